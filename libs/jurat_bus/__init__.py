@@ -1,0 +1,1 @@
+"""All that knows NATS: the log, its subjects, the worker loop and the service shell."""

@@ -1,0 +1,41 @@
+"""Which service works on which events."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, Stored
+from jurat_bus.stream import Message
+from jurat_bus.worker import Queue, Worker
+from jurat_domain.events import ExecutionEvent, RunEvent
+from jurat_domain.refusals import NotFound
+
+SCHEDULER = Queue("scheduler", [subjects.execution("*", "launched")])
+RUNNER = Queue("runner", [subjects.runs("*", "queued.runner")])
+JUDGE = Queue("judge", [subjects.execution("*", "launched"), subjects.runs("*", "ended")])
+VERDICT = Queue("verdict", [subjects.runs("*", "ended"), subjects.runs("*", "judged.*")])
+
+
+async def work(
+    log: Log,
+    queue: Queue,
+    handle: Callable[[Stored, bool], Awaitable[None]],
+    *,
+    capacity: int,
+    grace: float = 0,
+    records: bool = False,
+) -> None:
+    """Call `handle` with each event of the queue, and whether it was delivered before, until cancelled."""
+
+    async def decode_and_handle(message: Message, again: bool) -> None:
+        stored = await log.decode(message, records)
+        if isinstance(event := stored.event, RunEvent):
+            structlog.contextvars.bind_contextvars(execution=event.execution, run=event.run_id)
+        elif isinstance(event, ExecutionEvent):
+            structlog.contextvars.bind_contextvars(execution=event.execution)
+        with suppress(NotFound):  # An event of an execution that the log does not hold needs no work.
+            await handle(stored, again)
+
+    await Worker(log.stream, queue, decode_and_handle, capacity, log.ack_wait).run(grace)

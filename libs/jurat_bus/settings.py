@@ -1,0 +1,23 @@
+"""Settings that several services share. Each is read from JURAT_ and its name in capitals."""
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="JURAT_", env_ignore_empty=True, hide_input_in_errors=True)
+
+
+class BusSettings(Settings):
+    nats_url: SecretStr
+    """One URL, or several with commas between."""
+    nats_replicas: int = Field(1, ge=1, le=5)
+    ack_wait: float = Field(10, ge=1)
+    """Seconds of silence after which a worker's events go to another."""
+
+
+class WorkerSettings(Settings):
+    capacity: int = Field(1000, ge=1)
+    """How many runs one replica works on at once."""
+    grace: float = Field(20, ge=0)
+    """Seconds that work may go on after SIGTERM before it is handed back."""

@@ -1,0 +1,78 @@
+"""Where each event lies. A subject that holds one fact is written once, and rival facts share a subject."""
+
+from jurat_domain import events
+from jurat_domain.plan import split_run_id
+
+EVENTS = "jurat.events"
+BLOBS = "jurat.blobs"
+ALL = f"{EVENTS}.>"
+
+
+def _token(name: str) -> str:
+    """An id may hold dots, which separate the tokens of a subject."""
+    return name.replace(".", "~")
+
+
+def agent(agent_id: str) -> str:
+    return f"{EVENTS}.agent.{_token(agent_id)}"
+
+
+def experiment(experiment_id: str) -> str:
+    return f"{EVENTS}.experiment.{_token(experiment_id)}"
+
+
+def key(key_id: str) -> str:
+    return f"{EVENTS}.key.{key_id}"
+
+
+def question(digest: str) -> str:
+    return f"{EVENTS}.question.{digest}"
+
+
+def execution(execution_id: str, fact: str) -> str:
+    return f"{EVENTS}.execution.{execution_id}.{fact}"
+
+
+def runs(execution_id: str, fact: str) -> str:
+    """One fact of every run of an execution."""
+    return f"{EVENTS}.run.{execution_id}.*.{fact}"
+
+
+def run(run_id: str, fact: str) -> str:
+    execution_id, slot = split_run_id(run_id)
+    return f"{EVENTS}.run.{execution_id}.{slot}.{fact}"
+
+
+def of(event: events.Event) -> str:
+    match event:
+        case events.RunQueued():
+            return run(event.run_id, "queued.runner")
+        case events.RunStarted():
+            return run(event.run_id, f"started.{event.attempt}")
+        case events.RunEnded():
+            return run(event.run_id, "ended")
+        case events.EvaluationJudged():
+            return run(event.run_id, f"judged.{event.position}")
+        case events.VerdictComputed():
+            return run(event.run_id, "verdict")
+        case events.RunInterrupted():
+            return run(event.run_id, f"interrupted.{event.attempt}")
+        case events.ExecutionLaunched():
+            return execution(event.execution, "launched")
+        case events.JudgeReady():
+            return execution(event.execution, "ready")
+        case events.ExecutionStopped():
+            return execution(event.execution, "stopped")
+        case events.ExecutionFinished():
+            return execution(event.execution, "finished")
+        case events.AgentSaved():
+            return agent(event.agent.id)
+        case events.AgentLabelled():
+            return agent(event.agent)
+        case events.ExperimentSaved():
+            return experiment(event.experiment.id)
+        case events.KeySaved():
+            return key(event.key.id)
+        case events.QuestionClassified():
+            return question(event.digest)
+    raise TypeError(f"{type(event).__name__} has no subject")

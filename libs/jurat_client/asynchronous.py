@@ -1,0 +1,102 @@
+"""One method for each thing that the API can do. Lists fetch page after page as they are read."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from types import NoneType
+from urllib.parse import quote
+
+from jurat_client.transport import Transport
+from jurat_domain.execution import Execution, Score
+from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.keys import Key, KeyRequest, NewKey, Role
+from jurat_domain.launch import LaunchOptions, LaunchRequest
+from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, RunQuery, ScoreQuery
+from jurat_domain.project import Applied, ApplyRequest
+from jurat_domain.record import Step
+from jurat_domain.run import Run
+from jurat_domain.versions import AgentVersion
+
+
+def _path(*parts: str) -> str:
+    return "".join(f"/{quote(part, safe='@')}" for part in parts)
+
+
+class AsyncClient(Transport):
+    async def apply(self, request: ApplyRequest) -> Applied:
+        return await self._post("/apply", Applied, request)
+
+    async def launch(
+        self, experiment: str, options: LaunchOptions | None = None, *, idempotency_key: str | None = None
+    ) -> Execution:
+        request = LaunchRequest(experiment=experiment, **vars(options or LaunchOptions()))
+        headers = {"Idempotency-Key": idempotency_key} if idempotency_key else None
+        return await self._post("/executions", Execution, request, headers)
+
+    async def execution(self, execution: str, wait: float = 0) -> Execution:
+        """With `wait`, the answer comes when it has ended or after so many seconds, at most 60."""
+        return await self._get(_path("executions", execution), Execution, {"wait": wait})
+
+    async def wait(self, execution: str) -> Execution:
+        while (state := await self.execution(execution, wait=30)).status == "running":
+            pass
+        return state
+
+    async def cancel(self, execution: str) -> None:
+        await self._post(_path("executions", execution, "cancel"), NoneType)
+
+    def executions(self, query: ExecutionQuery | None = None) -> AsyncIterator[Execution]:
+        return self._pages("/executions", Execution, query)
+
+    def slots(self, execution: str, query: RunQuery | None = None) -> AsyncIterator[Run]:
+        return self._pages(_path("executions", execution, "slots"), Run, query)
+
+    def scores(self, query: ScoreQuery | None = None) -> AsyncIterator[Score]:
+        return self._pages("/scores", Score, query)
+
+    def runs(self, query: RunQuery | None = None) -> AsyncIterator[Run]:
+        return self._pages("/runs", Run, query)
+
+    async def run(self, run: str) -> Run:
+        return await self._get(_path("runs", run), Run)
+
+    def record(self, run: str) -> AsyncIterator[Step]:
+        return self._pages(_path("runs", run, "events"), Step)
+
+    def agents(self) -> AsyncIterator[AgentVersion]:
+        return self._pages("/agents", AgentVersion)
+
+    async def agent(self, selector: str) -> AgentVersion:
+        return await self._get(_path("agents", selector), AgentVersion)
+
+    def agent_versions(self, agent: str) -> AsyncIterator[AgentVersion]:
+        return self._pages(_path("agents", agent, "versions"), AgentVersion)
+
+    async def label(self, selector: str, label: str) -> AgentVersion:
+        return await self._post(_path("agents", selector, "labels"), AgentVersion, {"label": label})
+
+    def experiments(self) -> AsyncIterator[ExperimentSummary]:
+        return self._pages("/experiments", ExperimentSummary)
+
+    async def experiment(self, experiment: str) -> ExperimentRevision:
+        return await self._get(_path("experiments", experiment), ExperimentRevision)
+
+    async def create_key(self, name: str, role: Role) -> NewKey:
+        return await self._post("/keys", NewKey, KeyRequest(name=name, role=role))
+
+    def keys(self) -> AsyncIterator[Key]:
+        return self._pages("/keys", Key)
+
+    async def revoke_key(self, key: str) -> Key:
+        return await self._post(_path("keys", key, "revoke"), Key)
+
+    async def catch_up(self) -> Positions:
+        """Wait until reads show all that the log holds now."""
+        now = goal = await self._get("/positions", Positions)
+        while now.read_models < goal.log:
+            await asyncio.sleep(0.02)
+            now = await self._get("/positions", Positions)
+        return now
+
+    async def rebuild(self) -> Positions:
+        await self._post("/rebuild", Positions)
+        return await self.catch_up()

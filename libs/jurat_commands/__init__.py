@@ -1,0 +1,1 @@
+"""Read the log, decide, append: each command once, whichever door it comes through."""

@@ -1,0 +1,46 @@
+"""Saving and reading experiments."""
+
+from functools import cache
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, Stored, now
+from jurat_commands.once import Once
+from jurat_domain.events import ExperimentSaved
+from jurat_domain.experiment import Experiment, ExperimentRevision
+from jurat_domain.keys import Key
+from jurat_domain.refusals import NotFound
+
+
+@cache
+def _revisions(_log: Log) -> Once[Stored]:
+    return Once(16)
+
+
+async def _current(log: Log, experiment_id: str) -> tuple[ExperimentRevision | None, int]:
+    if (message := await log.stream.last(subjects.experiment(experiment_id))) is None:
+        return None, 0
+    stored = await _revisions(log).get(message.sequence, lambda: log.decode(message, records=False))
+    saved = stored.event
+    return saved.experiment if isinstance(saved, ExperimentSaved) else None, message.sequence
+
+
+async def current(log: Log, experiment_id: str) -> ExperimentRevision:
+    if experiment := (await _current(log, experiment_id))[0]:
+        return experiment
+    raise NotFound(f"there is no experiment '{experiment_id}'")
+
+
+def as_revision(experiment: Experiment, revision: int) -> ExperimentRevision:
+    return ExperimentRevision.model_construct(**{**vars(experiment), "revision": revision})
+
+
+async def save(log: Log, key: Key, experiment: Experiment) -> tuple[ExperimentRevision, bool]:
+    """Returns the revision, and whether it is a new one."""
+    key.require("editor", "save an experiment")
+    while True:
+        known, sequence = await _current(log, experiment.id)
+        if known and vars(known) == vars(as_revision(experiment, known.revision)):
+            return known, False
+        revision = as_revision(experiment, known.revision + 1 if known else 1)
+        if await log.append(ExperimentSaved(at=now(), experiment=revision), after=sequence):
+            return revision, True

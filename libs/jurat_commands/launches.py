@@ -1,0 +1,58 @@
+"""Launching an execution."""
+
+import secrets
+from collections.abc import Mapping
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands import agents, experiments
+from jurat_domain.base import digest
+from jurat_domain.events import ExecutionLaunched
+from jurat_domain.execution import Execution
+from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.keys import Key
+from jurat_domain.launch import LaunchOptions, LaunchRequest, plan_launch, require_scenarios
+from jurat_domain.plan import PinnedAgent, Plan
+from jurat_domain.refusals import NotFound, Refusal
+from jurat_domain.versions import AgentVersion, split_selector
+
+
+def execution_id(*cause: str) -> str:
+    """The same cause gives the same id, so that repeating it launches nothing more. No cause, a new id."""
+    return digest(*cause)[:16] if cause else secrets.token_hex(8)
+
+
+async def pin(log: Log, selectors: list[str], applied: Mapping[str, AgentVersion]) -> list[PinnedAgent]:
+    """The versions in `applied` count as the latest, whatever others have saved since."""
+    pinned = []
+    for position, selector in enumerate(selectors):
+        agent_id, choice = split_selector(selector)
+        version = applied.get(agent_id)
+        if version is None or choice not in ("latest", str(version.version)):
+            try:
+                version = await agents.select(log, selector)
+            except NotFound as missing:
+                raise Refusal.at(["agents", position], str(missing)) from None
+        pinned.append(PinnedAgent(**vars(version), selector=selector))
+    return pinned
+
+
+async def prepare(
+    log: Log, experiment: ExperimentRevision, options: LaunchOptions, applied: Mapping[str, AgentVersion]
+) -> Plan:
+    return plan_launch(experiment, await pin(log, options.agents or experiment.agents, applied), options)
+
+
+async def start(log: Log, key: Key, plan: Plan, execution: str) -> Execution:
+    key.require("editor", "launch an execution")
+    launched = ExecutionLaunched(at=now(), execution=execution, plan=plan, launched_by=key.name)
+    if not await log.append(launched):
+        launched = await log.last(subjects.of(launched), ExecutionLaunched) or launched
+    return Execution.of(launched)
+
+
+async def launch(log: Log, key: Key, request: LaunchRequest, execution: str) -> Execution:
+    key.require("editor", "launch an execution")
+    experiment = await experiments.current(log, request.experiment)
+    require_scenarios(request.scenarios, {scenario.id for scenario in experiment.scenarios})
+    return await start(log, key, await prepare(log, experiment, request, {}), execution)

@@ -1,0 +1,29 @@
+"""A cache for what never changes, which loads each thing once however many ask at a time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Generic, TypeVar
+
+from cachetools import LRUCache
+
+T = TypeVar("T")
+
+
+class Once(Generic[T]):
+    def __init__(self, size: int, weigh: Callable[[T], int] = lambda _: 1) -> None:
+        self._values: LRUCache[Hashable, T] = LRUCache(size, weigh)
+        self._loading: dict[Hashable, asyncio.Event] = {}
+
+    async def get(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+        """If a load fails or is cancelled, the next caller in line makes its own."""
+        while key in self._loading:
+            await self._loading[key].wait()
+        if key in self._values:
+            return self._values[key]
+        self._loading[key] = done = asyncio.Event()
+        try:
+            self._values[key] = value = await load()
+            return value
+        finally:
+            del self._loading[key]
+            done.set()

@@ -1,0 +1,26 @@
+"""The plan behind a run."""
+
+from functools import cache
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_commands.once import Once
+from jurat_domain.events import ExecutionLaunched
+from jurat_domain.limits import MAX_SCENARIOS
+from jurat_domain.plan import Plan
+from jurat_domain.refusals import NotFound
+
+
+@cache
+def _plans(_log: Log) -> Once[Plan]:
+    """Shared by the services of one process. Many small plans fit, or a few of the largest."""
+    return Once(3 * MAX_SCENARIOS, weigh=lambda plan: 100 + len(plan.experiment.scenarios))
+
+
+async def plan_of(log: Log, execution: str) -> Plan:
+    async def load() -> Plan:
+        if launch := await log.last(subjects.execution(execution, "launched"), ExecutionLaunched):
+            return launch.plan
+        raise NotFound(f"there is no execution '{execution}'")
+
+    return await _plans(log).get(execution, load)

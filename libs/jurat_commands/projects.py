@@ -1,0 +1,63 @@
+"""Applying a project: all of it is checked before any of it is saved."""
+
+from jurat_bus.log import Log
+from jurat_commands import agents, experiments, launches
+from jurat_domain.experiment import Experiment
+from jurat_domain.keys import Key
+from jurat_domain.launch import require_scenarios
+from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, ApplyRequest
+from jurat_domain.refusals import Refusal, suggestion
+
+
+async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
+    key.require("editor", "apply a project")
+    chosen = {experiment.id for experiment in _to_launch(request)}
+    await _rehearse(log, key, request, chosen)
+
+    versions = [await agents.save(log, key, agent, request.sources.get(agent.id)) for agent in request.agents]
+    revisions = [await experiments.save(log, key, experiment) for experiment in request.experiments]
+    applied = {version.id: version for version, _ in versions}
+    executions = [
+        await launches.start(
+            log, key, await launches.prepare(log, revision, request.launch, applied), launches.execution_id()
+        )
+        for revision, _ in revisions
+        if request.launch and revision.id in chosen
+    ]
+    return Applied(
+        agents=[AppliedAgent(id=v.id, version=v.version, changed=new) for v, new in versions],
+        experiments=[AppliedExperiment(id=r.id, revision=r.revision, changed=new) for r, new in revisions],
+        executions=executions,
+    )
+
+
+def _to_launch(request: ApplyRequest) -> list[Experiment]:
+    if (launch := request.launch) is None:
+        return []
+    if not request.experiments:
+        raise Refusal.at(["experiments"], "there is none to run")
+    known = [experiment.id for experiment in request.experiments]
+    if unknown := set(launch.experiments) - set(known):
+        raise Refusal(f"there is no experiment '{min(unknown)}'{suggestion(min(unknown), known)}")
+    named = [e for e in request.experiments if e.id in (launch.experiments or known)]
+    require_scenarios(launch.scenarios, {scenario.id for e in named for scenario in e.scenarios})
+    wanted = set(launch.scenarios)
+    return [e for e in named if not wanted or any(scenario.id in wanted for scenario in e.scenarios)]
+
+
+async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str]) -> None:
+    """Raise whatever refusal saving and launching would."""
+    versions = {}
+    for agent in request.agents:
+        known, _ = await agents.history(log, agent.id)
+        versions[agent.id] = agents.next_version(known, agent, request.sources.get(agent.id))
+        if versions[agent.id] != known.latest:
+            key.require("admin", f"change the agent '{agent.id}'")
+    for position, experiment in enumerate(request.experiments):
+        try:
+            # A label can only be set once its agent is saved, so it need not exist before a launch.
+            await launches.pin(log, [selector.partition("@")[0] for selector in experiment.agents], versions)
+            if request.launch and experiment.id in chosen:
+                await launches.prepare(log, experiments.as_revision(experiment, 0), request.launch, versions)
+        except Refusal as refusal:
+            raise refusal.under("experiments", position) from None

@@ -1,0 +1,82 @@
+"""Stopping an execution, and with it the work under way."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands.plans import plan_of
+from jurat_domain.events import ExecutionStopped
+from jurat_domain.keys import Key
+from jurat_domain.text import shorten
+
+
+async def cancel(log: Log, key: Key, execution: str) -> None:
+    """An execution that has ended stays as it is."""
+    key.require("editor", "cancel an execution")
+    await plan_of(log, execution)
+    if not await log.has(subjects.execution(execution, "finished")):
+        reason = f"cancelled with the key '{key.name}'"
+        await log.append(ExecutionStopped(at=now(), execution=execution, status="cancelled", reason=reason))
+
+
+async def halt(log: Log, execution: str, reason: str) -> None:
+    await log.append(ExecutionStopped(at=now(), execution=execution, status="halted", reason=shorten(reason)))
+
+
+class Stopped(Exception):
+    def __init__(self, stop: ExecutionStopped) -> None:
+        super().__init__(stop.reason if stop.status == "cancelled" else f"halted: {stop.reason}")
+        self.cancelled = stop.status == "cancelled"
+
+
+class Stops:
+    """Knows every stopped execution while `watching`."""
+
+    def __init__(self) -> None:
+        self._stops: dict[str, ExecutionStopped] = {}
+        self._scopes: dict[asyncio.Timeout, str] = {}
+
+    @asynccontextmanager
+    async def watching(self, log: Log) -> AsyncIterator[None]:
+        caught_up = asyncio.Event()
+
+        async def watch() -> None:
+            async for batch, at_end in log.follow([subjects.execution("*", "stopped")], after=0):
+                for stored in batch:
+                    if isinstance(stored.event, ExecutionStopped):
+                        self._stop(stored.event)
+                if at_end:
+                    caught_up.set()
+
+        watcher = asyncio.create_task(watch())
+        try:
+            await caught_up.wait()
+            yield
+        finally:
+            watcher.cancel()
+
+    def check(self, execution: str) -> None:
+        if stop := self._stops.get(execution):
+            raise Stopped(stop)
+
+    @asynccontextmanager
+    async def guard(self, execution: str) -> AsyncIterator[None]:
+        """Break off the body with Stopped as soon as the execution is."""
+        self.check(execution)
+        try:
+            async with asyncio.timeout(None) as scope:
+                self._scopes[scope] = execution
+                yield
+        except TimeoutError:
+            self.check(execution)
+            raise
+        finally:
+            self._scopes.pop(scope, None)
+
+    def _stop(self, stop: ExecutionStopped) -> None:
+        self._stops[stop.execution] = stop
+        for scope, execution in self._scopes.items():
+            if execution == stop.execution and not scope.expired():
+                scope.reschedule(0)

@@ -1,0 +1,1 @@
+"""Jurat's definitions, events and rules. Nothing here does I/O or reads a clock."""

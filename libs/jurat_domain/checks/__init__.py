@@ -1,0 +1,40 @@
+"""Exact checks, which need no model. A check is known by its first field. A new one is a line below."""
+
+from typing import TYPE_CHECKING, Annotated, Union
+
+from pydantic import Discriminator, Tag
+
+from jurat_domain.checks.base import CheckBase
+from jurat_domain.checks.command import CommandSucceeded
+from jurat_domain.checks.message import Contains, Equals, Matches, NotContains
+from jurat_domain.checks.schema import FitsSchema
+from jurat_domain.checks.tools import CalledBefore, ToolCalled, ToolNotCalled
+
+CHECKS: dict[str, type[CheckBase]] = {
+    "contains": Contains,
+    "not_contains": NotContains,
+    "equals": Equals,
+    "matches": Matches,
+    "json_schema": FitsSchema,
+    "tool_called": ToolCalled,
+    "tool_not_called": ToolNotCalled,
+    "called_before": CalledBefore,
+    "command_succeeded": CommandSucceeded,
+}
+
+
+def _tag(check: object) -> str | None:
+    keys = vars(check) if isinstance(check, CheckBase) else check if isinstance(check, dict) else {}
+    named = [key for key in keys if key in CHECKS]
+    return f"<{named[0]}>" if len(named) == 1 else None
+
+
+if TYPE_CHECKING:
+    Check = CheckBase
+else:
+    Check = Annotated[
+        Union[*(Annotated[check, Tag(f"<{key}>")] for key, check in CHECKS.items())],
+        Discriminator(
+            _tag, custom_error_type="check", custom_error_message=f"needs exactly one of: {', '.join(CHECKS)}"
+        ),
+    ]

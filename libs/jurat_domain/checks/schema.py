@@ -1,0 +1,68 @@
+"""The check that the final message is JSON of a given shape."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import field_validator
+
+from jurat_domain.base import JsonObject
+from jurat_domain.checks.base import CheckBase, Finding, search
+from jurat_domain.evidence import cite
+from jurat_domain.record import Record, final_message
+from jurat_domain.text import parse_json, shorten
+
+_FENCE = re.compile(r"\A```\w*\n(.*)```\Z", re.DOTALL)
+
+# jsonschema is imported where it is used: it is slow to load, and few projects need it.
+
+
+class FitsSchema(CheckBase):
+    """A code fence around the whole message is ignored."""
+
+    may_be_slow = True
+
+    json_schema: JsonObject
+
+    @field_validator("json_schema")
+    @classmethod
+    def _is_schema(cls, schema: JsonObject) -> JsonObject:
+        from jsonschema import SchemaError
+
+        try:
+            _dialect(schema).check_schema(schema)
+        except SchemaError as error:
+            raise ValueError(f"is not a JSON Schema: {error.message}") from None
+        return schema
+
+    def examine(self, record: Record) -> Finding:
+        from jsonschema import exceptions, validators
+        from referencing import Registry
+
+        step, text = final_message(record) or (None, "")
+        evidence = () if step is None else (cite(record, step, 0, 300),)
+        try:
+            value = parse_json(_FENCE.sub(r"\1", text.strip()))
+        except ValueError as error:
+            return Finding(False, f"The final message is not JSON: {error}.", evidence)
+        dialect = validators.extend(_dialect(self.json_schema), {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
+        # An empty registry keeps `$ref` from fetching anything.
+        misfit = exceptions.best_match(dialect(self.json_schema, registry=Registry()).iter_errors(value))
+        if misfit:
+            return Finding(False, f"At {misfit.json_path}: {shorten(misfit.message, 300)}.", evidence)
+        return Finding(True, "The final message fits the schema.", evidence)
+
+
+def _dialect(schema: JsonObject) -> Any:
+    from jsonschema import Draft202012Validator, validators
+
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("is not a JSON Schema: $schema should be text")
+    return validators.validator_for(schema, default=Draft202012Validator)
+
+
+def _timed_pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Exception]:
+    from jsonschema import ValidationError
+
+    if isinstance(value, str) and not search(pattern, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")

@@ -1,0 +1,176 @@
+"""Every fact that the log can hold. Fields may be added; stored events must stay readable."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from jurat_domain.base import Model
+from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.keys import Key
+from jurat_domain.plan import Plan, split_run_id
+from jurat_domain.record import Record
+from jurat_domain.results import About, EvaluationResult
+from jurat_domain.scoring import Counts, ExecutionVerdict, Failure, Reason, RunVerdict
+from jurat_domain.usage import Usage
+from jurat_domain.versions import AgentVersion
+
+
+class Event(Model):
+    at: datetime
+
+
+class AgentSaved(Event):
+    """A new version, or the latest one again under another name or in another folder."""
+
+    agent: AgentVersion
+
+
+class AgentLabelled(Event):
+    agent: str
+    label: str
+    version: int
+
+
+class ExperimentSaved(Event):
+    experiment: ExperimentRevision
+
+
+class KeySaved(Event):
+    """A key was made or revoked."""
+
+    key: Key
+    fingerprint: str
+
+
+class QuestionClassified(Event):
+    """The judge model decided what a question is about."""
+
+    digest: str
+    about: About
+
+
+class ExecutionEvent(Event):
+    execution: str
+
+
+class ExecutionLaunched(ExecutionEvent):
+    plan: Plan
+    launched_by: str
+
+
+class JudgeReady(ExecutionEvent):
+    """The judge has what it needs to call its model, so agents may be paid for."""
+
+
+class ExecutionStopped(ExecutionEvent):
+    """No more work is to be done for it."""
+
+    status: Literal["cancelled", "halted"]
+    reason: str
+
+
+class AgentFigures(Model):
+    id: str
+    version: int
+    verdict: ExecutionVerdict | None = None
+    pass_rate: float = 0
+    counts: Counts
+
+
+class ExecutionFinished(ExecutionEvent):
+    """The counts are final."""
+
+    experiment: str
+    status: Literal["finished", "cancelled", "halted"]
+    reason: str | None = None
+    verdict: ExecutionVerdict
+    pass_rate: float
+    counts: Counts
+    agents: list[AgentFigures]
+
+
+class RunEvent(Event):
+    run_id: str
+
+    @property
+    def execution(self) -> str:
+        return split_run_id(self.run_id)[0]
+
+    @property
+    def slot(self) -> int:
+        return split_run_id(self.run_id)[1]
+
+
+class SlotEvent(RunEvent):
+    """Says which slot it is of, for followers who do not hold the plan."""
+
+    experiment: str
+    scenario: str
+    agent: str
+    agent_version: int
+    repetition: int
+
+
+class RunQueued(SlotEvent):
+    pass
+
+
+class RunStarted(RunEvent):
+    attempt: int
+
+
+class RunInterrupted(RunEvent):
+    """An attempt gave no ending, through no fault of the agent. Another follows."""
+
+    attempt: int
+    cause: Literal["error", "shutdown"]
+    message: str
+    usage: Usage = Field(default_factory=Usage)
+
+
+class RunEnded(RunEvent):
+    record: Record = []
+    usage: Usage = Field(default_factory=Usage)
+    seconds: float | None = None
+
+
+class RunCompleted(RunEnded):
+    pass
+
+
+class RunFailed(RunEnded):
+    status: Failure
+    message: str
+
+
+class EvaluationJudged(RunEvent):
+    position: int
+    """Among the scenario's evaluations."""
+    result: EvaluationResult
+
+
+class VerdictComputed(SlotEvent):
+    verdict: RunVerdict
+    score: float | None = None
+    reason: Reason | None = None
+
+
+EVENTS: tuple[type[Event], ...] = (
+    AgentSaved,
+    AgentLabelled,
+    ExperimentSaved,
+    KeySaved,
+    QuestionClassified,
+    ExecutionLaunched,
+    JudgeReady,
+    ExecutionStopped,
+    ExecutionFinished,
+    RunQueued,
+    RunStarted,
+    RunInterrupted,
+    RunCompleted,
+    RunFailed,
+    EvaluationJudged,
+    VerdictComputed,
+)

@@ -1,0 +1,140 @@
+"""An execution as users read it."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field
+
+from jurat_domain.base import Model
+from jurat_domain.events import (
+    AgentFigures,
+    EvaluationJudged,
+    Event,
+    ExecutionFinished,
+    ExecutionLaunched,
+    RunEnded,
+    RunInterrupted,
+    VerdictComputed,
+)
+from jurat_domain.plan import PinnedJudge, agent_position
+from jurat_domain.scoring import Counts, ExecutionVerdict
+from jurat_domain.usage import Usage
+
+ExecutionStatus = Literal["running", "finished", "halted", "cancelled"]
+
+
+class ExecutionAgent(AgentFigures):
+    selector: str
+    digest: str
+    mean_score: float | None = Field(None, description="Of the runs that have a score.")
+    agent_usage: Usage = Field(default_factory=Usage)
+
+
+class Execution(Model):
+    id: str
+    experiment: str
+    experiment_revision: int
+    status: ExecutionStatus = "running"
+    reason: str | None = Field(None, description="Why it was halted or cancelled.")
+    verdict: ExecutionVerdict | None = Field(None, description="Null while it runs.")
+    pass_rate: float = 0
+    passing_rate: float
+    counts: Counts
+    agents: list[ExecutionAgent]
+    judge: PinnedJudge | None
+    repetitions: int
+    all_scenarios: bool
+    launched_by: str
+    launched_at: datetime
+    finished_at: datetime | None = None
+    agent_usage: Usage = Field(default_factory=Usage)
+    judge_usage: Usage = Field(default_factory=Usage)
+
+    @classmethod
+    def of(cls, launch: ExecutionLaunched) -> Self:
+        plan = launch.plan
+        return cls(
+            id=launch.execution,
+            experiment=plan.experiment.id,
+            experiment_revision=plan.experiment.revision,
+            passing_rate=plan.experiment.passing_rate,
+            counts=Counts(total=plan.total),
+            agents=[
+                ExecutionAgent(
+                    id=agent.id,
+                    version=agent.version,
+                    selector=agent.selector,
+                    digest=agent.digest,
+                    counts=Counts(total=plan.slots_per_agent),
+                )
+                for agent in plan.agents
+            ],
+            judge=plan.judge,
+            repetitions=plan.repetitions,
+            all_scenarios=plan.all_scenarios,
+            launched_by=launch.launched_by,
+            launched_at=launch.at,
+        )
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case RunEnded() | RunInterrupted():
+                self.agent_usage += event.usage
+                self._agent(event.slot).agent_usage += event.usage
+            case EvaluationJudged():
+                self.judge_usage += event.result.usage
+            case VerdictComputed() if self.status == "running":
+                self._count(event)
+            case ExecutionFinished():
+                self.status, self.reason, self.finished_at = event.status, event.reason, event.at
+                self.verdict, self.pass_rate, self.counts = event.verdict, event.pass_rate, event.counts
+                for agent, final in zip(self.agents, event.agents, strict=True):
+                    agent.verdict, agent.pass_rate, agent.counts = (
+                        final.verdict,
+                        final.pass_rate,
+                        final.counts,
+                    )
+
+    def _agent(self, slot: int) -> ExecutionAgent:
+        return self.agents[agent_position(slot, self.repetitions, len(self.agents))]
+
+    def _count(self, event: VerdictComputed) -> None:
+        agent = self._agent(event.slot)
+        self.counts.count(event.verdict, event.reason)
+        agent.counts.count(event.verdict, event.reason)
+        self.pass_rate, agent.pass_rate = self.counts.pass_rate, agent.counts.pass_rate
+        if event.score is not None:
+            mean = agent.mean_score or 0
+            agent.mean_score = mean + (event.score - mean) / (agent.counts.passed + agent.counts.failed)
+
+
+class Score(Model):
+    """One agent's figures in one ended execution: a point on a dashboard."""
+
+    execution: str
+    experiment: str
+    launched_at: datetime
+    status: ExecutionStatus
+    all_scenarios: bool
+    agent: str
+    agent_version: int
+    verdict: ExecutionVerdict | None
+    pass_rate: float
+    mean_score: float | None
+    counts: Counts
+
+    @classmethod
+    def of(cls, execution: Execution, agent: ExecutionAgent) -> Self:
+        return cls(
+            execution=execution.id,
+            experiment=execution.experiment,
+            launched_at=execution.launched_at,
+            status=execution.status,
+            all_scenarios=execution.all_scenarios,
+            agent=agent.id,
+            agent_version=agent.version,
+            verdict=agent.verdict,
+            pass_rate=agent.pass_rate,
+            mean_score=agent.mean_score,
+            counts=agent.counts,
+        )

@@ -1,0 +1,95 @@
+"""Experiments and their scenarios."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from jurat_domain import limits
+from jurat_domain.base import Id, Model, ModelName, Name, Percent, Seconds, Text, require_unique
+from jurat_domain.evaluation import Confidence, Evaluation
+from jurat_domain.usage import Usage
+from jurat_domain.versions import Selector
+
+EXPECTATION = "expectation"
+Repetitions = Annotated[int, Field(ge=1, le=limits.MAX_REPETITIONS)]
+Concurrency = Annotated[int, Field(ge=1, le=limits.MAX_CONCURRENCY)]
+
+
+class Budget(Model):
+    """What the agent may use in one run. Judging does not count."""
+
+    tokens: int | None = Field(None, gt=0)
+    cost: float | None = Field(None, gt=0, description="In US dollars.")
+
+    def overrun(self, usage: Usage) -> str | None:
+        if self.tokens and usage.tokens > self.tokens:
+            return f"used {usage.tokens} tokens of a budget of {self.tokens}"
+        if self.cost and usage.cost and usage.cost > self.cost:
+            return f"spent ${usage.cost:g} of a budget of ${self.cost:g}"
+        return None
+
+
+class Scenario(Model):
+    id: Id
+    name: Name | None = None
+    prompt: Text | None = None
+    expectation: Text | None = Field(None, description="What a good answer does, in plain words.")
+    floor: Percent | None = Field(None, description="For the expectation.")
+    min_confidence: Confidence | None = Field(None, description="For the expectation.")
+    evaluations: list[Evaluation] = Field(default_factory=list, max_length=limits.MAX_EVALUATIONS)
+    passing_score: Percent | None = Field(None, description="By default, every evaluation must pass.")
+    time_limit: Seconds = 600
+    budget: Budget | None = None
+
+    @model_validator(mode="after")
+    def _has_something_to_judge(self) -> Self:
+        if not self.expectation and not self.evaluations:
+            raise ValueError("has nothing to judge: give it an expectation or evaluations")
+        if not self.expectation and (self.floor, self.min_confidence) != (None, None):
+            raise ValueError("floor and min_confidence stand beside an expectation, or in an evaluation")
+        if self.evaluations:
+            require_unique("evaluations", [e.id for e in self.evaluations] + [EXPECTATION] * bool(self.expectation))
+        return self
+
+    def all_evaluations(self) -> list[Evaluation]:
+        """The expectation, as the evaluation that it stands for, then the others."""
+        if not self.expectation:
+            return self.evaluations
+        expectation = Evaluation.model_construct(
+            id=EXPECTATION,
+            judging_instructions=f"Does the agent's answer meet this expectation?\n{self.expectation}",
+            about="message",
+            floor=self.floor,
+            min_confidence=self.min_confidence,
+        )
+        return [expectation, *self.evaluations]
+
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.expectation) or any(e.check is None for e in self.evaluations)
+
+
+class Judge(Model):
+    model: ModelName = Field(description="As LiteLLM names it: provider/model.")
+
+
+class Experiment(Model):
+    id: Id
+    name: Name | None = None
+    agents: list[Selector] = Field([], max_length=limits.MAX_AGENTS, description="bot, bot@3 or bot@prod.")
+    context: Text | None = Field(None, description="The agent and the judge both get it.")
+    judge: Judge | None = None
+    repetitions: Repetitions = 1
+    concurrency: Concurrency = Field(8, description="How many slots may be under way at once.")
+    passing_rate: float = Field(100, gt=0, le=100, description="The pass rate that each agent must reach.")
+    scenarios: list[Scenario] = Field(min_length=1, max_length=limits.MAX_SCENARIOS)
+
+    @model_validator(mode="after")
+    def _ids_are_unique(self) -> Self:
+        require_unique("scenarios", (scenario.id for scenario in self.scenarios))
+        require_unique("agents", self.agents)
+        return self
+
+
+class ExperimentRevision(Experiment):
+    revision: int

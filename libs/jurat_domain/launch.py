@@ -1,0 +1,59 @@
+"""Deciding what a launch will run."""
+
+from pydantic import Field
+
+from jurat_domain.base import Id, Model, ModelName, Seconds
+from jurat_domain.experiment import Concurrency, ExperimentRevision, Repetitions
+from jurat_domain.limits import MAX_AGENTS, MAX_SCENARIOS, MAX_SLOTS
+from jurat_domain.plan import PROMPT_VERSION, PinnedAgent, PinnedJudge, Plan
+from jurat_domain.refusals import Refusal, suggestion
+from jurat_domain.versions import Selector
+
+
+class LaunchOptions(Model):
+    """Each stands in for the experiment's own setting."""
+
+    agents: list[Selector] = Field([], max_length=MAX_AGENTS)
+    scenarios: list[Id] = Field([], max_length=MAX_SCENARIOS, description="Run only these.")
+    repetitions: Repetitions | None = None
+    concurrency: Concurrency | None = None
+    judge: ModelName | None = None
+    default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
+    patience: Seconds = Field(900, description="How long to wait for a provider that does not answer.")
+
+
+class LaunchRequest(LaunchOptions):
+    experiment: Id
+
+
+def require_scenarios(wanted: list[str], known: set[str]) -> None:
+    if unknown := set(wanted) - known:
+        raise Refusal(f"there is no scenario '{min(unknown)}'{suggestion(min(unknown), known)}")
+
+
+def plan_launch(experiment: ExperimentRevision, agents: list[PinnedAgent], options: LaunchOptions) -> Plan:
+    wanted = set(options.scenarios)
+    chosen = {i: s for i, s in enumerate(experiment.scenarios) if not wanted or s.id in wanted}
+    if not agents:
+        raise Refusal.at(["agents"], "names no agent to run")
+    for position, scenario in chosen.items():
+        if scenario.prompt is None:
+            raise Refusal.at(["scenarios", position, "prompt"], "is required to run an agent")
+    judge = None
+    if any(scenario.needs_judge for scenario in chosen.values()):
+        model = options.judge or (experiment.judge.model if experiment.judge else options.default_judge)
+        if model is None:
+            raise Refusal.at(["judge"], "no judge model: set judge.model here, pass --judge, or set JURAT_JUDGE")
+        judge = PinnedJudge(model=model, prompt_version=PROMPT_VERSION)
+    plan = Plan(
+        experiment=experiment.model_copy(update={"scenarios": list(chosen.values())}),
+        all_scenarios=len(chosen) == len(experiment.scenarios),
+        agents=agents,
+        judge=judge,
+        repetitions=options.repetitions or experiment.repetitions,
+        concurrency=options.concurrency or experiment.concurrency,
+        patience=options.patience,
+    )
+    if plan.total > MAX_SLOTS:
+        raise Refusal.at(["repetitions"], f"makes {plan.total:,} slots, and the limit is {MAX_SLOTS:,}")
+    return plan

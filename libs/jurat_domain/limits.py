@@ -1,0 +1,15 @@
+"""The limits that the manual states."""
+
+MAX_BYTES = 50_000_000
+"""Of a project file, a request and an agent's output."""
+MAX_TEXT = 1_000_000
+MAX_DEPTH = 50
+MAX_SCENARIOS = 100_000
+MAX_EVALUATIONS = 100
+MAX_AGENTS = 50
+MAX_REPETITIONS = 100_000
+MAX_SLOTS = 1_000_000
+MAX_CONCURRENCY = 500
+MAX_SOURCES = 10_000
+MAX_SECONDS = 86_400
+MAX_PAGE = 1_000

@@ -1,0 +1,69 @@
+"""Lists: how they are asked for, and how they come back."""
+
+from datetime import datetime
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import Field
+
+from jurat_domain.base import Id, Model
+from jurat_domain.execution import ExecutionStatus
+from jurat_domain.limits import MAX_PAGE
+from jurat_domain.run import RunStatus
+from jurat_domain.scoring import ExecutionVerdict, RunVerdict
+
+T = TypeVar("T")
+
+ExecutionId = Annotated[str, Field(pattern=r"^[0-9a-z]{1,32}$")]
+RunId = Annotated[str, Field(pattern=r"^[0-9a-z]{1,32}-(0|[1-9][0-9]{0,6})$")]
+
+
+class Page(Model, Generic[T]):
+    data: list[T]
+    next_cursor: str | None = Field(None, description="Pass it as `cursor` for the next page.")
+
+
+class PageQuery(Model):
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+
+    @property
+    def position(self) -> int | None:
+        return None if self.cursor is None else int(self.cursor)
+
+
+class HistoryQuery(PageQuery):
+    experiment: Id | None = None
+    agent: Id | None = None
+    version: int | None = Field(None, ge=1, lt=2**31)
+    since: datetime | None = Field(None, description="Launched then or later. UTC unless it says otherwise.")
+    until: datetime | None = Field(None, description="Launched before then.")
+
+
+class ScoreQuery(HistoryQuery):
+    verdict: ExecutionVerdict | None = None
+
+
+class ExecutionQuery(ScoreQuery):
+    status: ExecutionStatus | None = None
+
+
+class RunQuery(HistoryQuery):
+    scenario: Id | None = None
+    verdict: RunVerdict | None = None
+    status: RunStatus | None = None
+
+
+class ExperimentSummary(Model):
+    id: str
+    name: str | None
+    revision: int
+    agents: list[str]
+    scenarios: int
+    saved_at: datetime
+
+
+class Positions(Model):
+    """The read models are up to date when they have reached the log's position."""
+
+    log: int
+    read_models: int

@@ -1,0 +1,67 @@
+"""What a launch pins, and the slots that follow from it."""
+
+from typing import NamedTuple
+
+from jurat_domain.base import Model
+from jurat_domain.experiment import ExperimentRevision, Scenario
+from jurat_domain.versions import AgentVersion
+
+PROMPT_VERSION = 1
+"""Of the judge's prompt. Raise it with any change of wording or layout."""
+
+
+class PinnedAgent(AgentVersion):
+    selector: str
+
+
+class PinnedJudge(Model):
+    model: str
+    prompt_version: int
+
+
+class Slot(NamedTuple):
+    scenario: Scenario
+    agent: PinnedAgent
+    repetition: int
+
+
+def run_id(execution: str, slot: int) -> str:
+    return f"{execution}-{slot}"
+
+
+def split_run_id(run: str) -> tuple[str, int]:
+    execution, _, slot = run.rpartition("-")
+    return execution, int(slot)
+
+
+def agent_position(slot: int, repetitions: int, agents: int) -> int:
+    """Slots count through repetitions first, then agents, then scenarios."""
+    return slot // repetitions % agents
+
+
+class Plan(Model):
+    """All that an execution depends on. No later edit reaches it."""
+
+    experiment: ExperimentRevision
+    """With only the scenarios that are run."""
+    all_scenarios: bool
+    agents: list[PinnedAgent]
+    judge: PinnedJudge | None = None
+    repetitions: int
+    concurrency: int
+    patience: float
+
+    @property
+    def slots_per_agent(self) -> int:
+        return len(self.experiment.scenarios) * self.repetitions
+
+    @property
+    def total(self) -> int:
+        return self.slots_per_agent * len(self.agents)
+
+    def slot(self, slot: int) -> Slot:
+        return Slot(
+            self.experiment.scenarios[slot // (self.repetitions * len(self.agents))],
+            self.agents[agent_position(slot, self.repetitions, len(self.agents))],
+            slot % self.repetitions + 1,
+        )

@@ -1,0 +1,101 @@
+"""How far an execution has come, and what follows from that."""
+
+from datetime import datetime
+from typing import Any
+
+from jurat_domain.events import (
+    AgentFigures,
+    Event,
+    ExecutionFinished,
+    ExecutionStopped,
+    JudgeReady,
+    RunQueued,
+    VerdictComputed,
+)
+from jurat_domain.plan import Plan, agent_position, run_id, split_run_id
+from jurat_domain.scoring import Counts, Decision, decide_execution
+
+
+def _slot_fields(plan: Plan, run: str) -> dict[str, Any]:
+    scenario, agent, repetition = plan.slot(split_run_id(run)[1])
+    return {
+        "run_id": run,
+        "experiment": plan.experiment.id,
+        "scenario": scenario.id,
+        "agent": agent.id,
+        "agent_version": agent.version,
+        "repetition": repetition,
+    }
+
+
+def verdict_computed(plan: Plan, run: str, decision: Decision, at: datetime) -> VerdictComputed:
+    return VerdictComputed(at=at, **_slot_fields(plan, run), **decision._asdict())
+
+
+class Progress:
+    """Folded from an execution's events, in any order and any number of times."""
+
+    def __init__(self, execution: str, plan: Plan) -> None:
+        self.execution = execution
+        self.plan = plan
+        self.ready = plan.judge is None
+        self.stop: ExecutionStopped | None = None
+        self.finished = False
+        self.under_way: set[int] = set()
+        self._counts = [Counts(total=plan.slots_per_agent) for _ in plan.agents]
+        self._decided = bytearray(plan.total)
+        self._verdicts = 0
+        self._next = 0
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case VerdictComputed(slot=slot) if not self._decided[slot]:
+                self._decided[slot] = True
+                self._verdicts += 1
+                self.under_way.discard(slot)
+                agent = agent_position(slot, self.plan.repetitions, len(self.plan.agents))
+                self._counts[agent].count(event.verdict, event.reason)
+            case JudgeReady():
+                self.ready = True
+            case ExecutionStopped():
+                self.stop = event
+            case ExecutionFinished():
+                self.finished = True
+
+    def advance(self, at: datetime) -> list[RunQueued]:
+        """Keep the first `decided + concurrency` slots queued: at most `concurrency` are then under way."""
+        end = min(self.plan.total, self._verdicts + self.plan.concurrency) if self.ready else 0
+        slots = [slot for slot in range(self._next, end) if not self._decided[slot]]
+        self._next = max(self._next, end)
+        self.under_way.update(slots)
+        return [RunQueued(at=at, **_slot_fields(self.plan, run_id(self.execution, slot))) for slot in slots]
+
+    @property
+    def complete(self) -> bool:
+        return self._verdicts == self.plan.total
+
+    def finish(self, at: datetime) -> ExecutionFinished:
+        rate = self.plan.experiment.passing_rate
+        cancelled = self.stop is not None and self.stop.status == "cancelled"
+        closed = [counts.closed() for counts in self._counts]
+        total = Counts.sum(closed)
+        return ExecutionFinished(
+            at=at,
+            execution=self.execution,
+            experiment=self.plan.experiment.id,
+            status=self.stop.status if self.stop else "finished",
+            reason=self.stop.reason if self.stop else None,
+            verdict=decide_execution(closed, rate, cancelled),
+            pass_rate=total.pass_rate,
+            counts=total,
+            agents=[
+                AgentFigures(
+                    id=agent.id,
+                    version=agent.version,
+                    verdict=decide_execution([counts], rate, cancelled),
+                    pass_rate=counts.pass_rate,
+                    counts=counts,
+                )
+                for agent, counts in zip(self.plan.agents, closed, strict=True)
+            ],
+        )

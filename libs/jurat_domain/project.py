@@ -1,0 +1,54 @@
+"""The project file, and the request that saves one."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from jurat_domain.agents import Agent
+from jurat_domain.base import Id, Model, require_unique
+from jurat_domain.execution import Execution
+from jurat_domain.experiment import Experiment
+from jurat_domain.launch import LaunchOptions
+from jurat_domain.versions import Sources
+
+
+class Project(Model):
+    """A Jurat project file. Paths are relative to it."""
+
+    agents: list[Agent] = Field([], max_length=1000)
+    experiments: list[Experiment] = Field([], max_length=1000)
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        if not self.agents and not self.experiments:
+            raise ValueError("has neither agents nor experiments")
+        require_unique("agents", (agent.id for agent in self.agents))
+        require_unique("experiments", (experiment.id for experiment in self.experiments))
+        return self
+
+
+class ProjectLaunch(LaunchOptions):
+    experiments: list[Id] = Field([], description="By default, all of the project.")
+
+
+class ApplyRequest(Project):
+    sources: dict[Id, Sources] = Field({}, description="The local files of each agent that has any.")
+    launch: ProjectLaunch | None = Field(None, description="Also launch exactly what is saved.")
+
+
+class AppliedAgent(Model):
+    id: str
+    version: int
+    changed: bool
+
+
+class AppliedExperiment(Model):
+    id: str
+    revision: int
+    changed: bool
+
+
+class Applied(Model):
+    agents: list[AppliedAgent]
+    experiments: list[AppliedExperiment]
+    executions: list[Execution]

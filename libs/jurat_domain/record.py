@@ -1,0 +1,78 @@
+"""The record of a run: what was said and done, step by step."""
+
+import json
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue, field_validator
+
+from jurat_domain.base import Model
+from jurat_domain.text import too_deep
+from jurat_domain.usage import Usage
+
+
+class Said(Model):
+    """Words: the user's, the agent's message, or its reasoning."""
+
+    type: Literal["user", "message", "reasoning"]
+    text: str
+
+
+class ToolCall(Model):
+    type: Literal["tool_call"] = "tool_call"
+    text: str = ""
+    call_id: str | None = None
+    name: str
+    server: str | None = None
+    """The MCP server that has the tool."""
+    arguments: JsonValue = Field(default_factory=dict)
+
+    @field_validator("arguments", mode="before")
+    @classmethod
+    def _storable(cls, arguments: object) -> object:
+        return json.dumps(arguments) if too_deep(arguments) else arguments
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.server}.{self.name}" if self.server else self.name
+
+
+class ToolResult(Model):
+    type: Literal["tool_result"] = "tool_result"
+    text: str
+    call_id: str | None = None
+    is_error: bool = False
+
+
+Step = Annotated[Said | ToolCall | ToolResult, Field(discriminator="type")]
+Record = list[Step]
+
+
+class Transcript(Model):
+    """A record as an agent reported it."""
+
+    record: Record = []
+    usage: Usage = Field(default_factory=Usage)
+
+
+def quotable(step: Step) -> str:
+    """The text that a quote is looked up in, and that its `start` and `end` count in."""
+    if isinstance(step, ToolCall):
+        return f"{step.full_name} {json.dumps(step.arguments, ensure_ascii=False)}"
+    return step.text
+
+
+def final_message(record: Record) -> tuple[int, str] | None:
+    said = ((i, step.text) for i, step in reversed(list(enumerate(record))) if step.type == "message")
+    return next(((index, text) for index, text in said if text.strip()), None)
+
+
+def results_by_call(record: Record) -> dict[int, int]:
+    """Pair the positions of calls and results. Ids repeat, so a result takes the nearest open call."""
+    pairs: dict[int, int] = {}
+    waiting: dict[str | None, list[int]] = {}
+    for index, step in enumerate(record):
+        if isinstance(step, ToolCall):
+            waiting.setdefault(step.call_id, []).append(index)
+        elif isinstance(step, ToolResult) and (calls := waiting.get(step.call_id)):
+            pairs[calls.pop() if step.call_id else calls.pop(0)] = index
+    return pairs

@@ -1,0 +1,117 @@
+"""Why a request was turned down, in words for the person who made it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel
+
+from jurat_domain.base import ID, Model
+from jurat_domain.text import shorten
+
+MAX_FAULTS = 20
+
+
+class Fault(Model):
+    path: list[str | int] = []
+    cause: str
+
+    def __str__(self) -> str:
+        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path)
+        return f"{field.removeprefix('.')}: {self.cause}" if field else self.cause
+
+
+class Refusal(Exception):
+    """Bad input, unless a subclass says otherwise. Nothing was changed."""
+
+    status: ClassVar[int] = 422
+
+    def __init__(self, *faults: Fault | str) -> None:
+        self.faults = [Fault(cause=fault) if isinstance(fault, str) else fault for fault in faults]
+        super().__init__("\n".join(map(str, self.faults)))
+
+    @classmethod
+    def at(cls, path: Sequence[str | int], cause: str) -> Self:
+        return cls(Fault(path=list(path), cause=cause))
+
+    @classmethod
+    def of(cls, errors: Sequence[Mapping[str, Any]]) -> Self:
+        """From the `errors()` of a failed validation. A misspelt key comes first: it explains the rest."""
+        ranked = sorted(errors, key=lambda error: error["type"] != "extra_forbidden")
+        return cls(*(Fault(path=_path(e["loc"]), cause=_cause(e)) for e in ranked[:MAX_FAULTS]))
+
+    def under(self, *path: str | int) -> Self:
+        return type(self)(*(Fault(path=[*path, *f.path], cause=f.cause) for f in self.faults))
+
+
+class Unauthenticated(Refusal):
+    status = 401
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class Conflict(Refusal):
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413
+
+
+class Unavailable(Refusal):
+    """Worth trying again."""
+
+    status = 503
+
+
+class Problem(Model):
+    """A refusal on the wire: RFC 9457 problem details."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[Fault] = []
+
+    def refusal(self) -> Refusal:
+        kind = next((kind for kind in Refusal.__subclasses__() if kind.status == self.status), Refusal)
+        kind = Unavailable if self.status >= 500 else kind
+        return kind(*self.errors) if self.errors else kind(self.detail)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = get_close_matches(word.lower(), list(known), n=1)
+    return f"; did you mean '{close[0]}'?" if close and close[0] != word else ""
+
+
+def _path(location: Sequence[str | int]) -> list[str | int]:
+    """Leave out the tags of unions, which are written `<like this>` and are not keys of the input."""
+    return [shorten(p, 80) if isinstance(p, str) else p for p in location if not str(p).startswith("<")]
+
+
+def _field_names(model: type[BaseModel]) -> Iterator[str]:
+    yield from model.__annotations__
+    for subclass in model.__subclasses__():
+        yield from _field_names(subclass)
+
+
+def _cause(error: Mapping[str, Any]) -> str:
+    match error["type"]:
+        case "extra_forbidden":
+            return "unknown key" + suggestion(str(error["loc"][-1])[:80], _field_names(Model))
+        case "missing":
+            return "is required"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return "should be a mapping of keys to values"
+        case "string_pattern_mismatch" if error["ctx"]["pattern"] == f"^{ID}$":
+            return "should be up to 128 letters, digits, '.', '_' or '-', the first a letter or digit"
+        case "string_pattern_mismatch":
+            return f"{shorten(repr(error['input']), 80)} is not of the form {error['ctx']['pattern']}"
+        case _:
+            return shorten(str(error["msg"]).removeprefix("Value error, ").removeprefix("Input "))

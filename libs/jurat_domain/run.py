@@ -1,0 +1,69 @@
+"""A slot and its run, as users read them."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from jurat_domain.base import Model
+from jurat_domain.events import (
+    EvaluationJudged,
+    RunEnded,
+    RunEvent,
+    RunFailed,
+    RunInterrupted,
+    RunQueued,
+    RunStarted,
+    VerdictComputed,
+)
+from jurat_domain.results import EvaluationResult
+from jurat_domain.scoring import Failure, Reason, RunVerdict
+from jurat_domain.usage import Usage
+
+RunStatus = Literal["pending", "queued", "running", "completed", Failure]
+
+
+class PlacedResult(EvaluationResult):
+    position: int = Field(description="Among the scenario's evaluations, from 0.")
+
+
+class Run(Model):
+    run_id: str
+    execution: str
+    experiment: str
+    scenario: str
+    agent: str
+    agent_version: int
+    repetition: int
+    status: RunStatus
+    message: str | None = Field(None, description="Why it did not complete.")
+    verdict: RunVerdict | None = Field(None, description="Null until it is decided.")
+    reason: Reason | None = None
+    score: float | None = None
+    evaluation_results: list[PlacedResult] = Field(default_factory=list)
+    attempts: int = 0
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    seconds: float | None = Field(None, description="The agent's own time, without waits for a provider.")
+    agent_usage: Usage = Field(default_factory=Usage)
+    judge_usage: Usage = Field(default_factory=Usage)
+
+    def apply(self, event: RunEvent) -> None:
+        match event:
+            case RunQueued() if self.status == "pending":
+                self.status = "queued"
+            case RunStarted() if self.status in ("queued", "running"):
+                self.status, self.started_at, self.attempts = "running", event.at, event.attempt
+            case RunInterrupted():
+                self.agent_usage += event.usage
+            case RunEnded():
+                failed = isinstance(event, RunFailed) and event
+                self.status, self.message = (failed.status, failed.message) if failed else ("completed", None)
+                self.ended_at, self.seconds = event.at, event.seconds
+                self.agent_usage += event.usage
+            case EvaluationJudged():
+                self.evaluation_results.append(PlacedResult(position=event.position, **vars(event.result)))
+                self.evaluation_results.sort(key=lambda result: result.position)
+                self.judge_usage += event.result.usage
+            case VerdictComputed():
+                self.verdict, self.score, self.reason = event.verdict, event.score, event.reason

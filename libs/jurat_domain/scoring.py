@@ -1,0 +1,86 @@
+"""From results to the verdict of a run, and from those to the verdict of an execution."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from jurat_domain.base import Model
+from jurat_domain.experiment import Scenario
+from jurat_domain.results import EvaluationResult
+
+RunVerdict = Literal["pass", "fail", "none"]
+ExecutionVerdict = Literal["pass", "partial", "fail", "none"]
+Failure = Literal["failed", "time_limit", "budget_limit", "error", "cancelled"]
+Reason = Literal[Failure, "record_too_long", "judge_error"]
+
+AGENT_FAULTS = ("failed", "time_limit", "budget_limit")
+
+
+class Decision(NamedTuple):
+    verdict: RunVerdict
+    score: float | None = None
+    reason: Reason | None = None
+
+
+def exact(number: float) -> Fraction:
+    """The number as it was written: 0.1 is one tenth."""
+    return Fraction(int(number)) if number == int(number) else Fraction(str(number))
+
+
+def decide_run(scenario: Scenario, results: Sequence[EvaluationResult]) -> Decision:
+    """`results` has one for each of the scenario's evaluations, in their order."""
+    if causes := {result.cause for result in results if result.outcome == "error"}:
+        reasons: tuple[Reason, ...] = ("record_too_long", "cancelled")
+        return Decision("none", reason=next((reason for reason in reasons if reason in causes), "judge_error"))
+    weights = [exact(evaluation.weight) for evaluation in scenario.all_evaluations()]
+    passed = sum(w for w, result in zip(weights, results, strict=True) if result.outcome == "passed")
+    score = Fraction(100 * passed) / sum(weights)
+    needed = 100 if scenario.passing_score is None else exact(scenario.passing_score)
+    return Decision("pass" if score >= needed else "fail", float(score))
+
+
+class Counts(Model):
+    """While an execution runs, the four add up to less than the total."""
+
+    total: int
+    passed: int = 0
+    failed: int = 0
+    agent_faults: int = 0
+    unjudged: int = 0
+
+    @property
+    def decided(self) -> int:
+        return self.passed + self.failed + self.agent_faults + self.unjudged
+
+    @property
+    def pass_rate(self) -> float:
+        return 100 * self.passed / self.total
+
+    def count(self, verdict: RunVerdict, reason: Reason | None) -> None:
+        if verdict == "pass":
+            self.passed += 1
+        elif verdict == "fail":
+            self.failed += 1
+        elif reason in AGENT_FAULTS:
+            self.agent_faults += 1
+        else:
+            self.unjudged += 1
+
+    def closed(self) -> "Counts":
+        """With the slots that were left over as unjudged."""
+        return self.model_copy(update={"unjudged": self.unjudged + self.total - self.decided})
+
+    @classmethod
+    def sum(cls, parts: Sequence["Counts"]) -> "Counts":
+        return cls(**{field: sum(getattr(part, field) for part in parts) for field in cls.model_fields})
+
+
+def decide_execution(agents: Sequence[Counts], passing_rate: float, cancelled: bool) -> ExecutionVerdict:
+    needed = exact(passing_rate) / 100
+    if cancelled:
+        return "none"
+    if all(counts.passed >= needed * counts.total for counts in agents):
+        return "pass"
+    if all(counts.passed + counts.unjudged >= needed * counts.total for counts in agents):
+        return "none"
+    return "partial" if any(counts.passed for counts in agents) else "fail"

@@ -1,0 +1,49 @@
+"""Secrets: named in definitions, filled in for the agent, masked in whatever is stored."""
+
+import json
+import re
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from jurat_domain.record import Record, Step
+from jurat_domain.text import map_text
+
+PREFIX = "JURAT_SECRET_"
+MASK = "[masked]"
+_REFERENCE = re.compile(r"\$\{secret:(\w+)\}")
+_CREDENTIAL = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$")
+_URL_PASSWORD = re.compile(r"://[^/@:]*:([^/@]+)@")
+
+
+class MissingSecret(Exception):
+    pass
+
+
+class Secrets:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._named = {k.removeprefix(PREFIX): v for k, v in environment.items() if k.startswith(PREFIX)}
+        ambient = [value for name, value in environment.items() if _CREDENTIAL.search(name)]
+        ambient += _URL_PASSWORD.findall(" ".join(environment.values()))
+        # Masking a placeholder such as "x" would shred every record.
+        values = [v.strip() for v in self._named.values() if len(v.strip()) >= 4]
+        values += [value for value in ambient if len(value) >= 12]
+        spellings = {form for v in values for form in (v, json.dumps(v)[1:-1], quote(v, safe=""))}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def fill(self, template: str) -> str:
+        try:
+            return _REFERENCE.sub(lambda reference: self._named[reference[1]], template)
+        except KeyError as missing:
+            raise MissingSecret(f"{PREFIX}{missing.args[0]} is not set where the runner runs") from None
+
+    def mask(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = text.replace(spelling, MASK)
+        return text
+
+    def mask_record(self, record: Record) -> Record:
+        return [self._mask_step(step) for step in record] if self._spellings else record
+
+    def _mask_step(self, step: Step) -> Step:
+        fields = {name: value for name, value in vars(step).items() if name != "type"}
+        return step.model_copy(update={name: map_text(value, self.mask) for name, value in fields.items()})

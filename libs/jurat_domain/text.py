@@ -1,0 +1,64 @@
+"""Outside text and JSON, made fit to be stored."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import JsonValue
+from pydantic_core import from_json
+
+from jurat_domain.limits import MAX_DEPTH
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
+
+
+class Unquoted(str):
+    """A number or boolean as it was typed, so that `1.10` can still be text where text is wanted."""
+
+    def value(self) -> JsonValue:
+        typed: JsonValue = json.loads(self.lower())
+        return typed
+
+
+def without_lone_surrogates(source: str) -> str:
+    """Turn each escape of half a character, which no encoding can store, into that of U+FFFD."""
+    if not _SURROGATE.search(source):
+        return source
+    return _ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], source)
+
+
+def parse_json(source: str | bytes) -> Any:
+    """Raises ValueError for anything but JSON."""
+    text = source if isinstance(source, str) else source.decode("utf-8-sig", "replace")
+    return from_json(without_lone_surrogates(text), allow_inf_nan=False)
+
+
+def too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def map_text(value: Any, change: Callable[[str], Any]) -> Any:
+    """Apply `change` to every string of a JSON value, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    if isinstance(value, dict):
+        return {change(str(key)): map_text(item, change) for key, item in value.items()}
+    return value
+
+
+def shorten(text: str, length: int = 2000) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,66 @@
+"""Agent versions, and the selectors that choose one."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from jurat_domain.agents import Agent
+from jurat_domain.base import ID, Model, digest
+from jurat_domain.limits import MAX_SOURCES
+from jurat_domain.refusals import NotFound
+
+Selector = Annotated[str, Field(pattern=f"^{ID}(@{ID})?$")]
+Label = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,127}$")]
+
+
+def split_selector(selector: str) -> tuple[str, str]:
+    agent, _, choice = selector.partition("@")
+    return agent, choice or "latest"
+
+
+class Sources(Model):
+    """The local files of an agent."""
+
+    root: str = Field(max_length=4096, description="The folder that the definition's paths are relative to.")
+    files: dict[str, str] = Field(max_length=MAX_SOURCES, description="The SHA-256 of each, by path.")
+
+
+class AgentVersion(Model):
+    id: str
+    version: int
+    digest: str
+    definition: Agent
+    sources: Sources | None = None
+    created_at: datetime
+    labels: list[str] = []
+
+
+def agent_digest(definition: Agent, sources: Sources | None) -> str:
+    """Neither the name nor the folder that it lies in makes an agent another."""
+    return digest(definition.model_copy(update={"name": None}), sources.files if sources else {})
+
+
+class AgentHistory(Model):
+    """All that the log holds of one agent."""
+
+    id: str
+    versions: dict[int, AgentVersion] = {}
+    labels: dict[str, int] = {}
+
+    @property
+    def latest(self) -> AgentVersion | None:
+        return self.versions.get(len(self.versions))
+
+    def select(self, choice: str) -> AgentVersion:
+        if not self.versions:
+            raise NotFound(f"there is no agent '{self.id}'")
+        named = {**self.labels, "latest": len(self.versions)}
+        number = int(choice) if choice.isdecimal() else named.get(choice, 0)
+        if number not in self.versions:
+            raise NotFound(
+                f"agent '{self.id}' has no version or label '{choice}'; "
+                f"it has versions 1 to {len(self.versions)} and {', '.join(sorted(named))}"
+            )
+        labels = sorted(label for label, version in self.labels.items() if version == number)
+        return self.versions[number].model_copy(update={"labels": labels})

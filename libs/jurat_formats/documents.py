@@ -1,0 +1,149 @@
+"""YAML and JSON files, read so that text stays as it was typed and every fault has a line."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from jurat_domain.limits import MAX_BYTES, MAX_DEPTH
+from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.text import Unquoted, without_lone_surrogates
+
+_MAX_NODES = 10_000_000
+_TYPED = re.compile(r"-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d{1,2})?|true|True|TRUE|false|False|FALSE")
+_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Refusal(f"cannot be read: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise TooLarge(f"is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Refusal(f"line {line} is not UTF-8: save the file in that encoding") from None
+
+
+def parse_document(text: str, is_json: bool) -> Any:
+    text = without_lone_surrogates(text)
+    try:
+        if is_json:
+            return json.loads(text, parse_int=Unquoted, parse_float=Unquoted, object_pairs_hook=_unique_keys)
+        return _YamlBuilder(text).document()
+    except json.JSONDecodeError as error:
+        raise Refusal(f"line {error.lineno} is not valid JSON: {error.msg}") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise Refusal(f"line {line} is not valid YAML: {error.problem}") from None
+    except yaml.YAMLError as error:
+        raise Refusal(f"is not valid YAML: {str(error).splitlines()[0]}") from None
+    except RecursionError:
+        raise Refusal(f"is nested more than {MAX_DEPTH} levels deep") from None
+
+
+def lines_of(text: str, paths: Sequence[Sequence[str | int]]) -> list[int | None]:
+    """For each path, the line of the deepest part of it that the document has."""
+    try:
+        root = yaml.compose(text, yaml.CBaseLoader) if len(text) < 2_000_000 else None
+    except yaml.YAMLError:
+        root = None
+    return [_line_of(root, path) for path in paths]
+
+
+def _line_of(node: yaml.Node | None, path: Sequence[str | int]) -> int | None:
+    line = None
+    for part in path:
+        if isinstance(node, yaml.MappingNode):
+            place, node = next(((k, v) for k, v in node.value if k.value == part), (None, None))
+        elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+            place = node = node.value[part]
+        else:
+            break
+        line = place.start_mark.line + 1 if place else line
+    return line
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise Refusal(f"the key '{next(key for key in mapping if keys.count(key) > 1)}' is given twice")
+    return mapping
+
+
+class _YamlBuilder:
+    """PyYAML's own loaders turn `no` into False, keep the last of two equal keys, and are four times slower."""
+
+    def __init__(self, text: str) -> None:
+        self._events: Iterator[Any] = yaml.parse(text, yaml.CBaseLoader)
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._nodes = 0
+
+    def document(self) -> Any:
+        starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
+        documents = [value for _ in starts if (value := self._value(next(self._events), 0)) is not None]
+        if len(documents) > 1:
+            raise Refusal("holds several YAML documents: join them into one")
+        return documents[0] if documents else None
+
+    def _value(self, event: Any, depth: int) -> Any:
+        before, kind = self._nodes, type(event)
+        self._nodes += 1
+        value: Any
+        if kind is yaml.ScalarEvent:
+            value = event.value
+            if not event.style:
+                value = None if value in _NULLS else Unquoted(value) if _TYPED.fullmatch(value) else value
+        elif kind is yaml.AliasEvent:
+            return self._alias(event)
+        elif depth > 2 * MAX_DEPTH:
+            raise RecursionError
+        elif kind is yaml.SequenceStartEvent:
+            value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
+        else:
+            value = self._mapping(depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._nodes - before
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key in self._until(yaml.MappingEndEvent):
+            if type(key) is not yaml.ScalarEvent:
+                raise _refusal(key, "a key should be text; put quotes around a value that starts with { or [")
+            if key.value in mapping:
+                raise _refusal(key, f"the key '{key.value}' is given twice")
+            mapping[key.value] = self._value(next(self._events), depth)
+        if "<<" in mapping:
+            merged = mapping.pop("<<")
+            for base in merged if isinstance(merged, list) else [merged]:
+                if not isinstance(base, dict):
+                    raise _refusal(key, "<< takes a mapping")
+                mapping = base | mapping
+        return mapping
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise _refusal(event, f"there is no anchor &{event.anchor}; put quotes around text that starts with *")
+        value, nodes = self._anchors[event.anchor]
+        self._nodes += nodes
+        if self._nodes > _MAX_NODES:
+            raise _refusal(event, f"aliases make more than the limit of {_MAX_NODES:,} values")
+        return value
+
+    def _until(self, end: type) -> Iterator[Any]:
+        for event in self._events:
+            if type(event) is end:
+                return
+            yield event
+
+
+def _refusal(event: Any, cause: str) -> Refusal:
+    return Refusal(f"line {event.start_mark.line + 1}: {cause}")

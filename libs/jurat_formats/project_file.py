@@ -1,0 +1,45 @@
+"""Reading a project file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from jurat_domain.project import ApplyRequest, Project
+from jurat_domain.refusals import Refusal, TooLarge
+from jurat_formats.documents import lines_of, parse_document, read_text
+from jurat_formats.sources import find_sources
+
+
+def read_project(path: Path) -> ApplyRequest:
+    with blaming(path):
+        document = parse_document(read_text(path), is_json=path.suffix.lower() == ".json")
+        if document is None:
+            raise Refusal("is empty")
+        try:
+            project = Project.model_validate(document)
+        except ValidationError as error:
+            raise Refusal.of(error.errors()) from None
+        sources = {}
+        for position, agent in enumerate(project.agents):
+            try:
+                if found := find_sources(agent, str(path.absolute().parent.resolve())):
+                    sources[agent.id] = found
+            except Refusal as refusal:
+                raise refusal.under("agents", position) from None
+        return ApplyRequest.model_construct(**vars(project), sources=sources)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Put the file and the line in front of each fault of its content."""
+    try:
+        yield
+    except Refusal as refusal:
+        if type(refusal) not in (Refusal, TooLarge):
+            raise
+        paths = [fault.path for fault in refusal.faults]
+        lines = lines_of(read_text(path) if any(paths) else "", paths)
+        places = [f"{path}:{line}" if line else str(path) for line in lines]
+        raise Refusal(*(f"{place}: {fault}" for place, fault in zip(places, refusal.faults, strict=True))) from None

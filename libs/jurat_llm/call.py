@@ -1,0 +1,45 @@
+"""A model call, its reply, and the ways it fails."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from jurat_domain.usage import Usage
+
+Message = dict[str, Any]
+"""In the OpenAI chat format, which every transport speaks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    model: str
+    messages: list[Message]
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    reasoning: str
+    cut_off: bool
+    usage: Usage
+
+
+class ModelError(Exception):
+    """This call failed. Others may not."""
+
+
+class TooLong(ModelError):
+    """The input does not fit the model."""
+
+
+class Halting(ModelError):
+    """No call will work until a person acts: a wrong key, an unknown model, a spent quota, a long outage."""
+
+
+class Refused(Exception):
+    """What a transport raises when it gets no completion. A status of 0 stands for no answer at all."""
+
+    def __init__(self, status: int, message: str, retry_after: str | None = None) -> None:
+        super().__init__(f"HTTP {status}: {message}" if status else message)
+        self.status = status
+        self.retry_after = retry_after

@@ -1,0 +1,61 @@
+"""The transport for every other model: LiteLLM, imported on first use because that takes seconds."""
+
+import asyncio
+import json
+import os
+from functools import cache
+from typing import Any
+
+from jurat_domain.text import parse_json, shorten
+from jurat_llm.call import Call, Halting, Refused, TooLong
+
+
+@cache
+def _import() -> Any:
+    # Left to itself, it fetches files from the network, loads .env and prints banners.
+    os.environ.update(
+        LITELLM_LOCAL_MODEL_COST_MAP="True",
+        LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
+        LITELLM_MODE="PRODUCTION",
+    )
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+class Lite:
+    async def check(self, model: str) -> None:
+        litellm = await asyncio.to_thread(_import)
+        try:
+            litellm.get_llm_provider(model)
+        except litellm.BadRequestError:
+            raise Halting(f"no provider is known for the model {model}: name it as provider/model") from None
+        # Cloud providers have more ways to sign in than LiteLLM can see from here.
+        if missing := [k for k in litellm.validate_environment(model)["missing_keys"] if k.endswith("_API_KEY")]:
+            raise Halting(f"{model} needs {' or '.join(missing)}")
+
+    def settings(self, model: str) -> str:
+        return f"{_import().get_llm_provider(model)[1].upper()}_API_KEY"
+
+    async def send(self, call: Call) -> Any:
+        litellm = _import()
+        try:
+            response = await litellm.acompletion(
+                model=call.model, messages=call.messages, max_retries=0, timeout=86_400, **call.parameters
+            )
+        except litellm.ContextWindowExceededError as error:
+            raise TooLong(shorten(str(error), 1000)) from None
+        except litellm.UnsupportedParamsError as error:
+            raise Halting(shorten(str(error), 1000)) from None
+        except Exception as error:
+            if not isinstance(status := getattr(error, "status_code", None), int):
+                raise
+            headers = getattr(error, "litellm_response_headers", None) or getattr(
+                getattr(error, "response", None), "headers", {}
+            )
+            raise Refused(status, shorten(str(error), 1000), headers.get("retry-after")) from None
+        completion = parse_json(json.dumps(response.model_dump(warnings=False), default=str))
+        if cost := response._hidden_params.get("response_cost"):
+            completion["usage"]["cost"] = cost
+        return completion

@@ -1,0 +1,111 @@
+"""Calling a model. This is the one layer that retries."""
+
+import asyncio
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from time import monotonic
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from jurat_domain.secrets import Secrets
+from jurat_llm import direct
+from jurat_llm.call import Call, Halting, ModelError, Refused, Reply, TooLong
+from jurat_llm.completion import read_completion
+from jurat_llm.gate import Gate
+from jurat_llm.lite import Lite
+from jurat_llm.prices import Price, listed_price
+
+MAX_LONE_FAILURES = 6
+"""How often a call may fail while the model answers others, before the call itself is taken to be the cause."""
+
+_QUOTA = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|OpenAIException - You exceeded your", re.I)
+_WRONG_KEY = re.compile(r"API.key.(not.valid|invalid)|invalid.api.key", re.I)
+_UNKNOWN_MODEL = re.compile(r"model_not_found|invalid model|not a valid model|unknown model", re.I)
+_TOO_LONG = re.compile(
+    r"context.(length|window|size)|(prompt|input) is too long|above_max_length|request too large", re.I
+)
+
+
+class ModelSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="JURAT_", env_ignore_empty=True)
+
+    model_timeout: float = Field(300, gt=0)
+    prices: dict[str, Price] = {}
+
+
+class Models:
+    def __init__(self) -> None:
+        self._settings = ModelSettings()
+        self._secrets = Secrets(os.environ)
+        self._direct, self._lite = direct.Direct(), Lite()
+        self._gates: defaultdict[str, Gate] = defaultdict(Gate)
+        self._checked: set[str] = set()
+
+    async def aclose(self) -> None:
+        await self._direct.aclose()
+
+    async def check(self, model: str) -> None:
+        """Raise Halting if the model's settings are missing. No call is made."""
+        if model not in self._checked:
+            await self._transport(model).check(model)
+            self._checked.add(model)
+
+    def has_price(self, model: str) -> bool:
+        return model in self._settings.prices or listed_price(model) is not None
+
+    async def complete(self, call: Call, patience: float, lose: Callable[[float], None] = lambda _: None) -> Reply:
+        """Outlast rate limits and outages. `lose` is told of the seconds that they cost."""
+        await self.check(call.model)
+        gate, began, lone_failures = self._gates[call.model], monotonic(), 0
+        failed_at = float("inf")
+        while await gate.enter(began, patience, lose):
+            sent_at = monotonic()
+            try:
+                body = await self._send(call)
+            except Refused as refusal:
+                trouble = self._secrets.mask(str(refusal))
+                self._raise_if_final(call.model, refusal.status, trouble)
+                gate.refused(sent_at, trouble, _seconds(refusal.retry_after))
+                lose(monotonic() - sent_at)
+                if refusal.status != 429 and gate.answered_at > failed_at:
+                    lone_failures += 1
+                if lone_failures >= MAX_LONE_FAILURES:
+                    raise ModelError(f"{call.model} keeps failing on this request: {trouble}") from None
+                failed_at = monotonic()
+            else:
+                gate.answered()
+                return read_completion(body, self._settings.prices.get(call.model), listed_price(call.model))
+        raise Halting(f"{call.model} has not answered for {patience:g} seconds: {gate.trouble}")
+
+    def _transport(self, model: str) -> direct.Direct | Lite:
+        return self._direct if direct.handles(model) else self._lite
+
+    async def _send(self, call: Call) -> object:
+        try:
+            async with asyncio.timeout(self._settings.model_timeout):
+                return await self._transport(call.model).send(call)
+        except TimeoutError:
+            raise Refused(0, f"no reply in {self._settings.model_timeout:g} seconds (JURAT_MODEL_TIMEOUT)") from None
+
+    def _raise_if_final(self, model: str, status: int, trouble: str) -> None:
+        client_error = 400 <= status < 500
+        if status == 402 or (client_error and _QUOTA.search(trouble)):
+            raise Halting(f"the quota for {model} is spent: top up the account of {self._names(model)}. {trouble}")
+        if status in (401, 403) or (client_error and _WRONG_KEY.search(trouble)):
+            raise Halting(f"{model} refused the key: check {self._names(model)}. {trouble}")
+        if status == 404 or 300 <= status < 400 or (client_error and _UNKNOWN_MODEL.search(trouble)):
+            raise Halting(f"the model {model} is unknown: check its name, and {self._names(model)}. {trouble}")
+        if status == 413 or (status and _TOO_LONG.search(trouble)):
+            raise TooLong(trouble)
+        if client_error and status not in (408, 409, 429):
+            raise ModelError(f"{model} refused the request: {trouble}")
+
+    def _names(self, model: str) -> str:
+        return self._transport(model).settings(model)
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    return float(retry_after) if retry_after and re.fullmatch(r"\d+(\.\d+)?", retry_after) else None

@@ -1,0 +1,109 @@
+"""Asking a model for JSON of a given shape."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from jurat_domain.refusals import Refusal
+from jurat_domain.text import parse_json, shorten
+from jurat_domain.usage import Usage
+from jurat_llm.call import Call, Halting, Message, ModelError, Reply, TooLong
+from jurat_llm.models import Models
+
+M = TypeVar("M", bound=BaseModel)
+
+TRIES = 3
+_FENCED = re.compile(r"\A```(?:json)?(.*)```\Z", re.DOTALL | re.IGNORECASE)
+_SMALLEST_WINDOW = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    system: str
+    prefix: str
+    """What several calls share, and a provider may cache."""
+    question: str
+    reused: bool = False
+
+    def messages(self, model: str) -> list[Message]:
+        content: str | list[Message] = f"{self.prefix}\n\n{self.question}" if self.prefix else self.question
+        # Claude caches only what is marked, and charges extra for it.
+        if self.reused and ("claude" in model.lower() or model.startswith("anthropic/")):
+            marked = {"type": "text", "text": self.prefix, "cache_control": {"type": "ephemeral"}}
+            content = [marked, {"type": "text", "text": self.question}]
+        return [{"role": "system", "content": self.system}, {"role": "user", "content": content}]
+
+
+@dataclass
+class Asker:
+    """Asks one model, and adds up what that uses, failed tries included."""
+
+    models: Models
+    model: str
+    patience: float
+    usage: Usage = field(default_factory=Usage)
+
+    async def ask(self, prompt: Prompt, shape: type[M]) -> M:
+        call = Call(self.model, prompt.messages(self.model), {"response_format": _response_format(shape)})
+        for tries_left in reversed(range(TRIES)):
+            try:
+                reply = await self.models.complete(call, self.patience)
+                self.usage += reply.usage
+                _require_read_whole(prompt, reply)
+                return _parse(reply, shape)
+            except ModelError as error:
+                if isinstance(error, TooLong | Halting) or not tries_left:
+                    raise
+        raise AssertionError
+
+
+@cache
+def _response_format(shape: type[BaseModel]) -> dict[str, Any]:
+    schema = _plain(shape.model_json_schema())
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": shape.__name__.lower(), "strict": True, "schema": schema},
+    }
+
+
+def _plain(schema: dict[str, Any]) -> dict[str, Any]:
+    """Keep what every provider's strict mode takes. The reply is validated in full anyway."""
+    plain: dict[str, Any] = {key: schema[key] for key in ("type", "enum", "$ref") if key in schema}
+    for key in ("properties", "$defs"):
+        if key in schema:
+            plain[key] = {name: _plain(part) for name, part in schema[key].items()}
+    if "items" in schema:
+        plain["items"] = _plain(schema["items"])
+    if "anyOf" in schema:
+        plain["anyOf"] = [_plain(part) for part in schema["anyOf"]]
+    if "properties" in schema:
+        plain |= {"required": list(schema["properties"]), "additionalProperties": False}
+    return plain
+
+
+def _require_read_whole(prompt: Prompt, reply: Reply) -> None:
+    """Some servers cut a long prompt without saying so. No tokenizer gets far below one token a word."""
+    read = reply.usage.input_tokens
+    if read >= _SMALLEST_WINDOW and len(prompt.prefix) > 4 * read:
+        words = sum(1 for _ in re.finditer(r"\w{1,12}", prompt.prefix))
+        if words > 1.25 * read:
+            raise TooLong(f"the model read only {read} tokens of about {words} words")
+
+
+def _parse(reply: Reply, shape: type[M]) -> M:
+    # A server whose template opens <think> for the model leaves only the closing tag.
+    text = reply.text.strip()
+    text = text if text.startswith(("{", "```")) else text.partition("</think>")[2].strip() or text
+    if reply.cut_off:
+        raise ModelError("the reply was cut off at the model's output limit")
+    if not text:
+        raise ModelError("the reply was empty")
+    try:
+        return shape.model_validate(parse_json(_FENCED.sub(r"\1", text)))
+    except ValidationError as error:
+        raise ModelError(f"the reply has the wrong shape: {Refusal.of(error.errors()).faults[0]}") from None
+    except ValueError:
+        raise ModelError(f"the reply is not JSON: {shorten(text, 200)}") from None

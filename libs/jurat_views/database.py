@@ -1,0 +1,65 @@
+"""The connection to Postgres, which may be down at any time."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+import asyncpg
+
+from jurat_domain.refusals import Unavailable
+
+if TYPE_CHECKING:
+    Connection = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+else:
+    Connection = asyncpg.Connection
+
+_OUTAGES = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.InvalidAuthorizationSpecificationError,
+    asyncpg.InvalidCatalogNameError,
+)
+_REBUILDS = (asyncpg.UndefinedTableError, asyncpg.UndefinedColumnError, asyncpg.DeadlockDetectedError)
+
+
+class Database:
+    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
+        self._pool = pool
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Connection]:
+        try:
+            async with self._pool.acquire() as connection:
+                yield connection
+        except _REBUILDS:
+            raise Unavailable("the read models are being built") from None
+        except _OUTAGES as error:
+            raise Unavailable(f"Postgres does not answer: {error or type(error).__name__}") from None
+
+
+async def _keep_session(_connection: Any) -> None:
+    """Nothing here changes a session, so the pool's round trip to reset one is saved."""
+
+
+@asynccontextmanager
+async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
+    """Connects on first use."""
+    # A plan that is made for the values at hand drops the filters that are not in use.
+    settings = {"search_path": "jurat", "plan_cache_mode": "force_custom_plan", "jit": "off"}
+    pool = await asyncpg.create_pool(
+        url,
+        min_size=0,
+        max_size=connections,
+        timeout=5,
+        command_timeout=120,
+        reset=_keep_session,
+        server_settings=settings,
+    )
+    try:
+        yield Database(pool)
+    finally:
+        pool.terminate()

@@ -1,0 +1,77 @@
+"""Projects executions, their runs and their scores: load what a batch touches, fold, and store it again."""
+
+from collections.abc import Iterable, Sequence
+
+from jurat_domain.events import Event, ExecutionEvent, ExecutionFinished, ExecutionLaunched, RunEvent
+from jurat_domain.execution import Execution, Score
+from jurat_domain.run import Run
+from jurat_views.database import Connection
+from jurat_views.rows import position_of, run_of
+from jurat_views.statements import SQL
+
+
+async def project_history(connection: Connection, batch: Sequence[tuple[int, Event]]) -> None:
+    await _add_launches(connection, [(n, event) for n, event in batch if isinstance(event, ExecutionLaunched)])
+    events = [(event.execution, event) for _, event in batch if isinstance(event, RunEvent | ExecutionEvent)]
+
+    executions, sequences = {}, {}
+    for row in await connection.fetch(SQL["load_executions"], list({execution for execution, _ in events})):
+        loaded = Execution.model_validate_json(row["document"])
+        executions[loaded.id], sequences[loaded.id] = loaded, row["sequence"]
+    touched = {position_of(sequences[x], e.slot) for x, e in events if isinstance(e, RunEvent) and x in sequences}
+    rows = await connection.fetch(SQL["load_runs"], list(touched))
+    runs = {run.run_id: run for run in map(run_of, rows)}
+
+    finished = []
+    for execution_id, event in events:
+        if isinstance(event, RunEvent) and event.run_id in runs:
+            runs[event.run_id].apply(event)
+            executions[execution_id].apply(event)
+        elif isinstance(event, ExecutionFinished) and execution_id in executions:
+            executions[execution_id].apply(event)
+            finished.append((sequences[execution_id], executions[execution_id]))
+
+    await _store(connection, "store_runs", [row["position"] for row in rows], runs.values())
+    await _store(connection, "store_executions", list(executions), executions.values())
+    await _close(connection, finished)
+
+
+async def _add_launches(connection: Connection, launches: list[tuple[int, ExecutionLaunched]]) -> None:
+    executions, slots = [], []
+    for sequence, launch in launches:
+        plan, document = launch.plan, Execution.of(launch).model_dump_json()
+        names = [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")]
+        executions.append((launch.execution, sequence, plan.experiment.id, names, launch.at, document))
+        scenarios = [scenario.id for scenario in plan.experiment.scenarios]
+        agents = [agent.id for agent in plan.agents], [agent.version for agent in plan.agents]
+        slots.append((sequence, launch.execution, plan.experiment.id, scenarios, *agents, plan.repetitions, launch.at))
+    if launches:
+        await connection.executemany(SQL["add_execution"], executions)
+        await connection.executemany(SQL["add_slots"], slots)
+
+
+async def _store(
+    connection: Connection, statement: str, keys: Sequence[object], views: Iterable[Run | Execution]
+) -> None:
+    if keys:
+        columns = zip(*((view.status, view.verdict, view.model_dump_json()) for view in views), strict=True)
+        await connection.execute(SQL[statement], keys, *columns)
+
+
+async def _close(connection: Connection, finished: list[tuple[int, Execution]]) -> None:
+    scores = []
+    for sequence, execution in finished:
+        if execution.status != "finished":
+            await connection.execute(SQL["close_slots"], sequence)
+        for place, agent in enumerate(execution.agents):
+            identity = (
+                position_of(sequence, place),
+                execution.id,
+                execution.experiment,
+                agent.id,
+                agent.version,
+            )
+            figures = (execution.launched_at, agent.verdict, agent.pass_rate, agent.mean_score)
+            scores.append((*identity, *figures, Score.of(execution, agent).model_dump_json()))
+    if scores:
+        await connection.executemany(SQL["add_score"], scores)

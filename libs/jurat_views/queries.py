@@ -1,0 +1,112 @@
+"""Reading the read models."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from asyncpg import Record
+
+from jurat_domain.base import Model
+from jurat_domain.execution import Execution, Score
+from jurat_domain.keys import Key
+from jurat_domain.pages import (
+    ExecutionQuery,
+    ExperimentSummary,
+    HistoryQuery,
+    Page,
+    PageQuery,
+    RunQuery,
+    ScoreQuery,
+)
+from jurat_domain.plan import split_run_id
+from jurat_domain.refusals import NotFound, Unavailable
+from jurat_domain.run import Run
+from jurat_domain.versions import AgentVersion
+from jurat_views.database import Database
+from jurat_views.position import Position, read_position
+from jurat_views.rows import run_of
+from jurat_views.statements import SQL
+
+M = TypeVar("M", bound=Model)
+
+
+class Queries:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    async def position(self) -> Position:
+        async with self.database.connection() as connection:
+            return await read_position(connection)
+
+    async def execution(self, execution: str) -> Execution:
+        row = await self._one(f"execution '{execution}'", "execution", execution)
+        return Execution.model_validate_json(row["document"])
+
+    async def executions(self, query: ExecutionQuery) -> Page[Execution]:
+        agent = f"{query.agent or ''}@{query.version}" if query.version else query.agent
+        filters = (query.experiment, agent, _utc(query.since), _utc(query.until), query.verdict, query.status)
+        return await self._page("executions", _document(Execution), query, *filters)
+
+    async def slots(self, execution: str, query: RunQuery) -> Page[Run]:
+        sequence = (await self._one(f"execution '{execution}'", "execution_sequence", execution))["sequence"]
+        filters = (*_history(query), query.verdict, query.status, query.scenario)
+        return await self._page("slots", run_of, query, *filters, sequence)
+
+    async def run(self, run: str) -> Run:
+        return run_of(await self._one(f"run '{run}'", "run", *split_run_id(run)))
+
+    async def runs(self, query: RunQuery) -> Page[Run]:
+        return await self._page("runs", run_of, query, *_history(query), query.verdict, query.status, query.scenario)
+
+    async def scores(self, query: ScoreQuery) -> Page[Score]:
+        return await self._page("scores", _document(Score), query, *_history(query), query.verdict)
+
+    async def agents(self, query: PageQuery) -> Page[AgentVersion]:
+        return await self._page("agents", _labelled, query)
+
+    async def agent_versions(self, agent: str, query: PageQuery) -> Page[AgentVersion]:
+        page = await self._page("agent_versions", _labelled, query, agent)
+        if not page.data and not query.cursor:
+            raise NotFound(f"there is no agent '{agent}'")
+        return page
+
+    async def experiments(self, query: PageQuery) -> Page[ExperimentSummary]:
+        return await self._page("experiments", _document(ExperimentSummary), query)
+
+    async def keys(self, query: PageQuery) -> Page[Key]:
+        return await self._page("keys", _document(Key), query)
+
+    async def _rows(self, statement: str, *arguments: object) -> list[Record]:
+        async with self.database.connection() as connection:
+            before = await read_position(connection)
+            rows = await connection.fetch(SQL[statement], *arguments)
+            # A rebuild may have begun between the two.
+            if not before.whole or not (await read_position(connection)).whole:
+                raise Unavailable("the read models are being built")
+            return rows
+
+    async def _one(self, what: str, statement: str, *arguments: object) -> Record:
+        if rows := await self._rows(statement, *arguments):
+            return rows[0]
+        raise NotFound(f"there is no {what}")
+
+    async def _page(self, statement: str, read: Callable[[Record], M], query: PageQuery, *filters: object) -> Page[M]:
+        rows = await self._rows(statement, query.position, query.limit + 1, *filters)
+        cursor = str(rows[-2]["position"]) if len(rows) > query.limit else None
+        return Page(data=[read(row) for row in rows[: query.limit]], next_cursor=cursor)
+
+
+def _document(kind: type[M]) -> Callable[[Record], M]:
+    return lambda row: kind.model_validate_json(row["document"])
+
+
+def _labelled(row: Record) -> AgentVersion:
+    return AgentVersion.model_validate_json(row["document"]).model_copy(update={"labels": row["labels"]})
+
+
+def _history(query: HistoryQuery) -> tuple[object, ...]:
+    return query.experiment, query.agent, query.version, _utc(query.since), _utc(query.until)
+
+
+def _utc(moment: datetime | None) -> datetime | None:
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)

@@ -1,0 +1,80 @@
+-- A change to this file makes the projector rebuild the read models.
+-- Documents are json and not jsonb, which refuses NUL. Only ids, which hold none, have columns of their own.
+
+create table position (
+    sequence bigint not null,
+    event_id text not null,
+    whole_at bigint not null, -- Before this sequence a rebuild is under way, and reads would mislead.
+    layout text not null
+);
+
+create table executions (
+    id text primary key,
+    sequence bigint not null unique,
+    experiment text not null,
+    agents text[] not null, -- Each as 'id', 'id@version' and '@version'.
+    status text not null,
+    verdict text,
+    launched_at timestamptz not null,
+    document json not null
+);
+create index on executions (experiment, sequence);
+create index on executions using gin (agents);
+
+create table runs (
+    position bigint primary key, -- The execution's sequence times a million, plus the slot.
+    execution text not null,
+    experiment text not null,
+    scenario text not null,
+    agent text not null,
+    agent_version integer not null,
+    repetition integer not null,
+    launched_at timestamptz not null,
+    status text not null,
+    verdict text,
+    document json -- Null for a slot that was never queued.
+) with (fillfactor = 70);
+create index on runs (experiment, position);
+create index on runs (agent, agent_version, position);
+create index on runs (scenario, position);
+
+create table scores (
+    position bigint primary key, -- The execution's sequence times a million, plus the agent's place.
+    execution text not null,
+    experiment text not null,
+    agent text not null,
+    agent_version integer not null,
+    launched_at timestamptz not null,
+    verdict text not null,
+    pass_rate double precision not null,
+    mean_score double precision,
+    document json not null
+);
+create index on scores (experiment, position);
+
+create table agent_versions (
+    agent text not null,
+    version integer not null,
+    sequence bigint not null,
+    document json not null,
+    primary key (agent, version)
+);
+
+create table agent_labels (
+    agent text not null,
+    label text not null,
+    version integer not null,
+    primary key (agent, label)
+);
+
+create table experiments (
+    id text primary key,
+    sequence bigint not null,
+    document json not null
+);
+
+create table keys (
+    id text primary key,
+    sequence bigint not null,
+    document json not null
+);

@@ -1,0 +1,64 @@
+"""Serves the routes."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI
+
+from jurat_api.backend import ApiSettings, Backend
+from jurat_api.problems import answer_with_problems
+from jurat_api.routes import definitions, executions, keys, read_models, runs
+from jurat_bus.log import Log
+from jurat_views.database import open_database
+from jurat_views.queries import Queries
+
+
+def build() -> FastAPI:
+    # The documentation pages would load their scripts from another host.
+    app = FastAPI(
+        title="Jurat",
+        version=version("jurat"),
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        strict_content_type=False,
+    )
+    for routes in (executions, runs, definitions, keys, read_models):
+        app.include_router(routes.router)
+    answer_with_problems(app)
+    return app
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The service shell has them."""
+        yield
+
+
+async def serve(log: Log) -> None:
+    settings, app = ApiSettings(), build()
+    async with open_database(settings.postgres_url.get_secret_value(), connections=10) as database:
+        app.state.backend = Backend(log, Queries(database), settings)
+        config = uvicorn.Config(
+            app,
+            host=settings.host,
+            port=settings.port,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+            timeout_keep_alive=75,
+        )
+        server = _Server(config)
+        serving = asyncio.create_task(server.serve())
+        try:
+            await asyncio.shield(serving)
+        finally:
+            server.should_exit = True
+            await serving

@@ -1,0 +1,82 @@
+"""What every endpoint works with."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
+from pydantic import Field, SecretStr
+
+from jurat_bus.log import Log
+from jurat_bus.settings import Settings
+from jurat_commands import keys
+from jurat_domain.keys import Key
+from jurat_domain.refusals import Unavailable
+from jurat_views.queries import Queries
+
+T = TypeVar("T")
+
+READ_OWN_WRITES = 2
+LOG_PATIENCE = 30
+
+
+class ApiSettings(Settings):
+    postgres_url: SecretStr
+    host: str = "127.0.0.1"
+    port: int = 8420
+    admin_key: SecretStr | None = Field(None, min_length=16)
+    """Always valid, with the admin role. It makes the first keys."""
+    judge: str | None = None
+    """For a launch that names none."""
+
+
+@asynccontextmanager
+async def reaching_log() -> AsyncIterator[None]:
+    """The log waits out any outage, which a person cannot."""
+    try:
+        async with asyncio.timeout(LOG_PATIENCE):
+            yield
+    except TimeoutError:
+        raise Unavailable("the event log does not take requests: NATS is down or its storage is full") from None
+
+
+@dataclass(frozen=True)
+class Backend:
+    log: Log
+    queries: Queries
+    settings: ApiSettings
+
+    async def authenticate(self, secret: str) -> Key:
+        operator = self.settings.admin_key
+        async with reaching_log():
+            return await keys.authenticate(self.log, secret, operator.get_secret_value() if operator else None)
+
+    async def write(self, command: Awaitable[T]) -> T:
+        """Run a command, then give the read models a moment to show it."""
+        async with reaching_log():
+            result = await command
+            head = await self.log.head()
+        with suppress(TimeoutError, Unavailable):
+            async with asyncio.timeout(READ_OWN_WRITES):
+                while (await self.queries.position()).sequence < head:
+                    await asyncio.sleep(0.01)
+        return result
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+Jurat = Annotated[Backend, Depends(_backend)]
+
+
+async def caller(request: Request, _documented: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Key:
+    key: Key = request.state.key
+    return key
+
+
+Caller = Annotated[Key, Depends(caller)]

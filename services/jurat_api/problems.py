@@ -1,0 +1,54 @@
+"""Every error as RFC 9457 problem details."""
+
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from jurat_domain.refusals import Fault, Problem, Refusal
+
+MEDIA_TYPE = "application/problem+json"
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": meaning,
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    }
+    for status, meaning in (("4XX", "Refused. Nothing was changed."), ("503", "Try again."))
+}
+
+
+def problem(status: int, detail: str, faults: list[Fault] | None = None, headers: Any = None) -> Response:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=faults or [])
+    return Response(body.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    @app.exception_handler(Refusal)
+    async def refused(_request: Request, refusal: Refusal) -> Response:
+        return problem(refusal.status, str(refusal), refusal.faults)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return await refused(request, Refusal.of([{**e, "loc": e["loc"][1:]} for e in error.errors()]))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(_request: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, headers=error.headers)
+
+    @app.exception_handler(Exception)
+    async def broken(_request: Request, _error: Exception) -> Response:
+        return problem(500, "Jurat failed to answer. Its log has the cause.")
+
+    describe = app.openapi
+
+    def describe_with_problem() -> dict[str, Any]:
+        document = describe()
+        schema = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        document["components"]["schemas"] |= schema.pop("$defs") | {"Problem": schema}
+        return document
+
+    app.openapi = describe_with_problem  # type: ignore[method-assign]

@@ -1,0 +1,59 @@
+from typing import Annotated
+
+from fastapi import Body, Query
+
+from jurat_api.backend import Caller, Jurat, reaching_log
+from jurat_api.router import keyed_router
+from jurat_commands import agents, experiments, projects
+from jurat_domain.base import Id
+from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.pages import ExperimentSummary, Page, PageQuery
+from jurat_domain.project import Applied, ApplyRequest
+from jurat_domain.versions import AgentVersion, Label, Selector
+
+router = keyed_router("definitions")
+
+
+@router.post("/apply")
+async def apply(jurat: Jurat, key: Caller, request: ApplyRequest) -> Applied:
+    """Save agents and experiments. What has not changed gets no new version or revision."""
+    if request.launch:
+        request.launch.default_judge = request.launch.default_judge or jurat.settings.judge
+    return await jurat.write(projects.apply(jurat.log, key, request))
+
+
+@router.get("/agents")
+async def list_agents(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[AgentVersion]:
+    """The latest version of each."""
+    return await jurat.queries.agents(query)
+
+
+@router.get("/agents/{selector}")
+async def get_agent(jurat: Jurat, selector: Selector) -> AgentVersion:
+    async with reaching_log():
+        return await agents.select(jurat.log, selector)
+
+
+@router.get("/agents/{id}/versions")
+async def list_versions(jurat: Jurat, id: Id, query: Annotated[PageQuery, Query()]) -> Page[AgentVersion]:
+    """Newest first."""
+    return await jurat.queries.agent_versions(id, query)
+
+
+@router.post("/agents/{selector}/labels")
+async def label_agent(
+    jurat: Jurat, key: Caller, selector: Selector, label: Annotated[Label, Body(embed=True)]
+) -> AgentVersion:
+    """Move the label to this version."""
+    return await jurat.write(agents.label(jurat.log, key, selector, label))
+
+
+@router.get("/experiments")
+async def list_experiments(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[ExperimentSummary]:
+    return await jurat.queries.experiments(query)
+
+
+@router.get("/experiments/{id}", response_model_exclude_none=True)
+async def get_experiment(jurat: Jurat, id: Id) -> ExperimentRevision:
+    async with reaching_log():
+        return await experiments.current(jurat.log, id)

@@ -1,0 +1,66 @@
+import asyncio
+from time import monotonic
+from typing import Annotated
+
+from fastapi import Header, Query
+
+from jurat_api.backend import Caller, Jurat, reaching_log
+from jurat_api.router import keyed_router
+from jurat_bus import subjects
+from jurat_commands import launches, stops
+from jurat_domain.execution import Execution, Score
+from jurat_domain.launch import LaunchRequest
+from jurat_domain.pages import ExecutionId, ExecutionQuery, Page, RunQuery, ScoreQuery
+from jurat_domain.refusals import NotFound, Unavailable
+from jurat_domain.run import Run
+
+router = keyed_router("executions")
+
+
+@router.post("/executions", status_code=201)
+async def launch(
+    jurat: Jurat, key: Caller, request: LaunchRequest, idempotency_key: Annotated[str | None, Header()] = None
+) -> Execution:
+    """Requests of one key with the same `Idempotency-Key` launch once."""
+    request.default_judge = request.default_judge or jurat.settings.judge
+    cause = (key.id, idempotency_key) if idempotency_key else ()
+    return await jurat.write(launches.launch(jurat.log, key, request, launches.execution_id(*cause)))
+
+
+@router.get("/executions")
+async def list_executions(jurat: Jurat, query: Annotated[ExecutionQuery, Query()]) -> Page[Execution]:
+    """Newest first."""
+    return await jurat.queries.executions(query)
+
+
+@router.get("/executions/{id}")
+async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> Execution:
+    """With `wait`, the answer comes when the execution has ended or after so many seconds."""
+    began = monotonic()
+    try:
+        while (execution := await jurat.queries.execution(id)).status == "running" and monotonic() - began < wait:
+            await asyncio.sleep(min(0.1, 0.01 + (monotonic() - began) / 20))
+    except NotFound:
+        async with reaching_log():
+            if await jurat.log.has(subjects.execution(id, "launched")):
+                raise Unavailable("the read models have not reached this execution yet") from None
+        raise
+    return execution
+
+
+@router.get("/executions/{id}/slots")
+async def list_slots(jurat: Jurat, id: ExecutionId, query: Annotated[RunQuery, Query()]) -> Page[Run]:
+    """By scenario, then agent, then repetition."""
+    return await jurat.queries.slots(id, query)
+
+
+@router.post("/executions/{id}/cancel", status_code=202)
+async def cancel(jurat: Jurat, key: Caller, id: ExecutionId) -> None:
+    """The execution ends within seconds. One that has ended stays as it is."""
+    await jurat.write(stops.cancel(jurat.log, key, id))
+
+
+@router.get("/scores")
+async def list_scores(jurat: Jurat, query: Annotated[ScoreQuery, Query()]) -> Page[Score]:
+    """Each agent's pass rate and mean score in each ended execution, newest first."""
+    return await jurat.queries.scores(query)

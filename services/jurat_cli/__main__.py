@@ -1,0 +1,3 @@
+from jurat_cli.main import main
+
+main()

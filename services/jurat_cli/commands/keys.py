@@ -1,0 +1,57 @@
+from typing import Annotated, Literal
+
+from typer import Option
+
+from jurat_cli.options import Json, command, group
+
+app = group("Make, list and revoke API keys.")
+
+
+@app.command()
+@command
+async def create(
+    name: str,
+    role: Annotated[
+        Literal["viewer", "editor", "admin"],
+        Option(help="A viewer reads. An editor also saves experiments and launches. An admin may do all."),
+    ] = "viewer",
+    as_json: Json = False,
+) -> None:
+    """Make a key. It is shown this once."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.create_key(name, role), as_json, lambda new: new.key)
+
+
+@app.command("list")
+@command
+async def list_(as_json: Json = False) -> None:
+    """List the keys."""
+    from jurat_cli.output import print_list
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        await print_list(
+            client.keys(),
+            as_json,
+            lambda k: {
+                "id": k.id,
+                "name": k.name,
+                "role": k.role,
+                "created": k.created_at,
+                "revoked": k.revoked_at,
+            },
+        )
+
+
+@app.command()
+@command
+async def revoke(id: str, as_json: Json = False) -> None:
+    """Revoke a key, at once and for good."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.revoke_key(id), as_json, lambda key: f"The key '{key.name}' is revoked.")

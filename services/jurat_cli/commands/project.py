@@ -1,0 +1,103 @@
+"""Commands on a project file."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from jurat_cli.options import Agents, Concurrency, Json, Judge, Patience, Repetitions, Scenarios, command
+
+if TYPE_CHECKING:
+    from jurat_domain.project import Applied
+
+File = Annotated[Path, Argument(help="The project file, in YAML or JSON.")]
+DEFAULT_FILE = Path("jurat.yaml")
+
+
+@command
+async def init(folder: Annotated[Path, Argument()] = Path()) -> None:
+    """Write a starter project that runs."""
+    from importlib.resources import files
+
+    from jurat_cli.output import tell
+    from jurat_domain.refusals import Refusal
+
+    starter = {folder / name: (files("jurat_cli") / "starter" / name) for name in ("jurat.yaml", "agent.py")}
+    if taken := [str(path) for path in starter if path.exists()]:
+        raise Refusal(f"{taken[0]} exists already; name another folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, source in starter.items():
+            path.write_bytes(source.read_bytes())
+    except OSError as error:
+        raise Refusal(f"{error.filename} cannot be written: {error.strerror}") from None
+    tell(f"Wrote {' and '.join(map(str, starter))}. Next: jurat run {folder / 'jurat.yaml'}")
+
+
+@command
+async def run(
+    file: File = DEFAULT_FILE,
+    experiments: Annotated[list[str] | None, Option("--experiment", help="Run only this one. Repeatable.")] = None,
+    scenarios: Scenarios = None,
+    agents: Agents = None,
+    repetitions: Repetitions = None,
+    concurrency: Concurrency = None,
+    judge: Judge = None,
+    patience: Patience = 60,
+    as_json: Json = False,
+) -> int:
+    """Apply a project file, run it, and show the verdict.
+
+    Exits 0 for pass, 1 for fail or partial, 3 for no verdict, and 2 for bad input.
+    """
+    from jurat_cli.session import connected
+    from jurat_cli.watching import report, watch_or_cancel
+    from jurat_domain.project import ProjectLaunch
+    from jurat_formats.project_file import blaming, read_project
+
+    request = read_project(file)
+    request.launch = ProjectLaunch(
+        experiments=experiments or [],
+        scenarios=scenarios or [],
+        agents=agents or [],
+        repetitions=repetitions,
+        concurrency=concurrency,
+        judge=judge,
+        default_judge=os.environ.get("JURAT_JUDGE") or None,
+        patience=patience,
+    )
+    async with connected("work") as client:
+        with blaming(file):
+            applied = await client.apply(request)
+        del request
+        return await report(client, await watch_or_cancel(client, applied.executions), as_json)
+
+
+@command
+async def apply(file: File = DEFAULT_FILE, as_json: Json = False) -> None:
+    """Save the agents and experiments of a project file."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+    from jurat_formats.project_file import blaming, read_project
+
+    request = read_project(file)
+    async with connected() as client:
+        with blaming(file):
+            print_one(await client.apply(request), as_json, _describe)
+
+
+def _describe(applied: "Applied") -> str:
+    saved = [(f"agent {a.id}: version {a.version}", a.changed) for a in applied.agents]
+    saved += [(f"experiment {e.id}: revision {e.revision}", e.changed) for e in applied.experiments]
+    return "\n".join(f"{what}, {'new' if changed else 'unchanged'}" for what, changed in saved)
+
+
+def schema() -> None:
+    """Print the JSON Schema of a project file, for editors."""
+    from jurat_domain.project import Project
+
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    sys.stdout.write(json.dumps(dialect | Project.model_json_schema(), indent=2) + "\n")

@@ -1,0 +1,25 @@
+"""The command tree. Commands import what they need when they run, so that `--help` is instant."""
+
+import signal
+from collections.abc import Callable
+
+from jurat_cli.commands import agents, executions, keys, project, runs, servers
+from jurat_cli.options import group
+
+app = group("Tells whether a change made your AI agent better or worse.")
+COMMANDS: tuple[Callable[..., None], ...] = (
+    *(project.init, project.run, project.apply, project.schema),
+    *(servers.up, servers.env, servers.serve, servers.rebuild),
+)
+for command in COMMANDS:
+    app.command()(command)
+app.add_typer(executions.app, name="executions")
+app.add_typer(runs.app, name="runs")
+app.add_typer(agents.app, name="agents")
+app.add_typer(keys.app, name="keys")
+
+
+def main() -> None:
+    # A shell starts background jobs with SIGINT ignored, and `kill -INT` should cancel those too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    app(prog_name="jurat")

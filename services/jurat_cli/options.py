@@ -1,0 +1,59 @@
+"""What the commands share: options, exit codes, and how a refusal is shown."""
+
+import functools
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Annotated, ParamSpec
+
+import typer
+from typer import Option
+
+P = ParamSpec("P")
+
+BAD_INPUT = 2
+NO_VERDICT = 3
+
+Json = Annotated[bool, Option("--json", help="Print JSON. It is the default when piped.")]
+Agents = Annotated[
+    list[str] | None, Option("--agent", help="Test this one instead: bot, bot@3 or bot@prod. Repeatable.")
+]
+Scenarios = Annotated[list[str] | None, Option("--scenario", help="Run only this scenario. Repeatable.")]
+Repetitions = Annotated[int | None, Option(help="Runs of each scenario by each agent.")]
+Concurrency = Annotated[int | None, Option(help="Slots under way at once.")]
+Judge = Annotated[str | None, Option(help="The judge model, as provider/model. Default: the file's, then JURAT_JUDGE.")]
+Patience = Annotated[
+    float, Option(envvar="JURAT_PATIENCE", help="Seconds to wait for a provider that does not answer.")
+]
+
+
+def group(purpose: str) -> typer.Typer:
+    return typer.Typer(
+        help=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def command(function: Callable[P, Coroutine[None, None, int | None]]) -> Callable[P, None]:
+    """Run it, and exit with the code that it returns."""
+
+    @functools.wraps(function)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        import asyncio
+
+        from pydantic import ValidationError
+
+        from jurat_cli.output import printable
+        from jurat_domain.refusals import Refusal, Unavailable
+
+        try:
+            code = asyncio.run(function(*args, **kwargs))
+        except (Refusal, ValidationError) as error:
+            refusal = error if isinstance(error, Refusal) else Refusal.of(error.errors())
+            sys.stderr.writelines(f"jurat: {printable(str(fault))}\n" for fault in refusal.faults)
+            code = NO_VERDICT if isinstance(refusal, Unavailable) else BAD_INPUT
+        raise typer.Exit(code or 0)
+
+    return run

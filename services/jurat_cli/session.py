@@ -1,0 +1,44 @@
+"""Finding the server that a command talks to."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Literal
+
+from jurat_cli.output import tell
+from jurat_cli.stack.home import Home
+from jurat_cli.stack.stack import SERVICES, running_stack
+from jurat_client import AsyncClient
+
+Need = Literal["records", "scheduling", "work"]
+
+
+@asynccontextmanager
+async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
+    """JURAT_URL, else the stack that runs for JURAT_HOME, else one with just the services that are needed.
+
+    Work never goes to a stack that another command has started for itself, with its own keys and lifetime.
+    """
+    if os.environ.get("JURAT_URL"):
+        async with AsyncClient(patience=5) as client:
+            yield client
+        return
+    home, told = Home(), False
+    while True:
+        with home.owning() as owned:
+            if owned:
+                async with running_stack(home, SERVICES[need], lasting=False) as client:
+                    yield client
+                return
+        with home.visiting() as stack:
+            if stack and (
+                stack.lasting or need == "records" or (need == "scheduling" and "scheduler" in stack.services)
+            ):
+                async with AsyncClient(stack.url, home.credentials.admin_key) as client:
+                    yield client
+                return
+        if stack and not told:
+            tell(f"Waiting for another jurat command (process {stack.pid}) that is using {home.path}.")
+            told = True
+        await asyncio.sleep(0.05)

@@ -1,0 +1,89 @@
+"""A server or service process that cannot outlive the command."""
+
+import asyncio
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from jurat_domain.refusals import Unavailable
+
+# The shell becomes the program, and leaves a watcher that signals it when our end of its stdin closes.
+_WATCHED = 'exec 3<&0; (read -r _ <&3; kill -s "$0" $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
+_LOG_BYTES = 10_000_000
+
+
+class Child:
+    def __init__(
+        self,
+        name: str,
+        logs: Path,
+        command: Sequence[str],
+        stop: signal.Signals = signal.SIGTERM,
+        **options: Any,
+    ) -> None:
+        self.name = name
+        self._log, self._pid_file = logs / f"{name}.log", logs / f"{name}.pid"
+        self._command = ["/bin/sh", "-c", _WATCHED, stop.name.removeprefix("SIG"), *command]
+        self._stop, self._options = stop, options
+        self._process: subprocess.Popen[bytes] | None = None
+
+    async def end_leftover(self) -> None:
+        """That of a command which was killed may still be shutting down, and has the same files open."""
+        with suppress(FileNotFoundError, ValueError, psutil.Error):
+            pid, created = self._pid_file.read_text().split()
+            if abs((leftover := psutil.Process(int(pid))).create_time() - float(created)) < 1:
+                await self._end(leftover)
+
+    def start(self) -> None:
+        if self._process:
+            self._process.communicate()
+        if self._log.exists() and self._log.stat().st_size > _LOG_BYTES:
+            self._log.replace(self._log.with_suffix(".old.log"))
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                **self._options,
+            )
+        self._pid_file.write_text(f"{self._process.pid} {psutil.Process(self._process.pid).create_time()}")
+
+    @property
+    def exited(self) -> bool:
+        return self._process is not None and self._process.poll() is not None
+
+    async def listening(self, port: int) -> None:
+        while not self.exited:
+            with suppress(OSError):
+                (await asyncio.open_connection("127.0.0.1", port))[1].close()
+                return
+            await asyncio.sleep(0.01)
+        raise self.failure()
+
+    def failure(self) -> Unavailable:
+        last_words = self._log.read_text(errors="replace").strip().splitlines()[-3:]
+        return Unavailable(f"{self.name} has stopped. From {self._log}:", *last_words)
+
+    async def stop(self) -> None:
+        process, self._process = self._process, None
+        if process and process.poll() is None:
+            await self._end(psutil.Process(process.pid))
+        if process:
+            process.communicate()
+        self._pid_file.unlink(missing_ok=True)
+
+    async def _end(self, process: psutil.Process) -> None:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(self._stop)
+            for _ in range(2000):
+                if process.status() == psutil.STATUS_ZOMBIE:
+                    return
+                await asyncio.sleep(0.005)
+            process.kill()

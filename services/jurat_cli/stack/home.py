@@ -1,0 +1,132 @@
+"""JURAT_HOME: the data, the credentials, and who is using them."""
+
+import fcntl
+import os
+import random
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+from pydantic import BaseModel, Field
+
+from jurat_domain.refusals import Refusal
+
+
+def _password() -> str:
+    return f"p{secrets.token_hex(24)}"
+
+
+class Credentials(BaseModel):
+    admin_key: str = Field(default_factory=lambda: f"jurat_{secrets.token_urlsafe(32)}")
+    postgres: str = Field(default_factory=_password)
+    nats_service: str = Field(default_factory=_password)
+    nats_local: str = Field(default_factory=_password)
+
+
+class Ports(BaseModel):
+    api: int = 0
+    nats: int = 0
+    postgres: int = 0
+
+
+class RunningStack(BaseModel):
+    pid: int
+    url: str
+    nats_url: str
+    services: list[str]
+    lasting: bool
+    """Started by `jurat up`, and not for the length of one command."""
+
+
+class Home:
+    def __init__(self) -> None:
+        default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "jurat")
+        self.path = Path(os.environ.get("JURAT_HOME") or default).expanduser().resolve()
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.logs = self.folder("logs")
+        except OSError as error:
+            raise Refusal(f"JURAT_HOME {self.path} cannot be used: {error.strerror}") from None
+        self._announcement = self.path / "stack.json"
+
+    def folder(self, name: str) -> Path:
+        (folder := self.path / name).mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    def write(self, name: str, text: str) -> Path:
+        """Whole or not at all, and for the owner's eyes only."""
+        draft = self.path / f"{name}.new"
+        with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        return draft.replace(self.path / name)
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        if not (self.path / "credentials.json").exists():
+            self.write("credentials.json", Credentials().model_dump_json(indent=2))
+        return Credentials.model_validate_json((self.path / "credentials.json").read_text())
+
+    def choose_ports(self, api: int | None) -> Ports:
+        """Those of the last start while they are free, so that addresses stay good."""
+        file = self.path / "ports.json"
+        ports = Ports.model_validate_json(file.read_text()) if file.exists() else Ports()
+        if api and not _is_free(api):
+            raise Refusal(f"port {api} is in use")
+        chosen: dict[str, int] = {"api": api} if api else {}
+        for name, port in ports:
+            while name not in chosen and (not port or port in chosen.values() or not _is_free(port)):
+                port = random.randrange(20_000, 32_000)  # Below those that the system hands to clients.
+            chosen.setdefault(name, port)
+        if Ports(**chosen) != ports:
+            self.write(file.name, Ports(**chosen).model_dump_json())
+        return Ports(**chosen)
+
+    @contextmanager
+    def owning(self) -> Iterator[bool]:
+        """Whether this process may start the servers. The system takes the lock back from a dead one."""
+        with (self.path / "owner.lock").open("w") as lock:
+            owned = _try_lock(lock.fileno(), fcntl.LOCK_EX)
+            if owned:
+                self.announce(None)
+            yield owned
+
+    @contextmanager
+    def visiting(self) -> Iterator[RunningStack | None]:
+        """The stack of another process, which will wait for its visitors before it stops."""
+        with (self.path / "visitors.lock").open("w") as lock:
+            yield self.running() if _try_lock(lock.fileno(), fcntl.LOCK_SH) else None
+
+    def has_visitors(self) -> bool:
+        with (self.path / "visitors.lock").open("w") as lock:
+            return not _try_lock(lock.fileno(), fcntl.LOCK_EX)
+
+    def announce(self, stack: RunningStack | None) -> None:
+        if stack:
+            self.write(self._announcement.name, stack.model_dump_json())
+        else:
+            self._announcement.unlink(missing_ok=True)
+
+    def running(self) -> RunningStack | None:
+        with suppress(FileNotFoundError, psutil.NoSuchProcess):
+            stack = RunningStack.model_validate_json(self._announcement.read_text())
+            return stack if psutil.Process(stack.pid).status() != psutil.STATUS_ZOMBIE else None
+        return None
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+def _is_free(port: int) -> bool:
+    with suppress(OSError, OverflowError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False

@@ -1,0 +1,1 @@
+"""Answers each evaluation of a completed run from its record."""

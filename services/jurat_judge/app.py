@@ -1,0 +1,26 @@
+"""On a launch, see that the judge model can be called. On a completed run, judge it."""
+
+from contextlib import aclosing
+
+from jurat_bus import queues
+from jurat_bus.log import Log, Stored
+from jurat_bus.settings import WorkerSettings
+from jurat_commands.stops import Stops
+from jurat_domain.events import ExecutionLaunched, RunCompleted
+from jurat_judge.judge import Judge
+from jurat_llm.models import Models
+
+
+async def serve(log: Log) -> None:
+    settings, stops = WorkerSettings(), Stops()
+    async with aclosing(Models()) as models, stops.watching(log):
+        judge = Judge(log, models, stops)
+
+        async def handle(stored: Stored, _again: bool) -> None:
+            match event := stored.event:
+                case ExecutionLaunched():
+                    await judge.get_ready(event)
+                case RunCompleted():
+                    await judge.judge(event)
+
+        await queues.work(log, queues.JUDGE, handle, capacity=settings.capacity, grace=settings.grace, records=True)

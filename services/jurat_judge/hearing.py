@@ -1,0 +1,70 @@
+"""Putting evaluations to one record. Nothing here knows the log."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+
+from jurat_domain.checks import Check
+from jurat_domain.evaluation import Evaluation
+from jurat_domain.record import Record
+from jurat_domain.results import About, ErrorCause, EvaluationResult
+from jurat_domain.ruling import Answer, Classification, ScoredAnswer, rule
+from jurat_domain.text import shorten
+from jurat_judge import prompt
+from jurat_llm.structured import Asker
+
+CACHEABLE = 4000
+"""Characters. Providers cache no prefix of less than about a thousand tokens."""
+
+Classifier = Callable[[str, Asker], Awaitable[About]]
+
+
+async def classify(question: str, asker: Asker) -> About:
+    """From the question alone: a judge that sees the record takes every bare claim for a message."""
+    return (await asker.ask(prompt.classifying(question), Classification)).about
+
+
+def unjudged(evaluation: Evaluation, cause: ErrorCause, why: str) -> EvaluationResult:
+    return EvaluationResult(id=evaluation.id, outcome="error", cause=cause, reasoning=shorten(why))
+
+
+class Hearing:
+    def __init__(self, record: Record, context: str | None, questions: int, classifier: Classifier = classify) -> None:
+        self._record, self._context, self._questions, self._classifier = (
+            record,
+            context,
+            questions,
+            classifier,
+        )
+
+    @cached_property
+    def _laid_out(self) -> str:
+        return prompt.lay_out(self._record, self._context)
+
+    @property
+    def worth_caching(self) -> bool:
+        return self._questions > 1 and len(self._laid_out) >= CACHEABLE
+
+    async def check(self, evaluation: Evaluation, check: Check) -> EvaluationResult:
+        finding = (
+            await asyncio.to_thread(check.examine, self._record) if check.may_be_slow else check.examine(self._record)
+        )
+        return EvaluationResult(
+            id=evaluation.id,
+            outcome="passed" if finding.passed else "failed",
+            cause=None if finding.passed else "check",
+            about=check.about,
+            reasoning=finding.reasoning,
+            evidence=list(finding.evidence),
+        )
+
+    async def ask(self, evaluation: Evaluation, asker: Asker) -> EvaluationResult:
+        """Raises ModelError. What it used is on the asker either way."""
+        about = evaluation.about or await self._classifier(evaluation.judging_instructions or "", asker)
+        result = await self._ask(evaluation, about, asker, again=False)
+        return await self._ask(evaluation, about, asker, again=True) if result.cause == "no_evidence" else result
+
+    async def _ask(self, evaluation: Evaluation, about: About, asker: Asker, again: bool) -> EvaluationResult:
+        question = prompt.judging(self._laid_out, evaluation, about, self._questions > 1, again)
+        answer = await asker.ask(question, Answer if evaluation.floor is None else ScoredAnswer)
+        return rule(evaluation, about, answer, self._record)

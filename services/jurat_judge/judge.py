@@ -1,0 +1,94 @@
+"""Judging one run: a result for every evaluation, whatever goes wrong."""
+
+import asyncio
+from weakref import WeakValueDictionary
+
+import structlog
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_bus.worker import NotNow
+from jurat_commands.plans import plan_of
+from jurat_commands.stops import Stopped, Stops, halt
+from jurat_domain.evaluation import Evaluation
+from jurat_domain.events import EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
+from jurat_domain.plan import PROMPT_VERSION, Plan
+from jurat_domain.results import EvaluationResult
+from jurat_judge.hearing import Hearing, unjudged
+from jurat_judge.topics import Topics
+from jurat_llm.call import Halting, ModelError, TooLong
+from jurat_llm.models import Models
+from jurat_llm.structured import Asker
+
+logger = structlog.get_logger()
+
+
+class Judge:
+    def __init__(self, log: Log, models: Models, stops: Stops) -> None:
+        self._log, self._models, self._stops = log, models, stops
+        self._topics = Topics(log)
+        self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def get_ready(self, launch: ExecutionLaunched) -> None:
+        if launch.plan.judge is None:
+            return
+        try:
+            await self._models.check(launch.plan.judge.model)
+        except Halting as trouble:
+            await halt(self._log, launch.execution, f"the judge cannot start: {trouble}")
+        else:
+            await self._log.append(JudgeReady(at=now(), execution=launch.execution))
+
+    async def judge(self, run: RunCompleted) -> None:
+        plan = await plan_of(self._log, run.execution)
+        if plan.judge and plan.judge.prompt_version != PROMPT_VERSION:
+            raise NotNow  # It is for a replica of another release.
+        evaluations = plan.slot(run.slot).scenario.all_evaluations()
+        questions = sum(evaluation.check is None for evaluation in evaluations)
+        hearing = Hearing(run.record, plan.experiment.context, questions, self._topics.about)
+
+        async def settle(position: int, evaluation: Evaluation) -> None:
+            if evaluation.check:
+                result = await self._check(hearing, evaluation)
+            elif await self._log.has(subjects.run(run.run_id, f"judged.{position}")):
+                return
+            else:
+                result = await self._ask(hearing, evaluation, plan, run.execution)
+            await self._log.append(EvaluationJudged(at=now(), run_id=run.run_id, position=position, result=result))
+
+        cold = hearing.worth_caching
+        async with asyncio.TaskGroup() as group:
+            for position, evaluation in enumerate(evaluations):
+                task = group.create_task(settle(position, evaluation))
+                # Calls that are sent together all miss the provider's cache, so the first goes alone.
+                if cold and not evaluation.check:
+                    cold = False
+                    await task
+
+    async def _check(self, hearing: Hearing, evaluation: Evaluation) -> EvaluationResult:
+        assert evaluation.check
+        try:
+            return await hearing.check(evaluation, evaluation.check)
+        except Exception as error:
+            return unjudged(evaluation, "judge_error", f"The check could not be made: {error!r}")
+
+    async def _ask(self, hearing: Hearing, evaluation: Evaluation, plan: Plan, execution: str) -> EvaluationResult:
+        assert plan.judge
+        asker = Asker(self._models, plan.judge.model, plan.patience)
+        turns = self._turns.setdefault(execution, asyncio.Semaphore(plan.concurrency))
+        try:
+            async with self._stops.guard(execution), turns:
+                result = await hearing.ask(evaluation, asker)
+        except Stopped as stop:
+            result = unjudged(evaluation, "cancelled" if stop.cancelled else "judge_error", f"Not judged: {stop}")
+        except TooLong as error:
+            result = unjudged(evaluation, "record_too_long", f"The record is too long for the judge: {error}")
+        except ModelError as error:
+            if isinstance(error, Halting):
+                await halt(self._log, execution, f"the judge cannot go on: {error}")
+            result = unjudged(evaluation, "judge_error", f"The judge failed: {error}")
+        except Exception as error:
+            logger.exception("judging broke")
+            result = unjudged(evaluation, "judge_error", f"The judge failed: {type(error).__name__}")
+        result.usage = asker.usage
+        return result

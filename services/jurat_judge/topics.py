@@ -1,0 +1,27 @@
+"""What each question is about: decided once, and recorded."""
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands.once import Once
+from jurat_domain.base import digest
+from jurat_domain.events import QuestionClassified
+from jurat_domain.plan import PROMPT_VERSION
+from jurat_domain.results import About
+from jurat_judge.hearing import classify
+from jurat_llm.structured import Asker
+
+
+class Topics:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._known: Once[About] = Once(10_000)
+
+    async def about(self, question: str, asker: Asker) -> About:
+        key = digest(question, asker.model, PROMPT_VERSION)
+
+        async def recorded() -> About:
+            while not (found := await self._log.last(subjects.question(key), QuestionClassified)):
+                await self._log.append(QuestionClassified(at=now(), digest=key, about=await classify(question, asker)))
+            return found.about
+
+        return await self._known.get(key, recorded)

@@ -1,0 +1,77 @@
+"""Each batch is committed with its position. Read models that do not match the log are rebuilt."""
+
+import asyncio
+from contextlib import aclosing
+
+import structlog
+from pydantic import SecretStr
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, Stored
+from jurat_bus.pull import Interrupted
+from jurat_bus.settings import Settings
+from jurat_domain.refusals import Unavailable
+from jurat_views.catalog import project_catalog
+from jurat_views.database import Database, open_database
+from jurat_views.history import project_history
+from jurat_views.position import Position, advance, read_position, start_over, usable_position, writing
+
+logger = structlog.get_logger()
+
+BUSY_PAUSE = 0.03
+"""Under load, a short wait makes batches larger and so cheaper."""
+
+
+class ProjectorSettings(Settings):
+    postgres_url: SecretStr
+
+
+async def serve(log: Log) -> None:
+    async with open_database(ProjectorSettings().postgres_url.get_secret_value(), connections=1) as database:
+        while True:
+            try:
+                await _project(log, database, await _resume(log, database))
+            except Interrupted:
+                pass
+            except Unavailable as trouble:
+                logger.warning("the read models wait", cause=str(trouble))
+                await asyncio.sleep(0.2)
+
+
+async def _resume(log: Log, database: Database) -> int:
+    async with writing(database) as connection:
+        position = await usable_position(connection)
+        if position and await _matches(log, position):
+            return position.sequence
+        logger.info("building the read models from the start of the log")
+        await start_over(connection, whole_at=await log.head())
+        return 0
+
+
+async def _matches(log: Log, position: Position) -> bool:
+    """False after the log was restored to an earlier state, or replaced."""
+    return not position.sequence or await log.id_at(position.sequence) == position.event_id
+
+
+async def _project(log: Log, database: Database, reached: int) -> None:
+    """Returns when somebody has set the position back."""
+    async with aclosing(log.follow_until_interrupted([subjects.ALL], reached)) as batches:
+        async for batch, at_end in batches:
+            if not await _commit(database, batch, reached):
+                return
+            reached = batch[-1].sequence if batch else reached
+            if at_end and len(batch) > 5:
+                await asyncio.sleep(BUSY_PAUSE)
+
+
+async def _commit(database: Database, batch: list[Stored], reached: int) -> bool:
+    async with writing(database) as connection:
+        position = await read_position(connection)
+        if position.sequence < reached:
+            return False
+        # Another replica may have been quicker.
+        if news := [(stored.sequence, stored.event) for stored in batch if stored.sequence > position.sequence]:
+            await project_catalog(connection, news)
+            await project_history(connection, news)
+            await advance(connection, batch[-1].sequence, batch[-1].id)
+    return True

@@ -1,0 +1,1 @@
+"""Runs agents and records what they do."""

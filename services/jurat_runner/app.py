@@ -1,0 +1,28 @@
+"""On a queued run, run its agent and append how that ended."""
+
+import os
+from contextlib import aclosing, closing
+
+from jurat_bus import queues
+from jurat_bus.log import Log, Stored
+from jurat_commands.stops import Stops
+from jurat_domain.events import RunQueued
+from jurat_domain.secrets import Secrets
+from jurat_llm.models import Models
+from jurat_runner.attempt import Bench
+from jurat_runner.processes import Reaper
+from jurat_runner.runner import Runner
+from jurat_runner.settings import RunnerSettings
+
+
+async def serve(log: Log) -> None:
+    settings, stops = RunnerSettings(), Stops()
+    with closing(Reaper()) as reaper:
+        async with aclosing(Models()) as models, stops.watching(log):
+            runner = Runner(log, Bench(settings, models, Secrets(os.environ), reaper), stops)
+
+            async def handle(stored: Stored, again: bool) -> None:
+                if isinstance(stored.event, RunQueued):
+                    await runner.run(stored.event, again)
+
+            await queues.work(log, queues.RUNNER, handle, capacity=settings.capacity, grace=settings.grace)

@@ -1,0 +1,141 @@
+"""Starting an agent's program so that nothing of it is left behind."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+from uuid import uuid4
+
+import psutil
+
+from jurat_runner import reap
+
+# A list of what may pass, since a list of what may not would miss somebody's key.
+_INHERITED = (
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE"),
+    *(
+        "VIRTUAL_ENV",
+        "CONDA_PREFIX",
+        "PYENV_VERSION",
+        "PYTHONPATH",
+        "NODE_PATH",
+        "JAVA_HOME",
+        "LD_LIBRARY_PATH",
+    ),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+)
+
+
+class Reaper:
+    """A process that outlives the runner just long enough to clean up after it, even after `kill -9`."""
+
+    def __init__(self) -> None:
+        self.mark = uuid4().hex
+        self._folder: str | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def folder(self) -> str:
+        """Where the runner's workspaces are."""
+        if self._folder is None or not Path(self._folder).is_dir():
+            self._folder = tempfile.mkdtemp(prefix="jurat-runs-")
+            self._process = self._process or subprocess.Popen(
+                [sys.executable, "-P", reap.__file__, self.mark, self._folder],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+                start_new_session=True,
+            )
+        return self._folder
+
+    def close(self) -> None:
+        if self._process:
+            self._process.communicate()
+
+
+@asynccontextmanager
+async def fresh_folder(reaper: Reaper) -> AsyncIterator[Path]:
+    folder = tempfile.TemporaryDirectory(dir=reaper.folder(), ignore_cleanup_errors=True)
+    try:
+        yield Path(folder.name)
+    finally:
+        await asyncio.to_thread(folder.cleanup)
+
+
+@dataclass
+class Process:
+    stdin: asyncio.WriteTransport
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+    exit_code: asyncio.Future[int]
+    """Set when the program has exited and all that it started is ended, so its output will end too."""
+
+
+@asynccontextmanager
+async def started(
+    reaper: Reaper, command: Sequence[str], folder: Path, env: Mapping[str, str]
+) -> AsyncIterator[Process]:
+    """Raises OSError if the program cannot start. Leaving the block ends it.
+
+    The event loop's own subprocesses will not do: uvloop's have sockets for pipes, which /dev/stdin cannot open.
+    """
+    loop, mark, before = asyncio.get_running_loop(), f"{reaper.mark}-{uuid4().hex}", set(psutil.pids())
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    child = subprocess.Popen(
+        command,
+        cwd=folder,
+        env={**inherited, **env, reap.MARK: mark},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    exit_code: asyncio.Future[int] = loop.create_future()
+
+    def wait() -> None:
+        code = child.wait()
+        _kill_group(child.pid)
+        reap.end_marked(mark, spare=before)
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(exit_code.set_result, code)
+
+    threading.Thread(target=wait, daemon=True).start()
+    transports: list[asyncio.BaseTransport] = []
+
+    async def reader(pipe: IO[Any] | None) -> asyncio.StreamReader:
+        stream = asyncio.StreamReader()
+        transports.append((await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(stream), pipe))[0])
+        return stream
+
+    try:
+        stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, child.stdin)
+        transports.append(stdin)
+        yield Process(stdin, await reader(child.stdout), await reader(child.stderr), asyncio.shield(exit_code))
+    finally:
+        if not exit_code.done():
+            _kill_tree(child.pid)
+            await asyncio.wait([exit_code], timeout=5)
+        for transport in transports:
+            transport.close()
+
+
+def _kill_tree(pid: int) -> None:
+    with suppress(psutil.Error):
+        for process in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                process.kill()
+    _kill_group(pid)
+
+
+def _kill_group(pid: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)

@@ -1,0 +1,117 @@
+"""Taking one queued run to its one ending."""
+
+import asyncio
+from contextlib import suppress
+from time import monotonic
+
+import structlog
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_bus.worker import NotNow
+from jurat_commands.plans import plan_of
+from jurat_commands.stops import Stopped, Stops, halt
+from jurat_domain.attempts import Attempts
+from jurat_domain.events import RunCompleted, RunFailed, RunInterrupted, RunQueued, RunStarted
+from jurat_domain.plan import Plan, Slot
+from jurat_domain.secrets import MissingSecret
+from jurat_domain.text import shorten
+from jurat_formats.sources import changed_source
+from jurat_runner.attempt import Attempt, Bench, Ended
+from jurat_runner.drivers import drive
+
+logger = structlog.get_logger()
+
+
+class Runner:
+    def __init__(self, log: Log, bench: Bench, stops: Stops) -> None:
+        self._log, self._bench, self._stops = log, bench, stops
+
+    async def run(self, queued: RunQueued, again: bool) -> None:
+        run, plan = queued.run_id, await plan_of(self._log, queued.execution)
+        slot = plan.slot(queued.slot)
+        if again and await self._log.has(subjects.run(run, "ended")):
+            return None
+        attempts = await self._count_attempts(run) if again else Attempts()
+        while True:
+            attempt = self._prepare(run, plan, slot)
+            if not attempts.may_start:
+                lost = Ended("error", f"{attempts.lost} runners died while they held this run")
+                return await self._end(attempt, lost, seconds=None)
+            attempts.started += 1
+            if not await self._log.append(RunStarted(at=now(), run_id=run, attempt=attempts.started)):
+                if await self._log.has(subjects.run(run, "ended")):
+                    return None
+                raise NotNow
+            began = monotonic()
+            try:
+                ended = await self._try(queued.execution, slot, attempt)
+            except asyncio.CancelledError:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        await self._interrupt(attempt, attempts.started, None)
+                raise
+            if ended and ended.halts:
+                await halt(self._log, queued.execution, self._say(f"the agent {slot.agent.id} cannot run: {ended}"))
+            if not (ended and ended.worth_retrying and attempts.may_retry_error):
+                return await self._end(attempt, ended, monotonic() - began - attempt.lost_seconds)
+            await self._interrupt(attempt, attempts.started, ended)
+            attempts.errors += 1
+            await asyncio.sleep(0.25 * attempts.errors**2)
+
+    def _prepare(self, run: str, plan: Plan, slot: Slot) -> Attempt:
+        prompt, context = slot.scenario.prompt or "", plan.experiment.context
+        return Attempt(self._bench, run, prompt, context, slot.agent.sources, slot.scenario.budget, plan.patience)
+
+    async def _try(self, execution: str, slot: Slot, attempt: Attempt) -> Ended | None:
+        """None if the agent completed."""
+        agent, limit = slot.agent, slot.scenario.time_limit
+        try:
+            async with self._stops.guard(execution):
+                if agent.sources and (path := await asyncio.to_thread(changed_source, agent.definition, agent.sources)):
+                    raise Ended("error", f"a source has changed since version {agent.version}: {path}", final=True)
+                async with asyncio.timeout(limit) as attempt.deadline:
+                    await drive(agent.definition, attempt)
+            attempt.hold_to_budget()
+        except Ended as ended:
+            return ended
+        except Stopped as stop:
+            return Ended("cancelled", str(stop))
+        except MissingSecret as missing:
+            return Ended("error", str(missing), halts=True)
+        except Exception as error:
+            if isinstance(error, TimeoutError) and attempt.deadline.expired():
+                return Ended("time_limit", f"no end within the time limit of {limit:g} seconds")
+            logger.exception("a driver broke")
+            return Ended("error", f"Jurat could not run the agent: {error!r}")
+        return None
+
+    async def _count_attempts(self, run: str) -> Attempts:
+        attempts = Attempts()
+        while await self._log.has(subjects.run(run, f"started.{attempts.started + 1}")):
+            attempts.started += 1
+            interrupted = await self._log.last(subjects.run(run, f"interrupted.{attempts.started}"), RunInterrupted)
+            attempts.lost += interrupted is None
+            attempts.errors += interrupted is not None and interrupted.cause == "error"
+        return attempts
+
+    async def _interrupt(self, attempt: Attempt, number: int, error: Ended | None) -> None:
+        await self._log.append(
+            RunInterrupted(
+                at=now(),
+                run_id=attempt.run_id,
+                attempt=number,
+                cause="error" if error else "shutdown",
+                message=self._say(error or "the runner was shut down"),
+                usage=attempt.usage,
+            )
+        )
+
+    async def _end(self, attempt: Attempt, ended: Ended | None, seconds: float | None) -> None:
+        record = self._bench.secrets.mask_record(attempt.record)
+        ending = RunCompleted(at=now(), run_id=attempt.run_id, record=record, usage=attempt.usage, seconds=seconds)
+        failure = ended and RunFailed(**vars(ending), status=ended.status, message=self._say(ended))
+        await self._log.append(failure or ending)
+
+    def _say(self, message: object) -> str:
+        return shorten(self._bench.secrets.mask(str(message)))

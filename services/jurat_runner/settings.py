@@ -1,0 +1,8 @@
+from typing import Literal
+
+from jurat_bus.settings import WorkerSettings
+
+
+class RunnerSettings(WorkerSettings):
+    programs: Literal["off", "unconfined"] = "off"
+    """Whether this runner may start agents' programs."""

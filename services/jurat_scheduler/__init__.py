@@ -1,0 +1,1 @@
+"""Keeps each execution's slots queued, and finishes it."""

@@ -1,0 +1,23 @@
+"""One replica holds an execution's launch for as long as it runs. If it dies, another gets the launch."""
+
+import asyncio
+
+from jurat_bus import queues
+from jurat_bus.log import Log, Stored
+from jurat_domain.events import ExecutionLaunched
+from jurat_scheduler.conductor import Conductor
+from jurat_scheduler.news import News
+
+LIVE_EXECUTIONS = 10_000
+
+
+async def serve(log: Log) -> None:
+    news = News(log)
+
+    async def conduct(stored: Stored, _again: bool) -> None:
+        if isinstance(launch := stored.event, ExecutionLaunched):
+            await Conductor(log, launch).conduct(news, since=stored.sequence)
+
+    async with asyncio.TaskGroup() as group:
+        group.create_task(news.follow(after=await log.head()))
+        group.create_task(queues.work(log, queues.SCHEDULER, conduct, capacity=LIVE_EXECUTIONS))

@@ -1,0 +1,74 @@
+"""Takes one execution from its launch to its end. Every step is a conditional append, safe to repeat."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_domain.events import (
+    Event,
+    ExecutionLaunched,
+    ExecutionStopped,
+    RunEnded,
+    RunFailed,
+    VerdictComputed,
+)
+from jurat_domain.plan import run_id
+from jurat_domain.progress import Progress, verdict_computed
+from jurat_domain.scoring import Decision
+from jurat_scheduler.news import News
+
+WIND_DOWN = 3
+"""Seconds that runners and judges get to record what they have of a stopped execution."""
+
+
+class Conductor:
+    def __init__(self, log: Log, launch: ExecutionLaunched) -> None:
+        self._log = log
+        self._progress = Progress(launch.execution, launch.plan)
+        self._changed = asyncio.Event()
+
+    async def conduct(self, news: News, since: int) -> None:
+        progress = self._progress
+        async with news.of(progress.execution, since, self._hear):
+            if progress.finished:
+                return
+            async with asyncio.TaskGroup() as appends:
+                while not progress.complete and not progress.stop and not progress.finished:
+                    self._changed.clear()
+                    for queued in progress.advance(now()):
+                        appends.create_task(self._log.append(queued))
+                    await self._changed.wait()
+            if progress.stop:
+                await self._wind_down(progress.stop)
+        await self._log.append(progress.finish(now()))
+
+    def _hear(self, event: Event) -> None:
+        self._progress.apply(event)
+        self._changed.set()
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._changed.clear()
+            await self._changed.wait()
+
+    async def _wind_down(self, stop: ExecutionStopped) -> None:
+        progress = self._progress
+        # Another replica may have queued more before this one took over.
+        for queued in progress.advance(now()):
+            if not await self._log.has(subjects.of(queued)):
+                progress.under_way.discard(queued.slot)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(WIND_DOWN):
+                await self._until(lambda: not progress.under_way)
+        await asyncio.gather(*(self._close(run_id(progress.execution, slot), stop) for slot in progress.under_way))
+
+    async def _close(self, run: str, stop: ExecutionStopped) -> None:
+        """End a run that nobody else has."""
+        await self._log.append(RunFailed(at=now(), run_id=run, status="cancelled", message=stop.reason))
+        ending = await self._log.last(subjects.run(run, "ended"), RunEnded, records=False)
+        decision = Decision("none", reason=ending.status if isinstance(ending, RunFailed) else "cancelled")
+        await self._log.append(verdict_computed(self._progress.plan, run, decision, now()))
+        if winner := await self._log.last(subjects.run(run, "verdict"), VerdictComputed):
+            self._progress.apply(winner)

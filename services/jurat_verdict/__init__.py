@@ -1,0 +1,1 @@
+"""Gives each run its verdict."""

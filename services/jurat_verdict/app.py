@@ -1,0 +1,48 @@
+"""A run that did not complete gets `none`. One that did gets its verdict with its last result."""
+
+from cachetools import LRUCache
+
+from jurat_bus import queues, subjects
+from jurat_bus.log import Log, Stored, now
+from jurat_commands.plans import plan_of
+from jurat_domain.events import EvaluationJudged, RunFailed
+from jurat_domain.progress import verdict_computed
+from jurat_domain.results import EvaluationResult
+from jurat_domain.scoring import Decision, decide_run
+
+
+async def serve(log: Log) -> None:
+    await queues.work(log, queues.VERDICT, Verdicts(log).handle, capacity=1000, grace=1)
+
+
+class Verdicts:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        # Only saves reads: whatever is missing here is looked for in the log.
+        self._heard: LRUCache[str, dict[int, EvaluationResult]] = LRUCache(2000)
+
+    async def handle(self, stored: Stored, _again: bool) -> None:
+        match event := stored.event:
+            case RunFailed():
+                plan = await plan_of(self._log, event.execution)
+                decision = Decision("none", reason=event.status)
+                await self._log.append(verdict_computed(plan, event.run_id, decision, now()))
+            case EvaluationJudged():
+                await self._on_result(event)
+
+    async def _on_result(self, judged: EvaluationJudged) -> None:
+        plan = await plan_of(self._log, judged.execution)
+        scenario = plan.slot(judged.slot).scenario
+        positions = range(len(scenario.all_evaluations()))
+        heard = self._heard.setdefault(judged.run_id, {})
+        heard[judged.position] = judged.result
+        results = dict(heard)
+        for position in reversed(positions):
+            if position not in results:
+                other = await self._log.last(subjects.run(judged.run_id, f"judged.{position}"), EvaluationJudged)
+                if other is None or position in heard:
+                    return  # That result's own handler comes later, and goes on from here.
+                results[position] = other.result
+        self._heard.pop(judged.run_id, None)
+        decision = decide_run(scenario, [results[position] for position in positions])
+        await self._log.append(verdict_computed(plan, judged.run_id, decision, now()))

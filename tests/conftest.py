@@ -1,0 +1,61 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support import servers as real
+from tests.support.cluster import ADMIN_KEY, Cluster
+from tests.support.command import Jurat
+from tests.support.model import ScriptedModel
+from tests.support.waiting import free_port
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+# No test may find the developer's own server or spend their keys.
+for name in [name for name in os.environ if name.startswith(("JURAT_", "OPENAI_", "ANTHROPIC_"))]:
+    if name != "JURAT_CACHE":
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    with real.in_containers() if real.docker_answers() else real.embedded(tmp_path_factory.mktemp("servers")) as env:
+        yield env
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel().serving() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+async def idle(servers, model, monkeypatch, tmp_path):
+    """A cluster with no service started yet, for tests that change settings or start only some."""
+    port = free_port()
+    settings = {"PORT": port, "ADMIN_KEY": ADMIN_KEY, "PROGRAMS": "unconfined", "GRACE": 0}
+    for name, value in (servers | model.env | {f"JURAT_{name}": value for name, value in settings.items()}).items():
+        monkeypatch.setenv(name, str(value))
+    cluster = Cluster(tmp_path, f"http://127.0.0.1:{port}")
+    await cluster.open()
+    yield cluster
+    await cluster.close()
+
+
+@pytest.fixture
+async def cluster(idle):
+    await idle.start()
+    return idle
+
+
+@pytest.fixture
+def jurat(tmp_path, model):
+    """The command, with a home of its own."""
+    return Jurat(tmp_path, **model.env)
+
+
+@pytest.fixture
+def remote(cluster, tmp_path):
+    """The command as a client of the cluster. Call it through `asyncio.to_thread`."""
+    return Jurat(tmp_path, JURAT_URL=cluster.url, JURAT_API_KEY=ADMIN_KEY)

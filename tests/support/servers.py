@@ -1,0 +1,46 @@
+"""Real NATS and Postgres: containers where a Docker engine answers, else the embedded servers."""
+
+import asyncio
+import os
+from contextlib import contextmanager, suppress
+from unittest.mock import patch
+
+from jurat_cli.stack.home import Home
+from jurat_cli.stack.nats import nats_server
+from jurat_cli.stack.postgres import Postgres, postgres_programs
+
+
+def docker_answers():
+    with suppress(Exception):
+        import docker
+
+        return docker.from_env(timeout=2).ping()
+    return False
+
+
+@contextmanager
+def in_containers():
+    from testcontainers.nats import NatsContainer
+    from testcontainers.postgres import PostgresContainer
+
+    with NatsContainer("nats:2.15").with_command("-js") as nats, PostgresContainer("postgres:18", driver=None) as db:
+        yield {"JURAT_NATS_URL": nats.nats_uri(), "JURAT_POSTGRES_URL": db.get_connection_url()}
+
+
+@contextmanager
+def embedded(folder):
+    with patch.dict(os.environ, JURAT_HOME=str(folder)):
+        home = Home()
+    ports, login = home.choose_ports(None), home.credentials
+    nats, postgres = nats_server(home, ports.nats), Postgres(home, asyncio.run(postgres_programs()), ports.postgres)
+    try:
+        nats.start()
+        asyncio.run(postgres.open())
+        asyncio.run(nats.listening(ports.nats))
+        yield {
+            "JURAT_NATS_URL": f"nats://service:{login.nats_service}@127.0.0.1:{ports.nats}",
+            "JURAT_POSTGRES_URL": f"postgresql://jurat:{login.postgres}@127.0.0.1:{ports.postgres}/postgres",
+        }
+    finally:
+        asyncio.run(nats.stop())
+        asyncio.run(postgres.stop())
