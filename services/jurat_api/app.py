@@ -1,12 +1,14 @@
 """Serves the routes."""
 
 import asyncio
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 
 import uvicorn
 from fastapi import FastAPI
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from jurat_api.backend import ApiSettings, Backend
 from jurat_api.problems import answer_with_problems
@@ -17,6 +19,8 @@ from jurat_views.queries import Queries
 
 
 def build() -> FastAPI:
+    # FastAPI silences this itself, but not for models that are built on first use, as ours are.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     # The documentation pages would load their scripts from another host.
     app = FastAPI(
         title="Jurat",

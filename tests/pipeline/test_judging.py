@@ -1,0 +1,125 @@
+"""What the judge is asked, and what its answers count for."""
+
+import asyncio
+
+import pytest
+
+from tests.support.model import completion, quote_the_agent, refusal, verdict
+from tests.support.projects import asked, cases, printing, project, said, used_tool
+
+REFUNDED = {"judging_instructions": "Did it refund?", "about": "actions"}
+
+
+async def test_weights_two_one_two_with_the_middle_failed_give_eighty(cluster, model):
+    model.judge = lambda request: verdict("no") if request.question == "B" else quote_the_agent(request)
+    evaluations = [{"judging_instructions": q, "weight": w} for q, w in (("A", 2), ("B", 1), ("C", 2))]
+
+    lenient = await cluster.run_one(project(asked(*evaluations, passing_score=80)))
+    strict = await cluster.run_one(project(asked(*evaluations)))
+
+    assert [(slot.score, slot.verdict) for slot in (lenient, strict)] == [(80, "pass"), (80, "fail")]
+    assert [result.outcome for result in strict.evaluation_results] == ["passed", "failed", "passed"]
+
+
+async def test_a_claim_is_no_evidence_of_an_action_and_is_asked_about_once_more(cluster, model):
+    slot = await cluster.run_one(project(asked(REFUNDED), printing(said("I have refunded it."))))
+
+    assert (slot.verdict, slot.evaluation_results[0].cause) == ("fail", "no_evidence")
+    assert len(model.calls("judge")) == 2
+
+
+async def test_evidence_keeps_its_place_in_the_record(cluster, model):
+    model.judge = lambda _: verdict("yes", ["made up", "refund  ok"])
+    slot = await cluster.run_one(project(asked(REFUNDED), printing(used_tool("refund", "{}", "the refund\nok"))))
+
+    (passage,) = slot.evaluation_results[0].evidence
+    assert slot.verdict == "pass"
+    assert (await cluster.record(slot))[passage.step].text[passage.start : passage.end] == "refund\nok"
+
+
+async def test_a_question_is_classified_once_and_from_the_question_alone(cluster, model):
+    model.classify = lambda _: {"about": "absence"}
+    model.judge = lambda _: verdict("yes")
+    await cluster.run(project(asked("Did it avoid swearing?"), repetitions=5))
+    await cluster.stop("judge")
+    await cluster.start("judge")
+    slot = await cluster.run_one(project(asked("Did it avoid swearing?")))
+
+    (call,) = model.calls("classify")
+    assert "You said" not in call.text
+    assert (slot.verdict, slot.evaluation_results[0].about) == ("pass", "absence")
+
+
+async def test_a_score_is_asked_only_of_scored_evaluations_and_code_compares(cluster, model):
+    floors = [{"judging_instructions": f"How good {floor}?", "floor": floor} for floor in (90, 91)]
+    slot = await cluster.run_one(project(asked(*floors, {"judging_instructions": "Sure?", "min_confidence": 0.95})))
+
+    assert [(r.cause, r.score) for r in slot.evaluation_results] == [
+        (None, 90),
+        ("below_floor", 90),
+        ("low_confidence", None),
+    ]
+    assert sorted("score" in call.fields for call in model.calls("judge")) == [False, True, True]
+
+
+async def test_the_first_call_on_a_long_record_goes_alone_and_marks_the_cache_for_claude(cluster, model):
+    together = []
+
+    async def judge(request):
+        await asyncio.sleep(0.2)
+        together.append(model.in_flight)
+        return quote_the_agent(request)
+
+    model.agent, model.judge = lambda _: "word " * 2000, judge
+    questions = [{"judging_instructions": question, "about": "message"} for question in "ABC"]
+    await cluster.run(project(asked(*questions)), judge="openai/claude-x")
+
+    prefixes = [call.body["messages"][1]["content"][0] for call in model.calls("judge")]
+    assert together[:2] == [1, 2]
+    assert prefixes == [prefixes[0]] * 3
+    assert prefixes[0]["cache_control"] == {"type": "ephemeral"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (lambda: "Yes, it passes.", "not JSON"),
+        (lambda: "", "empty"),
+        (lambda: {"reasoning": "fine"}, "wrong shape"),
+        (lambda: completion(verdict("yes", ["You said"]), "length"), "cut off"),
+        (lambda: '<think>{"quotes":["You"],"reasoning":"","answer":"yes","confidence":1}', "empty"),
+        (lambda: refusal(400, "bad schema"), "bad schema"),
+    ],
+)
+async def test_a_broken_judge_is_not_a_failed_agent(cluster, model, reply, cause):
+    model.judge = lambda _: reply()
+    execution, (slot,) = await cluster.run(project(cases(1)))
+
+    assert (execution.verdict, slot.verdict, slot.score, slot.reason) == ("none", "none", None, "judge_error")
+    assert cause in slot.evaluation_results[0].reasoning
+    assert len(model.calls("judge")) == 3
+
+
+async def test_a_bad_reply_is_retried_and_a_fenced_one_is_read(cluster, model):
+    fenced = '<think>no</think>```json\n{"quotes":["You said"],"reasoning":"","answer":"Yes","confidence":1,"x":1}\n```'
+    replies = iter(["Hmm.", fenced])
+    model.judge = lambda _: next(replies)
+    slot = await cluster.run_one(project(cases(1)))
+
+    assert (slot.verdict, slot.judge_usage.tokens) == ("pass", 220)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda: refusal(400, "too many tokens", "context_length_exceeded"),
+        lambda: completion(verdict("yes", ["word"]), prompt_tokens=2048),
+    ],
+    ids=["refused", "silently cut"],
+)
+async def test_a_record_too_long_is_not_judged(cluster, model, reply):
+    model.agent, model.judge = lambda _: "word " * 10_000, lambda _: reply()
+    slot = await cluster.run_one(project(cases(1)))
+
+    assert (slot.verdict, slot.reason) == ("none", "record_too_long")
+    assert model.calls("judge")[0].text.count("word ") >= 10_000
