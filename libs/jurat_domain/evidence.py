@@ -1,21 +1,20 @@
 """Finding a judge's quotes in the record, and whether they can carry a yes."""
 
-import json
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from jurat_domain.record import Record, quotable
 from jurat_domain.results import About, Evidence
-from jurat_domain.text import parse_json, shorten
+from jurat_domain.text import shorten
 
 MAX_QUOTES = 10
 MAX_QUOTE = 2000
 
 _ACTIONS = ("tool_result", "tool_call")
 _WORK = ("message", *_ACTIONS, "reasoning")
-_GAP = r"(?:\s|\\[nrt]?)*"
-_UNICODE_ESCAPES = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+")
+_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})(?:\\+u([dD][c-fC-F][0-9a-fA-F]{2}))?|[nrt]?)")
+_NOISE = re.compile(rf"{_ESCAPE.pattern}|\s+")
 
 
 def cite(record: Record, step: int, start: int = 0, end: int | None = None) -> Evidence:
@@ -35,7 +34,8 @@ def locate(quotes: Iterable[str], record: Record, about: About) -> list[Evidence
     steps = [(i, quotable(step)) for kind in kinds for i, step in enumerate(record) if step.type == kind]
     steps.sort(key=lambda step: (kinds.index(record[step[0]].type), -step[0]))
     distinct = list(dict.fromkeys(quote.strip()[:MAX_QUOTE] for quote in quotes))[:MAX_QUOTES]
-    return [cite(record, *place) for quote in distinct if quote and (place := _find(quote, steps))]
+    bare = cache(_bare)
+    return [cite(record, *place) for quote in distinct if quote and (place := _find(quote, steps, bare))]
 
 
 def carries_yes(evidence: list[Evidence], about: About) -> bool:
@@ -44,34 +44,37 @@ def carries_yes(evidence: list[Evidence], about: About) -> bool:
     return about == "absence" or bool(evidence)
 
 
-def _find(quote: str, steps: list[tuple[int, str]]) -> tuple[int, int, int] | None:
-    loose = None
+def _find(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]) -> tuple[int, int, int] | None:
+    wanted = bare(quote)
+    if len(wanted) > 2 and wanted[0] == wanted[-1] == '"':
+        wanted = wanted[1:-1]
     for index, text in steps:
         if (start := text.find(quote)) >= 0:
             return index, start, start + len(quote)
-        loose = loose or _loose_pattern(quote)
-        if match := loose.search(text):
-            return index, *match.span()
+        if wanted and (start := bare(text).find(wanted)) >= 0:
+            return index, _origin(text, start)[0], _origin(text, start + len(wanted) - 1)[1]
     return None
 
 
-def _loose_pattern(quote: str) -> re.Pattern[str]:
-    """Match the quote whatever the white space and the escaping on either side."""
-    plain = re.sub(r"\\+[nrt]?", " ", _UNICODE_ESCAPES.sub(_unescape, quote)).strip()
-    if len(plain) > 2 and plain[0] == plain[-1] == '"':
-        plain = plain[1:-1]
-    tokens = ("".join(map(_spellings, token)) for token in re.findall(r"\w+|\S", plain))
-    return re.compile(_GAP.join(tokens) or "(?!)")
+def _bare(text: str) -> str:
+    """Without white space and escaping. A pattern that forgave them could be made to run for ever."""
+    return "".join(_ESCAPE.sub(_meaning, text).split())
 
 
-def _unescape(escapes: re.Match[str]) -> str:
-    with suppress(ValueError):
-        return str(parse_json('"' + re.sub(r"\\+", r"\\", escapes[0]) + '"'))
-    return escapes[0]
+def _meaning(noise: re.Match[str]) -> str:
+    """The one character that an escape stands for, or nothing if that is noise too."""
+    if not noise[1]:
+        return ""
+    return bytes.fromhex(noise[1] + (noise[2] or "")).decode("utf-16-be", "replace").strip().strip("\\")[:1]
 
 
-def _spellings(character: str) -> str:
-    if character.isascii() and character.isprintable():
-        return re.escape(character)
-    escaped = json.dumps(character)[1:-1].replace("\\", r"\\*")
-    return f"(?:{re.escape(character)}|(?i:{escaped}))"
+def _origin(text: str, position: int) -> tuple[int, int]:
+    """Where in the text a character of its bare form is written."""
+    for noise in _NOISE.finditer(text):
+        if position < noise.start():
+            break
+        kept = len(_meaning(noise))
+        if kept and position == noise.start():
+            return noise.span()
+        position += len(noise[0]) - kept
+    return position, position + 1

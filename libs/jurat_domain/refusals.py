@@ -86,7 +86,7 @@ class Problem(Model):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    close = get_close_matches(word.lower(), list(known), n=1)
+    close = get_close_matches(word.lower(), list(known), n=1, cutoff=0.7)
     return f"; did you mean '{close[0]}'?" if close and close[0] != word else ""
 
 

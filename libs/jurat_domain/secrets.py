@@ -3,10 +3,9 @@
 import json
 import re
 from collections.abc import Mapping
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from jurat_domain.record import Record, Step
-from jurat_domain.text import map_text
 
 PREFIX = "JURAT_SECRET_"
 MASK = "[masked]"
@@ -19,6 +18,11 @@ class MissingSecret(Exception):
     pass
 
 
+def _spell(value: str) -> tuple[str, ...]:
+    in_json = (json.dumps(value, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+    return value, *in_json, quote(value, safe=""), quote_plus(value)
+
+
 class Secrets:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._named = {k.removeprefix(PREFIX): v for k, v in environment.items() if k.startswith(PREFIX)}
@@ -27,7 +31,7 @@ class Secrets:
         # Masking a placeholder such as "x" would shred every record.
         values = [v.strip() for v in self._named.values() if len(v.strip()) >= 4]
         values += [value for value in ambient if len(value) >= 12]
-        spellings = {form for v in values for form in (v, json.dumps(v)[1:-1], quote(v, safe=""))}
+        spellings = {form for v in values for form in _spell(v)}
         self._spellings = sorted(spellings, key=len, reverse=True)
 
     def fill(self, template: str) -> str:
@@ -46,4 +50,17 @@ class Secrets:
 
     def _mask_step(self, step: Step) -> Step:
         fields = {name: value for name, value in vars(step).items() if name != "type"}
-        return step.model_copy(update={name: map_text(value, self.mask) for name, value in fields.items()})
+        return step.model_copy(update={name: self._mask_value(value) for name, value in fields.items()})
+
+    def _mask_value(self, value: object) -> object:
+        match value:
+            case str():
+                return self.mask(value)
+            case list():
+                return [self._mask_value(item) for item in value]
+            case dict():
+                return {self.mask(key): self._mask_value(item) for key, item in value.items()}
+            # A secret of digits may reach a tool as a number.
+            case int() | float() if not isinstance(value, bool) and MASK in (masked := self.mask(str(value))):
+                return masked
+        return value

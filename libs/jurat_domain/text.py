@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from jurat_domain.limits import MAX_DEPTH
 
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 
 
@@ -24,14 +24,19 @@ class Unquoted(str):
 
 def without_lone_surrogates(source: str) -> str:
     """Turn each escape of half a character, which no encoding can store, into that of U+FFFD."""
-    if not _SURROGATE.search(source):
+    if not SURROGATE_ESCAPE.search(source):
         return source
     return _ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], source)
 
 
+def whole_characters(text: str) -> str:
+    """Join the halves that belong together, and turn the others into U+FFFD."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def parse_json(source: str | bytes) -> Any:
     """Raises ValueError for anything but JSON."""
-    text = source if isinstance(source, str) else source.decode("utf-8-sig", "replace")
+    text = whole_characters(source) if isinstance(source, str) else source.decode("utf-8-sig", "replace")
     return from_json(without_lone_surrogates(text), allow_inf_nan=False)
 
 

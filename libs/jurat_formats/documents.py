@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,20 @@ import yaml
 
 from jurat_domain.limits import MAX_BYTES, MAX_DEPTH
 from jurat_domain.refusals import Refusal, TooLarge
-from jurat_domain.text import Unquoted, without_lone_surrogates
+from jurat_domain.text import SURROGATE_ESCAPE, Unquoted, whole_characters, without_lone_surrogates
 
 _MAX_NODES = 10_000_000
-_TYPED = re.compile(r"-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d{1,2})?|true|True|TRUE|false|False|FALSE")
+_CHARACTERS_A_NODE = 10
+_TEXT_TAG = "tag:yaml.org,2002:str"
+_TYPED = re.compile(r"-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d{1,2})?|true|True|TRUE|false|False|FALSE", re.ASCII)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_HINTS = {
+    r"^```": "remove the ``` lines",
+    r"^ *\t": "if this is YAML, indent with spaces and not tabs",
+    "\xa0": "there is a no-break space here",
+    r"^\s*(//|/\*)": "comments that start with / are not allowed",
+    r",\s*\n\s*[]}]": "remove the comma after the last item",
+}
 
 
 def read_text(path: Path) -> str:
@@ -33,16 +43,18 @@ def read_text(path: Path) -> str:
 
 
 def parse_document(text: str, is_json: bool) -> Any:
-    text = without_lone_surrogates(text)
+    if not text.strip():
+        return None
     try:
         if is_json:
+            text = without_lone_surrogates(text)
             return json.loads(text, parse_int=Unquoted, parse_float=Unquoted, object_pairs_hook=_unique_keys)
         return _YamlBuilder(text).document()
     except json.JSONDecodeError as error:
-        raise Refusal(f"line {error.lineno} is not valid JSON: {error.msg}") from None
+        raise Refusal(f"line {error.lineno} is not valid JSON: {error.msg}{_hint(text, error.lineno)}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Refusal(f"line {line} is not valid YAML: {error.problem}") from None
+        raise Refusal(f"line {line} is not valid YAML: {error.problem}{_hint(text, line)}") from None
     except yaml.YAMLError as error:
         raise Refusal(f"is not valid YAML: {str(error).splitlines()[0]}") from None
     except RecursionError:
@@ -71,10 +83,16 @@ def _line_of(node: yaml.Node | None, path: Sequence[str | int]) -> int | None:
     return line
 
 
+def _hint(text: str, line: int) -> str:
+    """Parsers often stumble one line after the cause."""
+    near = "\n".join(text.split("\n", line)[max(0, line - 2) : line])
+    return "".join(f"; {hint}" for sign, hint in _HINTS.items() if re.search(sign, near, re.MULTILINE))
+
+
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping := dict(pairs)) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise Refusal(f"the key '{next(key for key in mapping if keys.count(key) > 1)}' is given twice")
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise Refusal(f"the key '{repeated}' is given twice")
     return mapping
 
 
@@ -82,7 +100,9 @@ class _YamlBuilder:
     """PyYAML's own loaders turn `no` into False, keep the last of two equal keys, and are four times slower."""
 
     def __init__(self, text: str) -> None:
-        self._events: Iterator[Any] = yaml.parse(text, yaml.CBaseLoader)
+        # The fast parser refuses an emoji that is escaped as in JSON.
+        loader = yaml.BaseLoader if SURROGATE_ESCAPE.search(text) else yaml.CBaseLoader
+        self._events: Iterator[Any] = yaml.parse(text, loader)
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._nodes = 0
 
@@ -97,9 +117,12 @@ class _YamlBuilder:
         before, kind = self._nodes, type(event)
         self._nodes += 1
         value: Any
+        if getattr(event, "tag", None) not in (None, _TEXT_TAG):
+            raise _refusal(event, "tags are not read; put quotes around text that starts with !")
         if kind is yaml.ScalarEvent:
-            value = event.value
-            if not event.style:
+            value = whole_characters(event.value)
+            self._nodes += len(value) // _CHARACTERS_A_NODE
+            if not event.style and not event.tag:
                 value = None if value in _NULLS else Unquoted(value) if _TYPED.fullmatch(value) else value
         elif kind is yaml.AliasEvent:
             return self._alias(event)
@@ -118,9 +141,9 @@ class _YamlBuilder:
         for key in self._until(yaml.MappingEndEvent):
             if type(key) is not yaml.ScalarEvent:
                 raise _refusal(key, "a key should be text; put quotes around a value that starts with { or [")
-            if key.value in mapping:
-                raise _refusal(key, f"the key '{key.value}' is given twice")
-            mapping[key.value] = self._value(next(self._events), depth)
+            if (name := whole_characters(key.value)) in mapping:
+                raise _refusal(key, f"the key '{name}' is given twice")
+            mapping[name] = self._value(next(self._events), depth)
         if "<<" in mapping:
             merged = mapping.pop("<<")
             for base in merged if isinstance(merged, list) else [merged]:
@@ -135,7 +158,7 @@ class _YamlBuilder:
         value, nodes = self._anchors[event.anchor]
         self._nodes += nodes
         if self._nodes > _MAX_NODES:
-            raise _refusal(event, f"aliases make more than the limit of {_MAX_NODES:,} values")
+            raise _refusal(event, f"aliases make more than the limit of {_MAX_NODES:,} values, or as much text")
         return value
 
     def _until(self, end: type) -> Iterator[Any]:

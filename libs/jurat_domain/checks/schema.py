@@ -12,7 +12,7 @@ from jurat_domain.evidence import cite
 from jurat_domain.record import Record, final_message
 from jurat_domain.text import parse_json, shorten
 
-_FENCE = re.compile(r"\A```\w*\n(.*)```\Z", re.DOTALL)
+_FENCE = re.compile(r"\A```\w*[ \t\r]*\n(.*)```\Z", re.DOTALL)
 
 # jsonschema is imported where it is used: it is slow to load, and few projects need it.
 
@@ -33,6 +33,7 @@ class FitsSchema(CheckBase):
             _dialect(schema).check_schema(schema)
         except SchemaError as error:
             raise ValueError(f"is not a JSON Schema: {error.message}") from None
+        _require_references(schema)
         return schema
 
     def examine(self, record: Record) -> Finding:
@@ -59,6 +60,23 @@ def _dialect(schema: JsonObject) -> Any:
     if not isinstance(schema.get("$schema", ""), str):
         raise ValueError("is not a JSON Schema: $schema should be text")
     return validators.validator_for(schema, default=Draft202012Validator)
+
+
+def _require_references(schema: JsonObject) -> None:
+    """Else a broken `$ref` would show only once the agent has been paid for."""
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    root: Resource[Any] = DRAFT202012.detect(schema).create_resource(schema)
+    pending = [(root, Registry().resolver_with_root(root))]
+    for resource, resolver in pending:
+        if isinstance(resource.contents, dict) and isinstance(reference := resource.contents.get("$ref"), str):
+            try:
+                resolver.lookup(reference)
+            except Unresolvable:
+                raise ValueError(f"$ref '{shorten(reference, 200)}' names no part of this schema") from None
+        pending.extend((part, resolver.in_subresource(part)) for part in resource.subresources())
 
 
 def _timed_pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Exception]:
