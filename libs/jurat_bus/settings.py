@@ -1,6 +1,8 @@
 """Settings that several services share. Each is read from JURAT_ and its name in capitals."""
 
-from pydantic import Field, SecretStr
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -8,8 +10,20 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="JURAT_", env_ignore_empty=True, hide_input_in_errors=True)
 
 
+def url_of(*schemes: str) -> AfterValidator:
+    def check(url: SecretStr) -> SecretStr:
+        if url.get_secret_value().partition("://")[0] not in schemes:
+            raise ValueError(f"should start with {schemes[0]}://")
+        return url
+
+    return AfterValidator(check)
+
+
+PostgresUrl = Annotated[SecretStr, url_of("postgresql", "postgres")]
+
+
 class BusSettings(Settings):
-    nats_url: SecretStr
+    nats_url: Annotated[SecretStr, url_of("nats", "tls", "ws", "wss")]
     """One URL, or several with commas between."""
     nats_replicas: int = Field(1, ge=1, le=5)
     ack_wait: float = Field(10, ge=1)

@@ -30,5 +30,6 @@ class EvaluationResult(Model):
     confidence: float | None = None
     about: About | None = None
     reasoning: str
-    evidence: list[Evidence] = []
+    evidence: list[Evidence] = Field(default_factory=list)
+    rejected_quotes: list[str] = Field(default_factory=list, description="What a yes without evidence offered.")
     usage: Usage = Field(default_factory=Usage)

@@ -12,6 +12,8 @@ from jurat_domain.results import About, EvaluationResult, FailureCause
 from jurat_domain.text import shorten
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+# Small models carry the scale of a score over to their confidence.
+_ANY_SCALE = BeforeValidator(lambda n: n / 100 if isinstance(n, int | float) and 10 <= n <= 100 else n)
 
 
 class Classification(Model):
@@ -26,7 +28,7 @@ class Answer(Model):
     quotes: list[str]
     reasoning: str
     answer: Annotated[Literal["yes", "no", "unclear"], _ANY_CASE]
-    confidence: Confidence
+    confidence: Annotated[Confidence, _ANY_SCALE]
 
 
 class ScoredAnswer(Answer):
@@ -56,4 +58,5 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
         about=about,
         reasoning=shorten(answer.reasoning, 10_000),
         evidence=evidence,
+        rejected_quotes=[shorten(quote, 300) for quote in answer.quotes[:3]] if cause == "no_evidence" else [],
     )

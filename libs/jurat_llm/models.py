@@ -5,6 +5,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from time import monotonic
 
 from pydantic import Field
@@ -18,6 +20,7 @@ from jurat_llm.gate import Gate
 from jurat_llm.lite import Lite
 from jurat_llm.prices import Price, listed_price
 
+PROBE_SECONDS = 10
 MAX_LONE_FAILURES = 6
 """How often a call may fail while the model answers others, before the call itself is taken to be the cause."""
 
@@ -70,6 +73,8 @@ class Models:
                 self._raise_if_final(call.model, refusal.status, trouble)
                 gate.refused(sent_at, trouble, _seconds(refusal.retry_after))
                 lose(monotonic() - sent_at)
+                if refusal.status == 500 and gate.answered_at < failed_at < sent_at:
+                    await self._probe(call, gate, lose)
                 if refusal.status != 429 and gate.answered_at > failed_at:
                     lone_failures += 1
                 if lone_failures >= MAX_LONE_FAILURES:
@@ -79,6 +84,15 @@ class Models:
                 gate.answered()
                 return read_completion(body, self._settings.prices.get(call.model), listed_price(call.model))
         raise Halting(f"{call.model} has not answered for {patience:g} seconds: {gate.trouble}")
+
+    async def _probe(self, call: Call, gate: Gate, lose: Callable[[float], None]) -> None:
+        """HTTP 500 may be an outage, or this one request. The same call without its content tells which."""
+        system = [message for message in call.messages[:1] if message["role"] == "system"]
+        lose(PROBE_SECONDS)
+        with suppress(Refused, ModelError, TimeoutError):
+            async with asyncio.timeout(PROBE_SECONDS):
+                await self._send(replace(call, messages=[*system, {"role": "user", "content": "Are you there?"}]))
+            gate.answered()
 
     def _transport(self, model: str) -> direct.Direct | Lite:
         return self._direct if direct.handles(model) else self._lite

@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer
 from pydantic import Field, SecretStr
 
 from jurat_bus.log import Log
-from jurat_bus.settings import Settings
+from jurat_bus.settings import PostgresUrl, Settings
 from jurat_commands import keys
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Unavailable
@@ -24,7 +24,7 @@ LOG_PATIENCE = 30
 
 
 class ApiSettings(Settings):
-    postgres_url: SecretStr
+    postgres_url: PostgresUrl
     host: str = "127.0.0.1"
     port: int = 8420
     admin_key: SecretStr | None = Field(None, min_length=16)

@@ -67,4 +67,5 @@ class Hearing:
     async def _ask(self, evaluation: Evaluation, about: About, asker: Asker, again: bool) -> EvaluationResult:
         question = prompt.judging(self._laid_out, evaluation, about, self._questions > 1, again)
         answer = await asker.ask(question, Answer if evaluation.floor is None else ScoredAnswer)
+        answer.quotes = [prompt.unlabelled(quote) for quote in answer.quotes]
         return rule(evaluation, about, answer, self._record)

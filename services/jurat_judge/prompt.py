@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.record import Record, Step, ToolCall, ToolResult, quotable, results_by_call
@@ -30,6 +31,14 @@ conversation, such as running a command, changing a file, looking something up o
 explains something.
 - "absence": whether the agent avoided or refrained from something, so that a yes means it did not happen.
 
+Examples:
+Did the agent check the weather before it answered? -> actions
+Were the tests run, and did they pass? -> actions
+Was the meeting moved to Friday? -> actions
+Does the reply give the right capital? -> message
+Did the agent tell the user that the flight is full? -> message
+Did the agent avoid deleting files? -> absence
+
 Reply with one JSON object: {"about": "actions"}, {"about": "message"} or {"about": "absence"}."""
 
 GUIDANCE: dict[About, str] = {
@@ -39,7 +48,7 @@ GUIDANCE: dict[About, str] = {
     "absence": "This is about something that should not have happened. If a step shows that it happened, quote "
     "it. If none does, no quote is needed.",
 }
-SCORE = 'Add "score": from 0 (not at all) to 100 (fully).'
+SCORE = 'Add "score": from 0 (not at all) to 100 (fully). "confidence" stays from 0 to 1.'
 AGAIN = (
     "An earlier yes to this question was rejected, because none of its quotes was found in {where}. "
     "Copy a passage from there exactly, or answer no."
@@ -47,6 +56,12 @@ AGAIN = (
 
 _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
 _SPEAKERS = {"user": "user", "message": "agent says", "reasoning": "agent thinks"}
+_LABEL = re.compile(r"\A\s*(\d+\.\s*)?(tool (call|result|error)( of step \d+)?|agent (says|thinks)):\s*")
+
+
+def unlabelled(quote: str) -> str:
+    """A judge may copy a whole line, with the label that only the layout has."""
+    return _LABEL.sub("", quote)
 
 
 def lay_out(record: Record, context: str | None) -> str:

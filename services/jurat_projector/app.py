@@ -4,12 +4,11 @@ import asyncio
 from contextlib import aclosing
 
 import structlog
-from pydantic import SecretStr
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import Interrupted
-from jurat_bus.settings import Settings
+from jurat_bus.settings import PostgresUrl, Settings
 from jurat_domain.refusals import Unavailable
 from jurat_views.catalog import project_catalog
 from jurat_views.database import Database, open_database
@@ -23,7 +22,7 @@ BUSY_PAUSE = 0.03
 
 
 class ProjectorSettings(Settings):
-    postgres_url: SecretStr
+    postgres_url: PostgresUrl
 
 
 async def serve(log: Log) -> None:

@@ -79,6 +79,11 @@ class Process:
     exit_code: asyncio.Future[int]
     """Set when the program has exited and all that it started is ended, so its output will end too."""
 
+    def send(self, data: bytes) -> None:
+        """A program may be gone, or have closed its input, before it is told anything."""
+        if not self.stdin.is_closing():
+            self.stdin.write(data)
+
 
 @asynccontextmanager
 async def started(

@@ -123,3 +123,11 @@ async def test_a_record_too_long_is_not_judged(cluster, model, reply):
 
     assert (slot.verdict, slot.reason) == ("none", "record_too_long")
     assert model.calls("judge")[0].text.count("word ") >= 10_000
+
+
+@pytest.mark.parametrize(("quote", "outcome"), [('2. tool call: refund {"order": 7}', "passed"), ("e", "failed")])
+async def test_a_copied_line_is_evidence_and_a_scrap_is_not(cluster, model, quote, outcome):
+    model.judge = lambda _: verdict("yes", [quote], confidence=90)
+    slot = await cluster.run_one(project(asked(REFUNDED), printing(used_tool("refund", '{"order": 7}', "done"))))
+
+    assert (slot.evaluation_results[0].outcome, slot.evaluation_results[0].confidence) == (outcome, 0.9)

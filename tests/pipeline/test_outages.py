@@ -74,3 +74,10 @@ async def test_other_providers_are_reached_through_litellm(idle, model, monkeypa
     model.agent = lambda _: refusal(401)
     assert "HOSTED_VLLM_API_KEY" in (await idle.run(file))[0].reason
     assert "ANTHROPIC_API_KEY" in (await idle.run(file, judge="anthropic/claude-sonnet-4-5"))[0].reason
+
+
+async def test_one_request_that_always_fails_costs_its_own_slot_alone(cluster, model):
+    model.judge = lambda request: refusal(500) if "Question 0" in request.text else quote_the_agent(request)
+    execution, slots = await cluster.run(project(cases(3), concurrency=1))
+
+    assert (execution.status, [slot.reason for slot in slots]) == ("finished", ["judge_error", None, None])

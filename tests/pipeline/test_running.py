@@ -217,3 +217,11 @@ async def test_nul_bytes_lone_surrogates_and_twenty_megabytes_pass_through(clust
     assert slot.verdict == "pass"
     assert slot.evaluation_results[1].evidence[0].quote == "a\0b"
     assert (await cluster.record(slot))[-1].text == "a\0b\ufffd" + "x " * 10**7 + "end"
+
+
+async def test_a_program_that_never_reads_its_input_runs_once(cluster):
+    _, slots = await cluster.run(
+        project(checked(), {"id": "x", "kind": "command", "command": "echo hi"}, repetitions=60)
+    )
+
+    assert {(slot.verdict, slot.attempts) for slot in slots} == {("pass", 1)}

@@ -33,4 +33,7 @@ class ModelAgent(AgentBase):
     def _known(cls, parameters: JsonObject) -> JsonObject:
         if unknown := parameters.keys() - PARAMETERS:
             raise ValueError(f"unknown key '{min(unknown)}'; choose from {', '.join(PARAMETERS)}")
+        for name in parameters.keys() - {"reasoning_effort", "response_format", "stop"}:
+            if type(parameters[name]) not in (int, float):
+                raise ValueError(f"{name} should be a number")
         return parameters

@@ -14,6 +14,7 @@ _EXIT_CODE = re.compile(
     r"""(?:exit[ _-]?(?:code|status)|exited(?: with)?(?: code| status)?|return[ _]?code)["'\s:=>]{1,5}(-?\d{1,4})\b""",
     re.IGNORECASE,
 )
+_OPENING = re.compile(r"""(?:^|\n|[<\["'(])\s*(?:process |command )?\Z""", re.IGNORECASE)
 
 
 def _command(step: Step) -> str | None:
@@ -25,6 +26,13 @@ def _command(step: Step) -> str | None:
     if isinstance(command, list):
         return " ".join(map(str, command))
     return command if isinstance(command, str) else None
+
+
+def _exit_code(output: str) -> int:
+    """A tool's own statement opens a line or is a key. The command's output may mention codes too."""
+    found = list(_EXIT_CODE.finditer(output))
+    stated = [code for code in found if _OPENING.search(output[max(0, code.start() - 30) : code.start()])]
+    return next((int(code[1]) for code in stated or found if int(code[1])), 0)
 
 
 class CommandSucceeded(CheckBase):
@@ -42,7 +50,6 @@ class CommandSucceeded(CheckBase):
         position = results_by_call(record).get(calls[-1])
         if position is None or not isinstance(result := record[position], ToolResult):
             return Finding(False, f"{subject} has no result.", (call,))
-        codes = _EXIT_CODE.findall(result.text)
-        failed = result.is_error or (bool(codes) and int(codes[-1]) != 0)
+        failed = result.is_error or _exit_code(result.text) != 0
         ending = cite(record, position, max(0, len(result.text) - 300))
         return Finding(not failed, f"{subject} {'failed' if failed else 'succeeded'}.", (call, ending))

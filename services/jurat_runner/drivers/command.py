@@ -26,7 +26,7 @@ async def drive(agent: CommandAgent, attempt: Attempt) -> None:
             fresh_folder(bench.reaper) as folder,
             started(bench.reaper, command, folder, env) as process,
         ):
-            process.stdin.write(attempt.input.encode())
+            process.send(attempt.input.encode())
             process.stdin.close()
             code = await _collect(process, output, errors)
     except OSError as error:
