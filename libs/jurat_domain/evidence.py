@@ -48,9 +48,9 @@ def _find(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]) 
     wanted = bare(quote)
     if len(wanted) > 2 and wanted[0] == wanted[-1] == '"':
         wanted = wanted[1:-1]
-    if len(wanted) < 4:  # So short a scrap is in any text, so it counts only as a whole word.
-        word = re.compile(rf"(?<!\w){re.escape(quote.strip(chr(34)))}(?!\w)")
-        return next(((i, *match.span()) for i, text in steps if wanted and (match := word.search(text))), None)
+    if len(wanted) < 4 and wanted.isascii():  # Such a scrap is in any text, so it counts only standing alone.
+        alone = re.compile(rf"(?<!\w){re.escape(quote.strip(chr(34)) or quote)}(?!\w)")
+        return next(((i, *match.span()) for i, text in steps if (match := alone.search(text))), None)
     for index, text in steps:
         if (start := text.find(quote)) >= 0:
             return index, start, start + len(quote)
