@@ -1,19 +1,24 @@
 """Serves the routes."""
 
 import asyncio
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.metadata import version
+from pkgutil import iter_modules
 
 import uvicorn
 from fastapi import FastAPI
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
+from jurat_api import routes
 from jurat_api.backend import ApiSettings, Backend
 from jurat_api.problems import answer_with_problems
-from jurat_api.routes import definitions, executions, keys, read_models, runs
 from jurat_bus.log import Log
+from jurat_commands.inbox import Inbox
+from jurat_domain.secrets import Secrets
 from jurat_views.database import open_database
 from jurat_views.queries import Queries
 
@@ -30,8 +35,8 @@ def build() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         strict_content_type=False,
     )
-    for routes in (executions, runs, definitions, keys, read_models):
-        app.include_router(routes.router)
+    for module in iter_modules(routes.__path__, f"{routes.__name__}."):
+        app.include_router(import_module(module.name).router)
     answer_with_problems(app)
     return app
 
@@ -44,9 +49,9 @@ class _Server(uvicorn.Server):
 
 
 async def serve(log: Log) -> None:
-    settings, app = ApiSettings(), build()
+    settings, secrets, app = ApiSettings(), Secrets(os.environ), build()
     async with open_database(settings.postgres_url.get_secret_value(), connections=10) as database:
-        app.state.backend = Backend(log, Queries(database), settings)
+        app.state.backend = Backend(log, Queries(database), settings, secrets, Inbox(log, secrets, settings.judge))
         config = uvicorn.Config(
             app,
             host=settings.host,
