@@ -16,7 +16,7 @@ def _subject(owner: str, dataref: str, chunk: int) -> str:
 class Blobs:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
-        self._turns = asyncio.Semaphore(4)
+        self._turns = asyncio.Semaphore(16)
 
     async def put(self, owner: str, dataref: str, content: bytes) -> None:
         """The last chunk is a short one, empty if need be. That is how a reader knows the end."""
@@ -24,6 +24,10 @@ class Blobs:
             async with self._turns:
                 part = content[chunk * CHUNK : (chunk + 1) * CHUNK]
                 await self.stream.write(_subject(owner, dataref, chunk), part, after=0)
+
+    async def erase(self, owners: str) -> None:
+        """Those of every subject that starts with this pattern."""
+        await self.stream.erase(f"{subjects.BLOBS}{owners.removeprefix(subjects.EVENTS)}.>")
 
     async def get(self, owner: str, dataref: str) -> bytes:
         parts: list[bytes] = []

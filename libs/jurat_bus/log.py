@@ -21,6 +21,7 @@ logger = structlog.get_logger()
 
 E = TypeVar("E", bound=Event)
 
+INBOX_BYTES = 1 << 30
 _FEW = 16
 """Up to so many messages, asking for each is cheaper than making a consumer."""
 
@@ -42,10 +43,16 @@ class Log:
     def __init__(self, client: Client, ack_wait: float) -> None:
         self.stream = Stream(client, "JURAT_EVENTS")
         self.blobs = Blobs(Stream(client, "JURAT_BLOBS"))
+        self.inbox = Stream(client, "JURAT_INBOX")
         self.ack_wait = ack_wait
 
     async def provision(self, replicas: int) -> None:
-        await self.stream.provision([subjects.ALL], replicas)
+        stored, announced = (
+            {"src": f"{subjects.APPEND}.>", "dest": subjects.ALL},
+            {"src": subjects.ALL, "dest": subjects.ALL},
+        )
+        await self.stream.provision([stored["src"]], replicas, subject_transform=stored, republish=announced)
+        await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, retention="workqueue", max_bytes=INBOX_BYTES)
         await self.blobs.stream.provision([f"{subjects.BLOBS}.>"], replicas)
 
     async def append(self, event: Event, after: int = 0) -> bool:
@@ -53,7 +60,7 @@ class Log:
         subject, sealed = subjects.of(event), seal(event)
         if sealed.blob:
             await self.blobs.put(subject, sealed.dataref, sealed.blob)
-        if await self.stream.write(subject, sealed.body, after):
+        if await self.stream.write(subjects.APPEND + subject.removeprefix(subjects.EVENTS), sealed.body, after):
             return True
         # The winner may be this very append, repeated because its first answer was lost.
         winner = await self.stream.next(subject, after) if after else await self.stream.last(subject)

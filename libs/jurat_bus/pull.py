@@ -80,6 +80,12 @@ async def create_consumer(stream: Stream, name: str, subjects: list[str], **conf
     return int(info["num_pending"])
 
 
+async def create_queue(stream: Stream, name: str, subjects: list[str], ack_wait: float) -> None:
+    """With no limit on deliveries: past one, the server would leave a message behind without a word."""
+    limits = {"ack_wait": int(ack_wait * SECOND), "max_ack_pending": -1, "max_deliver": -1}
+    await create_consumer(stream, name, subjects, durable_name=name, ack_policy="explicit", **limits)
+
+
 def delivery(message: Msg) -> tuple[int, int, int, int]:
     """How often it was delivered, its sequence in the stream and in the consumer, and how many follow."""
     *_, times, sequence, position, _time, pending = message.reply.split(".")[:11]

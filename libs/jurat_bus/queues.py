@@ -12,6 +12,7 @@ from jurat_bus.worker import Queue, Worker
 from jurat_domain.events import ExecutionEvent, RunEvent
 from jurat_domain.refusals import NotFound
 
+IMPORTER = Queue("importer", [f"{subjects.INBOX}.>"])
 SCHEDULER = Queue("scheduler", [subjects.execution("*", "launched")])
 RUNNER = Queue("runner", [subjects.runs("*", "queued.runner")])
 JUDGE = Queue("judge", [subjects.execution("*", "launched"), subjects.runs("*", "ended")])

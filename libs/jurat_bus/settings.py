@@ -30,6 +30,11 @@ class BusSettings(Settings):
     """Seconds of silence after which a worker's events go to another."""
 
 
+class LaunchSettings(Settings):
+    judge: str | None = None
+    """For a launch that names none."""
+
+
 class WorkerSettings(Settings):
     capacity: int = Field(1000, ge=1)
     """How many runs one replica works on at once."""

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import count
 from typing import Any
 
@@ -55,6 +56,14 @@ class Stream:
         info = await self.api(f"STREAM.INFO.{self.name}", {})
         assert info is not None
         return int(info["state"]["last_seq"])
+
+    async def oldest(self) -> datetime | None:
+        """When the first message that it still holds was stored."""
+        info = await self.api(f"STREAM.INFO.{self.name}", {})
+        return datetime.fromisoformat(info["state"]["first_ts"]) if info and info["state"]["messages"] else None
+
+    async def erase(self, pattern: str) -> None:
+        await self.api(f"STREAM.PURGE.{self.name}", {"filter": pattern})
 
     async def api(self, call: str, request: dict[str, Any], unless: int | None = None) -> dict[str, Any] | None:
         """Call the JetStream API. Returns None for the error code `unless`."""

@@ -5,12 +5,36 @@ from jurat_domain.plan import split_run_id
 
 EVENTS = "jurat.events"
 BLOBS = "jurat.blobs"
+INBOX = "jurat.inbox"
+TAKE = "jurat.take"
 ALL = f"{EVENTS}.>"
+APPEND = "jurat.append"
+"""Appends are sent here, and stored and announced under EVENTS. So no follower hears one that lost a race."""
 
 
 def _token(name: str) -> str:
     """An id may hold dots, which separate the tokens of a subject."""
     return name.replace(".", "~")
+
+
+def last_id(subject: str) -> str:
+    return subject.rpartition(".")[2].replace("~", ".")
+
+
+def inbox(sender: str) -> str:
+    return f"{INBOX}.{_token(sender)}"
+
+
+def agent_inbox(agent_id: str) -> str:
+    return f"{INBOX}.agent.{_token(agent_id)}"
+
+
+def take(agent_id: str) -> str:
+    return f"{TAKE}.{_token(agent_id)}"
+
+
+def receipt(digest: str, outcome: str) -> str:
+    return f"{EVENTS}.inbox.{digest}.{outcome}"
 
 
 def agent(agent_id: str) -> str:
@@ -43,10 +67,16 @@ def run(run_id: str, fact: str) -> str:
     return f"{EVENTS}.run.{execution_id}.{slot}.{fact}"
 
 
+def offered(run_id: str, agent_id: str) -> str:
+    """A queued run of an external agent, or with "*" all of them."""
+    fact = f"queued.external.{_token(agent_id)}"
+    return runs("*", fact) if run_id == "*" else run(run_id, fact)
+
+
 def of(event: events.Event) -> str:
     match event:
         case events.RunQueued():
-            return run(event.run_id, "queued.runner")
+            return offered(event.run_id, event.agent) if event.deadline else run(event.run_id, "queued.runner")
         case events.RunStarted():
             return run(event.run_id, f"started.{event.attempt}")
         case events.RunEnded():
@@ -65,6 +95,10 @@ def of(event: events.Event) -> str:
             return execution(event.execution, "stopped")
         case events.ExecutionFinished():
             return execution(event.execution, "finished")
+        case events.EventAccepted():
+            return receipt(event.digest, "accepted")
+        case events.EventRejected():
+            return receipt(event.digest, "rejected")
         case events.AgentSaved():
             return agent(event.agent.id)
         case events.AgentLabelled():

@@ -9,7 +9,7 @@ import structlog
 from nats.aio.msg import Msg
 from nats.errors import Error
 
-from jurat_bus.pull import SECOND, Interrupted, Pull, create_consumer, delivery, pulling
+from jurat_bus.pull import SECOND, Interrupted, Pull, create_queue, delivery, pulling
 from jurat_bus.stream import Message, Stream
 
 logger = structlog.get_logger()
@@ -57,16 +57,7 @@ class Worker:
 
     async def _take_work(self, pull: Pull) -> None:
         while True:
-            await create_consumer(
-                self._stream,
-                self._queue.name,
-                self._queue.subjects,
-                durable_name=self._queue.name,
-                ack_policy="explicit",
-                ack_wait=int(self._ack_wait * SECOND),
-                max_ack_pending=-1,
-                max_deliver=-1,
-            )
+            await create_queue(self._stream, self._queue.name, self._queue.subjects, self._ack_wait)
             with suppress(Interrupted):
                 while True:
                     while len(self._held) >= self._capacity:

@@ -1,24 +1,40 @@
 """One method for each thing that the API can do. Lists fetch page after page as they are read."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from types import NoneType
 from urllib.parse import quote
+from uuid import uuid4
 
 from jurat_client.transport import Transport
 from jurat_domain.execution import Execution, Score
 from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.imports import ImportRequest, Upload
+from jurat_domain.inbox import Receipt, Rejection
 from jurat_domain.keys import Key, KeyRequest, NewKey, Role
 from jurat_domain.launch import LaunchOptions, LaunchRequest
 from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, RunQuery, ScoreQuery
 from jurat_domain.project import Applied, ApplyRequest
-from jurat_domain.record import Step
+from jurat_domain.record import Step, Transcript
 from jurat_domain.run import Run
 from jurat_domain.versions import AgentVersion
 
 
 def _path(*parts: str) -> str:
     return "".join(f"/{quote(part, safe='@')}" for part in parts)
+
+
+def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
+    batch: list[Transcript] = []
+    size = 0
+    for transcript in transcripts:
+        size += (own := len(transcript.model_dump_json()))
+        if batch and (size > 4_000_000 or len(batch) == 500):
+            yield batch
+            batch, size = [], own
+        batch.append(transcript)
+    if batch:
+        yield batch
 
 
 class AsyncClient(Transport):
@@ -79,6 +95,21 @@ class AsyncClient(Transport):
 
     async def experiment(self, experiment: str) -> ExperimentRevision:
         return await self._get(_path("experiments", experiment), ExperimentRevision)
+
+    async def publish_event(self, event: object) -> Receipt:
+        """Publish a whole CloudEvent."""
+        return await self._post("/events", Receipt, event)
+
+    def rejections(self) -> AsyncIterator[Rejection]:
+        return self._pages("/rejections", Rejection)
+
+    async def import_runs(self, request: ImportRequest, transcripts: Iterable[Transcript]) -> Execution:
+        """Launch an execution with a slot for each transcript."""
+        path, count = _path("imports", uuid4().hex), 0
+        for batch in _batches(transcripts):
+            await self._post(f"{path}/transcripts", NoneType, Upload(first=count, transcripts=batch))
+            count += len(batch)
+        return await self._post(path, Execution, request.model_copy(update={"runs": count}))
 
     async def create_key(self, name: str, role: Role) -> NewKey:
         return await self._post("/keys", NewKey, KeyRequest(name=name, role=role))

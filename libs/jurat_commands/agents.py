@@ -1,5 +1,6 @@
 """Saving, labelling and choosing agent versions."""
 
+from datetime import datetime
 from functools import cache
 
 from cachetools import LRUCache
@@ -21,16 +22,16 @@ def _histories(_log: Log) -> LRUCache[str, tuple[AgentHistory, int]]:
 async def history(log: Log, agent_id: str) -> tuple[AgentHistory, int]:
     """With the sequence of its last event. Only what is new since the last call is read."""
     known, sequence = _histories(log).get(agent_id) or (AgentHistory(id=agent_id), 0)
-    versions, labels = dict(known.versions), dict(known.labels)
+    versions, labels, times = dict(known.versions), dict(known.labels), dict(known.labelled_at)
     async for stored in log.read(subjects.agent(agent_id), sequence):
         sequence = stored.sequence
         match stored.event:
             case AgentSaved(agent=agent):
                 versions[agent.version] = agent
             case AgentLabelled(label=label, version=version):
-                labels[label] = version
+                labels[label], times[label] = version, stored.event.at
     _histories(log)[agent_id] = found = (
-        known.model_copy(update={"versions": versions, "labels": labels}),
+        known.model_copy(update={"versions": versions, "labels": labels, "labelled_at": times}),
         sequence,
     )
     return found
@@ -41,11 +42,16 @@ async def select(log: Log, selector: str) -> AgentVersion:
     return (await history(log, agent_id))[0].select(choice)
 
 
-def next_version(known: AgentHistory, definition: Agent, sources: Sources | None) -> AgentVersion:
+def next_version(
+    known: AgentHistory, definition: Agent, sources: Sources | None, deployed: bool = False
+) -> AgentVersion:
     """The latest version itself if nothing changed."""
     digest = agent_digest(definition, sources)
     if known.latest and known.latest.digest == digest:
         return known.latest.model_copy(update={"definition": definition, "sources": sources})
+    applied = next((version for version in reversed(known.versions.values()) if not version.deployed), None)
+    if known.latest and applied and applied.digest == digest and not deployed:
+        return known.latest.model_copy(update={"sources": sources})  # Deployments since do not change the file.
     number = len(known.versions) + 1
     return AgentVersion(
         id=definition.id,
@@ -54,6 +60,7 @@ def next_version(known: AgentHistory, definition: Agent, sources: Sources | None
         definition=definition,
         sources=sources,
         created_at=now(),
+        deployed=deployed,
     )
 
 
@@ -69,10 +76,35 @@ async def save(log: Log, key: Key, definition: Agent, sources: Sources | None) -
             return version, version.version not in known.versions
 
 
+async def deploy(
+    log: Log, agent_id: str, revision: str, label: str | None = None, time: datetime | None = None
+) -> AgentVersion:
+    """The version with this revision. If there is none, the latest definition gets it as a new one."""
+    _require_movable(label)
+    while True:
+        known, sequence = await history(log, agent_id)
+        latest = known.select("latest")
+        if (version := known.with_revision(revision)) is None:
+            definition = latest.definition.model_copy(update={"revision": revision})
+            await log.append(
+                AgentSaved(at=now(), agent=next_version(known, definition, latest.sources, deployed=True)), sequence
+            )
+            continue
+        if label is None or known.is_late(label, version.version, time):
+            return version
+        moved = AgentLabelled(at=min(time or now(), now()), agent=agent_id, label=label, version=version.version)
+        if await log.append(moved, sequence):
+            return version
+
+
+def _require_movable(label: str | None) -> None:
+    if label == "latest":
+        raise Refusal("'latest' always means the newest version, and cannot be moved")
+
+
 async def label(log: Log, key: Key, selector: str, name: str) -> AgentVersion:
     key.require("admin", "label an agent version")
-    if name == "latest":
-        raise Refusal("'latest' always means the newest version, and cannot be moved")
+    _require_movable(name)
     agent_id, choice = split_selector(selector)
     while True:
         known, sequence = await history(log, agent_id)

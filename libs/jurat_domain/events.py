@@ -50,6 +50,27 @@ class QuestionClassified(Event):
     about: About
 
 
+class EventAccepted(Event):
+    """A published event has had all its effects, and will have none again."""
+
+    digest: str
+    source: str
+    id: str
+    execution: str | None = None
+    run_id: str | None = None
+    agent_version: int | None = None
+
+
+class EventRejected(Event):
+    """A published event was bad, and changed nothing."""
+
+    digest: str
+    sender: str
+    source: str | None = None
+    id: str | None = None
+    cause: str
+
+
 class ExecutionEvent(Event):
     execution: str
 
@@ -73,6 +94,7 @@ class ExecutionStopped(ExecutionEvent):
 class AgentFigures(Model):
     id: str
     version: int
+    selector: str
     verdict: ExecutionVerdict | None = None
     pass_rate: float = 0
     counts: Counts
@@ -82,6 +104,8 @@ class ExecutionFinished(ExecutionEvent):
     """The counts are final."""
 
     experiment: str
+    launched_at: datetime
+    all_scenarios: bool
     status: Literal["finished", "cancelled", "halted"]
     reason: str | None = None
     verdict: ExecutionVerdict
@@ -113,7 +137,11 @@ class SlotEvent(RunEvent):
 
 
 class RunQueued(SlotEvent):
-    pass
+    """That of an external agent also says what to do, and by when."""
+
+    prompt: str | None = None
+    context: str | None = None
+    deadline: datetime | None = None
 
 
 class RunStarted(RunEvent):
@@ -133,6 +161,9 @@ class RunEnded(RunEvent):
     record: Record = []
     usage: Usage = Field(default_factory=Usage)
     seconds: float | None = None
+    imported_from: str | None = None
+    published_as: str | None = None
+    """Marks the inbox event that ended the run, which may be handled again after a crash."""
 
 
 class RunCompleted(RunEnded):
@@ -162,6 +193,8 @@ EVENTS: tuple[type[Event], ...] = (
     ExperimentSaved,
     KeySaved,
     QuestionClassified,
+    EventAccepted,
+    EventRejected,
     ExecutionLaunched,
     JudgeReady,
     ExecutionStopped,

@@ -24,7 +24,6 @@ ExecutionStatus = Literal["running", "finished", "halted", "cancelled"]
 
 
 class ExecutionAgent(AgentFigures):
-    selector: str
     digest: str
     mean_score: float | None = Field(None, description="Of the runs that have a score.")
     agent_usage: Usage = Field(default_factory=Usage)

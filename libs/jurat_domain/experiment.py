@@ -1,6 +1,6 @@
 """Experiments and their scenarios."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -21,11 +21,13 @@ class Budget(Model):
     tokens: int | None = Field(None, gt=0)
     cost: float | None = Field(None, gt=0, description="In US dollars.")
 
-    def overrun(self, usage: Usage) -> str | None:
+    def breach(self, usage: Usage) -> tuple[Literal["budget_limit", "error"], str] | None:
         if self.tokens and usage.tokens > self.tokens:
-            return f"used {usage.tokens} tokens of a budget of {self.tokens}"
+            return "budget_limit", f"used {usage.tokens} tokens of a budget of {self.tokens}"
         if self.cost and usage.cost and usage.cost > self.cost:
-            return f"spent ${usage.cost:g} of a budget of ${self.cost:g}"
+            return "budget_limit", f"spent ${usage.cost:g} of a budget of ${self.cost:g}"
+        if self.cost and usage.unpriced:
+            return "error", "the cost budget cannot be held: the agent reported tokens but no cost"
         return None
 
 
@@ -89,6 +91,9 @@ class Experiment(Model):
         require_unique("scenarios", (scenario.id for scenario in self.scenarios))
         require_unique("agents", self.agents)
         return self
+
+    def scenario(self, scenario_id: str) -> Scenario | None:
+        return next((scenario for scenario in self.scenarios if scenario.id == scenario_id), None)
 
 
 class ExperimentRevision(Experiment):

@@ -5,7 +5,7 @@ from pydantic import Field
 from jurat_domain.base import Id, Model, ModelName, Seconds
 from jurat_domain.experiment import Concurrency, ExperimentRevision, Repetitions
 from jurat_domain.limits import MAX_AGENTS, MAX_SCENARIOS, MAX_SLOTS
-from jurat_domain.plan import PROMPT_VERSION, PinnedAgent, PinnedJudge, Plan
+from jurat_domain.plan import PROMPT_VERSION, Origin, PinnedAgent, PinnedJudge, Plan
 from jurat_domain.refusals import Refusal, suggestion
 from jurat_domain.versions import Selector
 
@@ -31,13 +31,15 @@ def require_scenarios(wanted: list[str], known: set[str]) -> None:
         raise Refusal(f"there is no scenario '{min(unknown)}'{suggestion(min(unknown), known)}")
 
 
-def plan_launch(experiment: ExperimentRevision, agents: list[PinnedAgent], options: LaunchOptions) -> Plan:
+def plan_launch(
+    experiment: ExperimentRevision, agents: list[PinnedAgent], options: LaunchOptions, origin: Origin = "agent"
+) -> Plan:
     wanted = set(options.scenarios)
     chosen = {i: s for i, s in enumerate(experiment.scenarios) if not wanted or s.id in wanted}
     if not agents:
         raise Refusal.at(["agents"], "names no agent to run")
     for position, scenario in chosen.items():
-        if scenario.prompt is None:
+        if scenario.prompt is None and origin == "agent":
             raise Refusal.at(["scenarios", position, "prompt"], "is required to run an agent")
     judge = None
     if any(scenario.needs_judge for scenario in chosen.values()):
@@ -53,6 +55,7 @@ def plan_launch(experiment: ExperimentRevision, agents: list[PinnedAgent], optio
         repetitions=options.repetitions or experiment.repetitions,
         concurrency=options.concurrency or experiment.concurrency,
         patience=options.patience,
+        origin=origin,
     )
     if plan.total > MAX_SLOTS:
         raise Refusal.at(["repetitions"], f"makes {plan.total:,} slots, and the limit is {MAX_SLOTS:,}")

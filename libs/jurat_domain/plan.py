@@ -1,6 +1,6 @@
 """What a launch pins, and the slots that follow from it."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from jurat_domain.base import Model
 from jurat_domain.experiment import ExperimentRevision, Scenario
@@ -8,6 +8,9 @@ from jurat_domain.versions import AgentVersion
 
 PROMPT_VERSION = 1
 """Of the judge's prompt. Raise it with any change of wording or layout."""
+
+Origin = Literal["agent", "upload", "event"]
+"""Where the records come from: the agent is run, or they were made elsewhere and uploaded or published."""
 
 
 class PinnedAgent(AgentVersion):
@@ -50,6 +53,7 @@ class Plan(Model):
     repetitions: int
     concurrency: int
     patience: float
+    origin: Origin = "agent"
 
     @property
     def slots_per_agent(self) -> int:

@@ -1,12 +1,13 @@
 """How far an execution has come, and what follows from that."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from jurat_domain.events import (
     AgentFigures,
     Event,
     ExecutionFinished,
+    ExecutionLaunched,
     ExecutionStopped,
     JudgeReady,
     RunQueued,
@@ -35,9 +36,9 @@ def verdict_computed(plan: Plan, run: str, decision: Decision, at: datetime) -> 
 class Progress:
     """Folded from an execution's events, in any order and any number of times."""
 
-    def __init__(self, execution: str, plan: Plan) -> None:
-        self.execution = execution
-        self.plan = plan
+    def __init__(self, launch: ExecutionLaunched) -> None:
+        self.execution, self._launched_at = launch.execution, launch.at
+        self.plan = plan = launch.plan
         self.ready = plan.judge is None
         self.stop: ExecutionStopped | None = None
         self.finished = False
@@ -68,7 +69,15 @@ class Progress:
         slots = [slot for slot in range(self._next, end) if not self._decided[slot]]
         self._next = max(self._next, end)
         self.under_way.update(slots)
-        return [RunQueued(at=at, **_slot_fields(self.plan, run_id(self.execution, slot))) for slot in slots]
+        return [self._queued(slot, at) for slot in slots]
+
+    def _queued(self, slot: int, at: datetime) -> RunQueued:
+        queued = RunQueued(at=at, **_slot_fields(self.plan, run_id(self.execution, slot)))
+        scenario, agent, _ = self.plan.slot(slot)
+        if agent.definition.kind == "external":
+            queued.prompt, queued.context = scenario.prompt, self.plan.experiment.context
+            queued.deadline = at + timedelta(seconds=scenario.time_limit)
+        return queued
 
     @property
     def complete(self) -> bool:
@@ -83,6 +92,8 @@ class Progress:
             at=at,
             execution=self.execution,
             experiment=self.plan.experiment.id,
+            launched_at=self._launched_at,
+            all_scenarios=self.plan.all_scenarios,
             status=self.stop.status if self.stop else "finished",
             reason=self.stop.reason if self.stop else None,
             verdict=decide_execution(closed, rate, cancelled),
@@ -92,6 +103,7 @@ class Progress:
                 AgentFigures(
                     id=agent.id,
                     version=agent.version,
+                    selector=agent.selector,
                     verdict=decide_execution([counts], rate, cancelled),
                     pass_rate=counts.pass_rate,
                     counts=counts,

@@ -1,6 +1,7 @@
 """The record of a run: what was said and done, step by step."""
 
 import json
+from itertools import takewhile
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, field_validator
@@ -52,6 +53,21 @@ class Transcript(Model):
 
     record: Record = []
     usage: Usage = Field(default_factory=Usage)
+    name: str | None = Field(None, max_length=4096, description="Where it comes from, such as a file.")
+
+    @property
+    def has_prompt(self) -> bool:
+        opening = takewhile(lambda step: step.type in ("user", "message"), self.record)
+        return any(step.type == "user" for step in opening)
+
+
+def led_by(prompt: str | None, record: Record, context: str | None = None) -> Record:
+    """With the prompt as its first step, and there only once if the agent has repeated it."""
+    if not prompt:
+        return record
+    echoes = (prompt.strip(), f"{context}\n\n{prompt}".strip())
+    repeated = bool(record) and record[0].type == "user" and record[0].text.strip() in echoes
+    return [Said(type="user", text=prompt), *record[repeated:]]
 
 
 def quotable(step: Step) -> str:

@@ -41,6 +41,7 @@ class Run(Model):
     reason: Reason | None = None
     score: float | None = None
     evaluation_results: list[PlacedResult] = Field(default_factory=list)
+    imported_from: str | None = None
     attempts: int = 0
     started_at: datetime | None = None
     ended_at: datetime | None = None
@@ -59,7 +60,7 @@ class Run(Model):
             case RunEnded():
                 failed = isinstance(event, RunFailed) and event
                 self.status, self.message = (failed.status, failed.message) if failed else ("completed", None)
-                self.ended_at, self.seconds = event.at, event.seconds
+                self.ended_at, self.seconds, self.imported_from = event.at, event.seconds, event.imported_from
                 self.agent_usage += event.usage
             case EvaluationJudged():
                 self.evaluation_results.append(PlacedResult(position=event.position, **vars(event.result)))

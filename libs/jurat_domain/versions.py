@@ -33,6 +33,7 @@ class AgentVersion(Model):
     definition: Agent
     sources: Sources | None = None
     created_at: datetime
+    deployed: bool = Field(False, description="Made by a published revision, and not from a project file.")
     labels: list[str] = []
 
 
@@ -47,10 +48,22 @@ class AgentHistory(Model):
     id: str
     versions: dict[int, AgentVersion] = {}
     labels: dict[str, int] = {}
+    labelled_at: dict[str, datetime] = {}
 
     @property
     def latest(self) -> AgentVersion | None:
         return self.versions.get(len(self.versions))
+
+    def with_revision(self, revision: str) -> AgentVersion | None:
+        return next((v for v in reversed(self.versions.values()) if v.definition.revision == revision), None)
+
+    def is_late(self, label: str, version: int, time: datetime | None) -> bool:
+        """Whether a deployment is older than the label's last move. With no time to tell by, versions do."""
+        if label not in self.labels:
+            return False
+        if time is None or time == self.labelled_at[label]:
+            return version <= self.labels[label]
+        return time < self.labelled_at[label]
 
     def select(self, choice: str) -> AgentVersion:
         if not self.versions:

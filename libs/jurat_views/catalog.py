@@ -1,8 +1,8 @@
-"""Projects what users define: agents, experiments and keys."""
+"""Projects what users define: agents, experiments and keys, and the events that were rejected."""
 
 from collections.abc import Sequence
 
-from jurat_domain.events import AgentLabelled, AgentSaved, Event, ExperimentSaved, KeySaved
+from jurat_domain.events import AgentLabelled, AgentSaved, Event, EventRejected, ExperimentSaved, KeySaved
 from jurat_domain.pages import ExperimentSummary
 from jurat_views.database import Connection
 from jurat_views.statements import SQL
@@ -26,5 +26,7 @@ async def project_catalog(connection: Connection, batch: Sequence[tuple[int, Eve
                     saved_at=event.at,
                 )
                 await connection.execute(SQL["save_experiment"], experiment.id, sequence, summary.model_dump_json())
+            case EventRejected():
+                await connection.execute(SQL["add_rejection"], sequence, event.model_dump_json(exclude={"digest"}))
             case KeySaved(key=key):
                 await connection.execute(SQL["save_key"], key.id, sequence, key.model_dump_json())

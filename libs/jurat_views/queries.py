@@ -8,6 +8,7 @@ from asyncpg import Record
 
 from jurat_domain.base import Model
 from jurat_domain.execution import Execution, Score
+from jurat_domain.inbox import Rejection
 from jurat_domain.keys import Key
 from jurat_domain.pages import (
     ExecutionQuery,
@@ -75,6 +76,9 @@ class Queries:
 
     async def keys(self, query: PageQuery) -> Page[Key]:
         return await self._page("keys", _document(Key), query)
+
+    async def rejections(self, query: PageQuery) -> Page[Rejection]:
+        return await self._page("rejections", _document(Rejection), query)
 
     async def _rows(self, statement: str, *arguments: object) -> list[Record]:
         async with self.database.connection() as connection:

@@ -11,10 +11,12 @@ from fastapi.security import HTTPBearer
 from pydantic import Field, SecretStr
 
 from jurat_bus.log import Log
-from jurat_bus.settings import PostgresUrl, Settings
+from jurat_bus.settings import LaunchSettings, PostgresUrl
 from jurat_commands import keys
+from jurat_commands.inbox import Inbox
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Unavailable
+from jurat_domain.secrets import Secrets
 from jurat_views.queries import Queries
 
 T = TypeVar("T")
@@ -23,14 +25,12 @@ READ_OWN_WRITES = 2
 LOG_PATIENCE = 30
 
 
-class ApiSettings(Settings):
+class ApiSettings(LaunchSettings):
     postgres_url: PostgresUrl
     host: str = "127.0.0.1"
     port: int = 8420
     admin_key: SecretStr | None = Field(None, min_length=16)
     """Always valid, with the admin role. It makes the first keys."""
-    judge: str | None = None
-    """For a launch that names none."""
 
 
 @asynccontextmanager
@@ -48,6 +48,8 @@ class Backend:
     log: Log
     queries: Queries
     settings: ApiSettings
+    secrets: Secrets
+    inbox: Inbox
 
     async def authenticate(self, secret: str) -> Key:
         operator = self.settings.admin_key

@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Callable
 
-from jurat_cli.commands import agents, executions, keys, project, runs, servers
+from jurat_cli.commands import agents, events, executions, keys, logins, project, runs, servers
 from jurat_cli.options import group
 
 app = group("Tells whether a change made your AI agent better or worse.")
@@ -16,7 +16,9 @@ for command in COMMANDS:
 app.add_typer(executions.app, name="executions")
 app.add_typer(runs.app, name="runs")
 app.add_typer(agents.app, name="agents")
+app.add_typer(events.app, name="events")
 app.add_typer(keys.app, name="keys")
+app.add_typer(logins.app, name="logins")
 
 
 def main() -> None:

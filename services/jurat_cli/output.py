@@ -34,12 +34,18 @@ def print_json_list(items: Iterable[BaseModel]) -> None:
     sys.stdout.buffer.write(b'{"data": [%b]}\n' % b",\n".join(item.model_dump_json().encode() for item in items))
 
 
-async def print_list(items: AsyncIterable[M], as_json: bool, row: Callable[[M], dict[str, object]]) -> None:
-    """JSON is printed as it comes, so a list of any length takes little memory."""
+def print_all(items: Iterable[M], as_json: bool, row: Callable[[M], dict[str, object]]) -> None:
     if for_people(as_json):
         from jurat_cli.tables import print_table
 
-        return print_table([row(item) async for item in items])
+        return print_table([row(item) for item in items])
+    return print_json_list(items)
+
+
+async def print_list(items: AsyncIterable[M], as_json: bool, row: Callable[[M], dict[str, object]]) -> None:
+    """JSON is printed as it comes, so a list of any length takes little memory."""
+    if for_people(as_json):
+        return print_all([item async for item in items], as_json, row)
     opening = b'{"data": [\n'
     async for item in items:
         sys.stdout.buffer.write(opening + item.model_dump_json().encode())

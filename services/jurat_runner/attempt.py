@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from jurat_domain.experiment import Budget
-from jurat_domain.record import Record, Said, Transcript
+from jurat_domain.record import Record, Said, Transcript, led_by
 from jurat_domain.scoring import Failure
 from jurat_domain.secrets import Secrets
 from jurat_domain.usage import Usage
@@ -60,10 +60,7 @@ class Attempt:
         return f"{self.context}\n\n{self.prompt}" if self.context else self.prompt
 
     def add(self, transcript: Transcript) -> None:
-        """An agent may repeat the prompt at the start of its own transcript."""
-        echo = transcript.record and transcript.record[0].type == "user"
-        repeated = echo and transcript.record[0].text.strip() in (self.prompt.strip(), self.input.strip())
-        self.record += transcript.record[1:] if repeated else transcript.record
+        self.record += led_by(self.prompt, transcript.record, self.context)[1:]
         self.usage += transcript.usage
 
     def lose(self, seconds: float) -> None:
@@ -73,7 +70,5 @@ class Attempt:
             self.deadline.reschedule(when + seconds)
 
     def hold_to_budget(self) -> None:
-        if self.budget and (overrun := self.budget.overrun(self.usage)):
-            raise Ended("budget_limit", overrun)
-        if self.budget and self.budget.cost and self.usage.unpriced:
-            raise Ended("error", "the cost budget cannot be held: the agent reported tokens but no cost", final=True)
+        if self.budget and (breach := self.budget.breach(self.usage)):
+            raise Ended(*breach, final=True)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
+from jurat_commands import imports
 from jurat_domain.events import (
     Event,
     ExecutionLaunched,
@@ -18,6 +19,7 @@ from jurat_domain.plan import run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.scoring import Decision
 from jurat_scheduler.news import News
+from jurat_scheduler.supply import supply
 
 WIND_DOWN = 3
 """Seconds that runners and judges get to record what they have of a stopped execution."""
@@ -26,26 +28,33 @@ WIND_DOWN = 3
 class Conductor:
     def __init__(self, log: Log, launch: ExecutionLaunched) -> None:
         self._log = log
-        self._progress = Progress(launch.execution, launch.plan)
+        self._progress = Progress(launch)
         self._changed = asyncio.Event()
+        self._supplies: dict[int, asyncio.Task[None]] = {}
 
     async def conduct(self, news: News, since: int) -> None:
         progress = self._progress
         async with news.of(progress.execution, since, self._hear):
             if progress.finished:
                 return
-            async with asyncio.TaskGroup() as appends:
+            async with asyncio.TaskGroup() as group:
                 while not progress.complete and not progress.stop and not progress.finished:
                     self._changed.clear()
                     for queued in progress.advance(now()):
-                        appends.create_task(self._log.append(queued))
+                        self._supplies[queued.slot] = group.create_task(supply(self._log, progress.plan, queued))
                     await self._changed.wait()
-            if progress.stop:
-                await self._wind_down(progress.stop)
+                if progress.stop:
+                    await self._wind_down(progress.stop)
+                for waiting in self._supplies.values():
+                    waiting.cancel()
+        if progress.plan.origin == "upload":
+            await imports.discard_uploads(self._log, progress.execution)
         await self._log.append(progress.finish(now()))
 
     def _hear(self, event: Event) -> None:
         self._progress.apply(event)
+        if isinstance(event, VerdictComputed) and (waiting := self._supplies.pop(event.slot, None)):
+            waiting.cancel()
         self._changed.set()
 
     async def _until(self, condition: Callable[[], bool]) -> None:
@@ -57,7 +66,7 @@ class Conductor:
         progress = self._progress
         # Another replica may have queued more before this one took over.
         for queued in progress.advance(now()):
-            if not await self._log.has(subjects.of(queued)):
+            if not await self._log.has(subjects.run(queued.run_id, ">")):
                 progress.under_way.discard(queued.slot)
         with suppress(TimeoutError):
             async with asyncio.timeout(WIND_DOWN):

@@ -71,7 +71,7 @@ async def test_no_event_wedges_a_consumer(cluster):
     stray = RunCompleted(at=now(), run_id="unknown-0")
     await cluster.log.append(stray)
     for fact, body in (("queued.runner", b"\xff"), ("ended", b"{}"), ("judged.0", b'{"id":"1","type":[],"data":1}')):
-        await cluster.log.stream.write(subjects.run("x-0", fact), body, after=0)
+        await cluster.log.stream.write(f"{subjects.APPEND}.run.x.0.{fact}", body, after=0)
 
     assert (await cluster.run_one(project(cases(1)))).verdict == "pass"
     await eventually(lambda: drained(cluster, WORKERS))

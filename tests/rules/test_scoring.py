@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurat_domain.events import JudgeReady
+from jurat_domain.events import ExecutionLaunched, JudgeReady
 from jurat_domain.experiment import Scenario
 from jurat_domain.plan import PinnedJudge, Plan, run_id
 from jurat_domain.progress import Progress, verdict_computed
@@ -76,6 +76,10 @@ def test_no_slot_leaves_the_denominator():
     assert counts.pass_rate == 12.5
 
 
+def launch_of(plan):
+    return ExecutionLaunched(at=NOW, execution="x", plan=plan, launched_by="test")
+
+
 def plan_of(concurrency, judge=None):
     """Two scenarios, two agents and two repetitions."""
     definition = {"id": "a", "kind": "model", "model": "m"}
@@ -93,7 +97,7 @@ def plan_of(concurrency, judge=None):
 
 @given(st.lists(DECISIONS, min_size=8, max_size=8), st.permutations([*range(8)] * 2))
 def test_order_and_duplicates_change_no_count(decisions, order):
-    progress = Progress("x", plan_of(3))
+    progress = Progress(launch_of(plan_of(3)))
     for slot in order:
         progress.apply(verdict_computed(progress.plan, run_id("x", slot), decisions[slot], NOW))
     assert progress.complete
@@ -104,7 +108,7 @@ def test_order_and_duplicates_change_no_count(decisions, order):
 
 @given(st.integers(1, 9), st.randoms())
 def test_each_slot_is_queued_once_in_a_full_window_never_above_the_concurrency(concurrency, random):
-    progress, queued, done = Progress("x", plan_of(concurrency)), [], []
+    progress, queued, done = Progress(launch_of(plan_of(concurrency))), [], []
     while not progress.complete:
         queued += [event.slot for event in progress.advance(NOW)]
         assert len(queued) - len(done) == min(concurrency, 8 - len(done))
@@ -115,7 +119,7 @@ def test_each_slot_is_queued_once_in_a_full_window_never_above_the_concurrency(c
 
 
 def test_nothing_is_queued_before_the_judge_is_ready():
-    progress = Progress("x", plan_of(3, PinnedJudge(model="m", prompt_version=1)))
+    progress = Progress(launch_of(plan_of(3, PinnedJudge(model="m", prompt_version=1))))
     assert progress.advance(NOW) == []
     progress.apply(JudgeReady(at=NOW, execution="x"))
     assert len(progress.advance(NOW)) == 3

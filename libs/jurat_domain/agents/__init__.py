@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Discriminator, Tag
 
 from jurat_domain.agents.command import CommandAgent
+from jurat_domain.agents.external import ExternalAgent
 from jurat_domain.agents.model import ModelAgent
 
 
@@ -13,6 +14,8 @@ def _kind(agent: object) -> str:
 
 
 Agent = Annotated[
-    Annotated[ModelAgent, Tag("<model>")] | Annotated[CommandAgent, Tag("<command>")],
-    Discriminator(_kind, custom_error_type="kind", custom_error_message="needs a kind: model or command"),
+    Annotated[ModelAgent, Tag("<model>")]
+    | Annotated[CommandAgent, Tag("<command>")]
+    | Annotated[ExternalAgent, Tag("<external>")],
+    Discriminator(_kind, custom_error_type="kind", custom_error_message="needs a kind: model, command or external"),
 ]

@@ -48,3 +48,6 @@ on conflict (id) do update set document = excluded.document
 -- name: save_key
 insert into keys values ($1, $2, $3)
 on conflict (id) do update set document = excluded.document
+
+-- name: add_rejection
+insert into rejections values ($1, $2)

@@ -82,3 +82,8 @@ order by sequence limit $2
 select sequence as position, document from keys
 where $1::bigint is null or sequence > $1
 order by sequence limit $2
+
+-- name: rejections
+select sequence as position, document from rejections
+where $1::bigint is null or sequence < $1
+order by sequence desc limit $2

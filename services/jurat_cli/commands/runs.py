@@ -1,10 +1,11 @@
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from jurat_cli.options import Json, command, group
+from jurat_cli.options import Concurrency, Json, Judge, Patience, command, group
 
-app = group("Read single runs.")
+app = group("Read single runs, and judge recorded ones.")
 
 Id = Annotated[str, Argument(help="The run's id.")]
 
@@ -44,3 +45,40 @@ async def events(id: Id, as_json: Json = False) -> None:
                 "text": shorten(quotable(step)),
             },
         )
+
+
+@app.command("import")
+@command
+async def import_(
+    files: Annotated[list[Path], Argument(help="Transcripts in any known format, a run each, or folders of them.")],
+    experiment: Annotated[str, Option()],
+    scenario: Annotated[str, Option(help="Whose evaluations to put to the runs.")],
+    agent: Annotated[str, Option(help="Who made the runs: bot, bot@3 or bot@prod.")],
+    revision: Annotated[str | None, Option(help="The agent's revision. A new one makes a new version.")] = None,
+    concurrency: Concurrency = None,
+    judge: Judge = None,
+    patience: Patience = 60,
+    as_json: Json = False,
+) -> int:
+    """Judge recorded runs as one execution. The nth file is repetition n. Exits as `jurat run` does."""
+    import os
+
+    from jurat_cli.session import connected
+    from jurat_cli.transcript_files import TranscriptFiles
+    from jurat_cli.watching import report, watch_or_cancel
+    from jurat_domain.imports import ImportRequest
+
+    transcripts = TranscriptFiles(files)
+    request = ImportRequest(
+        experiment=experiment,
+        scenario=scenario,
+        agent=agent,
+        revision=revision,
+        concurrency=concurrency,
+        judge=judge,
+        default_judge=os.environ.get("JURAT_JUDGE") or None,
+        patience=patience,
+    )
+    async with connected("work") as client:
+        (ended,) = await watch_or_cancel(client, [await client.import_runs(request, transcripts)])
+        return await report(client, ended, as_json)

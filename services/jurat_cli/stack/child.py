@@ -32,12 +32,18 @@ class Child:
         self._stop, self._options = stop, options
         self._process: subprocess.Popen[bytes] | None = None
 
-    async def end_leftover(self) -> None:
-        """That of a command which was killed may still be shutting down, and has the same files open."""
+    def recorded_process(self) -> psutil.Process | None:
+        """The one that any command last started under this name, if it still runs."""
         with suppress(FileNotFoundError, ValueError, psutil.Error):
             pid, created = self._pid_file.read_text().split()
-            if abs((leftover := psutil.Process(int(pid))).create_time() - float(created)) < 1:
-                await self._end(leftover)
+            process = psutil.Process(int(pid))
+            return process if abs(process.create_time() - float(created)) < 1 else None
+        return None
+
+    async def end_leftover(self) -> None:
+        """That of a command which was killed may still be shutting down, and has the same files open."""
+        if leftover := self.recorded_process():
+            await self._end(leftover)
 
     def start(self) -> None:
         if self._process:

@@ -7,24 +7,25 @@ import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 
 import psutil
 from pydantic import BaseModel, Field
 
+from jurat_bus.logins import Login
 from jurat_domain.refusals import Refusal
 
 
-def _password() -> str:
+def password() -> str:
     return f"p{secrets.token_hex(24)}"
 
 
 class Credentials(BaseModel):
     admin_key: str = Field(default_factory=lambda: f"jurat_{secrets.token_urlsafe(32)}")
-    postgres: str = Field(default_factory=_password)
-    nats_service: str = Field(default_factory=_password)
-    nats_local: str = Field(default_factory=_password)
+    postgres: str = Field(default_factory=password)
+    nats_service: str = Field(default_factory=password)
+    nats_local: str = Field(default_factory=password)
+    logins: list[Login] = []
 
 
 class Ports(BaseModel):
@@ -66,16 +67,28 @@ class Home:
             os.fsync(file.fileno())
         return draft.replace(self.path / name)
 
-    @cached_property
+    @property
     def credentials(self) -> Credentials:
-        if not (self.path / "credentials.json").exists():
-            self.write("credentials.json", Credentials().model_dump_json(indent=2))
-        return Credentials.model_validate_json((self.path / "credentials.json").read_text())
+        with self.changing_credentials() as credentials:
+            return credentials
+
+    @contextmanager
+    def changing_credentials(self) -> Iterator[Credentials]:
+        file = self.path / "credentials.json"
+        with (self.path / "credentials.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            stored = file.read_text() if file.exists() else "{}"
+            yield (credentials := Credentials.model_validate_json(stored))
+            if (changed := credentials.model_dump_json(indent=2)) != stored:
+                self.write(file.name, changed)
+
+    def last_ports(self) -> Ports:
+        file = self.path / "ports.json"
+        return Ports.model_validate_json(file.read_text()) if file.exists() else Ports()
 
     def choose_ports(self, api: int | None) -> Ports:
         """Those of the last start while they are free, so that addresses stay good."""
-        file = self.path / "ports.json"
-        ports = Ports.model_validate_json(file.read_text()) if file.exists() else Ports()
+        ports = self.last_ports()
         if api and not _is_free(api):
             raise Refusal(f"port {api} is in use")
         chosen: dict[str, int] = {"api": api} if api else {}
@@ -84,7 +97,7 @@ class Home:
                 port = random.randrange(20_000, 32_000)  # Below those that the system hands to clients.
             chosen.setdefault(name, port)
         if Ports(**chosen) != ports:
-            self.write(file.name, Ports(**chosen).model_dump_json())
+            self.write("ports.json", Ports(**chosen).model_dump_json())
         return Ports(**chosen)
 
     @contextmanager

@@ -5,6 +5,7 @@ import os
 import shutil
 from importlib.metadata import files
 
+from jurat_bus.logins import Login, accounts
 from jurat_cli.stack.child import Child
 from jurat_cli.stack.home import Home
 from jurat_domain.refusals import Refusal
@@ -19,17 +20,13 @@ def nats_binary() -> str:
 
 
 def nats_server(home: Home, port: int) -> Child:
-    follower = {"publish": ["jurat.inbox.>"], "subscribe": ["jurat.events.>", "_INBOX.>"]}
+    credentials = home.credentials
+    logins = [Login(name="local", role="local", password=credentials.nats_local), *credentials.logins]
     config = {
         "listen": f"127.0.0.1:{port}",
         # By default an acknowledged event may stay in memory for two minutes.
         "jetstream": {"store_dir": str(home.folder("nats")), "sync_interval": "always"},
-        "authorization": {
-            "users": [
-                {"user": "service", "password": home.credentials.nats_service},
-                {"user": "local", "password": home.credentials.nats_local, "permissions": follower},
-            ]
-        },
+        "accounts": accounts(credentials.nats_service, logins),
     }
     file = home.write("nats.conf", json.dumps(config, indent=2, ensure_ascii=False))
     return Child("nats", home.logs, [nats_binary(), "--config", str(file)], env={})

@@ -13,7 +13,7 @@ from jurat_cli.stack.nats import nats_server
 from jurat_cli.stack.postgres import Postgres, postgres_programs
 from jurat_client import AsyncClient
 
-_WORKERS = ["runner", "judge"]
+_WORKERS = ["runner", "judge", "importer"]
 SERVICES = {
     "records": ["api", "projector"],
     "scheduling": ["api", "projector", "scheduler"],

@@ -13,5 +13,7 @@ async def drive(agent: Agent, attempt: Attempt) -> None:
             await model.drive(agent, attempt)
         case "command":
             await command.drive(agent, attempt)
+        case "external":
+            raise AssertionError("the runs of an external agent are not queued for runners")
         case _:
             assert_never(agent)

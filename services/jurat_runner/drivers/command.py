@@ -4,8 +4,8 @@ from typing import Any
 
 from jurat_domain.agents.command import CommandAgent, split_option
 from jurat_domain.limits import MAX_BYTES
-from jurat_formats.output import read_output
 from jurat_formats.sources import local_path
+from jurat_formats.transcripts import read_output
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.processes import Process, fresh_folder, started
 

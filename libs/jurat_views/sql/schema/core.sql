@@ -1,4 +1,4 @@
--- A change to this file makes the projector rebuild the read models.
+-- A change in this folder makes the projector rebuild the read models.
 -- Documents are json and not jsonb, which refuses NUL. Only ids, which hold none, have columns of their own.
 
 create table position (

@@ -1,9 +1,11 @@
 """What an agent printed: OpenAI chat messages, or else simply its answer."""
 
+import json
 from contextlib import suppress
 from typing import Any
 
 from jurat_domain.record import Record, Said, ToolCall, ToolResult, Transcript
+from jurat_domain.refusals import Refusal
 from jurat_domain.text import parse_json
 from jurat_domain.usage import Usage
 
@@ -62,3 +64,10 @@ def _usage(usage: dict[str, Any]) -> Usage:
         output_tokens=usage.get("completion_tokens") or 0,
         cost=usage.get("cost"),
     )
+
+
+def read_transcript(source: object) -> Transcript:
+    text = source if isinstance(source, str) else json.dumps(source)
+    if (transcript := read_output(text)).record == [Said(type="message", text=text.strip())]:
+        raise Refusal("is not a transcript: expected OpenAI chat messages")
+    return transcript

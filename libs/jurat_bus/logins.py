@@ -1,0 +1,51 @@
+"""Who may do what on the bus, as NATS server configuration.
+
+Each outsider has an account of its own. Permissions alone would not do: they do not limit the reply subject
+of a request, and the server would write its answer wherever that points.
+"""
+
+from typing import Any, Literal
+
+from jurat_bus import subjects
+from jurat_domain.base import Id, Model
+
+BusRole = Literal["publisher", "follower", "agent", "local"]
+"""An `agent` login is named after its external agent. A `local` one is a publisher, a follower and any agent."""
+
+
+class Login(Model):
+    name: Id
+    role: BusRole
+    password: str
+
+    @property
+    def user(self) -> str:
+        return self.name if self.role == "local" else f"{self.role}-{self.name}"
+
+    def sends(self) -> list[str]:
+        return {
+            "publisher": [subjects.inbox(self.name)],
+            "follower": [],
+            "agent": [subjects.agent_inbox(self.name), subjects.take(self.name)],
+            "local": [f"{subjects.INBOX}.>", f"{subjects.TAKE}.>"],
+        }[self.role]
+
+
+def accounts(service_password: str, logins: list[Login]) -> dict[str, Any]:
+    exports = [
+        {"service": f"{subjects.INBOX}.>"},
+        {"service": f"{subjects.TAKE}.>"},
+        {"stream": subjects.ALL},
+    ]
+    own = {"jetstream": "enabled", "users": [{"user": "service", "password": service_password}], "exports": exports}
+    return {"JURAT": own} | {login.user.replace(".", "~"): _account(login) for login in logins}
+
+
+def _account(login: Login) -> dict[str, Any]:
+    sends, hears = login.sends(), [subjects.ALL] if login.role in ("follower", "local") else []
+    permissions = {"publish": sends or {"deny": [">"]}, "subscribe": [*hears, "_INBOX.>"]}
+    return {
+        "users": [{"user": login.user, "password": login.password, "permissions": permissions}],
+        "imports": [{"service": {"account": "JURAT", "subject": subject}} for subject in sends]
+        + [{"stream": {"account": "JURAT", "subject": subject}} for subject in hears],
+    }

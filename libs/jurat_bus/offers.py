@@ -1,0 +1,54 @@
+"""The queue of each external agent, and the requests that take from it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+from nats.aio.msg import Msg
+from nats.errors import Error
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_bus.pull import Interrupted, create_queue, delivery, pulling
+from jurat_bus.stream import Message
+from jurat_domain.events import Event
+
+
+@asynccontextmanager
+async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
+    """None after a quiet second. An offer leaves the queue only if the block ends well."""
+    offered = subjects.offered("*", agent)
+    name = f"external-{offered.rpartition('.')[2]}"
+    await create_queue(log.stream, name, [offered], log.ack_wait)
+    messages = []
+    async with pulling(log.stream, name) as pull:
+        with suppress(Interrupted):
+            messages = await pull.fetch(1)
+    if not messages:
+        yield None
+        return
+    (message,) = messages
+    yield (await log.decode(Message(delivery(message)[1], message.subject, message.data), records=False)).event
+    await message.ack()
+
+
+async def answer_takes(log: Log, take: Callable[[str], Awaitable[bytes]]) -> None:
+    """Answer each request for a run with what `take` gives for its agent, until cancelled."""
+
+    async def answer(request: Msg) -> None:
+        reply = await take(subjects.last_id(request.subject))
+        with suppress(Error):
+            await request.respond(reply)
+
+    async with asyncio.TaskGroup() as group:
+
+        async def receive(request: Msg) -> None:
+            if request.reply:
+                group.create_task(answer(request))
+
+        subscription = await log.stream.client.subscribe(f"{subjects.TAKE}.*", queue="importer", cb=receive)
+        try:
+            await asyncio.Future()
+        finally:
+            with suppress(Error):
+                await subscription.unsubscribe()

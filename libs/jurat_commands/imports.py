@@ -1,0 +1,77 @@
+"""Judging runs that were recorded elsewhere. Records are stored first and the launch last, so none goes missing."""
+
+import asyncio
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_commands import agents, experiments, launches
+from jurat_domain.execution import Execution
+from jurat_domain.imports import ImportRequest, Upload
+from jurat_domain.keys import Key
+from jurat_domain.launch import LaunchOptions, plan_launch, require_scenarios
+from jurat_domain.plan import Origin, PinnedAgent, Plan, run_id
+from jurat_domain.record import Transcript
+from jurat_domain.refusals import Conflict, NotFound, Refusal
+from jurat_domain.secrets import Secrets
+from jurat_domain.versions import split_selector
+
+_UPLOADED = "uploaded"
+
+
+async def upload(log: Log, key: Key, execution: str, upload: Upload, secrets: Secrets) -> None:
+    key.require("editor", "import runs")
+    if await log.has(subjects.execution(execution, "launched")):
+        raise Conflict("this import is launched already")
+
+    async def store(slot: int, transcript: Transcript) -> None:
+        masked = transcript.model_copy(update={"record": secrets.mask_record(transcript.record)})
+        await log.blobs.put(
+            subjects.run(run_id(execution, slot), _UPLOADED), _UPLOADED, masked.model_dump_json().encode()
+        )
+
+    await asyncio.gather(*(store(slot, each) for slot, each in enumerate(upload.transcripts, upload.first)))
+
+
+async def uploaded(log: Log, run: str) -> Transcript | None:
+    try:
+        return Transcript.model_validate_json(
+            await log.blobs.get(subjects.run(run, _UPLOADED), _UPLOADED), extra="ignore"
+        )
+    except ValueError:
+        return None
+
+
+async def discard_uploads(log: Log, execution: str) -> None:
+    await log.blobs.erase(subjects.runs(execution, _UPLOADED))
+
+
+async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
+    """A new revision of the agent is saved only once all else is found good."""
+    experiment = await experiments.current(log, request.experiment)
+    if (scenario := experiment.scenario(request.scenario)) is None:
+        require_scenarios([request.scenario], {scenario.id for scenario in experiment.scenarios})
+    try:
+        version = await agents.select(log, request.agent)
+    except NotFound as missing:
+        raise Refusal.at(["agent"], f"{missing}. One that runs elsewhere is declared with kind: external") from None
+    options = LaunchOptions(
+        repetitions=request.runs, **request.model_dump(include={"concurrency", "judge", "default_judge", "patience"})
+    )
+    pinned = PinnedAgent(**vars(version), selector=request.agent)
+    plan = plan_launch(experiment.model_copy(update={"scenarios": [scenario]}), [pinned], options, origin)
+    plan.all_scenarios = len(experiment.scenarios) == 1
+    if request.revision:
+        version = await agents.deploy(log, split_selector(request.agent)[0], request.revision)
+        plan.agents = [PinnedAgent(**vars(version), selector=request.agent)]
+    return plan
+
+
+async def launch(log: Log, key: Key, execution: str, request: ImportRequest) -> Execution:
+    key.require("editor", "import runs")
+    try:
+        plan = await prepare(log, request, "upload")
+    except Refusal:
+        if not await log.has(subjects.execution(execution, "launched")):
+            await discard_uploads(log, execution)
+        raise
+    return await launches.start(log, key, plan, execution)

@@ -1,0 +1,152 @@
+"""Acting on a published event, from the bus or over HTTP.
+
+Each effect is named after the event's source and id, and the receipt comes last. So an event that is handled
+again, after a crash or a year, finishes what was left and repeats nothing.
+"""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands import agents, external, imports, launches
+from jurat_domain.base import digest
+from jurat_domain.endings import ending_of
+from jurat_domain.events import EventAccepted, EventRejected, RunEnded, RunFailed
+from jurat_domain.imports import ImportRequest
+from jurat_domain.inbox import InboxEvent, Receipt, RunCompletedData, RunFailedData
+from jurat_domain.keys import Key
+from jurat_domain.launch import LaunchRequest
+from jurat_domain.plan import run_id
+from jurat_domain.record import Transcript, led_by
+from jurat_domain.refusals import Forbidden, Refusal
+from jurat_domain.secrets import Secrets
+from jurat_domain.text import parse_json, shorten
+from jurat_formats.transcripts import read_output, read_transcript
+
+
+@dataclass(frozen=True)
+class Sender:
+    name: str
+    only_for: str | None = None
+    """An external agent's login may speak of that agent's runs alone."""
+
+
+@cache
+def _shape() -> TypeAdapter[InboxEvent]:
+    return TypeAdapter(InboxEvent)
+
+
+class Inbox:
+    def __init__(self, log: Log, secrets: Secrets, default_judge: str | None) -> None:
+        self._log, self._secrets, self._default_judge = log, secrets, default_judge
+        self._order = asyncio.Lock()
+
+    async def receive(self, body: bytes, sender: Sender) -> Receipt:
+        """A bad event is recorded as rejected, and then raised as a Refusal."""
+        fields = None
+        try:
+            try:
+                event = _shape().validate_python(fields := parse_json(body))
+            except ValidationError as error:
+                raise Refusal.of(error.errors()) from None
+            except ValueError as error:
+                raise Refusal(f"the event is not JSON: {error}") from None
+            # Runs go side by side, but none overtakes a deployment or a request that came before it.
+            async with self._order:
+                if not isinstance(event.data, RunCompletedData | RunFailedData):
+                    return await self._accept(event, sender)
+            return await self._accept(event, sender)
+        except Refusal as refusal:
+            await self._reject(body, fields, sender, refusal)
+            raise
+
+    async def _accept(self, event: InboxEvent, sender: Sender) -> Receipt:
+        key = digest(event.source, event.id)
+        accepted = await self._log.last(subjects.receipt(key, "accepted"), EventAccepted)
+        if accepted is None:
+            try:
+                effects = await self._act(event, sender)
+            except Refusal as refusal:
+                raise Refusal(*refusal.faults).under("data") from None
+            accepted = EventAccepted(at=now(), digest=key, source=event.source, id=event.id, **effects)
+            await self._log.append(accepted)
+        return Receipt(**accepted.model_dump(exclude={"at", "digest"}))
+
+    async def _act(self, event: InboxEvent, sender: Sender) -> dict[str, Any]:
+        data, execution = event.data, launches.execution_id("inbox", event.source, event.id)
+        key = Key(id="inbox", name=sender.name, role="editor")
+        if isinstance(data, RunCompletedData | RunFailedData) and data.run_id:
+            await self._end_offered(data.run_id, data, sender, execution)
+            return {"run_id": data.run_id}
+        if sender.only_for:
+            raise Forbidden("an external agent's login may only end the runs that were queued for it")
+        match event.type:
+            case "jurat.RunCompleted.v1":
+                await self._judge_recorded(event.data, key, execution)
+                return {"execution": execution, "run_id": run_id(execution, 0)}
+            case "jurat.AgentDeployed.v1":
+                deployed = event.data
+                version = await agents.deploy(self._log, deployed.agent, deployed.revision, deployed.label, event.time)
+                return {"agent_version": version.version}
+            case "jurat.ExecutionRequested.v1":
+                request = LaunchRequest(**vars(event.data), default_judge=self._default_judge)
+                return {"execution": (await launches.launch(self._log, key, request, execution)).id}
+        raise AssertionError(event.type)
+
+    async def _end_offered(self, run: str, data: RunCompletedData | RunFailedData, sender: Sender, mark: str) -> None:
+        plan, slot, queued = await external.offered(self._log, run)
+        if sender.only_for not in (None, slot.agent.id):
+            raise Forbidden.at(["run_id"], "is the run of another agent")
+        reported = self._read(data.transcript, plain_text=True) if data.transcript is not None else Transcript()
+        reported.record = led_by(queued.prompt, reported.record, plan.experiment.context)
+        began, _ = await external.deadline_of(self._log, queued)
+        ending = ending_of(run, reported, slot.scenario.budget, now())
+        ending.seconds, ending.published_as = (now() - began).total_seconds(), mark
+        if isinstance(data, RunFailedData):
+            failure = {"status": "failed" if data.fault == "agent" else "error", "message": self._say(data.message)}
+            ending = RunFailed.model_validate(vars(ending) | failure)
+        if not await self._log.append(ending):
+            winner = await self._log.last(subjects.of(ending), RunEnded, records=False)
+            if winner and winner.published_as != mark:
+                raise Refusal.at(["run_id"], f"the run has ended already, as {getattr(winner, 'status', 'completed')}")
+
+    async def _judge_recorded(self, data: RunCompletedData, key: Key, execution: str) -> None:
+        reported = self._read(data.transcript, plain_text=False)
+        place = data.model_dump(include={"experiment", "scenario", "agent", "revision"})
+        plan = await imports.prepare(self._log, ImportRequest(**place, default_judge=self._default_judge), "event")
+        scenario = plan.slot(0).scenario
+        if data.prompt or not reported.has_prompt:
+            reported.record = led_by(self._secrets.mask(data.prompt or scenario.prompt or ""), reported.record)
+        await launches.start(self._log, key, plan, execution)
+        await self._log.append(ending_of(run_id(execution, 0), reported, scenario.budget, now()))
+
+    def _read(self, transcript: object, plain_text: bool) -> Transcript:
+        try:
+            read = (
+                read_output(transcript) if plain_text and isinstance(transcript, str) else read_transcript(transcript)
+            )
+        except Refusal as refusal:
+            raise refusal.under("transcript") from None
+        read.record = self._secrets.mask_record(read.record)
+        return read
+
+    async def _reject(self, body: bytes, fields: object, sender: Sender, refusal: Refusal) -> None:
+        """Once for each source and id. The event itself is not kept, and may be mended and sent again."""
+        named = fields if isinstance(fields, dict) else {}
+        source, id_ = (
+            self._say(text) if isinstance(text := named.get(name), str) else None for name in ("source", "id")
+        )
+        key = digest(source, id_) if source and id_ else hashlib.sha256(body).hexdigest()
+        cause = self._say("; ".join(map(str, refusal.faults)))
+        await self._log.append(
+            EventRejected(at=now(), digest=key, sender=sender.name, source=source, id=id_, cause=cause)
+        )
+
+    def _say(self, text: str) -> str:
+        return shorten(self._secrets.mask(text))

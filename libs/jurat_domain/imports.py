@@ -1,0 +1,27 @@
+"""Runs that were recorded elsewhere, judged as one execution."""
+
+from pydantic import Field
+
+from jurat_domain.base import Id, Model, ModelName, Name, Seconds
+from jurat_domain.experiment import Concurrency, Repetitions
+from jurat_domain.record import Transcript
+from jurat_domain.versions import Selector
+
+
+class Upload(Model):
+    """Transcripts that wait for their import to be launched."""
+
+    first: int = Field(ge=0, lt=100_000, description="The position of the first of these, from 0.")
+    transcripts: list[Transcript] = Field(min_length=1, max_length=1000)
+
+
+class ImportRequest(Model):
+    experiment: Id
+    scenario: Id
+    agent: Selector
+    revision: Name | None = Field(None, description="Of the agent. A new one makes a new version.")
+    runs: Repetitions = Field(1, description="How many transcripts were uploaded.")
+    concurrency: Concurrency | None = None
+    judge: ModelName | None = None
+    default_judge: ModelName | None = None
+    patience: Seconds = 900

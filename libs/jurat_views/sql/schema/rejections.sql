@@ -1,0 +1,4 @@
+create table rejections (
+    sequence bigint primary key,
+    document json not null
+);

@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from jurat_cli.options import Json, command, group
+
+app = group("Publish events, follow them, and see which were rejected.")
+
+
+@app.command()
+@command
+async def publish(file: Annotated[Path, Argument(help="One CloudEvent in JSON.")], as_json: Json = False) -> None:
+    """Publish an event to the inbox."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+    from jurat_domain.refusals import Refusal
+    from jurat_domain.text import parse_json
+    from jurat_formats.documents import read_text
+    from jurat_formats.project_file import blaming
+
+    with blaming(file):
+        try:
+            event = parse_json(read_text(file))
+        except ValueError as error:
+            raise Refusal(f"is not JSON: {error}") from None
+    async with connected() as client:
+        with blaming(file):
+            print_one(
+                await client.publish_event(event), as_json, lambda r: r.model_dump_json(indent=2, exclude_none=True)
+            )
+
+
+@app.command()
+@command
+async def follow(
+    types: Annotated[list[str] | None, Argument(help="Only these, such as jurat.VerdictComputed.v1.")] = None,
+) -> None:
+    """Print each new event as a line of JSON, until Ctrl-C."""
+    import sys
+
+    from jurat_cli.session import connected
+
+    async with connected("work") as client:
+        async for event in client.follow(types=types or []):
+            sys.stdout.buffer.write(event.model_dump_json().encode() + b"\n")
+            sys.stdout.buffer.flush()
+
+
+@app.command()
+@command
+async def rejected(as_json: Json = False) -> None:
+    """List the published events that were bad, newest first."""
+    from jurat_cli.output import print_list
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        await print_list(client.rejections(), as_json, lambda rejection: dict(rejection))

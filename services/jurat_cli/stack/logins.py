@@ -1,0 +1,46 @@
+"""The logins that other systems have to the embedded bus."""
+
+import signal
+
+from pydantic import BaseModel
+
+from jurat_bus.logins import BusRole, Login
+from jurat_cli.stack.home import Home, password
+from jurat_cli.stack.nats import nats_server
+from jurat_domain.refusals import Conflict, NotFound
+
+
+class ShownLogin(BaseModel):
+    user: str
+    sends: list[str]
+    url: str | None = None
+
+
+def list_logins(home: Home) -> list[ShownLogin]:
+    return [ShownLogin(user=login.user, sends=login.sends()) for login in home.credentials.logins]
+
+
+def add_login(home: Home, name: str, role: BusRole) -> ShownLogin:
+    login = Login(name=name, role=role, password=password())
+    with home.changing_credentials() as credentials:
+        if any(other.user == login.user for other in credentials.logins):
+            raise Conflict(f"the login {login.user} exists already")
+        credentials.logins.append(login)
+    url = f"nats://{login.user}:{login.password}@127.0.0.1:{_reload(home)}"
+    return ShownLogin(user=login.user, sends=login.sends(), url=url)
+
+
+def remove_login(home: Home, user: str) -> None:
+    with home.changing_credentials() as credentials:
+        if all(login.user != user for login in credentials.logins):
+            raise NotFound(f"there is no login {user}")
+        credentials.logins = [login for login in credentials.logins if login.user != user]
+    _reload(home)
+
+
+def _reload(home: Home) -> int:
+    """Have the server, if it runs, read its logins again. Returns its port."""
+    port = home.last_ports().nats or home.choose_ports(None).nats
+    if server := nats_server(home, port).recorded_process():
+        server.send_signal(signal.SIGHUP)
+    return port

@@ -1,0 +1,40 @@
+"""On an event in the inbox, act on it or reject it. On a request for a run, hand one out."""
+
+import asyncio
+import os
+from contextlib import suppress
+
+from pydantic_core import to_json
+
+from jurat_bus import queues, subjects
+from jurat_bus.log import Log
+from jurat_bus.offers import answer_takes
+from jurat_bus.settings import LaunchSettings
+from jurat_bus.stream import Message
+from jurat_bus.worker import Worker
+from jurat_commands import external
+from jurat_commands.inbox import Inbox, Sender
+from jurat_domain.refusals import Refusal
+from jurat_domain.secrets import Secrets
+
+CAPACITY = 64
+
+
+async def serve(log: Log) -> None:
+    inbox = Inbox(log, Secrets(os.environ), LaunchSettings().judge)
+
+    async def receive(message: Message, _again: bool) -> None:
+        name = subjects.last_id(message.subject)
+        with suppress(Refusal):
+            await inbox.receive(
+                message.body, Sender(name, name if message.subject == subjects.agent_inbox(name) else None)
+            )
+
+    async def take(agent: str) -> bytes:
+        with suppress(Refusal):
+            return to_json(await external.take(log, agent, wait=0))
+        return b"null"
+
+    async with asyncio.TaskGroup() as group:
+        group.create_task(Worker(log.inbox, queues.IMPORTER, receive, CAPACITY, log.ack_wait).run(grace=1))
+        group.create_task(answer_takes(log, take))

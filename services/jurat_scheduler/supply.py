@@ -1,0 +1,61 @@
+"""Getting a slot its run: from a runner, from an external agent, or from a record that exists."""
+
+import asyncio
+from datetime import datetime
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands import external, imports
+from jurat_domain.endings import ending_of
+from jurat_domain.events import RunFailed, RunQueued
+from jurat_domain.plan import Plan
+from jurat_domain.record import led_by
+
+
+async def supply(log: Log, plan: Plan, queued: RunQueued) -> None:
+    """It may wait for a deadline, so cancel it once the slot has its verdict."""
+    match plan.origin:
+        case "agent" if queued.deadline:
+            if not await log.append(queued):
+                queued = await log.last(subjects.of(queued), RunQueued) or queued
+            await _hold_to_deadline(log, queued)
+        case "agent":
+            await log.append(queued)
+        case "upload":
+            await _bring_upload(log, plan, queued)
+        case "event":
+            # Whoever launched it appends the record next, or is given the event again.
+            await asyncio.sleep(plan.patience)
+            await _after_inbox(log, now())
+            await log.append(RunFailed(at=now(), run_id=queued.run_id, status="error", message="its record never came"))
+
+
+async def _bring_upload(log: Log, plan: Plan, queued: RunQueued) -> None:
+    scenario = plan.slot(queued.slot).scenario
+    if (transcript := await imports.uploaded(log, queued.run_id)) is None:
+        await log.append(RunFailed(at=now(), run_id=queued.run_id, status="error", message="no record was uploaded"))
+        return
+    if not transcript.has_prompt:
+        transcript.record = led_by(scenario.prompt, transcript.record)
+    await log.append(ending_of(queued.run_id, transcript, scenario.budget, now()))
+
+
+async def _hold_to_deadline(log: Log, queued: RunQueued) -> None:
+    deadline = queued.deadline or queued.at
+    while True:
+        await asyncio.sleep((deadline - now()).total_seconds())
+        began, deadline = await external.deadline_of(log, queued)
+        if deadline <= now():
+            break
+    await _after_inbox(log, deadline)
+    message = (
+        "no worker took the run within its time limit" if began == queued.at else "no answer within the time limit"
+    )
+    record = led_by(queued.prompt, [])
+    await log.append(RunFailed(at=now(), run_id=queued.run_id, status="time_limit", message=message, record=record))
+
+
+async def _after_inbox(log: Log, moment: datetime) -> None:
+    """An answer that came in time counts, however late the importer gets to it."""
+    while (oldest := await log.inbox.oldest()) and oldest <= moment:
+        await asyncio.sleep(0.2)
