@@ -45,9 +45,7 @@ def carries_yes(evidence: list[Evidence], about: About) -> bool:
 
 
 def _find(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]) -> tuple[int, int, int] | None:
-    wanted = bare(quote)
-    if len(wanted) > 2 and wanted[0] == wanted[-1] == '"':
-        wanted = wanted[1:-1]
+    wanted = bare(quote).strip('"')  # The judge reads each text as a JSON string, and may copy its ends.
     if len(wanted) < 4 and wanted.isascii():  # Such a scrap is in any text, so it counts only standing alone.
         alone = re.compile(rf"(?<!\w){re.escape(quote.strip(chr(34)) or quote)}(?!\w)")
         return next(((i, *match.span()) for i, text in steps if (match := alone.search(text))), None)

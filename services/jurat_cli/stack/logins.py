@@ -1,13 +1,16 @@
 """The logins that other systems have to the embedded bus."""
 
+import os
 import signal
+import time
+from typing import BinaryIO
 
 from pydantic import BaseModel
 
 from jurat_bus.logins import BusRole, Login
 from jurat_cli.stack.home import Home, password
 from jurat_cli.stack.nats import nats_server
-from jurat_domain.refusals import Conflict, NotFound
+from jurat_domain.refusals import Conflict, NotFound, Unavailable
 
 
 class ShownLogin(BaseModel):
@@ -42,5 +45,19 @@ def _reload(home: Home) -> int:
     """Have the server, if it runs, read its logins again. Returns its port."""
     port = home.last_ports().nats or home.choose_ports(None).nats
     if server := nats_server(home, port).recorded_process():
-        server.send_signal(signal.SIGHUP)
+        with (home.logs / "nats.log").open("rb") as log:
+            # The imports of a new account work only from the reload after the one that makes it.
+            for _ in range(2):
+                log.seek(0, os.SEEK_END)
+                server.send_signal(signal.SIGHUP)
+                _await_line(log, b"Reloaded server configuration")
     return port
+
+
+def _await_line(log: BinaryIO, wanted: bytes) -> None:
+    written = b""
+    for _ in range(1000):
+        if wanted in (written := written + log.read()):
+            return
+        time.sleep(0.01)
+    raise Unavailable(f"NATS has not taken up the change: see {log.name}")
