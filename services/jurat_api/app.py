@@ -15,6 +15,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from jurat_api import routes
 from jurat_api.backend import ApiSettings, Backend
+from jurat_api.documents import publish_documents
 from jurat_api.problems import answer_with_problems
 from jurat_bus.log import Log
 from jurat_commands.inbox import Inbox
@@ -38,6 +39,7 @@ def build() -> FastAPI:
     for module in iter_modules(routes.__path__, f"{routes.__name__}."):
         app.include_router(import_module(module.name).router)
     answer_with_problems(app)
+    publish_documents(app)
     return app
 
 

@@ -17,7 +17,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
         "description": meaning,
         "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
     }
-    for status, meaning in (("4XX", "Refused. Nothing was changed."), ("503", "Try again."))
+    for status, meaning in (("4XX", "Refused. Nothing was changed."), ("500", "Jurat failed."), ("503", "Try again."))
 }
 
 
@@ -42,13 +42,3 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def broken(_request: Request, _error: Exception) -> Response:
         return problem(500, "Jurat failed to answer. Its log has the cause.")
-
-    describe = app.openapi
-
-    def describe_with_problem() -> dict[str, Any]:
-        document = describe()
-        schema = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-        document["components"]["schemas"] |= schema.pop("$defs") | {"Problem": schema}
-        return document
-
-    app.openapi = describe_with_problem  # type: ignore[method-assign]

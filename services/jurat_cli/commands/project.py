@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -95,9 +95,19 @@ def _describe(applied: "Applied") -> str:
     return "\n".join(f"{what}, {'new' if changed else 'unchanged'}" for what, changed in saved)
 
 
-def schema() -> None:
-    """Print the JSON Schema of a project file, for editors."""
-    from jurat_domain.project import Project
+def schema(of: Annotated[Literal["project", "openapi", "asyncapi"], Argument()] = "project") -> None:
+    """Print the JSON Schema of a project file, or the document that describes the HTTP API or the bus."""
+    match of:
+        case "project":
+            from jurat_domain.project import Project
 
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    sys.stdout.write(json.dumps(dialect | Project.model_json_schema(), indent=2) + "\n")
+            document = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Project.model_json_schema()
+        case "openapi":
+            from jurat_api.app import build
+
+            document = build().openapi()
+        case "asyncapi":
+            from jurat_bus import asyncapi
+
+            document = asyncapi.document()
+    sys.stdout.write(json.dumps(document, indent=2) + "\n")

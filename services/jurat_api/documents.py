@@ -1,0 +1,29 @@
+"""The published contracts, which need no key."""
+
+from functools import cache
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+
+from jurat_bus import asyncapi
+from jurat_domain.inbox import InboxEvent
+from jurat_domain.refusals import Problem
+
+_NAMED_BY_HAND: dict[str, Any] = {"Problem": Problem, "InboxEvent": InboxEvent}
+"""FastAPI does not see these, as no route has them in its signature."""
+
+
+def publish_documents(app: FastAPI) -> None:
+    describe = app.openapi
+
+    @cache
+    def openapi() -> dict[str, Any]:
+        document = describe()
+        for name, shape in _NAMED_BY_HAND.items():
+            schema = TypeAdapter(shape).json_schema(ref_template="#/components/schemas/{model}")
+            document["components"]["schemas"] |= schema.pop("$defs") | {name: schema}
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+    app.get("/asyncapi.json", include_in_schema=False, response_model=None)(cache(asyncapi.document))
