@@ -35,6 +35,7 @@ async def idle(servers, model, monkeypatch, tmp_path):
     """A cluster with no service started yet, for tests that change settings or start only some."""
     port = free_port()
     settings = {"PORT": port, "ADMIN_KEY": ADMIN_KEY, "PROGRAMS": "unconfined", "GRACE": 0}
+    settings["WEBHOOK_KEY"] = "test-webhook-key-0123456789abcdef"
     for name, value in (servers | model.env | {f"JURAT_{name}": value for name, value in settings.items()}).items():
         monkeypatch.setenv(name, str(value))
     cluster = Cluster(tmp_path, f"http://127.0.0.1:{port}")

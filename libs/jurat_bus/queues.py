@@ -11,12 +11,23 @@ from jurat_bus.stream import Message
 from jurat_bus.worker import Queue, Worker
 from jurat_domain.events import ExecutionEvent, RunEvent
 from jurat_domain.refusals import NotFound
+from jurat_domain.webhooks import Webhook
 
 IMPORTER = Queue("importer", [f"{subjects.INBOX}.>"])
 SCHEDULER = Queue("scheduler", [subjects.execution("*", "launched")])
 RUNNER = Queue("runner", [subjects.runs("*", "queued.runner")])
 JUDGE = Queue("judge", [subjects.execution("*", "launched"), subjects.runs("*", "ended")])
-VERDICT = Queue("verdict", [subjects.runs("*", "ended"), subjects.runs("*", "judged.*")])
+VERDICT = Queue(
+    "verdict", [subjects.runs("*", "ended"), subjects.runs("*", "judged.*"), subjects.execution("*", "finished")]
+)
+
+
+def of_webhook(webhook: Webhook) -> Queue:
+    sources = {
+        "execution.finished": subjects.execution("*", "finished"),
+        "verdict.changed": subjects.standing(webhook.experiment or "*", "*"),
+    }
+    return Queue(f"webhook-{webhook.id}", [subject for type_, subject in sources.items() if type_ in webhook.types])
 
 
 async def work(

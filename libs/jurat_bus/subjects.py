@@ -49,6 +49,19 @@ def key(key_id: str) -> str:
     return f"{EVENTS}.key.{key_id}"
 
 
+def webhook(webhook_id: str) -> str:
+    return f"{EVENTS}.webhook.{webhook_id}"
+
+
+def delivery(webhook_id: str, message_id: str, attempt: int | str) -> str:
+    return f"{EVENTS}.delivery.{webhook_id}.{_token(message_id)}.{attempt}"
+
+
+def standing(experiment_id: str, selector: str) -> str:
+    """The selector is written out, as `bot@latest`."""
+    return f"{EVENTS}.standing.{_token(experiment_id)}.{_token(selector)}"
+
+
 def question(digest: str) -> str:
     return f"{EVENTS}.question.{digest}"
 
@@ -107,6 +120,12 @@ def of(event: events.Event) -> str:
             return experiment(event.experiment.id)
         case events.KeySaved():
             return key(event.key.id)
+        case events.VerdictStood():
+            return standing(event.experiment, event.selector)
+        case events.WebhookSaved():
+            return webhook(event.webhook.id)
+        case events.DeliveryAttempted(delivery=tried):
+            return delivery(tried.webhook, tried.message_id, tried.attempt)
         case events.QuestionClassified():
             return question(event.digest)
     raise TypeError(f"{type(event).__name__} has no subject")

@@ -14,6 +14,7 @@ from jurat_domain.results import About, EvaluationResult
 from jurat_domain.scoring import Counts, ExecutionVerdict, Failure, Reason, RunVerdict
 from jurat_domain.usage import Usage
 from jurat_domain.versions import AgentVersion
+from jurat_domain.webhooks import Delivery, Webhook
 
 
 class Event(Model):
@@ -41,6 +42,16 @@ class KeySaved(Event):
 
     key: Key
     fingerprint: str
+
+
+class WebhookSaved(Event):
+    """A webhook was made or deleted."""
+
+    webhook: Webhook
+
+
+class DeliveryAttempted(Event):
+    delivery: Delivery
 
 
 class QuestionClassified(Event):
@@ -112,6 +123,19 @@ class ExecutionFinished(ExecutionEvent):
     pass_rate: float
     counts: Counts
     agents: list[AgentFigures]
+
+
+class VerdictStood(Event):
+    """The standing verdict of an experiment and agent selector is now that of this execution."""
+
+    experiment: str
+    selector: str
+    """Written out: `bot` is `bot@latest`."""
+    agent_version: int
+    execution: str
+    launched_at: datetime
+    verdict: ExecutionVerdict
+    previous_verdict: ExecutionVerdict | None = None
 
 
 class RunEvent(Event):
@@ -192,6 +216,8 @@ EVENTS: tuple[type[Event], ...] = (
     AgentLabelled,
     ExperimentSaved,
     KeySaved,
+    WebhookSaved,
+    DeliveryAttempted,
     QuestionClassified,
     EventAccepted,
     EventRejected,
@@ -199,6 +225,7 @@ EVENTS: tuple[type[Event], ...] = (
     JudgeReady,
     ExecutionStopped,
     ExecutionFinished,
+    VerdictStood,
     RunQueued,
     RunStarted,
     RunInterrupted,

@@ -1,8 +1,17 @@
-"""Projects what users define: agents, experiments and keys, and the events that were rejected."""
+"""Projects what users define: agents, experiments, keys and webhooks; and rejected events and deliveries."""
 
 from collections.abc import Sequence
 
-from jurat_domain.events import AgentLabelled, AgentSaved, Event, EventRejected, ExperimentSaved, KeySaved
+from jurat_domain.events import (
+    AgentLabelled,
+    AgentSaved,
+    DeliveryAttempted,
+    Event,
+    EventRejected,
+    ExperimentSaved,
+    KeySaved,
+    WebhookSaved,
+)
 from jurat_domain.pages import ExperimentSummary
 from jurat_views.database import Connection
 from jurat_views.statements import SQL
@@ -28,5 +37,10 @@ async def project_catalog(connection: Connection, batch: Sequence[tuple[int, Eve
                 await connection.execute(SQL["save_experiment"], experiment.id, sequence, summary.model_dump_json())
             case EventRejected():
                 await connection.execute(SQL["add_rejection"], sequence, event.model_dump_json(exclude={"digest"}))
+            case WebhookSaved(webhook=webhook):
+                deleted = webhook.deleted_at is not None
+                await connection.execute(SQL["save_webhook"], webhook.id, sequence, deleted, webhook.model_dump_json())
+            case DeliveryAttempted(delivery=delivery):
+                await connection.execute(SQL["add_delivery"], delivery.webhook, sequence, delivery.model_dump_json())
             case KeySaved(key=key):
                 await connection.execute(SQL["save_key"], key.id, sequence, key.model_dump_json())

@@ -23,6 +23,7 @@ from jurat_domain.plan import split_run_id
 from jurat_domain.refusals import NotFound, Unavailable
 from jurat_domain.run import Run
 from jurat_domain.versions import AgentVersion
+from jurat_domain.webhooks import Delivery, Webhook
 from jurat_views.database import Database
 from jurat_views.position import Position, read_position
 from jurat_views.rows import run_of
@@ -79,6 +80,13 @@ class Queries:
 
     async def rejections(self, query: PageQuery) -> Page[Rejection]:
         return await self._page("rejections", _document(Rejection), query)
+
+    async def webhooks(self, query: PageQuery) -> Page[Webhook]:
+        return await self._page("webhooks", _document(Webhook), query)
+
+    async def deliveries(self, webhook: str, query: PageQuery) -> Page[Delivery]:
+        await self._one(f"webhook '{webhook}'", "webhook", webhook)
+        return await self._page("deliveries", _document(Delivery), query, webhook)
 
     async def _rows(self, statement: str, *arguments: object) -> list[Record]:
         async with self.database.connection() as connection:

@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Callable
 
-from jurat_cli.commands import agents, events, executions, keys, logins, project, runs, servers
+from jurat_cli.commands import agents, events, executions, keys, logins, project, runs, servers, webhooks
 from jurat_cli.options import group
 
 app = group("Tells whether a change made your AI agent better or worse.")
@@ -19,6 +19,7 @@ app.add_typer(agents.app, name="agents")
 app.add_typer(events.app, name="events")
 app.add_typer(keys.app, name="keys")
 app.add_typer(logins.app, name="logins")
+app.add_typer(webhooks.app, name="webhooks")
 
 
 def main() -> None:

@@ -1,1 +1,1 @@
-"""Sends webhooks."""
+"""Sends signed webhooks."""

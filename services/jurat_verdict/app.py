@@ -1,14 +1,19 @@
-"""A run that did not complete gets `none`. One that did gets its verdict with its last result."""
+"""A run that did not complete gets `none`. One that did gets its verdict with its last result.
+
+A finished execution may give its experiment a new standing verdict.
+"""
 
 from cachetools import LRUCache
 
 from jurat_bus import queues, subjects
 from jurat_bus.log import Log, Stored, now
 from jurat_commands.plans import plan_of
-from jurat_domain.events import EvaluationJudged, RunFailed
+from jurat_domain.events import EvaluationJudged, ExecutionFinished, RunFailed
 from jurat_domain.progress import verdict_computed
 from jurat_domain.results import EvaluationResult
 from jurat_domain.scoring import Decision, decide_run
+from jurat_domain.standing import candidates
+from jurat_verdict.standings import Standings
 
 
 async def serve(log: Log) -> None:
@@ -18,6 +23,7 @@ async def serve(log: Log) -> None:
 class Verdicts:
     def __init__(self, log: Log) -> None:
         self._log = log
+        self._standings = Standings(log)
         # Only saves reads: whatever is missing here is looked for in the log.
         self._heard: LRUCache[str, dict[int, EvaluationResult]] = LRUCache(2000)
 
@@ -29,6 +35,9 @@ class Verdicts:
                 await self._log.append(verdict_computed(plan, event.run_id, decision, now()))
             case EvaluationJudged():
                 await self._on_result(event)
+            case ExecutionFinished():
+                for candidate in candidates(event):
+                    await self._standings.offer(candidate)
 
     async def _on_result(self, judged: EvaluationJudged) -> None:
         plan = await plan_of(self._log, judged.execution)

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from jurat_cli.options import BAD_INPUT, Json, command
 
-SERVICES = ("api", "importer", "judge", "projector", "runner", "scheduler", "verdict")
+SERVICES = ("api", "importer", "judge", "notifier", "projector", "runner", "scheduler", "verdict")
 
 
 @command

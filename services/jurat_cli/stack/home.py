@@ -25,6 +25,7 @@ class Credentials(BaseModel):
     postgres: str = Field(default_factory=password)
     nats_service: str = Field(default_factory=password)
     nats_local: str = Field(default_factory=password)
+    webhook_key: str = Field(default_factory=password)
     logins: list[Login] = []
 
 

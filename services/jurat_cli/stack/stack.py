@@ -17,7 +17,7 @@ _WORKERS = ["runner", "judge", "importer"]
 SERVICES = {
     "records": ["api", "projector"],
     "scheduling": ["api", "projector", "scheduler"],
-    "work": ["api", "projector", "scheduler", "verdict", *_WORKERS],
+    "work": ["api", "projector", "scheduler", "verdict", "notifier", *_WORKERS],
 }
 
 
@@ -66,12 +66,15 @@ async def running_stack(
 
 def _service_processes(home: Home, services: list[str], ports: Ports) -> list[Child]:
     """Two, so that both get a core, and the one that starts agents holds no key to the API or the database."""
-    inherited = {name: value for name, value in os.environ.items() if name != "JURAT_API_KEY"}
+    inherited = {
+        name: value for name, value in os.environ.items() if name not in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY")
+    }
     shared = {"JURAT_PROGRAMS": "unconfined", "JURAT_GRACE": "0", **inherited}
     shared["JURAT_NATS_URL"] = f"nats://service:{home.credentials.nats_service}@127.0.0.1:{ports.nats}"
     front = {
         "JURAT_POSTGRES_URL": f"postgresql://jurat:{home.credentials.postgres}@127.0.0.1:{ports.postgres}/postgres",
         "JURAT_ADMIN_KEY": home.credentials.admin_key,
+        "JURAT_WEBHOOK_KEY": home.credentials.webhook_key,
         "JURAT_HOST": "127.0.0.1",
         "JURAT_PORT": str(ports.api),
     }

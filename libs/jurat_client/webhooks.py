@@ -1,0 +1,26 @@
+"""Managing webhooks, which takes the admin role."""
+
+from collections.abc import AsyncIterator, Sequence
+from urllib.parse import quote
+
+from jurat_client.transport import Transport
+from jurat_domain.webhooks import Delivery, NewWebhook, Webhook, WebhookType
+
+
+class Webhooks(Transport):
+    async def create_webhook(
+        self, url: str, *, experiment: str | None = None, types: Sequence[WebhookType] = ()
+    ) -> NewWebhook:
+        """By default for every experiment and type. Only this answer holds the signing secret."""
+        body = {"url": url, "experiment": experiment, **({"types": list(types)} if types else {})}
+        return await self._post("/webhooks", NewWebhook, body)
+
+    def webhooks(self) -> AsyncIterator[Webhook]:
+        return self._pages("/webhooks", Webhook)
+
+    async def delete_webhook(self, webhook: str) -> Webhook:
+        return await self._send("DELETE", f"/webhooks/{quote(webhook, safe='')}", Webhook)
+
+    def deliveries(self, webhook: str) -> AsyncIterator[Delivery]:
+        """Every attempt, newest first."""
+        return self._pages(f"/webhooks/{quote(webhook, safe='')}/deliveries", Delivery)

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+from fastapi import Path, Query
+
+from jurat_api.backend import Caller, Jurat
+from jurat_api.router import keyed_router
+from jurat_commands import webhooks
+from jurat_domain.pages import Page, PageQuery
+from jurat_domain.webhooks import Delivery, NewWebhook, Webhook, WebhookRequest
+
+router = keyed_router("webhooks")
+
+WebhookId = Annotated[str, Path(pattern="^[0-9a-f]{16}$")]
+
+
+@router.post("/webhooks", status_code=201)
+async def create_webhook(jurat: Jurat, key: Caller, request: WebhookRequest) -> NewWebhook:
+    return await jurat.write(webhooks.create(jurat.log, key, request, jurat.secrets))
+
+
+@router.get("/webhooks")
+async def list_webhooks(jurat: Jurat, key: Caller, query: Annotated[PageQuery, Query()]) -> Page[Webhook]:
+    key.require("admin", "list webhooks")
+    return await jurat.queries.webhooks(query)
+
+
+@router.delete("/webhooks/{id}")
+async def delete_webhook(jurat: Jurat, key: Caller, id: WebhookId) -> Webhook:
+    return await jurat.write(webhooks.delete(jurat.log, key, id))
+
+
+@router.get("/webhooks/{id}/deliveries")
+async def list_deliveries(
+    jurat: Jurat, key: Caller, id: WebhookId, query: Annotated[PageQuery, Query()]
+) -> Page[Delivery]:
+    """Every attempt, newest first."""
+    key.require("admin", "list deliveries")
+    return await jurat.queries.deliveries(id, query)

@@ -1,0 +1,74 @@
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from jurat_cli.options import Json, command, group
+
+app = group("Make, list and delete webhooks, and see what was delivered.")
+
+
+@app.command()
+@command
+async def create(
+    url: Annotated[str, Argument(help="May hold ${secret:NAME}. Put it in single quotes.")],
+    experiment: Annotated[str | None, Option(help="Only this one. Default: all.")] = None,
+    type_: Annotated[
+        Literal["execution.finished", "verdict.changed"] | None, Option("--type", help="Only this one. Default: both.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a webhook. Its signing secret is shown this once."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        new = await client.create_webhook(url, experiment=experiment, types=[type_] if type_ else [])
+        print_one(new, as_json, lambda w: f"Webhook {w.id} signs with {w.secret}")
+
+
+@app.command("list")
+@command
+async def list_(as_json: Json = False) -> None:
+    """List the webhooks."""
+    from jurat_cli.output import print_list
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        await print_list(
+            client.webhooks(),
+            as_json,
+            lambda w: {"id": w.id, "url": w.url, "experiment": w.experiment, "types": ", ".join(w.types)},
+        )
+
+
+@app.command()
+@command
+async def delete(id: str, as_json: Json = False) -> None:
+    """Delete a webhook, with the messages that still wait for it."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.delete_webhook(id), as_json, lambda w: f"Webhook {w.id} is deleted.")
+
+
+@app.command()
+@command
+async def deliveries(id: str, as_json: Json = False) -> None:
+    """List a webhook's attempts, newest first."""
+    from jurat_cli.output import print_list
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        await print_list(
+            client.deliveries(id),
+            as_json,
+            lambda d: {
+                "at": d.at,
+                "type": d.type,
+                "execution": d.execution,
+                "attempt": d.attempt,
+                "outcome": d.outcome,
+                "cause": d.cause,
+            },
+        )

@@ -1,0 +1,55 @@
+"""Makes one webhook's attempts. The log says how many were made and when the next is due."""
+
+from datetime import timedelta
+
+from pydantic_core import to_json
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, Stored, now
+from jurat_domain.events import DeliveryAttempted, ExecutionFinished, VerdictStood
+from jurat_domain.webhooks import Delivery, Webhook, WebhookType
+from jurat_notifier.endpoint import Endpoint
+
+
+class Courier:
+    def __init__(self, log: Log, webhook: Webhook, endpoint: Endpoint, retries: list[float]) -> None:
+        self._log, self._webhook, self._endpoint, self._retries = log, webhook, endpoint, retries
+
+    async def handle(self, stored: Stored) -> float | None:
+        """Returns the seconds until the next attempt, if there is to be one."""
+        type_: WebhookType
+        match event := stored.event:
+            case ExecutionFinished():
+                type_ = "execution.finished"
+            case VerdictStood() if event.verdict != event.previous_verdict:
+                type_ = "verdict.changed"
+            case _:
+                return None
+        if self._webhook.experiment not in (None, event.experiment):
+            return None
+        message_id = f"msg_{self._webhook.id}_{stored.id}"
+        tried = await self._log.last(subjects.delivery(self._webhook.id, message_id, "*"), DeliveryAttempted)
+        last = tried.delivery if tried else None
+        if last is None or (last.next_attempt_at and last.next_attempt_at <= now()):
+            last = await self._attempt(message_id, type_, event, last.attempt + 1 if last else 1)
+            await self._log.append(DeliveryAttempted(at=now(), delivery=last))
+        return max(0, (last.next_attempt_at - now()).total_seconds()) if last.next_attempt_at else None
+
+    async def _attempt(
+        self, message_id: str, type_: WebhookType, event: ExecutionFinished | VerdictStood, attempt: int
+    ) -> Delivery:
+        at, body = now(), to_json({"type": type_, "timestamp": event.at, "data": event}).decode()
+        status, cause = await self._endpoint.post(message_id, at, body)
+        again = cause is not None and attempt <= len(self._retries)
+        return Delivery(
+            webhook=self._webhook.id,
+            message_id=message_id,
+            type=type_,
+            execution=event.execution,
+            attempt=attempt,
+            at=at,
+            outcome="retrying" if again else "given_up" if cause else "delivered",
+            status=status,
+            cause=cause,
+            next_attempt_at=now() + timedelta(seconds=self._retries[attempt - 1]) if again else None,
+        )
