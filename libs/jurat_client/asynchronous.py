@@ -3,25 +3,35 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from types import NoneType
-from urllib.parse import quote
+from typing import TypeVar
 from uuid import uuid4
 
-from jurat_client.transport import Transport
+from pydantic import BaseModel, ValidationError
+
+from jurat_client.following import Following
+from jurat_client.serving import Serving
+from jurat_client.transport import path_of
 from jurat_domain.execution import Execution, Score
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.imports import ImportRequest, Upload
-from jurat_domain.inbox import Receipt, Rejection
+from jurat_domain.inbox import Rejection
 from jurat_domain.keys import Key, KeyRequest, NewKey, Role
 from jurat_domain.launch import LaunchOptions, LaunchRequest
 from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, RunQuery, ScoreQuery
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.record import Step, Transcript
+from jurat_domain.refusals import Refusal
 from jurat_domain.run import Run
 from jurat_domain.versions import AgentVersion
 
+M = TypeVar("M", bound=BaseModel)
 
-def _path(*parts: str) -> str:
-    return "".join(f"/{quote(part, safe='@')}" for part in parts)
+
+def _with(shape: type[M], given: BaseModel | None, keywords: dict[str, object]) -> M:
+    try:
+        return shape.model_validate((vars(given) if given else {}) | keywords)
+    except ValidationError as error:
+        raise Refusal.of(error.errors()) from None
 
 
 def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
@@ -37,20 +47,28 @@ def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
         yield batch
 
 
-class AsyncClient(Transport):
+class AsyncClient(Following, Serving):
+    """The keywords of a launch are the fields of LaunchOptions, and those of a list the fields of its query."""
+
     async def apply(self, request: ApplyRequest) -> Applied:
         return await self._post("/apply", Applied, request)
 
     async def launch(
-        self, experiment: str, options: LaunchOptions | None = None, *, idempotency_key: str | None = None
+        self,
+        /,
+        experiment: str,
+        options: LaunchOptions | None = None,
+        *,
+        idempotency_key: str | None = None,
+        **settings: object,
     ) -> Execution:
-        request = LaunchRequest(experiment=experiment, **vars(options or LaunchOptions()))
+        request = _with(LaunchRequest, options, settings | {"experiment": experiment})
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else None
         return await self._post("/executions", Execution, request, headers)
 
     async def execution(self, execution: str, wait: float = 0) -> Execution:
         """With `wait`, the answer comes when it has ended or after so many seconds, at most 60."""
-        return await self._get(_path("executions", execution), Execution, {"wait": wait})
+        return await self._get(path_of("executions", execution), Execution, {"wait": wait})
 
     async def wait(self, execution: str) -> Execution:
         while (state := await self.execution(execution, wait=30)).status == "running":
@@ -58,54 +76,50 @@ class AsyncClient(Transport):
         return state
 
     async def cancel(self, execution: str) -> None:
-        await self._post(_path("executions", execution, "cancel"), NoneType)
+        await self._post(path_of("executions", execution, "cancel"), NoneType)
 
-    def executions(self, query: ExecutionQuery | None = None) -> AsyncIterator[Execution]:
-        return self._pages("/executions", Execution, query)
+    def executions(self, /, query: ExecutionQuery | None = None, **filters: object) -> AsyncIterator[Execution]:
+        return self._pages("/executions", Execution, _with(ExecutionQuery, query, filters))
 
-    def slots(self, execution: str, query: RunQuery | None = None) -> AsyncIterator[Run]:
-        return self._pages(_path("executions", execution, "slots"), Run, query)
+    def slots(self, /, execution: str, query: RunQuery | None = None, **filters: object) -> AsyncIterator[Run]:
+        return self._pages(path_of("executions", execution, "slots"), Run, _with(RunQuery, query, filters))
 
-    def scores(self, query: ScoreQuery | None = None) -> AsyncIterator[Score]:
-        return self._pages("/scores", Score, query)
+    def scores(self, /, query: ScoreQuery | None = None, **filters: object) -> AsyncIterator[Score]:
+        return self._pages("/scores", Score, _with(ScoreQuery, query, filters))
 
-    def runs(self, query: RunQuery | None = None) -> AsyncIterator[Run]:
-        return self._pages("/runs", Run, query)
+    def runs(self, /, query: RunQuery | None = None, **filters: object) -> AsyncIterator[Run]:
+        return self._pages("/runs", Run, _with(RunQuery, query, filters))
 
     async def run(self, run: str) -> Run:
-        return await self._get(_path("runs", run), Run)
+        return await self._get(path_of("runs", run), Run)
 
     def record(self, run: str) -> AsyncIterator[Step]:
-        return self._pages(_path("runs", run, "events"), Step)
+        return self._pages(path_of("runs", run, "events"), Step)
 
     def agents(self) -> AsyncIterator[AgentVersion]:
         return self._pages("/agents", AgentVersion)
 
     async def agent(self, selector: str) -> AgentVersion:
-        return await self._get(_path("agents", selector), AgentVersion)
+        return await self._get(path_of("agents", selector), AgentVersion)
 
     def agent_versions(self, agent: str) -> AsyncIterator[AgentVersion]:
-        return self._pages(_path("agents", agent, "versions"), AgentVersion)
+        return self._pages(path_of("agents", agent, "versions"), AgentVersion)
 
     async def label(self, selector: str, label: str) -> AgentVersion:
-        return await self._post(_path("agents", selector, "labels"), AgentVersion, {"label": label})
+        return await self._post(path_of("agents", selector, "labels"), AgentVersion, {"label": label})
 
     def experiments(self) -> AsyncIterator[ExperimentSummary]:
         return self._pages("/experiments", ExperimentSummary)
 
     async def experiment(self, experiment: str) -> ExperimentRevision:
-        return await self._get(_path("experiments", experiment), ExperimentRevision)
-
-    async def publish_event(self, event: object) -> Receipt:
-        """Publish a whole CloudEvent."""
-        return await self._post("/events", Receipt, event)
+        return await self._get(path_of("experiments", experiment), ExperimentRevision)
 
     def rejections(self) -> AsyncIterator[Rejection]:
         return self._pages("/rejections", Rejection)
 
     async def import_runs(self, request: ImportRequest, transcripts: Iterable[Transcript]) -> Execution:
         """Launch an execution with a slot for each transcript."""
-        path, count = _path("imports", uuid4().hex), 0
+        path, count = path_of("imports", uuid4().hex), 0
         for batch in _batches(transcripts):
             await self._post(f"{path}/transcripts", NoneType, Upload(first=count, transcripts=batch))
             count += len(batch)
@@ -118,7 +132,7 @@ class AsyncClient(Transport):
         return self._pages("/keys", Key)
 
     async def revoke_key(self, key: str) -> Key:
-        return await self._post(_path("keys", key, "revoke"), Key)
+        return await self._post(path_of("keys", key, "revoke"), Key)
 
     async def catch_up(self) -> Positions:
         """Wait until reads show all that the log holds now."""

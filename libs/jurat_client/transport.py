@@ -1,12 +1,16 @@
 """Requests to the API, with refusals as exceptions."""
 
 import asyncio
+import logging
 import os
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import cache
+from itertools import count
+from math import inf
 from time import monotonic
 from types import TracebackType
 from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -22,9 +26,28 @@ T = TypeVar("T")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
+def path_of(*parts: str) -> str:
+    return "".join(f"/{quote(part, safe='@')}" for part in parts)
+
+
+async def patiently(request: Callable[[], Awaitable[T]], seconds: float) -> T:
+    """Repeat a request while the server is unavailable. A wait without end is logged, so that it is not silent."""
+    give_up, pause = monotonic() + seconds, 0.02
+    for tries in count():
+        try:
+            return await request()
+        except Unavailable as outage:
+            if monotonic() > give_up:
+                raise
+            if seconds == inf and tries % 60 == 0:
+                logging.getLogger("jurat").warning("%s; trying again", outage)
+        await asyncio.sleep(pause := min(1, pause * 1.2))
+    raise AssertionError
+
+
 class Transport:
     def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 30) -> None:
-        """By default from JURAT_URL and JURAT_API_KEY. A read is repeated for `patience` seconds."""
+        """By default from JURAT_URL and JURAT_API_KEY. What is safe to repeat is, for `patience` seconds."""
         url, key = url or os.environ.get("JURAT_URL"), key or os.environ.get("JURAT_API_KEY")
         if not url or not key:
             raise Refusal("set JURAT_URL and JURAT_API_KEY to those of a Jurat server")
@@ -52,14 +75,7 @@ class Transport:
         await self._http.aclose()
 
     async def _get(self, path: str, shape: type[T], query: Mapping[str, Any] | None = None) -> T:
-        give_up, pause = monotonic() + self.patience, 0.02
-        while True:
-            try:
-                return await self._send("GET", path, shape, params=query)
-            except Unavailable:
-                if monotonic() > give_up:
-                    raise
-            await asyncio.sleep(pause := min(1, pause * 1.2))
+        return await patiently(lambda: self._send("GET", path, shape, params=query), self.patience)
 
     async def _post(
         self, path: str, shape: type[T], body: object = None, headers: Mapping[str, str] | None = None

@@ -1,0 +1,57 @@
+"""Reading the log for followers: the stored CloudEvents, made whole."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Container
+from contextlib import aclosing, suppress
+
+import structlog
+from pydantic_core import from_json
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_bus.pull import Interrupted, in_order
+from jurat_bus.stream import Message
+from jurat_domain.feed import PAGE_BYTES, FeedEvent, FeedPage
+
+logger = structlog.get_logger()
+
+
+async def pages(
+    log: Log, after: int, types: Container[str], execution: str | None, limit: int
+) -> AsyncGenerator[FeedPage, None]:
+    """For ever, and an empty one after each quiet second. A page passes PAGE_BYTES only for its one event."""
+    patterns = [subjects.execution(execution, ">"), subjects.runs(execution, ">")] if execution else [subjects.ALL]
+    while True:
+        with suppress(Interrupted):
+            async with aclosing(in_order(log.stream, patterns, after)) as batches:
+                async for messages, at_end in batches:
+                    events: list[FeedEvent] = []
+                    total = 0
+                    for message in messages:
+                        if found := await _whole(log, message, types):
+                            event, size = found
+                            if events and (len(events) == limit or total + size > PAGE_BYTES):
+                                yield FeedPage(data=events, next_cursor=str(after), at_end=False)
+                                events, total = [], 0
+                            events.append(event)
+                            total += size
+                        after = message.sequence
+                    yield FeedPage(data=events, next_cursor=str(after), at_end=at_end)
+        await asyncio.sleep(0.1)
+
+
+async def _whole(log: Log, message: Message, types: Container[str]) -> tuple[FeedEvent, int] | None:
+    """The event and its size, if it is wanted."""
+    try:
+        fields = from_json(message.body)
+        if fields["type"] not in types:
+            return None
+        event, blob = FeedEvent.model_validate(fields | {"cursor": str(message.sequence)}, extra="ignore"), b""
+    except (ValueError, KeyError, TypeError) as error:
+        logger.error("skipped an unreadable event", sequence=message.sequence, cause=str(error)[:500])
+        return None
+    if event.dataref:
+        with suppress(ValueError):  # The reference stays, and marks the event as incomplete.
+            blob = await log.blobs.get(message.subject, event.dataref)
+            event.data, event.dataref = event.data | from_json(blob), None
+    return event, len(message.body) + len(blob)

@@ -1,0 +1,62 @@
+"""The log as followers read it: CloudEvents 1.0, a page at a time."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from jurat_domain.base import Model
+from jurat_domain.events import EVENTS, Event
+from jurat_domain.limits import MAX_PAGE
+from jurat_domain.pages import ExecutionId
+from jurat_domain.refusals import Refusal, suggestion
+
+KINDS = {f"jurat.{kind.__name__}.v1": kind for kind in EVENTS}
+FOR_ADMINS = frozenset(name for name in KINDS if any(word in name for word in ("Key", "Webhook", "Deliver")))
+CURSOR = r"^([0-9]{1,18}|now)$"
+PAGE_BYTES = 4_000_000
+
+
+def _known(name: str) -> str:
+    if name not in KINDS:
+        raise ValueError(f"is not a type of event{suggestion(name[:80], KINDS)}")
+    return name
+
+
+EventType = Annotated[str, AfterValidator(_known), Field(json_schema_extra={"enum": [*KINDS]})]
+
+
+class FeedQuery(Model):
+    cursor: str = Field("0", pattern=CURSOR, description="Events after this one. `now` leaves out the past.")
+    type: list[EventType] = Field([], max_length=100, description="Only these. It may be repeated.")
+    execution: ExecutionId | None = Field(None, description="Only the events of this execution and its runs.")
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+    wait: float = Field(0, ge=0, le=20, description="Seconds to wait if there is no event yet.")
+
+
+class FeedEvent(Model):
+    specversion: Literal["1.0"]
+    id: str
+    source: str
+    type: str
+    time: datetime
+    datacontenttype: str
+    cursor: str = Field(description="Resumes after this event.")
+    dataref: str | None = Field(
+        None,
+        description="Present only if the large fields of `data` are no longer stored.",
+        exclude_if=lambda value: value is None,
+    )
+    data: dict[str, Any]
+
+    def typed(self) -> Event:
+        """`data` as its class of `jurat_domain.events`."""
+        if self.type not in KINDS:
+            raise Refusal(f"{self.type} is newer than this client: read its `data`, or upgrade")
+        return KINDS[self.type].model_validate(self.data, extra="ignore")
+
+
+class FeedPage(Model):
+    data: list[FeedEvent]
+    next_cursor: str = Field(description="Pass it as `cursor`, now or later.")
+    at_end: bool = Field(description="Whether the page reaches the present end of the log.")

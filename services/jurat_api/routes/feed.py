@@ -1,0 +1,76 @@
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from time import monotonic
+from typing import Annotated
+
+from fastapi import Header, Query, Request
+from fastapi.responses import StreamingResponse
+from fastapi.security.utils import get_authorization_scheme_param
+
+from jurat_api.backend import Backend, Caller, Jurat, reaching_log
+from jurat_api.router import keyed_router
+from jurat_bus import feed
+from jurat_domain.feed import CURSOR, FOR_ADMINS, KINDS, FeedPage, FeedQuery
+from jurat_domain.refusals import Refusal
+
+router = keyed_router("feed")
+
+EVENT_STREAM = "text/event-stream"
+KEEP_ALIVE = 10
+_LONGEST_SEARCH = 20
+
+
+@router.get(
+    "/events", response_model=FeedPage, responses={200: {"content": {EVENT_STREAM: {"schema": {"type": "string"}}}}}
+)
+async def follow_events(
+    jurat: Jurat,
+    key: Caller,
+    request: Request,
+    query: Annotated[FeedQuery, Query()],
+    last_event_id: Annotated[str | None, Header(pattern=CURSOR, description="Outranks `cursor`.")] = None,
+) -> FeedPage | StreamingResponse:
+    """The log, oldest first. With `Accept: text/event-stream`, as server-sent events."""
+    if FOR_ADMINS.intersection(query.type):
+        key.require("admin", "follow keys and webhooks")
+    types = set(query.type or KINDS).difference(() if key.role == "admin" else FOR_ADMINS)
+    _, secret = get_authorization_scheme_param(request.headers["authorization"])
+    async with reaching_log():
+        cursor, head = last_event_id or query.cursor, await jurat.log.head()
+        if (after := head if cursor == "now" else int(cursor)) > head:
+            raise Refusal.at(
+                ["cursor"], "is past the end of the log: it is of another server, or from before a restore"
+            )
+        pages = feed.pages(jurat.log, after, types, query.execution, query.limit)
+        if EVENT_STREAM in request.headers.get("accept", ""):
+            unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+            return StreamingResponse(_stream(jurat, secret, pages, after), 200, unbuffered, EVENT_STREAM)
+        page = await _first(pages, query.wait)
+    if query.wait:
+        await jurat.authenticate(secret)
+    return page
+
+
+async def _first(pages: AsyncGenerator[FeedPage, None], wait: float) -> FeedPage:
+    began = monotonic()
+    async with aclosing(pages):
+        while True:
+            page = await anext(pages)
+            if page.data or monotonic() - began >= (wait if page.at_end else _LONGEST_SEARCH):
+                return page
+
+
+async def _stream(jurat: Backend, secret: str, pages: AsyncGenerator[FeedPage, None], after: int) -> AsyncIterator[str]:
+    """Ends when the key is revoked or the log is out of reach. The reader's next request learns which."""
+    async with aclosing(pages):
+        yield f": open\nid: {after}\n\n"
+        spoke = monotonic()
+        with suppress(Refusal):
+            while True:
+                async with reaching_log():
+                    page = await anext(pages)
+                await jurat.authenticate(secret)
+                if page.data or monotonic() - spoke >= KEEP_ALIVE:
+                    events = "".join(f"id: {e.cursor}\ndata: {e.model_dump_json()}\n\n" for e in page.data)
+                    yield events or f": keep-alive\nid: {page.next_cursor}\n\n"
+                    spoke = monotonic()
