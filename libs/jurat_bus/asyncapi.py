@@ -122,7 +122,7 @@ class _Parameter(str):
     """Stands for a field, or for any field within it, and leaves that field's name in the subject."""
 
     def __getattr__(self, name: str) -> "_Parameter":
-        return self if name == "id" else _Parameter(f"{self[:-1]}_{name}}}")
+        return self if name == "id" else _Parameter(f"{{{name}}}")
 
 
 def _addresses() -> dict[str, list[str]]:
