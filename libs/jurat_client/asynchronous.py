@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from jurat_client.following import Following
 from jurat_client.serving import Serving
 from jurat_client.transport import path_of
+from jurat_client.webhooks import Webhooks
 from jurat_domain.execution import Execution, Score
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.imports import ImportRequest, Upload
@@ -47,7 +48,7 @@ def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
         yield batch
 
 
-class AsyncClient(Following, Serving):
+class AsyncClient(Following, Serving, Webhooks):
     """The keywords of a launch are the fields of LaunchOptions, and those of a list the fields of its query."""
 
     async def apply(self, request: ApplyRequest) -> Applied:

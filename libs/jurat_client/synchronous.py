@@ -42,3 +42,8 @@ class Client(Blocking):
 
     take = waiting(AsyncClient.take)
     serve = waiting(AsyncClient.serve)
+
+    create_webhook = waiting(AsyncClient.create_webhook)
+    webhooks = iterating(AsyncClient.webhooks)
+    delete_webhook = waiting(AsyncClient.delete_webhook)
+    deliveries = iterating(AsyncClient.deliveries)
