@@ -1,73 +1,88 @@
-"""What an agent printed: OpenAI chat messages, or else simply its answer."""
+"""Transcripts as people have them. A format is a module with `recognises` and `read`, listed in `_FORMATS`."""
 
 import json
 from contextlib import suppress
-from typing import Any
+from types import ModuleType
 
-from jurat_domain.record import Record, Said, ToolCall, ToolResult, Transcript
+from jurat_domain.record import Said, Transcript
 from jurat_domain.refusals import Refusal
-from jurat_domain.text import parse_json
-from jurat_domain.usage import Usage
+from jurat_domain.text import whole_characters, without_lone_surrogates
+from jurat_formats.transcripts import atif, claude_code, codex_exec, codex_rollout, conversation, otlp
+from jurat_formats.transcripts.fields import Entry, mappings
+from jurat_formats.transcripts.prose import has_sentence, outside_fences
+from jurat_formats.transcripts.tokens import total
+from jurat_formats.transcripts.values import Found, values_in
 
-_ROLES = ("system", "developer", "user", "assistant", "tool")
+__all__ = ["read_output", "read_transcript"]
 
-
-def read_output(output: str) -> Transcript:
-    values = _values(output)
-    holders = [value for value in values if isinstance(value, dict)]
-    messages = [m for value in values for m in _messages(value) if isinstance(m, dict) and m.get("role") in _ROLES]
-    if not any(m["role"] == "assistant" and m.keys() & {"content", "tool_calls"} for m in messages):
-        return Transcript(record=[Said(type="message", text=output.strip())] if output.strip() else [])
-    usage = sum((_usage(h["usage"]) for h in holders if isinstance(h.get("usage"), dict)), Usage())
-    return Transcript(record=[step for message in messages for step in _steps(message)], usage=usage)
-
-
-def _values(output: str) -> list[Any]:
-    with suppress(ValueError):
-        return [parse_json(output)]
-    values = []
-    for line in output.split("\n"):
-        with suppress(ValueError):
-            values += [parse_json(line)] if line.startswith(("{", "[")) else []
-    return values
-
-
-def _messages(value: Any) -> list[Any]:
-    found = value.get("messages", [value]) if isinstance(value, dict) else value
-    return found if isinstance(found, list) else []
-
-
-def _steps(message: dict[str, Any]) -> Record:
-    content = message.get("content") or ""
-    text = (
-        "\n".join(str(p.get("text", "")) for p in content if isinstance(p, dict))
-        if isinstance(content, list)
-        else str(content)
-    )
-    if message["role"] == "tool":
-        failed = bool(message.get("is_error")) or text.startswith("Error")
-        return [ToolResult(text=text, call_id=str(message.get("tool_call_id") or "") or None, is_error=failed)]
-    if message["role"] != "assistant":
-        return [Said(type="user", text=text)] if message["role"] == "user" else []
-    steps: Record = [Said(type="message", text=text)] if text else []
-    for call in message.get("tool_calls") or []:
-        arguments = call["function"].get("arguments") or {}
-        with suppress(ValueError):
-            arguments = parse_json(arguments) if isinstance(arguments, str) else arguments
-        steps.append(ToolCall(call_id=call.get("id"), name=call["function"]["name"], arguments=arguments))
-    return steps
-
-
-def _usage(usage: dict[str, Any]) -> Usage:
-    return Usage(
-        input_tokens=usage.get("prompt_tokens") or 0,
-        output_tokens=usage.get("completion_tokens") or 0,
-        cost=usage.get("cost"),
-    )
+_FORMATS = (claude_code, codex_exec, codex_rollout, atif, otlp, conversation)
+_EXPECTED = (
+    "expected JSON or JSON Lines with OpenAI chat or Responses, Anthropic messages, a Claude Code session or stream, "
+    "Codex exec output or a rollout, ATIF, or OTLP spans with GenAI or OpenInference content"
+)
 
 
 def read_transcript(source: object) -> Transcript:
-    text = source if isinstance(source, str) else json.dumps(source)
-    if (transcript := read_output(text)).record == [Said(type="message", text=text.strip())]:
-        raise Refusal("is not a transcript: expected OpenAI chat messages")
+    """From parsed JSON, or text that holds JSON or JSON Lines. Raises only Refusal."""
+    try:
+        text = _storable(source if isinstance(source, str) else json.dumps(source))
+    except (TypeError, ValueError, RecursionError):
+        raise Refusal(f"cannot be read as JSON: {_EXPECTED}") from None
+    found = list(values_in(text))
+    for index, one in enumerate(found):
+        # Only the last of several values may be cut off: the program that wrote them was killed.
+        if not one.whole and (index == 0 or "}" in text[one.end :]):
+            line = text.count("\n", 0, one.end) + 1
+            raise Refusal(f"has JSON that is broken, cut off or nested too deeply at line {line}: {_EXPECTED}")
+    try:
+        transcript = _read(found)
+    except RecursionError:
+        raise Refusal(f"is nested too deeply: {_EXPECTED}") from None
+    if not _has_agent(transcript):
+        cause = (
+            "holds no step of the agent's" if transcript.record else "is not a transcript with a step of the agent's"
+        )
+        raise Refusal(f"{cause}: {_EXPECTED}")
     return transcript
+
+
+def read_output(output: str) -> Transcript:
+    """What a program printed: a transcript, or else simply its answer. Never raises."""
+    answer = whole_characters(output).removeprefix("\ufeff").strip()
+    plain = Transcript(record=[Said(type="message", text=answer)] if answer else [])
+    text = outside_fences(without_lone_surrogates(answer))
+    found = list(values_in(text))
+    with suppress(RecursionError):
+        if _has_agent(transcript := _read(found)):
+            if not _is_example(found, text, transcript):
+                return transcript
+            # An example cannot be told from a call that was made, and a lost call would pass a check wrongly.
+            plain.record[:0] = [step for step in transcript.record if step.type == "tool_call"]
+    return plain
+
+
+def _storable(text: str) -> str:
+    return without_lone_surrogates(whole_characters(text))
+
+
+def _read(found: list[Found]) -> Transcript:
+    """Of a broken value, what can be read counts only if it holds a call."""
+    groups: dict[ModuleType, list[Entry]] = {}
+    for one in found:
+        if one.whole or any(step.type == "tool_call" for step in _read([one._replace(whole=True)]).record):
+            for entry in mappings(one.value):
+                if reader := next((reader for reader in _FORMATS if reader.recognises(entry)), None):
+                    groups.setdefault(reader, []).append(entry)
+    parts = [reader.read(entries) for reader, entries in groups.items()]
+    return Transcript(record=[step for part in parts for step in part.record], usage=total(p.usage for p in parts))
+
+
+def _has_agent(transcript: Transcript) -> bool:
+    return any(step.type in ("message", "reasoning", "tool_call") for step in transcript.record)
+
+
+def _is_example(found: list[Found], text: str, transcript: Transcript) -> bool:
+    if len(found) > 1:
+        return False
+    sides = has_sentence(text[: found[0].start]), has_sentence(text[found[0].end :])
+    return any(sides) if len(transcript.record) == 1 else all(sides)

@@ -1,0 +1,25 @@
+"""Fields of JSON that may have any shape."""
+
+from typing import Any
+
+Entry = dict[str, Any]
+
+
+def mapping(value: object) -> Entry:
+    return value if isinstance(value, dict) else {}
+
+
+def mappings(value: object) -> list[Entry]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def label(value: object) -> str:
+    """A name or an id, which some programs write as a number."""
+    return str(value) if isinstance(value, str | int) else ""
+
+
+def first(entry: Entry, *keys: str) -> Any:
+    for key in keys:
+        if entry.get(key) is not None:
+            return entry[key]
+    return None

@@ -1,0 +1,74 @@
+"""The JSON values in a text that may also hold log lines, prose and broken lines."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from jurat_domain.text import without_lone_surrogates
+
+_OPENING = r'(?=\{\s*"|\[\s*\{)'
+_NEXT = re.compile(rf"[ \t\r\ufeff]*{_OPENING}")
+_LINE = re.compile(rf"^(?:[ \t\r\ufeff]|\x1b\[[\d;]*m)*{_OPENING}", re.MULTILINE)
+_UNINDENTED = re.compile(rf"\n{_OPENING}")
+_BOTTOMLESS = re.compile(r'(?:(?:\[|\{"\w*":) ?){60}|$', re.MULTILINE)
+
+# Unlike `parse_json`, this finds the end of a value. Numbers that cannot be stored stay as text.
+_DECODER = json.JSONDecoder(
+    parse_constant=str,
+    parse_float=lambda digits: number if math.isfinite(number := float(digits)) else digits,
+    parse_int=lambda digits: int(digits) if len(digits) < 100 else digits,
+)
+
+
+class Found(NamedTuple):
+    value: Any
+    start: int
+    end: int
+    whole: bool = True
+    """If not, `value` is what stood before the fault."""
+
+
+class _Uncounted(str):
+    """Each JSONDecodeError counts the lines before it, which is quadratic in a text full of faults."""
+
+    def count(self, *_: object) -> int:
+        return 0
+
+
+def values_in(text: str) -> Iterator[Found]:
+    text, at = _Uncounted(text), 0
+    while opening := _NEXT.match(text, at) or _LINE.search(text, at):
+        start = opening.end()
+        try:
+            value, at = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            end = len(text) if error.msg.startswith("Unterminated") else error.pos
+            if following := _UNINDENTED.search(text, start, end + 2):
+                end = following.start()
+            yield Found(_salvaged(text[start:end]), start, end, whole=False)
+            at = max(text.rfind("\n", start, end), start + 1)
+        except RecursionError:
+            end = next(_BOTTOMLESS.finditer(text, start)).start()
+            yield Found(_salvaged(text[start:end]), start, end, whole=False)
+            at = following.start() if (following := _UNINDENTED.search(text, start)) else len(text)
+        else:
+            yield Found(value, start, at)
+
+
+def _salvaged(beginning: str) -> Any:
+    with suppress(ValueError):
+        return decoded(json.dumps(from_json(beginning.rstrip(), allow_partial="trailing-strings")))
+    return None
+
+
+def decoded(value: Any) -> Any:
+    """What a string of JSON holds. Anything else stays as it is."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return _DECODER.decode(without_lone_surrogates(value))
+    return value
