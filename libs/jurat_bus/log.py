@@ -13,7 +13,7 @@ from nats.aio.client import Client
 from jurat_bus import subjects
 from jurat_bus.blobs import Blobs
 from jurat_bus.envelope import Envelope, seal
-from jurat_bus.pull import Interrupted, in_order
+from jurat_bus.pull import SECOND, Interrupted, in_order
 from jurat_bus.stream import Message, Stream
 from jurat_domain.events import Event, RunEnded
 
@@ -52,7 +52,9 @@ class Log:
             {"src": subjects.ALL, "dest": subjects.ALL},
         )
         await self.stream.provision([stored["src"]], replicas, subject_transform=stored, republish=announced)
-        await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, retention="workqueue", max_bytes=INBOX_BYTES)
+        # Two senders may use the same Nats-Msg-Id, so the server gets the least time to take them for one.
+        inbox = {"retention": "workqueue", "max_bytes": INBOX_BYTES, "duplicate_window": SECOND // 10}
+        await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, **inbox)
         await self.blobs.stream.provision([f"{subjects.BLOBS}.>"], replicas)
 
     async def append(self, event: Event, after: int = 0) -> bool:

@@ -11,6 +11,7 @@ from jurat_domain.base import Id, Model
 
 BusRole = Literal["publisher", "follower", "agent", "local"]
 """An `agent` login is named after its external agent. A `local` one is a publisher, a follower and any agent."""
+_FOR_ADMINS = [f"{subjects.EVENTS}.{kind}.>" for kind in ("key", "webhook", "delivery")]
 
 
 class Login(Model):
@@ -43,7 +44,10 @@ def accounts(service_password: str, logins: list[Login]) -> dict[str, Any]:
 
 def _account(login: Login) -> dict[str, Any]:
     sends, hears = login.sends(), [subjects.ALL] if login.role in ("follower", "local") else []
-    permissions = {"publish": sends or {"deny": [">"]}, "subscribe": [*hears, "_INBOX.>"]}
+    permissions = {
+        "publish": sends or {"deny": [">"]},
+        "subscribe": {"allow": [*hears, "_INBOX.>"], "deny": _FOR_ADMINS},
+    }
     return {
         "users": [{"user": login.user, "password": login.password, "permissions": permissions}],
         "imports": [{"service": {"account": "JURAT", "subject": subject}} for subject in sends]

@@ -13,23 +13,30 @@ from jurat_bus.pull import Interrupted, create_queue, delivery, pulling
 from jurat_bus.stream import Message
 from jurat_domain.events import Event
 
+_HOLD = 0.2
+"""Seconds. A NATS client that has stopped waiting would lose the run, and some wait only half a second."""
+
 
 @asynccontextmanager
 async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
-    """None after a quiet second. An offer leaves the queue only if the block ends well."""
+    """None after a moment. An offer leaves the queue only if the block ends well."""
     offered = subjects.offered("*", agent)
     name = f"external-{offered.rpartition('.')[2]}"
     await create_queue(log.stream, name, [offered], log.ack_wait)
     messages = []
     async with pulling(log.stream, name) as pull:
         with suppress(Interrupted):
-            messages = await pull.fetch(1)
+            messages = await pull.fetch(1, _HOLD)
     if not messages:
         yield None
         return
     (message,) = messages
-    yield (await log.decode(Message(delivery(message)[1], message.subject, message.data), records=False)).event
-    await message.ack()
+    answer: Callable[[], Awaitable[None]] = message.nak
+    try:
+        yield (await log.decode(Message(delivery(message)[1], message.subject, message.data), records=False)).event
+        answer = message.ack
+    finally:
+        await answer()
 
 
 async def answer_takes(log: Log, take: Callable[[str], Awaitable[bytes]]) -> None:

@@ -12,7 +12,6 @@ from pydantic_core import to_json
 
 from jurat_bus.stream import Message, Stream
 
-_EXPIRY = 1.0
 _BATCH_BYTES = 16 * 1024 * 1024
 _REQUEST_IS_OVER = ("Request Timeout", "Message Size Exceeds MaxBytes")
 SECOND = 1_000_000_000
@@ -41,15 +40,15 @@ class Pull:
             self._failed = status not in _REQUEST_IS_OVER
         self._news.set()
 
-    async def fetch(self, most: int) -> list[Msg]:
-        """What has come of at most `most`. Empty after a quiet second."""
+    async def fetch(self, most: int, seconds: float = 1) -> list[Msg]:
+        """What has come of at most `most`. Empty after so many quiet seconds."""
         if not self.arrived and not self._failed:
             self._news.clear()
             try:
-                async with asyncio.timeout(_EXPIRY + 2):
+                async with asyncio.timeout(seconds + 2):
                     if not self._asked:
                         self._asked = most
-                        request = {"batch": most, "max_bytes": _BATCH_BYTES, "expires": int(_EXPIRY * SECOND)}
+                        request = {"batch": most, "max_bytes": _BATCH_BYTES, "expires": int(seconds * SECOND)}
                         await self._client.publish(self._subject, to_json(request), reply=self.inbox)
                     await self._news.wait()
             except (TimeoutError, Error):

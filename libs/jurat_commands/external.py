@@ -1,5 +1,6 @@
 """The runs of external agents: taking one, and saying how it ended."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from time import monotonic
 
@@ -11,15 +12,21 @@ from jurat_commands.plans import plan_of
 from jurat_domain.events import RunQueued, RunStarted
 from jurat_domain.inbox import OfferedRun
 from jurat_domain.plan import Plan, Slot, split_run_id
-from jurat_domain.refusals import NotFound, Refusal
+from jurat_domain.refusals import Conflict, NotFound, Refusal
+
+_NEXT_TAKE = timedelta(seconds=1)
 
 
-async def take(log: Log, agent: str, wait: float) -> OfferedRun | None:
+async def take(
+    log: Log, agent: str, wait: float, has_left: Callable[[], Awaitable[bool]] | None = None
+) -> OfferedRun | None:
     """The time limit starts anew, so that the time in the queue is not the agent's."""
     await agents.select(log, agent)
     give_up = monotonic() + wait
     while True:
         async with next_offer(log, agent) as queued:
+            if has_left and await has_left():
+                raise Conflict("the worker no longer waits for a run")
             if isinstance(queued, RunQueued) and (offer := await _claim(log, queued)):
                 return offer
         if queued is None and monotonic() >= give_up:
@@ -36,11 +43,13 @@ async def _claim(log: Log, queued: RunQueued) -> OfferedRun | None:
     return OfferedRun(run_id=queued.run_id, prompt=queued.prompt or "", context=queued.context, deadline=deadline)
 
 
-async def deadline_of(log: Log, queued: RunQueued) -> tuple[datetime, datetime]:
-    """When the run's time began, and when it is up."""
-    started = await log.last(subjects.run(queued.run_id, "started.1"), RunStarted)
-    began = started.at if started else queued.at
-    return began, began + (queued.deadline - queued.at if queued.deadline else timedelta())
+async def deadline_of(log: Log, queued: RunQueued) -> tuple[datetime | None, datetime]:
+    """When the run was taken, and when its time is up. While workers take other runs, this one waits its turn."""
+    limit = queued.deadline - queued.at if queued.deadline else timedelta()
+    if started := await log.last(subjects.run(queued.run_id, "started.1"), RunStarted):
+        return started.at, started.at + limit
+    other = await log.last(subjects.runs(queued.execution, "started.1"), RunStarted)
+    return None, max(queued.at, other.at + _NEXT_TAKE if other else queued.at) + limit
 
 
 async def offered(log: Log, run: str) -> tuple[Plan, Slot, RunQueued]:

@@ -62,7 +62,11 @@ async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
     plan.all_scenarios = len(experiment.scenarios) == 1
     if request.revision:
         version = await agents.deploy(log, split_selector(request.agent)[0], request.revision)
-        plan.agents = [PinnedAgent(**vars(version), selector=request.agent)]
+        # A run of an older revision says nothing about the version that the selector gives.
+        selected = (await agents.select(log, request.agent)).version == version.version
+        plan.agents = [
+            PinnedAgent(**vars(version), selector=request.agent if selected else f"{version.id}@{version.version}")
+        ]
     return plan
 
 

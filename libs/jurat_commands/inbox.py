@@ -103,11 +103,16 @@ class Inbox:
         plan, slot, queued = await external.offered(self._log, run)
         if sender.only_for not in (None, slot.agent.id):
             raise Forbidden.at(["run_id"], "is the run of another agent")
-        reported = self._read(data.transcript, plain_text=True) if data.transcript is not None else Transcript()
+        try:
+            reported = self._read(data.transcript, plain_text=True)
+        except Refusal:
+            if not isinstance(data, RunFailedData):
+                raise
+            reported = Transcript()  # A failed run may have left none, or a broken one.
         reported.record = led_by(queued.prompt, reported.record, plan.experiment.context)
         began, _ = await external.deadline_of(self._log, queued)
         ending = ending_of(run, reported, slot.scenario.budget, now())
-        ending.seconds, ending.published_as = (now() - began).total_seconds(), mark
+        ending.seconds, ending.published_as = (now() - (began or queued.at)).total_seconds(), mark
         if isinstance(data, RunFailedData):
             failure = {"status": "failed" if data.fault == "agent" else "error", "message": self._say(data.message)}
             ending = RunFailed.model_validate(vars(ending) | failure)
@@ -121,7 +126,7 @@ class Inbox:
         place = data.model_dump(include={"experiment", "scenario", "agent", "revision"})
         plan = await imports.prepare(self._log, ImportRequest(**place, default_judge=self._default_judge), "event")
         scenario = plan.slot(0).scenario
-        if data.prompt or not reported.has_prompt:
+        if not reported.has_prompt:
             reported.record = led_by(self._secrets.mask(data.prompt or scenario.prompt or ""), reported.record)
         await launches.start(self._log, key, plan, execution)
         await self._log.append(ending_of(run_id(execution, 0), reported, scenario.budget, now()))
@@ -137,13 +142,13 @@ class Inbox:
         return read
 
     async def _reject(self, body: bytes, fields: object, sender: Sender, refusal: Refusal) -> None:
-        """Once for each source and id. The event itself is not kept, and may be mended and sent again."""
+        """Once for each source, id and cause. The event itself is not kept, and may be mended and sent again."""
         named = fields if isinstance(fields, dict) else {}
         source, id_ = (
             self._say(text) if isinstance(text := named.get(name), str) else None for name in ("source", "id")
         )
-        key = digest(source, id_) if source and id_ else hashlib.sha256(body).hexdigest()
         cause = self._say("; ".join(map(str, refusal.faults)))
+        key = digest(source, id_, cause) if source and id_ else hashlib.sha256(body).hexdigest()
         await self._log.append(
             EventRejected(at=now(), digest=key, sender=sender.name, source=source, id=id_, cause=cause)
         )

@@ -48,9 +48,7 @@ async def _hold_to_deadline(log: Log, queued: RunQueued) -> None:
         if deadline <= now():
             break
     await _after_inbox(log, deadline)
-    message = (
-        "no worker took the run within its time limit" if began == queued.at else "no answer within the time limit"
-    )
+    message = "no worker took the run within its time limit" if began is None else "no answer within the time limit"
     record = led_by(queued.prompt, [])
     await log.append(RunFailed(at=now(), run_id=queued.run_id, status="time_limit", message=message, record=record))
 

@@ -47,6 +47,7 @@ async def test_a_publisher_a_follower_and_an_agent_can_each_do_their_part_alone(
         (publisher, overheard), (follower, heard), (agent, leaked) = [
             await connect(*login) for login in (("ci", "publisher"), ("board", "follower"), ("bot", "agent"))
         ]
+        jurat.json("keys", "create", "unheard")
         # The server's acknowledgement goes to the reply subject, which must not lead into the log.
         await publisher.publish("jurat.inbox.ci", b"{}", reply="jurat.append.run.x.0.verdict")
         await publisher.jetstream().publish("jurat.inbox.ci", event("ExecutionRequested", experiment="exp"))
@@ -57,6 +58,7 @@ async def test_a_publisher_a_follower_and_an_agent_can_each_do_their_part_alone(
 
         assert [e["data"]["verdict"] for e in heard if e["type"] == "jurat.VerdictComputed.v1"] == ["pass"]
         assert overheard == leaked == []
+        assert "jurat.KeySaved.v1" not in {e["type"] for e in heard}
         assert "should be a CloudEvent" in jurat.json("events", "rejected")["data"][0]["cause"]
 
         jurat("logins", "revoke", "follower-board")

@@ -218,3 +218,24 @@ async def test_recorded_files_are_judged_as_one_execution(cluster, remote):
     assert execution["counts"]["passed"] == 29
     assert [s.imported_from for s in await cluster.slots(execution["id"]) if s.verdict == "fail"] == ["runs/07.json"]
     assert await cluster.log.blobs.stream.oldest() is None
+
+
+async def test_a_worker_that_has_left_takes_no_run(cluster):
+    await cluster.apply(project(checked(), ELSEWHERE))
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(take(cluster), 0.3)
+    await cluster.client.launch("exp")
+
+    assert (await take(cluster))["prompt"] == "Go"
+
+
+async def test_waiting_for_a_busy_worker_is_not_the_agents_fault(cluster):
+    execution = await cluster.launch(project(checked(time_limit=2), ELSEWHERE, repetitions=4))
+    for _ in range(4):
+        run = (await take(cluster))["run_id"]
+        await asyncio.sleep(0.9)
+        await cluster.client.publish_event(
+            event("RunCompleted", {"run_id": run, "transcript": {"record": [{"type": "message", "text": "Hi"}]}})
+        )
+
+    assert (await cluster.wait(execution)).verdict == "pass"

@@ -7,7 +7,7 @@ from types import ModuleType
 from jurat_domain.record import Said, Transcript
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import whole_characters, without_lone_surrogates
-from jurat_formats.transcripts import atif, claude_code, codex_exec, codex_rollout, conversation, otlp
+from jurat_formats.transcripts import atif, claude_code, codex_exec, codex_rollout, conversation, otlp, own
 from jurat_formats.transcripts.fields import Entry, mappings
 from jurat_formats.transcripts.prose import has_sentence, outside_fences
 from jurat_formats.transcripts.tokens import total
@@ -15,7 +15,7 @@ from jurat_formats.transcripts.values import Found, values_in
 
 __all__ = ["read_output", "read_transcript"]
 
-_FORMATS = (claude_code, codex_exec, codex_rollout, atif, otlp, conversation)
+_FORMATS = (own, claude_code, codex_exec, codex_rollout, atif, otlp, conversation)
 _EXPECTED = (
     "expected JSON or JSON Lines with OpenAI chat or Responses, Anthropic messages, a Claude Code session or stream, "
     "Codex exec output or a rollout, ATIF, or OTLP spans with GenAI or OpenInference content"

@@ -36,12 +36,12 @@ async def list_rejections(jurat: Jurat, query: Annotated[PageQuery, Query()]) ->
 
 @router.post("/agents/{id}/take")
 async def take_run(
-    jurat: Jurat, key: Caller, id: Id, wait: Annotated[float, Query(ge=0, le=20)] = 0
+    jurat: Jurat, key: Caller, request: Request, id: Id, wait: Annotated[float, Query(ge=0, le=20)] = 0
 ) -> OfferedRun | None:
-    """Take the next queued run of an external agent. Null if none comes within `wait` seconds, or at least one."""
+    """Take the next queued run of an external agent. Null if none comes within `wait` seconds."""
     key.require("editor", "take a run")
     async with reaching_log():
-        return await external.take(jurat.log, id, wait)
+        return await external.take(jurat.log, id, wait, request.is_disconnected)
 
 
 @router.post("/imports/{name}/transcripts", status_code=202)

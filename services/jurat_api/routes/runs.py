@@ -13,6 +13,10 @@ from jurat_domain.run import Run
 router = keyed_router("runs")
 
 
+class RecordPage(Page[Step]):
+    pass
+
+
 @router.get("/runs")
 async def list_runs(jurat: Jurat, query: Annotated[RunQuery, Query()]) -> Page[Run]:
     """Newest first."""
@@ -25,13 +29,13 @@ async def get_run(jurat: Jurat, id: RunId) -> Run:
 
 
 @router.get("/runs/{id}/events")
-async def list_run_events(jurat: Jurat, id: RunId, query: Annotated[PageQuery, Query()]) -> Page[Step]:
+async def list_run_events(jurat: Jurat, id: RunId, query: Annotated[PageQuery, Query()]) -> RecordPage:
     """The record, in order. It is empty until the run has ended."""
     async with reaching_log():
         ending = await jurat.log.last(subjects.run(id, "ended"), RunEnded)
     if ending is None:
         await jurat.queries.run(id)
-        return Page(data=[])
+        return RecordPage(data=[])
     start = query.position or 0
     end = start + query.limit
-    return Page(data=ending.record[start:end], next_cursor=str(end) if end < len(ending.record) else None)
+    return RecordPage(data=ending.record[start:end], next_cursor=str(end) if end < len(ending.record) else None)
