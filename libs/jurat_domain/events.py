@@ -172,18 +172,22 @@ class RunStarted(RunEvent):
     attempt: int
 
 
-class RunInterrupted(RunEvent):
+class RunSpent(RunEvent):
+    usage: Usage = Field(default_factory=Usage)
+    user_usage: Usage | None = None
+    """Of a simulated user."""
+
+
+class RunInterrupted(RunSpent):
     """An attempt gave no ending, through no fault of the agent. Another follows."""
 
     attempt: int
     cause: Literal["error", "shutdown"]
     message: str
-    usage: Usage = Field(default_factory=Usage)
 
 
-class RunEnded(RunEvent):
+class RunEnded(RunSpent):
     record: Record = []
-    usage: Usage = Field(default_factory=Usage)
     seconds: float | None = None
     imported_from: str | None = None
     published_as: str | None = None

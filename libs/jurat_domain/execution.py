@@ -12,8 +12,7 @@ from jurat_domain.events import (
     Event,
     ExecutionFinished,
     ExecutionLaunched,
-    RunEnded,
-    RunInterrupted,
+    RunSpent,
     VerdictComputed,
 )
 from jurat_domain.plan import PinnedJudge, agent_position
@@ -48,6 +47,7 @@ class Execution(Model):
     finished_at: datetime | None = None
     agent_usage: Usage = Field(default_factory=Usage)
     judge_usage: Usage = Field(default_factory=Usage)
+    user_usage: Usage = Field(default_factory=Usage, description="Of simulated users.")
 
     @classmethod
     def of(cls, launch: ExecutionLaunched) -> Self:
@@ -77,7 +77,8 @@ class Execution(Model):
 
     def apply(self, event: Event) -> None:
         match event:
-            case RunEnded() | RunInterrupted():
+            case RunSpent():
+                self.user_usage += event.user_usage or Usage()
                 self.agent_usage += event.usage
                 self._agent(event.slot).agent_usage += event.usage
             case EvaluationJudged():

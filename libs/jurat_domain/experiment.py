@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from jurat_domain import limits
 from jurat_domain.base import Id, Model, ModelName, Name, Percent, Seconds, Text, require_unique
+from jurat_domain.conversation import SimulatedUser
 from jurat_domain.evaluation import Confidence, Evaluation
 from jurat_domain.usage import Usage
 from jurat_domain.versions import Selector
@@ -13,6 +14,7 @@ from jurat_domain.versions import Selector
 EXPECTATION = "expectation"
 Repetitions = Annotated[int, Field(ge=1, le=limits.MAX_REPETITIONS)]
 Concurrency = Annotated[int, Field(ge=1, le=limits.MAX_CONCURRENCY)]
+Dollars = Annotated[float, Field(gt=0)]
 
 
 class Budget(Model):
@@ -35,6 +37,8 @@ class Scenario(Model):
     id: Id
     name: Name | None = None
     prompt: Text | None = None
+    turns: list[Text] = Field(default_factory=list, max_length=limits.MAX_TURNS, description="What the user says next.")
+    user: SimulatedUser | None = None
     expectation: Text | None = Field(None, description="What a good answer does, in plain words.")
     floor: Percent | None = Field(None, description="For the expectation.")
     min_confidence: Confidence | None = Field(None, description="For the expectation.")
@@ -68,7 +72,8 @@ class Scenario(Model):
 
     @property
     def needs_judge(self) -> bool:
-        return bool(self.expectation) or any(e.check is None for e in self.evaluations)
+        playing = self.user is not None and self.user.model is None
+        return playing or bool(self.expectation) or any(e.check is None for e in self.evaluations)
 
 
 class Judge(Model):
@@ -83,6 +88,7 @@ class Experiment(Model):
     judge: Judge | None = None
     repetitions: Repetitions = 1
     concurrency: Concurrency = Field(8, description="How many slots may be under way at once.")
+    max_cost: Dollars | None = Field(None, description="Halt an execution that has cost more, judging included.")
     passing_rate: float = Field(100, gt=0, le=100, description="The pass rate that each agent must reach.")
     scenarios: list[Scenario] = Field(min_length=1, max_length=limits.MAX_SCENARIOS)
 

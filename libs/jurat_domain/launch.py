@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from jurat_domain.base import Id, Model, ModelName, Seconds
-from jurat_domain.experiment import Concurrency, ExperimentRevision, Repetitions
+from jurat_domain.experiment import Concurrency, Dollars, ExperimentRevision, Repetitions
 from jurat_domain.limits import MAX_AGENTS, MAX_SCENARIOS, MAX_SLOTS
 from jurat_domain.plan import PROMPT_VERSION, Origin, PinnedAgent, PinnedJudge, Plan
 from jurat_domain.refusals import Refusal, suggestion
@@ -17,6 +17,7 @@ class LaunchOptions(Model):
     scenarios: list[Id] = Field([], max_length=MAX_SCENARIOS, description="Run only these.")
     repetitions: Repetitions | None = None
     concurrency: Concurrency | None = None
+    max_cost: Dollars | None = None
     judge: ModelName | None = None
     default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
     patience: Seconds = Field(900, description="How long to wait for a provider that does not answer.")
@@ -38,9 +39,14 @@ def plan_launch(
     chosen = {i: s for i, s in enumerate(experiment.scenarios) if not wanted or s.id in wanted}
     if not agents:
         raise Refusal.at(["agents"], "names no agent to run")
+    external = next((agent.id for agent in agents if agent.definition.kind == "external"), None)
     for position, scenario in chosen.items():
         if scenario.prompt is None and origin == "agent":
             raise Refusal.at(["scenarios", position, "prompt"], "is required to run an agent")
+        if (scenario.turns or scenario.user) and origin == "agent" and external:
+            raise Refusal.at(
+                ["scenarios", position], f"is a conversation, which the external agent {external} cannot hold"
+            )
     judge = None
     if any(scenario.needs_judge for scenario in chosen.values()):
         model = options.judge or (experiment.judge.model if experiment.judge else options.default_judge)
@@ -54,6 +60,7 @@ def plan_launch(
         judge=judge,
         repetitions=options.repetitions or experiment.repetitions,
         concurrency=options.concurrency or experiment.concurrency,
+        max_cost=options.max_cost or experiment.max_cost,
         patience=options.patience,
         origin=origin,
     )

@@ -53,6 +53,7 @@ class Plan(Model):
     repetitions: int
     concurrency: int
     patience: float
+    max_cost: float | None = None
     origin: Origin = "agent"
 
     @property

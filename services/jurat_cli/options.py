@@ -20,6 +20,7 @@ Agents = Annotated[
 Scenarios = Annotated[list[str] | None, Option("--scenario", help="Run only this scenario. Repeatable.")]
 Repetitions = Annotated[int | None, Option(help="Runs of each scenario by each agent.")]
 Concurrency = Annotated[int | None, Option(help="Slots under way at once.")]
+MaxCost = Annotated[float | None, Option(help="Halt an execution that has cost more US dollars, judging included.")]
 Judge = Annotated[str | None, Option(help="The judge model, as provider/model. Default: the file's, then JURAT_JUDGE.")]
 Patience = Annotated[
     float, Option(envvar="JURAT_PATIENCE", help="Seconds to wait for a provider that does not answer.")

@@ -49,6 +49,7 @@ async def print_execution(client: AsyncClient, execution: Execution) -> None:
     if execution.reason:
         console.print(Text(printable(f"{execution.status.capitalize()}: {execution.reason}"), "yellow"))
     used = _usage("agent", execution.agent_usage) + _usage("judge", execution.judge_usage)
+    used += _usage("simulated user", execution.user_usage)
     console.print(f"execution {execution.id}, {execution.status}{used}", style="dim")
 
 

@@ -34,6 +34,8 @@ class Judge:
             return
         try:
             await self._models.check(launch.plan.judge.model)
+            if launch.plan.max_cost and not self._models.has_price(launch.plan.judge.model):
+                raise Halting(f"max_cost needs the price of {launch.plan.judge.model}: set JURAT_PRICES")
         except Halting as trouble:
             await halt(self._log, launch.execution, f"the judge cannot start: {trouble}")
         else:

@@ -1,7 +1,7 @@
 """On a queued run, run its agent and append how that ended."""
 
 import os
-from contextlib import aclosing, closing
+from contextlib import AsyncExitStack, aclosing, closing
 
 from jurat_bus import queues
 from jurat_bus.log import Log, Stored
@@ -18,8 +18,8 @@ from jurat_runner.settings import RunnerSettings
 async def serve(log: Log) -> None:
     settings, stops = RunnerSettings(), Stops()
     with closing(Reaper()) as reaper:
-        async with aclosing(Models()) as models, stops.watching(log):
-            runner = Runner(log, Bench(settings, models, Secrets(os.environ), reaper), stops)
+        async with aclosing(Models()) as models, AsyncExitStack() as kept, stops.watching(log):
+            runner = Runner(log, Bench(settings, models, Secrets(os.environ), reaper, kept), stops)
 
             async def handle(stored: Stored, again: bool) -> None:
                 if isinstance(stored.event, RunQueued):

@@ -1,10 +1,16 @@
 """One attempt at a run: all that a driver is given, and where it puts what happens."""
 
 import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any, TypeVar
 
 from jurat_domain.experiment import Budget
-from jurat_domain.record import Record, Said, Transcript, led_by
+from jurat_domain.limits import MAX_BYTES
+from jurat_domain.record import Record, Said, Transcript, quotable
 from jurat_domain.scoring import Failure
 from jurat_domain.secrets import Secrets
 from jurat_domain.usage import Usage
@@ -12,6 +18,8 @@ from jurat_domain.versions import Sources
 from jurat_llm.models import Models
 from jurat_runner.processes import Reaper
 from jurat_runner.settings import RunnerSettings
+
+T = TypeVar("T")
 
 
 class Ended(Exception):
@@ -33,6 +41,17 @@ class Bench:
     models: Models
     secrets: Secrets
     reaper: Reaper
+    closing: AsyncExitStack
+    _kept: dict[type[Any], Any] = field(default_factory=dict)
+
+    def kept(self, kind: type[T]) -> T:
+        """The runner's one instance of a pool or a cache. Its `aclose`, if it has one, is called at the end."""
+        if kind not in self._kept:
+            self._kept[kind] = thing = kind()
+            if close := getattr(thing, "aclose", None):
+                self.closing.push_async_callback(close)
+        kept: T = self._kept[kind]
+        return kept
 
 
 @dataclass
@@ -41,34 +60,66 @@ class Attempt:
 
     bench: Bench
     run_id: str
-    prompt: str
     context: str | None
     sources: Sources | None
     budget: Budget | None
     patience: float
+    user: Callable[["Attempt"], AsyncIterator[str]]
     record: Record = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    user_usage: Usage | None = None
     deadline: asyncio.Timeout = field(default_factory=lambda: asyncio.Timeout(None))
-    lost_seconds: float = 0
-
-    def __post_init__(self) -> None:
-        self.record.append(Said(type="user", text=self.prompt))
+    seconds: float = 0
+    """The agent's own."""
+    scratch: Path = field(init=False)
+    """For an agent that starts programs: a fresh folder that they may write to, around the one that they run in."""
+    _size: int = 0
 
     @property
-    def input(self) -> str:
-        """For an agent that takes one text."""
-        return f"{self.context}\n\n{self.prompt}" if self.context else self.prompt
+    def folder(self) -> Path:
+        return self.scratch / "workspace"
+
+    async def turns(self, with_context: bool = False) -> AsyncIterator[str]:
+        """What the user says, each recorded. `with_context` is for an agent that takes nothing but that text."""
+        async for text in self.user(self):
+            lead = f"{self.context}\n\n" if with_context and self.context and not self.record else ""
+            self.record.append(Said(type="user", text=text))
+            yield lead + text
+            self.hold_to_budget()
+
+    def dialogue(self) -> list[dict[str, str]]:
+        """The user's and the agent's words so far, as chat messages."""
+        roles = {"user": "user", "message": "assistant"}
+        return [{"role": roles[step.type], "content": step.text} for step in self.record if step.type in roles]
 
     def add(self, transcript: Transcript) -> None:
-        self.record += led_by(self.prompt, transcript.record, self.context)[1:]
+        """What the agent did in this turn. It may repeat the conversation so far, which is then left out."""
+        said = [step.text.strip() for step in self.record if step.type == "user"]
+        echoes = (*said[-1:], *(f"{self.context}\n\n{text}".strip() for text in said[-1:]))
+        repeats = [i for i, step in enumerate(transcript.record) if step.type == "user" and step.text.strip() in echoes]
+        start = max((i + 1 for i in repeats if i == 0 or len(said) > 1), default=0)
+        self.record += transcript.record[start:]
         self.usage += transcript.usage
+        self._size += sum(len(quotable(step)) for step in transcript.record[start:])
 
     def lose(self, seconds: float) -> None:
         """Time that a provider wastes does not count against the agent."""
-        self.lost_seconds += seconds
+        self.seconds -= seconds
         if (when := self.deadline.when()) is not None and not self.deadline.expired():
             self.deadline.reschedule(when + seconds)
 
+    @contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        began, ample = monotonic(), 1e6
+        self.lose(ample)
+        try:
+            yield
+        finally:
+            self.lose(monotonic() - began - ample)
+
     def hold_to_budget(self) -> None:
+        """A driver that loops calls this at every round."""
         if self.budget and (breach := self.budget.breach(self.usage)):
             raise Ended(*breach, final=True)
+        if self._size > MAX_BYTES:
+            raise Ended("failed", f"the record has grown past the limit of {MAX_BYTES // 1_000_000} MB")

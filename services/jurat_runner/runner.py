@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 
 import structlog
@@ -18,7 +19,9 @@ from jurat_domain.secrets import MissingSecret
 from jurat_domain.text import shorten
 from jurat_formats.sources import changed_source
 from jurat_runner.attempt import Attempt, Bench, Ended
-from jurat_runner.drivers import drive
+from jurat_runner.drivers import driver_of
+from jurat_runner.user import user_turns
+from jurat_runner.workspace import workspace
 
 logger = structlog.get_logger()
 
@@ -37,15 +40,14 @@ class Runner:
             attempt = self._prepare(run, plan, slot)
             if not attempts.may_start:
                 lost = Ended("error", f"{attempts.lost} runners died while they held this run")
-                return await self._end(attempt, lost, seconds=None)
+                return await self._end(attempt, lost)
             attempts.started += 1
             if not await self._log.append(RunStarted(at=now(), run_id=run, attempt=attempts.started)):
                 if await self._log.has(subjects.run(run, "ended")):
                     return None
                 raise NotNow
-            began = monotonic()
             try:
-                ended = await self._try(queued.execution, slot, attempt)
+                ended = await self._try(queued.execution, plan, slot, attempt)
             except asyncio.CancelledError:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(1):
@@ -54,25 +56,31 @@ class Runner:
             if ended and ended.halts:
                 await halt(self._log, queued.execution, self._say(f"the agent {slot.agent.id} cannot run: {ended}"))
             if not (ended and ended.worth_retrying and attempts.may_retry_error):
-                return await self._end(attempt, ended, monotonic() - began - attempt.lost_seconds)
+                return await self._end(attempt, ended)
             await self._interrupt(attempt, attempts.started, ended)
             attempts.errors += 1
             await asyncio.sleep(0.25 * attempts.errors**2)
 
     def _prepare(self, run: str, plan: Plan, slot: Slot) -> Attempt:
-        prompt, context = slot.scenario.prompt or "", plan.experiment.context
-        return Attempt(self._bench, run, prompt, context, slot.agent.sources, slot.scenario.budget, plan.patience)
+        user = partial(user_turns, slot.scenario, plan.judge.model if plan.judge else None)
+        return Attempt(
+            self._bench, run, plan.experiment.context, slot.agent.sources, slot.scenario.budget, plan.patience, user
+        )
 
-    async def _try(self, execution: str, slot: Slot, attempt: Attempt) -> Ended | None:
+    async def _try(self, execution: str, plan: Plan, slot: Slot, attempt: Attempt) -> Ended | None:
         """None if the agent completed."""
         agent, limit = slot.agent, slot.scenario.time_limit
         try:
             async with self._stops.guard(execution):
                 if agent.sources and (path := await asyncio.to_thread(changed_source, agent.definition, agent.sources)):
                     raise Ended("error", f"a source has changed since version {agent.version}: {path}", final=True)
-                async with asyncio.timeout(limit) as attempt.deadline:
-                    await drive(agent.definition, attempt)
-            attempt.hold_to_budget()
+                drive = await driver_of(agent.definition)
+                async with workspace(attempt, plan, slot), asyncio.timeout(limit) as attempt.deadline:
+                    began = monotonic()
+                    try:
+                        await drive(agent.definition, attempt)
+                    finally:
+                        attempt.seconds += monotonic() - began
         except Ended as ended:
             return ended
         except Stopped as stop:
@@ -104,12 +112,20 @@ class Runner:
                 cause="error" if error else "shutdown",
                 message=self._say(error or "the runner was shut down"),
                 usage=attempt.usage,
+                user_usage=attempt.user_usage,
             )
         )
 
-    async def _end(self, attempt: Attempt, ended: Ended | None, seconds: float | None) -> None:
+    async def _end(self, attempt: Attempt, ended: Ended | None) -> None:
         record = self._bench.secrets.mask_record(attempt.record)
-        ending = RunCompleted(at=now(), run_id=attempt.run_id, record=record, usage=attempt.usage, seconds=seconds)
+        ending = RunCompleted(
+            at=now(),
+            run_id=attempt.run_id,
+            record=record,
+            usage=attempt.usage,
+            user_usage=attempt.user_usage,
+            seconds=max(0, attempt.seconds),
+        )
         failure = ended and RunFailed(**vars(ending), status=ended.status, message=self._say(ended))
         await self._log.append(failure or ending)
 

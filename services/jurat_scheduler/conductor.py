@@ -19,6 +19,7 @@ from jurat_domain.plan import run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.scoring import Decision
 from jurat_scheduler.news import News
+from jurat_scheduler.spending import hold_to_cost
 from jurat_scheduler.supply import supply
 
 WIND_DOWN = 3
@@ -30,7 +31,7 @@ class Conductor:
         self._log = log
         self._progress = Progress(launch)
         self._changed = asyncio.Event()
-        self._supplies: dict[int, asyncio.Task[None]] = {}
+        self._waits: dict[int | str, asyncio.Task[None]] = {}
 
     async def conduct(self, news: News, since: int) -> None:
         progress = self._progress
@@ -38,14 +39,18 @@ class Conductor:
             if progress.finished:
                 return
             async with asyncio.TaskGroup() as group:
+                if max_cost := progress.plan.max_cost:
+                    self._waits["cost"] = group.create_task(
+                        hold_to_cost(self._log, progress.execution, max_cost, since)
+                    )
                 while not progress.complete and not progress.stop and not progress.finished:
                     self._changed.clear()
                     for queued in progress.advance(now()):
-                        self._supplies[queued.slot] = group.create_task(supply(self._log, progress.plan, queued))
+                        self._waits[queued.slot] = group.create_task(supply(self._log, progress.plan, queued))
                     await self._changed.wait()
                 if progress.stop:
                     await self._wind_down(progress.stop)
-                for waiting in self._supplies.values():
+                for waiting in self._waits.values():
                     waiting.cancel()
         if progress.plan.origin == "upload":
             await imports.discard_uploads(self._log, progress.execution)
@@ -53,7 +58,7 @@ class Conductor:
 
     def _hear(self, event: Event) -> None:
         self._progress.apply(event)
-        if isinstance(event, VerdictComputed) and (waiting := self._supplies.pop(event.slot, None)):
+        if isinstance(event, VerdictComputed) and (waiting := self._waits.pop(event.slot, None)):
             waiting.cancel()
         self._changed.set()
 

@@ -29,7 +29,8 @@ class Request:
 
     @property
     def kind(self):
-        return "judge" if "answer" in self.fields else "classify" if "about" in self.fields else "agent"
+        kinds = {"answer": "judge", "about": "classify", "done": "user"}
+        return next((kind for field, kind in kinds.items() if field in self.fields), "agent")
 
     @property
     def question(self):
@@ -64,7 +65,7 @@ def quote_the_agent(request):
 
 
 class ScriptedModel:
-    """Set `agent`, `classify` or `judge` to a function of the request that returns text, JSON or a response."""
+    """Set `agent`, `classify`, `judge` or `user` to a function of the request that returns text, JSON or a response."""
 
     def __init__(self, remember=True):
         self.agent, self.classify, self.judge = echo, lambda _: {"about": "message"}, quote_the_agent

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from jurat_cli.options import Agents, Concurrency, Json, Judge, Patience, Repetitions, Scenarios, command
+from jurat_cli.options import Agents, Concurrency, Json, Judge, MaxCost, Patience, Repetitions, Scenarios, command
 
 if TYPE_CHECKING:
     from jurat_domain.project import Applied
@@ -45,6 +45,7 @@ async def run(
     agents: Agents = None,
     repetitions: Repetitions = None,
     concurrency: Concurrency = None,
+    max_cost: MaxCost = None,
     judge: Judge = None,
     patience: Patience = 60,
     as_json: Json = False,
@@ -65,6 +66,7 @@ async def run(
         agents=agents or [],
         repetitions=repetitions,
         concurrency=concurrency,
+        max_cost=max_cost,
         judge=judge,
         default_judge=os.environ.get("JURAT_JUDGE") or None,
         patience=patience,

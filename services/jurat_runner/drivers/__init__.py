@@ -1,19 +1,23 @@
-"""A driver runs one kind of agent. It writes to the attempt as it goes, so a stopped run keeps what it had."""
+"""A driver runs one kind of agent: for each of the attempt's turns, it adds what the agent does to the record.
 
-from typing import assert_never
+It writes as it goes, so a stopped run keeps what it had. It lies in the module that has its definition's name.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from importlib import import_module
 
 from jurat_domain.agents import Agent
 from jurat_runner.attempt import Attempt
-from jurat_runner.drivers import command, model
+
+Driver = Callable[[Agent, Attempt], Awaitable[None]]
+
+_loaded: dict[type[Agent], Driver] = {}
 
 
-async def drive(agent: Agent, attempt: Attempt) -> None:
-    match agent.kind:
-        case "model":
-            await model.drive(agent, attempt)
-        case "command":
-            await command.drive(agent, attempt)
-        case "external":
-            raise AssertionError("the runs of an external agent are not queued for runners")
-        case _:
-            assert_never(agent)
+async def driver_of(agent: Agent) -> Driver:
+    """Imported on first use, since some protocols' libraries take a second to load."""
+    if (kind := type(agent)) not in _loaded:
+        module = f"{__name__}.{kind.__module__.rpartition('.')[2]}"
+        _loaded[kind] = (await asyncio.to_thread(import_module, module)).drive
+    return _loaded[kind]

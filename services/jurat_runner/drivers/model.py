@@ -10,14 +10,16 @@ async def drive(agent: ModelAgent, attempt: Attempt) -> None:
         raise Ended("error", f"a cost budget needs the price of {agent.model}: set JURAT_PRICES", halts=True)
     system = "\n\n".join(filter(None, (attempt.bench.secrets.fill(agent.system or ""), attempt.context)))
     messages = [{"role": "system", "content": system}] if system else []
-    messages.append({"role": "user", "content": attempt.prompt})
-    try:
-        reply = await models.complete(Call(agent.model, messages, agent.parameters), attempt.patience, attempt.lose)
-    except TooLong as error:
-        raise Ended("failed", f"the input is too long for {agent.model}: {error}") from None
-    except ModelError as error:
-        raise Ended("error", str(error), halts=isinstance(error, Halting)) from None
-    attempt.usage += reply.usage
-    if reply.reasoning:
-        attempt.record.append(Said(type="reasoning", text=reply.reasoning))
-    attempt.record.append(Said(type="message", text=reply.text))
+    async for text in attempt.turns():
+        messages.append({"role": "user", "content": text})
+        try:
+            reply = await models.complete(Call(agent.model, messages, agent.parameters), attempt.patience, attempt.lose)
+        except TooLong as error:
+            raise Ended("failed", f"the input is too long for {agent.model}: {error}") from None
+        except ModelError as error:
+            raise Ended("error", str(error), halts=isinstance(error, Halting)) from None
+        attempt.usage += reply.usage
+        if reply.reasoning:
+            attempt.record.append(Said(type="reasoning", text=reply.reasoning))
+        attempt.record.append(Said(type="message", text=reply.text))
+        messages.append({"role": "assistant", "content": reply.text})

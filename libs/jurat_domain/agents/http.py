@@ -1,0 +1,7 @@
+from typing import Literal
+
+from jurat_domain.agents.base import AgentBase
+
+
+class HttpAgent(AgentBase):
+    kind: Literal["http"]

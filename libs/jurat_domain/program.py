@@ -1,0 +1,32 @@
+"""What every definition that starts a program has."""
+
+import shlex
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from jurat_domain.base import Model
+
+Argument = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=100_000)]
+Command = Annotated[
+    list[Argument],
+    Field(min_length=1, max_length=1000),
+    BeforeValidator(lambda c: shlex.split(c) if isinstance(c, str) else c, json_schema_input_type=str | list[str]),
+]
+Environment = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Argument]
+
+
+def split_option(argument: str) -> tuple[str, str]:
+    """Set what may be a path apart: `--config=a.yaml` is `--config=` and `a.yaml`."""
+    option, equals, value = argument.partition("=")
+    return (option + equals, value) if equals and option.startswith("-") else ("", argument)
+
+
+def paths_in(command: list[str]) -> list[str]:
+    return [split_option(argument)[1] for argument in command]
+
+
+class Program(Model):
+    env: Environment = Field({}, description="Values may hold ${secret:NAME}.")
+    network: bool = Field(False, description="Whether it may use the network from inside the sandbox.")
+    readable: list[Argument] = Field([], max_length=100, description="More paths that it may read in the sandbox.")

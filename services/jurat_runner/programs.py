@@ -1,0 +1,95 @@
+"""Running a program for an attempt: in its folder, with its secrets, and as confined as the operator wants."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from jurat_domain.limits import MAX_BYTES
+from jurat_domain.program import Program, split_option
+from jurat_formats.sources import local_path
+from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.processes import Process, started
+from jurat_runner.sandbox import confined
+
+TRY_AGAIN = 75
+"""EX_TEMPFAIL: the program says that the fault is not its own."""
+_STDERR_KEPT = 64 * 1024
+
+
+@dataclass
+class Running:
+    attempt: Attempt
+    process: Process
+    errors: bytearray
+    """The end of its stderr."""
+    _draining: asyncio.Task[None]
+
+    async def to_end(self, stdin: bytes, output: bytearray) -> int:
+        """Give it all its input, and collect what it prints. Returns its exit code."""
+
+        async def keep_output() -> None:
+            while chunk := await self.process.stdout.read(1 << 20):
+                output.extend(chunk)
+                if len(output) > MAX_BYTES:
+                    del output[MAX_BYTES:]
+                    raise Ended("failed", f"the program printed more than the limit of {MAX_BYTES // 1_000_000} MB")
+
+        self.process.send(stdin)
+        self.process.stdin.close()
+        reader = asyncio.create_task(keep_output())
+        try:
+            endings: list[asyncio.Future[Any]] = [reader, self.process.exit_code]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            if reader.done():
+                reader.result()
+            code = await self.process.exit_code
+            # A process that escaped may hold the pipes open for ever.
+            for done in (await asyncio.wait([reader, self._draining], timeout=5))[0]:
+                done.result()
+            return code
+        finally:
+            reader.cancel()
+
+    def failure(self, code: int) -> Ended:
+        how = f"exited with code {code}" if code >= 0 else f"was killed: {signal.strsignal(-code)}"
+        last_words = self.attempt.bench.secrets.mask(self.errors.decode(errors="replace")).strip()[-1500:]
+        return Ended("error" if code == TRY_AGAIN else "failed", f"the program {how}. {last_words}".strip())
+
+
+def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
+    """A definition's command, ready to run in another folder than the project file's."""
+
+    def from_anywhere(argument: str) -> str:
+        option, name = split_option(argument)
+        path = attempt.sources and local_path(attempt.sources.root, name)
+        return f"{option}{path}" if path else argument
+
+    return [attempt.bench.secrets.fill(from_anywhere(argument)) for argument in command]
+
+
+@asynccontextmanager
+async def running(
+    attempt: Attempt, program: Program, command: Sequence[str], more_env: Mapping[str, str] | None = None
+) -> AsyncIterator[Running]:
+    """Leaving the block ends the program and all that it has started."""
+    bench, errors = attempt.bench, bytearray()
+    env = {name: bench.secrets.fill(value) for name, value in program.env.items()}
+    env = {"JURAT_RUN_ID": attempt.run_id, **(more_env or {}), **env}
+
+    async def keep_last_errors(process: Process) -> None:
+        while chunk := await process.stderr.read(1 << 20):
+            errors.extend(chunk)
+            del errors[:-_STDERR_KEPT]
+
+    async with AsyncExitStack() as stack:
+        try:
+            wrapped = await confined(attempt, program, command, env)
+            process = await stack.enter_async_context(started(bench.reaper, wrapped, attempt.folder, env))
+        except OSError as error:
+            raise Ended("error", f"{command[0]} cannot start: {error.strerror}") from None
+        draining = asyncio.create_task(keep_last_errors(process))
+        stack.callback(draining.cancel)
+        yield Running(attempt, process, errors, draining)

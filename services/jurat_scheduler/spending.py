@@ -1,0 +1,25 @@
+"""Holding an execution to its `max_cost`."""
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_commands.stops import halt
+from jurat_domain.events import EvaluationJudged, RunSpent
+from jurat_domain.usage import Usage
+
+
+async def hold_to_cost(log: Log, execution: str, max_cost: float, since: int) -> None:
+    """Agents, simulated users and the judge all count. Slots that are under way may still add to it."""
+    spent = Usage()
+    patterns = [subjects.runs(execution, fact) for fact in ("ended", "interrupted.*", "judged.*")]
+    async for batch, _ in log.follow(patterns, since):
+        for stored in batch:
+            match stored.event:
+                case RunSpent(usage=agent, user_usage=user):
+                    spent += agent + (user or Usage())
+                case EvaluationJudged(result=result):
+                    spent += result.usage
+        if spent.unpriced:
+            return await halt(log, execution, "max_cost cannot be held, as some tokens have no price: set JURAT_PRICES")
+        if (spent.cost or 0) > max_cost:
+            return await halt(log, execution, f"it has cost ${spent.cost:g}, and its max_cost is ${max_cost:g}")
+    return None
