@@ -4,5 +4,5 @@ from jurat_bus.settings import WorkerSettings
 
 
 class RunnerSettings(WorkerSettings):
-    programs: Literal["off", "unconfined"] = "off"
+    programs: Literal["off", "sandboxed", "unconfined"] = "off"
     """Whether this runner may start agents' programs."""
