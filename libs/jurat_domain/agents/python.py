@@ -1,7 +1,33 @@
+from pathlib import PurePosixPath
 from typing import Literal
 
+from pydantic import Field, field_validator
+
 from jurat_domain.agents.base import AgentBase
+from jurat_domain.program import Argument, Program
 
 
-class PythonAgent(AgentBase):
+class PythonAgent(Program, AgentBase):
+    """A function that takes the prompt and returns text or messages."""
+
     kind: Literal["python"]
+    function: str = Field(max_length=500, description="As module:function, such as app.graph:run.")
+    python: Argument | None = Field(
+        None, description="The interpreter. By default that of the active virtual environment, or else python3."
+    )
+
+    @field_validator("function")
+    @classmethod
+    def _names_a_function(cls, function: str) -> str:
+        module, _, name = function.partition(":")
+        if module.endswith(".py") or not all(part.isidentifier() for part in f"{module}.{name}".split(".")):
+            raise ValueError("must be module:function, such as app.graph:run for run() in app/graph.py")
+        return function
+
+    def named_files(self) -> list[str]:
+        path = self.function.partition(":")[0].replace(".", "/")
+        files = [f"{folder}{path}{ending}" for folder in ("", "src/") for ending in (".py", "/__init__.py")]
+        if self.python and "/" in self.python and not self.python.startswith("/"):
+            # Its folder ties the agent to this machine. The program itself would make an upgrade a new version.
+            files.append(f"./{PurePosixPath(self.python).parent}")
+        return files

@@ -1,0 +1,50 @@
+"""Calling a Python function. What is in `worker` runs in the user's interpreter, and the rest in the runner."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from jurat_domain.agents.python import PythonAgent
+from jurat_domain.record import Said, Transcript
+from jurat_domain.refusals import Refusal
+from jurat_domain.usage import Usage
+from jurat_formats.transcripts import read_transcript
+from jurat_formats.transcripts.tokens import total, usage_of
+from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.drivers.python.channel import Channel, Reply, imported
+from jurat_runner.drivers.python.warm import WarmProcesses
+
+
+async def drive(agent: PythonAgent, attempt: Attempt) -> None:
+    """One process holds all the turns of a conversation."""
+    async with _process(agent, attempt) as (channel, parameters):
+        opening = None
+        async for text in attempt.turns(with_context="context" not in parameters):
+            opening, messages = opening or text, attempt.dialogue()
+            messages[0]["content"] = opening
+            channel.send({"prompt": text, "messages": messages, "context": attempt.context})
+            attempt.add(_transcript(await channel.receive()))
+
+
+@asynccontextmanager
+async def _process(agent: PythonAgent, attempt: Attempt) -> AsyncIterator[tuple[Channel, list[str]]]:
+    # Children of one process could not be hidden from each other.
+    if attempt.bench.settings.programs == "unconfined":
+        async with attempt.bench.kept(WarmProcesses).lease(agent, attempt) as warm:
+            if warm.module.forkable:
+                async with warm.fork(attempt) as channel:
+                    yield channel, warm.module.parameters
+                return
+    async with imported(agent, attempt) as (channel, module):
+        yield channel, module.parameters
+
+
+def _transcript(reply: Reply) -> Transcript:
+    usage: Usage = total(map(usage_of, reply.usages))
+    if not reply.messages:
+        return Transcript(record=[Said(type="message", text=reply.text)] if reply.text.strip() else [], usage=usage)
+    try:
+        return Transcript(record=read_transcript(reply.messages).record, usage=usage)
+    except Refusal:
+        if any(message.get("role") == "assistant" for message in reply.messages):
+            return Transcript(usage=usage)
+        raise Ended("failed", "the function returned messages, but none of them is the assistant's") from None

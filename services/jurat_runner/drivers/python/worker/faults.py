@@ -1,0 +1,51 @@
+"""Whose fault an exception is. The providers' libraries are known by name, since none may be installed."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+
+_PROVIDERS = {"openai", "anthropic", "litellm", "pydantic_ai", "google", "groq", "mistralai", "cohere", "ollama"}
+_OUTAGES = {"APIConnectionError", "APITimeoutError", "RateLimitError", "ThrottlingException", "ModelTimeoutException"}
+_TRY_AGAIN = 75
+
+
+def fault_of(error: BaseException) -> str:
+    """`provider` may pass by itself, `setup` needs a person, and `agent` is all else."""
+    faults = {_fault(cause) for cause in _causes(error, set())}
+    return next((fault for fault in ("setup", "provider") if fault in faults), "agent")
+
+
+def described(error: BaseException) -> str:
+    """One line, and then the traceback without the worker's own frames."""
+    trace = traceback.format_exception(type(error), error, error.__traceback__)
+    theirs = [part for part in trace if str(Path(__file__).parent) not in part and "<frozen importlib" not in part]
+    return f"{type(error).__name__}: {error}".partition("\n")[0] + "\n" + "".join(theirs)
+
+
+def _causes(error: object, seen: set[int]) -> Iterator[BaseException]:
+    if isinstance(error, BaseException) and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        context = None if error.__suppress_context__ else error.__context__
+        grouped = getattr(error, "exceptions", None)
+        for cause in (error.__cause__, context, *(grouped if isinstance(grouped, tuple) else ())):
+            yield from _causes(cause, seen)
+
+
+def _fault(error: BaseException) -> str:
+    kinds = type(error).__mro__
+    numbers = (getattr(o, n, None) for o in (error, getattr(error, "response", None)) for n in ("status_code", "code"))
+    status = next((number for number in numbers if isinstance(number, int)), 0)
+    if isinstance(error, SystemExit):
+        return "provider" if status == _TRY_AGAIN else "agent"
+    if any(kind.__module__.partition(".")[0] in _PROVIDERS for kind in kinds):
+        words = str(error).lower()
+        if status in (401, 402, 403) or (not status and "api_key" in words):
+            return "setup"
+        if any(sign in words for sign in ("insufficient_quota", "model_not_found", "credit balance is too low")):
+            return "setup"
+        if status == 408 or status >= 500:
+            return "provider"
+    return "provider" if status in (429, 502, 503, 504, 529) or _OUTAGES & {k.__name__ for k in kinds} else "agent"

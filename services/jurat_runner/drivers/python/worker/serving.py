@@ -1,0 +1,127 @@
+"""Answering the runner, one line of JSON at a time."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import inspect
+import json
+import os
+import select
+import signal
+import socket
+import sys
+from contextlib import suppress
+from typing import IO, Any
+
+from .faults import described, fault_of
+from .loading import Function, load
+from .shapes import reply_of
+
+
+def main(name: str, root: str, address: str = "") -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    _silence(0)
+    os.dup2(2, 1)
+    del sys.argv[1:]
+    try:
+        function, module = load(name, root)
+    except BaseException as error:
+        _send(replies, {"fault": "setup", "text": described(error)})
+        os._exit(1)
+    if not address:
+        _send(replies, {"module": module})
+        _take_turns(function, requests, replies)
+    else:
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(address)
+            listener.listen(4096)
+            _send(replies, {"module": module})
+            if module["forkable"]:
+                _fork_for_each(function, listener, [requests, replies])
+    os._exit(0)
+
+
+def _silence(*descriptors: int) -> None:
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for descriptor in descriptors:
+        os.dup2(nothing, descriptor)
+    os.close(nothing)
+
+
+def _send(replies: IO[bytes], message: object) -> None:
+    replies.write(json.dumps(message, ensure_ascii=False, default=str).encode(errors="replace") + b"\n")
+    replies.flush()
+
+
+def _take_turns(function: Function, requests: IO[bytes], replies: IO[bytes]) -> None:
+    loop, pid = None, os.getpid()
+    for line in requests:
+        turn = json.loads(line)
+        number = sum(message["role"] == "user" for message in turn["messages"])
+        try:
+            result = function(turn)
+            if inspect.isawaitable(result):
+                # One loop for all turns, since a client's connections belong to the loop that opened them.
+                loop = loop or asyncio.new_event_loop()
+                asyncio.set_event_loop(loop)
+                result = loop.run_until_complete(result)
+            if os.getpid() != pid:
+                return
+            _send(replies, reply_of(result, turn["prompt"], number))
+        except BaseException as error:
+            _send(replies, {"fault": fault_of(error), "text": described(error)})
+
+
+def _fork_for_each(function: Function, listener: socket.socket, pipes: list[IO[bytes]]) -> None:
+    children: dict[int, socket.socket] = {}
+    woken, wake = socket.socketpair()
+    wake.setblocking(False)
+    signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
+    handler = signal.signal(signal.SIGCHLD, lambda *_: None)
+    gc.freeze()  # Or each child would copy every page when it first collects.
+    while True:
+        watched: list[Any] = [listener, woken, pipes[0]]
+        ready = select.select(watched, [], [])[0]
+        if pipes[0] in ready:
+            return
+        if woken in ready:
+            woken.recv(4096)
+            _report_exits(children)
+        if listener in ready:
+            connection = listener.accept()[0]
+            if pid := os.fork():
+                children[pid] = connection
+                continue
+            try:
+                signal.set_wakeup_fd(-1)
+                signal.signal(signal.SIGCHLD, handler)
+                inherited: list[Any] = [listener, woken, wake, *pipes, *children.values()]
+                for each in inherited:
+                    each.close()
+                _be_child(function, connection)
+            finally:
+                os._exit(0)
+
+
+def _report_exits(children: dict[int, socket.socket]) -> None:
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if connection := children.pop(ended[0], None):
+                with connection, suppress(OSError):
+                    connection.send(b'{"exit_code": %d}\n' % os.waitstatus_to_exitcode(ended[1]), socket.MSG_DONTWAIT)
+
+
+def _be_child(function: Function, connection: socket.socket) -> None:
+    os.setsid()
+    _silence(1, 2)
+    connection.setblocking(True)
+    requests, replies = connection.makefile("rb"), connection.makefile("wb")
+    _send(replies, {"pid": os.getpid()})
+    place = json.loads(requests.readline())
+    os.chdir(place["folder"])
+    os.environ.update(place["env"])
+    # Python reseeds its own generator after a fork. NumPy would give every repetition the same numbers.
+    if generator := sys.modules.get("numpy.random"):
+        generator.seed()
+    _take_turns(function, requests, replies)
