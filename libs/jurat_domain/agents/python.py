@@ -1,4 +1,3 @@
-from pathlib import PurePosixPath
 from typing import Literal
 
 from pydantic import Field, field_validator
@@ -29,5 +28,5 @@ class PythonAgent(Program, AgentBase):
         files = [f"{folder}{path}{ending}" for folder in ("", "src/") for ending in (".py", "/__init__.py")]
         if self.python and "/" in self.python and not self.python.startswith("/"):
             # Its folder ties the agent to this machine. The program itself would make an upgrade a new version.
-            files.append(f"./{PurePosixPath(self.python).parent}")
+            files.append(f"./{self.python.rpartition('/')[0]}")
         return files
