@@ -9,6 +9,7 @@ from jurat_domain.events import ExperimentSaved
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound
+from jurat_domain.workspace import Workspace
 
 
 @cache
@@ -34,11 +35,27 @@ def as_revision(experiment: Experiment, revision: int) -> ExperimentRevision:
     return ExperimentRevision.model_construct(**{**vars(experiment), "revision": revision})
 
 
+def _workspaces(experiment: Experiment | None) -> dict[str | None, Workspace]:
+    holders = [(None, experiment.workspace), *((s.id, s.workspace) for s in experiment.scenarios)] if experiment else []
+    return {holder: workspace for holder, workspace in holders if workspace}
+
+
+def _require_role(key: Key, known: Experiment | None, experiment: Experiment) -> None:
+    """A workspace reads the server's files and holds commands."""
+    if _workspaces(known) != _workspaces(experiment):
+        key.require("admin", f"set or change a workspace of the experiment '{experiment.id}'")
+
+
+async def require_may_save(log: Log, key: Key, experiment: Experiment) -> None:
+    _require_role(key, (await _current(log, experiment.id))[0], experiment)
+
+
 async def save(log: Log, key: Key, experiment: Experiment) -> tuple[ExperimentRevision, bool]:
     """Returns the revision, and whether it is a new one."""
     key.require("editor", "save an experiment")
     while True:
         known, sequence = await _current(log, experiment.id)
+        _require_role(key, known, experiment)
         if known and vars(known) == vars(as_revision(experiment, known.revision)):
             return known, False
         revision = as_revision(experiment, known.revision + 1 if known else 1)

@@ -1,5 +1,6 @@
 """Launching an execution."""
 
+import asyncio
 import secrets
 from collections.abc import Mapping
 
@@ -15,6 +16,7 @@ from jurat_domain.launch import LaunchOptions, LaunchRequest, plan_launch, requi
 from jurat_domain.plan import PinnedAgent, Plan
 from jurat_domain.refusals import NotFound, Refusal
 from jurat_domain.versions import AgentVersion, split_selector
+from jurat_formats.repositories import find_commit
 
 
 def execution_id(*cause: str) -> str:
@@ -40,7 +42,15 @@ async def pin(log: Log, selectors: list[str], applied: Mapping[str, AgentVersion
 async def prepare(
     log: Log, experiment: ExperimentRevision, options: LaunchOptions, applied: Mapping[str, AgentVersion]
 ) -> Plan:
-    return plan_launch(experiment, await pin(log, options.agents or experiment.agents, applied), options)
+    plan = plan_launch(experiment, await pin(log, options.agents or experiment.agents, applied), options)
+    used = {w.revision for w in map(experiment.workspace_of, plan.experiment.scenarios) if w and w.git}
+    for field, workspace in experiment.workspaces():
+        if workspace.git and workspace.revision in used and workspace.revision not in plan.commits:
+            try:
+                plan.commits[workspace.revision] = await asyncio.to_thread(find_commit, workspace)
+            except Refusal as refusal:
+                raise refusal.under(*field) from None
+    return plan
 
 
 async def start(log: Log, key: Key, plan: Plan, execution: str) -> Execution:

@@ -5,11 +5,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from jurat_domain import limits
-from jurat_domain.base import Id, Model, ModelName, Name, Percent, Seconds, Text, require_unique
+from jurat_domain.base import Id, Model, ModelName, Name, Percent, Seconds, Text, digest, require_unique
 from jurat_domain.conversation import SimulatedUser
 from jurat_domain.evaluation import Confidence, Evaluation
 from jurat_domain.usage import Usage
 from jurat_domain.versions import Selector
+from jurat_domain.workspace import Workspace, WorkspaceOrPath
 
 EXPECTATION = "expectation"
 Repetitions = Annotated[int, Field(ge=1, le=limits.MAX_REPETITIONS)]
@@ -46,6 +47,7 @@ class Scenario(Model):
     passing_score: Percent | None = Field(None, description="By default, every evaluation must pass.")
     time_limit: Seconds = 600
     budget: Budget | None = None
+    workspace: WorkspaceOrPath | None = Field(None, description="In place of the experiment's.")
 
     @model_validator(mode="after")
     def _has_something_to_judge(self) -> Self:
@@ -85,6 +87,7 @@ class Experiment(Model):
     name: Name | None = None
     agents: list[Selector] = Field([], max_length=limits.MAX_AGENTS, description="bot, bot@3 or bot@prod.")
     context: Text | None = Field(None, description="The agent and the judge both get it.")
+    workspace: WorkspaceOrPath | None = Field(None, description="For the scenarios that have none.")
     judge: Judge | None = None
     repetitions: Repetitions = 1
     concurrency: Concurrency = Field(8, description="How many slots may be under way at once.")
@@ -100,6 +103,26 @@ class Experiment(Model):
 
     def scenario(self, scenario_id: str) -> Scenario | None:
         return next((scenario for scenario in self.scenarios if scenario.id == scenario_id), None)
+
+    def workspace_of(self, scenario: Scenario) -> Workspace | None:
+        return scenario.workspace or self.workspace
+
+    def workspaces(self) -> list[tuple[list[str | int], Workspace]]:
+        """Each one that is written, with the path of its field."""
+        shared: list[tuple[list[str | int], Workspace]] = [(["workspace"], self.workspace)] if self.workspace else []
+        return shared + [
+            (["scenarios", i, "workspace"], s.workspace) for i, s in enumerate(self.scenarios) if s.workspace
+        ]
+
+    def scenario_digest(self, scenario: Scenario) -> str:
+        """Of all that a run of it is given and judged by. Names and the project's place are no part of that."""
+        unnamed = [evaluation.model_copy(update={"name": None}) for evaluation in scenario.evaluations]
+        bare = scenario.model_copy(update={"name": None, "evaluations": unnamed, "workspace": None})
+        workspace = self.workspace_of(scenario)
+        return digest(bare, self.context, workspace.content_digest() if workspace else None)
+
+    def content_digest(self) -> str:
+        return digest(float(self.passing_rate), *sorted(map(self.scenario_digest, self.scenarios)))
 
 
 class ExperimentRevision(Experiment):

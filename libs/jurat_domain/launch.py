@@ -47,6 +47,10 @@ def plan_launch(
             raise Refusal.at(
                 ["scenarios", position], f"is a conversation, which the external agent {external} cannot hold"
             )
+        if experiment.workspace_of(scenario) and origin == "agent" and external:
+            raise Refusal.at(
+                ["scenarios", position], f"has a workspace, which the external agent {external} cannot be given"
+            )
     judge = None
     if any(scenario.needs_judge for scenario in chosen.values()):
         model = options.judge or (experiment.judge.model if experiment.judge else options.default_judge)

@@ -6,7 +6,7 @@ from jurat_domain.base import Model
 from jurat_domain.experiment import ExperimentRevision, Scenario
 from jurat_domain.versions import AgentVersion
 
-PROMPT_VERSION = 1
+PROMPT_VERSION = 2
 """Of the judge's prompt. Raise it with any change of wording or layout."""
 
 Origin = Literal["agent", "upload", "event"]
@@ -55,6 +55,8 @@ class Plan(Model):
     patience: float
     max_cost: float | None = None
     origin: Origin = "agent"
+    commits: dict[str, str] = {}
+    """Of the workspaces that are git repositories, by `Workspace.revision`."""
 
     @property
     def slots_per_agent(self) -> int:

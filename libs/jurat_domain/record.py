@@ -10,6 +10,8 @@ from jurat_domain.base import Model
 from jurat_domain.text import too_deep
 from jurat_domain.usage import Usage
 
+_BY_JURAT = "Jurat ran it after the agent had ended. In a transcript, this is ignored."
+
 
 class Said(Model):
     """Words: the user's, the agent's message, or its reasoning."""
@@ -26,6 +28,7 @@ class ToolCall(Model):
     server: str | None = None
     """The MCP server that has the tool."""
     arguments: JsonValue = Field(default_factory=dict)
+    by_jurat: bool = Field(False, description=_BY_JURAT)
 
     @field_validator("arguments", mode="before")
     @classmethod
@@ -42,10 +45,15 @@ class ToolResult(Model):
     text: str
     call_id: str | None = None
     is_error: bool = False
+    by_jurat: bool = Field(False, description=_BY_JURAT)
 
 
 Step = Annotated[Said | ToolCall | ToolResult, Field(discriminator="type")]
 Record = list[Step]
+
+
+def is_jurats(step: Step) -> bool:
+    return not isinstance(step, Said) and step.by_jurat
 
 
 class Transcript(Model):
@@ -54,6 +62,11 @@ class Transcript(Model):
     record: Record = []
     usage: Usage = Field(default_factory=Usage)
     name: str | None = Field(None, max_length=4096, description="Where it comes from, such as a file.")
+
+    @field_validator("record")
+    @classmethod
+    def _is_all_the_agents(cls, record: Record) -> Record:
+        return [step.model_copy(update={"by_jurat": False}) if is_jurats(step) else step for step in record]
 
     @property
     def has_prompt(self) -> bool:

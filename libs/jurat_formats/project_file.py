@@ -8,7 +8,9 @@ from pydantic import ValidationError
 
 from jurat_domain.project import ApplyRequest, Project
 from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.workspace import Pinned
 from jurat_formats.documents import lines_of, parse_document, read_text
+from jurat_formats.folders import pin_workspace
 from jurat_formats.sources import find_sources
 
 
@@ -28,7 +30,20 @@ def read_project(path: Path) -> ApplyRequest:
                     sources[agent.id] = found
             except Refusal as refusal:
                 raise refusal.under("agents", position) from None
+        _pin_workspaces(project, path)
         return ApplyRequest.model_construct(**vars(project), sources=sources)
+
+
+def _pin_workspaces(project: Project, path: Path) -> None:
+    pins: dict[tuple[str | None, str | None], Pinned | None] = {}
+    for position, experiment in enumerate(project.experiments):
+        for field, workspace in experiment.workspaces():
+            if (source := (workspace.path, workspace.git)) not in pins:
+                try:
+                    pins[source] = pin_workspace(workspace, path)
+                except Refusal as refusal:
+                    raise refusal.under("experiments", position, *field) from None
+            workspace.pinned = pins[source]
 
 
 @contextmanager

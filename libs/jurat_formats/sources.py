@@ -33,7 +33,9 @@ def find_sources(agent: Agent, root: str) -> Sources | None:
     if not names and all(Path(name).is_absolute() for name in named):
         return None
     try:
-        return Sources(root=root, files={os.path.normpath(name): _digest(Path(root, name)) for name in sorted(names)})
+        return Sources(
+            root=root, files={os.path.normpath(name): file_digest(Path(root, name)) for name in sorted(names)}
+        )
     except OSError as error:
         raise Refusal.at(["sources"], f"{error.filename} cannot be read: {error.strerror}") from None
 
@@ -65,7 +67,7 @@ def _is_installed_program(name: str) -> bool:
         return b"\0" in file.read(64)
 
 
-def _digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     status = path.stat()
     return _digest_of(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 

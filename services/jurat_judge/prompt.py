@@ -5,7 +5,7 @@ import json
 import re
 
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.record import Record, Step, ToolCall, ToolResult, quotable, results_by_call
+from jurat_domain.record import Record, Step, ToolCall, ToolResult, is_jurats, quotable, results_by_call
 from jurat_domain.results import About
 from jurat_llm.structured import Prompt
 
@@ -56,7 +56,8 @@ AGAIN = (
 
 _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
 _SPEAKERS = {"user": "user", "message": "agent says", "reasoning": "agent thinks"}
-_LABEL = re.compile(r"\A\s*(\d+\.\s*)?(tool (call|result|error)( of step \d+)?|agent (says|thinks)):\s*")
+_OWN = "run by Jurat, the test harness, after the agent ended, "
+_LABEL = re.compile(rf"\A\s*(\d+\.\s*)?({_OWN})?(tool (call|result|error)( of step \d+)?|agent (says|thinks)):\s*")
 
 
 def unlabelled(quote: str) -> str:
@@ -67,7 +68,7 @@ def unlabelled(quote: str) -> str:
 def lay_out(record: Record, context: str | None) -> str:
     """No text can start a line of its own, and none can know the tag, which is a hash of them all."""
     calls = {result: call for call, result in results_by_call(record).items()}
-    lines = "\n".join(f"{i + 1}. {_line(step, calls.get(i))}" for i, step in enumerate(record))
+    lines = "\n".join(f"{i + 1}. {_OWN * is_jurats(step)}{_line(step, calls.get(i))}" for i, step in enumerate(record))
     lines = lines if lines.isascii() else lines.translate(_LINE_BREAKS)
     tag = f"record-{hashlib.sha256(lines.encode()).hexdigest()[:8]}"
     given = f"The agent was given this context:\n{context}\n\n" if context else ""

@@ -1,19 +1,39 @@
 """The fresh folder of an attempt."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from jurat_domain.plan import Plan, Slot
-from jurat_runner.attempt import Attempt
+from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.processes import fresh_folder
+from jurat_runner.workspace_commands import run_after, run_setup
+from jurat_runner.workspace_snapshots import Snapshots, copy_snapshot
 
 
 @asynccontextmanager
 async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[None]:
     """What happens here does not count against the agent's time."""
-    if not slot.agent.definition.starts_programs:
+    wanted, bench = plan.experiment.workspace_of(slot.scenario), attempt.bench
+    if not wanted and not slot.agent.definition.starts_programs:
         yield
         return
     async with fresh_folder(attempt.bench.reaper) as attempt.scratch:
         attempt.folder.mkdir()
-        yield
+        if not wanted:
+            yield
+            return
+        if wanted.path or wanted.git:
+            commit = plan.commits[wanted.revision] if wanted.git else None
+            snapshot = await bench.kept(Snapshots).of(wanted, commit, bench.reaper.folder())
+            await asyncio.to_thread(copy_snapshot, snapshot, attempt.folder)
+        await run_setup(attempt, wanted)
+        try:
+            yield
+        except (Ended, TimeoutError) as ending:
+            if not isinstance(ending, Ended) or ending.status not in ("error", "cancelled"):
+                # The agent's own failure must stand, and not become an error that is retried.
+                with suppress(Ended):
+                    await run_after(attempt, wanted)
+            raise
+        await run_after(attempt, wanted)

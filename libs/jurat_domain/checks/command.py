@@ -1,4 +1,4 @@
-"""The check that a shell command worked when the agent last ran it."""
+"""The check that a shell command worked when it was last run, by the agent or after it."""
 
 import re
 
@@ -50,6 +50,6 @@ class CommandSucceeded(CheckBase):
         position = results_by_call(record).get(calls[-1])
         if position is None or not isinstance(result := record[position], ToolResult):
             return Finding(False, f"{subject} has no result.", (call,))
-        failed = result.is_error or _exit_code(result.text) != 0
+        failed = result.is_error or (not result.by_jurat and _exit_code(result.text) != 0)
         ending = cite(record, position, max(0, len(result.text) - 300))
         return Finding(not failed, f"{subject} {'failed' if failed else 'succeeded'}.", (call, ending))

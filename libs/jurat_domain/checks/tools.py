@@ -25,6 +25,7 @@ def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> li
         index
         for index, step in enumerate(record)
         if isinstance(step, ToolCall)
+        and not step.by_jurat
         and tool in (step.name, step.full_name)
         and (not arguments or _includes(step.arguments, arguments))
     ]

@@ -33,7 +33,7 @@ async def events(id: Id, as_json: Json = False) -> None:
     """List a run's record. A terminal gets the start of each step, and JSON all of it."""
     from jurat_cli.output import print_list
     from jurat_cli.session import connected
-    from jurat_domain.record import quotable
+    from jurat_domain.record import is_jurats, quotable
     from jurat_domain.text import shorten
 
     async with connected() as client:
@@ -41,7 +41,8 @@ async def events(id: Id, as_json: Json = False) -> None:
             client.record(id),
             as_json,
             lambda step: {
-                "type": "tool error" if step.type == "tool_result" and step.is_error else step.type.replace("_", " "),
+                "type": "Jurat's " * is_jurats(step)
+                + ("tool error" if step.type == "tool_result" and step.is_error else step.type.replace("_", " ")),
                 "text": shorten(quotable(step)),
             },
         )

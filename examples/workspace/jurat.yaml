@@ -1,0 +1,14 @@
+agents:
+  - {id: fixer, kind: command, command: [python3, ./agent.py]}
+experiments:
+  - id: bugs
+    agents: [fixer]
+    workspace:
+      path: shop
+      setup: [python3 -m compileall -q .]
+      after: [python3 -m unittest check_prices]
+    scenarios:
+      - id: discount
+        prompt: A discount makes prices go up. Fix that.
+        evaluations:
+          - {id: tests-pass, check: {command_succeeded: unittest}}

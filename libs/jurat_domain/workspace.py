@@ -1,0 +1,88 @@
+"""The files that an attempt starts with, and the commands around the agent's work."""
+
+import re
+from pathlib import PurePath
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from jurat_domain.base import Model, Seconds, digest
+from jurat_domain.program import Argument, Program
+
+PROTOCOLS = ("https", "http", "ssh", "git", "file")
+_URL = re.compile(rf"({'|'.join(PROTOCOLS)})://(?!-)\S+|(\w[\w.-]*@)?\w[\w.-]*:(?!-|:|//)\S+")
+_CREDENTIAL = re.compile(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@")
+
+
+def _repository(text: str) -> str:
+    if _CREDENTIAL.match(text):
+        raise ValueError("must not hold a login, which would be stored: give it to git's credential helper")
+    if text.startswith("-") or (":" in text.partition("/")[0] and not _URL.fullmatch(text)):
+        raise ValueError(f"should be a local path, user@host:path, or a URL of {', '.join(PROTOCOLS)}")
+    return text
+
+
+def _without_secret(line: str) -> str:
+    if "${secret:" in line:
+        raise ValueError("cannot name a secret: set a variable in the workspace's env, and use that")
+    return line
+
+
+Place = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=4096)]
+Lines = Annotated[
+    list[Annotated[Argument, AfterValidator(_without_secret)]],
+    Field(max_length=100),
+    BeforeValidator(lambda v: [v] if isinstance(v, str) else v, json_schema_input_type=str | list[str]),
+]
+
+
+class Pinned(Model):
+    """What was found when the project file was read."""
+
+    root: Place = Field(description="The folder that paths are relative to.")
+    project_file: Place
+    digest: str | None = Field(None, description="Of a folder's content.")
+
+
+class Workspace(Program):
+    path: Place | None = Field(None, description="A folder, relative to the project file.")
+    git: Annotated[Place, AfterValidator(_repository)] | None = Field(None, description="A URL or a local path.")
+    ref: str | None = Field(
+        None, pattern=r"^\w[\w./+@-]*$", max_length=255, description="A branch, a tag or a full commit id."
+    )
+    setup: Lines = Field([], description="Shell lines to run before the agent.")
+    after: Lines = Field([], description="Shell lines to run when the agent ends. They join the record.")
+    time_limit: Seconds = Field(600, description="For each of those lines.")
+    pinned: Pinned | None = Field(None, description="Jurat fills this in.")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.path and self.git:
+            raise ValueError("takes a path or a git repository, not both")
+        if self.ref and not self.git:
+            raise ValueError("has a ref but no git repository")
+        return self
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.path or (self.git and not _URL.fullmatch(self.git)))
+
+    @property
+    def location(self) -> str:
+        source = self.path or self.git or ""
+        return str(PurePath(self.pinned.root, source)) if self.pinned and self.is_local else source
+
+    @property
+    def revision(self) -> str:
+        """What a launch finds the commit of."""
+        return f"{self.ref or 'HEAD'} {self.location}"
+
+    def content_digest(self) -> str:
+        """The same wherever the project lies."""
+        return digest(self.model_copy(update={"pinned": None}), self.pinned.digest if self.pinned else None)
+
+
+WorkspaceOrPath = Annotated[
+    Workspace,
+    BeforeValidator(lambda v: {"path": v} if isinstance(v, str) else v, json_schema_input_type=str | Workspace),
+]

@@ -1,0 +1,70 @@
+"""All that knows git. Users' text reaches it only after `--`."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from jurat_domain.refusals import Refusal
+from jurat_domain.text import shorten
+from jurat_domain.workspace import PROTOCOLS, Workspace
+
+_FOR_FETCHING = re.compile(r"PATH|HOME|XDG_\w+|SSH_AUTH_SOCK|GIT_SSH\w*|(GIT_)?SSL_\w+|\w+_PROXY", re.IGNORECASE)
+_UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull, "XDG_CONFIG_HOME": ""}
+_AUTHOR = {"user.name": "Jurat", "user.email": "jurat@localhost"}
+
+
+def find_commit(workspace: Workspace) -> str:
+    ref = workspace.ref or "HEAD"
+    if re.fullmatch(r"[0-9a-f]{40}", ref):
+        return ref
+    listed = _git("/", "ls-remote", "--", workspace.location, ref, f"{ref}^{{}}", seconds=20, configured=True)
+    commits = {name: commit for commit, _, name in (line.partition("\t") for line in listed.splitlines())}
+    for name in (f"{ref}^{{}}", ref, f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"):
+        if name in commits:
+            return commits[name]
+    raise Refusal(f"{workspace.git} has no branch or tag '{ref}'; a commit takes its full id")
+
+
+def export(location: str, commit: str, folder: Path) -> None:
+    """The commit's files, and none of its history."""
+    with TemporaryDirectory(dir=folder.parent) as store:
+        _git(store, "init", "--bare", "--template=")
+        _git(store, "--git-dir=.", "fetch", "--depth=1", "--no-tags", "--", location, commit, configured=True)
+        _git(folder, f"--git-dir={store}", "--work-tree=.", "read-tree", "--reset", "-u", "FETCH_HEAD")
+
+
+def start_history(folder: Path, with_ignored: bool) -> None:
+    _git(folder, "init", "--template=", "--initial-branch=main")
+    # A copy's files have other inodes and times of change, which must not make them look edited.
+    for name, value in (_AUTHOR | {"core.checkStat": "minimal", "core.trustctime": "false", "gc.auto": "0"}).items():
+        _git(folder, "config", name, value)
+    _git(folder, "add", "--all", *["--force"] * with_ignored)
+    _git(folder, "commit", "--allow-empty", "--message=Start")
+    _git(folder, "repack", "-adq")
+
+
+def _git(folder: Path | str, *arguments: str, seconds: float = 600, configured: bool = False) -> str:
+    """The operator's configuration has the logins. It also has hooks and filters, so only fetching reads it."""
+    env = {name: value for name, value in os.environ.items() if _FOR_FETCHING.fullmatch(name)}
+    env |= {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS), "GIT_TERMINAL_PROMPT": "0"}
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=folder,
+            env=env if configured else env | _UNCONFIGURED,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=seconds,
+            start_new_session=True,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise Refusal(f"git did not end within {seconds:g} seconds") from None
+    except OSError as error:
+        raise Refusal(f"git cannot start: {error.strerror}") from None
+    if done.returncode:
+        raise Refusal(f"git failed: {shorten(' '.join(done.stderr.split()), 500)}")
+    return done.stdout

@@ -1,0 +1,72 @@
+"""A runner's one checked copy of each workspace's files, which its attempts copy from."""
+
+import asyncio
+import shutil
+from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from jurat_domain.refusals import Refusal
+from jurat_domain.workspace import Workspace
+from jurat_formats.folders import copy_content, folder_digest
+from jurat_formats.repositories import export, start_history
+from jurat_runner.attempt import Ended
+
+
+class Snapshots:
+    def __init__(self) -> None:
+        self._taken: dict[tuple[object, ...], Path] = {}
+        self._locks: defaultdict[tuple[object, ...], asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def of(self, workspace: Workspace, commit: str | None, under: str) -> Path:
+        """The snapshot lasts as long as the folder `under`."""
+        pinned = workspace.pinned
+        key = (under, workspace.location, commit, pinned and (pinned.digest, pinned.project_file))
+        async with self._locks[key]:
+            if key not in self._taken:
+                snapshot = Path(under, f"snapshot-{list(self._locks).index(key)}")
+                await asyncio.to_thread(_take, workspace, commit, snapshot)
+                self._taken[key] = snapshot
+        return self._taken[key]
+
+
+def _take(workspace: Workspace, commit: str | None, snapshot: Path) -> None:
+    with TemporaryDirectory(dir=snapshot.parent) as scratch:
+        (copy := Path(scratch, "copy")).mkdir()
+        try:
+            if commit:
+                _from_repository(workspace, commit, copy)
+            else:
+                _from_folder(workspace, copy)
+        except (Refusal, OSError) as fault:
+            raise Ended("error", f"the workspace cannot be made: {fault}") from None
+        # An attempt that was cancelled may have finished one meanwhile.
+        if not snapshot.exists():
+            copy.rename(snapshot)
+
+
+def _from_folder(workspace: Workspace, copy: Path) -> None:
+    source, pinned = Path(workspace.location), workspace.pinned
+    if pinned and source.is_dir():
+        copy_content(source, Path(pinned.project_file), copy)
+    if not pinned or folder_digest(copy, Path(pinned.project_file)) != pinned.digest:
+        raise Ended("error", f"the workspace {workspace.path} has changed: apply the project again", final=True)
+    if (source / ".git").exists():
+        start_history(copy, with_ignored=False)
+
+
+def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
+    export(workspace.location, commit, copy)
+    # A URL does not say which local folder is its clone, so each tail of the project file's path may be it.
+    parts = Path(workspace.pinned.project_file).parts if workspace.pinned else ()
+    for start in range(1, len(parts)):
+        if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
+            path.resolve().unlink()
+    for link in [path for path in copy.rglob("*") if path.is_symlink()]:
+        if not (link.exists() and link.resolve().is_relative_to(copy.resolve())):
+            link.unlink()
+    start_history(copy, with_ignored=True)
+
+
+def copy_snapshot(snapshot: Path, folder: Path) -> None:
+    shutil.copytree(snapshot, folder, symlinks=True, dirs_exist_ok=True)
