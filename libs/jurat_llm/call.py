@@ -17,11 +17,22 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
+class ToolRequest:
+    id: str
+    name: str
+    arguments: dict[str, Any] | str
+    """What the model wrote, if that is not a JSON object."""
+
+
+@dataclass(frozen=True, slots=True)
 class Reply:
     text: str
     reasoning: str
     cut_off: bool
     usage: Usage
+    tool_requests: list[ToolRequest]
+    message: Message
+    """The reply as the next call must repeat it."""
 
 
 class ModelError(Exception):

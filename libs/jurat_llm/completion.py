@@ -1,25 +1,68 @@
 """Reading a chat completion."""
 
+import json
 import re
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 
+from jurat_domain.text import parse_json
 from jurat_domain.usage import Usage
-from jurat_llm.call import ModelError, Reply
+from jurat_llm.call import Message, ModelError, Reply, ToolRequest
 from jurat_llm.prices import Price
 
 _THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
+# Providers refuse a tool's result, or lose their thread, unless the thinking behind the call comes back with it.
+_SENT_BACK = {
+    "thinking_blocks",
+    "reasoning_content",
+    "reasoning_details",
+    "reasoning_items",
+    "provider_specific_fields",
+}
 
 
 class _Part(BaseModel):
     text: str = ""
 
 
-class _Message(BaseModel):
+class _Function(BaseModel):
+    name: str | None = None
+    arguments: JsonValue = None
+
+
+class _ToolCall(BaseModel, extra="allow"):
+    id: str | None = None
+    function: _Function = Field(default_factory=_Function)
+
+    def request(self) -> ToolRequest:
+        given = self.function.arguments
+        written = given if isinstance(given, str) else json.dumps({} if given is None else given)
+        arguments: dict[str, Any] | str = written
+        with suppress(ValueError):
+            if isinstance(parsed := parse_json(written.strip() or "{}"), dict):
+                arguments = parsed
+        return ToolRequest(self.id or f"call_{uuid4().hex[:24]}", self.function.name or "unnamed", arguments)
+
+    def repeated(self, request: ToolRequest) -> Message:
+        # Providers refuse a conversation that holds broken arguments, even their own.
+        arguments = json.dumps(request.arguments if isinstance(request.arguments, dict) else {}, ensure_ascii=False)
+        signed = self.model_dump(include={"extra_content", "provider_specific_fields"}, exclude_none=True)
+        return {
+            "id": request.id,
+            "type": "function",
+            "function": {"name": request.name, "arguments": arguments},
+        } | signed
+
+
+class _Message(BaseModel, extra="allow"):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
+    tool_calls: list[_ToolCall] | None = None
 
 
 class _Choice(BaseModel):
@@ -62,4 +105,10 @@ def read_completion(body: object, own_price: Price | None, listed_price: Price |
     )
     if usage.tokens and (price := own_price or (listed_price if used.cost is None else None)):
         usage.cost = price.of(usage)
-    return Reply(text, reasoning, completion.choices[0].finish_reason == "length", usage)
+    repeated: Message = {"role": "assistant", "content": text}
+    calls = [(call, call.request()) for call in message.tool_calls or []]
+    if calls:
+        repeated |= message.model_dump(include=_SENT_BACK, exclude_none=True)
+        repeated |= {"content": text or None, "tool_calls": [call.repeated(request) for call, request in calls]}
+    cut_off = completion.choices[0].finish_reason == "length"
+    return Reply(text, reasoning, cut_off, usage, [request for _, request in calls], repeated)

@@ -3,7 +3,9 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from jurat_domain.agents.base import AgentBase
-from jurat_domain.base import JsonObject, ModelName, Text
+from jurat_domain.agents.canned import CannedTool
+from jurat_domain.base import JsonObject, ModelName, Text, require_unique
+from jurat_domain.mcp import McpServers, server_files
 
 # Endpoints and keys are the operator's settings, so a definition may only tune the sampling.
 PARAMETERS = (
@@ -21,12 +23,28 @@ PARAMETERS = (
 
 
 class ModelAgent(AgentBase):
-    """A model with a system prompt."""
+    """A model with a system prompt, and perhaps tools."""
 
     kind: Literal["model"]
     model: ModelName = Field(description="As LiteLLM names it: provider/model.")
     system: Text | None = None
     parameters: JsonObject = Field({}, description=f"Any of: {', '.join(PARAMETERS)}.")
+    tools: list[CannedTool] = Field([], max_length=128)
+    mcp_servers: McpServers = {}
+    max_turns: int = Field(20, ge=1, le=1000, description="The most model calls for one message of the user.")
+
+    @property
+    def starts_programs(self) -> bool:
+        return any(server.command for server in self.mcp_servers.values())
+
+    def named_files(self) -> list[str]:
+        return server_files(self.mcp_servers)
+
+    @field_validator("tools")
+    @classmethod
+    def _distinct(cls, tools: list[CannedTool]) -> list[CannedTool]:
+        require_unique("tools", (tool.name for tool in tools))
+        return tools
 
     @field_validator("parameters")
     @classmethod

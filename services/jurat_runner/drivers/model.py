@@ -1,25 +1,44 @@
 from jurat_domain.agents.model import ModelAgent
-from jurat_domain.record import Said
-from jurat_llm.call import Call, Halting, ModelError, TooLong
+from jurat_domain.record import Record, Said, Transcript
+from jurat_llm.call import Call, Halting, Message, ModelError, Reply, TooLong
 from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.tools.toolbox import Toolbox, toolbox
 
 
 async def drive(agent: ModelAgent, attempt: Attempt) -> None:
-    models = attempt.bench.models
-    if attempt.budget and attempt.budget.cost and not models.has_price(agent.model):
+    if attempt.budget and attempt.budget.cost and not attempt.bench.models.has_price(agent.model):
         raise Ended("error", f"a cost budget needs the price of {agent.model}: set JURAT_PRICES", halts=True)
     system = "\n\n".join(filter(None, (attempt.bench.secrets.fill(agent.system or ""), attempt.context)))
-    messages = [{"role": "system", "content": system}] if system else []
-    async for text in attempt.turns():
-        messages.append({"role": "user", "content": text})
-        try:
-            reply = await models.complete(Call(agent.model, messages, agent.parameters), attempt.patience, attempt.lose)
-        except TooLong as error:
-            raise Ended("failed", f"the input is too long for {agent.model}: {error}") from None
-        except ModelError as error:
-            raise Ended("error", str(error), halts=isinstance(error, Halting)) from None
-        attempt.usage += reply.usage
-        if reply.reasoning:
-            attempt.record.append(Said(type="reasoning", text=reply.reasoning))
-        attempt.record.append(Said(type="message", text=reply.text))
-        messages.append({"role": "assistant", "content": reply.text})
+    messages: list[Message] = [{"role": "system", "content": system}] if system else []
+    async with toolbox(agent, attempt) as tools:
+        async for text in attempt.turns():
+            messages.append({"role": "user", "content": text})
+            await _answer(agent, attempt, tools, messages)
+
+
+async def _answer(agent: ModelAgent, attempt: Attempt, tools: Toolbox, messages: list[Message]) -> None:
+    """Call the model, and the tools that it asks for, until it asks for none."""
+    parameters = agent.parameters | tools.offer()
+    for _ in range(agent.max_turns):
+        reply = await _complete(Call(agent.model, messages, parameters), attempt)
+        said: Record = [Said(type="reasoning", text=reply.reasoning)] if reply.reasoning else []
+        if reply.text or not reply.tool_requests:
+            said.append(Said(type="message", text=reply.text))
+        attempt.add(Transcript(record=said, usage=reply.usage))
+        messages.append(reply.message)
+        if not reply.tool_requests:
+            return
+        attempt.hold_to_budget()
+        for request in reply.tool_requests:
+            messages.append(await tools.use(request, attempt))
+            attempt.hold_to_budget()
+    raise Ended("failed", f"no answer within max_turns: all {agent.max_turns} model calls asked for tools")
+
+
+async def _complete(call: Call, attempt: Attempt) -> Reply:
+    try:
+        return await attempt.bench.models.complete(call, attempt.patience, attempt.lose)
+    except TooLong as error:
+        raise Ended("failed", f"the input is too long for {call.model}: {error}") from None
+    except ModelError as error:
+        raise Ended("error", str(error), halts=isinstance(error, Halting)) from None
