@@ -1,0 +1,51 @@
+"""Pinning an A2A agent to the version that its card states."""
+
+import os
+from time import monotonic
+
+from jurat_domain.agents import Agent
+from jurat_domain.agents.a2a import A2aAgent
+from jurat_domain.refusals import Refusal
+from jurat_domain.secrets import MissingSecret, Secrets
+from jurat_domain.text import parse_json
+
+_SECONDS = 10
+_MAX_BYTES = 1_000_000
+
+
+def with_card_version(agent: Agent) -> Agent:
+    """Any other kind, and one that gives its version, comes back as it is."""
+    if not isinstance(agent, A2aAgent) or agent.card_version:
+        return agent
+    card = _fetch(agent)
+    version = card.get("version") if isinstance(card, dict) else None
+    if not isinstance(version, str) or not 0 < len(version) <= 500:
+        raise _unread(agent, "it states no version")
+    return agent.model_copy(update={"card_version": version})
+
+
+def _fetch(agent: A2aAgent) -> object:
+    import httpx  # Most projects have no card to fetch.
+
+    fill, content, deadline = Secrets(os.environ).fill, b"", monotonic() + _SECONDS
+    try:
+        headers = {name: fill(value).strip() for name, value in agent.headers.items()}
+        with httpx.stream("GET", fill(agent.card_url), headers=headers, timeout=_SECONDS) as response:
+            if response.status_code != 200:
+                raise _unread(agent, f"HTTP {response.status_code}")
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > _MAX_BYTES or monotonic() > deadline:
+                    raise _unread(agent, f"it does not end within 1 MB and {_SECONDS} seconds")
+        return parse_json(content)
+    except MissingSecret as missing:
+        raise _unread(agent, f"{str(missing).split()[0]} is not set here") from None
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        # Its text may quote a header.
+        raise _unread(agent, type(error).__name__) from None
+    except ValueError:
+        raise _unread(agent, "it is not JSON") from None
+
+
+def _unread(agent: A2aAgent, cause: str) -> Refusal:
+    return Refusal.at(["url"], f"cannot read the card at {agent.card_url}: {cause}. Mend that, or give card_version")

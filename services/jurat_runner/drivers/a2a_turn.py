@@ -1,0 +1,87 @@
+"""What an A2A agent sends in one turn, gathered into steps."""
+
+import json
+from collections.abc import Iterable
+
+from a2a.types import Artifact, Message, Part, Role, StreamResponse, TaskState, TaskStatus
+from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
+
+from jurat_domain.record import Said, Transcript
+
+
+def _text(part: Part) -> str:
+    if part.HasField("text"):
+        return str(part.text)
+    if part.HasField("data"):
+        return json.dumps(MessageToDict(part.data), ensure_ascii=False)
+    return f"[file: {part.filename or part.url or part.media_type}]"
+
+
+def _joined(parts: Iterable[Part]) -> str:
+    return "\n".join(map(_text, parts))
+
+
+class Turn:
+    def __init__(self, earlier: "Turn | None" = None) -> None:
+        """A task that waits for input goes on in the next turn, and repeats what it has said before."""
+        self.context_id: str = earlier.context_id if earlier else ""
+        self.task_id: str = earlier.task_id if earlier and earlier.asks else ""
+        self.state: int = TaskState.TASK_STATE_UNSPECIFIED
+        self.note = ""
+        self._known: set[tuple[str, str]] = earlier._known | set(earlier._all()) if earlier else set()
+        self._messages: dict[tuple[str, str], None] = {}
+        self._artifacts: dict[str, list[str]] = {}
+
+    @property
+    def asks(self) -> bool:
+        return bool(self.state == TaskState.TASK_STATE_INPUT_REQUIRED)
+
+    @property
+    def under_way(self) -> bool:
+        going = (TaskState.TASK_STATE_UNSPECIFIED, TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)
+        return bool(self.task_id) and self.state in going
+
+    def add(self, event: StreamResponse) -> None:
+        if event.HasField("message"):
+            self.context_id = event.message.context_id or self.context_id
+            self.state = TaskState.TASK_STATE_COMPLETED
+            self._message(event.message)
+        elif event.HasField("task"):
+            self.task_id, self.context_id = event.task.id, event.task.context_id
+            for message in event.task.history:
+                self._message(message)
+            for artifact in event.task.artifacts:
+                self._artifact(artifact, append=False)
+            self._status(event.task.status)
+        elif event.HasField("status_update"):
+            self.task_id, self.context_id = event.status_update.task_id, event.status_update.context_id
+            self._status(event.status_update.status)
+        elif event.HasField("artifact_update"):
+            self._artifact(event.artifact_update.artifact, event.artifact_update.append)
+
+    def transcript(self) -> Transcript:
+        """The last step is the answer: the artifacts, unless the agent has a question."""
+        messages = [text for key, text in self._messages if (key, text) not in self._known]
+        made = "\n\n".join(text for key, text in self._made() if (key, text) not in self._known)
+        messages.insert(len(messages) - self.asks, made)
+        return Transcript(record=[Said(type="message", text=text) for text in messages if text.strip()])
+
+    def _made(self) -> list[tuple[str, str]]:
+        return [(f"{self.task_id}/{key}", "".join(pieces)) for key, pieces in self._artifacts.items()]
+
+    def _all(self) -> list[tuple[str, str]]:
+        return [*self._messages, *self._made()]
+
+    def _status(self, status: TaskStatus) -> None:
+        self.state, self.note = status.state, _joined(status.message.parts)
+        self._message(status.message)
+
+    def _message(self, message: Message) -> None:
+        if message.role != Role.ROLE_USER and message.parts:
+            self._messages[message.message_id, _joined(message.parts)] = None
+
+    def _artifact(self, artifact: Artifact, append: bool) -> None:
+        if not append:
+            self._artifacts[artifact.artifact_id] = []
+        # A stored artifact has one part for each chunk that was streamed.
+        self._artifacts.setdefault(artifact.artifact_id, []).extend(map(_text, artifact.parts))

@@ -1,0 +1,52 @@
+"""The request of one turn."""
+
+import json
+from collections.abc import Callable
+
+from pydantic import JsonValue
+
+from jurat_domain.agents.http import PLACEHOLDER, HttpAgent
+from jurat_domain.base import digest
+from jurat_runner.attempt import Attempt
+
+
+def url_of(agent: HttpAgent) -> str:
+    is_base = agent.body is None and agent.url.rstrip("/").endswith("/v1")
+    return f"{agent.url.rstrip('/')}/chat/completions" if is_base else agent.url
+
+
+def body_of(agent: HttpAgent, attempt: Attempt, prompt: str) -> JsonValue:
+    context = None if "context" in agent.placeholders else attempt.context
+    system = [{"role": "system", "content": context}] if context else []
+    messages: list[JsonValue] = [{**message} for message in system + attempt.dialogue()]
+    if agent.body is None:
+        body: dict[str, JsonValue] = {"model": agent.model} if agent.model else {}
+        if agent.stream:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
+        return body | {"messages": messages}
+    values: dict[str, JsonValue] = {"prompt": prompt, "context": attempt.context or "", "run_id": attempt.run_id}
+    return _filled(agent.body, values | {"messages": messages}, attempt.bench.secrets.fill)
+
+
+def key_of(attempt: Attempt) -> str:
+    """A simulated user may say something else on another attempt, so a later turn's key covers the words."""
+    said: list[JsonValue] = [step.text for step in attempt.record if step.type == "user"]
+    return attempt.run_id if len(said) == 1 else f"{attempt.run_id}-{len(said)}-{digest(said)[:8]}"
+
+
+def _filled(template: JsonValue, values: dict[str, JsonValue], fill_secrets: Callable[[str], str]) -> JsonValue:
+    """Only the template's own text is searched, never what is put into it."""
+    if isinstance(template, dict):
+        return {key: _filled(item, values, fill_secrets) for key, item in template.items()}
+    if isinstance(template, list):
+        items: list[JsonValue] = []
+        for item in template:
+            filled = _filled(item, values, fill_secrets)
+            items += filled if isinstance(item, str) and isinstance(filled, list) else [filled]
+        return items
+    if not isinstance(template, str):
+        return template
+    if whole := PLACEHOLDER.fullmatch(template):
+        return values[whole[1]]
+    parts = (values[part] if n % 2 else fill_secrets(part) for n, part in enumerate(PLACEHOLDER.split(template)))
+    return "".join(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False) for part in parts)
