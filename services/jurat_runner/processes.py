@@ -35,6 +35,10 @@ _INHERITED = (
 )
 
 
+def inherited() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
 class Reaper:
     """A process that outlives the runner just long enough to clean up after it, even after `kill -9`."""
 
@@ -52,7 +56,7 @@ class Reaper:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+                env=inherited(),
                 start_new_session=True,
             )
         return self._folder
@@ -87,18 +91,18 @@ class Process:
 
 @asynccontextmanager
 async def started(
-    reaper: Reaper, command: Sequence[str], folder: Path, env: Mapping[str, str]
+    reaper: Reaper, command: Sequence[str], folder: Path, env: Mapping[str, str], pass_fd: int | None = None
 ) -> AsyncIterator[Process]:
     """Raises OSError if the program cannot start. Leaving the block ends it.
 
     The event loop's own subprocesses will not do: uvloop's have sockets for pipes, which /dev/stdin cannot open.
     """
     loop, mark, before = asyncio.get_running_loop(), f"{reaper.mark}-{uuid4().hex}", set(psutil.pids())
-    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     child = subprocess.Popen(
         command,
         cwd=folder,
-        env={**inherited, **env, reap.MARK: mark},
+        env={**inherited(), **env, reap.MARK: mark},
+        pass_fds=() if pass_fd is None else (pass_fd,),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

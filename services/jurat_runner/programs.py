@@ -12,7 +12,7 @@ from jurat_domain.program import Program, split_option
 from jurat_formats.sources import local_path
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.processes import Process, started
-from jurat_runner.sandbox import confined
+from jurat_runner.sandbox import Confined, confined
 
 TRY_AGAIN = 75
 """EX_TEMPFAIL: the program says that the fault is not its own."""
@@ -26,6 +26,7 @@ class Running:
     errors: bytearray
     """The end of its stderr."""
     _draining: asyncio.Task[None]
+    _confined: Confined
 
     async def to_end(self, stdin: bytes, output: bytearray) -> int:
         """Give it all its input, and collect what it prints. Returns its exit code."""
@@ -49,13 +50,19 @@ class Running:
             # A process that escaped may hold the pipes open for ever.
             for done in (await asyncio.wait([reader, self._draining], timeout=5))[0]:
                 done.result()
+            if self._confined.never_started(code):
+                raise self.failure(code)
             return code
         finally:
             reader.cancel()
 
     def failure(self, code: int) -> Ended:
+        if self._confined.report is not None and code - 128 in signal.valid_signals():
+            code = 128 - code  # Bubblewrap reports a signal as a shell does.
         how = f"exited with code {code}" if code >= 0 else f"was killed: {signal.strsignal(-code)}"
         last_words = self.attempt.bench.secrets.mask(self.errors.decode(errors="replace")).strip()[-1500:]
+        if self._confined.never_started(code):
+            return Ended("error", f"the program cannot start in the sandbox. {last_words}".strip())
         return Ended("error" if code == TRY_AGAIN else "failed", f"the program {how}. {last_words}".strip())
 
 
@@ -86,10 +93,12 @@ async def running(
 
     async with AsyncExitStack() as stack:
         try:
-            wrapped = await confined(attempt, program, command, env)
-            process = await stack.enter_async_context(started(bench.reaper, wrapped, attempt.folder, env))
+            wrapped = await stack.enter_async_context(confined(attempt, program, command, env))
+            process = await stack.enter_async_context(
+                started(bench.reaper, wrapped.command, attempt.folder, env, wrapped.report)
+            )
         except OSError as error:
             raise Ended("error", f"{command[0]} cannot start: {error.strerror}") from None
         draining = asyncio.create_task(keep_last_errors(process))
         stack.callback(draining.cancel)
-        yield Running(attempt, process, errors, draining)
+        yield Running(attempt, process, errors, draining, wrapped)

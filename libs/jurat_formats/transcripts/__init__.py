@@ -51,8 +51,9 @@ def read_output(output: str) -> Transcript:
     answer = whole_characters(output).removeprefix("\ufeff").strip()
     plain = Transcript(record=[Said(type="message", text=answer)] if answer else [])
     text = outside_fences(without_lone_surrogates(answer))
-    found = list(values_in(text))
     with suppress(RecursionError):
+        # Millions of other values would fill the memory. Two are enough to tell that there are several.
+        found = [one for index, one in enumerate(values_in(text)) if index < 2 or _is_known(one)]
         if _has_agent(transcript := _read(found)):
             if not _is_example(found, text, transcript):
                 return transcript
@@ -63,6 +64,10 @@ def read_output(output: str) -> Transcript:
 
 def _storable(text: str) -> str:
     return without_lone_surrogates(whole_characters(text))
+
+
+def _is_known(one: Found) -> bool:
+    return any(reader.recognises(entry) for entry in mappings(one.value) if entry for reader in _FORMATS)
 
 
 def _read(found: list[Found]) -> Transcript:

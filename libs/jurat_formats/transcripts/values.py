@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
@@ -41,14 +42,19 @@ class _Uncounted(str):
 
 
 def values_in(text: str) -> Iterator[Found]:
-    text, at = _Uncounted(text), 0
+    """An unclosed value swallows the lines after it, which are then read again. That is allowed only so often."""
+    text, at, allowance = _Uncounted(text), 0, 4 * len(text)
     while opening := _NEXT.match(text, at) or _LINE.search(text, at):
         start = opening.end()
+        if allowance < 0:
+            yield from _piece_by_piece(text, start)
+            return
         try:
             value, at = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             end = len(text) if error.msg.startswith("Unterminated") else error.pos
             if following := _UNINDENTED.search(text, start, end + 2):
+                allowance -= end - following.start()
                 end = following.start()
             yield Found(_salvaged(text[start:end]), start, end, whole=False)
             at = max(text.rfind("\n", start, end), start + 1)
@@ -56,8 +62,17 @@ def values_in(text: str) -> Iterator[Found]:
             end = next(_BOTTOMLESS.finditer(text, start)).start()
             yield Found(_salvaged(text[start:end]), start, end, whole=False)
             at = following.start() if (following := _UNINDENTED.search(text, start)) else len(text)
+            allowance -= len(text) - at
         else:
             yield Found(value, start, at)
+
+
+def _piece_by_piece(text: str, start: int) -> Iterator[Found]:
+    """Here no value reaches past a line that opens another."""
+    for end in chain((following.start() for following in _UNINDENTED.finditer(text, start)), [len(text)]):
+        for one in values_in(text[start:end]):
+            yield Found(one.value, start + one.start, start + one.end, one.whole)
+        start = end + 1
 
 
 def _salvaged(beginning: str) -> Any:

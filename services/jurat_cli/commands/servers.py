@@ -65,13 +65,22 @@ async def env(
         sys.stdout.write(json.dumps(values, indent=2) + "\n")
 
 
-def serve(services: Annotated[list[str], Argument(help=f"One or more of: {', '.join(SERVICES)}.")]) -> None:
+def serve(
+    services: Annotated[list[str], Argument(help=f"One or more of: {', '.join(SERVICES)}.")],
+    embedded: Annotated[bool, Option("--embedded", hidden=True)] = False,
+) -> None:
     """Run a service against JURAT_NATS_URL and JURAT_POSTGRES_URL."""
     from jurat_bus import shell
+    from jurat_bus.settings import Settings
+
+    class Asked(Settings):
+        programs: str = ""
 
     if unknown := set(services) - set(SERVICES):
         raise typer.BadParameter(f"'{min(unknown)}' is not one of {', '.join(SERVICES)}")
     try:
+        if "runner" in services and not embedded and Asked().programs == "unconfined":
+            raise shell.BadSettings("JURAT_PROGRAMS: a server starts programs only in the sandbox: use 'sandboxed'")
         shell.serve([import_module(f"jurat_{name}.app").serve for name in dict.fromkeys(services)])
     except shell.BadSettings as error:
         sys.stderr.write(f"jurat: {error}\n")

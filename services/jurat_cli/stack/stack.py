@@ -69,7 +69,7 @@ def _service_processes(home: Home, services: list[str], ports: Ports) -> list[Ch
     inherited = {
         name: value for name, value in os.environ.items() if name not in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY")
     }
-    shared = {"JURAT_PROGRAMS": "unconfined", "JURAT_GRACE": "0", **inherited}
+    shared = {"JURAT_PROGRAMS": "unconfined", "JURAT_GRACE": "0", **inherited, "JURAT_HOME": str(home.path)}
     shared["JURAT_NATS_URL"] = f"nats://service:{home.credentials.nats_service}@127.0.0.1:{ports.nats}"
     front = {
         "JURAT_POSTGRES_URL": f"postgresql://jurat:{home.credentials.postgres}@127.0.0.1:{ports.postgres}/postgres",
@@ -82,7 +82,7 @@ def _service_processes(home: Home, services: list[str], ports: Ports) -> list[Ch
         ("core", [name for name in services if name not in _WORKERS], shared | front),
         ("workers", [name for name in services if name in _WORKERS], shared),
     )
-    serve = [sys.executable, "-P", "-m", "jurat_cli", "serve"]
+    serve = [sys.executable, "-P", "-m", "jurat_cli", "serve", "--embedded"]
     return [Child(name, home.logs, [*serve, *names], env=env) for name, names, env in groups if names]
 
 

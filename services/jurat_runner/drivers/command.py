@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 from jurat_domain.agents.command import CommandAgent
@@ -19,6 +20,16 @@ async def drive(agent: CommandAgent, attempt: Attempt) -> None:
             ) as program:
                 code = await program.to_end(text.encode(), output)
         finally:
-            attempt.add(read_output(output.decode(errors="replace")))
+            await _record(output, attempt)
         if code:
             raise program.failure(code)
+
+
+async def _record(output: bytearray, attempt: Attempt) -> None:
+    """Megabytes take seconds, for which neither the runner's heartbeats wait nor the agent answers."""
+    with attempt.clock_stopped():
+        reading = asyncio.create_task(asyncio.to_thread(read_output, output.decode(errors="replace")))
+        try:
+            await asyncio.shield(reading)
+        finally:
+            attempt.add(await reading)  # Also when the run is stopped meanwhile.

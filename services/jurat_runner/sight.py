@@ -1,0 +1,106 @@
+"""Which of the machine's files a sandboxed program sees."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from jurat_domain.limits import MAX_BYTES
+from jurat_domain.program import Program, paths_in
+from jurat_runner.attempt import Attempt, Ended
+
+_SYSTEM = "bin sbin lib lib32 lib64 libx32 libexec share include local"
+_ETC = (
+    "alternatives ld.so.cache passwd group nsswitch.conf hosts resolv.conf gai.conf services protocols localtime "
+    "os-release mime.types fonts ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/cert.pem pki/ca-trust "
+    "ca-certificates crypto-policies"
+)
+# Never a whole prefix: ~/.cargo and ~/.local also hold their owner's tokens.
+_OF_PREFIX = "bin lib lib64 libexec include ssl pyvenv.cfg"
+_OF_VERSION_SWITCHER = "versions version installs plugins pyenv.d"
+_PATH_VARIABLES = (
+    "PYTHONPATH NODE_PATH LD_LIBRARY_PATH JAVA_HOME SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS"
+)
+_EXPERIMENTS = re.compile(rb"""^experiments\s*:|["']experiments["']\s*:""", re.MULTILINE)
+
+
+def shown(attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]) -> set[Path]:
+    root = Path(attempt.sources.root) if attempt.sources else None
+    search = [folder for folder in _absolute(env.get("PATH", "")) if not folder.is_relative_to(attempt.scratch)]
+    named = [Path(os.path.normpath(name)) for name in paths_in(list(command)) if name.startswith("/")]
+    implied = [path for name in _PATH_VARIABLES.split() for path in _absolute(env.get(name, ""))]
+    implied += [*search, *(part for folder in search for part in _installation(folder))]
+    implied += [path for path in named if os.path.isfile(path) or (root and path.is_relative_to(root))]  # noqa: PTH113
+    if file := shutil.which(command[0], path=os.pathsep.join(map(str, search))):
+        implied += _needed_to_run(Path(file), attempt.scratch)
+    too_wide = {wide for path in (Path.home(), attempt.scratch, root) if path for wide in (path, *path.parents)}
+    paths = [path for path in implied if path not in too_wide]
+    paths += [path for top in ("/", "/usr") for path in _under(Path(top), _SYSTEM)] + _under(Path("/etc"), _ETC)
+    if attempt.sources:
+        paths += [Path(attempt.sources.root, name) for name in attempt.sources.files]
+    paths += [_readable(name, root) for name in program.readable]
+    # A program may have left links in its own folder, to whatever it would like to see.
+    outside = {Path(os.path.normpath(path)) for path in paths if not path.is_relative_to(attempt.scratch)}
+    return {path for path in outside if os.path.exists(path)}  # noqa: PTH110
+
+
+def project_files(attempt: Attempt) -> list[Path]:
+    """They hold the evaluations. A version knows their folder, but not their names."""
+    if not attempt.sources:
+        return []
+    files = [file for kind in ("yaml", "yml", "json") for file in Path(attempt.sources.root).glob(f"*.{kind}")]
+    return [file.resolve() for file in files if file.is_file() and _has_experiments(file, file.stat().st_ctime_ns)]
+
+
+@lru_cache(1000)
+def _has_experiments(file: Path, _changed: int) -> bool:
+    with suppress(OSError), file.open("rb") as content:
+        return bool(_EXPERIMENTS.search(content.read(MAX_BYTES).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")))
+    return False
+
+
+def _readable(name: str, root: Path | None) -> Path:
+    path = Path(root or "", os.path.expanduser(name))  # noqa: PTH111
+    if not path.is_absolute():
+        raise Ended("error", f"readable: '{name}' must be absolute, since the agent has no local files", halts=True)
+    if not os.path.exists(path):  # noqa: PTH110
+        raise Ended("error", f"readable: {path} does not exist", halts=True)
+    return path
+
+
+def _needed_to_run(file: Path, scratch: Path) -> Iterator[Path]:
+    """Its installation, that of each link on the way to it, and that of the interpreter on its first line."""
+    for _ in range(20):
+        if not file.is_absolute() or file.is_relative_to(scratch) or not os.access(file, os.R_OK | os.X_OK):
+            return
+        yield from (file, *_installation(file.parent))
+        if file.is_symlink():
+            file = Path(os.path.normpath(file.parent.resolve() / file.readlink()))
+        elif file.is_file():
+            with file.open("rb") as content:
+                line = re.match(rb"#!\s*([^\s\0]+)", content.read(512))
+            file = Path(os.fsdecode(line[1]) if line else "")
+
+
+def _installation(folder: Path) -> list[Path]:
+    """What the programs in this folder need around them."""
+    if "node_modules" in folder.parts:
+        return [Path(*folder.parts[: folder.parts.index("node_modules") + 1])]
+    if folder.name not in ("bin", "shims"):
+        return []
+    parts = _under(folder.parent, _OF_PREFIX + (f" {_OF_VERSION_SWITCHER}" if folder.name == "shims" else ""))
+    with suppress(OSError, UnicodeError):
+        if base := re.search(r"^home *= *(/.*)", (folder.parent / "pyvenv.cfg").read_text(), re.MULTILINE):
+            parts += _under(Path(base[1]).parent, _OF_PREFIX)
+    return parts
+
+
+def _under(folder: Path, names: str) -> list[Path]:
+    return [folder / name for name in names.split()]
+
+
+def _absolute(paths: str) -> list[Path]:
+    return [Path(os.path.normpath(path)) for path in paths.split(os.pathsep) if path.startswith("/")]
