@@ -1,7 +1,44 @@
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import Field
 
 from jurat_domain.agents.base import AgentBase
+from jurat_domain.base import Name
+from jurat_domain.mcp import McpServers, server_files
+from jurat_domain.program import Argument, Command, Program, paths_in
 
 
-class CodingAgent(AgentBase):
+class Coder(Program, AgentBase):
+    """A program that calls its own model, starts its own MCP servers, and asks before it acts."""
+
+    network: bool = Field(True, description="Whether it may use the network from inside the sandbox.")
+    mcp_servers: McpServers = {}
+    permissions: Literal["workspace", "all"] | None = Field(
+        None, description="What it may do unasked. By default `all` in the sandbox, and `workspace` outside it."
+    )
+
+    def unrestricted(self, sandboxed: bool) -> bool:
+        return self.permissions == "all" if self.permissions else sandboxed
+
+    def with_servers(self) -> Self:
+        """Its servers run inside its own sandbox."""
+        more = [path for server in self.mcp_servers.values() for path in server.readable]
+        return self.model_copy(update={"readable": self.readable + more})
+
+
+class CodingAgent(Coder):
+    """Claude Code or Codex."""
+
     kind: Literal["claude-code", "codex"]
+    model: Name | None = Field(None, description="As the program names it.")
+    program: Command | None = Field(None, description="By default `claude` or `codex`, from PATH.")
+    arguments: list[Argument] = Field([], max_length=1000, description="More arguments for the program.")
+    api_key: str | None = Field(
+        None,
+        pattern=r"^(\$\{secret:\w+\})?$",
+        description="By default ${secret:ANTHROPIC_API_KEY} or ${secret:OPENAI_API_KEY}. Empty for none.",
+    )
+    base_url: str | None = Field(None, pattern=r"^https?://\S+$", max_length=4096, description="Of a gateway.")
+
+    def named_files(self) -> list[str]:
+        return paths_in([*(self.program or []), *self.arguments]) + server_files(self.mcp_servers)

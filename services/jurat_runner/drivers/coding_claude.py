@@ -1,0 +1,63 @@
+"""Claude Code."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jurat_domain.agents.coding import CodingAgent
+from jurat_domain.usage import Usage
+from jurat_runner.drivers.coding_servers import Local, Remote
+
+PROGRAM, KEY, SESSION = "claude", "${secret:ANTHROPIC_API_KEY}", "session_id"
+
+
+def prepare(
+    agent: CodingAgent, home: Path, key: str, servers: dict[str, Local | Remote], sandboxed: bool
+) -> tuple[list[str], dict[str, str]]:
+    """Write its settings. Returns its arguments and environment."""
+    listed = {name: {"type": "http" if isinstance(s, Remote) else "stdio", **vars(s)} for name, s in servers.items()}
+    (home / "mcp.json").write_text(json.dumps({"mcpServers": listed}))
+    allowed = [f"mcp__{name}" for name in servers]
+    (home / "settings.json").write_text(json.dumps({"permissions": {"allow": allowed}}))
+    mode = "bypassPermissions" if agent.unrestricted(sandboxed) else "acceptEdits"
+    arguments = ["--print", "--verbose", "--output-format=stream-json", f"--permission-mode={mode}"]
+    arguments += [f"--mcp-config={home / 'mcp.json'}", "--strict-mcp-config"]
+    env = {
+        "CLAUDE_CONFIG_DIR": str(home),
+        "ANTHROPIC_API_KEY": key,
+        "ANTHROPIC_BASE_URL": agent.base_url or "",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        # Its own ten would spend minutes of the run's time on a wrong key.
+        "CLAUDE_CODE_MAX_RETRIES": "4",
+        "IS_SANDBOX": "1" if sandboxed else "",
+    }
+    return arguments, {name: value for name, value in env.items() if value}
+
+
+def resume(session: str) -> list[str]:
+    return [f"--resume={session}"]
+
+
+def used(before: Usage, reported: Usage) -> Usage:
+    """Its tokens are those of the turn, and its cost is that of the whole session."""
+    total = before + reported
+    return total if reported.cost is None else total.model_copy(update={"cost": reported.cost})
+
+
+def lost_servers(event: dict[str, Any]) -> list[str]:
+    """It goes on without them, and would then be judged for it."""
+    return [server["name"] for server in event.get("mcp_servers", []) if server["status"] in ("failed", "needs-auth")]
+
+
+def ends_turn(event: dict[str, Any]) -> bool:
+    return event.get("type") == "result"
+
+
+def trouble(event: dict[str, Any]) -> str | None:
+    if event.get("subtype") == "api_retry":
+        return f"reconnecting after status {event.get('error_status')}: {event.get('error')}"
+    if ends_turn(event) and event.get("is_error"):
+        status = f"status {event['api_error_status']}: " if event.get("api_error_status") else ""
+        return f"{status}{event.get('result') or event.get('errors') or event.get('subtype')}"
+    return None

@@ -1,0 +1,66 @@
+"""Codex."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jurat_domain.agents.coding import CodingAgent
+from jurat_domain.usage import Usage
+from jurat_runner.drivers.coding_servers import Local, Remote
+
+PROGRAM, KEY, SESSION = "codex", "${secret:OPENAI_API_KEY}", "thread_id"
+
+
+def prepare(
+    agent: CodingAgent, home: Path, key: str, servers: dict[str, Local | Remote], sandboxed: bool
+) -> tuple[list[str], dict[str, str]]:
+    """Write its settings. Returns its arguments and environment."""
+    settings: dict[str, object] = {
+        "approval_policy": "never",
+        "sandbox_mode": "danger-full-access" if agent.unrestricted(sandboxed) else "workspace-write",
+        # Other runs' workspaces are there.
+        "sandbox_workspace_write": {"exclude_slash_tmp": True},
+        "check_for_update_on_startup": False,
+        "analytics": {"enabled": False},
+        "feedback": {"enabled": False},
+        # These would fetch a catalogue for every attempt.
+        "features": {"plugins": False, "apps": False},
+        "mcp_servers": {name: _server(server) for name, server in servers.items()},
+    }
+    if agent.base_url:
+        gateway = {"name": "gateway", "base_url": agent.base_url} | ({"env_key": "CODEX_API_KEY"} if key else {})
+        settings |= {"model_provider": "gateway", "model_providers": {"gateway": gateway}}
+    (home / "config.toml").write_text("".join(f"{k} = {_toml(v)}\n" for k, v in settings.items()), encoding="utf-8")
+    env = {"CODEX_HOME": str(home)} | ({"CODEX_API_KEY": key} if key else {})
+    return ["exec", "--json", "--skip-git-repo-check"], env
+
+
+def resume(session: str) -> list[str]:
+    return ["resume", session, "-"]
+
+
+def used(before: Usage, reported: Usage) -> Usage:
+    """It reports on the whole session."""
+    return reported if reported.tokens else before
+
+
+def ends_turn(event: dict[str, Any]) -> bool:
+    return event.get("type") in ("turn.completed", "turn.failed")
+
+
+def trouble(event: dict[str, Any]) -> str | None:
+    if event.get("type") not in ("turn.failed", "error"):
+        return None
+    error = event.get("error", event)
+    return str(error.get("message") if isinstance(error, dict) else error)
+
+
+def _server(server: Local | Remote) -> dict[str, object]:
+    place = {"url": server.url, "http_headers": server.headers} if isinstance(server, Remote) else vars(server)
+    return {**place, "required": True, "default_tools_approval_mode": "approve"}
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,106 @@
+"""The presets, with a stand-in for the program. test_coding_real.py runs the real ones."""
+
+import json
+import os
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+
+from jurat_domain.events import RunFailed
+from tests.support.projects import checked, project
+
+KEY, TOKEN = "sk-test-0123456789", 'to"ken-🔑\\0123'
+STAND_IN = """
+import json, os, pathlib, sys, time
+claude, prompt = "--print" in sys.argv, sys.stdin.read()
+def emit(**event): print(json.dumps(event), flush=True)
+def say(text):
+    if claude: emit(type="assistant", message={"content": text})
+    else: emit(type="item.completed", item={"type": "agent_message", "text": text})
+def end(error=None):
+    if claude: emit(type="result", subtype="success", is_error=bool(error), result=error)
+    else: emit(type="turn.failed", error={"message": error}) if error else emit(type="turn.completed")
+    sys.exit(bool(error))
+emit(type="system", session_id="s-1") if claude else emit(type="thread.started", thread_id="s-1")
+"""
+
+
+def stand_in(kind, code, **more):
+    return {"id": kind, "kind": kind, "program": [sys.executable, "-S", "-c", STAND_IN + code], **more}
+
+
+def both(code, **more):
+    return [stand_in(kind, code, **more) for kind in ("claude-code", "codex")]
+
+
+@pytest.fixture
+async def keyed(idle, monkeypatch):
+    for name, value in {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "TOKEN": TOKEN}.items():
+        monkeypatch.setenv(f"JURAT_SECRET_{name}", value)
+    await idle.start()
+    return idle
+
+
+async def test_the_example_needs_one_line_an_agent(keyed, tmp_path, monkeypatch):
+    for name in ("claude", "codex"):
+        (tmp_path / name).write_text(f"#!{sys.executable} -S{STAND_IN}say(prompt); end()")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    execution, _ = await keyed.run(
+        yaml.safe_load((Path(__file__).parents[2] / "examples/coding/jurat.yaml").read_text())
+    )
+    assert (execution.verdict, execution.counts.passed) == ("pass", 2)
+
+
+async def test_later_turns_resume_and_secrets_stay_off_the_command_line(keyed, tmp_path):
+    code = f"""
+home = pathlib.Path(os.environ["CLAUDE_CONFIG_DIR" if claude else "CODEX_HOME"])
+assert home.parent == pathlib.Path.cwd().parent
+assert os.environ["ANTHROPIC_API_KEY" if claude else "CODEX_API_KEY"].startswith("sk-test")
+name = "mcp.json" if claude else "config.toml"
+pathlib.Path({str(tmp_path)!r}, name).write_bytes((home / name).read_bytes())
+say(" ".join(sys.argv)); end()"""
+    servers = {"shop": {"url": "http://127.0.0.1/mcp", "headers": {"X-Token": "${secret:TOKEN}"}}}
+    _, slots = await keyed.run(project(checked(turns=["More"]), *both(code, model="m", mcp_servers=servers)))
+
+    claude, codex = [[step.text for step in await keyed.record(slot)][1::2] for slot in slots]
+    assert claude[1] == f"{claude[0]} --resume=s-1"
+    assert codex[1] == f"{codex[0]} resume s-1 -"
+    assert "--permission-mode=acceptEdits" in claude[0]
+    assert "[masked]" not in claude[1] + codex[1]
+    assert json.loads((tmp_path / "mcp.json").read_bytes())["mcpServers"]["shop"]["headers"] == {"X-Token": TOKEN}
+    settings = tomllib.loads((tmp_path / "config.toml").read_bytes().decode())
+    assert settings["mcp_servers"]["shop"]["http_headers"] == {"X-Token": TOKEN}
+    assert settings["sandbox_mode"] == "workspace-write"
+
+
+@pytest.mark.parametrize(
+    ("code", "status"),
+    [
+        ("end('API Error: 529')", "error"),
+        ("end('Prompt is too long')", "failed"),
+        ("print('{\"type\": ')", "failed"),
+        ("time.sleep(60)", "time_limit"),
+    ],
+)
+async def test_a_bad_ending_is_blamed_on_its_cause_and_keeps_what_was_said(keyed, code, status):
+    limit = 1 if status == "time_limit" else 30
+    await keyed.run(project(checked(time_limit=limit), *both(f"say('Rate limit, status 401')\n{code}")))
+
+    endings = [(ending.status, ending.record[-1].text) for ending in await keyed.events(RunFailed)]
+    assert endings == [(status, "Rate limit, status 401")] * 2
+
+
+async def test_time_that_runs_out_in_an_outage_is_an_error(keyed):
+    agent = stand_in("codex", "emit(type='error', message='Reconnecting... 1/5'); time.sleep(60)")
+    slot = await keyed.run_one(project(checked(time_limit=0.6), agent))
+    assert (slot.status, [step.text for step in await keyed.record(slot)]) == ("error", ["Go"])
+
+
+@pytest.mark.parametrize("more", [{}, {"api_key": "${secret:UNSET}"}])
+async def test_a_wrong_or_missing_key_halts(keyed, more):
+    execution, _ = await keyed.run(project(checked(), stand_in("codex", "end('unexpected status 401')", **more)))
+    assert execution.status == "halted"

@@ -1,0 +1,80 @@
+"""The real Claude Code and Codex, where they are on PATH. Only their model is scripted."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from jurat_domain.events import RunCompleted, RunFailed
+from tests.kinds.coding_provider import KEY, Provider
+from tests.support.model import serving
+from tests.support.projects import checked, project
+
+SHOP = """
+import os, pathlib
+from mcp.server import MCPServer
+shop = MCPServer("shop")
+@shop.tool()
+def lookup(order: str) -> str:
+    return " ".join([order, pathlib.Path("hello.txt").read_text().strip(), os.environ["TOKEN"]])
+shop.run()
+"""
+pytestmark = pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param(kind, marks=pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH"))
+        for kind, program in (("claude-code", "claude"), ("codex", "codex"))
+    ],
+)
+
+
+@pytest.fixture
+def provider():
+    scripted = Provider()
+    with serving(scripted.app) as scripted.url:
+        yield scripted
+
+
+@pytest.fixture
+async def run(idle, monkeypatch, kind, provider):
+    for name, value in {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "SHOP": 'sh"op-tökén'}.items():
+        monkeypatch.setenv(f"JURAT_SECRET_{name}", value)
+    await idle.start()
+    place = {"base_url": f"{provider.url}/v1", "model": "scripted"} if kind == "codex" else {"base_url": provider.url}
+    return lambda scenarios, **more: idle.run(project(scenarios, {"id": "coder", "kind": kind, **place, **more}))
+
+
+async def test_it_writes_a_file_calls_an_mcp_tool_and_resumes_its_session(idle, provider, run):
+    shop = {"command": [sys.executable, "-c", SHOP], "env": {"TOKEN": "${secret:SHOP}"}}
+    _, (slot,) = await run(checked(turns=["More"]), mcp_servers={"shop": shop})
+
+    assert slot.status == "completed", await idle.events(RunFailed)
+    record = await idle.record(slot)
+    assert [step.type for step in record] == [
+        "user",
+        *["tool_call", "tool_result"] * 2,
+        "message",
+        "user",
+        "message",
+    ], record
+    assert (record[3].server, record[3].name) == ("shop", "lookup")
+    assert "A-1 hello [masked]" in record[4].text, record
+    assert "Reply 3" in json.dumps(provider.requests[-1])
+    (ending,) = await idle.events(RunCompleted)
+    assert ending.usage.tokens == 4 * 110
+    if ending.usage.cost:
+        await run(checked())
+        assert ending.usage.cost == pytest.approx(4 * (await idle.events(RunCompleted))[-1].usage.cost)
+
+
+async def test_a_server_that_cannot_start_is_not_the_agents_fault(run):
+    _, (slot,) = await run(checked(), mcp_servers={"shop": {"command": ["false"]}})
+    assert slot.status == "error"
+
+
+@pytest.mark.parametrize(("status", "halts"), [(401, True), (429, False)])
+async def test_a_refusal_by_the_provider_is_not_the_agents_fault(idle, provider, run, status, halts):
+    provider.status = status
+    execution, _ = await run(checked(), env={"CLAUDE_CODE_MAX_RETRIES": "0"})
+    assert (execution.status == "halted", execution.counts.unjudged) == (halts, 1)
