@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from jurat_domain.project import ApplyRequest, Project
 from jurat_domain.refusals import Refusal, TooLarge
 from jurat_domain.workspace import Pinned
+from jurat_formats.agent_cards import with_card_version
 from jurat_formats.documents import lines_of, parse_document, read_text
 from jurat_formats.folders import pin_workspace
 from jurat_formats.sources import find_sources
@@ -26,6 +27,7 @@ def read_project(path: Path) -> ApplyRequest:
         sources = {}
         for position, agent in enumerate(project.agents):
             try:
+                project.agents[position] = with_card_version(agent)
                 if found := find_sources(agent, str(path.absolute().parent.resolve())):
                     sources[agent.id] = found
             except Refusal as refusal:
