@@ -10,7 +10,7 @@ from nats.aio.msg import Msg
 from nats.errors import Error
 from pydantic_core import to_json
 
-from jurat_bus.stream import Message, Stream
+from jurat_bus.stream import Message, Stream, cancellable
 
 _BATCH_BYTES = 16 * 1024 * 1024
 _REQUEST_IS_OVER = ("Request Timeout", "Message Size Exceeds MaxBytes")
@@ -49,7 +49,8 @@ class Pull:
                     if not self._asked:
                         self._asked = most
                         request = {"batch": most, "max_bytes": _BATCH_BYTES, "expires": int(seconds * SECOND)}
-                        await self._client.publish(self._subject, to_json(request), reply=self.inbox)
+                        with cancellable():
+                            await self._client.publish(self._subject, to_json(request), reply=self.inbox)
                     await self._news.wait()
             except (TimeoutError, Error):
                 self._failed = True

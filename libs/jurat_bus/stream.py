@@ -2,6 +2,8 @@
 
 import asyncio
 import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -25,6 +27,19 @@ class Message:
     sequence: int
     subject: str
     body: bytes
+
+
+@contextmanager
+def cancellable() -> Iterator[None]:
+    """nats-py swallows a cancellation that comes together with its answer, and the task would go on for ever."""
+    task = asyncio.current_task()
+    assert task
+    before = task.cancelling()
+    try:
+        yield
+    finally:
+        if task.cancelling() > before:
+            raise asyncio.CancelledError
 
 
 class Stream:
@@ -82,7 +97,8 @@ class Stream:
         """A timeout, an election and a full stream all pass, so the very same request is repeated."""
         for tries in count(1):
             try:
-                answer = await self.client.request(subject, body, timeout=3, headers=headers)
+                with cancellable():
+                    answer = await self.client.request(subject, body, timeout=3, headers=headers)
                 reply: dict[str, Any] = from_json(answer.data)
                 if "error" not in reply:
                     return reply

@@ -30,7 +30,7 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def _typed(value: Any) -> Any:
+def as_typed(value: Any) -> Any:
     if too_deep(value):
         raise ValueError(f"is nested more than {MAX_DEPTH} levels deep")
     return map_text(value, lambda text: text.value() if isinstance(text, Unquoted) else text)
@@ -42,7 +42,7 @@ Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(_
 ModelName = Annotated[str, Field(pattern=r"^[\w@.-]+(:?/?[\w@.-]+)*$", max_length=200)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
-JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(_typed)]
+JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(as_typed)]
 
 
 def require_unique(what: str, ids: Iterable[str]) -> None:

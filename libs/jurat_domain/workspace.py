@@ -1,7 +1,7 @@
 """The files that an attempt starts with, and the commands around the agent's work."""
 
+import posixpath
 import re
-from pathlib import PurePath
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -70,7 +70,7 @@ class Workspace(Program):
     @property
     def location(self) -> str:
         source = self.path or self.git or ""
-        return str(PurePath(self.pinned.root, source)) if self.pinned and self.is_local else source
+        return posixpath.normpath(posixpath.join(self.pinned.root, source)) if self.pinned and self.is_local else source
 
     @property
     def revision(self) -> str:

@@ -142,3 +142,16 @@ async def test_a_full_log_refuses_new_events_and_keeps_the_old(idle):
 
     assert await second
     assert [event.run_id for event in await idle.events(RunEnded)] == ["e-0", "e-1"]
+
+
+async def test_a_cancellation_that_comes_with_an_answer_is_not_lost(idle):
+    async def ask_for_ever():
+        while True:
+            await idle.log.head()
+
+    for turns in range(60):
+        task = asyncio.create_task(ask_for_ever())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        assert (await asyncio.wait([task], timeout=5))[0]

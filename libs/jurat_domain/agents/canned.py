@@ -5,9 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
-from jurat_domain.base import JsonObject, Model, Text, _typed
+from jurat_domain.base import JsonObject, Model, Text, as_typed
 
-Output = str | JsonObject | Annotated[list[JsonValue], BeforeValidator(_typed)]
+Output = str | JsonObject | Annotated[list[JsonValue], BeforeValidator(as_typed)]
 
 
 class Outcome(Model):
