@@ -16,7 +16,7 @@ from pydantic_settings import SettingsError
 
 from jurat_bus.broker import Broker
 from jurat_bus.log import Log
-from jurat_bus.settings import BusSettings
+from jurat_bus.settings import BusSettings, WorkerSettings
 from jurat_domain.secrets import Secrets
 
 logger = structlog.get_logger()
@@ -62,7 +62,10 @@ async def _run(broker: Broker, services: list[Service]) -> None:
     async def end() -> None:
         for task in working:
             task.cancel()
-            await asyncio.wait([task])
+            # Whatever has swallowed its cancellation must not keep the process alive.
+            if (await asyncio.wait([task], timeout=WorkerSettings().grace + 8))[1]:
+                logger.error("the services did not stop in time")
+                os._exit(1)
 
     await app.run(sleep_time=0.02)
     for task in working:

@@ -91,8 +91,16 @@ def quotable(step: Step) -> str:
 
 
 def final_message(record: Record) -> tuple[int, str] | None:
-    said = ((i, step.text) for i, step in reversed(list(enumerate(record))) if step.type == "message")
-    return next(((index, text) for index, text in said if text.strip()), None)
+    """Of the last turn that the agent took: an earlier answer does not stand in for a missing one."""
+    took_turn = False
+    for index in reversed(range(len(record))):
+        step = record[index]
+        if step.type == "message" and step.text.strip():
+            return index, step.text
+        if step.type == "user" and took_turn:
+            break
+        took_turn = took_turn or step.type != "user"
+    return None
 
 
 def results_by_call(record: Record) -> dict[int, int]:

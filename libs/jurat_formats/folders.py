@@ -1,21 +1,35 @@
 """The content of a workspace's folder: what counts, its digest and its copy."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from jurat_domain.base import digest
+from jurat_domain.limits import MAX_BYTES
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.sources import file_digest
 
 MAX_ENTRIES = 100_000
 _IGNORED = {
-    *(".git", ".jurat", ".DS_Store", ".venv", "node_modules"),
+    *(".git", ".jurat", ".env", ".DS_Store", ".venv", "node_modules"),
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox"),
 }
+_PROJECT_KEYS = [re.compile(rb"""\b%b["']?\s*:""" % key) for key in (b"experiments", b"scenarios")]
+
+
+def is_project_file(path: Path) -> bool:
+    """Any, not just the one in use: each holds evaluations, which no agent may see."""
+    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        content = file.read(MAX_BYTES).replace(b"\0", b"")
+        return all(key.search(content) for key in _PROJECT_KEYS)
+    return False
 
 
 def pin_workspace(workspace: Workspace, project_file: Path) -> Pinned | None:
@@ -71,7 +85,7 @@ def _content(top: Path, folder: Path, project_file: Path) -> Iterator[Path]:
         if path.name in _IGNORED or not real.is_relative_to(top) or _IGNORED & set(real.relative_to(top).parts):
             continue
         if real.is_file():
-            if not (project_file.exists() and real.samefile(project_file)):
+            if not (project_file.exists() and real.samefile(project_file)) and not is_project_file(real):
                 yield path
         elif real.is_dir():
             yield path

@@ -1,5 +1,6 @@
 """The connection to Postgres, which may be down at any time."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,9 @@ class Database:
         except _REBUILDS:
             raise Unavailable("the read models are being built") from None
         except _OUTAGES as error:
+            # A transaction that is cancelled while the server dies raises this in the cancellation's place.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
             raise Unavailable(f"Postgres does not answer: {error or type(error).__name__}") from None
 
 

@@ -65,6 +65,8 @@ class Attempt:
     budget: Budget | None
     patience: float
     user: Callable[["Attempt"], AsyncIterator[str]]
+    max_cost: float | None = None
+    """Of the whole execution. The scheduler sees only what has ended."""
     record: Record = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     user_usage: Usage | None = None
@@ -85,6 +87,8 @@ class Attempt:
             lead = f"{self.context}\n\n" if with_context and self.context and not self.record else ""
             self.record.append(Said(type="user", text=text))
             yield lead + text
+            if self.record[-1].type == "user":
+                self.record.append(Said(type="message", text=""))
             self.hold_to_budget()
 
     def dialogue(self) -> list[dict[str, str]]:
@@ -121,5 +125,7 @@ class Attempt:
         """A driver that loops calls this at every round."""
         if self.budget and (breach := self.budget.breach(self.usage)):
             raise Ended(*breach, final=True)
+        if self.max_cost and ((self.usage + (self.user_usage or Usage())).cost or 0) > self.max_cost:
+            raise Ended("error", f"one run has cost more than the max_cost of ${self.max_cost:g}", halts=True)
         if self._size > MAX_BYTES:
             raise Ended("failed", f"the record has grown past the limit of {MAX_BYTES // 1_000_000} MB")

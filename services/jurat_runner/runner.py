@@ -64,7 +64,14 @@ class Runner:
     def _prepare(self, run: str, plan: Plan, slot: Slot) -> Attempt:
         user = partial(user_turns, slot.scenario, plan.judge.model if plan.judge else None)
         return Attempt(
-            self._bench, run, plan.experiment.context, slot.agent.sources, slot.scenario.budget, plan.patience, user
+            self._bench,
+            run,
+            plan.experiment.context,
+            slot.agent.sources,
+            slot.scenario.budget,
+            plan.patience,
+            user,
+            plan.max_cost,
         )
 
     async def _try(self, execution: str, plan: Plan, slot: Slot, attempt: Attempt) -> Ended | None:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from jurat_domain.limits import MAX_BYTES
 from jurat_domain.program import Program, paths_in
+from jurat_formats.folders import is_project_file
 from jurat_runner.attempt import Attempt, Ended
 
 _SYSTEM = "bin sbin lib lib32 lib64 libx32 libexec share include local"
@@ -24,7 +24,6 @@ _OF_VERSION_SWITCHER = "versions version installs plugins pyenv.d"
 _PATH_VARIABLES = (
     "PYTHONPATH NODE_PATH LD_LIBRARY_PATH JAVA_HOME SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS"
 )
-_EXPERIMENTS = re.compile(rb"""^experiments\s*:|["']experiments["']\s*:""", re.MULTILINE)
 
 
 def shown(attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]) -> set[Path]:
@@ -57,9 +56,7 @@ def project_files(attempt: Attempt) -> list[Path]:
 
 @lru_cache(1000)
 def _has_experiments(file: Path, _changed: int) -> bool:
-    with suppress(OSError), file.open("rb") as content:
-        return bool(_EXPERIMENTS.search(content.read(MAX_BYTES).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")))
-    return False
+    return is_project_file(file)
 
 
 def _readable(name: str, root: Path | None) -> Path:

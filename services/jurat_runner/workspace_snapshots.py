@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Workspace
-from jurat_formats.folders import copy_content, folder_digest
+from jurat_formats.folders import copy_content, folder_digest, is_project_file
 from jurat_formats.repositories import export, start_history
 from jurat_runner.attempt import Ended
 
@@ -62,6 +62,8 @@ def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
     for start in range(1, len(parts)):
         if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
             path.resolve().unlink()
+    for path in [path for path in copy.rglob("*") if not path.is_symlink() and is_project_file(path)]:
+        path.unlink()
     for link in [path for path in copy.rglob("*") if path.is_symlink()]:
         if not (link.exists() and link.resolve().is_relative_to(copy.resolve())):
             link.unlink()

@@ -55,3 +55,8 @@ async def test_max_cost_halts_an_execution_judging_included(idle, model, monkeyp
     calls = len(model.requests)
     unpriced, _ = await idle.run(project(cases(2)), max_cost=1, judge="openai/unknown")
     assert ("JURAT_PRICES" in unpriced.reason, len(model.requests)) == (True, calls)
+
+
+async def test_a_silent_last_turn_does_not_pass_on_an_earlier_answer(cluster):
+    agent = script("import sys; print('Goodbye' if sys.stdin.read() == 'Go' else '')")
+    assert (await cluster.run_one(project(checked({"contains": "Goodbye"}, turns=["More"]), agent))).verdict == "fail"

@@ -10,10 +10,11 @@ from jurat_runner.programs import resolved, running
 async def drive(agent: CommandAgent, attempt: Attempt) -> None:
     """The program runs once a turn, in the same folder. A file tells it what was said before."""
     history = attempt.scratch / "history.json"
+    system = [{"role": "system", "content": attempt.context}] if attempt.context else []
     async for text in attempt.turns(with_context=True):
         output = bytearray()
         history.unlink(missing_ok=True)  # The last turn may have left a link in its place.
-        history.write_text(json.dumps(attempt.dialogue()[:-1]))
+        history.write_text(json.dumps(system + earlier if (earlier := attempt.dialogue()[:-1]) else []))
         try:
             async with running(
                 attempt, agent, resolved(agent.command, attempt), {"JURAT_HISTORY": str(history)}

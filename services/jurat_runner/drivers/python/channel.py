@@ -98,5 +98,8 @@ async def imported(agent: PythonAgent, attempt: Attempt, *socket: str) -> AsyncI
             except TimeoutError:
                 raise Ended("error", f"{agent.function} takes over {IMPORT_SECONDS} s to import", halts=True) from None
             except Ended as ended:
-                raise Ended("error", f"{agent.function} cannot be imported: {ended}", halts=True) from None
+                hint = " In the sandbox, list its other modules in `sources`." * (
+                    attempt.bench.settings.programs == "sandboxed"
+                )
+                raise Ended("error", f"{agent.function} cannot be imported: {ended}{hint}", halts=True) from None
         yield channel, module
