@@ -77,8 +77,9 @@ class Log:
         return event if isinstance(event, kind) else None
 
     async def head(self) -> int:
-        """The sequence of the last event."""
-        return await self.stream.head()
+        """The sequence of the last event. ">" is quick, but finds nothing if the very last one was erased."""
+        message = await self.stream.last(">") or await self.stream.last(subjects.ALL)
+        return message.sequence if message else 0
 
     async def id_at(self, sequence: int) -> str | None:
         message = await self.stream.next(subjects.ALL, sequence - 1)

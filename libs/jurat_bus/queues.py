@@ -7,10 +7,12 @@ import structlog
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored
+from jurat_bus.roll import present
 from jurat_bus.stream import Message
 from jurat_bus.worker import Queue, Worker
 from jurat_domain.events import ExecutionEvent, RunEvent
 from jurat_domain.refusals import NotFound
+from jurat_domain.waiting import Presence, Wait
 from jurat_domain.webhooks import Webhook
 
 IMPORTER = Queue("importer", [f"{subjects.INBOX}.>"])
@@ -18,7 +20,13 @@ SCHEDULER = Queue("scheduler", [subjects.execution("*", "launched")])
 RUNNER = Queue("runner", [subjects.runs("*", "queued.runner")])
 JUDGE = Queue("judge", [subjects.execution("*", "launched"), subjects.runs("*", "ended")])
 VERDICT = Queue(
-    "verdict", [subjects.runs("*", "ended"), subjects.runs("*", "judged.*"), subjects.execution("*", "finished")]
+    "verdict",
+    [
+        subjects.runs("*", "ended"),
+        subjects.runs("*", "judged.*"),
+        subjects.execution("*", "finished"),
+        subjects.execution("*", "deleted"),
+    ],
 )
 
 
@@ -38,6 +46,7 @@ async def work(
     capacity: int,
     grace: float = 0,
     records: bool = False,
+    waits: Callable[[], dict[str, Wait]] = dict,
 ) -> None:
     """Call `handle` with each event of the queue, and whether it was delivered before, until cancelled."""
 
@@ -50,4 +59,5 @@ async def work(
         with suppress(NotFound):  # An event of an execution that the log does not hold needs no work.
             await handle(stored, again)
 
-    await Worker(log.stream, queue, decode_and_handle, capacity, log.ack_wait).run(grace)
+    async with present(log, lambda: Presence(service=queue.name, waits=waits())):
+        await Worker(log.stream, queue, decode_and_handle, capacity, log.ack_wait).run(grace)

@@ -66,12 +66,6 @@ class Stream:
     async def next(self, subject: str, after: int) -> Message | None:
         return await self._get({"next_by_subj": subject, "seq": after + 1})
 
-    async def head(self) -> int:
-        """The sequence of the last message."""
-        info = await self.api(f"STREAM.INFO.{self.name}", {})
-        assert info is not None
-        return int(info["state"]["last_seq"])
-
     async def oldest(self) -> datetime | None:
         """When the first message that it still holds was stored."""
         info = await self.api(f"STREAM.INFO.{self.name}", {})

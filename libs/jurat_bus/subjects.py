@@ -106,6 +106,8 @@ def of(event: events.Event) -> str:
             return execution(event.execution, "ready")
         case events.ExecutionStopped():
             return execution(event.execution, "stopped")
+        case events.ExecutionDeleted():
+            return execution(event.execution, "deleted")
         case events.ExecutionFinished():
             return execution(event.execution, "finished")
         case events.EventAccepted():

@@ -8,9 +8,12 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
+from jurat_client.comparisons import Comparisons
 from jurat_client.following import Following
+from jurat_client.schedules import Schedules
 from jurat_client.serving import Serving
 from jurat_client.transport import path_of
+from jurat_client.verdicts import Verdicts
 from jurat_client.webhooks import Webhooks
 from jurat_domain.execution import Execution, Score
 from jurat_domain.experiment import ExperimentRevision
@@ -21,6 +24,7 @@ from jurat_domain.launch import LaunchOptions, LaunchRequest
 from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, RunQuery, ScoreQuery
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.record import Step, Transcript
+from jurat_domain.redo import RedoOptions
 from jurat_domain.refusals import Refusal
 from jurat_domain.run import Run
 from jurat_domain.versions import AgentVersion
@@ -48,7 +52,7 @@ def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
         yield batch
 
 
-class AsyncClient(Following, Serving, Webhooks):
+class AsyncClient(Comparisons, Following, Schedules, Serving, Verdicts, Webhooks):
     """The keywords of a launch are the fields of LaunchOptions, and those of a list the fields of its query."""
 
     async def apply(self, request: ApplyRequest) -> Applied:
@@ -78,6 +82,17 @@ class AsyncClient(Following, Serving, Webhooks):
 
     async def cancel(self, execution: str) -> None:
         await self._post(path_of("executions", execution, "cancel"), NoneType)
+
+    async def rejudge(self, execution: str, /, **options: object) -> Execution:
+        return await self._post(
+            path_of("executions", execution, "rejudge"), Execution, _with(RedoOptions, None, options)
+        )
+
+    async def retry(self, execution: str, /, **options: object) -> Execution:
+        return await self._post(path_of("executions", execution, "retry"), Execution, _with(RedoOptions, None, options))
+
+    async def delete(self, execution: str) -> None:
+        await self._post(path_of("executions", execution, "delete"), NoneType)
 
     def executions(self, /, query: ExecutionQuery | None = None, **filters: object) -> AsyncIterator[Execution]:
         return self._pages("/executions", Execution, _with(ExecutionQuery, query, filters))

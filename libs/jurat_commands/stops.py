@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands.plans import plan_of
-from jurat_domain.events import ExecutionStopped
+from jurat_domain.events import ExecutionDeleted, ExecutionStopped
 from jurat_domain.keys import Key
 from jurat_domain.text import shorten
 
@@ -32,10 +32,11 @@ class Stopped(Exception):
 
 
 class Stops:
-    """Knows every stopped execution while `watching`."""
+    """Knows every stopped or deleted execution while `watching`."""
 
     def __init__(self) -> None:
         self._stops: dict[str, ExecutionStopped] = {}
+        self.deleted: set[str] = set()
         self._scopes: dict[asyncio.Timeout, str] = {}
 
     @asynccontextmanager
@@ -43,10 +44,18 @@ class Stops:
         caught_up = asyncio.Event()
 
         async def watch() -> None:
-            async for batch, at_end in log.follow([subjects.execution("*", "stopped")], after=0):
+            async for batch, at_end in log.follow(
+                [subjects.execution("*", fact) for fact in ("stopped", "deleted")], after=0
+            ):
                 for stored in batch:
-                    if isinstance(stored.event, ExecutionStopped):
-                        self._stop(stored.event)
+                    match event := stored.event:
+                        case ExecutionStopped():
+                            self._stop(event)
+                        case ExecutionDeleted(at=at, execution=execution):
+                            self.deleted.add(execution)
+                            self._stop(
+                                ExecutionStopped(at=at, execution=execution, status="cancelled", reason="deleted")
+                            )
                 if at_end:
                     caught_up.set()
 

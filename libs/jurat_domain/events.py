@@ -7,6 +7,7 @@ from pydantic import Field
 
 from jurat_domain.base import Model
 from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.figures import AgentFigures
 from jurat_domain.keys import Key
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.record import Record
@@ -102,20 +103,13 @@ class ExecutionStopped(ExecutionEvent):
     reason: str
 
 
-class AgentFigures(Model):
-    id: str
-    version: int
-    selector: str
-    verdict: ExecutionVerdict | None = None
-    pass_rate: float = 0
-    counts: Counts
-
-
 class ExecutionFinished(ExecutionEvent):
     """The counts are final."""
 
     experiment: str
     launched_at: datetime
+    ran_at: datetime | None = None
+    """When the agent ran, if that was in an earlier execution."""
     all_scenarios: bool
     status: Literal["finished", "cancelled", "halted"]
     reason: str | None = None
@@ -123,6 +117,12 @@ class ExecutionFinished(ExecutionEvent):
     pass_rate: float
     counts: Counts
     agents: list[AgentFigures]
+
+
+class ExecutionDeleted(ExecutionEvent):
+    """The tombstone of an execution whose runs are erased."""
+
+    deleted_by: str
 
 
 class VerdictStood(Event):
@@ -176,6 +176,8 @@ class RunSpent(RunEvent):
     usage: Usage = Field(default_factory=Usage)
     user_usage: Usage | None = None
     """Of a simulated user."""
+    copied_from: str | None = None
+    """The run of the parent execution that this one repeats, and that has paid for it."""
 
 
 class RunInterrupted(RunSpent):
@@ -229,6 +231,7 @@ EVENTS: tuple[type[Event], ...] = (
     JudgeReady,
     ExecutionStopped,
     ExecutionFinished,
+    ExecutionDeleted,
     VerdictStood,
     RunQueued,
     RunStarted,

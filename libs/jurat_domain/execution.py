@@ -7,7 +7,6 @@ from pydantic import Field
 
 from jurat_domain.base import Model
 from jurat_domain.events import (
-    AgentFigures,
     EvaluationJudged,
     Event,
     ExecutionFinished,
@@ -15,9 +14,11 @@ from jurat_domain.events import (
     RunSpent,
     VerdictComputed,
 )
+from jurat_domain.figures import AgentFigures
 from jurat_domain.plan import PinnedJudge, agent_position
 from jurat_domain.scoring import Counts, ExecutionVerdict
 from jurat_domain.usage import Usage
+from jurat_domain.waiting import Wait
 
 ExecutionStatus = Literal["running", "finished", "halted", "cancelled"]
 
@@ -44,6 +45,10 @@ class Execution(Model):
     all_scenarios: bool
     launched_by: str
     launched_at: datetime
+    ran_at: datetime = Field(description="When the agent ran: for a rejudge or a retry, in an earlier execution.")
+    parent: str | None = Field(None, description="The execution that it rejudges or retries.")
+    active_at: datetime = Field(description="When something last happened in it.")
+    waiting_for: Wait | None = Field(None, description="Why nothing has happened since.")
     finished_at: datetime | None = None
     agent_usage: Usage = Field(default_factory=Usage)
     judge_usage: Usage = Field(default_factory=Usage)
@@ -73,11 +78,15 @@ class Execution(Model):
             all_scenarios=plan.all_scenarios,
             launched_by=launch.launched_by,
             launched_at=launch.at,
+            ran_at=plan.ran_at(launch.at),
+            parent=plan.parent.execution if plan.parent else None,
+            active_at=launch.at,
         )
 
     def apply(self, event: Event) -> None:
+        self.active_at = event.at
         match event:
-            case RunSpent():
+            case RunSpent(copied_from=None):
                 self.user_usage += event.user_usage or Usage()
                 self.agent_usage += event.usage
                 self._agent(event.slot).agent_usage += event.usage

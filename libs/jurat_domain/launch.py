@@ -32,6 +32,14 @@ def require_scenarios(wanted: list[str], known: set[str]) -> None:
         raise Refusal(f"there is no scenario '{min(unknown)}'{suggestion(min(unknown), known)}")
 
 
+def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str | None) -> PinnedJudge | None:
+    if not any(scenario.needs_judge for scenario in experiment.scenarios):
+        return None
+    if model := chosen or (experiment.judge.model if experiment.judge else default):
+        return PinnedJudge(model=model, prompt_version=PROMPT_VERSION)
+    raise Refusal.at(["judge"], "no judge model: set judge.model here, pass --judge, or set JURAT_JUDGE")
+
+
 def plan_launch(
     experiment: ExperimentRevision, agents: list[PinnedAgent], options: LaunchOptions, origin: Origin = "agent"
 ) -> Plan:
@@ -51,17 +59,12 @@ def plan_launch(
             raise Refusal.at(
                 ["scenarios", position], f"has a workspace, which the external agent {external} cannot be given"
             )
-    judge = None
-    if any(scenario.needs_judge for scenario in chosen.values()):
-        model = options.judge or (experiment.judge.model if experiment.judge else options.default_judge)
-        if model is None:
-            raise Refusal.at(["judge"], "no judge model: set judge.model here, pass --judge, or set JURAT_JUDGE")
-        judge = PinnedJudge(model=model, prompt_version=PROMPT_VERSION)
+    narrowed = experiment.model_copy(update={"scenarios": list(chosen.values())})
     plan = Plan(
-        experiment=experiment.model_copy(update={"scenarios": list(chosen.values())}),
+        experiment=narrowed,
         all_scenarios=len(chosen) == len(experiment.scenarios),
         agents=agents,
-        judge=judge,
+        judge=pin_judge(narrowed, options.judge, options.default_judge),
         repetitions=options.repetitions or experiment.repetitions,
         concurrency=options.concurrency or experiment.concurrency,
         max_cost=options.max_cost or experiment.max_cost,

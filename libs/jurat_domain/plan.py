@@ -1,5 +1,6 @@
 """What a launch pins, and the slots that follow from it."""
 
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from jurat_domain.base import Model
@@ -20,6 +21,14 @@ class PinnedAgent(AgentVersion):
 class PinnedJudge(Model):
     model: str
     prompt_version: int
+
+
+class Parent(Model):
+    execution: str
+    kind: Literal["rejudge", "retry"]
+    ran_at: datetime
+    scenarios: list[int] | None = None
+    """The position that each scenario has in the parent, if not the same."""
 
 
 class Slot(NamedTuple):
@@ -55,6 +64,7 @@ class Plan(Model):
     patience: float
     max_cost: float | None = None
     origin: Origin = "agent"
+    parent: Parent | None = None
     commits: dict[str, str] = {}
     """Of the workspaces that are git repositories, by `Workspace.revision`."""
 
@@ -65,6 +75,17 @@ class Plan(Model):
     @property
     def total(self) -> int:
         return self.slots_per_agent * len(self.agents)
+
+    def ran_at(self, launched_at: datetime) -> datetime:
+        return self.parent.ran_at if self.parent else launched_at
+
+    def parent_run(self, slot: int) -> str | None:
+        if self.parent is None:
+            return None
+        scenario, rest = divmod(slot, width := self.repetitions * len(self.agents))
+        return run_id(
+            self.parent.execution, self.parent.scenarios[scenario] * width + rest if self.parent.scenarios else slot
+        )
 
     def slot(self, slot: int) -> Slot:
         return Slot(

@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from jurat_domain.events import (
-    AgentFigures,
     Event,
     ExecutionFinished,
     ExecutionLaunched,
@@ -13,6 +12,7 @@ from jurat_domain.events import (
     RunQueued,
     VerdictComputed,
 )
+from jurat_domain.figures import AgentFigures
 from jurat_domain.plan import Plan, agent_position, run_id, split_run_id
 from jurat_domain.scoring import Counts, Decision, decide_execution
 
@@ -93,6 +93,7 @@ class Progress:
             execution=self.execution,
             experiment=self.plan.experiment.id,
             launched_at=self._launched_at,
+            ran_at=self.plan.parent.ran_at if self.plan.parent else None,
             all_scenarios=self.plan.all_scenarios,
             status=self.stop.status if self.stop else "finished",
             reason=self.stop.reason if self.stop else None,

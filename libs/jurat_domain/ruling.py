@@ -10,6 +10,7 @@ from jurat_domain.evidence import carries_yes, locate
 from jurat_domain.record import Record
 from jurat_domain.results import About, EvaluationResult, FailureCause
 from jurat_domain.text import shorten
+from jurat_domain.usage import Usage
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 # Small models carry the scale of a score over to their confidence.
@@ -36,27 +37,34 @@ class ScoredAnswer(Answer):
 
 
 def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -> EvaluationResult:
-    evidence = locate(answer.quotes, record, about)
     score = answer.score if isinstance(answer, ScoredAnswer) else None
-    cause: FailureCause | None = None
-    if answer.answer == "unclear":
-        cause = "unclear"
-    elif score is not None and score < (evaluation.floor or 0):
-        cause = "below_floor"
-    elif score is None and answer.answer == "no":
-        cause = "answered_no"
-    elif answer.confidence < (evaluation.min_confidence or 0):
-        cause = "low_confidence"
-    elif not carries_yes(evidence, about):
-        cause = "no_evidence"
-    return EvaluationResult(
+    said: FailureCause | None = "unclear" if answer.answer == "unclear" else None
+    heard = EvaluationResult(
         id=evaluation.id,
-        outcome="failed" if cause else "passed",
-        cause=cause,
+        outcome="failed",
+        cause="answered_no" if answer.answer == "no" and score is None else said,
         score=score,
         confidence=answer.confidence,
         about=about,
         reasoning=shorten(answer.reasoning, 10_000),
-        evidence=evidence,
-        rejected_quotes=[shorten(quote, 300) for quote in answer.quotes[:3]] if cause == "no_evidence" else [],
+        evidence=locate(answer.quotes, record, about),
     )
+    result = rule_again(evaluation, heard)
+    if result.cause == "no_evidence":
+        result.rejected_quotes = [shorten(quote, 300) for quote in answer.quotes[:3]]
+    return result
+
+
+def rule_again(evaluation: Evaluation, heard: EvaluationResult) -> EvaluationResult:
+    """Hold what a judge has said to this evaluation's floors. That takes no call."""
+    cause: str | None = None
+    if heard.cause in ("unclear", "answered_no"):
+        cause = heard.cause
+    elif (heard.score or 0) < (evaluation.floor or 0):
+        cause = "below_floor"
+    elif (heard.confidence or 0) < (evaluation.min_confidence or 0):
+        cause = "low_confidence"
+    elif not carries_yes(heard.evidence, heard.about or "actions"):
+        cause = "no_evidence"
+    ruling = {"id": evaluation.id, "outcome": "failed" if cause else "passed", "cause": cause, "usage": Usage()}
+    return heard.model_copy(update=ruling)

@@ -42,6 +42,7 @@ class Run(Model):
     score: float | None = None
     evaluation_results: list[PlacedResult] = Field(default_factory=list)
     imported_from: str | None = None
+    copied_from: str | None = Field(None, description="The parent execution's run, whose record and usage these are.")
     attempts: int = 0
     started_at: datetime | None = None
     ended_at: datetime | None = None
@@ -60,6 +61,7 @@ class Run(Model):
             case RunEnded():
                 failed = isinstance(event, RunFailed) and event
                 self.status, self.message = (failed.status, failed.message) if failed else ("completed", None)
+                self.copied_from = event.copied_from
                 self.ended_at, self.seconds, self.imported_from = event.at, event.seconds, event.imported_from
                 self.agent_usage += event.usage
             case EvaluationJudged():

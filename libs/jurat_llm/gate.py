@@ -3,7 +3,10 @@
 import asyncio
 import random
 from collections.abc import Callable
+from datetime import UTC, datetime
 from time import monotonic
+
+from jurat_domain.waiting import Wait
 
 _LOOK_AGAIN = 0.2
 _LONGEST_PAUSE = 5
@@ -13,6 +16,8 @@ class Gate:
     def __init__(self) -> None:
         self.answered_at = 0.0
         self.trouble = ""
+        self.wait: Wait | None = None
+        """What callers wait for, until the model answers again."""
         self._strikes = 0
         self._struck_at = 0.0
         self._opens_at = 0.0
@@ -35,10 +40,14 @@ class Gate:
         if self._probing:
             self._opens_at = 0
         self._strikes, self.answered_at = 0, monotonic()
+        if self.answered_at >= self._opens_at:
+            self.wait = None
 
-    def refused(self, sent_at: float, trouble: str, retry_after: float | None) -> None:
+    def refused(self, sent_at: float, limited: bool, trouble: str, retry_after: float | None) -> None:
         """Calls that were in flight together count as one strike."""
         now, self.trouble = monotonic(), trouble
+        since = self.wait.since if self.wait else datetime.now(UTC)
+        self.wait = Wait(what="rate_limit" if limited else "outage", since=since, detail=trouble)
         if sent_at >= self._struck_at:
             self._strikes, self._struck_at = self._strikes + 1, now
             self._opens_at = now + self._pause()

@@ -11,8 +11,10 @@ from time import monotonic
 
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
+from structlog.contextvars import get_contextvars
 
 from jurat_domain.secrets import Secrets
+from jurat_domain.waiting import Wait
 from jurat_llm import direct
 from jurat_llm.call import Call, Halting, ModelError, Refused, Reply, TooLong
 from jurat_llm.completion import read_completion
@@ -46,6 +48,7 @@ class Models:
         self._direct, self._lite = direct.Direct(), Lite()
         self._gates: defaultdict[str, Gate] = defaultdict(Gate)
         self._checked: set[str] = set()
+        self._callers: dict[object, tuple[str, str]] = {}
 
     async def aclose(self) -> None:
         await self._direct.aclose()
@@ -62,6 +65,21 @@ class Models:
     async def complete(self, call: Call, patience: float, lose: Callable[[float], None] = lambda _: None) -> Reply:
         """Outlast rate limits and outages. `lose` is told of the seconds that they cost."""
         await self.check(call.model)
+        self._callers[ticket := object()] = get_contextvars().get("execution", ""), call.model
+        try:
+            return await self._complete(call, patience, lose)
+        finally:
+            del self._callers[ticket]
+
+    def waits(self) -> dict[str, Wait]:
+        """The trouble that calls are waiting out right now, by the execution that they work for."""
+        return {
+            execution: wait.model_copy(update={"detail": f"{model}: {wait.detail}"})
+            for execution, model in set(self._callers.values())
+            if (wait := self._gates[model].wait)
+        }
+
+    async def _complete(self, call: Call, patience: float, lose: Callable[[float], None]) -> Reply:
         gate, began, lone_failures = self._gates[call.model], monotonic(), 0
         failed_at = float("inf")
         while await gate.enter(began, patience, lose):
@@ -71,7 +89,7 @@ class Models:
             except Refused as refusal:
                 trouble = self._secrets.mask(str(refusal))
                 self._raise_if_final(call.model, refusal.status, trouble)
-                gate.refused(sent_at, trouble, _seconds(refusal.retry_after))
+                gate.refused(sent_at, refusal.status == 429, trouble, _seconds(refusal.retry_after))
                 lose(monotonic() - sent_at)
                 if refusal.status == 500 and gate.answered_at < failed_at < sent_at:
                     await self._probe(call, gate, lose)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from jurat_domain.events import Event, ExecutionEvent, ExecutionFinished, ExecutionLaunched, RunEvent
+from jurat_domain.events import Event, ExecutionDeleted, ExecutionEvent, ExecutionFinished, ExecutionLaunched, RunEvent
 from jurat_domain.execution import Execution, Score
 from jurat_domain.run import Run
 from jurat_views.database import Connection
@@ -34,6 +34,8 @@ async def project_history(connection: Connection, batch: Sequence[tuple[int, Eve
     await _store(connection, "store_runs", [row["position"] for row in rows], runs.values())
     await _store(connection, "store_executions", list(executions), executions.values())
     await _close(connection, finished)
+    if deleted := [sequences[x] for x, event in events if isinstance(event, ExecutionDeleted) and x in sequences]:
+        await connection.executemany(SQL["delete_execution"], [(sequence,) for sequence in deleted])
 
 
 async def _add_launches(connection: Connection, launches: list[tuple[int, ExecutionLaunched]]) -> None:

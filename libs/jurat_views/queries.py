@@ -41,54 +41,54 @@ class Queries:
             return await read_position(connection)
 
     async def execution(self, execution: str) -> Execution:
-        row = await self._one(f"execution '{execution}'", "execution", execution)
+        row = await self.one(f"execution '{execution}'", "execution", execution)
         return Execution.model_validate_json(row["document"])
 
     async def executions(self, query: ExecutionQuery) -> Page[Execution]:
         agent = f"{query.agent or ''}@{query.version}" if query.version else query.agent
         filters = (query.experiment, agent, _utc(query.since), _utc(query.until), query.verdict, query.status)
-        return await self._page("executions", _document(Execution), query, *filters)
+        return await self.page("executions", document(Execution), query, *filters)
 
     async def slots(self, execution: str, query: RunQuery) -> Page[Run]:
-        sequence = (await self._one(f"execution '{execution}'", "execution_sequence", execution))["sequence"]
+        sequence = (await self.one(f"execution '{execution}'", "execution_sequence", execution))["sequence"]
         filters = (*_history(query), query.verdict, query.status, query.scenario)
-        return await self._page("slots", run_of, query, *filters, sequence)
+        return await self.page("slots", run_of, query, *filters, sequence)
 
     async def run(self, run: str) -> Run:
-        return run_of(await self._one(f"run '{run}'", "run", *split_run_id(run)))
+        return run_of(await self.one(f"run '{run}'", "run", *split_run_id(run)))
 
     async def runs(self, query: RunQuery) -> Page[Run]:
-        return await self._page("runs", run_of, query, *_history(query), query.verdict, query.status, query.scenario)
+        return await self.page("runs", run_of, query, *_history(query), query.verdict, query.status, query.scenario)
 
     async def scores(self, query: ScoreQuery) -> Page[Score]:
-        return await self._page("scores", _document(Score), query, *_history(query), query.verdict)
+        return await self.page("scores", document(Score), query, *_history(query), query.verdict)
 
     async def agents(self, query: PageQuery) -> Page[AgentVersion]:
-        return await self._page("agents", _labelled, query)
+        return await self.page("agents", _labelled, query)
 
     async def agent_versions(self, agent: str, query: PageQuery) -> Page[AgentVersion]:
-        page = await self._page("agent_versions", _labelled, query, agent)
+        page = await self.page("agent_versions", _labelled, query, agent)
         if not page.data and not query.cursor:
             raise NotFound(f"there is no agent '{agent}'")
         return page
 
     async def experiments(self, query: PageQuery) -> Page[ExperimentSummary]:
-        return await self._page("experiments", _document(ExperimentSummary), query)
+        return await self.page("experiments", document(ExperimentSummary), query)
 
     async def keys(self, query: PageQuery) -> Page[Key]:
-        return await self._page("keys", _document(Key), query)
+        return await self.page("keys", document(Key), query)
 
     async def rejections(self, query: PageQuery) -> Page[Rejection]:
-        return await self._page("rejections", _document(Rejection), query)
+        return await self.page("rejections", document(Rejection), query)
 
     async def webhooks(self, query: PageQuery) -> Page[Webhook]:
-        return await self._page("webhooks", _document(Webhook), query)
+        return await self.page("webhooks", document(Webhook), query)
 
     async def deliveries(self, webhook: str, query: PageQuery) -> Page[Delivery]:
-        await self._one(f"webhook '{webhook}'", "webhook", webhook)
-        return await self._page("deliveries", _document(Delivery), query, webhook)
+        await self.one(f"webhook '{webhook}'", "webhook", webhook)
+        return await self.page("deliveries", document(Delivery), query, webhook)
 
-    async def _rows(self, statement: str, *arguments: object) -> list[Record]:
+    async def rows(self, statement: str, *arguments: object) -> list[Record]:
         async with self.database.connection() as connection:
             before = await read_position(connection)
             rows = await connection.fetch(SQL[statement], *arguments)
@@ -97,18 +97,18 @@ class Queries:
                 raise Unavailable("the read models are being built")
             return rows
 
-    async def _one(self, what: str, statement: str, *arguments: object) -> Record:
-        if rows := await self._rows(statement, *arguments):
+    async def one(self, what: str, statement: str, *arguments: object) -> Record:
+        if rows := await self.rows(statement, *arguments):
             return rows[0]
         raise NotFound(f"there is no {what}")
 
-    async def _page(self, statement: str, read: Callable[[Record], M], query: PageQuery, *filters: object) -> Page[M]:
-        rows = await self._rows(statement, query.position, query.limit + 1, *filters)
+    async def page(self, statement: str, read: Callable[[Record], M], query: PageQuery, *filters: object) -> Page[M]:
+        rows = await self.rows(statement, query.position, query.limit + 1, *filters)
         cursor = str(rows[-2]["position"]) if len(rows) > query.limit else None
         return Page(data=[read(row) for row in rows[: query.limit]], next_cursor=cursor)
 
 
-def _document(kind: type[M]) -> Callable[[Record], M]:
+def document(kind: type[M]) -> Callable[[Record], M]:
     return lambda row: kind.model_validate_json(row["document"])
 
 

@@ -17,6 +17,7 @@ from jurat_api import routes
 from jurat_api.backend import ApiSettings, Backend
 from jurat_api.documents import publish_documents
 from jurat_api.problems import answer_with_problems
+from jurat_api.waits import Waits
 from jurat_bus.log import Log
 from jurat_commands.inbox import Inbox
 from jurat_domain.secrets import Secrets
@@ -53,7 +54,9 @@ class _Server(uvicorn.Server):
 async def serve(log: Log) -> None:
     settings, secrets, app = ApiSettings(), Secrets(os.environ), build()
     async with open_database(settings.postgres_url.get_secret_value(), connections=10) as database:
-        app.state.backend = Backend(log, Queries(database), settings, secrets, Inbox(log, secrets, settings.judge))
+        app.state.backend = Backend(
+            log, Queries(database), settings, secrets, Inbox(log, secrets, settings.judge), Waits(log)
+        )
         config = uvicorn.Config(
             app,
             host=settings.host,

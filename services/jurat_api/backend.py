@@ -10,6 +10,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from pydantic import Field, SecretStr
 
+from jurat_api.waits import Waits
 from jurat_bus.log import Log
 from jurat_bus.settings import LaunchSettings, PostgresUrl
 from jurat_commands import keys
@@ -50,6 +51,7 @@ class Backend:
     settings: ApiSettings
     secrets: Secrets
     inbox: Inbox
+    waits: Waits
 
     async def authenticate(self, secret: str) -> Key:
         operator = self.settings.admin_key

@@ -3,7 +3,21 @@
 import signal
 from collections.abc import Callable
 
-from jurat_cli.commands import agents, events, executions, keys, logins, project, runs, servers, webhooks
+from jurat_cli.commands import (  # noqa: F401  They add to `jurat executions`.
+    agents,
+    comparisons,
+    events,
+    executions,
+    history,
+    keys,
+    logins,
+    project,
+    runs,
+    schedules,
+    servers,
+    verdicts,
+    webhooks,
+)
 from jurat_cli.options import group
 
 app = group("Tells whether a change made your AI agent better or worse.")
@@ -15,6 +29,8 @@ for command in COMMANDS:
     app.command()(command)
 app.add_typer(executions.app, name="executions")
 app.add_typer(runs.app, name="runs")
+app.add_typer(verdicts.app, name="verdicts")
+app.add_typer(schedules.app, name="schedules")
 app.add_typer(agents.app, name="agents")
 app.add_typer(events.app, name="events")
 app.add_typer(keys.app, name="keys")

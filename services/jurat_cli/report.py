@@ -48,6 +48,8 @@ async def print_execution(client: AsyncClient, execution: Execution) -> None:
     console.print(Text.assemble((execution.experiment, "bold"), "  ", verdict_text(execution.verdict), tally))
     if execution.reason:
         console.print(Text(printable(f"{execution.status.capitalize()}: {execution.reason}"), "yellow"))
+    if wait := execution.waiting_for:
+        console.print(Text(printable(f"Waiting since {wait.since.astimezone():%F %T}: {wait.detail}"), "yellow"))
     used = _usage("agent", execution.agent_usage) + _usage("judge", execution.judge_usage)
     used += _usage("simulated user", execution.user_usage)
     console.print(f"execution {execution.id}, {execution.status}{used}", style="dim")

@@ -76,6 +76,7 @@ def _progress(executions: list[Execution]) -> Iterator[Callable[[Execution], Non
 
         def show(execution: Execution) -> None:
             counts = [f"{n} {name.replace('_', ' ')}" for name, n in execution.counts if n and name != "total"]
+            counts += [f"waiting: {execution.waiting_for.what.replace('_', ' ')}"] if execution.waiting_for else []
             bars.update(tasks[execution.id], completed=execution.counts.decided, tally=", ".join(counts))
 
         yield show

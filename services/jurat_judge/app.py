@@ -23,4 +23,12 @@ async def serve(log: Log) -> None:
                 case RunCompleted():
                     await judge.judge(event)
 
-        await queues.work(log, queues.JUDGE, handle, capacity=settings.capacity, grace=settings.grace, records=True)
+        await queues.work(
+            log,
+            queues.JUDGE,
+            handle,
+            capacity=settings.capacity,
+            grace=settings.grace,
+            records=True,
+            waits=models.waits,
+        )

@@ -15,6 +15,7 @@ from jurat_domain.events import EvaluationJudged, ExecutionLaunched, JudgeReady,
 from jurat_domain.plan import PROMPT_VERSION, Plan
 from jurat_domain.results import EvaluationResult
 from jurat_judge.hearing import Hearing, unjudged
+from jurat_judge.precedents import precedent
 from jurat_judge.topics import Topics
 from jurat_llm.call import Halting, ModelError, TooLong
 from jurat_llm.models import Models
@@ -55,7 +56,8 @@ class Judge:
             elif await self._log.has(subjects.run(run.run_id, f"judged.{position}")):
                 return
             else:
-                result = await self._ask(hearing, evaluation, plan, run.execution)
+                known = await precedent(self._log, plan, run, evaluation)
+                result = known or await self._ask(hearing, evaluation, plan, run.execution)
             await self._log.append(EvaluationJudged(at=now(), run_id=run.run_id, position=position, result=result))
 
         cold = hearing.worth_caching

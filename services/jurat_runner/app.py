@@ -25,4 +25,6 @@ async def serve(log: Log) -> None:
                 if isinstance(stored.event, RunQueued):
                     await runner.run(stored.event, again)
 
-            await queues.work(log, queues.RUNNER, handle, capacity=settings.capacity, grace=settings.grace)
+            await queues.work(
+                log, queues.RUNNER, handle, capacity=settings.capacity, grace=settings.grace, waits=models.waits
+            )

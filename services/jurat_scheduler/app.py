@@ -7,6 +7,9 @@ from jurat_bus.log import Log, Stored
 from jurat_domain.events import ExecutionLaunched
 from jurat_scheduler.conductor import Conductor
 from jurat_scheduler.news import News
+from jurat_scheduler.retention import delete_old
+from jurat_scheduler.schedules import fire_schedules
+from jurat_scheduler.triggers import pull_triggers
 
 LIVE_EXECUTIONS = 10_000
 
@@ -20,4 +23,6 @@ async def serve(log: Log) -> None:
 
     async with asyncio.TaskGroup() as group:
         group.create_task(news.follow(after=await log.head()))
+        for duty in (fire_schedules, pull_triggers, delete_old):
+            group.create_task(duty(log))
         group.create_task(queues.work(log, queues.SCHEDULER, conduct, capacity=LIVE_EXECUTIONS))

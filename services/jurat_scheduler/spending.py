@@ -14,7 +14,7 @@ async def hold_to_cost(log: Log, execution: str, max_cost: float, since: int) ->
     async for batch, _ in log.follow(patterns, since):
         for stored in batch:
             match stored.event:
-                case RunSpent(usage=agent, user_usage=user):
+                case RunSpent(usage=agent, user_usage=user, copied_from=None):
                     spent += agent + (user or Usage())
                 case EvaluationJudged(result=result):
                     spent += result.usage

@@ -7,13 +7,22 @@ from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import external, imports
 from jurat_domain.endings import ending_of
-from jurat_domain.events import RunFailed, RunQueued
+from jurat_domain.events import RunEnded, RunFailed, RunQueued
 from jurat_domain.plan import Plan
 from jurat_domain.record import led_by
+from jurat_domain.redo import runs_again
 
 
 async def supply(log: Log, plan: Plan, queued: RunQueued) -> None:
     """It may wait for a deadline, so cancel it once the slot has its verdict."""
+    if parent := plan.parent_run(queued.slot):
+        ending = await log.last(subjects.run(parent, "ended"), RunEnded)
+        if not runs_again(plan, ending):
+            ending = ending or RunFailed(
+                at=now(), run_id=parent, status="cancelled", message="the parent has no run here"
+            )
+            await log.append(ending.model_copy(update={"at": now(), "run_id": queued.run_id, "copied_from": parent}))
+            return
     match plan.origin:
         case "agent" if queued.deadline:
             if not await log.append(queued):

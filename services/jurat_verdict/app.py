@@ -7,8 +7,10 @@ from cachetools import LRUCache
 
 from jurat_bus import queues, subjects
 from jurat_bus.log import Log, Stored, now
+from jurat_commands.deletions import erase_runs
 from jurat_commands.plans import plan_of
-from jurat_domain.events import EvaluationJudged, ExecutionFinished, RunFailed
+from jurat_commands.stops import Stops
+from jurat_domain.events import EvaluationJudged, ExecutionDeleted, ExecutionFinished, RunEvent, RunFailed
 from jurat_domain.progress import verdict_computed
 from jurat_domain.results import EvaluationResult
 from jurat_domain.scoring import Decision, decide_run
@@ -17,7 +19,18 @@ from jurat_verdict.standings import Standings
 
 
 async def serve(log: Log) -> None:
-    await queues.work(log, queues.VERDICT, Verdicts(log).handle, capacity=1000, grace=1)
+    verdicts, stops = Verdicts(log), Stops()
+
+    async def handle(stored: Stored, _again: bool) -> None:
+        event = stored.event
+        # Whatever a slow worker appends to a deleted execution ends in an event that comes by here.
+        if isinstance(event, ExecutionDeleted) or (isinstance(event, RunEvent) and event.execution in stops.deleted):
+            await erase_runs(log, event.execution)
+        else:
+            await verdicts.handle(stored)
+
+    async with stops.watching(log):
+        await queues.work(log, queues.VERDICT, handle, capacity=1000, grace=1)
 
 
 class Verdicts:
@@ -27,7 +40,7 @@ class Verdicts:
         # Only saves reads: whatever is missing here is looked for in the log.
         self._heard: LRUCache[str, dict[int, EvaluationResult]] = LRUCache(2000)
 
-    async def handle(self, stored: Stored, _again: bool) -> None:
+    async def handle(self, stored: Stored) -> None:
         match event := stored.event:
             case RunFailed():
                 plan = await plan_of(self._log, event.execution)

@@ -51,3 +51,8 @@ on conflict (id) do update set document = excluded.document
 
 -- name: add_rejection
 insert into rejections values ($1, $2)
+
+-- name: delete_execution
+with no_runs as (delete from runs where position between $1::bigint * 1000000 and $1::bigint * 1000000 + 999999),
+    no_scores as (delete from scores where position between $1::bigint * 1000000 and $1::bigint * 1000000 + 999999)
+delete from executions where sequence = $1

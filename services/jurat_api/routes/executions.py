@@ -7,10 +7,12 @@ from fastapi import Header, Query
 from jurat_api.backend import Caller, Jurat, reaching_log
 from jurat_api.router import keyed_router
 from jurat_bus import subjects
-from jurat_commands import launches, stops
+from jurat_commands import deletions, launches, stops
+from jurat_commands.redo import redo
 from jurat_domain.execution import Execution, Score
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.pages import ExecutionId, ExecutionQuery, Page, RunQuery, ScoreQuery
+from jurat_domain.redo import RedoOptions
 from jurat_domain.refusals import NotFound, Unavailable
 from jurat_domain.run import Run
 
@@ -42,10 +44,12 @@ async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Qu
             await asyncio.sleep(min(0.1, 0.01 + (monotonic() - began) / 20))
     except NotFound:
         async with reaching_log():
+            await deletions.require_kept(jurat.log, id)
             if await jurat.log.has(subjects.execution(id, "launched")):
                 raise Unavailable("the read models have not reached this execution yet") from None
         raise
-    return execution
+    async with reaching_log():
+        return await jurat.waits.explain(execution)
 
 
 @router.get("/executions/{id}/slots")
@@ -58,6 +62,26 @@ async def list_slots(jurat: Jurat, id: ExecutionId, query: Annotated[RunQuery, Q
 async def cancel(jurat: Jurat, key: Caller, id: ExecutionId) -> None:
     """The execution ends within seconds. One that has ended stays as it is."""
     await jurat.write(stops.cancel(jurat.log, key, id))
+
+
+@router.post("/executions/{id}/rejudge", status_code=201)
+async def rejudge(jurat: Jurat, key: Caller, id: ExecutionId, options: RedoOptions | None = None) -> Execution:
+    """Put today's evaluations to the stored records, in a new execution. Only changed questions are asked."""
+    options = options or RedoOptions()
+    options.default_judge = options.default_judge or jurat.settings.judge
+    return await jurat.write(redo(jurat.log, key, id, "rejudge", options))
+
+
+@router.post("/executions/{id}/retry", status_code=201)
+async def retry(jurat: Jurat, key: Caller, id: ExecutionId, options: RedoOptions | None = None) -> Execution:
+    """Redo the unjudged slots, in a new execution that carries the others over."""
+    return await jurat.write(redo(jurat.log, key, id, "retry", options or RedoOptions()))
+
+
+@router.post("/executions/{id}/delete")
+async def delete(jurat: Jurat, key: Caller, id: ExecutionId) -> None:
+    """Erase an ended execution's runs, for good."""
+    await jurat.write(deletions.delete(jurat.log, key, id))
 
 
 @router.get("/scores")

@@ -69,7 +69,7 @@ async def patiently(url: str, attempt: Attempt, send: Callable[[], Awaitable[T]]
         except Unavailable as busy:
             attempt.lose(monotonic() - sent_at)
             # The gate outlives the execution, which must not shut out the next one for longer than it waited itself.
-            gate.refused(sent_at, str(busy), min(busy.seconds, attempt.patience + 1))
+            gate.refused(sent_at, busy.status == 429, str(busy), min(busy.seconds, attempt.patience + 1))
             lone_failures += busy.status != 429 and gate.answered_at > failed_at
             if lone_failures >= _MAX_LONE_FAILURES:
                 raise Ended("error", f"{url} keeps failing on this request: {busy}", final=True) from None

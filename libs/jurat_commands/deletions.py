@@ -1,0 +1,32 @@
+"""Deleting an ended execution: a tombstone first, so that a crash or a late event cannot bring it back."""
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands.plans import plan_of
+from jurat_domain.events import ExecutionDeleted, ExecutionFinished
+from jurat_domain.keys import Key
+from jurat_domain.refusals import Conflict, NotFound
+
+
+async def require_ended(log: Log, execution: str) -> ExecutionFinished:
+    if finished := await log.last(subjects.execution(execution, "finished"), ExecutionFinished):
+        return finished
+    await plan_of(log, execution)
+    raise Conflict(f"the execution '{execution}' is still running: wait for it or cancel it first")
+
+
+async def require_kept(log: Log, execution: str) -> None:
+    if await log.has(subjects.execution(execution, "deleted")):
+        raise NotFound(f"the execution '{execution}' was deleted")
+
+
+async def delete(log: Log, key: Key, execution: str) -> None:
+    key.require("editor", "delete an execution")
+    await require_ended(log, execution)
+    await log.append(ExecutionDeleted(at=now(), execution=execution, deleted_by=key.name))
+    await erase_runs(log, execution)
+
+
+async def erase_runs(log: Log, execution: str) -> None:
+    await log.blobs.erase(subjects.runs(execution, "*"))
+    await log.stream.erase(subjects.runs(execution, ">"))

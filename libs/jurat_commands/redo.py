@@ -1,0 +1,23 @@
+"""Rejudging and retrying an ended execution."""
+
+from typing import Literal
+
+from jurat_bus.log import Log
+from jurat_commands import deletions, experiments, launches
+from jurat_commands.plans import plan_of
+from jurat_domain.execution import Execution
+from jurat_domain.keys import Key
+from jurat_domain.redo import RedoOptions, plan_rejudge, plan_retry
+
+
+async def redo(
+    log: Log, key: Key, execution: str, kind: Literal["rejudge", "retry"], options: RedoOptions
+) -> Execution:
+    key.require("editor", f"{kind} an execution")
+    await deletions.require_kept(log, execution)
+    launched_at, plan = (await deletions.require_ended(log, execution)).launched_at, await plan_of(log, execution)
+    if kind == "retry":
+        child = plan_retry(execution, launched_at, plan, options)
+    else:
+        child = plan_rejudge(execution, launched_at, plan, await experiments.current(log, plan.experiment.id), options)
+    return await launches.start(log, key, child, launches.execution_id())

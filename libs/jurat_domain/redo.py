@@ -1,0 +1,76 @@
+"""Executions that build on an ended one. History is added to, never rewritten."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from jurat_domain.base import Model, ModelName, Seconds
+from jurat_domain.evaluation import Evaluation
+from jurat_domain.events import RunEnded, RunFailed
+from jurat_domain.experiment import Concurrency, Dollars, ExperimentRevision
+from jurat_domain.launch import pin_judge
+from jurat_domain.plan import Parent, Plan
+from jurat_domain.refusals import Refusal
+from jurat_domain.scoring import AGENT_FAULTS
+
+_JUDGING = ("name", "expectation", "floor", "min_confidence", "evaluations", "passing_score")
+
+
+class RedoOptions(Model):
+    judge: ModelName | None = Field(None, description="Another judge model, which is then asked every question.")
+    default_judge: ModelName | None = None
+    concurrency: Concurrency | None = None
+    max_cost: Dollars | None = None
+    patience: Seconds = 900
+
+
+def plan_retry(execution: str, launched_at: datetime, plan: Plan, options: RedoOptions) -> Plan:
+    parent = Parent(execution=execution, kind="retry", ran_at=plan.ran_at(launched_at))
+    return _child(plan, parent, plan.experiment, options, options.judge)
+
+
+def plan_rejudge(
+    execution: str, launched_at: datetime, plan: Plan, today: ExperimentRevision, options: RedoOptions
+) -> Plan:
+    """Today's evaluations and pass policy, with all that the agent was given as it was."""
+    current = {scenario.id: scenario for scenario in today.scenarios}
+    kept = {
+        position: then.model_copy(update={field: getattr(current[then.id], field) for field in _JUDGING})
+        for position, then in enumerate(plan.experiment.scenarios)
+        if then.id in current
+    }
+    if not kept:
+        raise Refusal(f"the experiment '{today.id}' no longer has any of this execution's scenarios")
+    judging = {field: getattr(today, field) for field in ("revision", "judge", "passing_rate")}
+    experiment = plan.experiment.model_copy(update={**judging, "scenarios": list(kept.values())})
+    parent = Parent(execution=execution, kind="rejudge", ran_at=plan.ran_at(launched_at), scenarios=list(kept))
+    newly_named = today.judge.model if today.judge and today.judge != plan.experiment.judge else None
+    child = _child(plan, parent, experiment, options, options.judge or newly_named)
+    child.all_scenarios = len(kept) == len(current)
+    return child
+
+
+def _child(plan: Plan, parent: Parent, experiment: ExperimentRevision, options: RedoOptions, judge: str | None) -> Plan:
+    judge = judge or (plan.judge.model if plan.judge else None)
+    return plan.model_copy(
+        update={
+            "parent": parent,
+            "experiment": experiment,
+            "judge": pin_judge(experiment, judge, options.default_judge),
+            "concurrency": options.concurrency or plan.concurrency,
+            "max_cost": options.max_cost or experiment.max_cost,
+            "patience": options.patience,
+        }
+    )
+
+
+def runs_again(plan: Plan, ending: RunEnded | None) -> bool:
+    """Only a retry runs the agent, and only where it had no fair run. Its own failure stands."""
+    unfair = ending is None or (isinstance(ending, RunFailed) and ending.status not in AGENT_FAULTS)
+    return unfair and plan.origin == "agent" and plan.parent is not None and plan.parent.kind == "retry"
+
+
+def same_question(one: Evaluation, other: Evaluation) -> bool:
+    """Whether the judge would be asked the same. Weights and thresholds are for code to apply."""
+    asked = [(e.judging_instructions, e.about, e.floor is None) for e in (one, other)]
+    return asked[0] == asked[1]

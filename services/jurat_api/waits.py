@@ -1,0 +1,41 @@
+"""Telling what a running execution waits for."""
+
+from datetime import timedelta
+from time import monotonic
+from typing import Literal
+
+from jurat_bus.log import Log, now
+from jurat_bus.roll import call_roll
+from jurat_commands.once import Once
+from jurat_commands.plans import plan_of
+from jurat_domain.execution import Execution
+from jurat_domain.waiting import Presence, Wait
+
+IDLE = timedelta(seconds=1)
+_SERVICES: tuple[Literal["runner", "judge", "scheduler", "verdict"], ...] = ("runner", "judge", "scheduler", "verdict")
+
+
+class Waits:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._rolls: Once[list[Presence]] = Once(1)
+
+    async def explain(self, execution: Execution) -> Execution:
+        if execution.status == "running" and now() - execution.active_at >= IDLE:
+            execution.waiting_for = await self._wait_of(execution)
+        return execution
+
+    async def _wait_of(self, execution: Execution) -> Wait | None:
+        roll = await self._rolls.get(int(monotonic()), lambda: call_roll(self._log))
+        if waits := [replica.waits[execution.id] for replica in roll if execution.id in replica.waits]:
+            return min(waits, key=lambda wait: wait.since)
+        plan = await plan_of(self._log, execution.id)
+        agents = plan.agents if plan.origin == "agent" else []
+        external = [agent.id for agent in agents if agent.definition.kind == "external"]
+        there = {replica.service for replica in roll} | ({"runner"} if len(external) == len(agents) else set())
+        if missing := next((service for service in _SERVICES if service not in there), None):
+            return Wait(what=missing, since=execution.active_at, detail=f"no {missing} service is running")
+        if external:
+            detail = f"a worker of the external agent {', '.join(external)} has to take a run or end one"
+            return Wait(what="external_agent", since=execution.active_at, detail=detail)
+        return None

@@ -1,0 +1,1 @@
+"""`jurat executions compare`."""

@@ -1,0 +1,25 @@
+"""Answers that the parent execution has for the same record and question."""
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_commands.plans import plan_of
+from jurat_domain.evaluation import Evaluation
+from jurat_domain.events import EvaluationJudged, RunCompleted
+from jurat_domain.plan import Plan, split_run_id
+from jurat_domain.redo import same_question
+from jurat_domain.results import EvaluationResult
+from jurat_domain.ruling import rule_again
+
+
+async def precedent(log: Log, plan: Plan, run: RunCompleted, evaluation: Evaluation) -> EvaluationResult | None:
+    if run.copied_from is None:
+        return None
+    execution, slot = split_run_id(run.copied_from)
+    if (parent := await plan_of(log, execution)).judge != plan.judge:
+        return None
+    for position, earlier in enumerate(parent.slot(slot).scenario.all_evaluations()):
+        if same_question(earlier, evaluation):
+            judged = await log.last(subjects.run(run.copied_from, f"judged.{position}"), EvaluationJudged)
+            if judged and judged.result.outcome != "error":
+                return rule_again(evaluation, judged.result)
+    return None
