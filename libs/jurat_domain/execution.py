@@ -5,7 +5,6 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from jurat_domain.base import Model
 from jurat_domain.events import (
     EvaluationJudged,
     Event,
@@ -14,7 +13,7 @@ from jurat_domain.events import (
     RunSpent,
     VerdictComputed,
 )
-from jurat_domain.figures import AgentFigures
+from jurat_domain.figures import AgentFigures, Reliability
 from jurat_domain.plan import PinnedJudge, agent_position
 from jurat_domain.scoring import Counts, ExecutionVerdict
 from jurat_domain.usage import Usage
@@ -29,7 +28,7 @@ class ExecutionAgent(AgentFigures):
     agent_usage: Usage = Field(default_factory=Usage)
 
 
-class Execution(Model):
+class Execution(Reliability):
     id: str
     experiment: str
     experiment_revision: int
@@ -103,6 +102,8 @@ class Execution(Model):
                         final.pass_rate,
                         final.counts,
                     )
+                    agent.rely_on([final])
+                self.rely_on(event.agents)
 
     def _agent(self, slot: int) -> ExecutionAgent:
         return self.agents[agent_position(slot, self.repetitions, len(self.agents))]
@@ -117,7 +118,7 @@ class Execution(Model):
             agent.mean_score = mean + (event.score - mean) / (agent.counts.passed + agent.counts.failed)
 
 
-class Score(Model):
+class Score(Reliability):
     """One agent's figures in one ended execution: a point on a dashboard."""
 
     execution: str
@@ -146,4 +147,5 @@ class Score(Model):
             pass_rate=agent.pass_rate,
             mean_score=agent.mean_score,
             counts=agent.counts,
+            **agent.model_dump(include=set(Reliability.model_fields)),
         )

@@ -1,10 +1,47 @@
 """The figures of one agent in one execution."""
 
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from pydantic import Field
+
 from jurat_domain.base import Model
+from jurat_domain.intervals import Interval, rate_interval
 from jurat_domain.scoring import Counts, ExecutionVerdict
 
+NAMED_FLAKY = 50
 
-class AgentFigures(Model):
+
+class Reliability(Model):
+    """How far a pass rate can be trusted. Known once the execution has ended."""
+
+    interval: Interval | None = Field(None, description="The pass rate's, at 95%.")
+    pass_k: float | None = Field(None, description="pass^k: the percentage of scenarios that passed all k repetitions.")
+    flaky_scenarios: list[str] = Field([], description=f"The first {NAMED_FLAKY} that both passed and failed.")
+    flaky_count: int = Field(0, description="A scenario counts once for each agent that it is flaky with.")
+
+    def rely_on(self, agents: Sequence["Reliability"]) -> None:
+        """Agents meet the same scenarios, so that more agents make the interval no narrower."""
+        if intervals := [agent.interval for agent in agents if agent.interval]:
+            self.interval = fmean(low for low, _ in intervals), fmean(high for _, high in intervals)
+            self.pass_k = fmean(agent.pass_k or 0 for agent in agents)
+            self.flaky_scenarios = list(dict.fromkeys(id for a in agents for id in a.flaky_scenarios))[:NAMED_FLAKY]
+            self.flaky_count = sum(agent.flaky_count for agent in agents)
+
+
+def reliability(scenarios: Mapping[str, tuple[int, int]], repetitions: int, independent: bool) -> Reliability:
+    """From each scenario's number of runs that passed, and that failed or were the agent's fault."""
+    passes = [passed for passed, _ in scenarios.values()]
+    flaky = [id for id, (passed, failed) in scenarios.items() if passed and failed]
+    return Reliability(
+        interval=rate_interval(passes, repetitions, independent),
+        pass_k=100 * passes.count(repetitions) / len(passes),
+        flaky_scenarios=flaky[:NAMED_FLAKY],
+        flaky_count=len(flaky),
+    )
+
+
+class AgentFigures(Reliability):
     id: str
     version: int
     selector: str

@@ -12,9 +12,11 @@ from jurat_domain.events import (
     RunQueued,
     VerdictComputed,
 )
-from jurat_domain.figures import AgentFigures
+from jurat_domain.figures import AgentFigures, Reliability, reliability
 from jurat_domain.plan import Plan, agent_position, run_id, split_run_id
-from jurat_domain.scoring import Counts, Decision, decide_execution
+from jurat_domain.scoring import AGENT_FAULTS, Counts, Decision, decide_execution
+
+_PASSED, _NOT_PASSED, _UNJUDGED = 1, 2, 3
 
 
 def _slot_fields(plan: Plan, run: str) -> dict[str, Any]:
@@ -51,7 +53,8 @@ class Progress:
     def apply(self, event: Event) -> None:
         match event:
             case VerdictComputed(slot=slot) if not self._decided[slot]:
-                self._decided[slot] = True
+                failed = event.verdict == "fail" or event.reason in AGENT_FAULTS
+                self._decided[slot] = _PASSED if event.verdict == "pass" else _NOT_PASSED if failed else _UNJUDGED
                 self._verdicts += 1
                 self.under_way.discard(slot)
                 agent = agent_position(slot, self.plan.repetitions, len(self.plan.agents))
@@ -83,6 +86,14 @@ class Progress:
     def complete(self) -> bool:
         return self._verdicts == self.plan.total
 
+    def _reliability(self, agent: int) -> Reliability:
+        plan, scenarios = self.plan, {}
+        for position, scenario in enumerate(plan.experiment.scenarios):
+            first = (position * len(plan.agents) + agent) * plan.repetitions
+            runs = self._decided[first : first + plan.repetitions]
+            scenarios[scenario.id] = runs.count(_PASSED), runs.count(_NOT_PASSED)
+        return reliability(scenarios, plan.repetitions, independent=plan.origin != "agent")
+
     def finish(self, at: datetime) -> ExecutionFinished:
         rate = self.plan.experiment.passing_rate
         cancelled = self.stop is not None and self.stop.status == "cancelled"
@@ -108,7 +119,8 @@ class Progress:
                     verdict=decide_execution([counts], rate, cancelled),
                     pass_rate=counts.pass_rate,
                     counts=counts,
+                    **vars(self._reliability(position)),
                 )
-                for agent, counts in zip(self.plan.agents, closed, strict=True)
+                for position, (agent, counts) in enumerate(zip(self.plan.agents, closed, strict=True))
             ],
         )

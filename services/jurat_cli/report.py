@@ -6,7 +6,7 @@ from rich.text import Text
 from jurat_cli.output import printable
 from jurat_cli.tables import percent, print_table, verdict_text
 from jurat_client import AsyncClient
-from jurat_domain.execution import Execution
+from jurat_domain.execution import Execution, ExecutionAgent
 from jurat_domain.pages import RunQuery
 from jurat_domain.results import EvaluationResult
 from jurat_domain.run import Run
@@ -38,12 +38,15 @@ async def print_execution(client: AsyncClient, execution: Execution) -> None:
     console.print()
     print_table(
         [
-            {"agent": f"{a.id}@{a.version}", "verdict": a.verdict, "pass rate": f"{percent(a.pass_rate)}%"}
+            {"agent": f"{a.id}@{a.version}", "verdict": a.verdict, "pass rate": _rate(a)}
             | {name.replace("_", " "): count for name, count in a.counts if name != "total"}
             for a in execution.agents
         ]
     )
     console.print()
+    for agent in execution.agents:
+        if execution.repetitions > 1 and agent.pass_k is not None:
+            console.print(_steadiness(agent, execution.repetitions))
     tally = f"  {execution.counts.passed} of {execution.counts.total} passed"
     console.print(Text.assemble((execution.experiment, "bold"), "  ", verdict_text(execution.verdict), tally))
     if execution.reason:
@@ -67,6 +70,19 @@ def print_run(run: Run) -> None:
         print_table(rows, ruled=True)
     used = _usage("agent", run.agent_usage) + _usage("judge", run.judge_usage)
     console.print(f"\nThe record: jurat runs events {run.run_id}{used}", style="dim")
+
+
+def _rate(agent: ExecutionAgent) -> str:
+    interval = f"\n95%: {'–'.join(map(percent, agent.interval))}" if agent.interval else ""
+    return f"{percent(agent.pass_rate)}%{interval}"
+
+
+def _steadiness(agent: ExecutionAgent, repetitions: int) -> Text:
+    line = Text(f"{agent.id}@{agent.version}  pass^{repetitions} {percent(agent.pass_k or 0)}%")
+    if named := agent.flaky_scenarios[:SHOWN_RUNS]:
+        more = f" and {agent.flaky_count - len(named)} more" if agent.flaky_count > len(named) else ""
+        line.append(f"  flaky: {', '.join(named)}{more}", "yellow")
+    return line
 
 
 def _failures(run: Run) -> list[dict[str, object]]:

@@ -1,0 +1,41 @@
+"""What differs between two agent versions."""
+
+from collections.abc import Iterator
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue
+
+from jurat_domain.base import Model
+from jurat_domain.versions import AgentVersion
+
+
+class FieldChange(Model):
+    field: str = Field(description="Its path in the definition, with dots.")
+    base: JsonValue
+    new: JsonValue
+
+
+class AgentChanges(Model):
+    definition: list[FieldChange]
+    sources: dict[str, Literal["added", "removed", "changed"]] = Field(description="By path.")
+
+    @classmethod
+    def between(cls, base: AgentVersion, new: AgentVersion) -> Self:
+        definitions = (v.definition.model_dump(mode="json", exclude={"id", "name"}) for v in (base, new))
+        before, after = (v.sources.files if v.sources else {} for v in (base, new))
+        return cls(
+            definition=list(_changes((), *definitions)),
+            sources={
+                path: "added" if path not in before else "removed" if path not in after else "changed"
+                for path in sorted(before | after)
+                if before.get(path) != after.get(path)
+            },
+        )
+
+
+def _changes(path: tuple[str, ...], base: JsonValue, new: JsonValue) -> Iterator[FieldChange]:
+    if isinstance(base, dict) and isinstance(new, dict):
+        for key in base | new:
+            yield from _changes((*path, key), base.get(key), new.get(key))
+    elif base != new:
+        yield FieldChange(field=".".join(path), base=base, new=new)

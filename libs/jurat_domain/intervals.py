@@ -1,0 +1,61 @@
+"""How sure a pass rate is, and a difference between two. docs/comparing.md gives the reasons."""
+
+from collections.abc import Sequence
+from math import sqrt
+from statistics import NormalDist, fmean
+from typing import NamedTuple
+
+Interval = tuple[float, float]
+
+ENOUGH_SCENARIOS = 6
+"""Fewer that all get worse do so by chance more than one time in forty: only their repetitions can tell."""
+
+
+class Tally(NamedTuple):
+    passed: int
+    runs: int
+
+
+def _z(intervals: int = 1) -> float:
+    """So wide that this many intervals hold together 95% of the time."""
+    return NormalDist().inv_cdf(1 - 0.025 / intervals)
+
+
+def _variance(values: Sequence[float]) -> float:
+    mean = fmean(values)
+    return sum((value - mean) ** 2 for value in values) / max(1, len(values) - 1)
+
+
+def _lower_bound(rate: float, n: float) -> float:
+    """Wilson's, with continuity correction."""
+    z, rate = _z(), rate - 0.5 / n
+    if rate <= 0:
+        return 0
+    return (rate + z * z / (2 * n) - z * sqrt(rate * (1 - rate) / n + (z / (2 * n)) ** 2)) / (1 + z * z / n)
+
+
+def rate_interval(passes: Sequence[int], repetitions: int, independent: bool = False) -> Interval:
+    """In percent, from the number of passes in each scenario."""
+    rates = [passed / repetitions for passed in passes]
+    rate, scenarios = fmean(rates), len(rates)
+    # The 1s stand for a scenario, not yet seen, that goes wholly the other way.
+    alike = (scenarios * _variance(rates) + 1) / (scenarios * rate * (1 - rate) + 1)
+    worth = repetitions if independent else min(repetitions, max(1, 1 / alike))
+    return 100 * _lower_bound(rate, scenarios * worth), 100 - 100 * _lower_bound(1 - rate, scenarios * worth)
+
+
+def paired_difference(pairs: Sequence[tuple[Tally, Tally]], comparisons: int = 1) -> tuple[float, Interval]:
+    """In percentage points, second minus first. Each scenario has one pair, and the same weight."""
+    z, scenarios = _z(comparisons), len(pairs)
+    differences, chance, steps = [], 0.0, 0.0
+    for base, new in pairs:
+        runs, step = base.runs + new.runs, 1 / base.runs + 1 / new.runs
+        pooled = (base.passed + new.passed) / runs
+        differences.append(new.passed / new.runs - base.passed / base.runs)
+        chance += pooled * (1 - pooled) * step * runs / (runs - 1)
+        steps += step
+    between_runs = (z * sqrt(chance) + steps / scenarios / 2) / scenarios
+    between_scenarios = z * sqrt(_variance(differences) / scenarios) if scenarios >= ENOUGH_SCENARIOS else 0
+    unseen = z * z / (2 * scenarios**2 / steps + z * z)
+    difference, margin = fmean(differences), max(between_runs, between_scenarios, unseen)
+    return 100 * difference, (100 * max(-1, difference - margin), 100 * min(1, difference + margin))

@@ -1,0 +1,55 @@
+"""All that a comparison needs of an ended execution, so that it can be saved and read without a server."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from jurat_domain.base import Model
+from jurat_domain.execution import Execution
+from jurat_domain.plan import PinnedAgent, PinnedJudge, Plan
+from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
+
+
+class RunOutcome(Model):
+    verdict: RunVerdict
+    reason: Reason | None = None
+    failed: tuple[str, ...] = Field((), description="The ids of the evaluations that failed.")
+    seconds: float | None = None
+    cost: float | None = Field(None, description="The agent's, in US dollars.")
+
+    @property
+    def is_evidence(self) -> bool:
+        """An agent's fault tells of the agent. Any other run without a verdict does not."""
+        return self.verdict != "none" or self.reason in AGENT_FAULTS
+
+
+class ScenarioOutcomes(Model):
+    id: str
+    digest: str
+    runs: list[list[RunOutcome]] = Field(description="By agent, then by repetition.")
+
+
+class Outcomes(Model):
+    execution: Execution
+    agents: list[PinnedAgent] = Field(min_length=1)
+    judge: PinnedJudge | None = None
+    scenarios: list[ScenarioOutcomes]
+
+    @model_validator(mode="after")
+    def _has_every_agent(self) -> Self:
+        if any(len(scenario.runs) != len(self.agents) for scenario in self.scenarios):
+            raise ValueError("each scenario must have a list of runs for each agent")
+        return self
+
+    @classmethod
+    def of(cls, execution: Execution, plan: Plan, slots: Sequence[RunOutcome]) -> Self:
+        runs = [slots[first : first + plan.repetitions] for first in range(0, plan.total, plan.repetitions)]
+        width, digest = len(plan.agents), plan.experiment.scenario_digest
+        scenarios = [
+            {"id": scenario.id, "digest": digest(scenario), "runs": runs[n * width : (n + 1) * width]}
+            for n, scenario in enumerate(plan.experiment.scenarios)
+        ]
+        return cls.model_validate(
+            {"execution": execution, "agents": plan.agents, "judge": plan.judge, "scenarios": scenarios}
+        )

@@ -1,0 +1,46 @@
+"""Which agent is compared with which, as positions in their executions."""
+
+from collections.abc import Callable, Sequence
+
+from jurat_domain.plan import PinnedAgent
+from jurat_domain.refusals import Refusal
+
+_LIKENESSES: tuple[Callable[[PinnedAgent], str], ...] = (lambda a: a.selector, lambda a: a.id, lambda _: "")
+
+
+def label(agent: PinnedAgent) -> str:
+    return f"{agent.id}@{agent.version}"
+
+
+def pair_agents(
+    base: Sequence[PinnedAgent], new: Sequence[PinnedAgent], base_agent: str | None, new_agent: str | None
+) -> list[tuple[int, int]]:
+    """By selector, then by id, then in their order."""
+    left, right = _chosen(base, base_agent, "base_agent"), _chosen(new, new_agent, "new_agent")
+    pairs = []
+    for likeness in _LIKENESSES:
+        for b in list(left):
+            if (n := next((n for n in right if likeness(base[b]) == likeness(new[n])), None)) is not None:
+                pairs.append((b, n))
+                left.remove(b)
+                right.remove(n)
+    return sorted(pairs)
+
+
+def pair_within(agents: Sequence[PinnedAgent], base_agent: str | None, new_agent: str | None) -> list[tuple[int, int]]:
+    """The base, by default the first agent that is not the new one, with each of the others."""
+    right = _chosen(agents, new_agent, "new_agent")
+    for b in _chosen(agents, base_agent, "base_agent"):
+        if pairs := [(b, n) for n in right if n != b]:
+            return pairs
+    raise Refusal("name a second execution, or two different agents of this one")
+
+
+def _chosen(agents: Sequence[PinnedAgent], name: str | None, field: str) -> list[int]:
+    if name is None:
+        return list(range(len(agents)))
+    found = [n for n, a in enumerate(agents) if name == a.selector]
+    found = found or [n for n, a in enumerate(agents) if name in (a.id, label(a))]
+    if len(found) != 1:
+        raise Refusal.at([field], f"'{name}' should name exactly one of {', '.join(map(label, agents))}")
+    return found
