@@ -17,6 +17,7 @@ from jurat_domain.webhooks import Webhook
 
 IMPORTER = Queue("importer", [f"{subjects.INBOX}.>"])
 SCHEDULER = Queue("scheduler", [subjects.execution("*", "launched")])
+TRIGGERS = Queue("triggers", [subjects.agent("*")])
 RUNNER = Queue("runner", [subjects.runs("*", "queued.runner")])
 JUDGE = Queue("judge", [subjects.execution("*", "launched"), subjects.runs("*", "ended")])
 VERDICT = Queue(

@@ -1,21 +1,42 @@
 """Experiments and their scenarios."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from jurat_domain import limits
 from jurat_domain.base import Id, Model, ModelName, Name, Percent, Seconds, Text, digest, require_unique
 from jurat_domain.conversation import SimulatedUser
 from jurat_domain.evaluation import Confidence, Evaluation
 from jurat_domain.usage import Usage
-from jurat_domain.versions import Selector
+from jurat_domain.versions import Selector, split_selector
 from jurat_domain.workspace import Workspace, WorkspaceOrPath
 
 EXPECTATION = "expectation"
 Repetitions = Annotated[int, Field(ge=1, le=limits.MAX_REPETITIONS)]
 Concurrency = Annotated[int, Field(ge=1, le=limits.MAX_CONCURRENCY)]
 Dollars = Annotated[float, Field(gt=0)]
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def _in_seconds(age: object) -> object:
+    if not isinstance(age, str | bool):
+        return age
+    if found := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([smhdw]?)", str(age)):
+        return float(found[1]) * _UNITS[found[2]]
+    raise ValueError("should be seconds, or a number with s, m, h, d or w, such as 12h or 7d")
+
+
+def _movable(selector: str) -> str:
+    if split_selector(selector)[1].isdecimal():
+        raise ValueError("names one version, which never moves: name the agent alone or with a label")
+    return selector
+
+
+Age = Annotated[float, Field(gt=0), BeforeValidator(_in_seconds, json_schema_input_type=float | str)]
+Trigger = Annotated[Selector, AfterValidator(_movable)]
 
 
 class Budget(Model):
@@ -93,6 +114,10 @@ class Experiment(Model):
     concurrency: Concurrency = Field(8, description="How many slots may be under way at once.")
     max_cost: Dollars | None = Field(None, description="Halt an execution that has cost more, judging included.")
     passing_rate: float = Field(100, gt=0, le=100, description="The pass rate that each agent must reach.")
+    max_age: Age | None = Field(None, description="Until a standing verdict expires: seconds, or such as 12h or 7d.")
+    triggers: list[Trigger] = Field(
+        [], max_length=limits.MAX_AGENTS, description="Launch when one of these selectors moves to another version."
+    )
     scenarios: list[Scenario] = Field(min_length=1, max_length=limits.MAX_SCENARIOS)
 
     @model_validator(mode="after")

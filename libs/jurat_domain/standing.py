@@ -1,8 +1,9 @@
-"""The standing verdict of an experiment and agent selector: that of its newest launch that ran all to the end."""
+"""The standing verdict of an experiment and agent selector: that of its newest run of all scenarios to the end."""
 
 from datetime import datetime
 
 from jurat_domain.events import ExecutionFinished, VerdictStood
+from jurat_domain.execution import Execution
 from jurat_domain.versions import split_selector
 
 
@@ -11,8 +12,12 @@ def full_selector(selector: str) -> str:
     return f"{agent}@{choice or 'latest'}"
 
 
+def may_stand(ended: ExecutionFinished | Execution) -> bool:
+    return ended.status == "finished" and ended.all_scenarios
+
+
 def candidates(finished: ExecutionFinished) -> list[VerdictStood]:
-    if finished.status != "finished" or not finished.all_scenarios:
+    if not may_stand(finished):
         return []
     return [
         VerdictStood(
@@ -29,12 +34,6 @@ def candidates(finished: ExecutionFinished) -> list[VerdictStood]:
     ]
 
 
-def launch_order(stood: VerdictStood) -> tuple[datetime, str]:
-    return stood.launched_at, stood.execution
-
-
-def succeed(standing: VerdictStood | None, candidate: VerdictStood, at: datetime) -> VerdictStood | None:
-    """None for an older execution or a repeat."""
-    if standing and launch_order(candidate) <= launch_order(standing):
-        return None
-    return candidate.model_copy(update={"at": at, "previous_verdict": standing and standing.verdict})
+def recency(stood: VerdictStood, ran_at: datetime | None) -> tuple[datetime, datetime, str]:
+    """By when the agent ran, so that judging old records again displaces nothing newer. Then by launch."""
+    return ran_at or stood.launched_at, stood.launched_at, stood.execution

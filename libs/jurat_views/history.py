@@ -1,10 +1,12 @@
 """Projects executions, their runs and their scores: load what a batch touches, fold, and store it again."""
 
+import asyncio
 from collections.abc import Iterable, Sequence
 
 from jurat_domain.events import Event, ExecutionDeleted, ExecutionEvent, ExecutionFinished, ExecutionLaunched, RunEvent
 from jurat_domain.execution import Execution, Score
 from jurat_domain.run import Run
+from jurat_domain.standing import full_selector, may_stand
 from jurat_views.database import Connection
 from jurat_views.rows import position_of, run_of
 from jurat_views.statements import SQL
@@ -43,7 +45,8 @@ async def _add_launches(connection: Connection, launches: list[tuple[int, Execut
     for sequence, launch in launches:
         plan, document = launch.plan, Execution.of(launch).model_dump_json()
         names = [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")]
-        executions.append((launch.execution, sequence, plan.experiment.id, names, launch.at, document))
+        content = await asyncio.to_thread(plan.experiment.content_digest) if plan.all_scenarios else None
+        executions.append((launch.execution, sequence, plan.experiment.id, names, launch.at, document, content))
         scenarios = [scenario.id for scenario in plan.experiment.scenarios]
         agents = [agent.id for agent in plan.agents], [agent.version for agent in plan.agents]
         slots.append((sequence, launch.execution, plan.experiment.id, scenarios, *agents, plan.repetitions, launch.at))
@@ -74,6 +77,7 @@ async def _close(connection: Connection, finished: list[tuple[int, Execution]]) 
                 agent.version,
             )
             figures = (execution.launched_at, agent.verdict, agent.pass_rate, agent.mean_score)
-            scores.append((*identity, *figures, Score.of(execution, agent).model_dump_json()))
+            standing = (execution.ran_at, full_selector(agent.selector) if may_stand(execution) else None)
+            scores.append((*identity, *figures, Score.of(execution, agent).model_dump_json(), *standing))
     if scores:
         await connection.executemany(SQL["add_score"], scores)

@@ -1,5 +1,5 @@
 -- name: add_execution
-insert into executions values ($1, $2, $3, $4, 'running', null, $5, $6)
+insert into executions values ($1, $2, $3, $4, 'running', null, $5, $6, $7)
 
 -- name: add_slots
 insert into runs
@@ -31,7 +31,7 @@ update runs set status = 'cancelled', verdict = 'none'
 where position between $1::bigint * 1000000 and $1::bigint * 1000000 + 999999 and document is null
 
 -- name: add_score
-insert into scores values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+insert into scores values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 
 -- name: save_agent_version
 insert into agent_versions values ($1, $2, $3, $4)

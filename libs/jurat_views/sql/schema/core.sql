@@ -16,7 +16,8 @@ create table executions (
     status text not null,
     verdict text,
     launched_at timestamptz not null,
-    document json not null
+    document json not null,
+    experiment_digest text -- Null unless it runs all scenarios.
 );
 create index on executions (experiment, sequence);
 create index on executions using gin (agents);
@@ -48,9 +49,12 @@ create table scores (
     verdict text not null,
     pass_rate double precision not null,
     mean_score double precision,
-    document json not null
+    document json not null,
+    ran_at timestamptz not null,
+    stands_for text -- The selector, written out. Null unless all scenarios ran to the end.
 );
 create index on scores (experiment, position);
+create index on scores (experiment, stands_for, ran_at, launched_at);
 
 create table agent_versions (
     agent text not null,

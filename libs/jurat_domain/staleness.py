@@ -1,0 +1,76 @@
+"""A standing verdict as users read it, and whether it still speaks for today's agent and experiment."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from jurat_domain.base import Id, Model, ModelName
+from jurat_domain.execution import Execution, ExecutionAgent
+from jurat_domain.experiment import Experiment
+from jurat_domain.pages import PageQuery
+from jurat_domain.plan import PROMPT_VERSION, PinnedJudge
+from jurat_domain.scoring import ExecutionVerdict
+from jurat_domain.versions import Selector
+
+StaleReason = Literal["agent_changed", "experiment_changed", "judge_changed", "expired"]
+
+
+class VerdictQuery(PageQuery):
+    experiment: Id | None = None
+    agent: Selector | None = Field(None, description="Any selector, whether or not the experiment names it.")
+    default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
+
+
+class StandingVerdict(Model):
+    experiment: str
+    agent: str = Field(description="The selector.")
+    verdict: ExecutionVerdict | None = Field(None, description="Null if it has never run all scenarios to the end.")
+    execution: str | None = None
+    agent_version: int | None = Field(None, description="The one that was tested.")
+    pass_rate: float | None = None
+    ran_at: datetime | None = None
+    stale: bool = False
+    stale_reasons: list[StaleReason] = []
+
+
+class Tested(NamedTuple):
+    execution: Execution
+    agent: ExecutionAgent
+    experiment_digest: str
+
+
+class Today(NamedTuple):
+    experiment: Experiment
+    experiment_digest: str
+    agent_digest: str
+    default_judge: str | None
+    now: datetime
+
+
+def _judge_changed(then: PinnedJudge | None, today: Today) -> bool:
+    if then is None or not any(scenario.needs_judge for scenario in today.experiment.scenarios):
+        return False
+    model = today.experiment.judge.model if today.experiment.judge else today.default_judge
+    return then != PinnedJudge(model=model or then.model, prompt_version=PROMPT_VERSION)
+
+
+def standing_verdict(selector: str, tested: Tested, today: Today) -> StandingVerdict:
+    execution, max_age = tested.execution, today.experiment.max_age
+    holds: dict[StaleReason, bool] = {
+        "agent_changed": tested.agent.digest != today.agent_digest,
+        "experiment_changed": tested.experiment_digest != today.experiment_digest,
+        "judge_changed": _judge_changed(execution.judge, today),
+        "expired": max_age is not None and (today.now - execution.ran_at).total_seconds() > max_age,
+    }
+    return StandingVerdict(
+        experiment=execution.experiment,
+        agent=selector,
+        verdict=tested.agent.verdict,
+        execution=execution.id,
+        agent_version=tested.agent.version,
+        pass_rate=tested.agent.pass_rate,
+        ran_at=execution.ran_at,
+        stale=any(holds.values()),
+        stale_reasons=[reason for reason, held in holds.items() if held],
+    )

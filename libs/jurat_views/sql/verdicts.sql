@@ -1,0 +1,15 @@
+-- name: experiments_to_stand
+select sequence, document, exists(select from scores where experiment = id and stands_for = $2) as tested
+from experiments
+where $1::text is null or id = $1
+order by sequence
+
+-- name: newest_standing
+select asked.experiment, asked.selector, newest.position, executions.document, executions.experiment_digest
+from unnest($1::text[], $2::text[]) as asked (experiment, selector)
+cross join lateral (
+    select position, execution from scores
+    where experiment = asked.experiment and stands_for = asked.selector
+    order by ran_at desc, launched_at desc, execution collate "C" desc, position desc limit 1
+) as newest
+join executions on executions.id = newest.execution
