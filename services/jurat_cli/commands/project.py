@@ -48,14 +48,20 @@ async def run(
     max_cost: MaxCost = None,
     judge: Judge = None,
     patience: Patience = 60,
+    save: Annotated[Path | None, Option(help="Write the results here, as a later run's baseline.")] = None,
+    baseline: Annotated[Path | None, Option(help="Compare with the results that --save wrote here.")] = None,
+    junit: Annotated[Path | None, Option(help="Write JUnit XML here.")] = None,
+    summary: Annotated[Path | None, Option(help="Write Markdown for a pull request here.")] = None,
     as_json: Json = False,
 ) -> int:
     """Apply a project file, run it, and show the verdict.
 
     Exits 0 for pass, 1 for fail or partial, 3 for no verdict, and 2 for bad input.
+    With --baseline, exits 1 only for a regression, and 3 when it cannot tell.
     """
+    from jurat_cli.gate import Gate
     from jurat_cli.session import connected
-    from jurat_cli.watching import report, watch_or_cancel
+    from jurat_cli.watching import watch_or_cancel
     from jurat_domain.project import ProjectLaunch
     from jurat_formats.project_file import blaming, read_project
 
@@ -71,11 +77,12 @@ async def run(
         default_judge=os.environ.get("JURAT_JUDGE") or None,
         patience=patience,
     )
+    gate = Gate(file, baseline, save, junit, summary)
     async with connected("work") as client:
         with blaming(file):
             applied = await client.apply(request)
         del request
-        return await report(client, await watch_or_cancel(client, applied.executions), as_json)
+        return await gate.close(client, await watch_or_cancel(client, applied.executions), as_json)
 
 
 @command
