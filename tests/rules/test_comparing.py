@@ -96,8 +96,12 @@ def test_a_broken_scenario_is_called_out_when_the_total_is_inconclusive(capsys):
 
 @pytest.mark.parametrize(
     ("new", "outcome", "code"),
-    [("?" * 20, "inconclusive", 3), ("???" + "+" * 17, "inconclusive", 3), ("?" + "+" * 19, "inconclusive", 0)]
-    + [("?" * 10 + "-" * 10, "regressed", 1)],
+    [
+        ("?" * 20, "inconclusive", 3),
+        ("???" + "+" * 17, "inconclusive", 3),
+        ("?" + "+" * 19, "inconclusive", 0),
+        ("?" * 10 + "-" * 10, "regressed", 1),
+    ],
 )
 def test_unjudged_slots_are_no_evidence(new, outcome, code):
     comparison = compare(ended(["+"] * 20), ended(list(new)))
