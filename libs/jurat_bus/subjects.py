@@ -49,6 +49,10 @@ def key(key_id: str) -> str:
     return f"{EVENTS}.key.{key_id}"
 
 
+def schedule(schedule_id: str) -> str:
+    return f"{EVENTS}.schedule.{_token(schedule_id)}"
+
+
 def webhook(webhook_id: str) -> str:
     return f"{EVENTS}.webhook.{webhook_id}"
 
@@ -122,6 +126,8 @@ def of(event: events.Event) -> str:
             return experiment(event.experiment.id)
         case events.KeySaved():
             return key(event.key.id)
+        case events.ScheduleEvent():
+            return schedule(event.schedule.id)
         case events.VerdictStood():
             return standing(event.experiment, event.selector)
         case events.WebhookSaved():

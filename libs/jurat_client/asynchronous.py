@@ -150,6 +150,9 @@ class AsyncClient(Comparisons, Following, Schedules, Serving, Verdicts, Webhooks
     async def revoke_key(self, key: str) -> Key:
         return await self._post(path_of("keys", key, "revoke"), Key)
 
+    async def set_key_role(self, key: str, role: Role) -> Key:
+        return await self._post(path_of("keys", key, "role"), Key, {"role": role})
+
     async def catch_up(self) -> Positions:
         """Wait until reads show all that the log holds now."""
         now = goal = await self._get("/positions", Positions)

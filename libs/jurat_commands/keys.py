@@ -1,4 +1,4 @@
-"""Making, revoking and recognising API keys."""
+"""Making, changing and recognising API keys."""
 
 import hmac
 import secrets
@@ -6,8 +6,8 @@ import secrets
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_domain.events import KeySaved
-from jurat_domain.keys import Key, KeyRequest, NewKey, fingerprint, key_id
-from jurat_domain.refusals import NotFound, Unauthenticated
+from jurat_domain.keys import Key, KeyRequest, NewKey, Role, fingerprint, key_id
+from jurat_domain.refusals import Conflict, Forbidden, NotFound, Unauthenticated
 
 OPERATOR = Key(id="operator", name="operator", role="admin")
 """Whoever holds the key that the api service was started with."""
@@ -32,13 +32,44 @@ async def create(log: Log, by: Key, request: KeyRequest) -> NewKey:
     return NewKey(**vars(key), key=secret)
 
 
+async def still_able(log: Log, id_: str, role: Role, to: str) -> Key:
+    """For work that is done under a key long after it was presented."""
+    if id_ == OPERATOR.id:
+        return OPERATOR
+    key = (await _last(log, id_))[0].key
+    if key.revoked_at:
+        raise Forbidden(f"the key '{key.name}' was revoked")
+    try:
+        key.require(role, to)
+    except Forbidden:
+        raise Forbidden(f"the key '{key.name}' is now a {key.role}, and it takes the {role} role to {to}") from None
+    return key
+
+
+async def _last(log: Log, id_: str) -> tuple[KeySaved, int]:
+    message = await log.stream.last(subjects.key(id_))
+    if message is None or not isinstance(saved := (await log.decode(message, records=False)).event, KeySaved):
+        raise NotFound(f"there is no key '{id_}'")
+    return saved, message.sequence
+
+
+async def _change(log: Log, id_: str, **fields: object) -> Key:
+    """A revoked key stays as it is."""
+    while True:
+        saved, sequence = await _last(log, id_)
+        if saved.key.revoked_at or (key := saved.key.model_copy(update=fields)) == saved.key:
+            return saved.key
+        if await log.append(KeySaved(at=now(), key=key, fingerprint=saved.fingerprint), sequence):
+            return key
+
+
 async def revoke(log: Log, by: Key, id_: str) -> Key:
     by.require("admin", "revoke a key")
-    while True:
-        history = [stored async for stored in log.read(subjects.key(id_))]
-        if not history or not isinstance(saved := history[-1].event, KeySaved):
-            raise NotFound(f"there is no key '{id_}'")
-        if saved.key.revoked_at:
-            return saved.key
-        revoked = saved.key.model_copy(update={"revoked_at": now()})
-        await log.append(KeySaved(at=now(), key=revoked, fingerprint=saved.fingerprint), history[-1].sequence)
+    return await _change(log, id_, revoked_at=now())
+
+
+async def set_role(log: Log, by: Key, id_: str, role: Role) -> Key:
+    by.require("admin", "change a key's role")
+    if (key := await _change(log, id_, role=role)).revoked_at:
+        raise Conflict(f"the key '{key.name}' was revoked")
+    return key

@@ -3,12 +3,13 @@
 import asyncio
 
 from jurat_bus.log import Log
-from jurat_commands import agents, experiments, launches
+from jurat_commands import agents, experiments, launches, schedules
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.launch import require_scenarios
-from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, ApplyRequest
+from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, AppliedSchedule, ApplyRequest
 from jurat_domain.refusals import Refusal, suggestion
+from jurat_domain.schedules import ScheduleRequest
 from jurat_formats.folders import is_as_pinned
 from jurat_formats.sources import changed_source
 
@@ -20,6 +21,12 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
 
     versions = [await agents.save(log, key, agent, request.sources.get(agent.id)) for agent in request.agents]
     revisions = [await experiments.save(log, key, experiment) for experiment in request.experiments]
+    timed = await asyncio.gather(
+        *(
+            schedules.save(log, key, ScheduleRequest(**vars(schedule), default_judge=request.default_judge))
+            for schedule in request.schedules
+        )
+    )
     applied = {version.id: version for version, _ in versions}
     executions = [
         await launches.start(
@@ -31,6 +38,7 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
     return Applied(
         agents=[AppliedAgent(id=v.id, version=v.version, changed=new) for v, new in versions],
         experiments=[AppliedExperiment(id=r.id, revision=r.revision, changed=new) for r, new in revisions],
+        schedules=[AppliedSchedule(id=s.id, status=s.status, changed=new) for s, new in timed],
         executions=executions,
     )
 
@@ -77,6 +85,12 @@ async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
             key.require("admin", f"change the agent '{agent.id}'")
     for experiment in request.experiments:
         await experiments.require_may_save(log, key, experiment)
+    in_file = {experiment.id for experiment in request.experiments}
+    for position, schedule in enumerate(request.schedules):
+        try:
+            await schedules.require_experiments(log, schedule, in_file)
+        except Refusal as refusal:
+            raise refusal.under("schedules", position) from None
     # Only now, or any editor could learn what the server's files hold.
     await asyncio.to_thread(_require_local_files, request)
     for position, experiment in enumerate(request.experiments):

@@ -12,6 +12,7 @@ from jurat_domain.keys import Key
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.record import Record
 from jurat_domain.results import About, EvaluationResult
+from jurat_domain.schedules import Firing, SavedSchedule
 from jurat_domain.scoring import Counts, ExecutionVerdict, Failure, Reason, RunVerdict
 from jurat_domain.usage import Usage
 from jurat_domain.versions import AgentVersion
@@ -39,10 +40,24 @@ class ExperimentSaved(Event):
 
 
 class KeySaved(Event):
-    """A key was made or revoked."""
+    """A key was made, revoked or given another role."""
 
     key: Key
     fingerprint: str
+
+
+class ScheduleEvent(Event):
+    schedule: SavedSchedule
+
+
+class ScheduleSaved(ScheduleEvent):
+    """A schedule was saved, paused, resumed or deleted."""
+
+
+class ScheduleFired(ScheduleEvent):
+    """Comes ahead of its launches. If one of those is refused, a second for the same instant corrects it."""
+
+    firing: Firing
 
 
 class WebhookSaved(Event):
@@ -222,6 +237,8 @@ EVENTS: tuple[type[Event], ...] = (
     AgentLabelled,
     ExperimentSaved,
     KeySaved,
+    ScheduleSaved,
+    ScheduleFired,
     WebhookSaved,
     DeliveryAttempted,
     QuestionClassified,

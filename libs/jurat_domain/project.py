@@ -5,10 +5,11 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from jurat_domain.agents import Agent
-from jurat_domain.base import Id, Model, require_unique
+from jurat_domain.base import Id, Model, ModelName, require_unique
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import Experiment
 from jurat_domain.launch import LaunchOptions
+from jurat_domain.schedules import Schedule
 from jurat_domain.versions import Sources
 
 
@@ -17,13 +18,15 @@ class Project(Model):
 
     agents: list[Agent] = Field([], max_length=1000)
     experiments: list[Experiment] = Field([], max_length=1000)
+    schedules: list[Schedule] = Field([], max_length=1000)
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        if not self.agents and not self.experiments:
-            raise ValueError("has neither agents nor experiments")
+        if not self.agents and not self.experiments and not self.schedules:
+            raise ValueError("has no agents, experiments or schedules")
         require_unique("agents", (agent.id for agent in self.agents))
         require_unique("experiments", (experiment.id for experiment in self.experiments))
+        require_unique("schedules", (schedule.id for schedule in self.schedules))
         return self
 
 
@@ -33,6 +36,7 @@ class ProjectLaunch(LaunchOptions):
 
 class ApplyRequest(Project):
     sources: dict[Id, Sources] = Field({}, description="The local files of each agent that has any.")
+    default_judge: ModelName | None = Field(None, description="For scheduled experiments that name none.")
     launch: ProjectLaunch | None = Field(None, description="Also launch exactly what is saved.")
 
 
@@ -48,7 +52,14 @@ class AppliedExperiment(Model):
     changed: bool
 
 
+class AppliedSchedule(Model):
+    id: str
+    status: str
+    changed: bool
+
+
 class Applied(Model):
     agents: list[AppliedAgent]
     experiments: list[AppliedExperiment]
+    schedules: list[AppliedSchedule] = []
     executions: list[Execution]

@@ -1,4 +1,4 @@
-"""Projects what users define: agents, experiments, keys and webhooks; and rejected events and deliveries."""
+"""Projects what users define: agents, experiments, schedules, keys and webhooks; and what befalls them."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,8 @@ from jurat_domain.events import (
     EventRejected,
     ExperimentSaved,
     KeySaved,
+    ScheduleEvent,
+    ScheduleFired,
     WebhookSaved,
 )
 from jurat_domain.pages import ExperimentSummary
@@ -42,5 +44,11 @@ async def project_catalog(connection: Connection, batch: Sequence[tuple[int, Eve
                 await connection.execute(SQL["save_webhook"], webhook.id, sequence, deleted, webhook.model_dump_json())
             case DeliveryAttempted(delivery=delivery):
                 await connection.execute(SQL["add_delivery"], delivery.webhook, sequence, delivery.model_dump_json())
+            case ScheduleEvent(schedule=schedule):
+                deleted, document = schedule.status == "deleted", schedule.model_dump_json()
+                await connection.execute(SQL["save_schedule"], schedule.id, sequence, deleted, document)
+                if isinstance(event, ScheduleFired):
+                    instant, document = event.firing.instant, event.firing.model_dump_json()
+                    await connection.execute(SQL["save_firing"], schedule.id, instant, sequence, document)
             case KeySaved(key=key):
                 await connection.execute(SQL["save_key"], key.id, sequence, key.model_dump_json())

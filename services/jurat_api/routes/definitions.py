@@ -16,8 +16,9 @@ router = keyed_router("definitions")
 
 @router.post("/apply")
 async def apply(jurat: Jurat, key: Caller, request: ApplyRequest) -> Applied:
-    """Save agents and experiments. What has not changed gets no new version or revision."""
+    """Save agents, experiments and schedules. What has not changed gets no new version or revision."""
     if request.launch:
+        request.default_judge = request.default_judge or request.launch.default_judge
         request.launch.default_judge = request.launch.default_judge or jurat.settings.judge
     return await jurat.write(projects.apply(jurat.log, key, request))
 

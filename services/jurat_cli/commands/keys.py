@@ -4,7 +4,7 @@ from typer import Option
 
 from jurat_cli.options import Json, command, group
 
-app = group("Make, list and revoke API keys.")
+app = group("Make, list, change and revoke API keys.")
 
 
 @app.command()
@@ -55,3 +55,14 @@ async def revoke(id: str, as_json: Json = False) -> None:
 
     async with connected() as client:
         print_one(await client.revoke_key(id), as_json, lambda key: f"The key '{key.name}' is revoked.")
+
+
+@app.command()
+@command
+async def role(id: str, role: Literal["viewer", "editor", "admin"], as_json: Json = False) -> None:
+    """Give a key another role, at once."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.set_key_role(id, role), as_json, lambda k: f"The key '{k.name}' has the {k.role} role.")

@@ -1,3 +1,122 @@
-from jurat_cli.options import group
+from typing import TYPE_CHECKING
 
-app = group("Tend schedules.")
+from jurat_cli.options import NO_VERDICT, Json, command, group
+
+if TYPE_CHECKING:
+    from jurat_domain.schedules import Firing, ShownSchedule
+
+app = group("List, pause, run and delete schedules. `jurat apply` saves them.")
+
+
+def _summary(firing: "Firing") -> str:
+    launched = ", ".join(f"{experiment} as {execution}" for experiment, execution in firing.executions.items())
+    return f"{firing.outcome}: {'; '.join(filter(None, [launched, firing.reason]))}"
+
+
+def _describe(schedule: "ShownSchedule") -> str:
+    from zoneinfo import ZoneInfo
+
+    zone, form = ZoneInfo(schedule.timezone), "%Y-%m-%d %H:%M %Z"
+    lines = [
+        f"{schedule.id} is {schedule.status}" + (f": {schedule.reason}" if schedule.reason else ""),
+        f"Runs {', '.join(schedule.experiments)} at '{schedule.cron}' in {schedule.timezone}",
+    ]
+    if last := schedule.last_firing:
+        lines.append(f"Last: {last.instant.astimezone(zone):{form}}, {_summary(last)}")
+    if schedule.next_firing:
+        lines.append(f"Next: {schedule.next_firing.astimezone(zone):{form}}")
+    return "\n".join(lines)
+
+
+@app.command("list")
+@command
+async def list_(as_json: Json = False) -> None:
+    """List the schedules."""
+    from jurat_cli.output import print_list
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        await print_list(
+            client.schedules(),
+            as_json,
+            lambda s: {
+                "id": s.id,
+                "cron": f"{s.cron} {s.timezone}",
+                "experiments": ", ".join(s.experiments),
+                "status": s.status,
+                "last": s.last_firing and s.last_firing.instant,
+                "outcome": s.last_firing and s.last_firing.outcome,
+                "next": s.next_firing,
+            },
+        )
+
+
+@app.command()
+@command
+async def show(id: str, as_json: Json = False) -> None:
+    """Show a schedule, with its last and next firing."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.schedule(id), as_json, _describe)
+
+
+@app.command()
+@command
+async def pause(id: str, as_json: Json = False) -> None:
+    """Fire no more until it is resumed."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.pause_schedule(id), as_json, _describe)
+
+
+@app.command()
+@command
+async def resume(id: str, as_json: Json = False) -> None:
+    """Fire again, from the next instant on."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.resume_schedule(id), as_json, _describe)
+
+
+@app.command()
+@command
+async def run(id: str, as_json: Json = False) -> int:
+    """Fire it now, paused or not, and return at once. Exits 3 unless every experiment was launched."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(firing := await client.run_schedule(id), as_json, _summary)
+    return NO_VERDICT if firing.reason else 0
+
+
+@app.command()
+@command
+async def history(id: str, as_json: Json = False) -> None:
+    """List its firings, newest first, the skipped and refused ones too."""
+    from jurat_cli.output import print_list
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        await print_list(
+            client.firings(id),
+            as_json,
+            lambda f: {"instant": f.instant, "by": "hand" if f.manual else "cron", "outcome": _summary(f)},
+        )
+
+
+@app.command()
+@command
+async def delete(id: str, as_json: Json = False) -> None:
+    """Delete a schedule. Its history and its executions stay."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.delete_schedule(id), as_json, lambda s: f"The schedule '{s.id}' is deleted.")

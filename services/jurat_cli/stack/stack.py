@@ -31,7 +31,7 @@ async def running_stack(
         await Child(name, home.logs, []).end_leftover()
     ports = home.choose_ports(port)
     nats, postgres = nats_server(home, ports.nats), Postgres(home, programs, ports.postgres)
-    core, *workers = _service_processes(home, services, ports)
+    core, *workers = _service_processes(home, services, ports, lasting)
     stack = RunningStack(
         pid=os.getpid(),
         url=f"http://127.0.0.1:{ports.api}",
@@ -64,7 +64,7 @@ async def running_stack(
             await asyncio.gather(*(child.stop() for child in children))
 
 
-def _service_processes(home: Home, services: list[str], ports: Ports) -> list[Child]:
+def _service_processes(home: Home, services: list[str], ports: Ports, lasting: bool) -> list[Child]:
     """Two, so that both get a core, and the one that starts agents holds no key to the API or the database."""
     inherited = {
         name: value for name, value in os.environ.items() if name not in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY")
@@ -78,6 +78,9 @@ def _service_processes(home: Home, services: list[str], ports: Ports) -> list[Ch
         "JURAT_HOST": "127.0.0.1",
         "JURAT_PORT": str(ports.api),
     }
+    if not lasting:
+        # It would use up an instant, spend its command's keys on it, and end before the execution does.
+        front["JURAT_FIRE_SCHEDULES"] = "false"
     groups = (
         ("core", [name for name in services if name not in _WORKERS], shared | front),
         ("workers", [name for name in services if name in _WORKERS], shared),

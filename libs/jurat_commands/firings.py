@@ -1,0 +1,72 @@
+"""Firing a schedule. A firing is recorded first and names its executions, so anyone can complete it."""
+
+from datetime import datetime
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands import keys, launches, schedules
+from jurat_domain.events import ScheduleFired
+from jurat_domain.keys import Key
+from jurat_domain.launch import LaunchRequest
+from jurat_domain.refusals import Refusal
+from jurat_domain.schedules import Firing, SavedSchedule
+
+
+async def decide(log: Log, schedule: SavedSchedule, instant: datetime, manual: bool = False) -> ScheduleFired:
+    if fault := await schedules.key_fault(log, schedule.key_id):
+        firing = Firing(instant=instant, manual=manual, outcome="refused", reason=fault)
+        schedule = schedule.changed(status="stopped", reason=fault)
+    elif running := await _still_running(log, schedule):
+        reason = f"its previous execution, {running}, is still running"
+        firing = Firing(instant=instant, manual=manual, outcome="skipped", reason=reason)
+    else:
+        cause = ("schedule", schedule.id, instant.isoformat())
+        executions = {name: launches.execution_id(*cause, name) for name in schedule.experiments}
+        firing = Firing(instant=instant, manual=manual, outcome="launched", executions=executions)
+        schedule = schedule.changed(last_launch=firing)
+    schedule = schedule.changed(last_firing=firing, since=schedule.since if manual else instant)
+    return ScheduleFired(at=now(), schedule=schedule, firing=firing)
+
+
+async def _still_running(log: Log, schedule: SavedSchedule) -> str | None:
+    for execution in schedule.last_launch.executions.values() if schedule.last_launch else ():
+        if not await log.has(subjects.execution(execution, "finished")):
+            return execution
+    return None
+
+
+async def complete(log: Log, schedule: SavedSchedule, default_judge: str | None) -> None:
+    """Launch what its last firing names, unless that is done."""
+    for experiment, execution in schedule.last_launch.executions.items() if schedule.last_launch else ():
+        if not await log.has(subjects.execution(execution, "launched")):
+            request = LaunchRequest(experiment=experiment, default_judge=schedule.default_judge or default_judge)
+            try:
+                key = await keys.still_able(log, schedule.key_id, "editor", "launch an execution")
+                await launches.launch(log, key, request, execution)
+            except Refusal as refusal:
+                await _withdraw(log, schedule.id, experiment, execution, str(refusal))
+
+
+async def _withdraw(log: Log, id_: str, experiment: str, execution: str, cause: str) -> None:
+    while True:
+        known, sequence = await schedules.last(log, id_)
+        if not known or not known.last_launch or known.last_launch.executions.get(experiment) != execution:
+            return
+        firing = known.last_launch.without(experiment, cause)
+        last = firing if known.last_firing == known.last_launch else known.last_firing
+        amended = known.changed(last_launch=firing, last_firing=last)
+        if await log.append(ScheduleFired(at=now(), schedule=amended, firing=firing), sequence):
+            return
+
+
+async def run_now(log: Log, key: Key, id_: str, default_judge: str | None) -> Firing:
+    key.require("editor", "run a schedule")
+    while True:
+        known, sequence = await schedules.current(log, id_)
+        await schedules.require_not_stopped(log, known)
+        if await log.append(fired := await decide(log, known, now(), manual=True), sequence):
+            break
+    await complete(log, fired.schedule, default_judge)
+    after, _ = await schedules.last(log, id_)
+    amended = after.last_launch if after else None
+    return amended if amended and amended.instant == fired.firing.instant else fired.firing

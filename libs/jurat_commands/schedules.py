@@ -1,0 +1,93 @@
+"""Saving, pausing and reading schedules. Each event holds a schedule's whole state, so the last is enough."""
+
+from collections.abc import Callable, Container, Sequence
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands import keys
+from jurat_domain.events import ScheduleEvent, ScheduleSaved
+from jurat_domain.keys import Key
+from jurat_domain.refusals import Conflict, NotFound, Refusal
+from jurat_domain.schedules import SavedSchedule, Schedule, ScheduleRequest, ShownSchedule, resaved
+
+
+async def last(log: Log, id_: str) -> tuple[SavedSchedule | None, int]:
+    if (message := await log.stream.last(subjects.schedule(id_))) is None:
+        return None, 0
+    event = (await log.decode(message, records=False)).event
+    return event.schedule if isinstance(event, ScheduleEvent) else None, message.sequence
+
+
+async def current(log: Log, id_: str) -> tuple[SavedSchedule, int]:
+    known, sequence = await last(log, id_)
+    if known is None or known.status == "deleted":
+        raise NotFound(f"there is no schedule '{id_}'")
+    return known, sequence
+
+
+async def require_experiments(log: Log, schedule: Schedule, also_known: Container[str] = ()) -> None:
+    for position, name in enumerate(schedule.experiments):
+        if name not in also_known and not await log.has(subjects.experiment(name)):
+            raise Refusal.at(["experiments", position], f"there is no experiment '{name}'")
+
+
+async def save(log: Log, key: Key, request: ScheduleRequest) -> tuple[SavedSchedule, bool]:
+    """Returns the schedule, and whether it has changed."""
+    key.require("editor", "save a schedule")
+    await require_experiments(log, request)
+    while True:
+        known, sequence = await last(log, request.id)
+        if (saved := resaved(known, request, key.id, now())) == known:
+            return saved, False
+        if await log.append(ScheduleSaved(at=now(), schedule=saved), sequence):
+            return saved, True
+
+
+async def _change(log: Log, id_: str, change: Callable[[SavedSchedule], SavedSchedule]) -> SavedSchedule:
+    while True:
+        known, sequence = await current(log, id_)
+        if (saved := change(known)) == known or await log.append(ScheduleSaved(at=now(), schedule=saved), sequence):
+            return saved
+
+
+async def pause(log: Log, key: Key, id_: str) -> SavedSchedule:
+    key.require("editor", "pause a schedule")
+    return await _change(log, id_, lambda known: known.changed(status="paused"))
+
+
+async def resume(log: Log, key: Key, id_: str) -> SavedSchedule:
+    key.require("editor", "resume a schedule")
+    await require_not_stopped(log, (await current(log, id_))[0])
+    return await _change(
+        log, id_, lambda s: s.changed(status="active", since=max(s.since, now())) if s.status == "paused" else s
+    )
+
+
+async def delete(log: Log, key: Key, id_: str) -> SavedSchedule:
+    key.require("editor", "delete a schedule")
+    return await _change(log, id_, lambda known: known.changed(status="deleted"))
+
+
+async def key_fault(log: Log, key_id: str) -> str | None:
+    try:
+        await keys.still_able(log, key_id, "editor", "launch an execution")
+    except Refusal as refusal:
+        return f"{refusal}; save the schedule again with another key"
+    return None
+
+
+async def require_not_stopped(log: Log, schedule: SavedSchedule) -> None:
+    if reason := schedule.reason or await key_fault(log, schedule.key_id):
+        raise Conflict(f"the schedule '{schedule.id}' is stopped: {reason}")
+
+
+async def shown(log: Log, schedules: Sequence[SavedSchedule]) -> list[ShownSchedule]:
+    """A bad key shows at once, and not only when the next firing has been refused."""
+    faults = {key_id: await key_fault(log, key_id) for key_id in {schedule.key_id for schedule in schedules}}
+    result = []
+    for schedule in schedules:
+        reason = schedule.reason or faults[schedule.key_id]
+        status = "stopped" if reason and schedule.status == "active" else schedule.status
+        seen = schedule.changed(status=status, reason=reason)
+        result.append(ShownSchedule(**vars(seen), next_firing=seen.upcoming(now())))
+    return result

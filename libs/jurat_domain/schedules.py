@@ -1,0 +1,81 @@
+"""Schedules, and what became of each firing."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field, field_validator
+
+from jurat_domain import cron as crons
+from jurat_domain.base import Id, Model, ModelName, Name, require_unique
+from jurat_domain.cron import Cron, Zone
+
+
+class Schedule(Model):
+    id: Id
+    name: Name | None = None
+    cron: Cron = Field(description="Minute, hour, day of month, month and day of week.")
+    timezone: Zone = "UTC"
+    experiments: list[Id] = Field(min_length=1, max_length=100)
+
+    @field_validator("experiments")
+    @classmethod
+    def _each_once(cls, experiments: list[str]) -> list[str]:
+        require_unique("experiments", experiments)
+        return experiments
+
+
+class ScheduleRequest(Schedule):
+    default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
+
+
+class Firing(Model):
+    instant: datetime
+    """When it was due, or asked for."""
+    manual: bool = False
+    outcome: Literal["launched", "skipped", "refused"]
+    reason: str | None = None
+    """Why an experiment, or all of them, did not launch."""
+    executions: dict[str, str] = {}
+    """By experiment."""
+
+    def without(self, experiment: str, cause: str) -> Self:
+        left = {name: execution for name, execution in self.executions.items() if name != experiment}
+        reason = "; ".join(filter(None, [self.reason, f"{experiment}: {cause}"]))
+        outcome = "launched" if left else "refused"
+        return self.model_copy(update={"executions": left, "reason": reason, "outcome": outcome})
+
+
+class SavedSchedule(ScheduleRequest):
+    key_id: str
+    since: datetime
+    """No instant up to this one fires any more."""
+    status: Literal["active", "paused", "stopped", "deleted"] = "active"
+    reason: str | None = None
+    """Why it is stopped."""
+    last_firing: Firing | None = None
+    last_launch: Firing | None = None
+    """The last firing that set out to launch. Its executions hold up the next one."""
+
+    def due(self, now: datetime) -> datetime | None:
+        return crons.latest(self.cron, self.timezone, self.since, now) if self.status == "active" else None
+
+    def upcoming(self, now: datetime) -> datetime | None:
+        if self.status != "active":
+            return None
+        return next(crons.instants(self.cron, self.timezone, max(self.since, now)), None)
+
+    def changed(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+
+class ShownSchedule(SavedSchedule):
+    next_firing: datetime | None = None
+
+
+def resaved(known: SavedSchedule | None, request: ScheduleRequest, key_id: str, now: datetime) -> SavedSchedule:
+    """Saving undoes a stop, and never a pause."""
+    if known is None:
+        return SavedSchedule(**vars(request), key_id=key_id, since=now)
+    status = "paused" if known.status == "paused" else "active"
+    saved = known.changed(**vars(request), key_id=key_id, status=status, reason=None)
+    return known if saved == known else saved.changed(since=max(known.since, now))

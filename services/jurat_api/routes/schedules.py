@@ -1,0 +1,70 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from jurat_api.backend import Backend, Caller, Jurat, reaching_log
+from jurat_api.router import keyed_router
+from jurat_commands import firings, schedules
+from jurat_domain.base import Id
+from jurat_domain.pages import Page, PageQuery
+from jurat_domain.refusals import NotFound
+from jurat_domain.schedules import Firing, SavedSchedule, ScheduleRequest, ShownSchedule
+from jurat_views.queries import document
+
+router = keyed_router("schedules")
+
+
+async def _shown(jurat: Backend, schedule: SavedSchedule) -> ShownSchedule:
+    async with reaching_log():
+        return (await schedules.shown(jurat.log, [schedule]))[0]
+
+
+@router.post("/schedules")
+async def save_schedule(jurat: Jurat, key: Caller, request: ScheduleRequest) -> ShownSchedule:
+    """Make or change one. From now on it runs under the caller's key."""
+    saved, _ = await jurat.write(schedules.save(jurat.log, key, request))
+    return await _shown(jurat, saved)
+
+
+@router.get("/schedules")
+async def list_schedules(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[ShownSchedule]:
+    page = await jurat.queries.page("schedules", document(SavedSchedule), query)
+    async with reaching_log():
+        return Page(data=await schedules.shown(jurat.log, page.data), next_cursor=page.next_cursor)
+
+
+@router.get("/schedules/{id}")
+async def get_schedule(jurat: Jurat, id: Id) -> ShownSchedule:
+    async with reaching_log():
+        saved, _ = await schedules.current(jurat.log, id)
+    return await _shown(jurat, saved)
+
+
+@router.delete("/schedules/{id}")
+async def delete_schedule(jurat: Jurat, key: Caller, id: Id) -> ShownSchedule:
+    return await _shown(jurat, await jurat.write(schedules.delete(jurat.log, key, id)))
+
+
+@router.post("/schedules/{id}/pause")
+async def pause_schedule(jurat: Jurat, key: Caller, id: Id) -> ShownSchedule:
+    return await _shown(jurat, await jurat.write(schedules.pause(jurat.log, key, id)))
+
+
+@router.post("/schedules/{id}/resume")
+async def resume_schedule(jurat: Jurat, key: Caller, id: Id) -> ShownSchedule:
+    return await _shown(jurat, await jurat.write(schedules.resume(jurat.log, key, id)))
+
+
+@router.post("/schedules/{id}/run")
+async def run_schedule(jurat: Jurat, key: Caller, id: Id) -> Firing:
+    """Fire it now, paused or not."""
+    return await jurat.write(firings.run_now(jurat.log, key, id, jurat.settings.judge))
+
+
+@router.get("/schedules/{id}/history")
+async def list_firings(jurat: Jurat, id: Id, query: Annotated[PageQuery, Query()]) -> Page[Firing]:
+    """Newest first. A deleted schedule keeps its history."""
+    async with reaching_log():
+        if (await schedules.last(jurat.log, id))[0] is None:
+            raise NotFound(f"there is no schedule '{id}'")
+    return await jurat.queries.page("firings", document(Firing), query, id)
