@@ -87,12 +87,13 @@ async def run(
 
 @command
 async def apply(file: File = DEFAULT_FILE, as_json: Json = False) -> None:
-    """Save the agents and experiments of a project file."""
+    """Save the agents, experiments and schedules of a project file."""
     from jurat_cli.output import print_one
     from jurat_cli.session import connected
     from jurat_formats.project_file import blaming, read_project
 
     request = read_project(file)
+    request.default_judge = os.environ.get("JURAT_JUDGE") or None
     async with connected() as client:
         with blaming(file):
             print_one(await client.apply(request), as_json, _describe)
@@ -101,6 +102,7 @@ async def apply(file: File = DEFAULT_FILE, as_json: Json = False) -> None:
 def _describe(applied: "Applied") -> str:
     saved = [(f"agent {a.id}: version {a.version}", a.changed) for a in applied.agents]
     saved += [(f"experiment {e.id}: revision {e.revision}", e.changed) for e in applied.experiments]
+    saved += [(f"schedule {s.id}: {s.status}", s.changed) for s in applied.schedules]
     return "\n".join(f"{what}, {'new' if changed else 'unchanged'}" for what, changed in saved)
 
 
