@@ -29,6 +29,7 @@ class Client(Blocking):
     import_runs = waiting(AsyncClient.import_runs)
     create_key = waiting(AsyncClient.create_key)
     keys = iterating(AsyncClient.keys)
+    set_key_role = waiting(AsyncClient.set_key_role)
     revoke_key = waiting(AsyncClient.revoke_key)
     catch_up = waiting(AsyncClient.catch_up)
     rebuild = waiting(AsyncClient.rebuild)
@@ -45,6 +46,19 @@ class Client(Blocking):
 
     take = waiting(AsyncClient.take)
     serve = waiting(AsyncClient.serve)
+
+    outcomes = waiting(AsyncClient.outcomes)
+    compare = waiting(AsyncClient.compare)
+    verdicts = iterating(AsyncClient.verdicts)
+
+    save_schedule = waiting(AsyncClient.save_schedule)
+    schedule = waiting(AsyncClient.schedule)
+    pause_schedule = waiting(AsyncClient.pause_schedule)
+    resume_schedule = waiting(AsyncClient.resume_schedule)
+    run_schedule = waiting(AsyncClient.run_schedule)
+    delete_schedule = waiting(AsyncClient.delete_schedule)
+    schedules = iterating(AsyncClient.schedules)
+    firings = iterating(AsyncClient.firings)
 
     create_webhook = waiting(AsyncClient.create_webhook)
     webhooks = iterating(AsyncClient.webhooks)

@@ -97,6 +97,9 @@ async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
         try:
             # A label can only be set once its agent is saved, so it need not exist before a launch.
             await launches.pin(log, [selector.partition("@")[0] for selector in experiment.agents], versions)
+            for n, name in enumerate(trigger.partition("@")[0] for trigger in experiment.triggers):
+                if name not in versions and not (await agents.history(log, name))[0].versions:
+                    raise Refusal.at(["triggers", n], f"there is no agent '{name}'")
             if request.launch and experiment.id in chosen:
                 await launches.prepare(log, experiments.as_revision(experiment, 0), request.launch, versions)
         except Refusal as refusal:
