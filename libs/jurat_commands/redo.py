@@ -15,9 +15,9 @@ async def redo(
 ) -> Execution:
     key.require("editor", f"{kind} an execution")
     await deletions.require_kept(log, execution)
-    launched_at, plan = (await deletions.require_ended(log, execution)).launched_at, await plan_of(log, execution)
+    ended, plan = await deletions.require_ended(log, execution), await plan_of(log, execution)
     if kind == "retry":
-        child = plan_retry(execution, launched_at, plan, options)
+        child = plan_retry(ended, plan, options)
     else:
-        child = plan_rejudge(execution, launched_at, plan, await experiments.current(log, plan.experiment.id), options)
+        child = plan_rejudge(ended, plan, await experiments.current(log, plan.experiment.id), options)
     return await launches.start(log, key, child, launches.execution_id())

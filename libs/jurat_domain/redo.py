@@ -6,7 +6,7 @@ from pydantic import Field
 
 from jurat_domain.base import Model, ModelName, Seconds
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.events import RunEnded, RunFailed
+from jurat_domain.events import ExecutionFinished, RunEnded, RunFailed
 from jurat_domain.experiment import Concurrency, Dollars, ExperimentRevision
 from jurat_domain.launch import pin_judge
 from jurat_domain.plan import Parent, Plan
@@ -24,14 +24,15 @@ class RedoOptions(Model):
     patience: Seconds = 900
 
 
-def plan_retry(execution: str, launched_at: datetime, plan: Plan, options: RedoOptions) -> Plan:
-    parent = Parent(execution=execution, kind="retry", ran_at=plan.ran_at(launched_at))
+def plan_retry(ended: ExecutionFinished, plan: Plan, options: RedoOptions) -> Plan:
+    other_judge = options.judge and plan.judge and options.judge != plan.judge.model
+    if other_judge and ended.counts.passed + ended.counts.failed:
+        raise Refusal.at(["judge"], "a retry keeps the verdicts that there are; rejudge to try another model")
+    parent = Parent(execution=ended.execution, kind="retry", ran_at=plan.ran_at(ended.launched_at))
     return _child(plan, parent, plan.experiment, options, options.judge)
 
 
-def plan_rejudge(
-    execution: str, launched_at: datetime, plan: Plan, today: ExperimentRevision, options: RedoOptions
-) -> Plan:
+def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision, options: RedoOptions) -> Plan:
     """Today's evaluations and pass policy, with all that the agent was given as it was."""
     current = {scenario.id: scenario for scenario in today.scenarios}
     kept = {
@@ -43,10 +44,15 @@ def plan_rejudge(
         raise Refusal(f"the experiment '{today.id}' no longer has any of this execution's scenarios")
     judging = {field: getattr(today, field) for field in ("revision", "judge", "passing_rate")}
     experiment = plan.experiment.model_copy(update={**judging, "scenarios": list(kept.values())})
-    parent = Parent(execution=execution, kind="rejudge", ran_at=plan.ran_at(launched_at), scenarios=list(kept))
-    newly_named = today.judge.model if today.judge and today.judge != plan.experiment.judge else None
-    child = _child(plan, parent, experiment, options, options.judge or newly_named)
-    child.all_scenarios = len(kept) == len(current)
+    ran_at = plan.ran_at(ended.launched_at)
+    parent = Parent(execution=ended.execution, kind="rejudge", ran_at=ran_at, scenarios=list(kept))
+    named = today.judge.model if today.judge else options.default_judge
+    unchanged = today.judge is not None and today.judge == plan.experiment.judge
+    child = _child(plan, parent, experiment, options, options.judge or (None if unchanged else named))
+    # With no named judge, nothing could mark the verdict of a model that is only being tried as stale.
+    on_trial = named is None and plan.judge is not None and child.judge is not None and child.judge.model != plan.judge.model
+    ran_all = plan.all_scenarios and ended.status == "finished" and len(kept) == len(current)
+    child.all_scenarios = ran_all and not on_trial
     return child
 
 

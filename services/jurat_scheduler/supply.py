@@ -8,7 +8,8 @@ from jurat_bus.log import Log, now
 from jurat_commands import external, imports
 from jurat_domain.endings import ending_of
 from jurat_domain.events import RunEnded, RunFailed, RunQueued
-from jurat_domain.plan import Plan
+from jurat_domain.plan import Plan, split_run_id
+from jurat_commands.stops import halt
 from jurat_domain.record import led_by
 from jurat_domain.redo import runs_again
 
@@ -17,6 +18,9 @@ async def supply(log: Log, plan: Plan, queued: RunQueued) -> None:
     """It may wait for a deadline, so cancel it once the slot has its verdict."""
     if parent := plan.parent_run(queued.slot):
         ending = await log.last(subjects.run(parent, "ended"), RunEnded)
+        if ending is None and await log.has(subjects.execution(split_run_id(parent)[0], "deleted")):
+            await halt(log, queued.execution, "its parent was deleted")
+            return
         if not runs_again(plan, ending):
             ending = ending or RunFailed(
                 at=now(), run_id=parent, status="cancelled", message="the parent has no run here"

@@ -111,3 +111,13 @@ async def test_stuck_work_says_what_it_waits_for(cluster, model):
     assert "far" in (await waits_for(external, "external_agent")).detail
     await cluster.stop("runner")
     await waits_for(limited, "runner")
+
+
+async def test_a_retry_whose_parent_is_deleted_runs_no_agent(cluster, model):
+    failed, _ = await cluster.run(project(checked({"equals": "no"}), repetitions=3))
+    await cluster.stop("scheduler")
+    retry = await cluster.client.retry(failed.id)
+    await cluster.client.delete(failed.id)
+    await cluster.start("scheduler")
+
+    assert ((await cluster.wait(retry.id)).reason, len(model.requests)) == ("its parent was deleted", 3)
