@@ -10,11 +10,14 @@ from pydantic import BaseModel, ValidationError
 
 from jurat_client.comparisons import Comparisons
 from jurat_client.following import Following
+from jurat_client.labels import Labels
 from jurat_client.schedules import Schedules
 from jurat_client.serving import Serving
+from jurat_client.tables import Tables
 from jurat_client.transport import path_of
 from jurat_client.verdicts import Verdicts
 from jurat_client.webhooks import Webhooks
+from jurat_client.writing import Writing
 from jurat_domain.execution import Execution, Score
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.imports import ImportRequest, Upload
@@ -52,7 +55,7 @@ def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
         yield batch
 
 
-class AsyncClient(Comparisons, Following, Schedules, Serving, Verdicts, Webhooks):
+class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Verdicts, Webhooks, Writing):
     """The keywords of a launch are the fields of LaunchOptions, and those of a list the fields of its query."""
 
     async def apply(self, request: ApplyRequest) -> Applied:

@@ -1,6 +1,9 @@
 """Saving and reading experiments."""
 
+from collections.abc import Callable
 from functools import cache
+
+from pydantic import ValidationError
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
@@ -8,7 +11,7 @@ from jurat_commands.once import Once
 from jurat_domain.events import ExperimentSaved
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
-from jurat_domain.refusals import NotFound
+from jurat_domain.refusals import NotFound, Refusal
 from jurat_domain.workspace import Workspace
 
 
@@ -61,3 +64,22 @@ async def save(log: Log, key: Key, experiment: Experiment) -> tuple[ExperimentRe
         revision = as_revision(experiment, known.revision + 1 if known else 1)
         if await log.append(ExperimentSaved(at=now(), experiment=revision), after=sequence):
             return revision, True
+
+
+async def edit(
+    log: Log, key: Key, experiment_id: str, change: Callable[[ExperimentRevision | None], Experiment]
+) -> ExperimentRevision:
+    """Save what `change` makes of the experiment, or of None if it is new. It is called again if another is quicker."""
+    key.require("editor", "edit an experiment")
+    while True:
+        known, sequence = await _current(log, experiment_id)
+        try:
+            experiment = Experiment.model_validate({k: v for k, v in vars(change(known)).items() if k != "revision"})
+        except ValidationError as error:
+            raise Refusal.of(error.errors()) from None
+        _require_role(key, known, experiment)
+        if known and vars(known) == vars(as_revision(experiment, known.revision)):
+            return known
+        revision = as_revision(experiment, known.revision + 1 if known else 1)
+        if await log.append(ExperimentSaved(at=now(), experiment=revision, edited=True), after=sequence):
+            return revision

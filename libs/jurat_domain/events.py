@@ -37,6 +37,8 @@ class AgentLabelled(Event):
 
 class ExperimentSaved(Event):
     experiment: ExperimentRevision
+    edited: bool = False
+    """By an import or an edit, and not from a project file."""
 
 
 class KeySaved(Event):

@@ -14,7 +14,10 @@ MAX_QUOTE = 2000
 _ACTIONS = ("tool_result", "tool_call")
 _WORK = ("message", *_ACTIONS, "reasoning")
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})(?:\\+u([dD][c-fC-F][0-9a-fA-F]{2}))?|[nrt]?)")
-_NOISE = re.compile(rf"{_ESCAPE.pattern}|\s+")
+_MARKS = "\"'`"
+_NOISE = re.compile(rf"{_ESCAPE.pattern}|[\s{_MARKS}]+")
+_NO_MARKS = str.maketrans("", "", _MARKS)
+_OMISSION = re.compile(r"\n|\\+n|\.{3}|…")
 
 
 def cite(record: Record, step: int, start: int = 0, end: int | None = None) -> Evidence:
@@ -45,28 +48,42 @@ def carries_yes(evidence: list[Evidence], about: About) -> bool:
 
 
 def _find(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]) -> tuple[int, int, int] | None:
-    wanted = bare(quote).strip('"')  # The judge reads each text as a JSON string, and may copy its ends.
+    wanted = bare(quote)
     if len(wanted) < 4 and wanted.isascii():  # Such a scrap is in any text, so it counts only standing alone.
-        alone = re.compile(rf"(?<!\w){re.escape(quote.strip(chr(34)) or quote)}(?!\w)")
+        alone = re.compile(rf"(?<!\w){re.escape(quote.strip(_MARKS) or quote)}(?!\w)")
         return next(((i, *match.span()) for i, text in steps if (match := alone.search(text))), None)
     for index, text in steps:
         if (start := text.find(quote)) >= 0:
             return index, start, start + len(quote)
         if wanted and (start := bare(text).find(wanted)) >= 0:
             return index, _origin(text, start)[0], _origin(text, start + len(wanted) - 1)[1]
+    parts = [part for part in map(bare, _OMISSION.split(quote)) if part]
+    if len(parts) > 1 and max(map(len, parts)) >= 8:
+        return next(((i, *span) for i, text in steps if (span := _find_in_order(parts, text, bare(text)))), None)
     return None
 
 
+def _find_in_order(parts: list[str], text: str, bare_text: str) -> tuple[int, int] | None:
+    """A quote may leave out lines or words, if all that it keeps is in one step and in that order."""
+    end, starts = 0, []
+    for part in parts:
+        if (start := bare_text.find(part, end)) < 0:
+            return None
+        starts.append(start)
+        end = start + len(part)
+    return _origin(text, starts[0])[0], _origin(text, end - 1)[1]
+
+
 def _bare(text: str) -> str:
-    """Without white space and escaping. A pattern that forgave them could be made to run for ever."""
-    return "".join(_ESCAPE.sub(_meaning, text).split())
+    """Without white space, quotation marks and escaping. A pattern that forgave them could be made to run for ever."""
+    return "".join(_ESCAPE.sub(_meaning, text).translate(_NO_MARKS).split())
 
 
 def _meaning(noise: re.Match[str]) -> str:
     """The one character that an escape stands for, or nothing if that is noise too."""
     if not noise[1]:
         return ""
-    return bytes.fromhex(noise[1] + (noise[2] or "")).decode("utf-16-be", "replace").strip().strip("\\")[:1]
+    return bytes.fromhex(noise[1] + (noise[2] or "")).decode("utf-16-be", "replace").strip().strip("\\" + _MARKS)[:1]
 
 
 def _origin(text: str, position: int) -> tuple[int, int]:

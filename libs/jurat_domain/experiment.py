@@ -101,6 +101,12 @@ class Scenario(Model):
 
 class Judge(Model):
     model: ModelName = Field(description="As LiteLLM names it: provider/model.")
+    others: list[ModelName] = Field([], max_length=4, description="More models that vote on each question.")
+    votes: int = Field(1, ge=1, le=5, description="How often each model is asked. More than half must pass.")
+
+    @property
+    def voters(self) -> list[str]:
+        return [self.model, *self.others] * self.votes
 
 
 class Experiment(Model):

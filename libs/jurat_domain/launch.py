@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from jurat_domain.base import Id, Model, ModelName, Seconds
-from jurat_domain.experiment import Concurrency, Dollars, ExperimentRevision, Repetitions
+from jurat_domain.experiment import Concurrency, Dollars, ExperimentRevision, Judge, Repetitions
 from jurat_domain.limits import MAX_AGENTS, MAX_SCENARIOS, MAX_SLOTS
 from jurat_domain.plan import PROMPT_VERSION, Origin, PinnedAgent, PinnedJudge, Plan
 from jurat_domain.refusals import Refusal, suggestion
@@ -36,7 +36,9 @@ def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str |
     if not any(scenario.needs_judge for scenario in experiment.scenarios):
         return None
     if model := chosen or (experiment.judge.model if experiment.judge else default):
-        return PinnedJudge(model=model, prompt_version=PROMPT_VERSION)
+        # Another model in the named one's place is asked alone.
+        judge = experiment.judge if experiment.judge and experiment.judge.model == model else Judge(model=model)
+        return PinnedJudge(**vars(judge), prompt_version=PROMPT_VERSION)
     raise Refusal.at(["judge"], "no judge model: set judge.model here, pass --judge, or set JURAT_JUDGE")
 
 

@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from jurat_domain.base import Model
-from jurat_domain.experiment import ExperimentRevision, Scenario
+from jurat_domain.experiment import ExperimentRevision, Judge, Scenario
 from jurat_domain.versions import AgentVersion
 
-PROMPT_VERSION = 2
+PROMPT_VERSION = 3
 """Of the judge's prompt. Raise it with any change of wording or layout."""
 
 Origin = Literal["agent", "upload", "event"]
@@ -18,8 +18,7 @@ class PinnedAgent(AgentVersion):
     selector: str
 
 
-class PinnedJudge(Model):
-    model: str
+class PinnedJudge(Judge):
     prompt_version: int
 
 

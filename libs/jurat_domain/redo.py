@@ -1,7 +1,5 @@
 """Executions that build on an ended one. History is added to, never rewritten."""
 
-from datetime import datetime
-
 from pydantic import Field
 
 from jurat_domain.base import Model, ModelName, Seconds
@@ -50,7 +48,9 @@ def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision
     unchanged = today.judge is not None and today.judge == plan.experiment.judge
     child = _child(plan, parent, experiment, options, options.judge or (None if unchanged else named))
     # With no named judge, nothing could mark the verdict of a model that is only being tried as stale.
-    on_trial = named is None and plan.judge is not None and child.judge is not None and child.judge.model != plan.judge.model
+    on_trial = (
+        named is None and plan.judge is not None and child.judge is not None and child.judge.model != plan.judge.model
+    )
     ran_all = plan.all_scenarios and ended.status == "finished" and len(kept) == len(current)
     child.all_scenarios = ran_all and not on_trial
     return child

@@ -1,6 +1,6 @@
 """The result of one evaluation of one run."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -22,14 +22,33 @@ class Evidence(Model):
     end: int
 
 
-class EvaluationResult(Model):
-    id: str
+class Opinion(Model):
     outcome: Literal["passed", "failed", "error"]
     cause: FailureCause | ErrorCause | None = None
     score: float | None = None
     confidence: float | None = None
-    about: About | None = None
     reasoning: str
     evidence: list[Evidence] = Field(default_factory=list)
+
+    def opinion(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in Opinion.model_fields}
+
+
+class Vote(Opinion):
+    model: str
+
+    @classmethod
+    def of(cls, model: str, opinion: Opinion) -> Self:
+        return cls(model=model, **opinion.opinion())
+
+    def as_result(self, of: "EvaluationResult") -> "EvaluationResult":
+        return EvaluationResult(id=of.id, about=of.about, **self.opinion())
+
+
+class EvaluationResult(Opinion):
+    id: str
+    about: About | None = None
     rejected_quotes: list[str] = Field(default_factory=list, description="What a yes without evidence offered.")
+    votes: list[Vote] = Field(default_factory=list, description="Empty unless the judge has several.")
+    split: bool = Field(False, description="The votes differ, so a person should look at it.")
     usage: Usage = Field(default_factory=Usage)

@@ -8,7 +8,7 @@ from jurat_domain.base import Model, Percent
 from jurat_domain.evaluation import Confidence, Evaluation
 from jurat_domain.evidence import carries_yes, locate
 from jurat_domain.record import Record
-from jurat_domain.results import About, EvaluationResult, FailureCause
+from jurat_domain.results import About, EvaluationResult, FailureCause, Vote
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
 
@@ -26,8 +26,8 @@ class Classification(Model):
 class Answer(Model):
     model_config = ConfigDict(extra="ignore")
 
-    quotes: list[str]
     reasoning: str
+    quotes: list[str]
     answer: Annotated[Literal["yes", "no", "unclear"], _ANY_CASE]
     confidence: Annotated[Confidence, _ANY_SCALE]
 
@@ -57,6 +57,8 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
 
 def rule_again(evaluation: Evaluation, heard: EvaluationResult) -> EvaluationResult:
     """Hold what a judge has said to this evaluation's floors. That takes no call."""
+    if heard.votes:
+        return tally([(vote.model, rule_again(evaluation, vote.as_result(heard))) for vote in heard.votes])
     cause: str | None = None
     if heard.cause in ("unclear", "answered_no"):
         cause = heard.cause
@@ -68,3 +70,14 @@ def rule_again(evaluation: Evaluation, heard: EvaluationResult) -> EvaluationRes
         cause = "no_evidence"
     ruling = {"id": evaluation.id, "outcome": "failed" if cause else "passed", "cause": cause, "usage": Usage()}
     return heard.model_copy(update=ruling)
+
+
+def tally(ballots: list[tuple[str, EvaluationResult]]) -> EvaluationResult:
+    """From each model's result. It takes more than half to pass: a tie is unclear, and unclear means no."""
+    if len(ballots) == 1:
+        return ballots[0][1]
+    passes = sum(result.outcome == "passed" for _, result in ballots)
+    outcome = "passed" if 2 * passes > len(ballots) else "failed"
+    speaker = next(result for _, result in ballots if result.outcome == outcome)
+    votes = [Vote.of(model, result) for model, result in ballots]
+    return speaker.model_copy(update={"votes": votes, "split": 0 < passes < len(ballots)})

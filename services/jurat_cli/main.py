@@ -5,11 +5,16 @@ from collections.abc import Callable
 
 from jurat_cli.commands import (  # noqa: F401  They add to `jurat executions`.
     agents,
+    calibration,
     comparisons,
     events,
     executions,
+    experiments,
     history,
+    importing,
     keys,
+    labels,
+    lint,
     logins,
     project,
     runs,
@@ -17,20 +22,24 @@ from jurat_cli.commands import (  # noqa: F401  They add to `jurat executions`.
     servers,
     verdicts,
     webhooks,
+    writing,
 )
 from jurat_cli.options import group
 
 app = group("Tells whether a change made your AI agent better or worse.")
 COMMANDS: tuple[Callable[..., None], ...] = (
-    *(project.init, project.run, project.apply, project.schema),
+    *(project.init, project.run, project.apply, project.schema, calibration.calibrate),
+    *(importing.import_, writing.generate, lint.lint),
     *(servers.up, servers.env, servers.serve, servers.rebuild),
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(executions.app, name="executions")
 app.add_typer(runs.app, name="runs")
 app.add_typer(verdicts.app, name="verdicts")
 app.add_typer(schedules.app, name="schedules")
+app.add_typer(experiments.app, name="experiments")
+app.add_typer(labels.app, name="labels")
 app.add_typer(agents.app, name="agents")
 app.add_typer(events.app, name="events")
 app.add_typer(keys.app, name="keys")

@@ -8,9 +8,9 @@ from jurat_domain.checks import Check
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.record import Record
 from jurat_domain.results import About, ErrorCause, EvaluationResult
-from jurat_domain.ruling import Answer, Classification, ScoredAnswer, rule
+from jurat_domain.ruling import Answer, Classification, ScoredAnswer, rule, tally
 from jurat_domain.text import shorten
-from jurat_judge import prompt
+from jurat_judge import layout, prompt
 from jurat_llm.structured import Asker
 
 CACHEABLE = 4000
@@ -39,7 +39,7 @@ class Hearing:
 
     @cached_property
     def _laid_out(self) -> str:
-        return prompt.lay_out(self._record, self._context)
+        return layout.lay_out(self._record, self._context)
 
     @property
     def worth_caching(self) -> bool:
@@ -58,14 +58,17 @@ class Hearing:
             evidence=list(finding.evidence),
         )
 
-    async def ask(self, evaluation: Evaluation, asker: Asker) -> EvaluationResult:
-        """Raises ModelError. What it used is on the asker either way."""
-        about = evaluation.about or await self._classifier(evaluation.judging_instructions or "", asker)
-        result = await self._ask(evaluation, about, asker, again=False)
-        return await self._ask(evaluation, about, asker, again=True) if result.cause == "no_evidence" else result
+    async def ask(self, evaluation: Evaluation, askers: list[Asker]) -> EvaluationResult:
+        """Each asker has a vote. Raises ModelError; what was used is on the askers either way."""
+        about = evaluation.about or await self._classifier(evaluation.judging_instructions or "", askers[0])
+        return tally([(asker.model, await self._vote(evaluation, about, asker)) for asker in askers])
 
-    async def _ask(self, evaluation: Evaluation, about: About, asker: Asker, again: bool) -> EvaluationResult:
-        question = prompt.judging(self._laid_out, evaluation, about, self._questions > 1, again)
-        answer = await asker.ask(question, Answer if evaluation.floor is None else ScoredAnswer)
-        answer.quotes = [prompt.unlabelled(quote) for quote in answer.quotes]
-        return rule(evaluation, about, answer, self._record)
+    async def _vote(self, evaluation: Evaluation, about: About, asker: Asker) -> EvaluationResult:
+        order = layout.order_of_calls(self._record) if about == "actions" else ""
+        for again in (False, True):
+            question = prompt.judging(self._laid_out, order, evaluation, about, self._questions > 1, again)
+            answer = await asker.ask(question, Answer if evaluation.floor is None else ScoredAnswer)
+            answer.quotes = [layout.unlabelled(quote) for quote in answer.quotes]
+            if (result := rule(evaluation, about, answer, self._record)).cause != "no_evidence":
+                break
+        return result

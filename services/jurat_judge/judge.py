@@ -34,9 +34,10 @@ class Judge:
         if launch.plan.judge is None:
             return
         try:
-            await self._models.check(launch.plan.judge.model)
-            if launch.plan.max_cost and not self._models.has_price(launch.plan.judge.model):
-                raise Halting(f"max_cost needs the price of {launch.plan.judge.model}: set JURAT_PRICES")
+            for model in launch.plan.judge.voters:
+                await self._models.check(model)
+                if launch.plan.max_cost and not self._models.has_price(model):
+                    raise Halting(f"max_cost needs the price of {model}: set JURAT_PRICES")
         except Halting as trouble:
             await halt(self._log, launch.execution, f"the judge cannot start: {trouble}")
         else:
@@ -78,11 +79,11 @@ class Judge:
 
     async def _ask(self, hearing: Hearing, evaluation: Evaluation, plan: Plan, execution: str) -> EvaluationResult:
         assert plan.judge
-        asker = Asker(self._models, plan.judge.model, plan.patience)
+        askers = [Asker(self._models, model, plan.patience) for model in plan.judge.voters]
         turns = self._turns.setdefault(execution, asyncio.Semaphore(plan.concurrency))
         try:
             async with self._stops.guard(execution), turns:
-                result = await hearing.ask(evaluation, asker)
+                result = await hearing.ask(evaluation, askers)
         except Stopped as stop:
             result = unjudged(evaluation, "cancelled" if stop.cancelled else "judge_error", f"Not judged: {stop}")
         except TooLong as error:
@@ -94,5 +95,5 @@ class Judge:
         except Exception as error:
             logger.exception("judging broke")
             result = unjudged(evaluation, "judge_error", f"The judge failed: {type(error).__name__}")
-        result.usage = asker.usage
+        result.usage = sum((asker.usage for asker in askers[1:]), askers[0].usage)
         return result

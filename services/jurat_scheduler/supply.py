@@ -6,10 +6,10 @@ from datetime import datetime
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import external, imports
+from jurat_commands.stops import halt
 from jurat_domain.endings import ending_of
 from jurat_domain.events import RunEnded, RunFailed, RunQueued
 from jurat_domain.plan import Plan, split_run_id
-from jurat_commands.stops import halt
 from jurat_domain.record import led_by
 from jurat_domain.redo import runs_again
 

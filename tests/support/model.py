@@ -1,5 +1,6 @@
 """A scripted OpenAI-compatible model on loopback. As a program, it serves until it is ended."""
 
+import ast
 import asyncio
 import inspect
 import json
@@ -29,7 +30,7 @@ class Request:
 
     @property
     def kind(self):
-        kinds = {"answer": "judge", "about": "classify", "done": "user"}
+        kinds = {"answer": "judge", "about": "classify", "done": "user", "scenarios": "writer", "evaluations": "writer"}
         return next((kind for field, kind in kinds.items() if field in self.fields), "agent")
 
     @property
@@ -60,8 +61,8 @@ def echo(request):
 
 def quote_the_agent(request):
     """Says yes, on the strength of the agent's last words."""
-    said = re.findall(r'^\d+\. agent says: (".*")$', request.text, re.MULTILINE)
-    return verdict("yes", [json.loads(said[-1])[:60]] if said else [], score=90)
+    said = re.findall(r"^\d+\. agent says: (.*)$", request.text, re.MULTILINE)
+    return verdict("yes", [ast.literal_eval(said[-1])[:60]] if said else [], score=90)
 
 
 class ScriptedModel:

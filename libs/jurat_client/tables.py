@@ -1,0 +1,5 @@
+from jurat_client.transport import Transport
+
+
+class Tables(Transport):
+    pass

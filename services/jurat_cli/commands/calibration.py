@@ -1,0 +1,59 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from jurat_cli.options import NO_VERDICT, Json, Patience, command
+
+if TYPE_CHECKING:
+    from jurat_domain.calibration import Calibration
+
+SELF_TEST = Path(__file__).parents[1] / "self_test.jsonl"
+
+
+@command
+async def calibrate(
+    judge: Annotated[list[str], Option(envvar="JURAT_JUDGE", help="As provider/model. Several vote together.")],
+    file: Annotated[Path | None, Argument(help="Labelled runs in JSON Lines. Default: a small self-test.")] = None,
+    votes: Annotated[int, Option(help="How often each model is asked.")] = 1,
+    concurrency: Annotated[int, Option(min=1, max=500, help="Rows under way at once.")] = 4,
+    patience: Patience = 60,
+    as_json: Json = False,
+) -> int:
+    """Measure a judge on labelled runs, with this shell's model keys. Exits 3 if it answered none."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from jurat_cli.output import print_one
+    from jurat_domain.experiment import Judge
+    from jurat_formats.documents import read_text
+    from jurat_formats.labelled import read_labelled
+    from jurat_formats.project_file import blaming
+    from jurat_judge import calibration
+
+    with blaming(file or SELF_TEST):
+        rows = read_labelled(read_text(file or SELF_TEST))
+    panel = Judge(model=judge[0], others=judge[1:], votes=votes)
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Judging", total=len(rows))
+        result = await calibration.calibrate(rows, panel, concurrency, patience, lambda: bar.advance(task))
+    print_one(result, as_json, _describe)
+    return NO_VERDICT if result.errors == result.rows else 0
+
+
+def _describe(result: "Calibration") -> str:
+    kinds = {"passed": "false pass", "failed": "false fail", "error": "error"}
+    cost = "cost unknown" if result.usage.cost is None else f"${result.usage.cost:.4f}"
+    low, high = result.interval
+    return "\n".join(
+        [
+            *(
+                f"{row.id}: {kinds[row.result.outcome]}\n  {row.criterion}\n  {row.result.reasoning}\n"
+                for row in result.wrong
+            ),
+            f"{result.rows} rows: {result.false_passes} false passes, {result.false_fails} false fails, {result.errors} errors",
+            f"Balanced accuracy {result.balanced_accuracy:.1f}% (95% interval {low:.1f} to {high:.1f})",
+            f"{result.usage.tokens:,} tokens, {cost}",
+        ]
+    )

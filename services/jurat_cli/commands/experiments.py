@@ -1,0 +1,3 @@
+from jurat_cli.options import group
+
+app = group("List, show and export experiments.")

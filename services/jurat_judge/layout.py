@@ -1,0 +1,69 @@
+"""A record as the judge model reads it. Raise PROMPT_VERSION with any change here.
+
+Double quotes are kept out of it where they can be: a small model that copies one ends its own JSON string.
+"""
+
+import hashlib
+import json
+import re
+from itertools import pairwise
+
+from jurat_domain.record import Record, Step, ToolCall, ToolResult, is_jurats, quotable, results_by_call
+
+_LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
+_SPEAKERS = {"user": "user", "message": "agent says", "reasoning": "agent thinks"}
+_OWN = "run by Jurat, the test harness, after the agent ended, "
+_LABEL = re.compile(rf"\A\W*(\d+\.\s*)?({_OWN})?(tool (call|result|error)( of step \d+)?|agent (says|thinks)):\s*")
+_PLAIN_NAME = re.compile(r"[\w.-]{1,64}")
+_NOTES = 8
+
+
+def lay_out(record: Record, context: str | None) -> str:
+    """No text can start a line of its own, and none can know the tag, which is a hash of them all."""
+    calls = {result: call for call, result in results_by_call(record).items()}
+    lines = "\n".join(f"{i + 1}. {_OWN * is_jurats(step)}{_line(step, calls.get(i))}" for i, step in enumerate(record))
+    lines = lines if lines.isascii() else lines.translate(_LINE_BREAKS)
+    tag = f"record-{hashlib.sha256(lines.encode()).hexdigest()[:8]}"
+    given = f"The agent was given this context:\n{context}\n\n" if context else ""
+    return f"{given}<{tag}>\n{lines}\n</{tag}>"
+
+
+def unlabelled(quote: str) -> str:
+    """A judge may copy a whole line, with the label that only the layout has."""
+    return _LABEL.sub("", quote)
+
+
+def order_of_calls(record: Record) -> str:
+    """In words, since small models make little of step numbers. It stands outside the record, so it quotes none."""
+    calls = {i: step for i, step in enumerate(record) if isinstance(step, ToolCall) and not is_jurats(step)}
+    tools = list(dict.fromkeys(call.full_name for call in calls.values()))
+    notes = []
+    if 1 < len(tools) <= _NOTES and all(map(_PLAIN_NAME.fullmatch, tools)):
+        notes.append(f"The agent's first tool call was {tools[0]}.")
+        notes += [f"It called {later} only after {earlier}." for earlier, later in pairwise(tools)]
+    alike: dict[str, list[int]] = {}
+    for index, call in calls.items():
+        alike.setdefault(quotable(call), []).append(index)
+    results = results_by_call(record)
+    for first, *_, last in [steps for steps in alike.values() if len(steps) > 1][-_NOTES:]:
+        result = f", and its last result is step {results[last] + 1}" if last in results else ""
+        notes.append(f"It repeated the call of step {first + 1}: the last time was step {last + 1}{result}.")
+    return " ".join(notes)
+
+
+def _line(step: Step, call: int | None) -> str:
+    if isinstance(step, ToolCall):
+        name = step.full_name if _PLAIN_NAME.fullmatch(step.full_name) else _quoted(step.full_name)
+        arguments = quotable(step).removeprefix(step.full_name)
+        return "tool call: " + name + re.sub(r'(\\.)|"', lambda found: found[1] or "'", arguments)
+    if isinstance(step, ToolResult):
+        whose = "" if call is None else f" of step {call + 1}"
+        return f"tool {'error' if step.is_error else 'result'}{whose}: {_quoted(step.text)}"
+    return f"{_SPEAKERS[step.type]}: {_quoted(step.text)}"
+
+
+def _quoted(text: str) -> str:
+    escaped = json.dumps(text, ensure_ascii=False)
+    if "'" in text and '"' not in text:
+        return escaped
+    return "'" + escaped[1:-1].replace('\\"', '"').replace("'", "\\'") + "'"
