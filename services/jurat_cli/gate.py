@@ -77,6 +77,10 @@ class Gate:
             tell(f"{experiment} cannot be compared with the baseline: {refusal}")
             return None
         tell(f"{experiment} against the baseline: {comparison.outcome}")
+        if comparison.broken:
+            tell(f"These passed every repetition and now fail every one: {', '.join(comparison.broken[:20])}")
+        if comparison.broken and comparison.outcome == "inconclusive":
+            tell("That is too little to call a regression. More scenarios or --repetitions would tell.")
         return comparison
 
     @staticmethod

@@ -131,3 +131,20 @@ async def test_a_copied_line_is_evidence_and_a_scrap_is_not(cluster, model, quot
     slot = await cluster.run_one(project(asked(REFUNDED), printing(used_tool("refund", '{"order": 7}', "done"))))
 
     assert (slot.evaluation_results[0].outcome, slot.evaluation_results[0].confidence) == (outcome, 0.9)
+
+
+async def test_more_than_half_of_the_votes_pass_and_a_split_is_flagged(cluster, model):
+    model.judge = lambda request: verdict("no") if request.body["model"] == "stern" else quote_the_agent(request)
+
+    async def judged(**judge):
+        execution, (slot,) = await cluster.run(project(cases(1), judge={"model": "openai/a", **judge}))
+        (result,) = slot.evaluation_results
+        return execution, (slot.verdict, result.split, len(result.votes), slot.judge_usage.tokens)
+
+    assert (await judged(votes=3))[1] == ("pass", False, 3, 330)
+    assert (await judged(others=["openai/stern"]))[1] == ("fail", True, 2, 220)
+    execution, figures = await judged(others=["openai/stern", "openai/b"])
+    assert figures == ("pass", True, 3, 330)
+
+    again = await cluster.wait((await cluster.client.rejudge(execution.id)).id)
+    assert (again.verdict, again.judge_usage.tokens) == ("pass", 0)

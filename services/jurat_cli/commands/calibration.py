@@ -46,13 +46,14 @@ def _describe(result: "Calibration") -> str:
     kinds = {"passed": "false pass", "failed": "false fail", "error": "error"}
     cost = "cost unknown" if result.usage.cost is None else f"${result.usage.cost:.4f}"
     low, high = result.interval
+    wrong = f"{result.false_passes} false passes, {result.false_fails} false fails, {result.errors} errors"
     return "\n".join(
         [
             *(
                 f"{row.id}: {kinds[row.result.outcome]}\n  {row.criterion}\n  {row.result.reasoning}\n"
                 for row in result.wrong
             ),
-            f"{result.rows} rows: {result.false_passes} false passes, {result.false_fails} false fails, {result.errors} errors",
+            f"{result.rows} rows: {wrong}",
             f"Balanced accuracy {result.balanced_accuracy:.1f}% (95% interval {low:.1f} to {high:.1f})",
             f"{result.usage.tokens:,} tokens, {cost}",
         ]
