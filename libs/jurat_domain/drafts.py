@@ -1,0 +1,38 @@
+"""Asking a model to write scenarios or evaluations, and what comes of it."""
+
+from pydantic import Field
+
+from jurat_domain.base import Id, Model, ModelName
+from jurat_domain.experiment import Experiment
+from jurat_domain.usage import Usage
+from jurat_domain.versions import Selector
+
+MAX_DOCUMENT = 40_000
+"""Characters."""
+MAX_COUNT = 50
+MAX_SECONDS = 900
+
+
+class DraftRequest(Model):
+    experiment: Id = Field(description="It is made if there is none.")
+    judge: ModelName | None = Field(None, description="The model that writes. By default the experiment's judge.")
+    default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
+    save: bool = Field(True, description="If false, the result is only returned.")
+
+
+class DocumentRequest(DraftRequest):
+    text: str = Field(repr=False, description=f"Up to {MAX_DOCUMENT:,} characters. It is not kept.")
+    scenario: Id | None = Field(None, description="Add evaluations to this scenario, in place of new scenarios.")
+
+
+class GenerateRequest(DraftRequest):
+    agent: Selector
+    count: int = Field(9, ge=1, le=MAX_COUNT, description="The most test cases to add.")
+
+
+class Drafted(Model):
+    experiment: Experiment = Field(description="The whole result.")
+    revision: int | None = Field(None, description="Null if it was not saved.")
+    added: list[str] = Field([], description="The ids of the new scenarios, or of a scenario's new evaluations.")
+    notes: list[str] = Field([], description="What was left out or changed, and why.")
+    usage: Usage = Field(default_factory=Usage, description="Of the model that wrote. No run is charged with it.")
