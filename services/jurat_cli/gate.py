@@ -77,9 +77,9 @@ class Gate:
             tell(f"{experiment} cannot be compared with the baseline: {refusal}")
             return None
         tell(f"{experiment} against the baseline: {comparison.outcome}")
-        if comparison.broken:
-            tell(f"These passed every repetition and now fail every one: {', '.join(comparison.broken[:20])}")
-        if comparison.broken and comparison.outcome == "inconclusive":
+        if broken := [scenario for pair in comparison.agents for scenario in pair.broken]:
+            tell(f"These passed every repetition and now fail every one: {', '.join(broken[:20])}")
+        if broken and comparison.outcome == "inconclusive":
             tell("That is too little to call a regression. More scenarios or --repetitions would tell.")
         return comparison
 
