@@ -7,10 +7,13 @@ from pydantic import ValidationError
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
+from jurat_bus.stream import Message
 from jurat_commands.once import Once
 from jurat_domain.events import ExperimentSaved
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
+from jurat_domain.overwrites import refusal_to_overwrite
+from jurat_domain.project import ProjectExperiment
 from jurat_domain.refusals import NotFound, Refusal
 from jurat_domain.workspace import Workspace
 
@@ -18,6 +21,11 @@ from jurat_domain.workspace import Workspace
 @cache
 def _revisions(_log: Log) -> Once[Stored]:
     return Once(16)
+
+
+@cache
+def _edits(_log: Log) -> Once[bool]:
+    return Once(10_000)
 
 
 async def _current(log: Log, experiment_id: str) -> tuple[ExperimentRevision | None, int]:
@@ -49,18 +57,54 @@ def _require_role(key: Key, known: Experiment | None, experiment: Experiment) ->
         key.require("admin", f"set or change a workspace of the experiment '{experiment.id}'")
 
 
-async def require_may_save(log: Log, key: Key, experiment: Experiment) -> None:
-    _require_role(key, (await _current(log, experiment.id))[0], experiment)
+async def _is_edit(log: Log, message: Message) -> bool:
+    async def load() -> bool:
+        saved = (await log.decode(message, records=False)).event
+        return isinstance(saved, ExperimentSaved) and saved.edited
+
+    return await _edits(log).get(message.sequence, load)
 
 
-async def save(log: Log, key: Key, experiment: Experiment) -> tuple[ExperimentRevision, bool]:
+async def _unseen_edit(log: Log, known: ExperimentRevision, exported: int | None) -> int | None:
+    """A revision that was edited after the file's export. Of a file that is no export, only the last counts."""
+    subject = subjects.experiment(known.id)
+    if exported is None or exported > known.revision:
+        last = await log.stream.last(subject)
+        return known.revision if last and await _is_edit(log, last) else None
+    revision = sequence = 0
+    while message := await log.stream.next(subject, sequence):
+        revision, sequence = revision + 1, message.sequence
+        if revision > exported and await _is_edit(log, message):
+            return revision
+    return None
+
+
+async def _require_no_loss(log: Log, known: ExperimentRevision | None, experiment: ProjectExperiment) -> None:
+    if known and not _is_same(known, experiment) and (edited := await _unseen_edit(log, known, experiment.revision)):
+        raise refusal_to_overwrite(known, edited, experiment)
+
+
+def _is_same(known: ExperimentRevision, experiment: Experiment) -> bool:
+    return vars(known) == vars(as_revision(experiment, known.revision))
+
+
+async def require_may_save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: bool) -> None:
+    known, _ = await _current(log, experiment.id)
+    _require_role(key, known, experiment)
+    if not overwrite:
+        await _require_no_loss(log, known, experiment)
+
+
+async def save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: bool) -> tuple[ExperimentRevision, bool]:
     """Returns the revision, and whether it is a new one."""
     key.require("editor", "save an experiment")
     while True:
         known, sequence = await _current(log, experiment.id)
         _require_role(key, known, experiment)
-        if known and vars(known) == vars(as_revision(experiment, known.revision)):
+        if known and _is_same(known, experiment):
             return known, False
+        if not overwrite:
+            await _require_no_loss(log, known, experiment)
         revision = as_revision(experiment, known.revision + 1 if known else 1)
         if await log.append(ExperimentSaved(at=now(), experiment=revision), after=sequence):
             return revision, True
@@ -78,7 +122,7 @@ async def edit(
         except ValidationError as error:
             raise Refusal.of(error.errors()) from None
         _require_role(key, known, experiment)
-        if known and vars(known) == vars(as_revision(experiment, known.revision)):
+        if known and _is_same(known, experiment):
             return known
         revision = as_revision(experiment, known.revision + 1 if known else 1)
         if await log.append(ExperimentSaved(at=now(), experiment=revision, edited=True), after=sequence):

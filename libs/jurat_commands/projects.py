@@ -8,7 +8,8 @@ from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.launch import require_scenarios
 from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, AppliedSchedule, ApplyRequest
-from jurat_domain.refusals import Refusal, suggestion
+from jurat_domain.refusals import Forbidden, Refusal, suggestion
+from jurat_domain.save_hints import first_hints
 from jurat_domain.schedules import ScheduleRequest
 from jurat_formats.folders import is_as_pinned
 from jurat_formats.sources import changed_source
@@ -20,7 +21,7 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
     await _rehearse(log, key, request, chosen)
 
     versions = [await agents.save(log, key, agent, request.sources.get(agent.id)) for agent in request.agents]
-    revisions = [await experiments.save(log, key, experiment) for experiment in request.experiments]
+    revisions = [await experiments.save(log, key, experiment, request.overwrite) for experiment in request.experiments]
     timed = await asyncio.gather(
         *(
             schedules.save(log, key, ScheduleRequest(**vars(schedule), default_judge=request.default_judge))
@@ -40,6 +41,7 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
         experiments=[AppliedExperiment(id=r.id, revision=r.revision, changed=new) for r, new in revisions],
         schedules=[AppliedSchedule(id=s.id, status=s.status, changed=new) for s, new in timed],
         executions=executions,
+        hints=first_hints((r.id, scenario) for r, new in revisions if new for scenario in r.scenarios),
     )
 
 
@@ -83,8 +85,13 @@ async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
         versions[agent.id] = agents.next_version(known, agent, request.sources.get(agent.id))
         if versions[agent.id] != known.latest:
             key.require("admin", f"change the agent '{agent.id}'")
-    for experiment in request.experiments:
-        await experiments.require_may_save(log, key, experiment)
+    for position, experiment in enumerate(request.experiments):
+        try:
+            await experiments.require_may_save(log, key, experiment, request.overwrite)
+        except Forbidden:
+            raise
+        except Refusal as refusal:
+            raise refusal.under("experiments", position) from None
     in_file = {experiment.id for experiment in request.experiments}
     for position, schedule in enumerate(request.schedules):
         try:

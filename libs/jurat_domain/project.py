@@ -1,8 +1,8 @@
 """The project file, and the request that saves one."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from jurat_domain.agents import Agent
 from jurat_domain.base import Id, Model, ModelName, require_unique
@@ -13,11 +13,18 @@ from jurat_domain.schedules import Schedule
 from jurat_domain.versions import Sources
 
 
+class ProjectExperiment(Experiment):
+    revision: int | None = Field(None, ge=1, description="The one that it was exported from.")
+
+
+AnyExperiment = Annotated[ProjectExperiment, BeforeValidator(lambda v: vars(v) if isinstance(v, Experiment) else v)]
+
+
 class Project(Model):
     """A Jurat project file. Paths are relative to it."""
 
     agents: list[Agent] = Field([], max_length=1000)
-    experiments: list[Experiment] = Field([], max_length=1000)
+    experiments: list[AnyExperiment] = Field([], max_length=1000)
     schedules: list[Schedule] = Field([], max_length=1000)
 
     @model_validator(mode="after")
@@ -38,6 +45,7 @@ class ApplyRequest(Project):
     sources: dict[Id, Sources] = Field({}, description="The local files of each agent that has any.")
     default_judge: ModelName | None = Field(None, description="For scheduled experiments that name none.")
     launch: ProjectLaunch | None = Field(None, description="Also launch exactly what is saved.")
+    overwrite: bool = Field(False, description="Replace even what was imported or edited elsewhere.")
 
 
 class AppliedAgent(Model):
@@ -63,3 +71,4 @@ class Applied(Model):
     experiments: list[AppliedExperiment]
     schedules: list[AppliedSchedule] = []
     executions: list[Execution]
+    hints: list[str] = Field([], description="The first few on the questions of the experiments that changed.")

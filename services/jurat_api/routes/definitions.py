@@ -1,6 +1,7 @@
-from typing import Annotated
+import asyncio
+from typing import Annotated, Any
 
-from fastapi import Body, Query
+from fastapi import Body, Query, Response
 
 from jurat_api.backend import Caller, Jurat, reaching_log
 from jurat_api.router import keyed_router
@@ -10,8 +11,11 @@ from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.pages import ExperimentSummary, Page, PageQuery
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.versions import AgentVersion, Label, Selector
+from jurat_formats.project_writer import project_text
 
 router = keyed_router("definitions")
+
+_YAML: dict[int | str, dict[str, Any]] = {200: {"content": {"application/yaml": {"schema": {}}}}}
 
 
 @router.post("/apply")
@@ -58,3 +62,11 @@ async def list_experiments(jurat: Jurat, query: Annotated[PageQuery, Query()]) -
 async def get_experiment(jurat: Jurat, id: Id) -> ExperimentRevision:
     async with reaching_log():
         return await experiments.current(jurat.log, id)
+
+
+@router.get("/experiments/{id}/export", response_class=Response, responses=_YAML)
+async def export_experiment(jurat: Jurat, id: Id) -> Response:
+    """As a project file, which says what revision it was made from."""
+    text = await asyncio.to_thread(project_text, await get_experiment(jurat, id))
+    headers = {"Content-Disposition": f'attachment; filename="{id}.yaml"'}
+    return Response(text, media_type="application/yaml", headers=headers)

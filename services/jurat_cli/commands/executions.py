@@ -1,4 +1,5 @@
 import os
+import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -136,6 +137,17 @@ async def slots(
                 "not passed": ", ".join(r.id for r in run.evaluation_results if r.outcome != "passed"),
             },
         )
+
+
+@app.command()
+@command
+async def export(id: Id) -> None:
+    """Print an execution's results as CSV, a row for each evaluation result."""
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        async for chunk in client.export_results(id):
+            sys.stdout.buffer.write(chunk)
 
 
 @app.command()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from jurat_domain.project import Applied
 
 File = Annotated[Path, Argument(help="The project file, in YAML or JSON.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace even what was imported or edited elsewhere.")]
 DEFAULT_FILE = Path("jurat.yaml")
 
 
@@ -52,6 +53,7 @@ async def run(
     baseline: Annotated[Path | None, Option(help="Compare with the results that --save wrote here.")] = None,
     junit: Annotated[Path | None, Option(help="Write JUnit XML here.")] = None,
     summary: Annotated[Path | None, Option(help="Write Markdown for a pull request here.")] = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> int:
     """Apply a project file, run it, and show the verdict.
@@ -60,12 +62,14 @@ async def run(
     With --baseline, exits 1 only for a regression, and 3 when it cannot tell.
     """
     from jurat_cli.gate import Gate
+    from jurat_cli.output import tell
     from jurat_cli.session import connected
     from jurat_cli.watching import watch_or_cancel
     from jurat_domain.project import ProjectLaunch
     from jurat_formats.project_file import blaming, read_project
 
     request = read_project(file)
+    request.overwrite = overwrite
     request.launch = ProjectLaunch(
         experiments=experiments or [],
         scenarios=scenarios or [],
@@ -82,21 +86,27 @@ async def run(
         with blaming(file):
             applied = await client.apply(request)
         del request
+        for hint in applied.hints:
+            tell(hint)
         return await gate.close(client, await watch_or_cancel(client, applied.executions), as_json)
 
 
 @command
-async def apply(file: File = DEFAULT_FILE, as_json: Json = False) -> None:
+async def apply(file: File = DEFAULT_FILE, overwrite: Overwrite = False, as_json: Json = False) -> None:
     """Save the agents, experiments and schedules of a project file."""
-    from jurat_cli.output import print_one
+    from jurat_cli.output import print_one, tell
     from jurat_cli.session import connected
     from jurat_formats.project_file import blaming, read_project
 
     request = read_project(file)
+    request.overwrite = overwrite
     request.default_judge = os.environ.get("JURAT_JUDGE") or None
     async with connected() as client:
         with blaming(file):
-            print_one(await client.apply(request), as_json, _describe)
+            applied = await client.apply(request)
+    for hint in applied.hints:
+        tell(hint)
+    print_one(applied, as_json, _describe)
 
 
 def _describe(applied: "Applied") -> str:

@@ -1,0 +1,26 @@
+"""What a project file would undo of an experiment that was edited elsewhere."""
+
+from jurat_domain.experiment import Experiment, ExperimentRevision
+from jurat_domain.refusals import Refusal
+
+_NAMED = 5
+
+
+def some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+
+
+def refusal_to_overwrite(saved: ExperimentRevision, edited_in: int, file: Experiment) -> Refusal:
+    in_file = {scenario.id: scenario for scenario in file.scenarios}
+    settings = [name for name in Experiment.model_fields if name != "scenarios"]
+    losses = {
+        "remove the scenarios": [s.id for s in saved.scenarios if s.id not in in_file],
+        "change the scenarios": [s.id for s in saved.scenarios if in_file.get(s.id, s) != s],
+        "change the settings": [name for name in settings if getattr(saved, name) != getattr(file, name)],
+    }
+    lost = "; ".join(f"{what} {some(names)}" for what, names in losses.items() if names)
+    return Refusal(
+        f"'{saved.id}' was imported into or edited elsewhere (revision {edited_in}), and this file would "
+        f"{lost or 'replace its list of scenarios'}. Work from `jurat experiments export {saved.id}`, "
+        "or pass --overwrite to replace it"
+    )

@@ -1,0 +1,20 @@
+"""The hints that are shown on saving: few, and quick to find in a file of any size."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from jurat_domain.experiment import Scenario
+from jurat_domain.lint import lint_scenario
+
+MAX_HINTS = 10
+MAX_READ = 1000
+
+
+def first_hints(scenarios: Iterable[tuple[str, Scenario]]) -> list[str]:
+    """Each scenario comes with the id of its experiment."""
+    read = list(islice(scenarios, MAX_READ + 1))
+    found = (f"Hint: {name}/{hint}" for name, scenario in read[:MAX_READ] for hint in lint_scenario(scenario))
+    hints = list(islice(found, MAX_HINTS + 1))
+    if len(hints) > MAX_HINTS:
+        return [*hints[:MAX_HINTS], "There are more hints: `jurat lint` shows all."]
+    return hints + [f"Hints cover the first {MAX_READ:,} scenarios: `jurat lint` reads all."] * (len(read) > MAX_READ)

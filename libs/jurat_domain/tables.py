@@ -1,0 +1,56 @@
+"""Adding a file's test cases to an experiment, without changing any that it has."""
+
+from itertools import count
+
+from pydantic import Field
+
+from jurat_domain.base import Id, Model, ModelName, Name
+from jurat_domain.cases import Cases
+from jurat_domain.drafts import Drafted
+from jurat_domain.experiment import Experiment, Judge, Scenario
+from jurat_domain.overwrites import some
+from jurat_domain.versions import Selector
+
+
+class TableOptions(Model):
+    name: Name = Field(description="The file's name, whose ending says what it holds.")
+    agent: Selector | None = Field(None, description="It joins the experiment's agents.")
+    judge: ModelName | None = Field(None, description="For an experiment that names none.")
+    save: bool = Field(True, description="If false, the result is only returned.")
+
+
+def with_agent(experiment: Experiment, agent: str | None) -> Experiment:
+    if agent is None or agent in experiment.agents:
+        return experiment
+    return experiment.model_copy(update={"agents": [*experiment.agents, agent]})
+
+
+def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, options: TableOptions) -> Drafted:
+    base = known or Experiment.model_construct(id=experiment_id, context=cases.context, scenarios=[])
+    had = {_content(scenario) for scenario in base.scenarios}
+    new = [scenario for scenario in cases.scenarios if not had or _content(scenario) not in had]
+    taken = {scenario.id for scenario in base.scenarios}
+    used, renamed = taken | {scenario.id for scenario in new}, []
+    for position, scenario in enumerate(new):
+        if scenario.id in taken:
+            used.add(free := next(name for n in count(2) if (name := f"{scenario.id[:120]}-{n}") not in used))
+            renamed.append(f"{scenario.id} as {free}")
+            new[position] = scenario.model_copy(update={"id": free})
+
+    notes = list(cases.left_out)
+    if repeated := len(cases.scenarios) - len(new):
+        notes.append(f"Already in the experiment: {repeated:,} of the file's {len(cases.scenarios):,} cases.")
+    if renamed:
+        notes.append(f"Added under a new id, because a different scenario has theirs: {some(renamed)}.")
+    if cases.context and cases.context != base.context:
+        notes.append("The file's context was left out, because it would change the experiment's other scenarios.")
+    if options.judge and base.judge and options.judge != base.judge.model:
+        notes.append(f"The experiment keeps its judge, {base.judge.model}.")
+    judge = base.judge or (Judge(model=options.judge) if options.judge else None)
+    result = with_agent(base.model_copy(update={"scenarios": base.scenarios + new, "judge": judge}), options.agent)
+    return Drafted(experiment=result, added=[scenario.id for scenario in new], notes=notes)
+
+
+def _content(scenario: Scenario) -> str:
+    """Without the id, which may come from a row's number."""
+    return scenario.model_dump_json(exclude={"id"}, exclude_defaults=True)

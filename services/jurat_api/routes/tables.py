@@ -1,0 +1,55 @@
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import Body, Query, Request
+from fastapi.responses import StreamingResponse
+
+from jurat_api.backend import Caller, Jurat
+from jurat_api.router import keyed_router
+from jurat_commands import tables
+from jurat_domain.base import Id
+from jurat_domain.drafts import Drafted
+from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.limits import MAX_PAGE
+from jurat_domain.pages import ExecutionId, RunQuery
+from jurat_domain.tables import TableOptions
+from jurat_domain.versions import Selector
+from jurat_formats.results_csv import HEADER, csv_rows
+
+router = keyed_router("tables")
+
+_FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+@router.post("/experiments/{id}/import", response_model_exclude_none=True, openapi_extra={"requestBody": _FILE})
+async def import_table(
+    jurat: Jurat, key: Caller, id: Id, options: Annotated[TableOptions, Query()], request: Request
+) -> Drafted:
+    """Add the test cases of a table or of another tool's file. The experiment is made if there is none."""
+    return await jurat.write(tables.import_table(jurat.log, key, id, await request.body(), options))
+
+
+@router.post("/experiments/{id}/agents", response_model_exclude_none=True)
+async def add_agent(
+    jurat: Jurat, key: Caller, id: Id, agent: Annotated[Selector, Body(embed=True)]
+) -> ExperimentRevision:
+    """Point the experiment at one more agent."""
+    return await jurat.write(tables.add_agent(jurat.log, key, id, agent))
+
+
+@router.get("/executions/{id}/export", response_class=StreamingResponse, responses=_CSV)
+async def export_results(jurat: Jurat, id: ExecutionId) -> StreamingResponse:
+    """A row for each evaluation result. An apostrophe leads any text that a spreadsheet would convert."""
+    # Read before the answer starts, so that a refusal still gets its status.
+    first = await jurat.queries.slots(id, RunQuery(limit=MAX_PAGE))
+
+    async def chunks() -> AsyncIterator[bytes]:
+        page = first
+        yield HEADER + csv_rows(page.data)
+        while page.next_cursor:
+            page = await jurat.queries.slots(id, RunQuery(limit=MAX_PAGE, cursor=page.next_cursor))
+            yield csv_rows(page.data)
+
+    headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
+    return StreamingResponse(chunks(), media_type="text/csv", headers=headers)
