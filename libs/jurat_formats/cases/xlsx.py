@@ -1,0 +1,107 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from datetime import datetime, time
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from jurat_domain.refusals import Refusal, TooLarge
+from jurat_formats.cases import grid
+from jurat_formats.cases.drafts import Drafts
+
+MAX_UNPACKED = 200_000_000
+MAX_CELLS = 5_000_000
+_FILLED_CELL = re.compile(rb"""[:<]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>/]*>""")
+_SHARED_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
+_DIGITS = re.compile(rb"(0{1,30})(?:\.(0{1,30}))?(%?)")
+_BUILT_IN = {b"2": b"0.00", b"9": b"0%", b"10": b"0.00%"}
+Styles = dict[tuple[int, int], re.Match[bytes]]
+
+
+def read(content: bytes, drafts: Drafts) -> None:
+    try:
+        parts = _unpack(content)
+        book, done = CalamineWorkbook.from_filelike(io.BytesIO(content)), False
+        for sheet in book.sheets_metadata:
+            if not done and sheet.visible == SheetVisibleEnum.Visible:
+                values = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                known, header = grid.find_header([list(map(_text, row)) for row in values[: grid.HEADER_ROWS]])
+                if done := bool(known):
+                    rows = [list(map(_text, row)) for row in values]
+                    for (y, x), style in _styles(parts, book.sheet_names.index(sheet.name)).items():
+                        if y < len(rows) and x < len(rows[y]) and type(values[y][x]) in (int, float):
+                            rows[y][x] = _as_shown(float(rows[y][x]), style)
+                    grid.read(rows, header, drafts)
+                    continue
+            drafts.note(f"Sheet '{sheet.name}'")
+    except (zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError, EOFError):
+        raise Refusal("is not a workbook that can be read: save it as .xlsx, with no password") from None
+    if not done:
+        raise Refusal(grid.NO_HEADER)
+
+
+def _unpack(content: bytes) -> dict[str, bytes]:
+    """The reader fills in a sheet's whole rectangle and copies shared text into each cell, so measure first."""
+    too_large = TooLarge(f"unpacks to more than the limit of {MAX_UNPACKED // 1_000_000} MB")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+            raise too_large
+        parts = {}
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                parts[member.filename] = file.read(member.file_size + 1)
+    if "xl/workbook.xml" not in parts:
+        raise zipfile.BadZipFile
+    shared = list(map(len, re.split(rb"</(?:\w+:)?si>", parts.get("xl/sharedStrings.xml", b""))))
+    for part in parts.values():
+        if cells := _FILLED_CELL.findall(part):
+            width = max(map(_column, {letters for letters, _ in cells}))
+            if width * max(int(row) for _, row in cells) > MAX_CELLS:
+                raise TooLarge(f"has a sheet that spans more than the limit of {MAX_CELLS:,} cells")
+        if sum(shared[i] for i in map(int, _SHARED_USE.findall(part)) if i < len(shared)) > MAX_UNPACKED:
+            raise too_large
+    return parts
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))
+
+
+def _styles(parts: dict[str, bytes], index: int) -> Styles:
+    """The cells that show as 007, 1.10 or 15%. The reader gives a number without its format."""
+    styles = parts.get("xl/styles.xml", b"")
+    codes = _BUILT_IN | {tag.get(b"numFmtId"): tag.get(b"formatCode", b"") for tag in _tags(b"numFmt", styles)}
+    formats = (codes.get(tag.get(b"numFmtId"), b"") for tag in _tags(b"xf", styles.partition(b"<cellXfs")[2]))
+    shown = {b"%d" % number: found for number, code in enumerate(formats) if (found := _DIGITS.fullmatch(code))}
+    sheets = _tags(b"sheet", parts["xl/workbook.xml"])
+    if not shown or index >= len(sheets):
+        return {}
+    links = _tags(b"Relationship", parts.get("xl/_rels/workbook.xml.rels", b""))
+    target = {link.get(b"Id"): link.get(b"Target", b"") for link in links}.get(sheets[index].get(b"r:id"), b"")
+    sheet = parts.get("xl/" + target.decode().removeprefix("/xl/"), b"")
+    cells = re.findall(rb'<c r="([A-Z]{1,3})([1-9]\d{0,6})" s="(\d+)"', sheet)
+    return {(int(row) - 1, _column(letters) - 1): shown[style] for letters, row, style in cells if style in shown}
+
+
+def _tags(name: bytes, xml: bytes) -> list[dict[bytes, bytes]]:
+    return [dict(re.findall(rb'\s([\w:]+)="([^"]*)"', tag)) for tag in re.findall(rb"<%b\s[^<>]*>" % name, xml)]
+
+
+def _as_shown(number: float, style: re.Match[bytes]) -> str:
+    """A format may add zeros, but it never takes digits away."""
+    whole, _, fraction = _text(abs(number) * (100 if style[3] else 1)).partition(".")
+    fraction = fraction.ljust(len(style[2] or b""), "0")
+    return f"{'-' * (number < 0)}{whole.zfill(len(style[1]))}{'.' * bool(fraction)}{fraction}{style[3].decode()}"
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n")
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)
