@@ -10,7 +10,7 @@ from jurat_domain.refusals import Forbidden, NotFound, Refusal
 from jurat_domain.run import Run
 from jurat_formats.project_file import read_project
 from jurat_formats.results_csv import csv_rows
-from tests.support.projects import asked, cases, checked, project
+from tests.support.projects import BOT, asked, cases, checked, project
 
 TABLE = "id,input,expected\na,Capital of France?,Paris\nb,Agent number?,007\n"
 
@@ -119,3 +119,16 @@ def test_text_stays_text_in_a_spreadsheet(text, marked):
     run = Run(**names, agent_version=1, repetition=1, status="failed", message=text)
     [row] = csv.reader(io.StringIO(csv_rows([run]).decode()))
     assert "'" * marked + text in row
+
+
+async def test_a_document_is_saved_or_written_to_a_file_that_applies(cluster, remote, model):
+    await cluster.apply({"agents": [BOT]})
+    question = {"name": "Issued", "judging_instructions": "Did the agent refund A-1?"}
+    model.writer = lambda _: {"scenarios": [{"name": "Refund", "prompt": "Refund A-1.", "evaluations": [question]}]}
+    arguments = ("import", remote.write("Refund A-1.", "plan.md"), "--experiment", "exp", "--judge", "openai/writer")
+    assert (await asyncio.to_thread(remote.json, *arguments, "--agent", "bot"))["added"] == ["refund"]
+    assert (await cluster.client.experiment("exp")).agents == ["bot"]
+    model.writer = lambda _: {"scenarios": [{"name": "Other", "prompt": "Refund B-2.", "evaluations": [question]}]}
+    assert (await asyncio.to_thread(remote.json, *arguments, "--out", "more.yaml"))["revision"] is None
+    await cluster.client.apply(read_project(remote.folder / "more.yaml"))
+    assert [s.id for s in (await cluster.client.experiment("exp")).scenarios] == ["refund", "other"]
