@@ -149,3 +149,8 @@ def test_pydantic_evals_dataset_evaluators_apply_to_each_case():
     cases = read("a.yaml", text)
     assert checks(cases.scenarios[0]) == [{"equals": "1.10"}]
     assert cases.left_out == ["Evaluator 'IsInstance': case 1"]
+
+
+def test_an_id_does_not_depend_on_how_an_accent_is_encoded():
+    [one], [other] = (read("a.csv", f"input,expected\n{word},1").scenarios for word in ("Caf\xe9", "Cafe\u0301"))
+    assert one.id == other.id

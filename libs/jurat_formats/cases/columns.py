@@ -40,8 +40,9 @@ def roles(columns: tuple[str, ...]) -> dict[str, str]:
     """The column that plays each role."""
     known = sorted(((_ROLES[plain(c)], c) for c in columns if plain(c) in _ROLES), reverse=True)
     found = {role: column for (role, _), column in known}
-    if plain(found.get("prompt", "")) == "input":
-        found |= {"instruction": column for column in columns if plain(column) == "instruction"}
+    instruction = next((column for column in columns if plain(column) == "instruction"), None)
+    if instruction and plain(found["prompt"]) == "input":
+        found["instruction"] = instruction
     return found
 
 
@@ -82,7 +83,7 @@ def read_input(value: object, draft: Draft, drafts: Drafts) -> None:
 def _read_tool(tool: object, draft: Draft, drafts: Drafts) -> None:
     if isinstance(tool, dict):
         keys = ("input_parameters", "inputParameters", "arguments")
-        arguments = next((tool[key] for key in keys if tool.get(key)), {})
+        arguments: object = next((tool[key] for key in keys if tool.get(key)), {})
         draft.check("tool_called", text_of(tool.get("name")), arguments=arguments)
         drafts.note_rest("An expected tool's", tool, ("name", *keys), draft.place)
     else:

@@ -32,6 +32,9 @@ def read_row(row: Fields, place: str, drafts: Drafts) -> None:
         drafts.note("Recorded replies in 'turns'", place)
     if goal := "\n".join(filter(None, (text_of(talk.get(key)) for key in ("userdescription", "scenario")))):
         draft.more["user"] = {"goal": goal}
+        if not draft.prompt:
+            draft.prompt = "Hello."
+            drafts.note("A conversation with no first message, opened with 'Hello.'", place)
 
 
 _CONVERSATION = ("scenario", "userdescription", "turns")

@@ -114,7 +114,7 @@ class Drafts:
         return Cases(format=self.format, scenarios=scenarios, context=shared or None, left_out=self._left_out())
 
     def _usable(self, draft: Draft) -> bool:
-        if not draft.prompt and "user" not in draft.more:
+        if not draft.prompt:
             self.note("Not imported, with no prompt", draft.place)
         elif not draft.expectation and not draft.evaluations:
             self.note("Not imported, with nothing to judge", draft.place)
@@ -137,7 +137,7 @@ def _made_id(draft: Draft) -> str:
     """From the case and not its position, so that a new row changes no other's id."""
     if (title := draft.id or draft.name) and title.isascii() and (slug := _slug(title, 100)):
         return slug
-    source = title or draft.prompt or str(draft.more)
+    source = unicodedata.normalize("NFC", title or draft.prompt + (str(draft.more) if draft.more else ""))
     return f"{_slug(source, 32) or 'case'}-{hashlib.sha256(source.encode()).hexdigest()[:8]}"
 
 

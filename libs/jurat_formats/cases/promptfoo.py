@@ -16,7 +16,7 @@ from jurat_formats.documents import parse_document
 _EXPECTED = re.compile(r"__expected ?\d*", re.IGNORECASE)
 _VARIABLE = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
 _FILE = re.compile(r"(file://|exec:).*|\S+\.(txt|md|json|ya?ml|j2|py|js|ts)(:\w+)?")
-_QUESTION = re.compile(r"^[-*\d. ]*+([^?\n]+\?)", re.MULTILINE)
+_QUESTION = re.compile(r"(?:^|(?<=\?))(?:[-+*\d. ]|points?\b)*+([^?\n]++\?)", re.MULTILINE)
 
 
 def recognises(keys: Iterable[str]) -> bool:
@@ -70,6 +70,9 @@ class _Config:
         variables = self._part(self._default.get("vars"), place) | self._part(test.get("vars"), place)
         options = self._part(self._default.get("options"), place) | self._part(test.get("options"), place)
         wanted = listed(self._default.get("assert")) + listed(test.get("assert"))
+        if self._template:
+            used = {path.partition(".")[0] for path in _VARIABLE.findall(text_of([self._template, wanted, options]))}
+            self._drafts.note_rest("Unused variable", variables, tuple(used), place)
         # A list of texts stands for one test with each.
         expands = text_of(options.get("disableVarExpansion")).lower() != "true"
         choices = [

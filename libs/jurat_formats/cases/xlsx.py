@@ -27,7 +27,7 @@ def read(content: bytes, drafts: Drafts) -> None:
         book, done = CalamineWorkbook.from_filelike(io.BytesIO(content)), False
         for sheet in book.sheets_metadata:
             if not done and sheet.visible == SheetVisibleEnum.Visible:
-                values = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                values = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
                 known, header = grid.find_header([list(map(_text, row)) for row in values[: grid.HEADER_ROWS]])
                 if done := bool(known):
                     rows = [list(map(_text, row)) for row in values]
