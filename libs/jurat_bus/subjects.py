@@ -100,6 +100,8 @@ def of(event: events.Event) -> str:
             return run(event.run_id, "ended")
         case events.EvaluationJudged():
             return run(event.run_id, f"judged.{event.position}")
+        case events.EvaluationLabelled():
+            return run(event.run_id, f"labelled.{event.position}")
         case events.VerdictComputed():
             return run(event.run_id, "verdict")
         case events.RunInterrupted():

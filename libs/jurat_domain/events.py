@@ -228,6 +228,16 @@ class EvaluationJudged(RunEvent):
     result: EvaluationResult
 
 
+class EvaluationLabelled(RunEvent):
+    """A person said whether a result is right. It replaces any earlier label, and changes no verdict."""
+
+    position: int
+    right: bool | None = None
+    """Absent when the label is cleared."""
+    note: str | None = None
+    labelled_by: str
+
+
 class VerdictComputed(SlotEvent):
     verdict: RunVerdict
     score: float | None = None
@@ -258,5 +268,6 @@ EVENTS: tuple[type[Event], ...] = (
     RunCompleted,
     RunFailed,
     EvaluationJudged,
+    EvaluationLabelled,
     VerdictComputed,
 )

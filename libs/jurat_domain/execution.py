@@ -7,6 +7,7 @@ from pydantic import Field
 
 from jurat_domain.events import (
     EvaluationJudged,
+    EvaluationLabelled,
     Event,
     ExecutionFinished,
     ExecutionLaunched,
@@ -83,6 +84,8 @@ class Execution(Reliability):
         )
 
     def apply(self, event: Event) -> None:
+        if isinstance(event, EvaluationLabelled):
+            return
         self.active_at = event.at
         match event:
             case RunSpent(copied_from=None):

@@ -26,6 +26,11 @@ _ADVICE: dict[Rule, tuple[str, str]] = {
     ),
 }
 
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text))
+
+
 _AUXILIARY = "does|did|do|is|are|was|were|has|have|had|can|could|will|would|should"
 _VERBS = (
     "add apologi[sz]e ask book call cancel check cite close commit confirm create delete escalate explain fix give"
@@ -34,31 +39,37 @@ _VERBS = (
 ).replace(" ", "|")
 _QUOTED = re.compile(r"\"([^\"\n]{1,200})\"|“([^”\n]{1,200})”|`([^`\n]{1,200})`|(?<!\w)'([^'\n]{1,200})'(?!\w)")
 _SECOND = re.compile(
-    rf"\band (?:also\b|(?:{_AUXILIARY}) (?:it|they|the agent)\b|(?:{_VERBS}) (?:the|an?|to|for|that|it|them|its)\b)"
+    rf"(?<!\bgo)(?<!\btry) and (?:also\b|(?:{_AUXILIARY}) (?:it|they|the agent)\b"
+    rf"|(?:then )?(?:{_VERBS})s? (?:the|an?|to|for|it|them|its)\b)"
     r"|\bas well as\b"
 )
 _OPEN = re.compile(
-    rf"(?:how|what|why|which|who|where|to what)\b(?!.*, (?:{_AUXILIARY})\b).*\?|when (?:{_AUXILIARY})\b"
-    r"|(?:rate|score|grade|rank|describe|assess|evaluate) (?:the|how|this|its)\b(?!.*\b(?:whether|if)\b)"
+    rf"(?:how|what|why|which|who|where|to what)\b(?!.*[,:] (?:{_AUXILIARY})\b).*\?|when (?:{_AUXILIARY})\b|on a scale\b"
+    r"|(?:rate|score|grade|rank|list|describe|assess|evaluate) (?:the|how|this|its)\b(?!.*\b(?:whether|if)\b)"
 )
-_FILLER = frozenset(
+_FILLER = _words(
     f"{_AUXILIARY.replace('|', ' ')} a an the it its this that to of and or in as with for be been very enough overall"
     " s agent assistant model bot user customer answer answers answered response responds respond reply replies"
     " output result task job work works request question thing things everything behave behaves behaviour behavior"
-    " handle handles handled perform performs act acts give gives provide provides make makes go done situation".split()
+    " handle handles handled perform performs act acts give gives provide provides make makes go done situation"
 )
-_VAGUE = frozenset(
+_VAGUE = _words(
     "good well correct correctly right ok okay fine appropriate appropriately proper properly helpful useful quality"
-    " high acceptable satisfactory reasonable reasonably expected sense accurate adequate great best".split()
+    " high acceptable satisfactory reasonable reasonably expected sense accurate adequate great best"
+    " succeed successful helped"
 )
-_STYLE = frozenset(
+_STYLE = _words(
     "polite politely friendly tone professional professionally concise concisely elegant elegantly engaging natural"
     " naturally warm warmly pleasant readable written eloquent style stylish verbose wordy clean idiomatic nice"
-    " nicely courteous empathetic fluent witty".split()
+    " nicely courteous empathetic fluent witty lively"
 )
-_MANNER = frozenset("sound sounds feel feels use uses keep keeps write writes code writing too easy read clear".split())
+_MANNER = _words(
+    "sound sounds feel feels use uses keep keeps write writes code writing too easy read clear throughout prose"
+    " explanation email message text language wording"
+)
 _ANSWER = re.compile(r"\b(?:say|state|answer|reply|respond|conclude)s?(?: that| with)? ([^?.]{1,200})")
 _NEGATED = re.compile(r"\b(?:not|never|avoids?|without|refuses?|refrains?|instead|rather)\b|n't")
+_READING = re.compile(r"\b(?:summari[sz]e|extract|translate|rewrite|according to|based on)\b", re.I)
 _WORD = re.compile(r"\w+")
 _READ = 2000
 """Characters of a question. A longer one is a rubric, of which wording tells little."""
@@ -73,6 +84,13 @@ class Hint(Model):
 
     def __str__(self) -> str:
         return f"{self.scenario}/{self.evaluation} {self.problem} ({self.rule}). {self.repair}"
+
+
+class ExperimentHint(Hint):
+    experiment: str
+
+    def __str__(self) -> str:
+        return f"{self.experiment}/{super().__str__()}"
 
 
 def lint(experiment: Experiment) -> list[Hint]:
@@ -106,7 +124,7 @@ def _by_wording(text: str, scored: bool, expectation: bool) -> tuple[Rule, ...]:
         "two-things": single and (bare.count("?") > 1 or _SECOND.search(bare)),
         "not-yes-or-no": single and _OPEN.match(bare),
         "nothing-to-look-for": words and words <= _VAGUE,
-        "style": not scored and words & _STYLE and len(words - _STYLE - _VAGUE - _MANNER) <= 1,
+        "style": not scored and words & _STYLE and words <= _STYLE | _VAGUE | _MANNER,
     }
     return tuple(rule for rule, broken in found.items() if broken)
 
@@ -115,6 +133,9 @@ def _given_away(text: str, prompt: str) -> bool:
     """True if the prompt states the very words that the agent is to say. What it only asks is not stated."""
     answer = _ANSWER.search(text)
     if not answer or _NEGATED.search(text):
+        return False
+    # To find the answer in a document is the very task.
+    if len(prompt) > 300 or _READING.search(prompt):
         return False
     wanted = set(_WORD.findall(answer[1])) - _FILLER
     sentences = re.split(r"(?<=[.?!\n])\s", prompt.lower())

@@ -1,13 +1,14 @@
 """A slot and its run, as users read them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from jurat_domain.base import Model
 from jurat_domain.events import (
     EvaluationJudged,
+    EvaluationLabelled,
     RunEnded,
     RunEvent,
     RunFailed,
@@ -23,8 +24,22 @@ from jurat_domain.usage import Usage
 RunStatus = Literal["pending", "queued", "running", "completed", Failure]
 
 
+class Label(Model):
+    right: bool = Field(description="Whether the person agrees with the outcome.")
+    note: str | None = None
+    labelled_by: str
+    labelled_at: datetime
+
+    @classmethod
+    def of(cls, event: EvaluationLabelled) -> Self | None:
+        if event.right is None:
+            return None
+        return cls(right=event.right, note=event.note, labelled_by=event.labelled_by, labelled_at=event.at)
+
+
 class PlacedResult(EvaluationResult):
     position: int = Field(description="Among the scenario's evaluations, from 0.")
+    label: Label | None = Field(None, description="What a person says of it. It changes no verdict.")
 
 
 class Run(Model):
@@ -50,6 +65,9 @@ class Run(Model):
     agent_usage: Usage = Field(default_factory=Usage)
     judge_usage: Usage = Field(default_factory=Usage)
 
+    def result_at(self, position: int) -> PlacedResult | None:
+        return next((result for result in self.evaluation_results if result.position == position), None)
+
     def apply(self, event: RunEvent) -> None:
         match event:
             case RunQueued() if self.status == "pending":
@@ -68,5 +86,7 @@ class Run(Model):
                 self.evaluation_results.append(PlacedResult(position=event.position, **vars(event.result)))
                 self.evaluation_results.sort(key=lambda result: result.position)
                 self.judge_usage += event.result.usage
+            case EvaluationLabelled() if labelled := self.result_at(event.position):
+                labelled.label = Label.of(event)
             case VerdictComputed():
                 self.verdict, self.score, self.reason = event.verdict, event.score, event.reason

@@ -8,6 +8,7 @@ from jurat_domain.execution import Execution, Score
 from jurat_domain.run import Run
 from jurat_domain.standing import full_selector, may_stand
 from jurat_views.database import Connection
+from jurat_views.review import project_results
 from jurat_views.rows import position_of, run_of
 from jurat_views.statements import SQL
 
@@ -24,10 +25,11 @@ async def project_history(connection: Connection, batch: Sequence[tuple[int, Eve
     rows = await connection.fetch(SQL["load_runs"], list(touched))
     runs = {run.run_id: run for run in map(run_of, rows)}
 
-    finished = []
+    finished, applied = [], []
     for execution_id, event in events:
         if isinstance(event, RunEvent) and event.run_id in runs:
             runs[event.run_id].apply(event)
+            applied.append((position_of(sequences[execution_id], event.slot), runs[event.run_id], event))
             executions[execution_id].apply(event)
         elif isinstance(event, ExecutionFinished) and execution_id in executions:
             executions[execution_id].apply(event)
@@ -35,6 +37,7 @@ async def project_history(connection: Connection, batch: Sequence[tuple[int, Eve
 
     await _store(connection, "store_runs", [row["position"] for row in rows], runs.values())
     await _store(connection, "store_executions", list(executions), executions.values())
+    await project_results(connection, applied)
     await _close(connection, finished)
     if deleted := [sequences[x] for x, event in events if isinstance(event, ExecutionDeleted) and x in sequences]:
         await connection.executemany(SQL["delete_execution"], [(sequence,) for sequence in deleted])

@@ -1,3 +1,65 @@
-from jurat_cli.options import group
+import sys
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from jurat_cli.options import Json, command, group
 
 app = group("Say whether the judge was right, and see how often it is.")
+
+Evaluation = Annotated[str, Argument(help="Its id, or 'expectation'.")]
+
+
+@app.command("set")
+@command
+async def set_(
+    run: str,
+    evaluation: Evaluation,
+    label: Annotated[Literal["right", "wrong"], Argument(help="What you think of the result.")],
+    note: Annotated[str | None, Option(help="Why.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Label a result, in place of any earlier label. No verdict changes."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        result = await client.set_label(run, evaluation, right=label == "right", note=note)
+        print_one(result, as_json, lambda r: f"{r.id} {r.outcome} in {run}, and that is labelled {label}.")
+
+
+@app.command()
+@command
+async def clear(run: str, evaluation: Evaluation, as_json: Json = False) -> None:
+    """Take a result's label away."""
+    from jurat_cli.output import print_one
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        print_one(await client.clear_label(run, evaluation), as_json, lambda r: f"{r.id} has no label in {run}.")
+
+
+@app.command()
+@command
+async def agreement(experiment: str, as_json: Json = False) -> None:
+    """Count the labels of each evaluation, the most often wrong first."""
+    from jurat_cli.output import print_list
+    from jurat_cli.session import connected
+
+    async with connected() as client:
+        await print_list(client.agreement(experiment), as_json, lambda a: {k.replace("_", " "): v for k, v in a})
+
+
+@app.command()
+@command
+async def export(experiment: str) -> None:
+    """Print the labels as a file for `jurat calibrate`. Exact checks are left out."""
+    from jurat_cli.output import tell
+    from jurat_cli.session import connected
+
+    count = 0
+    async with connected() as client:
+        async for row in client.labelled_runs(experiment):
+            sys.stdout.buffer.write(row.model_dump_json(exclude_none=True).encode() + b"\n")
+            count += 1
+    tell(f"Labelled runs exported: {count}.")

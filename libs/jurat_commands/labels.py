@@ -1,0 +1,43 @@
+"""Saying whether an evaluation's result is right."""
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands.deletions import erase_runs, require_kept
+from jurat_commands.plans import plan_of
+from jurat_domain.events import EvaluationJudged, EvaluationLabelled
+from jurat_domain.keys import Key
+from jurat_domain.plan import split_run_id
+from jurat_domain.refusals import Conflict, NotFound, suggestion
+from jurat_domain.review import LabelRequest
+from jurat_domain.run import Label, PlacedResult
+
+
+async def label_result(log: Log, key: Key, run: str, evaluation: str, request: LabelRequest | None) -> PlacedResult:
+    """Without a request, the label is cleared."""
+    key.require("editor", "label a result")
+    judged = await _judged(log, run, evaluation)
+    said = request.model_dump() if request else {}
+    event = EvaluationLabelled(at=now(), run_id=run, position=judged.position, labelled_by=key.name, **said)
+    while True:
+        earlier = await log.stream.last(subjects.of(event))
+        if await log.append(event, after=earlier.sequence if earlier else 0):
+            break
+    # A deletion that came in between has not erased this note.
+    if await log.has(subjects.execution(event.execution, "deleted")):
+        await erase_runs(log, event.execution)
+    return PlacedResult(position=judged.position, label=Label.of(event), **vars(judged.result))
+
+
+async def _judged(log: Log, run: str, evaluation: str) -> EvaluationJudged:
+    execution, slot = split_run_id(run)
+    await require_kept(log, execution)
+    plan = await plan_of(log, execution)
+    if slot >= plan.total:
+        raise NotFound(f"there is no run '{run}'")
+    ids = [each.id for each in plan.slot(slot).scenario.all_evaluations()]
+    if evaluation not in ids:
+        raise NotFound(f"the run '{run}' has no evaluation '{evaluation}'{suggestion(evaluation, ids)}")
+    judged = await log.last(subjects.run(run, f"judged.{ids.index(evaluation)}"), EvaluationJudged)
+    if judged is None or judged.result.outcome == "error":
+        raise Conflict(f"'{evaluation}' has neither passed nor failed in the run '{run}', so there is nothing to label")
+    return judged

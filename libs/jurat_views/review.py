@@ -1,0 +1,67 @@
+"""The results that failed, had a split vote or have a label: projected, listed and counted."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from asyncpg import Record
+
+from jurat_domain.base import Model
+from jurat_domain.events import EvaluationJudged, EvaluationLabelled, RunEvent
+from jurat_domain.pages import Page, PageQuery
+from jurat_domain.review import Agreement, FailingEvaluation, ResultQuery, RunResult
+from jurat_domain.run import Run
+from jurat_views.database import Connection
+from jurat_views.queries import Queries
+from jurat_views.statements import SQL
+
+M = TypeVar("M", bound=Model)
+
+PLACES = 1000
+"""More than a scenario can have evaluations."""
+
+
+async def project_results(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
+    """Each event comes with its run's position, and the run as the whole batch leaves it."""
+    kept, dropped = {}, []
+    for run_position, run, event in applied:
+        if isinstance(event, EvaluationJudged | EvaluationLabelled) and (result := run.result_at(event.position)):
+            position, failed = run_position * PLACES + event.position, result.outcome == "failed"
+            if failed or result.split or result.label:
+                agreed = result.label.right if result.label else None
+                kept[position] = (position, run.experiment, run.scenario, result.id, failed, result.split, agreed)
+            elif isinstance(event, EvaluationLabelled):
+                dropped.append(position)
+    if kept:
+        await connection.execute(SQL["store_results"], *zip(*kept.values(), strict=True))
+    if dropped:
+        await connection.execute(SQL["drop_results"], dropped)
+
+
+async def results(queries: Queries, experiment: str, query: ResultQuery) -> Page[RunResult]:
+    return await _page(queries, "results", _result, query, experiment, query.only, query.scenario, query.evaluation)
+
+
+async def agreement(queries: Queries, experiment: str, query: PageQuery) -> Page[Agreement]:
+    return await _page(queries, "agreement", _columns(Agreement), query, experiment)
+
+
+async def failing_evaluations(queries: Queries, experiment: str, query: PageQuery) -> Page[FailingEvaluation]:
+    return await _page(queries, "failing_evaluations", _columns(FailingEvaluation), query, experiment)
+
+
+async def _page(
+    queries: Queries, statement: str, read: Callable[[Record], M], query: PageQuery, experiment: str, *filters: object
+) -> Page[M]:
+    page = await queries.page(statement, read, query, experiment, *filters)
+    if not page.data:
+        await queries.one(f"experiment '{experiment}'", "reviewed_experiment", experiment)
+    return page
+
+
+def _columns(kind: type[M]) -> Callable[[Record], M]:
+    return lambda row: kind.model_validate(dict(row), extra="ignore")
+
+
+def _result(row: Record) -> RunResult:
+    run = Run.model_validate_json(row["document"])
+    return RunResult.model_validate(vars(run) | {"result": run.result_at(row["position"] % PLACES)}, extra="ignore")

@@ -1,0 +1,71 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from jurat_api.backend import Caller, Jurat, reaching_log
+from jurat_api.router import keyed_router
+from jurat_bus import subjects
+from jurat_commands.labels import label_result
+from jurat_commands.plans import plan_of
+from jurat_domain.base import Id
+from jurat_domain.calibration import LabelledRun
+from jurat_domain.events import RunEnded
+from jurat_domain.feed import PAGE_BYTES
+from jurat_domain.pages import Page, PageQuery, RunId
+from jurat_domain.review import Agreement, FailingEvaluation, LabelRequest, ResultQuery, RunResult, calibration_row
+from jurat_domain.run import PlacedResult
+from jurat_views import review
+
+router = keyed_router("labels")
+
+Paging = Annotated[PageQuery, Query()]
+
+
+@router.put("/runs/{id}/evaluations/{evaluation}/label")
+async def set_label(jurat: Jurat, key: Caller, id: RunId, evaluation: Id, request: LabelRequest) -> PlacedResult:
+    """It replaces any earlier label, and changes no verdict."""
+    return await jurat.write(label_result(jurat.log, key, id, evaluation, request))
+
+
+@router.delete("/runs/{id}/evaluations/{evaluation}/label")
+async def clear_label(jurat: Jurat, key: Caller, id: RunId, evaluation: Id) -> PlacedResult:
+    return await jurat.write(label_result(jurat.log, key, id, evaluation, None))
+
+
+@router.get("/experiments/{id}/agreement")
+async def list_agreement(jurat: Jurat, id: Id, query: Paging) -> Page[Agreement]:
+    """Each evaluation that has labels, the most often wrong first."""
+    return await review.agreement(jurat.queries, id, query)
+
+
+@router.get("/experiments/{id}/failing-evaluations")
+async def list_failing_evaluations(jurat: Jurat, id: Id, query: Paging) -> Page[FailingEvaluation]:
+    """The most failures first."""
+    return await review.failing_evaluations(jurat.queries, id, query)
+
+
+@router.get("/experiments/{id}/review")
+async def list_results_to_review(jurat: Jurat, id: Id, query: Annotated[ResultQuery, Query()]) -> Page[RunResult]:
+    """The results that failed, had a split vote or have a label. Newest first."""
+    return await review.results(jurat.queries, id, query)
+
+
+@router.get("/experiments/{id}/labelled-runs")
+async def list_labelled_runs(jurat: Jurat, id: Id, query: Paging) -> Page[LabelledRun]:
+    """The lines of a calibration file, without exact checks. Long records make a page shorter than `limit`."""
+    rows: list[LabelledRun] = []
+    size, cursor = 0, query.cursor
+    while len(rows) < query.limit and size < PAGE_BYTES:
+        page = await review.results(jurat.queries, id, ResultQuery(only="labelled", limit=1, cursor=cursor))
+        if page.data and (row := await _labelled_run(jurat, page.data[0])):
+            rows.append(row)
+            size += len(row.model_dump_json())
+        if (cursor := page.next_cursor) is None:
+            break
+    return Page(data=rows, next_cursor=cursor)
+
+
+async def _labelled_run(jurat: Jurat, found: RunResult) -> LabelledRun | None:
+    async with reaching_log():
+        ending = await jurat.log.last(subjects.run(found.run_id, "ended"), RunEnded)
+        return calibration_row(found, await plan_of(jurat.log, ending.execution), ending.record) if ending else None

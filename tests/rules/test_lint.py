@@ -1,0 +1,34 @@
+import pytest
+
+from jurat_domain.experiment import Scenario
+from jurat_domain.lint import lint_scenario
+from tests.bench.lint import mistakes, rules
+from tests.support.projects import asked, project
+
+
+@pytest.mark.parametrize(("part", "published"), [(0, (0, 8)), (1, (3, 7))], ids=["tuning", "held out"])
+def test_lint_is_wrong_no_more_often_than_published(part, published):
+    flagged, missed, _, _ = mistakes(part)
+    assert len(flagged) <= published[0]
+    assert len(missed) <= published[1]
+
+
+@pytest.mark.parametrize("text", ["How fully is the fee explained?", "Does it apologise and offer a refund?"])
+def test_a_score_or_an_expectation_need_not_be_one_yes_or_no(text):
+    assert rules(text)
+    assert not rules(text, floor=70)
+    assert not lint_scenario(Scenario(id="s", expectation=text))
+
+
+def test_a_vague_expectation_is_flagged_in_one_line():
+    (hint,) = lint_scenario(Scenario(id="s", expectation="A good\nanswer."))
+    assert str(hint).startswith("s/expectation names nothing")
+    assert "\n" not in str(hint)
+
+
+def test_the_command_starts_no_stack_and_fails_only_if_strict(jurat):
+    file = jurat.write(project(asked("Is it good?", "Does it name Canberra?", {"check": {"matches": "."}})))
+    (hint,) = jurat.json("lint", file)["data"]
+    assert (hint["experiment"], hint["evaluation"], hint["rule"]) == ("exp", "e0", "nothing-to-look-for")
+    assert jurat("lint", file, "--strict").returncode == 1
+    assert not jurat.home.exists()
