@@ -1,12 +1,14 @@
-"""On an event in the inbox, act on it or reject it. On a request for a run, hand one out."""
+"""On an event in the inbox, act on it or reject it. On a request for a run, hand one out. On a brief, write."""
 
 import asyncio
 import os
-from contextlib import suppress
+from contextlib import aclosing, suppress
+from functools import partial
 
 from pydantic_core import to_json
 
 from jurat_bus import queues, subjects
+from jurat_bus.briefs import answer_briefs
 from jurat_bus.log import Log
 from jurat_bus.offers import answer_takes
 from jurat_bus.settings import LaunchSettings
@@ -16,12 +18,15 @@ from jurat_commands import external
 from jurat_commands.inbox import Inbox, Sender
 from jurat_domain.refusals import Refusal
 from jurat_domain.secrets import Secrets
+from jurat_importer.writer import write
+from jurat_llm.models import Models
 
 CAPACITY = 64
 
 
 async def serve(log: Log) -> None:
-    inbox = Inbox(log, Secrets(os.environ), LaunchSettings().judge)
+    secrets = Secrets(os.environ)
+    inbox = Inbox(log, secrets, LaunchSettings().judge)
 
     async def receive(message: Message, _again: bool) -> None:
         name = subjects.last_id(message.subject)
@@ -35,6 +40,7 @@ async def serve(log: Log) -> None:
             return to_json(await external.take(log, agent, wait=0))
         return b"null"
 
-    async with asyncio.TaskGroup() as group:
+    async with aclosing(Models()) as models, asyncio.TaskGroup() as group:
+        group.create_task(answer_briefs(log, partial(write, models, secrets)))
         group.create_task(Worker(log.inbox, queues.IMPORTER, receive, CAPACITY, log.ack_wait).run(grace=1))
         group.create_task(answer_takes(log, take))

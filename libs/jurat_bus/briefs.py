@@ -1,0 +1,60 @@
+"""Handing a brief to an importer. It may hold a document, so it goes by a plain request, which no stream stores."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+
+from nats.aio.msg import Msg
+from nats.errors import Error, NoRespondersError
+
+from jurat_bus.log import Log
+from jurat_domain.refusals import Unavailable
+from jurat_domain.written import Brief, Written
+
+_BRIEFS = "jurat.briefs"
+_WORKING = b"."
+"""A model may take minutes. These beats tell that from an importer that has died."""
+
+
+async def hand_over(log: Log, brief: Brief) -> Written:
+    client = log.stream.client
+    try:
+        answers = await client.subscribe(client.new_inbox())
+        try:
+            await client.publish(_BRIEFS, brief.model_dump_json().encode(), reply=answers.subject)
+            while (answer := await answers.next_msg(log.ack_wait)).data == _WORKING:
+                pass
+        finally:
+            await answers.unsubscribe()
+        if not answer.data:
+            raise NoRespondersError
+    except NoRespondersError:
+        raise Unavailable("no importer service is running: start one with 'jurat serve importer'") from None
+    except (Error, TimeoutError):
+        raise Unavailable("the importer service stopped answering; nothing was saved") from None
+    return Written.model_validate_json(answer.data, extra="ignore")
+
+
+async def answer_briefs(log: Log, write: Callable[[Brief], Coroutine[None, None, Written]]) -> None:
+    """Until cancelled."""
+
+    async def answer(request: Msg) -> None:
+        # The text of a ValidationError would quote the brief.
+        with suppress(Error, ValueError):
+            work = group.create_task(write(Brief.model_validate_json(request.data, extra="ignore")))
+            while not (await asyncio.wait([work], timeout=log.ack_wait / 4))[0]:
+                await log.stream.client.publish(request.reply, _WORKING)
+            await log.stream.client.publish(request.reply, work.result().model_dump_json().encode())
+
+    async with asyncio.TaskGroup() as group:
+
+        async def receive(request: Msg) -> None:
+            if request.reply:
+                group.create_task(answer(request))
+
+        subscription = await log.stream.client.subscribe(_BRIEFS, queue="importer", cb=receive)
+        try:
+            await asyncio.Future()
+        finally:
+            with suppress(Error):
+                await subscription.unsubscribe()

@@ -1,0 +1,108 @@
+"""Having a model write scenarios or evaluations. First a draft is made, which takes long, then `finish` ends it."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import accumulate
+
+from pydantic import ValidationError
+
+from jurat_bus.briefs import hand_over
+from jurat_bus.log import Log
+from jurat_commands import agents, experiments
+from jurat_domain.agents import Agent
+from jurat_domain.agents.model import ModelAgent
+from jurat_domain.drafting import Draft, scenario_of
+from jurat_domain.drafts import MAX_DOCUMENT, DocumentRequest, Drafted, DraftRequest, GenerateRequest
+from jurat_domain.experiment import Experiment
+from jurat_domain.keys import Key
+from jurat_domain.refusals import NotFound, Refusal, TooLarge
+from jurat_domain.text import shorten
+from jurat_domain.written import Brief, Written
+
+_MAX_EXISTING = 12_000
+"""Characters that the model is shown of what exists. Code checks for repeats against all of it."""
+
+
+async def from_document(log: Log, key: Key, request: DocumentRequest) -> Draft:
+    key.require("editor", "import a document")
+    _require_within_limit("the document", request.text)
+    if not request.text.strip():
+        raise Refusal("the document is empty")
+    known = await _known(log, request.experiment)
+    brief = Brief(task="scenarios", model=_model(request, known), material=request.text)
+    if request.scenario:
+        scenario = scenario_of(known, request.experiment, request.scenario)
+        questions = _listed(evaluation.judging_instructions for evaluation in scenario.all_evaluations())
+        brief.task = "evaluations"
+        brief.existing = f"The scenario's prompt: {shorten(scenario.prompt or '', 4000)}\nIts questions:\n{questions}"
+    return Draft(request, await _written(log, brief))
+
+
+async def from_agent(log: Log, key: Key, request: GenerateRequest) -> Draft:
+    key.require("editor", "generate test cases")
+    material = _described((await agents.select(log, request.agent)).definition)
+    _require_within_limit("the agent's system prompt with its tools", material)
+    known = await _known(log, request.experiment)
+    brief = Brief(task="cases", model=_model(request, known), material=material, count=request.count)
+    if known:
+        context = f"The agent is also told: {shorten(known.context, 4000)}\n" if known.context else ""
+        brief.existing = f"{context}Prompts that exist:\n{_listed(s.prompt for s in reversed(known.scenarios))}"
+    return Draft(request, await _written(log, brief))
+
+
+async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
+    """Join it to the experiment as that is now, and save the result if the request says so."""
+    request, revision = draft.request, None
+    if request.save:
+        saved = await experiments.edit(log, key, request.experiment, draft.join)
+        revision = saved.revision
+        experiment = Experiment.model_construct(**{k: v for k, v in vars(saved).items() if k != "revision"})
+    else:
+        try:
+            experiment = draft.join(await _known(log, request.experiment))
+        except ValidationError as error:
+            raise Refusal.of(error.errors()) from None
+    return Drafted(
+        experiment=experiment, revision=revision, added=draft.added, notes=draft.notes, usage=draft.written.usage
+    )
+
+
+async def _known(log: Log, experiment_id: str) -> Experiment | None:
+    with suppress(NotFound):
+        return await experiments.current(log, experiment_id)
+    return None
+
+
+async def _written(log: Log, brief: Brief) -> Written:
+    written = await hand_over(log, brief)
+    if written.problem:
+        raise written.problem.refusal()
+    return written
+
+
+def _model(request: DraftRequest, known: Experiment | None) -> str:
+    if model := request.judge or (known.judge.model if known and known.judge else request.default_judge):
+        return model
+    raise Refusal("no model to write with: pass --judge, give the experiment a judge, or set JURAT_JUDGE")
+
+
+def _require_within_limit(what: str, text: str) -> None:
+    if len(text) > MAX_DOCUMENT:
+        raise TooLarge(f"{what} has {len(text):,} characters, and the limit is {MAX_DOCUMENT:,}")
+
+
+def _described(agent: Agent) -> str:
+    if not isinstance(agent, ModelAgent) or not (agent.system or agent.tools):
+        raise Refusal(
+            f"the definition of the agent '{agent.id}' has neither a system prompt nor tools to write test cases from: "
+            "describe the agent in a document, and use 'jurat import'"
+        )
+    tools = [tool.model_dump(include={"name", "description", "parameters"}, exclude_none=True) for tool in agent.tools]
+    return f"System prompt:\n{agent.system or '(none)'}\n\nTools:\n{json.dumps(tools, ensure_ascii=False)}"
+
+
+def _listed(texts: Iterable[str | None]) -> str:
+    lines = [f"- {shorten(text, 300)}\n" for text in texts if text]
+    sizes = accumulate(map(len, lines))
+    return "".join(line for line, size in zip(lines, sizes, strict=True) if size <= _MAX_EXISTING)

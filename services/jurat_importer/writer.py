@@ -1,0 +1,75 @@
+"""Having a model write what a brief asks for. No error and no log line holds any of the brief or of the reply."""
+
+import asyncio
+import re
+from http import HTTPStatus
+
+import structlog
+from pydantic import BaseModel
+
+from jurat_domain.drafts import MAX_SECONDS
+from jurat_domain.refusals import Problem
+from jurat_domain.secrets import Secrets
+from jurat_domain.written import Brief, Written, WrittenCase, WrittenEvaluation, WrittenScenario
+from jurat_importer.prompts import prompt_for
+from jurat_llm.call import Halting, ModelError, TooLong
+from jurat_llm.models import Models
+from jurat_llm.structured import Asker
+
+PATIENCE = 60
+
+logger = structlog.get_logger()
+
+
+class Scenarios(BaseModel):
+    scenarios: list[WrittenScenario]
+
+
+class Evaluations(BaseModel):
+    evaluations: list[WrittenEvaluation]
+
+
+class Cases(BaseModel):
+    scenarios: list[WrittenCase]
+
+
+async def write(models: Models, secrets: Secrets, brief: Brief) -> Written:
+    asker = Asker(models, brief.model, PATIENCE)
+    try:
+        async with asyncio.timeout(MAX_SECONDS):
+            written = await _ask(asker, brief.model_copy(update={"material": secrets.mask(brief.material)}))
+        if not (written.scenarios or written.evaluations or written.cases):
+            written = _failed(422, f"{brief.model} found nothing to test")
+    except TooLong:
+        written = _failed(413, f"the text is too long for {brief.model}: use less of it, or another model")
+    except ModelError as error:
+        written = _failed(503, _cause(error))
+    except TimeoutError:
+        written = _failed(503, f"{brief.model} did not finish in {MAX_SECONDS} seconds")
+    except Exception as error:
+        written = _failed(503, f"the importer failed with {type(error).__name__}")
+    written.usage = asker.usage
+    if written.problem:
+        written.problem.detail += f"; nothing was saved, and {asker.usage.tokens:,} tokens were used"
+        logger.warning("writing failed", model=brief.model, cause=written.problem.detail)
+    return written
+
+
+async def _ask(asker: Asker, brief: Brief) -> Written:
+    prompt = prompt_for(brief)
+    match brief.task:
+        case "scenarios":
+            return Written(scenarios=(await asker.ask(prompt, Scenarios)).scenarios)
+        case "evaluations":
+            return Written(evaluations=(await asker.ask(prompt, Evaluations)).evaluations)
+        case "cases":
+            return Written(cases=(await asker.ask(prompt, Cases)).scenarios)
+
+
+def _cause(error: ModelError) -> str:
+    """Our own words come first, and for Halting they name the setting. What follows may repeat the document."""
+    return re.split(r"\. |(?<=seconds): " if isinstance(error, Halting) else "[.:] ", str(error))[0]
+
+
+def _failed(status: int, detail: str) -> Written:
+    return Written(problem=Problem(title=HTTPStatus(status).phrase, status=status, detail=detail))
