@@ -60,6 +60,20 @@ class Client(Blocking):
     schedules = iterating(AsyncClient.schedules)
     firings = iterating(AsyncClient.firings)
 
+    import_table = waiting(AsyncClient.import_table)
+    import_document = waiting(AsyncClient.import_document)
+    generate = waiting(AsyncClient.generate)
+    add_agent = waiting(AsyncClient.add_agent)
+    export_experiment = waiting(AsyncClient.export_experiment)
+    export_results = iterating(AsyncClient.export_results)
+
+    set_label = waiting(AsyncClient.set_label)
+    clear_label = waiting(AsyncClient.clear_label)
+    agreement = iterating(AsyncClient.agreement)
+    failing_evaluations = iterating(AsyncClient.failing_evaluations)
+    results_to_review = iterating(AsyncClient.results_to_review)
+    labelled_runs = iterating(AsyncClient.labelled_runs)
+
     create_webhook = waiting(AsyncClient.create_webhook)
     webhooks = iterating(AsyncClient.webhooks)
     delete_webhook = waiting(AsyncClient.delete_webhook)
