@@ -70,7 +70,8 @@ async def _unseen_edit(log: Log, known: ExperimentRevision, exported: int | None
     subject = subjects.experiment(known.id)
     if exported is None or exported > known.revision:
         last = await log.stream.last(subject)
-        return known.revision if last and await _is_edit(log, last) else None
+        saved = last and (await _revisions(log).get(last.sequence, lambda: log.decode(last, records=False))).event
+        return known.revision if isinstance(saved, ExperimentSaved) and (saved.edited or saved.from_export) else None
     revision = sequence = 0
     while message := await log.stream.next(subject, sequence):
         revision, sequence = revision + 1, message.sequence
@@ -106,7 +107,8 @@ async def save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: boo
         if not overwrite:
             await _require_no_loss(log, known, experiment)
         revision = as_revision(experiment, known.revision + 1 if known else 1)
-        if await log.append(ExperimentSaved(at=now(), experiment=revision), after=sequence):
+        saved = ExperimentSaved(at=now(), experiment=revision, from_export=experiment.revision is not None)
+        if await log.append(saved, after=sequence):
             return revision, True
 
 

@@ -39,6 +39,8 @@ class ExperimentSaved(Event):
     experiment: ExperimentRevision
     edited: bool = False
     """By an import or an edit, and not from a project file."""
+    from_export: bool = False
+    """From a project file that was exported, and so holds the edits before it."""
 
 
 class KeySaved(Event):
