@@ -21,6 +21,7 @@ logger = structlog.get_logger()
 
 E = TypeVar("E", bound=Event)
 
+TICKET_DAYS = 7
 INBOX_BYTES = 1 << 30
 _FEW = 16
 """Up to so many messages, asking for each is cheaper than making a consumer."""
@@ -44,6 +45,7 @@ class Log:
         self.stream = Stream(client, "JURAT_EVENTS")
         self.blobs = Blobs(Stream(client, "JURAT_BLOBS"))
         self.inbox = Stream(client, "JURAT_INBOX")
+        self.tickets = Stream(client, "JURAT_TICKETS")
         self.ack_wait = ack_wait
 
     async def provision(self, replicas: int) -> None:
@@ -55,6 +57,7 @@ class Log:
         # Two senders may use the same Nats-Msg-Id, so the server gets the least time to take them for one.
         inbox = {"retention": "workqueue", "max_bytes": INBOX_BYTES, "duplicate_window": SECOND // 10}
         await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, **inbox)
+        await self.tickets.provision([f"{subjects.TICKETS}.*"], replicas, max_age=TICKET_DAYS * 86_400 * SECOND)
         await self.blobs.stream.provision([f"{subjects.BLOBS}.>"], replicas)
 
     async def append(self, event: Event, after: int = 0) -> bool:

@@ -6,6 +6,7 @@ from jurat_domain.plan import split_run_id
 EVENTS = "jurat.events"
 BLOBS = "jurat.blobs"
 INBOX = "jurat.inbox"
+TICKETS = "jurat.tickets"
 TAKE = "jurat.take"
 ALL = f"{EVENTS}.>"
 APPEND = "jurat.append"

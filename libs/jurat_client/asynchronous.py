@@ -156,6 +156,10 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
     async def set_key_role(self, key: str, role: Role) -> Key:
         return await self._post(path_of("keys", key, "role"), Key, {"role": role})
 
+    async def sign_in_link(self) -> str:
+        """Signs a browser in to the web app with this key, once and within an hour."""
+        return self.url + await self._post("/sign-in-links", str)
+
     async def catch_up(self) -> Positions:
         """Wait until reads show all that the log holds now."""
         now = goal = await self._get("/positions", Positions)

@@ -31,6 +31,7 @@ class Client(Blocking):
     keys = iterating(AsyncClient.keys)
     set_key_role = waiting(AsyncClient.set_key_role)
     revoke_key = waiting(AsyncClient.revoke_key)
+    sign_in_link = waiting(AsyncClient.sign_in_link)
     catch_up = waiting(AsyncClient.catch_up)
     rebuild = waiting(AsyncClient.rebuild)
 

@@ -18,6 +18,7 @@ from jurat_api.backend import ApiSettings, Backend
 from jurat_api.documents import publish_documents
 from jurat_api.problems import answer_with_problems
 from jurat_api.waits import Waits
+from jurat_api.web import pages
 from jurat_bus.log import Log
 from jurat_commands.inbox import Inbox
 from jurat_domain.secrets import Secrets
@@ -37,8 +38,9 @@ def build() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         strict_content_type=False,
     )
-    for module in iter_modules(routes.__path__, f"{routes.__name__}."):
-        app.include_router(import_module(module.name).router)
+    for package in (routes, pages):
+        for module in iter_modules(package.__path__, f"{package.__name__}."):
+            app.include_router(import_module(module.name).router)
     answer_with_problems(app)
     publish_documents(app)
     return app

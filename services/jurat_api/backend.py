@@ -53,10 +53,13 @@ class Backend:
     inbox: Inbox
     waits: Waits
 
+    @property
+    def operator_secret(self) -> str | None:
+        return self.settings.admin_key.get_secret_value() if self.settings.admin_key else None
+
     async def authenticate(self, secret: str) -> Key:
-        operator = self.settings.admin_key
         async with reaching_log():
-            return await keys.authenticate(self.log, secret, operator.get_secret_value() if operator else None)
+            return await keys.authenticate(self.log, secret, self.operator_secret)
 
     async def write(self, command: Awaitable[T]) -> T:
         """Run a command, then give the read models a moment to show it."""

@@ -1,6 +1,6 @@
 """Routes that need a key. A body is read only after that, only up to the limit, and as text that can be stored."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -17,18 +17,19 @@ from jurat_domain.text import parse_json
 _TOO_LARGE = f"the request is larger than the limit of {MAX_BYTES // 1_000_000} MB"
 
 
-class _Request(Request):
-    async def body(self) -> bytes:
-        if not hasattr(self, "_body"):
-            if int(self.headers.get("content-length", 0)) > MAX_BYTES:
+class LimitedRequest(Request):
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        if int(self.headers.get("content-length", 0)) > MAX_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+        size = 0
+        async for chunk in super().stream():
+            if (size := size + len(chunk)) > MAX_BYTES:
                 raise HTTPException(413, _TOO_LARGE)
-            body = bytearray()
-            async for chunk in self.stream():
-                body += chunk
-                if len(body) > MAX_BYTES:
-                    raise HTTPException(413, _TOO_LARGE)
-            self._body = bytes(body)
-        return self._body
+            yield chunk
+
+    def form(self, **_limits: Any) -> Any:
+        """A pasted table may be as large as a file."""
+        return super().form(max_files=1, max_fields=2000, max_part_size=MAX_BYTES)
 
     async def json(self) -> Any:
         try:
@@ -46,7 +47,7 @@ class _Route(APIRoute):
             if scheme.lower() != "bearer" or not secret:
                 raise Unauthenticated("send an API key as 'Authorization: Bearer KEY'")
             request.state.key = await request.app.state.backend.authenticate(secret)
-            return await handle(_Request(request.scope, request.receive))
+            return await handle(LimitedRequest(request.scope, request.receive))
 
         return authenticate_first
 

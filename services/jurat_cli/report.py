@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.text import Text
 
 from jurat_cli.output import printable
-from jurat_cli.tables import percent, print_table, verdict_text
+from jurat_cli.tables import print_table, verdict_text
 from jurat_client import AsyncClient
 from jurat_domain.execution import Execution, ExecutionAgent
 from jurat_domain.pages import RunQuery
@@ -12,6 +12,7 @@ from jurat_domain.results import EvaluationResult
 from jurat_domain.run import Run
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
+from jurat_formats.numbers import percent
 
 SHOWN_RUNS = 20
 _CAUSES = {

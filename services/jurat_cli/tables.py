@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from jurat_cli.output import printable
+from jurat_formats.numbers import percent
 
 _VERDICTS = {
     "pass": ("✓", "green"),
@@ -21,11 +22,6 @@ _VERDICTS = {
 def verdict_text(verdict: str | None) -> Text:
     mark, colour = _VERDICTS.get(verdict or "", ("", ""))
     return Text(f"{mark} {verdict}" if verdict else "", f"bold {colour}")
-
-
-def percent(value: float) -> str:
-    """Never rounded to 0 or 100, which would say more than is so."""
-    return f"{value if value in (0, 100) else min(max(value, 0.1), 99.9):.1f}".removesuffix(".0")
 
 
 def _cell(heading: str, value: object) -> Text:

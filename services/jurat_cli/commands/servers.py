@@ -19,7 +19,7 @@ SERVICES = ("api", "importer", "judge", "notifier", "projector", "runner", "sche
 async def up(
     port: Annotated[int | None, Option(help="For the API. Default: the last one, or a free one.")] = None,
 ) -> None:
-    """Keep the embedded stack running, until Ctrl-C."""
+    """Keep the embedded stack and the web app running, until Ctrl-C."""
     import asyncio
 
     from jurat_cli.output import tell
@@ -35,6 +35,7 @@ async def up(
             if owned:
                 async with stack.running_stack(home, stack.SERVICES["work"], lasting=True, port=port) as client:
                     tell(f"Jurat is up at {client.url}, with its data in {home.path}. `jurat env` prints the key.")
+                    tell(f"Open the web app (the link works once): {await client.sign_in_link()}")
                     await stop.wait()
             elif (other := home.running()) and other.lasting:
                 raise Conflict(f"Jurat is up already at {other.url} (process {other.pid})")

@@ -1,0 +1,1 @@
+"""The web app. Its pages call the same commands and queries as the API."""
