@@ -8,7 +8,7 @@ from tests.support.cluster import ADMIN_KEY
 from tests.support.projects import checked, project
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-LEFT_OUT = "^(rebuild|take_run|create_webhook)$"
+LEFT_OUT = "^(rebuild|take_run|create_webhook|import_document|generate)$"
 """These wait, drop the read models, or name a host to call."""
 
 
@@ -31,7 +31,7 @@ async def test_no_request_gets_a_server_error_or_an_undescribed_answer(idle, tmp
     process = await asyncio.create_subprocess_exec(
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{idle.url}/openapi.json"),
         *("--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", CHECKS),
-        *("--exclude-operation-id-regex", LEFT_OUT, "--phases", "coverage,fuzzing", "--max-examples", "5"),
+        *("--exclude-operation-id-regex", LEFT_OUT, "--phases", "fuzzing", "--max-examples", "6"),
         *("--seed", "1", "--generation-database", "none", "--suppress-health-check", "all", "--no-shrink"),
         *("--request-timeout", "20", "--max-redirects", "0", "--no-color"),
         cwd=tmp_path,

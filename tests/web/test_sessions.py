@@ -46,6 +46,6 @@ async def test_a_session_ends_with_its_key_or_on_signing_out(cluster, visitor):
 
     await leaving.post("/sign-out")
     leaving.cookies = stolen
-    await cluster.client.revoke_key([key.id async for key in cluster.client.keys()][1])
+    await cluster.client.revoke_key((await cluster.http.get("keys")).json()["data"][1]["id"])
 
     assert [(await client.get("/")).status_code for client in (leaving, revoked)] == [303, 303]
