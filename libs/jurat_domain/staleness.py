@@ -7,7 +7,7 @@ from pydantic import Field
 
 from jurat_domain.base import Id, Model, ModelName
 from jurat_domain.execution import Execution, ExecutionAgent
-from jurat_domain.experiment import Experiment
+from jurat_domain.experiment import Experiment, Judge
 from jurat_domain.pages import PageQuery
 from jurat_domain.plan import PROMPT_VERSION, PinnedJudge
 from jurat_domain.scoring import ExecutionVerdict
@@ -51,8 +51,8 @@ class Today(NamedTuple):
 def _judge_changed(then: PinnedJudge | None, today: Today) -> bool:
     if then is None or not any(scenario.needs_judge for scenario in today.experiment.scenarios):
         return False
-    model = today.experiment.judge.model if today.experiment.judge else today.default_judge
-    return then != PinnedJudge(model=model or then.model, prompt_version=PROMPT_VERSION)
+    judge = today.experiment.judge or Judge(model=today.default_judge or then.model)
+    return then != PinnedJudge(**vars(judge), prompt_version=PROMPT_VERSION)
 
 
 def standing_verdict(selector: str, tested: Tested, today: Today) -> StandingVerdict:

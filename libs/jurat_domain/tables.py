@@ -28,7 +28,12 @@ def with_agent(experiment: Experiment, agent: str | None) -> Experiment:
 def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, options: TableOptions) -> Drafted:
     base = known or Experiment.model_construct(id=experiment_id, context=cases.context, scenarios=[])
     had = {_content(scenario) for scenario in base.scenarios}
-    new = [scenario for scenario in cases.scenarios if not had or _content(scenario) not in had]
+    own_context = cases.context if cases.context != base.context else None
+    offered = [
+        s.model_copy(update={"prompt": f"{own_context}\n\n{s.prompt}"}) if own_context and s.prompt else s
+        for s in cases.scenarios
+    ]
+    new = [scenario for scenario in offered if not had or _content(scenario) not in had]
     taken = {scenario.id for scenario in base.scenarios}
     used, renamed = taken | {scenario.id for scenario in new}, []
     for position, scenario in enumerate(new):
@@ -37,13 +42,13 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
             renamed.append(f"{scenario.id} as {free}")
             new[position] = scenario.model_copy(update={"id": free})
 
-    notes = list(cases.left_out)
+    notes = [f"Left out or changed: {what}" for what in cases.left_out]
     if repeated := len(cases.scenarios) - len(new):
         notes.append(f"Already in the experiment: {repeated:,} of the file's {len(cases.scenarios):,} cases.")
     if renamed:
         notes.append(f"Added under a new id, because a different scenario has theirs: {some(renamed)}.")
-    if cases.context and cases.context != base.context:
-        notes.append("The file's context was left out, because it would change the experiment's other scenarios.")
+    if own_context:
+        notes.append("The file's context stands before each of its prompts, so that it changes no other scenario.")
     if options.judge and base.judge and options.judge != base.judge.model:
         notes.append(f"The experiment keeps its judge, {base.judge.model}.")
     judge = base.judge or (Judge(model=options.judge) if options.judge else None)

@@ -13,6 +13,7 @@ _OF_RESULT = {
     "evaluation": "id",
     "outcome": "outcome",
     "cause": "cause",
+    "split": "split",
     "evaluation_score": "score",
     "confidence": "confidence",
     "reasoning": "reasoning",

@@ -99,6 +99,7 @@ def _failures(run: Run) -> list[dict[str, object]]:
 def _why(result: EvaluationResult) -> Text:
     score = "" if result.score is None else f" (score {percent(result.score)})"
     why = Text(printable(f"{_CAUSES.get(result.cause or '', '')}{shorten(result.reasoning, 600)}{score}"))
+    why.append(" The votes were split." * result.split, "yellow")
     for passage in result.evidence[:3]:
         quote = printable(shorten(" ".join(passage.quote.split()), 200))
         why.append(f"\n{passage.type.replace('_', ' ')}: ", "dim").append(f"“{quote}”", "italic")

@@ -146,5 +146,7 @@ async def test_more_than_half_of_the_votes_pass_and_a_split_is_flagged(cluster, 
     execution, figures = await judged(others=["openai/stern", "openai/b"])
     assert figures == ("pass", True, 3, 330)
 
+    assert [standing.stale async for standing in cluster.client.verdicts("exp")] == [False]
+
     again = await cluster.wait((await cluster.client.rejudge(execution.id)).id)
     assert (again.verdict, again.judge_usage.tokens) == ("pass", 0)

@@ -100,6 +100,8 @@ def _report(drafted: "Drafted", scenario: str | None, out: Path | None, as_json:
     name, changed = drafted.experiment.id, {scenario} if scenario else set(drafted.added)
     for line in drafted.notes + first_hints((name, s) for s in drafted.experiment.scenarios if s.id in changed):
         tell(line)
+    if used := drafted.usage.tokens:
+        tell(f"Used {used:,} tokens" + ("." if drafted.usage.cost is None else f", ${drafted.usage.cost:.4f}."))
     added = f"{'Evaluations' if scenario else 'Scenarios'} added: {len(drafted.added):,}."
     saved = f"Experiment {name} is at revision {drafted.revision}. Next: jurat experiments show {name}"
     print_one(drafted, as_json, lambda _: f"{added} {f'Wrote {out}. Next: jurat apply {out}' if out else saved}")
