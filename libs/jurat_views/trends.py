@@ -1,0 +1,20 @@
+"""How standing verdicts came to be: only executions that ran all scenarios to the end are comparable."""
+
+from jurat_domain.execution import Score
+from jurat_domain.limits import MAX_AGENTS
+from jurat_domain.standing import full_selector
+from jurat_views.queries import Queries
+
+
+async def trends(queries: Queries, asked: list[tuple[str, str]], length: int) -> list[list[Score]]:
+    """The last scores of each experiment and selector, in the order that the agent ran."""
+    found: list[list[Score]] = [[] for _ in asked]
+    experiments, selectors = [pair[0] for pair in asked], [full_selector(pair[1]) for pair in asked]
+    for row in await queries.rows("trends", experiments, selectors, length):
+        found[row["place"] - 1].append(Score.model_validate_json(row["document"]))
+    return found
+
+
+async def tested_selectors(queries: Queries, experiment: str) -> list[str]:
+    """The last tested first."""
+    return [row["stands_for"] for row in await queries.rows("tested_selectors", experiment, MAX_AGENTS)]

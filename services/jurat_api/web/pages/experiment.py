@@ -1,0 +1,139 @@
+import asyncio
+import secrets
+from typing import Annotated
+
+from fastapi import Form, Query, Response
+from pydantic import BaseModel, Field, ValidationError
+
+from jurat_api.backend import Backend, Jurat
+from jurat_api.routes.definitions import export_experiment, get_experiment
+from jurat_api.web.pages.home import standings
+from jurat_api.web.visit import Visit, Visitor, page_router, see
+from jurat_commands import launches
+from jurat_domain.base import Id
+from jurat_domain.execution import Execution
+from jurat_domain.experiment import Scenario
+from jurat_domain.launch import LaunchRequest
+from jurat_domain.pages import ExecutionQuery, PageQuery
+from jurat_domain.refusals import Refusal
+from jurat_domain.review import ResultQuery
+from jurat_domain.staleness import VerdictQuery
+from jurat_domain.standing import full_selector
+from jurat_domain.versions import Selector
+from jurat_views import review
+from jurat_views.trends import tested_selectors, trends
+
+SCENARIOS = 25
+EXECUTIONS = 8
+TO_REVIEW = 6
+CHARTED = 30
+
+router = page_router()
+
+
+class View(BaseModel):
+    agent: Selector | None = None
+    search: str = Field("", max_length=500)
+    start: int = Field(0, ge=0)
+
+
+class LaunchForm(BaseModel):
+    agents: str = ""
+    repetitions: str = ""
+    judge: str = ""
+    once: str = Field(default_factory=secrets.token_hex)
+    """So that a double click launches once."""
+
+
+@router.get("/experiments/{id}")
+async def experiment_page(jurat: Jurat, visit: Visit, id: Id, view: Annotated[View, Query()]) -> Response:
+    return await _show(jurat, visit, id, view)
+
+
+@router.post("/experiments/{id}")
+async def launch(jurat: Jurat, visit: Visit, id: Id, typed: Annotated[LaunchForm, Form()]) -> Response:
+    assert visit.key
+    visit.key.require("editor", "launch an execution")
+    try:
+        request = LaunchRequest.model_validate(
+            {
+                "experiment": id,
+                "agents": list(dict.fromkeys(typed.agents.replace(",", " ").split())),
+                "repetitions": typed.repetitions.strip() or None,
+                "judge": typed.judge.strip() or None,
+                "default_judge": jurat.settings.judge,
+            }
+        )
+        execution = launches.execution_id(visit.key.id, typed.once, request.model_dump_json())
+        await jurat.write(launches.launch(jurat.log, visit.key, request, execution))
+    except ValidationError as error:
+        return await _show(jurat, visit, id, View(), typed, Refusal.of(error.errors()))
+    except Refusal as refusal:
+        return await _show(jurat, visit, id, View(), typed, refusal)
+    return see(f"/executions/{execution}")
+
+
+@router.get("/experiments/{id}/export")
+async def export(jurat: Jurat, id: Id) -> Response:
+    return await export_experiment(jurat, id)
+
+
+async def _show(
+    jurat: Backend, visit: Visitor, id: str, view: View, typed: LaunchForm | None = None, error: Refusal | None = None
+) -> Response:
+    experiment, queries = await get_experiment(jurat, id), jurat.queries
+    # First, since it waits for the read models to know the experiment.
+    standing = await standings(jurat, VerdictQuery(experiment=id))
+    tested, executions, failing, agreement, split, found = await asyncio.gather(
+        tested_selectors(queries, id),
+        queries.executions(ExecutionQuery(experiment=id, limit=3 * EXECUTIONS)),
+        review.failing_evaluations(queries, id, PageQuery(limit=TO_REVIEW)),
+        review.agreement(queries, id, PageQuery(limit=TO_REVIEW)),
+        review.results(queries, id, ResultQuery(only="split", limit=TO_REVIEW)),
+        asyncio.to_thread(_matching, experiment.scenarios, view.search),
+    )
+    named = [selector for selector in map(full_selector, experiment.agents) if selector in tested]
+    selectors = list(dict.fromkeys(named + tested))
+    charted = full_selector(view.agent) if view.agent else next(iter(selectors), None)
+    recent = executions.data
+    return visit.page(
+        "experiment.html",
+        error.status if error else 200,
+        error=error,
+        experiment=experiment,
+        standing=standing.get(id, []),
+        selectors=selectors,
+        charted=charted,
+        scores=(await trends(queries, [(id, charted)], CHARTED))[0] if charted else [],
+        executions=[(each, _base(each, recent[n + 1 :])) for n, each in enumerate(recent[:EXECUTIONS])],
+        live=any(each.status == "running" for each in recent),
+        failing=failing,
+        agreement=agreement,
+        split=split,
+        view=view,
+        found=found,
+        page_size=SCENARIOS,
+        typed=typed or LaunchForm(agents=", ".join(experiment.agents), repetitions=str(experiment.repetitions)),
+        judge=experiment.judge.model if experiment.judge else jurat.settings.judge,
+    )
+
+
+def _base(execution: Execution, older: list[Execution]) -> Execution | None:
+    """The last to finish with the same agents."""
+    if execution.status == "running":
+        return None
+    agents = [agent.id for agent in execution.agents]
+    return next((e for e in older if e.status == "finished" and [agent.id for agent in e.agents] == agents), None)
+
+
+def _matching(scenarios: list[Scenario], search: str) -> list[Scenario]:
+    if not (wanted := search.strip().casefold()):
+        return scenarios
+    return [scenario for scenario in scenarios if wanted in _words(scenario).casefold()]
+
+
+def _words(scenario: Scenario) -> str:
+    texts = [scenario.id, scenario.name, scenario.prompt, scenario.expectation, *scenario.turns]
+    for evaluation in scenario.evaluations:
+        texts += evaluation.id, evaluation.name, evaluation.judging_instructions
+    return "\n".join(filter(None, texts))

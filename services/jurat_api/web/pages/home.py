@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from jurat_api.backend import Backend, Jurat
+from jurat_api.routes.verdicts import list_verdicts
+from jurat_api.web.visit import Visit, page_router
+from jurat_domain.execution import Score
+from jurat_domain.limits import MAX_AGENTS
+from jurat_domain.pages import ExecutionQuery, PageQuery
+from jurat_domain.staleness import StandingVerdict, VerdictQuery
+from jurat_views.trends import trends
+
+EXPERIMENTS = 12
+RUNNING = 5
+TREND = 12
+
+router = page_router()
+
+
+@router.get("/")
+async def home(jurat: Jurat, visit: Visit, cursor: Annotated[str | None, Query(max_length=15)] = None) -> Response:
+    query = PageQuery(limit=EXPERIMENTS, cursor=cursor)
+    experiments = await jurat.queries.experiments(query)
+    # Each experiment has MAX_AGENTS positions in the list of verdicts.
+    after = ((query.position or 0) + 1) * MAX_AGENTS - 1
+    wanted = sum(len(experiment.agents) for experiment in experiments.data)
+    return visit.page(
+        "home.html",
+        experiments=experiments,
+        standings=await standings(jurat, VerdictQuery(cursor=str(after), limit=wanted)) if wanted else {},
+        running=await jurat.queries.executions(ExecutionQuery(status="running", limit=RUNNING)),
+    )
+
+
+async def standings(jurat: Backend, query: VerdictQuery) -> dict[str, list[tuple[StandingVerdict, list[Score]]]]:
+    """By experiment, each verdict with its trend."""
+    verdicts = (await list_verdicts(jurat, query)).data
+    scores = await trends(jurat.queries, [(verdict.experiment, verdict.agent) for verdict in verdicts], TREND)
+    found: dict[str, list[tuple[StandingVerdict, list[Score]]]] = {}
+    for verdict, trend in zip(verdicts, scores, strict=True):
+        found.setdefault(verdict.experiment, []).append((verdict, trend))
+    return found
