@@ -21,13 +21,19 @@ class ComparedExecution(Execution):
 
 class Gate:
     def __init__(
-        self, project: Path, baseline: Path | None, save: Path | None, junit: Path | None, summary: Path | None
+        self,
+        project: Path,
+        baseline: Path | None,
+        save: Path | None,
+        junit: Path | None,
+        summary: Path | None,
+        html: Path | None,
     ) -> None:
         """Refuses now what would otherwise fail after the agents are paid for."""
-        self._save, self._junit, self._summary = save, junit, summary
+        self._save, self._junit, self._summary, self._html = save, junit, summary, html
         self._baseline = read_results(baseline) if baseline else {}
         taken = {project.resolve(): "the project file"}
-        for option, path in (("--save", save), ("--junit", junit), ("--summary", summary)):
+        for option, path in (("--save", save), ("--junit", junit), ("--summary", summary), ("--html", html)):
             if path:
                 result_files.require_writable(path)
                 if other := taken.get(path.resolve()):
@@ -52,6 +58,10 @@ class Gate:
             result_files.write(self._summary, markdown_summary.document(parts, bool(self._baseline)))
         if self._save:
             result_files.write(self._save, dump_results(outcomes))
+        if self._html:
+            from jurat_cli.html_report import html_report
+
+            result_files.write(self._html, await html_report(client, ended, compared, bool(self._baseline)))
         return code
 
     def _decide(self, ended: list[Execution], compared: dict[str, Comparison], as_json: bool) -> int:

@@ -53,6 +53,7 @@ async def run(
     baseline: Annotated[Path | None, Option(help="Compare with the results that --save wrote here.")] = None,
     junit: Annotated[Path | None, Option(help="Write JUnit XML here.")] = None,
     summary: Annotated[Path | None, Option(help="Write Markdown for a pull request here.")] = None,
+    html: Annotated[Path | None, Option(help="Write a self-contained HTML report here.")] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> int:
@@ -81,7 +82,7 @@ async def run(
         default_judge=os.environ.get("JURAT_JUDGE") or None,
         patience=patience,
     )
-    gate = Gate(file, baseline, save, junit, summary)
+    gate = Gate(file, baseline, save, junit, summary, html)
     async with connected("work") as client:
         with blaming(file):
             applied = await client.apply(request)

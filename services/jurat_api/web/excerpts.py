@@ -1,0 +1,98 @@
+"""The part of a record that one page holds: a bounded stretch of it, and every quoted passage wherever it is."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from jurat_domain.evidence import MAX_QUOTE
+from jurat_domain.record import Record, Step, quotable, results_by_call
+from jurat_domain.results import Evidence
+
+_HEAD, _TAIL, _AROUND = 6000, 1000, 200
+
+
+class Room(NamedTuple):
+    steps: int
+    characters: int
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    text: str | None
+    """None where text is left out."""
+    quotes: list[str]
+    opens: list[str]
+
+
+@dataclass(frozen=True)
+class Shown:
+    position: int
+    step: Step
+    pieces: list[Piece]
+    answers: bool = False
+    """It is the result of the call above it."""
+
+    @property
+    def length(self) -> int:
+        return self.pieces[-1].end if self.pieces else 0
+
+    @property
+    def quoted(self) -> bool:
+        return any(piece.quotes for piece in self.pieces)
+
+    @property
+    def folded(self) -> bool:
+        characters, lines = (4000, 60) if self.step.type in ("user", "message") else (700, 12)
+        return self.length > characters or sum((piece.text or "").count("\n") for piece in self.pieces) > lines
+
+
+class Skipped(NamedTuple):
+    first: int
+    steps: int
+
+
+def quote_name(passage: Evidence) -> str:
+    return f"{passage.step}-{passage.start}-{passage.end}"
+
+
+def excerpt(record: Record, evidence: list[Evidence], room: Room, first: int = 0) -> list[Shown | Skipped]:
+    quoted: dict[int, list[Evidence]] = defaultdict(list)
+    for passage in evidence:
+        quoted[passage.step].append(passage)
+    chosen, characters = {len(record) - 1, *quoted}, 0
+    for position in range(first, min(first + room.steps, len(record))):
+        chosen.add(position)
+        if (characters := characters + min(len(quotable(record[position])), _HEAD + _TAIL)) > room.characters:
+            break
+    results = results_by_call(record)
+    answers = {call: result for call, result in results.items() if call in chosen or result in chosen}
+    nested = set(answers.values())
+
+    def shown(position: int) -> Shown:
+        step = record[position]
+        return Shown(position, step, list(pieces(quotable(step), quoted[position])), position in nested)
+
+    entries: list[Shown | Skipped] = []
+    for before, position in pairwise([-1, *sorted(p for p in chosen | nested | answers.keys() if p >= 0)]):
+        if position > before + 1:
+            entries.append(Skipped(before + 1, position - before - 1))
+        if position not in nested:
+            entries.append(shown(position))
+        if position in answers:
+            entries.append(shown(answers[position]))
+    return entries
+
+
+def pieces(text: str, evidence: list[Evidence]) -> Iterator[Piece]:
+    """Cut wherever a quote starts or ends, so that quotes may overlap."""
+    quotes = {quote_name(passage): (passage.start, min(passage.end, passage.start + MAX_QUOTE)) for passage in evidence}
+    kept = [(0, _HEAD), (len(text) - _TAIL, len(text))]
+    kept += [(start - _AROUND, end + _AROUND) for start, end in quotes.values()]
+    cuts = sorted({min(max(cut, 0), len(text)) for span in (*kept, *quotes.values()) for cut in span})
+    for start, end in pairwise(cuts):
+        within = [name for name, (low, high) in quotes.items() if low <= start < high]
+        shown = text[start:end] if any(low <= start < high for low, high in kept) else None
+        yield Piece(start, end, shown, within, [name for name in within if quotes[name][0] == start])

@@ -1,0 +1,37 @@
+// Evidence opens what is folded around its quote, and a label is saved without leaving the place in the record.
+
+function showQuote(id) {
+  const start = id.startsWith("quote-") && document.getElementById(id);
+  if (!start) return;
+  for (let part = start; (part = part.parentElement.closest("details")); ) part.open = true;
+  for (const mark of document.querySelectorAll("mark[data-quotes]")) {
+    mark.classList.toggle("run-current", mark.dataset.quotes.split(" ").includes(id));
+  }
+  start.scrollIntoView();
+  start.focus({ preventScroll: true });
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest(".run-evidence");
+  if (link) showQuote(link.hash.slice(1));
+});
+
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  if (!form.matches(".run-label")) return;
+  event.preventDefault();
+  const body = new URLSearchParams(new FormData(form, submitter));
+  const response = await fetch(form.action, { method: "POST", body }).catch(() => null);
+  const footer = form.closest("footer");
+  const newer = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html").getElementById(footer.id);
+  if (newer) {
+    footer.replaceWith(newer);
+    document.getElementById(submitter.id).focus();
+  } else {
+    // Sent again as a plain form, it shows why it was refused.
+    form.classList.remove("run-label");
+    form.requestSubmit(submitter);
+  }
+});
+
+showQuote(location.hash.slice(1));

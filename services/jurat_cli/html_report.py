@@ -1,0 +1,44 @@
+"""Gathering what the HTML report shows."""
+
+from collections.abc import AsyncIterator
+
+from jurat_api.web import report
+from jurat_api.web.run_view import RunView
+from jurat_client import AsyncClient
+from jurat_domain.comparison import Comparison
+from jurat_domain.execution import Execution
+from jurat_domain.run import Run
+
+
+async def html_report(
+    client: AsyncClient, ended: list[Execution], compared: dict[str, Comparison], with_baseline: bool
+) -> bytes:
+    return report.document([await _part(client, e, compared.get(e.experiment)) for e in ended], with_baseline)
+
+
+async def _part(client: AsyncClient, execution: Execution, comparison: Comparison | None) -> report.Part:
+    experiment = await client.experiment(execution.experiment)
+    # If it was edited meanwhile, its questions may not be those that were asked.
+    scenarios = {s.id: s for s in experiment.scenarios} if experiment.revision == execution.experiment_revision else {}
+    views: dict[str, RunView] = {}
+    async for run in _not_passed(client, execution, comparison):
+        if run.run_id not in views:
+            record = [step async for step in client.record(run.run_id)]
+            views[run.run_id] = RunView.of(run, scenarios.get(run.scenario), record, report.ROOM)
+        if len(views) == report.RUNS:
+            break
+    return report.Part(execution, comparison, list(views.values()))
+
+
+async def _not_passed(client: AsyncClient, execution: Execution, comparison: Comparison | None) -> AsyncIterator[Run]:
+    """One run of each scenario that got worse, then all of them."""
+    for pair in comparison.agents if comparison else []:
+        for flip in (flip for flip in pair.flips if flip.difference < 0):
+            agent = {"agent": pair.new.agent, "version": pair.new.version}
+            async for run in client.slots(execution.id, None, scenario=flip.scenario, **agent):
+                if run.verdict != "pass":
+                    yield run
+                    break
+    for verdict in ("fail", "none"):
+        async for run in client.slots(execution.id, verdict=verdict, limit=report.RUNS):
+            yield run
