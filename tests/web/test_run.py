@@ -8,8 +8,9 @@ from playwright.async_api import expect
 from jurat_api.web.excerpts import Room, Shown, excerpt, pieces, quote_name
 from jurat_domain.evidence import cite
 from jurat_domain.record import Said, ToolCall, ToolResult
+from jurat_formats.saved_results import dump_results
 from tests.support.model import verdict
-from tests.support.projects import asked, checked, project, said, script, used_tool
+from tests.support.projects import JUDGE, asked, checked, project, said, script, used_tool
 
 NASTY = "</script><img src=x onerror=alert(1)>"
 
@@ -38,11 +39,14 @@ async def test_evidence_leads_to_a_far_and_folded_quote_and_a_label_takes_one_cl
     model.judge = lambda _: verdict("yes", ["the needle", f"needle {NASTY}"]) | {"reasoning": NASTY}
     steps = f"{said('Hm')!r} * 300 + {used_tool('read', '{}', f'@ the needle {NASTY} @')!r} + {said('Done')!r}"
     agent = script(f"import json; print(json.dumps({steps}).replace('@', 'hay ' * 3000))")
-    run = await cluster.run_one(project(asked(NASTY, {"check": {"contains": "absent"}}), agent))
+    run = await cluster.run_one(
+        project(asked(NASTY, {"check": {"contains": "absent"}}), agent, judge=JUDGE | {"votes": 3})
+    )
     await page.goto(f"/runs/{run.run_id}")
     assert await page.locator(".run-result h3").all_inner_texts() == ["e1", "e0"]
+    await expect(page.get_by_text("3 of 3 votes passed")).to_be_visible()
 
-    await page.locator(".passed .run-evidence").last.click()
+    await page.locator(".passed > .run-evidence").last.click()
     await expect(page.locator(".run-current").first).to_be_in_viewport()
     assert "".join(await page.locator(".run-current").all_text_contents()) == f"needle {NASTY}"
     assert await page.locator("main img").count() == 0
@@ -76,9 +80,10 @@ async def test_a_comparison_shows_the_regression_its_runs_and_the_change(cluster
     assert (refused.is_client_error, 'value="nobody"' in refused.text) == (True, True)
 
 
-async def test_the_report_works_as_a_lone_file(remote, page):
+async def test_the_report_works_as_a_lone_file(cluster, remote, page):
     scenarios = asked({"check": {"not_contains": "img"}})
-    await to_thread(remote.json, "run", remote.write(project(scenarios, script("print('Hi')"))), "--save", "b.json")
+    base, _ = await cluster.run(project(scenarios, script("print('Hi')")))
+    (remote.folder / "b.json").write_bytes(dump_results([await cluster.client.outcomes(base.id)]))
     worse = remote.write(project(scenarios, script(f"print({NASTY!r})")))
     await to_thread(remote.json, "run", worse, "--baseline", "b.json", "--html", "report.html")
     requests = []

@@ -1,5 +1,6 @@
 """A run as the templates show it."""
 
+import json
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,6 +18,10 @@ class RunView:
     entries: list[Shown | Skipped]
 
     quote_name = staticmethod(quote_name)
+
+    @staticmethod
+    def literal(value: object) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
     @classmethod
     def of(cls, run: Run, scenario: Scenario | None, record: Record, room: Room, first: int = 0) -> Self:
