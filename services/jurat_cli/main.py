@@ -20,6 +20,7 @@ from jurat_cli.commands import (  # noqa: F401  They add to `jurat executions`.
     runs,
     schedules,
     servers,
+    upkeep,
     verdicts,
     webhooks,
     writing,
@@ -31,6 +32,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *(project.init, project.run, project.apply, project.schema, calibration.calibrate),
     *(importing.import_, writing.generate, lint.lint),
     *(servers.up, servers.env, servers.serve, servers.rebuild),
+    *(upkeep.provision, upkeep.doctor, upkeep.backup, upkeep.restore),
 )
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
