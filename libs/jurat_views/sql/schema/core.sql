@@ -38,6 +38,7 @@ create table runs (
 create index on runs (experiment, position);
 create index on runs (agent, agent_version, position);
 create index on runs (scenario, position);
+create index on runs (verdict, position) where verdict is not null;
 
 create table scores (
     position bigint primary key, -- The execution's sequence times a million, plus the agent's place.
