@@ -35,6 +35,10 @@ def read_text(path: Path) -> str:
         raise Refusal(f"cannot be read: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise TooLarge(f"is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+    return decode(content)
+
+
+def decode(content: bytes) -> str:
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
