@@ -1,3 +1,8 @@
+"""Commands that prepare, check, save and bring back the servers' data."""
+
+from jurat_cli.options import command
+
+
 def backup() -> None:
     raise NotImplementedError
 
@@ -10,5 +15,11 @@ def doctor() -> None:
     raise NotImplementedError
 
 
-def provision() -> None:
-    raise NotImplementedError
+@command
+async def provision() -> None:
+    """Make the streams, queues and tables on JURAT_NATS_URL and JURAT_POSTGRES_URL, and save JURAT_FIRST_KEY."""
+    from jurat_cli import provisioning
+    from jurat_cli.output import tell
+
+    await provisioning.provision()
+    tell("The streams, queues and tables are ready.")

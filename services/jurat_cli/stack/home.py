@@ -13,6 +13,7 @@ import psutil
 from pydantic import BaseModel, Field
 
 from jurat_bus.logins import Login
+from jurat_cli.stack.child import Child
 from jurat_domain.refusals import Refusal
 
 
@@ -54,6 +55,8 @@ class Home:
         except OSError as error:
             raise Refusal(f"JURAT_HOME {self.path} cannot be used: {error.strerror}") from None
         self._announcement = self.path / "stack.json"
+        self.restoring = self.path / "restoring"
+        """There while the log is half restored."""
 
     def folder(self, name: str) -> Path:
         (folder := self.path / name).mkdir(mode=0o700, exist_ok=True)
@@ -109,6 +112,10 @@ class Home:
             if owned:
                 self.announce(None)
             yield owned
+
+    async def end_leftovers(self) -> None:
+        for name in ("workers", "core", "nats", "postgres"):
+            await Child(name, self.logs, []).end_leftover()
 
     @contextmanager
     def visiting(self) -> Iterator[RunningStack | None]:

@@ -12,6 +12,7 @@ from jurat_cli.stack.home import Home, Ports, RunningStack
 from jurat_cli.stack.nats import nats_server
 from jurat_cli.stack.postgres import Postgres, postgres_programs
 from jurat_client import AsyncClient
+from jurat_domain.refusals import Conflict
 
 _WORKERS = ["runner", "judge", "importer"]
 SERVICES = {
@@ -26,9 +27,10 @@ async def running_stack(
     home: Home, services: list[str], lasting: bool, port: int | None = None
 ) -> AsyncIterator[AsyncClient]:
     """For the owner of the home."""
+    if home.restoring.exists():
+        raise Conflict(f"a restore into {home.path} was interrupted: run `jurat restore` again with the same file")
     programs = await postgres_programs()
-    for name in ("workers", "core", "nats", "postgres"):
-        await Child(name, home.logs, []).end_leftover()
+    await home.end_leftovers()
     ports = home.choose_ports(port)
     nats, postgres = nats_server(home, ports.nats), Postgres(home, programs, ports.postgres)
     core, *workers = _service_processes(home, services, ports, lasting)
