@@ -5,19 +5,22 @@ import logging
 import os
 import resource
 import sys
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 
 import structlog
 import uvloop
 from faststream import FastStream
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_settings import SettingsError
 
+from jurat_bus import subjects
 from jurat_bus.broker import Broker
 from jurat_bus.log import Log
-from jurat_bus.settings import BusSettings, WorkerSettings
+from jurat_bus.settings import BusSettings, Settings, WorkerSettings
 from jurat_domain.secrets import Secrets
+from jurat_telemetry import traces
+from jurat_telemetry.health import health
 
 logger = structlog.get_logger()
 
@@ -29,12 +32,19 @@ class BadSettings(Exception):
     pass
 
 
-def serve(services: list[Service]) -> None:
+class OpsSettings(Settings):
+    host: str = "127.0.0.1"
+    ops_port: int | None = Field(None, ge=1, le=65535)
+    stall_seconds: float = Field(180, gt=0)
+    """Above the longest that one statement may take in Postgres."""
+
+
+def serve(services: dict[str, Service], embedded: bool = False) -> None:
     """Run until SIGTERM or SIGINT. If one service fails, all end and its error is raised."""
     _configure_logging()
     _allow_many_files()
     try:
-        uvloop.run(_run(Broker(BusSettings()), services))
+        uvloop.run(_run(Broker(BusSettings()), services, embedded))
     except* (ValidationError, SettingsError) as errors:
         first = errors.exceptions[0]
         faults = first.errors() if isinstance(first, ValidationError) else []
@@ -42,11 +52,19 @@ def serve(services: list[Service]) -> None:
         raise BadSettings("; ".join(causes) or str(first)) from None
 
 
-async def _run(broker: Broker, services: list[Service]) -> None:
+async def _run(broker: Broker, services: dict[str, Service], embedded: bool) -> None:
+    opened: asyncio.Future[Log] = asyncio.Future()
+
+    async def ask_nats() -> None:
+        await (await asyncio.shield(opened)).has(subjects.run("none-0", "ended"))
+
+    def at_work() -> bool:
+        return any(not task.done() and not task.cancelling() for task in working)
+
     async def work() -> None:
-        log = await broker.open_log()
+        opened.set_result(log := await broker.open_log())
         async with asyncio.TaskGroup() as group:
-            for service in services:
+            for service in services.values():
                 group.create_task(service(log))
             logger.info("started")
 
@@ -67,10 +85,32 @@ async def _run(broker: Broker, services: list[Service]) -> None:
                 logger.error("the services did not stop in time")
                 os._exit(1)
 
-    await app.run(sleep_time=0.02)
+    async with _observed("+".join(services), embedded, at_work):
+        with health.needing("nats", ask_nats):
+            await app.run(sleep_time=0.02)
     for task in working:
         with suppress(asyncio.CancelledError):
             task.result()
+
+
+@asynccontextmanager
+async def _observed(name: str, embedded: bool, at_work: Callable[[], bool]) -> AsyncIterator[None]:
+    """The libraries are slow to load, so each is loaded only when it is asked for."""
+    settings = OpsSettings()
+    async with AsyncExitStack() as stack:
+        if os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
+            from jurat_telemetry.tracer import Tracer
+
+            traces.tracer = stack.enter_context(closing(Tracer(name)))
+        if settings.ops_port and not embedded:
+            from jurat_telemetry.port import ops_port
+
+            port = ops_port(settings.host, settings.ops_port, name, settings.stall_seconds, at_work)
+            try:
+                await stack.enter_async_context(port)
+            except OSError as error:
+                raise BadSettings(f"JURAT_OPS_PORT: {error.strerror}") from None
+        yield
 
 
 def _configure_logging() -> None:

@@ -11,6 +11,8 @@ from nats.errors import Error
 
 from jurat_bus.pull import SECOND, Interrupted, Pull, create_queue, delivery, pulling
 from jurat_bus.stream import Message, Stream
+from jurat_telemetry import metrics
+from jurat_telemetry.health import Loop, health
 
 logger = structlog.get_logger()
 
@@ -42,7 +44,8 @@ class Worker:
         try:
             async with pulling(self._stream, self._queue.name) as pull:
                 try:
-                    await self._take_work(pull)
+                    with health.turning(self._queue.name) as loop:
+                        await self._take_work(pull, loop)
                 finally:
                     for message in pull.arrived:
                         await self._answer(message, b"-NAK")
@@ -55,16 +58,22 @@ class Worker:
                 await asyncio.wait(self._tasks, timeout=3)
             heart.cancel()
 
-    async def _take_work(self, pull: Pull) -> None:
+    async def _take_work(self, pull: Pull, loop: Loop) -> None:
+        if metrics.meters:
+            metrics.meters.work_errors.labels(self._queue.name)
         while True:
             await create_queue(self._stream, self._queue.name, self._queue.subjects, self._ack_wait)
             with suppress(Interrupted):
                 while True:
                     while len(self._held) >= self._capacity:
                         self._freed.clear()
-                        await self._freed.wait()
+                        with suppress(TimeoutError):  # To be full of long runs is not to be stuck.
+                            async with asyncio.timeout(1):
+                                await self._freed.wait()
+                        loop.turn()
                     for message in await pull.fetch(self._capacity - len(self._held)):
                         self._start(message)
+                    loop.turn()
             await asyncio.sleep(0.1)
 
     def _start(self, message: Msg) -> None:
@@ -85,6 +94,8 @@ class Worker:
             answer = b'-NAK {"delay":%d}' % (self._ack_wait * SECOND)
         except Exception:
             logger.exception("work failed; it will be tried again", subject=message.subject, delivery=times)
+            if metrics.meters:
+                metrics.meters.work_errors.labels(self._queue.name).inc()
             answer = b'-NAK {"delay":%d}' % (min(times, 30) * SECOND)
         finally:
             self._freed.set()

@@ -21,6 +21,7 @@ from jurat_llm.completion import read_completion
 from jurat_llm.gate import Gate
 from jurat_llm.lite import Lite
 from jurat_llm.prices import Price, listed_price
+from jurat_telemetry import metrics, traces
 
 PROBE_SECONDS = 10
 MAX_LONE_FAILURES = 6
@@ -85,7 +86,7 @@ class Models:
         while await gate.enter(began, patience, lose):
             sent_at = monotonic()
             try:
-                body = await self._send(call)
+                reply = await self._ask(call, gate)
             except Refused as refusal:
                 trouble = self._secrets.mask(str(refusal))
                 self._raise_if_final(call.model, refusal.status, trouble)
@@ -99,9 +100,28 @@ class Models:
                     raise ModelError(f"{call.model} keeps failing on this request: {trouble}") from None
                 failed_at = monotonic()
             else:
-                gate.answered()
-                return read_completion(body, self._settings.prices.get(call.model), listed_price(call.model))
+                return reply
         raise Halting(f"{call.model} has not answered for {patience:g} seconds: {gate.trouble}")
+
+    async def _ask(self, call: Call, gate: Gate) -> Reply:
+        with traces.span("model") as note:
+            note({"gen_ai.request.model": call.model})
+            sent_at = monotonic()
+            try:
+                body = await self._send(call)
+            except Refused as refusal:
+                note({"http.response.status_code": refusal.status})
+                if metrics.meters:
+                    metrics.meters.model_refused(call.model, refusal.status)
+                raise
+            seconds = monotonic() - sent_at
+            gate.answered()
+            reply = read_completion(body, self._settings.prices.get(call.model), listed_price(call.model))
+            usage = reply.usage
+            note({"gen_ai.usage.input_tokens": usage.input_tokens, "gen_ai.usage.output_tokens": usage.output_tokens})
+            if metrics.meters:
+                metrics.meters.model_answered(call.model, seconds, usage)
+            return reply
 
     async def _probe(self, call: Call, gate: Gate, lose: Callable[[float], None]) -> None:
         """HTTP 500 may be an outage, or this one request. The same call without its content tells which."""

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from pkgutil import iter_modules
@@ -19,9 +20,13 @@ from jurat_api.documents import publish_documents
 from jurat_api.problems import answer_with_problems
 from jurat_api.waits import Waits
 from jurat_api.web import pages
+from jurat_bus.backlog import measure_queues
 from jurat_bus.log import Log
 from jurat_commands.inbox import Inbox
+from jurat_domain.refusals import Unavailable
 from jurat_domain.secrets import Secrets
+from jurat_telemetry import metrics
+from jurat_telemetry.health import health
 from jurat_views.database import open_database
 from jurat_views.queries import Queries
 
@@ -52,6 +57,10 @@ class _Server(uvicorn.Server):
         """The service shell has them."""
         yield
 
+    async def listening(self) -> None:
+        if not self.started:
+            raise Unavailable("the API is not listening yet")
+
 
 async def serve(log: Log) -> None:
     settings, secrets, app = ApiSettings(), Secrets(os.environ), build()
@@ -74,7 +83,9 @@ async def serve(log: Log) -> None:
         server = _Server(config)
         serving = asyncio.create_task(server.serve())
         try:
-            await asyncio.shield(serving)
+            # The API reports the queues, since one with no worker left is the one to know about.
+            with health.needing("listener", server.listening), metrics.measuring(partial(measure_queues, log)):
+                await asyncio.shield(serving)
         finally:
             server.should_exit = True
             await serving

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import aclosing
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -10,10 +11,15 @@ from jurat_bus.log import Log, Stored
 from jurat_bus.pull import Interrupted
 from jurat_bus.settings import PostgresUrl, Settings
 from jurat_domain.refusals import Unavailable
+from jurat_telemetry import metrics
+from jurat_telemetry.health import Loop, health
 from jurat_views.catalog import project_catalog
 from jurat_views.database import Database, open_database
 from jurat_views.history import project_history
 from jurat_views.position import Position, advance, read_position, start_over, usable_position, writing
+
+if TYPE_CHECKING:
+    from jurat_telemetry.meters import Meters
 
 logger = structlog.get_logger()
 
@@ -26,15 +32,38 @@ class ProjectorSettings(Settings):
 
 
 async def serve(log: Log) -> None:
-    async with open_database(ProjectorSettings().postgres_url.get_secret_value(), connections=1) as database:
-        while True:
-            try:
-                await _project(log, database, await _resume(log, database))
-            except Interrupted:
-                pass
-            except Unavailable as trouble:
-                logger.warning("the read models wait", cause=str(trouble))
-                await asyncio.sleep(0.2)
+    reached: int | None = None
+
+    async def ask_postgres() -> None:
+        nonlocal reached
+        async with database.connection() as connection:
+            position = await usable_position(connection)
+        reached = position.sequence if position else 0
+
+    async def measure_lag(meters: "Meters") -> None:
+        if reached is not None:
+            behind = await log.head() - reached
+            meters.lag.labels("read_models").set(max(0, behind))
+
+    # The second connection is opened only for the ops port.
+    async with open_database(ProjectorSettings().postgres_url.get_secret_value(), connections=2) as database:
+        with (
+            health.needing("postgres", ask_postgres),
+            health.turning("projector") as loop,
+            metrics.measuring(measure_lag),
+        ):
+            await _keep_up(log, database, loop)
+
+
+async def _keep_up(log: Log, database: Database, loop: Loop) -> None:
+    while True:
+        try:
+            await _project(log, database, await _resume(log, database), loop)
+        except Interrupted:
+            pass
+        except Unavailable as trouble:
+            logger.warning("the read models wait", cause=str(trouble))
+            await asyncio.sleep(0.2)
 
 
 async def _resume(log: Log, database: Database) -> int:
@@ -52,12 +81,13 @@ async def _matches(log: Log, position: Position) -> bool:
     return not position.sequence or await log.id_at(position.sequence) == position.event_id
 
 
-async def _project(log: Log, database: Database, reached: int) -> None:
+async def _project(log: Log, database: Database, reached: int, loop: Loop) -> None:
     """Returns when somebody has set the position back."""
     async with aclosing(log.follow_until_interrupted([subjects.ALL], reached)) as batches:
         async for batch, at_end in batches:
             if not await _commit(database, batch, reached):
                 return
+            loop.turn()
             reached = batch[-1].sequence if batch else reached
             if at_end and len(batch) > 5:
                 await asyncio.sleep(BUSY_PAUSE)

@@ -22,6 +22,7 @@ from jurat_runner.attempt import Attempt, Bench, Ended
 from jurat_runner.drivers import driver_of
 from jurat_runner.user import user_turns
 from jurat_runner.workspace import workspace
+from jurat_telemetry import traces
 
 logger = structlog.get_logger()
 
@@ -47,7 +48,10 @@ class Runner:
                     return None
                 raise NotNow
             try:
-                ended = await self._try(queued.execution, plan, slot, attempt)
+                with traces.span("agent") as note:
+                    note({"jurat.agent": slot.agent.id, "jurat.attempt": attempts.started})
+                    ended = await self._try(queued.execution, plan, slot, attempt)
+                    note({"jurat.status": ended.status if ended else "completed"})
             except asyncio.CancelledError:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(1):
@@ -111,6 +115,7 @@ class Runner:
         return attempts
 
     async def _interrupt(self, attempt: Attempt, number: int, error: Ended | None) -> None:
+        logger.info("the run will be tried again", attempt=number, cause="error" if error else "shutdown")
         await self._log.append(
             RunInterrupted(
                 at=now(),

@@ -82,7 +82,7 @@ def serve(
     try:
         if "runner" in services and not embedded and Asked().programs == "unconfined":
             raise shell.BadSettings("JURAT_PROGRAMS: a server starts programs only in the sandbox: use 'sandboxed'")
-        shell.serve([import_module(f"jurat_{name}.app").serve for name in dict.fromkeys(services)])
+        shell.serve({name: import_module(f"jurat_{name}.app").serve for name in services}, embedded)
     except shell.BadSettings as error:
         sys.stderr.write(f"jurat: {error}\n")
         raise typer.Exit(BAD_INPUT) from None

@@ -1,0 +1,1 @@
+"""Health, metrics and traces. Until one is switched on, its library is not loaded and its calls do nothing."""

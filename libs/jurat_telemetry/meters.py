@@ -1,0 +1,70 @@
+"""Every metric. No label holds an id, so the number of series does not grow with use."""
+
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from jurat_domain.scoring import Failure
+from jurat_domain.usage import Usage
+
+MAX_MODELS = 50
+_SECONDS = (0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300)
+_OUTCOMES = ("ok", "rate_limited", "refused", "server_error", "no_answer")
+
+
+class Meters:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self._gauges: list[Gauge] = []
+        self._models: set[str] = set()
+
+        self.healthy = self._gauge("healthy", "1 while every loop of the process turns.", "service")
+        self.need_met = self._gauge("dependency_up", "1 while it answers.", "service", "dependency")
+        self.waiting = self._gauge("queue_waiting", "Events that no worker has taken yet.", "queue")
+        self.held = self._gauge("queue_held", "Events being worked on, or due to be tried again.", "queue")
+        self.oldest = self._gauge("queue_oldest_seconds", "Age of the oldest event not taken yet.", "queue")
+        self.lag = self._gauge("projector_lag_events", "How far the read models are behind the log.", "view")
+        self.work_errors = self._counter("work_errors", "Events whose handling broke.", "queue")
+        self.runs = self._counter("runs", "Runs that ended.", "status")
+        self._calls = self._counter("model_calls", "Requests to a model, retries included.", "model", "outcome")
+        self._tokens = self._counter("model_tokens", "Input includes cached.", "model", "kind")
+        self._cost = self._counter("model_cost_dollars", "Of the calls whose price is known.", "model")
+        self._seconds = Histogram(
+            "jurat_model_seconds", "Time to a model's reply.", ["model"], buckets=_SECONDS, registry=self.registry
+        )
+        # Prometheus sees no increase in a series that is born above zero.
+        for status in ("completed", *get_args(Failure)):
+            self.runs.labels(status)
+
+    def forget_readings(self) -> None:
+        """What cannot be read now is absent, and not its last value."""
+        for gauge in self._gauges:
+            gauge.clear()
+
+    def model_answered(self, model: str, seconds: float, usage: Usage) -> None:
+        model = self._label(model)
+        self._calls.labels(model, "ok").inc()
+        self._seconds.labels(model).observe(seconds)
+        self._cost.labels(model).inc(max(0, usage.cost or 0))
+        tokens = {"input": usage.input_tokens, "output": usage.output_tokens, "cached": usage.cached_tokens}
+        for kind, count in tokens.items():
+            self._tokens.labels(model, kind).inc(max(0, count))
+
+    def model_refused(self, model: str, status: int) -> None:
+        other = "server_error" if status >= 500 else "refused"
+        self._calls.labels(self._label(model), {0: "no_answer", 429: "rate_limited"}.get(status, other)).inc()
+
+    def _label(self, model: str) -> str:
+        if model not in self._models and len(self._models) < MAX_MODELS:
+            self._models.add(model)
+            for outcome in _OUTCOMES:
+                self._calls.labels(model, outcome)
+        return model if model in self._models else "other"
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        self._gauges.append(Gauge(f"jurat_{name}", meaning, labels, registry=self.registry))
+        return self._gauges[-1]
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"jurat_{name}", meaning, labels, registry=self.registry)
