@@ -84,7 +84,7 @@ async def _written(log: Log, brief: Brief) -> Written:
 def _model(request: DraftRequest, known: Experiment | None) -> str:
     if model := request.judge or (known.judge.model if known and known.judge else request.default_judge):
         return model
-    raise Refusal("no model to write with: pass --judge, give the experiment a judge, or set JURAT_JUDGE")
+    raise Refusal("no model to write with: name one (--judge), give the experiment a judge, or set JURAT_JUDGE")
 
 
 def _require_within_limit(what: str, text: str) -> None:
@@ -96,7 +96,7 @@ def _described(agent: Agent) -> str:
     if not isinstance(agent, ModelAgent) or not (agent.system or agent.tools):
         raise Refusal(
             f"the definition of the agent '{agent.id}' has neither a system prompt nor tools to write test cases from: "
-            "describe the agent in a document, and use 'jurat import'"
+            "describe the agent in a document, and import that"
         )
     tools = [tool.model_dump(include={"name", "description", "parameters"}, exclude_none=True) for tool in agent.tools]
     return f"System prompt:\n{agent.system or '(none)'}\n\nTools:\n{json.dumps(tools, ensure_ascii=False)}"

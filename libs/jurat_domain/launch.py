@@ -39,7 +39,9 @@ def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str |
         # Another model in the named one's place is asked alone.
         judge = experiment.judge if experiment.judge and experiment.judge.model == model else Judge(model=model)
         return PinnedJudge(**vars(judge), prompt_version=PROMPT_VERSION)
-    raise Refusal.at(["judge"], "no judge model: set judge.model here, pass --judge, or set JURAT_JUDGE")
+    raise Refusal.at(
+        ["judge"], "no judge model: give the experiment a judge, name one at launch (--judge), or set JURAT_JUDGE"
+    )
 
 
 def plan_launch(

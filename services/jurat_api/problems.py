@@ -5,8 +5,10 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
+from jurat_api.web.rendering import render
 from jurat_domain.refusals import Fault, Problem, Refusal
 
 MEDIA_TYPE = "application/problem+json"
@@ -36,7 +38,10 @@ def answer_with_problems(app: FastAPI) -> None:
         return await refused(request, Refusal.of([{**e, "loc": e["loc"][1:]} for e in error.errors()]))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(_request: Request, error: HTTPException) -> Response:
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/"):
+            page = render("error.html", key=None, csrf="", path="", error=None, code=error.status_code)
+            return HTMLResponse(page, error.status_code)
         return problem(error.status_code, error.detail, headers=error.headers)
 
     @app.exception_handler(Exception)

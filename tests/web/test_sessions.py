@@ -22,8 +22,11 @@ async def test_every_page_needs_a_session_and_every_form_its_token(cluster, visi
     assert len(routes()) > 20
     async with httpx.AsyncClient(base_url=cluster.url) as stranger:
         for method, path in routes():
-            assert (await stranger.request(method, path)).headers["location"].startswith("/sign-in"), path
-            if method == "POST":
+            answer = await stranger.request(method, path, data={"prompt": "TYPED"})
+            if method == "GET":
+                assert answer.headers["location"].startswith("/sign-in"), path
+            else:
+                assert (answer.status_code, "TYPED" in answer.text) == (401, True), path
                 assert (await admin.post(path, data={"csrf": "guess"})).status_code == 403, path
                 elsewhere = await admin.post(path, data={"csrf": admin.csrf}, headers={"Origin": "http://other.test"})
                 assert elsewhere.status_code == 403, path

@@ -4,7 +4,7 @@ import hmac
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -20,6 +20,7 @@ from jurat_commands import sessions
 from jurat_domain.keys import Key, fingerprint
 from jurat_domain.refusals import Forbidden, Refusal, Unauthenticated
 
+_TYPED_BYTES = 1_000_000
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -92,7 +93,9 @@ class _SignedInRoute(OpenRoute):
             async with reaching_log():
                 key = await sessions.key_of(jurat.log, "session", token, jurat.operator_secret)
         except Unauthenticated:
-            back = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"
+            if request.method != "GET":
+                return await _not_saved(request)
+            back = f"{request.url.path}?{request.url.query}".rstrip("?")
             return see(f"/sign-in?{urlencode({'next': back})}")
         request.state.visitor = visitor = Visitor(request, key, fingerprint(f"csrf {token}"))
         if request.method != "GET":
@@ -100,6 +103,16 @@ class _SignedInRoute(OpenRoute):
             if not isinstance(sent, str) or not hmac.compare_digest(fingerprint(sent), fingerprint(visitor.csrf)):
                 raise Forbidden("this form is out of date: go back, reload the page and send it again")
         return None
+
+
+async def _not_saved(request: Request) -> Response:
+    """Hand back what was typed, unless a stranger could make that costly."""
+    small = int(request.headers.get("content-length", _TYPED_BYTES)) < _TYPED_BYTES
+    fields = (await request.form()).multi_items() if small else []
+    typed = [(name, text) for name, text in fields if isinstance(text, str) and text and name not in ("csrf", "base")]
+    back = urlsplit(request.headers.get("referer", "/")).path
+    ended = Refusal("Your session has ended, and nothing was saved. Sign in, and send the form again.")
+    return Visitor(request).page("sign_in.html", 401, next=back, error=ended, typed=typed)
 
 
 def _is_from_elsewhere(request: Request) -> bool:
