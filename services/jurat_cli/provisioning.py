@@ -19,7 +19,7 @@ from jurat_views.position import start_over, usable_position, writing
 
 class ProvisionSettings(BusSettings):
     postgres_url: PostgresUrl
-    first_key: SecretStr | None = Field(None, min_length=24)
+    first_key: SecretStr | None = Field(None, min_length=16)
 
 
 async def provision() -> None:

@@ -1,11 +1,24 @@
 import asyncio
+import json
+from pathlib import Path
 
 import pytest
 
+from jurat_bus import archive, backup, restore, subjects
+from jurat_bus.inspection import stream_info
+from jurat_cli import backups, provisioning
+from jurat_cli.commands.servers import SERVICES
+from jurat_cli.doctor.examination import examine
 from jurat_commands import keys
-from jurat_domain.refusals import Unauthenticated
+from jurat_domain.events import DeliveryAttempted, EventRejected, ExecutionLaunched
+from jurat_domain.refusals import Conflict, Refusal, Unauthenticated
+from jurat_notifier.endpoint import Endpoint
 from tests.support.command import Jurat
+from tests.support.projects import cases, project
+from tests.support.waiting import eventually
 
+FIXTURE = Path(__file__).with_name("backup_v1.jurat")
+"""Never made anew: every release must restore it. It has a deleted, a finished and an unfinished execution."""
 FIRST_KEY = "jurat_first-key-0123456789abcdef"
 
 
@@ -19,3 +32,146 @@ async def test_provisioning_again_does_not_bring_back_a_revoked_first_key(idle, 
     assert (await asyncio.to_thread(jurat, "provision")).returncode == 0
     with pytest.raises(Unauthenticated, match="revoked"):
         await keys.authenticate(idle.log, FIRST_KEY, None)
+
+
+async def stored(stream):
+    found = []
+    while message := await stream.next(">", found[-1].sequence if found else 0):
+        found.append(message)
+    return found
+
+
+async def empty(cluster):
+    await cluster.stop(*SERVICES)
+    await cluster._broker.stop()
+    await cluster.open()
+
+
+async def test_a_restored_log_is_the_same_and_only_unfinished_work_goes_on(cluster, model, jurat, monkeypatch):
+    heard = []
+
+    async def post(_endpoint, message_id, *_):
+        heard.append(message_id)
+        return 200, None
+
+    monkeypatch.setattr(Endpoint, "post", post)
+    await cluster.client.create_webhook("https://hooks.example/", types=["execution.finished"])
+    deleted, _ = await cluster.run(project(cases(2)))
+    await cluster.client.delete(deleted.id)
+    kept, slots = await cluster.run(project(cases(1), context="long " * 60_000, triggers=["bot"]))
+    while len(await cluster.events(DeliveryAttempted)) < 2:
+        await asyncio.sleep(0.02)
+    await cluster.stop("runner", "importer")
+    unfinished = await cluster.launch(project(cases(1)))
+    await cluster.log.inbox.client.request(subjects.inbox("ci"), b"no event")
+    saved = await asyncio.to_thread(jurat.json, "backup", "b")
+    assert (jurat.folder / "b").stat().st_mode & 0o777 == 0o600
+    assert (saved["inbox"], saved["blob_chunks"] > 0, saved["events"] < saved["last_sequence"]) == (1, True, True)
+    before, calls = (await stored(cluster.log.stream))[: saved["events"]], len(model.calls("agent"))
+
+    await empty(cluster)
+    assert await asyncio.to_thread(jurat.json, "restore", "b") == saved
+    assert await stored(cluster.log.stream) == before
+    assert (await cluster.log.stream.api("CONSUMER.INFO.JURAT_EVENTS.judge", {}))["num_pending"] <= 1
+    await cluster.start()
+    assert (await cluster.wait(unfinished)).verdict == "pass"
+    assert await cluster.slots(kept.id) == slots
+    await eventually(lambda: len(heard) >= 3)
+    assert len(heard) == len(set(heard)) == 3
+    assert len(model.calls("agent")) == calls + 1
+    assert [rejected.sender for rejected in await cluster.events(EventRejected)] == ["ci"]
+
+
+async def test_an_interrupted_restore_is_fenced_off_and_can_be_finished(idle, model, jurat, monkeypatch):
+    async def interrupted(stream, window):
+        await write(stream, window[: len(window) // 2])
+        raise InterruptedError
+
+    await provisioning._save_first_key(idle.log, FIRST_KEY)
+    write = restore._write_window
+    monkeypatch.setattr(restore, "_write_window", interrupted)
+    with pytest.raises(InterruptedError):
+        await backups.bring_back(FIXTURE)
+    half = await stored(idle.log.stream)
+    await idle.start("runner", "judge", "scheduler", "verdict", "importer", "projector")
+    refused = await asyncio.to_thread(jurat, "backup", "b")
+    assert "half restored" in refused.stderr
+    assert await stored(idle.log.stream) == half != []
+    assert not model.calls("agent")
+
+    await asyncio.to_thread(jurat.json, "restore", FIXTURE)
+    await idle.start("api")
+    launches = await idle.events(ExecutionLaunched)
+    assert [(await idle.wait(launch.execution)).verdict for launch in launches[1:]] == ["pass"] * 2
+    assert len(model.calls("agent")) == 1
+    assert (await keys.authenticate(idle.log, FIRST_KEY, None)).role == "admin"
+    with pytest.raises(Conflict, match="not empty"):
+        await backups.bring_back(FIXTURE)
+
+
+async def test_a_restore_is_refused_while_services_work(cluster):
+    with pytest.raises(Conflict, match="stop them"):
+        await backups.bring_back(FIXTURE)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: data[:-3], "cut short"),
+        (lambda data: data[:900] + bytes([data[900] ^ 1]) + data[901:], "damaged"),
+        (lambda data: data.replace(b"backup 1", b"backup 2", 1), "upgrade"),
+        (lambda data: b"", "not a Jurat backup"),
+    ],
+)
+async def test_a_bad_file_is_refused_before_anything_is_written(idle, tmp_path, spoil, cause):
+    (tmp_path / "b").write_bytes(spoil(FIXTURE.read_bytes()))
+    with pytest.raises(Refusal, match=cause):
+        await backups.bring_back(tmp_path / "b")
+    assert await idle.log.head() == 0
+
+
+def test_a_home_is_restored_checked_and_saved_with_nats_alone(jurat):
+    restored = jurat.json("restore", FIXTURE)
+    findings = jurat.json("doctor", code=1, OPENAI_API_KEY="")["data"]
+    assert {(f["check"], "OPENAI_API_KEY" in f["found"]) for f in findings if f["status"] == "problem"} == {
+        ("models", True)
+    }
+    login = json.loads((jurat.home / "credentials.json").read_text())["nats_local"]
+    saved = jurat.json("backup", "b", JURAT_NATS_URL=f"nats://local:{login}@127.0.0.1")
+    assert saved | {"checksum": ""} == restored | {"checksum": ""}
+    assert not (jurat.home / "postgres").exists()
+    assert not jurat.processes()
+
+
+async def test_the_doctor_names_what_is_wrong_and_pays_for_no_call_unasked(cluster, model, monkeypatch):
+    async def problems(call=False):
+        return [f.found for f in await examine([], call) if f.status == "problem"]
+
+    await cluster.apply(project(cases(1)))
+    monkeypatch.delenv("JURAT_PROGRAMS")
+    assert await problems() == []
+    assert not model.calls("agent")
+    config = (await stream_info(cluster.log.stream))["config"]
+    await cluster.log.stream.api("STREAM.UPDATE.JURAT_EVENTS", config | {"discard": "old"})
+    await cluster.stop("judge")
+    assert await problems(call=True) == ["JURAT_EVENTS may drop old messages", "no judge answers"]
+    assert model.calls("agent")
+
+
+async def test_a_deletion_during_a_backup_leaves_no_execution_with_runs_missing(cluster, tmp_path, monkeypatch):
+    async def deleting_midway(stream, after, kind, put):
+        if kind == archive.Kind.BLOB:
+            await cluster.client.delete(execution.id)
+        return await copy(stream, after, kind, put)
+
+    execution, _ = await cluster.run(project(cases(1)))
+    copy = backup._copy
+    monkeypatch.setattr(backup, "_copy", deleting_midway)
+    await backups.save(tmp_path / "b")
+    await empty(cluster)
+    await backups.bring_back(tmp_path / "b")
+    assert await cluster.log.has(subjects.execution(execution.id, "deleted"))
+    await cluster.start("verdict")
+    async with asyncio.timeout(10):
+        while await cluster.log.has(subjects.runs(execution.id, ">")):
+            await asyncio.sleep(0.02)

@@ -1,0 +1,172 @@
+"""Bringing a backup into an empty log, each event at the sequence that it had.
+
+Feed cursors and the ids of triggered executions are made of sequences, so the gaps that deletions left are kept.
+Until the last step the log is fenced: it takes no append, its queues are paused, and it has room for no other consumer.
+"""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
+
+from nats.errors import Error
+from pydantic_core import from_json, to_json
+
+from jurat_bus import queues, subjects
+from jurat_bus.archive import Contents, Kind, entries
+from jurat_bus.inspection import RESTORING, consumers, last_sequence, services_present, stream_info
+from jurat_bus.log import Log
+from jurat_bus.provisioning import LOG_QUEUES, provision_queues
+from jurat_bus.pull import create_queue
+from jurat_bus.stream import NO_STREAM, Message, Stream
+from jurat_domain.refusals import Conflict, Unavailable
+
+_DOOR = "jurat.restore"
+_GAP = f"{subjects.EVENTS}.gap"
+_AFTERWARDS = "jurat_afterwards"
+"""In the log's metadata, so that it outlasts an interruption: its usual settings, and the first key."""
+_FENCE = ("subjects", "subject_transform", "republish", "max_consumers")
+_WINDOW, _WINDOW_BYTES = 200, 4 << 20
+_RESETS_QUEUES = (2, 14)
+
+
+async def require_room(log: Log, contents: Contents, replicas: int) -> None:
+    version = log.stream.client.connected_server_version
+    if (version.major, version.minor) < _RESETS_QUEUES:
+        raise Conflict("a restore needs NATS 2.14 or newer")
+    await log.provision(replicas)
+    if begun := (await _config(log)).get("metadata", {}).get(RESTORING):
+        if begun != contents.checksum:
+            raise Conflict("the restore of another backup was interrupted here: finish it, or start from empty storage")
+        return
+    if (held := await last_sequence(log.stream)) > bool(await log.stream.last(subjects.key("*"))):
+        raise Conflict(f"the log is not empty (it is at event {held:,}): restore into a new JURAT_HOME or a new server")
+    if await services_present(log) or any(each["num_waiting"] for each in await consumers(log.stream)):
+        raise Conflict("services are working on this log: stop them all, restore, and start them again")
+
+
+async def restore(log: Log, file: BinaryIO, contents: Contents) -> None:
+    """After `require_room`, with a file that is verified."""
+    saved = []
+    for kind, message in entries(file):
+        if kind != Kind.QUEUE:
+            break
+        saved.append(message)
+    names = {queue.name for queue in LOG_QUEUES} | {queue.subject for queue in saved}
+    if RESTORING not in (await _config(log)).get("metadata", {}):
+        await _fence(log, contents.checksum, len(names))
+    await provision_queues(log)
+    for queue in saved:
+        await create_queue(log.stream, queue.subject, queue.body.decode().split(), log.ack_wait)
+    await _pause(log, names, {"pause_until": "2200-01-01T00:00:00Z"})
+    await _write_events(log.stream, _with_gaps(file, await last_sequence(log.stream)))
+    await log.stream.erase(_GAP)
+    await _write_the_rest(log, file)
+    for queue in saved:
+        if queue.sequence:
+            await log.stream.api(f"CONSUMER.RESET.{log.stream.name}.{queue.subject}", {"seq": queue.sequence + 1})
+    await _open(log, names)
+
+
+async def _config(log: Log) -> dict[str, Any]:
+    info = await stream_info(log.stream)
+    assert info
+    return dict(info["config"])
+
+
+async def _fence(log: Log, checksum: str, room: int) -> None:
+    """The stream is made anew, since a first key has used up the first sequence. An operator's settings stay."""
+    config, key = await _config(log), await log.stream.last(subjects.key("*"))
+    afterwards = {
+        "config": {name: config.pop(name, None) for name in _FENCE},
+        "key": key and [key.subject, key.body.decode()],
+    }
+    config |= {
+        "subjects": [f"{_DOOR}.>"],
+        "subject_transform": {"src": f"{_DOOR}.>", "dest": subjects.ALL},
+        "max_consumers": room,
+        "metadata": config.get("metadata", {}) | {RESTORING: checksum, _AFTERWARDS: to_json(afterwards).decode()},
+    }
+    await log.stream.api(f"STREAM.DELETE.{log.stream.name}", {}, unless=NO_STREAM)
+    await log.stream.api(f"STREAM.CREATE.{log.stream.name}", config)
+
+
+async def _open(log: Log, names: set[str]) -> None:
+    config = await _config(log)
+    del config["metadata"][RESTORING]
+    afterwards = from_json(config["metadata"].pop(_AFTERWARDS))
+    if key := afterwards["key"]:
+        await log.stream.write(_door(key[0]), key[1].encode(), after=0)
+    await _pause(log, names, {})
+    await log.stream.api(f"STREAM.UPDATE.{log.stream.name}", config | afterwards["config"])
+
+
+async def _pause(log: Log, names: set[str], until: dict[str, str]) -> None:
+    await log.inbox.api(f"CONSUMER.PAUSE.{log.inbox.name}.{queues.IMPORTER.name}", until)
+    for name in names:
+        await log.stream.api(f"CONSUMER.PAUSE.{log.stream.name}.{name}", until)
+
+
+def _door(subject: str) -> str:
+    return _DOOR + subject.removeprefix(subjects.EVENTS)
+
+
+def _with_gaps(file: BinaryIO, after: int) -> Iterator[Message]:
+    for kind, message in entries(file):
+        if kind in (Kind.EVENT, Kind.REACH) and message.sequence > after:
+            gap = range(after + 1, message.sequence + (kind == Kind.REACH))
+            yield from (Message(sequence, _GAP, b"") for sequence in gap)
+            if kind == Kind.EVENT:
+                yield message
+            after = message.sequence
+
+
+async def _write_events(stream: Stream, messages: Iterable[Message]) -> None:
+    window: list[Message] = []
+    size = 0
+    for message in messages:
+        window.append(message)
+        size += len(message.body)
+        if len(window) == _WINDOW or size > _WINDOW_BYTES:
+            await _write_window(stream, window)
+            window, size = [], 0
+    await _write_window(stream, window)
+
+
+async def _write_window(stream: Stream, window: list[Message]) -> None:
+    """All are sent at once. Each names the sequence before it, so none lands out of place or twice."""
+    stalls = 0
+    while window:
+        causes = await asyncio.gather(*(_send(stream, message) for message in window))
+        reached = await last_sequence(stream)
+        stalls = stalls + 1 if reached < window[0].sequence else 0
+        if stalls == 20:
+            raise _refused(causes[0])
+        window = [message for message in window if message.sequence > reached]
+        await asyncio.sleep(0.05 * stalls)
+
+
+async def _send(stream: Stream, message: Message) -> str | None:
+    headers = {"Nats-Expected-Last-Sequence": str(message.sequence - 1)}
+    return await _publish(stream, _door(message.subject), message.body, headers)
+
+
+async def _publish(stream: Stream, subject: str, body: bytes, headers: dict[str, str] | None = None) -> str | None:
+    """Returns why it was not stored, if so."""
+    try:
+        answer = await stream.client.request(subject, body, timeout=10, headers=headers)
+    except Error as error:
+        return str(error)
+    return str(fault["description"]) if (fault := from_json(answer.data).get("error")) else None
+
+
+def _refused(cause: str | None) -> Unavailable:
+    return Unavailable(f"NATS takes no more ({cause}): mend that, and run the same restore again")
+
+
+async def _write_the_rest(log: Log, file: BinaryIO) -> None:
+    """A repeat does no harm: a chunk is written once, and an inbox event counts once."""
+    for kind, message in entries(file):
+        if kind == Kind.BLOB:
+            await log.blobs.stream.write(message.subject, message.body, after=0)
+        elif kind == Kind.INBOX and (cause := await _publish(log.inbox, message.subject, message.body)):
+            raise _refused(cause)

@@ -1,0 +1,67 @@
+"""Whether this environment can run what is saved: the sandbox, and the keys to the models."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+
+from jurat_bus import subjects
+from jurat_bus.inspection import half_restored, last_sequence
+from jurat_bus.log import Log
+from jurat_bus.settings import LaunchSettings
+from jurat_cli.doctor.findings import Finding, fine, problem, unchecked
+from jurat_cli.reaching import Reached
+from jurat_domain.agents.model import ModelAgent
+from jurat_domain.events import AgentSaved, ExperimentSaved
+from jurat_llm.call import Call, ModelError
+from jurat_llm.models import Models
+from jurat_runner.attempt import Ended
+from jurat_runner.sandbox import Bubblewrap
+
+
+async def sandbox(place: Reached) -> AsyncIterator[Finding]:
+    match os.environ.get("JURAT_PROGRAMS") or ("unconfined" if place.home else "off"):
+        case "sandboxed":
+            try:
+                await asyncio.to_thread(Bubblewrap().working)
+            except Ended as trouble:
+                yield problem("sandbox", str(trouble), "Install bubblewrap and allow user namespaces.")
+            else:
+                yield fine("sandbox", "it starts")
+        case "unconfined" if place.home:
+            yield fine("sandbox", "not in use: programs run as you, unless JURAT_PROGRAMS is 'sandboxed'")
+        case "off":
+            yield unchecked("sandbox", "programs are off here", "Where a runner has them on, run this there.")
+        case other:
+            yield problem("sandbox", f"JURAT_PROGRAMS cannot be '{other}' here", "Set it to 'sandboxed' or 'off'.")
+
+
+async def model_keys(place: Reached, call: bool) -> AsyncIterator[Finding]:
+    if await half_restored(place.log):
+        return
+    async with aclosing(Models()) as models:
+        for model, user in sorted((await _models_in_use(place.log)).items()):
+            try:
+                await models.check(model)
+                if call:
+                    await models.complete(Call(model, [{"role": "user", "content": "Reply with OK."}]), patience=10)
+            except ModelError as trouble:
+                advice = "Correct that in the environment of the runner and the judge, and run this there."
+                yield problem("models", f"{trouble} (used by {user})", advice)
+            else:
+                yield fine("models", f"{model} answers" if call else f"{model} has its settings (--call tries them)")
+
+
+async def _models_in_use(log: Log) -> dict[str, str]:
+    """Those of the latest version of each agent and experiment, each with one that uses it."""
+    uses: dict[str, list[str | None]] = {"JURAT_JUDGE": [LaunchSettings().judge]}
+    for pattern in (subjects.agent("*"), subjects.experiment("*")) if await last_sequence(log.stream) else ():
+        async for stored in log.read(pattern):
+            match stored.event:
+                case AgentSaved(agent=agent):
+                    kind = agent.definition
+                    uses[f"the agent {agent.id}"] = [kind.model] if isinstance(kind, ModelAgent) else []
+                case ExperimentSaved(experiment=saved):
+                    players = [scenario.user.model for scenario in saved.scenarios if scenario.user]
+                    uses[f"the experiment {saved.id}"] = [*(saved.judge.voters if saved.judge else []), *players]
+    return {model: user for user, models in uses.items() for model in models if model}
