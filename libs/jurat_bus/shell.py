@@ -16,6 +16,7 @@ from pydantic_settings import SettingsError
 
 from jurat_bus import subjects
 from jurat_bus.broker import Broker
+from jurat_bus.inspection import half_restored
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings, Settings, WorkerSettings
 from jurat_domain.secrets import Secrets
@@ -62,7 +63,10 @@ async def _run(broker: Broker, services: dict[str, Service], embedded: bool) -> 
         return any(not task.done() and not task.cancelling() for task in working)
 
     async def work() -> None:
-        opened.set_result(log := await broker.open_log())
+        log = await broker.open_log()
+        while await half_restored(log):
+            await asyncio.sleep(1)
+        opened.set_result(log)
         async with asyncio.TaskGroup() as group:
             for service in services.values():
                 group.create_task(service(log))
