@@ -1,9 +1,11 @@
 """The connection to NATS. It never gives up."""
 
+import ssl
 from contextlib import suppress
 
 import structlog
 from faststream.nats import NatsBroker
+from faststream.nats.security import NatsCredentials, NatsSecurity
 from nats.errors import Error
 
 from jurat_bus.log import Log
@@ -16,6 +18,17 @@ async def _report(error: Exception) -> None:
     logger.warning("NATS connection trouble", cause=repr(error))
 
 
+def _security(settings: BusSettings) -> NatsSecurity:
+    tls = None
+    if settings.nats_ca or settings.nats_certificate:
+        tls = ssl.create_default_context(cafile=settings.nats_ca)
+        if settings.nats_certificate:
+            tls.load_cert_chain(settings.nats_certificate, settings.nats_certificate_key)
+    if settings.nats_credentials:
+        return NatsCredentials.from_file(settings.nats_credentials, ssl_context=tls)
+    return NatsSecurity(ssl_context=tls)
+
+
 class Broker(NatsBroker):
     def __init__(self, settings: BusSettings) -> None:
         super().__init__(
@@ -24,7 +37,8 @@ class Broker(NatsBroker):
             reconnect_time_wait=1,
             ping_interval=5,
             pending_size=16 * 1024 * 1024,
-            inbox_prefix="_JURAT",  # Outsiders may listen on the usual one.
+            inbox_prefix=settings.nats_reply_prefix,
+            security=_security(settings),
             error_cb=_report,
             logger=None,
         )
@@ -32,7 +46,11 @@ class Broker(NatsBroker):
 
     async def open_log(self) -> Log:
         log = Log(await self.connect(), self._settings.ack_wait)
-        await log.provision(self._settings.nats_replicas)
+        if self._settings.nats_provision:
+            await log.provision(self._settings.nats_replicas)
+        else:
+            for stream in (log.stream, log.inbox, log.tickets, log.blobs.stream):
+                await stream.api(f"STREAM.INFO.{stream.name}", {})
         return log
 
     async def stop(self, *_error: object, **_named: object) -> None:

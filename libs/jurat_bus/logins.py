@@ -33,16 +33,20 @@ class Login(Model):
 
 
 def accounts(service_password: str, logins: list[Login]) -> dict[str, Any]:
+    own = own_account([{"user": "service", "password": service_password}])
+    return {"JURAT": own} | {login.user.replace(".", "~"): outsider_account(login) for login in logins}
+
+
+def own_account(users: list[dict[str, Any]]) -> dict[str, Any]:
     exports = [
         {"service": f"{subjects.INBOX}.>"},
         {"service": f"{subjects.TAKE}.>"},
         {"stream": subjects.ALL},
     ]
-    own = {"jetstream": "enabled", "users": [{"user": "service", "password": service_password}], "exports": exports}
-    return {"JURAT": own} | {login.user.replace(".", "~"): _account(login) for login in logins}
+    return {"jetstream": "enabled", "users": users, "exports": exports}
 
 
-def _account(login: Login) -> dict[str, Any]:
+def outsider_account(login: Login) -> dict[str, Any]:
     sends, hears = login.sends(), [subjects.ALL] if login.role in ("follower", "local") else []
     permissions = {
         "publish": sends or {"deny": [">"]},

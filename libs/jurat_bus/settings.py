@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, FilePath, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -19,12 +19,28 @@ def url_of(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _private(prefix: str) -> str:
+    if prefix.startswith("_INBOX"):
+        raise ValueError("should not start with _INBOX, where outsiders may listen")
+    return prefix
+
+
 PostgresUrl = Annotated[SecretStr, url_of("postgresql", "postgres")]
 
 
 class BusSettings(Settings):
     nats_url: Annotated[SecretStr, url_of("nats", "tls", "ws", "wss")]
     """One URL, or several with commas between."""
+    nats_ca: FilePath | None = None
+    """PEM. By default the system's authorities are trusted."""
+    nats_certificate: FilePath | None = None
+    nats_certificate_key: FilePath | None = None
+    """Needed unless the certificate's file holds it."""
+    nats_credentials: FilePath | None = None
+    """A .creds file, in place of a login in the URL."""
+    nats_reply_prefix: Annotated[str, AfterValidator(_private)] = Field("_JURAT", pattern=r"^[\w-]+(\.[\w-]+)*$")
+    nats_provision: bool = True
+    """False for a login that may not create the streams. It waits for them."""
     nats_replicas: int = Field(1, ge=1, le=5)
     ack_wait: float = Field(10, ge=1)
     """Seconds of silence after which a worker's events go to another."""

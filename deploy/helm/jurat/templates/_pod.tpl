@@ -1,0 +1,119 @@
+{{/* Takes a user id. */}}
+{{- define "jurat.restrictedPod" -}}
+automountServiceAccountToken: false
+enableServiceLinks: false  # They would set variables that begin with JURAT_.
+securityContext:
+  runAsNonRoot: true
+  runAsUser: {{ . }}
+  runAsGroup: {{ . }}
+  fsGroup: {{ . }}
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{- define "jurat.restrictedContainer" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL]}
+{{- end }}
+
+{{/* The rest take the root and a service, or "provision". */}}
+{{- define "jurat.settingsOf" -}}
+{{- $values := (first .).Values }}
+{{- mergeOverwrite (dict "env" (deepCopy $values.env)) (deepCopy $values.defaults) (get $values.services (last .) | default dict) | toJson }}
+{{- end }}
+
+{{- define "jurat.pod" -}}
+{{- $root := first . }}
+{{- $name := last . }}
+{{- $values := $root.Values }}
+{{- $own := include "jurat.settingsOf" . | fromJson }}
+{{- $sandboxed := and $values.sandbox.enabled (eq $name "runner") }}
+{{- $files := include "jurat.natsFiles" . }}
+metadata:
+  labels: {{ include "jurat.labels" . }}
+  annotations: {{ toJson $own.podAnnotations }}
+spec:
+  {{- include "jurat.restrictedPod" 10001 | nindent 2 }}
+  {{- if eq $name "provision" }}
+  restartPolicy: OnFailure
+  {{- else }}
+  terminationGracePeriodSeconds: {{ add $values.grace 15 }}
+  {{- include "jurat.spread" . | nindent 2 }}
+  {{- end }}
+  {{- if $sandboxed }}
+  hostUsers: false
+  {{- end }}
+  {{- with $own.runtimeClassName }}
+  runtimeClassName: {{ quote . }}
+  {{- end }}
+  imagePullSecrets: {{ toJson $values.image.pullSecrets }}
+  nodeSelector: {{ toJson $own.nodeSelector }}
+  tolerations: {{ toJson $own.tolerations }}
+  containers:
+    - name: {{ $name }}
+      image: {{ required "set image.repository to where you pushed the image" $values.image.repository }}:{{ $values.image.tag | default $root.Chart.AppVersion }}
+      {{- if eq $name "provision" }}
+      args: [provision]
+      {{- else }}
+      args: [serve, {{ $name }}]
+      ports:
+        - {name: ops, containerPort: 9090}
+        {{- if eq $name "api" }}
+        - {name: http, containerPort: 8420}
+      lifecycle: {preStop: {sleep: {seconds: 5}}}  # Requests still come until every proxy has heard of the end.
+        {{- end }}
+      startupProbe: {httpGet: {path: /healthz, port: ops}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 90}
+      livenessProbe: {httpGet: {path: /healthz, port: ops}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
+      readinessProbe: {httpGet: {path: /readyz, port: ops}, periodSeconds: 5, timeoutSeconds: 5}
+      {{- end }}
+      resources: {{ toJson $own.resources }}
+      securityContext:
+        {{- include "jurat.restrictedContainer" . | nindent 8 }}
+        {{- if $sandboxed }}
+        procMount: Unmasked
+        seccompProfile: {{ toJson $values.sandbox.seccompProfile }}
+        appArmorProfile: {{ toJson $values.sandbox.appArmorProfile }}
+        {{- end }}
+      {{- include "jurat.environment" . | nindent 6 }}
+      volumeMounts:
+        - {name: tmp, mountPath: /tmp}
+        {{- if $files }}
+        - {name: nats, mountPath: /var/run/nats, readOnly: true}
+        {{- end }}
+  volumes:
+    - {name: tmp, emptyDir: {sizeLimit: {{ $own.scratch }}}}
+    {{- if $files }}
+    - name: nats
+      projected:
+        defaultMode: 288  # 0440
+        sources: {{- $files | nindent 10 }}
+    {{- end }}
+{{- end }}
+
+{{- define "jurat.natsFiles" -}}
+{{- $nats := (first .).Values.nats }}
+{{- with ternary (include "jurat.natsTls" (first .)) $nats.existing.caSecret $nats.bundled }}
+- secret: {name: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+{{- end }}
+{{- if not $nats.bundled }}
+{{- with $nats.existing.certificateSecret }}
+- secret: {name: {{ quote . }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}
+{{- end }}
+{{- with $nats.existing.credentialsSecret }}
+- secret: {name: {{ quote . }}, items: [{key: {{ last $ }}, path: user.creds}]}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a server's values. */}}
+{{- define "jurat.claim" -}}
+volumeClaimTemplates:
+  - metadata: {name: data}
+    spec:
+      accessModes: [ReadWriteOnce]
+      {{- with .storageClass }}
+      storageClassName: {{ quote . }}
+      {{- end }}
+      resources: {requests: {storage: {{ .storage }}}}
+{{- end }}

@@ -1,0 +1,143 @@
+"""What each service may do on the bus, as NATS permissions. As a program, it prints the Helm chart's copy."""
+
+import json
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+from jurat_bus import subjects
+from jurat_bus.logins import Login, outsider_account, own_account
+
+_API = "$JS.API"
+_EVENTS, _BLOBS, _INBOX, _TICKETS = _STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS")
+_ROLL, _BRIEFS = "jurat.roll", "jurat.briefs"
+_TO_OUTSIDERS = "_R_.>"
+"""The server's own reply subjects for a request from another account."""
+
+# A reader's consumer has a random name, and a wildcard cannot stand for a part of one.
+_READING = [
+    f"{_API}.INFO",
+    *(f"{_API}.STREAM.INFO.{stream}" for stream in _STREAMS),
+    *(f"{_API}.STREAM.MSG.GET.{stream}" for stream in (_EVENTS, _BLOBS)),
+    *(f"{_API}.CONSUMER.INFO.{stream}.*" for stream in (_EVENTS, _INBOX)),
+    *(f"{_API}.CONSUMER.{call}.{_EVENTS}.*" for call in ("CREATE", "MSG.NEXT", "DELETE")),
+]
+
+
+def reply_prefix(service: str) -> str:
+    return f"_JURAT.{service}"
+
+
+_TO_API = f"{reply_prefix('api')}.>"
+
+
+@dataclass(frozen=True)
+class Rights:
+    appends: list[str] = field(default_factory=list)
+    sends: list[str] = field(default_factory=list)
+    hears: list[str] = field(default_factory=list)
+
+
+def _runs(*facts: str) -> list[str]:
+    return [subjects.runs("*", fact) for fact in facts]
+
+
+def _executions(*facts: str) -> list[str]:
+    return [subjects.execution("*", fact) for fact in facts]
+
+
+def _acks(queue: str, stream: str = _EVENTS) -> list[str]:
+    """In the longer form, a domain and an account come first."""
+    return [f"$JS.ACK.{stream}.{queue}.>", f"$JS.ACK.*.*.{stream}.{queue}.>"]
+
+
+def _purges(*streams: str) -> list[str]:
+    return [f"{_API}.STREAM.PURGE.{stream}" for stream in streams]
+
+
+def _blobs(pattern: str) -> str:
+    return f"{subjects.BLOBS}{pattern.removeprefix(subjects.EVENTS)}.*.*"
+
+
+def _worker(queue: str, appends: list[str], *sends: str) -> Rights:
+    return Rights(appends, [*_acks(queue), _TO_API, *sends], [_ROLL])
+
+
+_PUBLISHED = [subjects.agent("*"), subjects.receipt("*", "*"), *_executions("launched"), *_runs("started.*", "ended")]
+"""What comes of outsiders' events and takes, which arrive over the bus or over HTTP."""
+
+RIGHTS = {
+    "api": Rights(
+        [
+            *_PUBLISHED,
+            *(saved("*") for saved in (subjects.experiment, subjects.key, subjects.schedule, subjects.webhook)),
+            *_executions("stopped", "deleted"),
+            *_runs("labelled.*"),
+        ],
+        [
+            *_acks("*"),
+            *_purges(_EVENTS, _BLOBS),
+            _blobs(subjects.runs("*", "uploaded")),
+            f"{subjects.TICKETS}.*",
+            f"{_API}.STREAM.MSG.GET.{_TICKETS}",
+            f"{_API}.STREAM.MSG.GET.{_INBOX}",  # For the age of the importer's queue.
+            _BRIEFS,
+            _ROLL,
+        ],
+    ),
+    "importer": Rights(
+        _PUBLISHED,
+        [
+            *_acks("*"),
+            *_acks("importer", _INBOX),
+            *(f"{_API}.CONSUMER.{call}.{_INBOX}.importer" for call in ("CREATE", "MSG.NEXT")),
+            _TO_API,
+            _TO_OUTSIDERS,
+        ],
+        [_BRIEFS, f"{subjects.TAKE}.*"],
+    ),
+    "judge": _worker("judge", [*_executions("ready", "stopped"), *_runs("judged.*"), subjects.question("*")]),
+    "notifier": Rights([subjects.delivery("*", "*", "*")], _acks("*")),
+    "projector": Rights(),
+    "runner": _worker("runner", [*_executions("stopped"), *_runs("started.*", "interrupted.*", "ended")]),
+    "scheduler": _worker(
+        "scheduler",
+        [
+            *_executions("launched", "stopped", "finished", "deleted"),
+            *_runs("queued.runner", "queued.external.*", "ended", "verdict"),
+            subjects.schedule("*"),
+            subjects.receipt("*", "rejected"),
+        ],
+        *_acks("triggers"),
+        *_purges(_EVENTS, _BLOBS),
+    ),
+    "verdict": _worker("verdict", [*_runs("verdict"), subjects.standing("*", "*")], *_purges(_EVENTS, _BLOBS)),
+    "provision": Rights(
+        [subjects.key("*")],
+        [*(f"{_API}.STREAM.CREATE.{stream}" for stream in _STREAMS), f"{_API}.CONSUMER.CREATE.{_INBOX}.importer"],
+    ),
+}
+
+
+def permissions(service: str) -> dict[str, list[str]]:
+    rights = RIGHTS[service]
+    appends = [subjects.APPEND + pattern.removeprefix(subjects.EVENTS) for pattern in rights.appends]
+    return {
+        "publish": [*appends, *map(_blobs, rights.appends), *rights.sends, *_READING],
+        "subscribe": [f"{reply_prefix(service)}.>", *rights.hears],
+    }
+
+
+def for_chart() -> dict[str, Any]:
+    """Each password names a variable of the server. An outsider's account is a pattern for a login called `who`."""
+    users = [{"user": name, "password": f"$NATS_{name.upper()}", "permissions": permissions(name)} for name in RIGHTS]
+    outsiders = [Login(name="who", role=role, password="$NATS_LOGIN") for role in ("publisher", "follower", "agent")]
+    return {
+        "account": own_account(users),
+        "replyPrefixes": {name: reply_prefix(name) for name in RIGHTS},
+        "outsiders": {login.role: outsider_account(login) for login in outsiders},
+    }
+
+
+if __name__ == "__main__":
+    sys.stdout.write(json.dumps(for_chart(), indent=2) + "\n")
