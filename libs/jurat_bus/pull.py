@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from itertools import count
 from typing import Any
 from uuid import uuid4
 
@@ -92,20 +93,22 @@ def delivery(message: Msg) -> tuple[int, int, int, int]:
     return int(times), int(sequence), int(position), int(pending)
 
 
+async def _create_reader(stream: Stream, subjects: list[str], after: int) -> tuple[str, int]:
+    """A cluster may place it on a server that has just died, and its name then stays there. So each try has its own."""
+    start = {"deliver_policy": "by_start_sequence", "opt_start_seq": after + 1}
+    fleeting = {"ack_policy": "none", "mem_storage": True, "num_replicas": 1, "inactive_threshold": 30 * SECOND}
+    for tries in count(2):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(tries / 2, 10)):
+                name = uuid4().hex
+                return name, await create_consumer(stream, name, subjects, **start, **fleeting)
+    raise AssertionError
+
+
 async def in_order(stream: Stream, subjects: list[str], after: int) -> AsyncGenerator[tuple[list[Message], bool], None]:
     """Batches of messages, each with whether the end is reached for now. Raises Interrupted at a gap."""
-    name, received, quiet = uuid4().hex, 0, 0
-    pending = await create_consumer(
-        stream,
-        name,
-        subjects,
-        deliver_policy="by_start_sequence",
-        opt_start_seq=after + 1,
-        ack_policy="none",
-        mem_storage=True,
-        num_replicas=1,
-        inactive_threshold=30 * SECOND,
-    )
+    name, pending = await _create_reader(stream, subjects, after)
+    received, quiet = 0, 0
     try:
         if not pending:
             yield [], True

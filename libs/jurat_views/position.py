@@ -7,6 +7,9 @@ from typing import NamedTuple
 from jurat_views.database import Connection, Database
 from jurat_views.statements import LAYOUT, SCHEMA, SQL
 
+TURN_SECONDS = 10
+"""How long a writer may be silent before it loses its turn."""
+
 
 class Position(NamedTuple):
     sequence: int
@@ -29,7 +32,10 @@ async def read_position(connection: Connection) -> Position:
 async def writing(database: Database) -> AsyncIterator[Connection]:
     """One transaction. Writers take turns, so projectors need no leader."""
     async with database.connection() as connection, connection.transaction():
-        await connection.execute(SQL["take_turn"])
+        # A writer that is frozen, or whose machine is gone, would keep its turn for hours.
+        await connection.execute(
+            f"set local idle_in_transaction_session_timeout = '{TURN_SECONDS}s'; {SQL['take_turn']}"
+        )
         yield connection
 
 

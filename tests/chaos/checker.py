@@ -1,0 +1,102 @@
+"""Reads the whole log, and names each promise that it breaks."""
+
+import asyncio
+from collections import Counter, defaultdict
+
+from jurat_bus import queues, subjects
+from jurat_domain.events import (
+    EvaluationJudged,
+    ExecutionDeleted,
+    ExecutionFinished,
+    ExecutionLaunched,
+    RunEnded,
+    RunEvent,
+    VerdictComputed,
+)
+from tests.chaos.load import EVALUATIONS
+
+_QUEUES = (queues.SCHEDULER, queues.RUNNER, queues.JUDGE, queues.VERDICT)
+
+
+async def check(rig, witnessed, launched):
+    """The findings, and the log that they come from."""
+    findings = await _unsettled(rig)
+    log = [stored async for stored in rig.log.read(subjects.ALL)]
+    return [*findings, *check_log(log, witnessed, launched), *await _unlike_a_rebuild(rig)], log
+
+
+def check_log(log, witnessed, launched):
+    events = [stored.event for stored in log]
+    deleted = {event.execution for event in events if isinstance(event, ExecutionDeleted)}
+    held = {(stored.sequence, stored.id) for stored in log}
+    for sequence, subject, id_ in sorted(witnessed):
+        kind, owner = subject.split(".")[2:4]
+        if (sequence, id_) not in held and not (kind == "run" and owner in deleted):
+            yield f"lost: {subject} at {sequence}"
+    facts = (event for event in events if isinstance(event, RunEvent | ExecutionLaunched | ExecutionFinished))
+    yield from (f"twice: {subject}" for subject, times in Counter(map(subjects.of, facts)).items() if times > 1)
+
+    of_runs = defaultdict(list)
+    for event in events:
+        if isinstance(event, RunEvent):
+            of_runs[event.execution].append(event)
+    finished = {event.execution: event for event in events if isinstance(event, ExecutionFinished)}
+    launches = [event.execution for event in events if isinstance(event, ExecutionLaunched)]
+    yield from (f"launched unasked: {execution}" for execution in launches if execution not in launched)
+    for execution in launched:
+        if execution not in finished:
+            yield f"left open: {execution}"
+        elif execution not in deleted:
+            yield from _check_execution(finished[execution], of_runs[execution])
+        elif of_runs[execution]:
+            yield f"not erased: {len(of_runs[execution])} events of {execution}"
+
+
+def _check_execution(finished, events):
+    name, counts = finished.execution, finished.counts
+    ended = {event.slot for event in events if isinstance(event, RunEnded)}
+    verdicts = {event.slot: event.verdict for event in events if isinstance(event, VerdictComputed)}
+    results = Counter(event.slot for event in events if isinstance(event, EvaluationJudged))
+    # A cancelled execution has slots that were never queued.
+    for slot in {event.slot for event in events} if finished.status == "cancelled" else range(counts.total):
+        if slot not in ended or slot not in verdicts:
+            yield f"no {'verdict' if slot in ended else 'ending'}: {name} slot {slot}"
+        elif verdicts[slot] != "none" and results[slot] != EVALUATIONS:
+            yield f"{results[slot]} results: {name} slot {slot}"
+    if (passed := Counter(verdicts.values())["pass"]) != counts.passed:
+        yield f"miscounted: {name} says {counts.passed} passed, and the log holds {passed}"
+    if finished.status != "cancelled" and passed != counts.total:
+        yield f"spoilt: {passed} of {counts.total} passed in {name}, though every answer was right"
+
+
+async def _unsettled(rig):
+    stream = rig.log.stream
+    for _ in range(300):
+        infos = [await stream.api(f"CONSUMER.INFO.{stream.name}.{queue.name}", {}) for queue in _QUEUES]
+        if not (busy := [info for info in infos if info["num_pending"] or info["num_ack_pending"]]):
+            break
+        await asyncio.sleep(0.2)
+    return [f"not drained: {i['name']} has {i['num_pending']} waiting and {i['num_ack_pending']} held" for i in busy]
+
+
+async def _unlike_a_rebuild(rig):
+    await rig.ask(lambda client: client.catch_up())
+    before = await _tables(rig)
+    await rig.ask(lambda client: client.rebuild())
+    after = await _tables(rig)
+    assert after["runs"]
+    return [
+        f"unlike a rebuild: {name} had {list(before[name] - rows)[:2]}, and has {list(rows - before[name])[:2]}"
+        for name, rows in after.items()
+        if rows != before[name]
+    ]
+
+
+async def _tables(rig):
+    async with rig.database.connection() as connection:
+        names = await connection.fetch("select tablename from pg_tables where schemaname = 'jurat'")
+        return {
+            name: Counter(row for (row,) in await connection.fetch(f"select t::text from {name} t"))
+            for (name,) in names
+            if name != "position"
+        }

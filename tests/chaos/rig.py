@@ -1,0 +1,146 @@
+"""Three NATS servers, Postgres and two replicas of every service: real processes on loopback."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from collections import defaultdict
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from itertools import cycle
+from pathlib import Path
+from unittest.mock import patch
+
+import psutil
+
+from jurat_bus.broker import Broker
+from jurat_bus.settings import BusSettings
+from jurat_cli.commands.servers import SERVICES
+from jurat_cli.stack.child import Child
+from jurat_cli.stack.home import Home
+from jurat_cli.stack.nats import nats_binary
+from jurat_cli.stack.postgres import Postgres, postgres_programs
+from jurat_client import AsyncClient
+from jurat_client.transport import patiently
+from jurat_views.database import open_database
+from tests.support.waiting import eventually, free_port
+
+ROOT = Path(__file__).parents[2]
+
+
+def send(child, number):
+    if process := child.recorded_process():
+        process.send_signal(number)
+
+
+async def kill(child):
+    """With its descendants, as when a machine dies."""
+    if process := child.recorded_process():
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
+            for each in [*process.children(recursive=True), process]:
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+        await eventually(lambda: child.exited)
+
+
+class Rig:
+    def __init__(self, folder, model, options):
+        with patch.dict(os.environ, JURAT_HOME=str(folder)):
+            self.home = Home()
+        self.model, self.options = model, options
+        self.turns = defaultdict(asyncio.Lock)
+        self.nodes, self.replicas, self._clients = {}, {}, []
+        self._ports = iter({free_port() for _ in range(30)})
+
+    @asynccontextmanager
+    async def running(self):
+        login, port = self.home.credentials, next(self._ports)
+        self.postgres = Postgres(self.home, await postgres_programs(), port)
+        postgres_url = f"postgresql://jurat:{login.postgres}@127.0.0.1:{port}/postgres"
+        bus = {"nats_url": self._lay_out_nats(login.nats_service), "nats_replicas": 3}
+        self._lay_out_services(bus | {"postgres_url": postgres_url, "admin_key": login.admin_key})
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._end)
+            for node in self.nodes.values():
+                node.start()
+            await asyncio.gather(self.postgres.open(), *map(self.start, self.services, [False] * len(self.services)))
+            broker = Broker(BusSettings(**bus))
+            stack.push_async_callback(broker.stop)
+            self.log = await broker.open_log()
+            self.database = await stack.enter_async_context(open_database(postgres_url, 2))
+            await self.ask(lambda client: client.catch_up())
+            await eventually(lambda: all(map(self._starts, self.services)), 120)
+            yield self
+
+    @property
+    def services(self):
+        return list(dict.fromkeys(child for pair in self.replicas.values() for child in pair))
+
+    async def start(self, child, wait=True):
+        before = self._starts(child)
+        child.start()
+        await eventually(lambda: not wait or self._starts(child) > before, 120)
+
+    async def ask(self, request):
+        """Of the two APIs in turn, as behind a load balancer."""
+        clients = cycle(self._clients)
+        return await patiently(lambda: request(next(clients)), 120)
+
+    async def stream_info(self):
+        return await self.log.stream.api(f"STREAM.INFO.{self.log.stream.name}", {})
+
+    async def whole_cluster(self):
+        """Returns the log's leader, once both other nodes have caught up with it."""
+
+        async def leader():
+            cluster = (await self.stream_info())["cluster"]
+            current = [peer for peer in cluster.get("replicas", []) if peer["current"] and not peer.get("offline")]
+            return len(current) == 2 and cluster.get("leader")
+
+        return self.nodes[await eventually(leader, 120)]
+
+    def _starts(self, child):
+        file = self.home.logs / f"{child.name}.log"
+        return file.read_text().count('"event": "started"') if file.exists() else 0
+
+    def _lay_out_nats(self, password):
+        ports = {f"nats-{n}": (next(self._ports), next(self._ports)) for n in range(3)}
+        for name, (port, route) in ports.items():
+            config = {
+                "server_name": name,
+                "listen": f"127.0.0.1:{port}",
+                "authorization": {"user": "service", "password": password},
+                "jetstream": {"store_dir": str(self.home.folder(name)), "sync_interval": "always"},
+                "cluster": {
+                    "name": "chaos",
+                    "listen": f"127.0.0.1:{route}",
+                    "routes": [f"nats://127.0.0.1:{other}" for _, other in ports.values()],
+                },
+            }
+            file = self.home.write(f"{name}.conf", json.dumps(config, indent=2))
+            self.nodes[name] = Child(name, self.home.logs, [nats_binary(), "-c", str(file)], signal.SIGKILL, env={})
+        return ",".join(f"nats://service:{password}@127.0.0.1:{port}" for port, _ in ports.values())
+
+    def _lay_out_services(self, settings):
+        options = self.options
+        settings |= {"webhook_key": self.home.credentials.webhook_key, "ack_wait": options.ack_wait}
+        settings |= {"model_timeout": options.ack_wait / 2, "home": self.home.path}
+        inherited = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+        jurat = [str(Path(sys.executable).with_name("jurat"))]
+        program = [sys.executable, "-m", "tests.chaos.write_twice"] if options.write_twice else jurat
+        for replica in "ab":
+            port = next(self._ports)
+            self._clients.append(AsyncClient(f"http://127.0.0.1:{port}", settings["admin_key"], patience=0))
+            env = {f"JURAT_{name.upper()}": str(value) for name, value in (settings | {"port": port}).items()}
+            env |= inherited | self.model.env
+            for names in [SERVICES] if options.together else [[name] for name in SERVICES]:
+                label = f"{'all' if options.together else names[0]}-{replica}"
+                child = Child(label, self.home.logs, [*program, "serve", *names], signal.SIGKILL, env=env, cwd=ROOT)
+                for name in names:
+                    self.replicas.setdefault(name, []).append(child)
+
+    async def _end(self):
+        for client in self._clients:
+            await client.aclose()
+        await asyncio.gather(*(child.stop() for child in [*self.services, *self.nodes.values(), self.postgres]))
