@@ -131,6 +131,7 @@ def permissions(service: str) -> dict[str, list[str]]:
 def for_chart() -> dict[str, Any]:
     """Each password names a variable of the server. An outsider's account is a pattern for a login called `who`."""
     users = [{"user": name, "password": f"$NATS_{name.upper()}", "permissions": permissions(name)} for name in RIGHTS]
+    users.append({"user": "operator", "password": "$NATS_OPERATOR"})  # For backups; no pod is given it.
     outsiders = [Login(name="who", role=role, password="$NATS_LOGIN") for role in ("publisher", "follower", "agent")]
     return {
         "account": own_account(users),

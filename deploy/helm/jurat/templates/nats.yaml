@@ -45,7 +45,7 @@ spec:
           env:
             - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: ADDRESS, value: '"$(POD).{{ include "jurat.natsDomain" $ }}"'}
-            {{- range concat (keys .Values.services | sortAlpha) (list "provision" "route") }}
+            {{- range concat (keys .Values.services | sortAlpha) (list "operator" "provision" "route") }}
             - {name: NATS_{{ upper . }}, valueFrom: {{ include "jurat.secret" (list $ (print "nats-" .)) }}}
             {{- end }}
             {{- range $n, $login := .Values.nats.logins }}

@@ -1,7 +1,7 @@
 {{- /* What the cluster holds already is kept. Like the volumes, it outlasts an uninstall. */}}
 {{- if not .Values.secrets.existing }}
 {{- $held := (lookup "v1" "Secret" .Release.Namespace (include "jurat.secretName" $)).data | default dict }}
-{{- $keys := list "first-key" "webhook-key" "postgres" "nats-route" "nats-provision" }}
+{{- $keys := list "first-key" "webhook-key" "postgres" "nats-route" "nats-provision" "nats-operator" }}
 {{- range $name, $_ := .Values.services }}{{ $keys = append $keys (print "nats-" $name) }}{{ end }}
 {{- range .Values.nats.logins }}{{ $keys = append $keys (printf "login-%s-%s" .role .name) }}{{ end }}
 apiVersion: v1
