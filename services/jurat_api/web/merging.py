@@ -1,0 +1,76 @@
+"""Joining what one person typed to what another saved meanwhile. A form is its fields' texts, by name.
+
+The fields of a row, such as an evaluation, are named ROW/FIELD. Each row has the field ROW/remove.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from jurat_domain.refusals import Conflict
+
+Fields = dict[str, str]
+REMOVED = "on"
+
+
+class Clash(Conflict):
+    """`form` is what to show next: it starts from the other's version, so that a second save is a decision."""
+
+    def __init__(self, form: "Form") -> None:
+        super().__init__("Someone else changed this while you were editing. Choose which version stays, then save.")
+        self.form = form
+
+
+def as_sent(text: str) -> str:
+    """Browsers change line ends and NULs, which is no edit."""
+    return re.sub("\r\n?", "\n", text).replace("\0", "\ufffd")
+
+
+def rows(fields: Fields) -> list[str]:
+    return [name.removesuffix("/remove") for name in fields if name.endswith("/remove")]
+
+
+def row(fields: Fields, name: str) -> Fields:
+    return {key.removeprefix(f"{name}/"): text for key, text in fields.items() if key.startswith(f"{name}/")}
+
+
+@dataclass(frozen=True)
+class Form:
+    base: Fields
+    """What was saved when the page was made."""
+    typed: Fields
+    clashes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, saved: Fields) -> "Form":
+        return cls(saved, saved)
+
+    @classmethod
+    def read(cls, sent: Mapping[str, object]) -> "Form":
+        texts = {name: as_sent(text) for name, text in sent.items() if isinstance(text, str) and name != "csrf"}
+        base = TypeAdapter(Fields).validate_json(texts.pop("base", "{}"))
+        typed = base | {name: text for name, text in texts.items() if not name.startswith("keep:")}
+        for name in list(typed):
+            if name.endswith("/kind"):
+                typed.setdefault(name.removesuffix("kind") + "remove", "")
+        theirs = [name for name in typed if texts.get(f"keep:{name}") == "theirs"]
+        return cls(base, typed | {name: base.get(name, REMOVED) for name in theirs})
+
+    def merged(self, saved: Fields) -> Fields:
+        mine = {name: text for name, text in self.typed.items() if text != self.base.get(name)}
+        clashes = [name for name in mine if name in saved and saved[name] not in (self.base.get(name), mine[name])]
+        result = saved | mine
+        for name in rows(self.base):
+            before, typed, now = row(self.base, name), row(self.typed, name), row(saved, name)
+            if typed["remove"] and not now:
+                result = {key: text for key, text in result.items() if not key.startswith(f"{name}/")}
+            elif typed["remove"] and now != before:
+                clashes.append(f"{name}/remove")
+            elif not now and typed != before:
+                clashes.append(f"{name}/remove")
+                result |= {f"{name}/{key}": text for key, text in typed.items()}
+        if clashes:
+            raise Clash(Form(saved, result, tuple(clashes)))
+        return result

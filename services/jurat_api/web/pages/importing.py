@@ -1,0 +1,127 @@
+"""Scenarios from a document, a table or an agent. The request lasts while the model writes, so nothing is kept."""
+
+import asyncio
+from contextlib import suppress
+
+from fastapi import Response
+from pydantic import TypeAdapter, ValidationError
+from starlette.datastructures import UploadFile
+
+from jurat_api.backend import Backend, Jurat
+from jurat_api.web.merging import Fields, Form
+from jurat_api.web.pages.editor import PAGE, current, editor_key, require_free
+from jurat_api.web.visit import Visit, Visitor, page_router
+from jurat_commands import drafts, tables
+from jurat_domain.base import Id
+from jurat_domain.drafting import scenario_of
+from jurat_domain.drafts import MAX_COUNT, MAX_DOCUMENT, DocumentRequest, Drafted, GenerateRequest
+from jurat_domain.keys import Key
+from jurat_domain.refusals import NotFound, Refusal
+from jurat_domain.tables import TableOptions
+from jurat_formats.cases import read_cases
+from jurat_formats.documents import decode
+
+router = page_router()
+
+
+@router.get("/import")
+async def new_page(visit: Visit) -> Response:
+    editor_key(visit)
+    return _page(visit, None, None, Form.of({}))
+
+
+@router.get("/experiments/{id}/import")
+async def import_page(jurat: Jurat, visit: Visit, id: Id, scenario: Id | None = None) -> Response:
+    editor_key(visit)
+    known = await current(jurat, id)
+    return _page(visit, id, scenario_of(known, id, scenario).id if scenario else None, Form.of({}))
+
+
+@router.post("/import")
+async def import_new(jurat: Jurat, visit: Visit) -> Response:
+    return await _import(jurat, visit, None, None)
+
+
+@router.post("/experiments/{id}/import")
+async def import_more(jurat: Jurat, visit: Visit, id: Id, scenario: Id | None = None) -> Response:
+    return await _import(jurat, visit, id, scenario)
+
+
+@router.get("/experiments/{id}/generate")
+async def generate_page(jurat: Jurat, visit: Visit, id: Id) -> Response:
+    editor_key(visit)
+    agent = next(iter((await current(jurat, id)).agents), "")
+    return visit.page("importing_generate.html", id=id, form=Form.of({"agent": agent, "count": "9"}), most=MAX_COUNT)
+
+
+@router.post("/experiments/{id}/generate")
+async def generate(jurat: Jurat, visit: Visit, id: Id) -> Response:
+    key, form = editor_key(visit), Form.read(await visit.request.form())
+    given = {name: text for name in ("agent", "count", "judge") if (text := form.typed.get(name, "").strip())}
+    try:
+        request = GenerateRequest.model_validate(given | {"experiment": id, "default_judge": jurat.settings.judge})
+        drafted = await jurat.write(drafts.finish(jurat.log, key, await drafts.from_agent(jurat.log, key, request)))
+    except (Refusal, ValidationError) as error:
+        refusal = _refusal(error)
+        return visit.page("importing_generate.html", refusal.status, id=id, form=form, most=MAX_COUNT, error=refusal)
+    return _review(visit, drafted, None)
+
+
+async def _import(jurat: Backend, visit: Visitor, id: str | None, scenario: str | None) -> Response:
+    key, sent = editor_key(visit), await visit.request.form()
+    form, file = Form.read(sent), sent.get("file")
+    name, content = f"pasted.{form.typed.get('format', 'txt')}", form.typed.get("text", "").encode()
+    try:
+        target = id or await _free(jurat, form.typed.get("id", "").strip())
+        if isinstance(file, UploadFile) and file.filename:
+            if content.strip():
+                raise Refusal("There is both a file and pasted text: import one at a time.")
+            name, content = file.filename, await file.read()
+        drafted = await _save(jurat, key, target, scenario, form.typed, name, content)
+    except (Refusal, ValidationError) as error:
+        return _page(visit, id, scenario, form, _refusal(error))
+    return _review(visit, drafted, scenario)
+
+
+async def _free(jurat: Backend, id: str) -> str:
+    TypeAdapter(dict[str, Id]).validate_python({"id": id})
+    known = None
+    with suppress(NotFound):
+        known = await current(jurat, id)
+    require_free(known, id)
+    return id
+
+
+async def _save(
+    jurat: Backend, key: Key, id: str, scenario: str | None, typed: Fields, name: str, content: bytes
+) -> Drafted:
+    judge = typed.get("judge", "").strip() or None
+    # What is too long for a document in any encoding is read only once.
+    if len(content) > 4 * (MAX_DOCUMENT + 1) or await asyncio.to_thread(read_cases, name, content) is not None:
+        if scenario:
+            raise Refusal(
+                f"Evaluations come from a document of up to {MAX_DOCUMENT:,} characters. "
+                "A table holds whole scenarios: import it into the experiment."
+            )
+        return await jurat.write(tables.import_table(jurat.log, key, id, content, TableOptions(name=name, judge=judge)))
+    request = DocumentRequest(
+        experiment=id, scenario=scenario, text=decode(content), judge=judge, default_judge=jurat.settings.judge
+    )
+    return await jurat.write(drafts.finish(jurat.log, key, await drafts.from_document(jurat.log, key, request)))
+
+
+def _refusal(error: Refusal | ValidationError) -> Refusal:
+    return error if isinstance(error, Refusal) else Refusal.of(error.errors())
+
+
+def _page(visit: Visitor, id: str | None, scenario: str | None, form: Form, error: Refusal | None = None) -> Response:
+    status = error.status if error else 200
+    return visit.page("importing.html", status, id=id, scenario=scenario, form=form, most=MAX_DOCUMENT, error=error)
+
+
+def _review(visit: Visitor, drafted: Drafted, scenario: str | None) -> Response:
+    wanted = {scenario} if scenario else set(drafted.added[:PAGE])
+    listed = [each for each in drafted.experiment.scenarios if each.id in wanted]
+    return visit.page(
+        "importing_review.html", id=drafted.experiment.id, drafted=drafted, scenario=scenario, listed=listed
+    )

@@ -1,0 +1,120 @@
+import html
+import json
+import re
+
+import pytest
+
+from jurat_api.web.editing import scenario_fields, scenario_from
+from jurat_api.web.merging import Clash, Form
+from jurat_domain.experiment import Scenario
+
+HOSTILE = '</textarea><script>alert("x")</script>'
+REFUND = {
+    "id": "refund",
+    "prompt": "\nRefund order A-1042.\r\nIt came broken.",
+    "turns": ["Thanks."],
+    "evaluations": [
+        {"id": "tone", "judging_instructions": "Is the agent polite?", "weight": 2.5},
+        {"id": "paid", "check": {"tool_called": "refund", "arguments": {"order": "A-1042"}}},
+    ],
+}
+BOT = {"id": "bot", "kind": "model", "model": "openai/bot", "system": "You refund within 30 days."}
+PROJECT = {"agents": [BOT], "experiments": [{"id": "shop", "judge": {"model": "openai/j"}, "scenarios": [REFUND]}]}
+EDITOR = "/experiments/shop/scenarios/refund"
+SAVED = Scenario.model_validate(REFUND)
+SHOWN = scenario_fields(SAVED)
+
+
+def save(saved, base, **typed):
+    return scenario_from(saved, Form.read({"base": json.dumps(base), **typed}).merged(scenario_fields(saved)))
+
+
+def base_of(response):
+    return html.unescape(re.search(r'name="base" value="([^"]*)"', response.text)[1])
+
+
+def test_a_form_sent_back_with_crlf_changes_nothing():
+    assert save(SAVED, SHOWN, **{name: text.replace("\n", "\r\n") for name, text in SHOWN.items()}) == SAVED
+
+
+def test_changes_to_different_fields_and_two_additions_all_land():
+    added = {"+/kind": "contains", "+/text": "sorry"}
+    both = save(save(SAVED, SHOWN, **{"tone/weight": "4"}, **added), SHOWN, **{"tone/text": "Says sorry?"}, **added)
+    assert [each.id for each in both.evaluations] == ["tone", "paid", "sorry", "sorry-2"]
+    assert (both.evaluations[0].weight, both.evaluations[0].judging_instructions) == (4, "Says sorry?")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("keep", ["mine", "theirs"])
+def test_a_removal_that_meets_a_change_is_chosen(order, keep):
+    first, second = [{"tone/remove": "on"}, {"tone/weight": "4"}][::order]
+    theirs = save(SAVED, SHOWN, **first)
+    with pytest.raises(Clash) as clash:
+        save(theirs, SHOWN, **second)
+    form = clash.value.form
+    result = save(theirs, form.base, **form.typed, **{"keep:tone/remove": keep})
+    wanted = theirs if keep == "theirs" else save(SAVED, SHOWN, **second)
+    assert {e.id: e for e in result.evaluations} == {e.id: e for e in wanted.evaluations}
+
+
+async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model):
+    await cluster.apply(PROJECT)
+    editor, viewer = await visitor("editor"), await visitor("viewer")
+    assert ">Save<" not in (await viewer.get(EDITOR)).text
+    for path in ("/experiments/new", "/import", EDITOR, f"{EDITOR}/delete", "/experiments/shop/generate"):
+        assert (await viewer.send_form(path)).status_code == 403
+
+    base = base_of(await editor.get(EDITOR))
+    for path, fields, cause in (
+        (EDITOR, {"base": base, "prompt": HOSTILE, "tone/weight": "heavy"}, "tone.weight"),
+        ("/experiments/new", {"id": "shop", "expectation": HOSTILE}, "is taken"),
+        ("/experiments/shop/edit", {"context": HOSTILE, "agents": "nobody"}, "nobody"),
+        ("/import", {"id": "shop", "text": HOSTILE}, "is taken"),
+    ):
+        refused = await editor.send_form(path, **fields)
+        assert refused.is_client_error
+        assert (cause in refused.text, HOSTILE in refused.text, "alert(&#34;x" in refused.text) == (True, False, True)
+
+    settings = base_of(await editor.get("/experiments/shop/edit"))
+    await editor.send_form("/experiments/shop/edit", base=settings, agents="bot")
+    await editor.send_form("/experiments/shop/edit", base=settings, repetitions="3")
+    await editor.send_form("/experiments/shop/scenarios", name="Late", expectation="Declines.")
+    table = {"file": ("cases.csv", b"id,prompt,expectation\nhello,Hi,Greets.\n")}
+    assert "Saved 1 new" in (await editor.post("/experiments/shop/import", data={"csrf": editor.csrf}, files=table)).text
+    model.writer = lambda _: {"evaluations": [{"name": "Sum", "judging_instructions": "Is the sum named?"}]}
+    assert "Saved 1 new" in (await editor.send_form("/experiments/shop/import?scenario=refund", text="The sum.")).text
+    assert (await editor.send_form(f"{EDITOR}/delete", base=base)).status_code == 409
+    await editor.send_form(f"{EDITOR}/delete", base=base_of(await editor.get(EDITOR)))
+    assert "deleted this scenario" in (await editor.send_form(EDITOR, base=base, name="Mine")).text
+    shop = await cluster.client.experiment("shop")
+    assert (shop.agents, shop.repetitions, [s.id for s in shop.scenarios]) == (["bot"], 3, ["late", "hello"])
+    assert (await editor.send_form("/experiments/new", id="fresh", expectation="Greets.")).status_code == 303
+
+
+async def test_the_second_of_two_editors_chooses_then_imports(cluster, visitor, page, model):
+    await cluster.apply(PROJECT)
+    await page.goto(EDITOR)
+    assert "judges style" in await page.inner_text(".editor-hint")
+    await (await visitor("editor")).send_form(EDITOR, base=json.dumps(SHOWN), name="Theirs", tokens="900")
+    await page.fill("[name=name]", "Mine")
+    await page.get_by_role("button", name="Save").click()
+    assert await page.inner_text(".editor-clash pre") == "Theirs"
+    await page.get_by_label("Keep mine").check()
+    #SHOT
+    await page.get_by_role("button", name="Save").click()
+    await page.get_by_text("Saved.").wait_for()
+    saved = (await cluster.client.experiment("shop")).scenarios[0]
+    assert saved == Scenario.model_validate(REFUND | {"name": "Mine", "budget": {"tokens": 900}})
+
+    question = {"name": "Declines", "judging_instructions": "Does the agent decline?"}
+    late = {"name": "Late return", "prompt": "Can I return this after 40 days?", "evaluations": [question]}
+    model.writer = lambda _: {"scenarios": [late, late]}
+    await page.goto("/experiments/new")
+    await page.get_by_role("link", name="From a document").click()
+    for name, text in {"id": "returns", "judge": "openai/writer", "text": "Zanzibar: no late returns."}.items():
+        await page.fill(f"[name={name}]", text)
+    await page.get_by_role("button", name="Import").click()
+    await page.get_by_text("Saved 1 new scenario").wait_for()
+    assert "a repeat of" in await page.inner_text(".notice")
+    assert b"Zanzibar" not in await cluster.stored_bytes()
+    #END
