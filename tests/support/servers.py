@@ -1,10 +1,13 @@
 """Real NATS and Postgres: containers where a Docker engine answers, else the embedded servers."""
 
 import asyncio
+import json
 import os
 from contextlib import contextmanager, suppress
+from secrets import token_hex
 from unittest.mock import patch
 
+from jurat_bus.logins import accounts
 from jurat_cli.stack.home import Home
 from jurat_cli.stack.nats import nats_server
 from jurat_cli.stack.postgres import Postgres, postgres_programs
@@ -20,11 +23,21 @@ def docker_answers():
 
 @contextmanager
 def in_containers():
-    from testcontainers.nats import NatsContainer
-    from testcontainers.postgres import PostgresContainer
+    from testcontainers.community.nats import NatsContainer
+    from testcontainers.community.postgres import PostgresContainer
 
-    with NatsContainer("nats:2.15").with_command("-js") as nats, PostgresContainer("postgres:18", driver=None) as db:
-        yield {"JURAT_NATS_URL": nats.nats_uri(), "JURAT_POSTGRES_URL": db.get_connection_url()}
+    # Their ports are published on every interface.
+    password = token_hex(16)
+    config = {"jetstream": {"sync_interval": "always"}, "accounts": accounts(password, [])}
+    start = 'echo "$CONFIG" > /tmp/nats.conf && exec nats-server --config /tmp/nats.conf'
+    nats = NatsContainer("nats:2.15-alpine", entrypoint="sh").with_command(["-c", start])
+    nats.with_env("CONFIG", json.dumps(config))
+    with nats, PostgresContainer("postgres:18", password=password, driver=None) as postgres:
+        host, port = nats.nats_host_and_port()
+        yield {
+            "JURAT_NATS_URL": f"nats://service:{password}@{host}:{port}",
+            "JURAT_POSTGRES_URL": postgres.get_connection_url(),
+        }
 
 
 @contextmanager
