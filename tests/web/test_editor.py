@@ -80,7 +80,9 @@ async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model)
     await editor.send_form("/experiments/shop/edit", base=settings, repetitions="3")
     await editor.send_form("/experiments/shop/scenarios", name="Late", expectation="Declines.")
     table = {"file": ("cases.csv", b"id,prompt,expectation\nhello,Hi,Greets.\n")}
-    assert "Saved 1 new" in (await editor.post("/experiments/shop/import", data={"csrf": editor.csrf}, files=table)).text
+    assert (
+        "Saved 1 new" in (await editor.post("/experiments/shop/import", data={"csrf": editor.csrf}, files=table)).text
+    )
     model.writer = lambda _: {"evaluations": [{"name": "Sum", "judging_instructions": "Is the sum named?"}]}
     assert "Saved 1 new" in (await editor.send_form("/experiments/shop/import?scenario=refund", text="The sum.")).text
     assert (await editor.send_form(f"{EDITOR}/delete", base=base)).status_code == 409
@@ -100,7 +102,6 @@ async def test_the_second_of_two_editors_chooses_then_imports(cluster, visitor, 
     await page.get_by_role("button", name="Save").click()
     assert await page.inner_text(".editor-clash pre") == "Theirs"
     await page.get_by_label("Keep mine").check()
-    #SHOT
     await page.get_by_role("button", name="Save").click()
     await page.get_by_text("Saved.").wait_for()
     saved = (await cluster.client.experiment("shop")).scenarios[0]
@@ -117,4 +118,3 @@ async def test_the_second_of_two_editors_chooses_then_imports(cluster, visitor, 
     await page.get_by_text("Saved 1 new scenario").wait_for()
     assert "a repeat of" in await page.inner_text(".notice")
     assert b"Zanzibar" not in await cluster.stored_bytes()
-    #END
