@@ -91,6 +91,8 @@ async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model)
     shop = await cluster.client.experiment("shop")
     assert (shop.agents, shop.repetitions, [s.id for s in shop.scenarios]) == (["bot"], 3, ["late", "hello"])
     assert (await editor.send_form("/experiments/new", id="fresh", expectation="Greets.")).status_code == 303
+    model.writer = lambda _: {"scenarios": [{"kind": "edge", "prompt": "Day 31?", "expectation": "Declines."}]}
+    assert "Day 31?" in (await editor.send_form("/experiments/fresh/generate", agent="bot", judge="openai/w")).text
 
 
 async def test_the_second_of_two_editors_chooses_then_imports(cluster, visitor, page, model):
