@@ -1,5 +1,6 @@
 """The command tree. Commands import what they need when they run, so that `--help` is instant."""
 
+import gc
 import signal
 from collections.abc import Callable
 
@@ -52,4 +53,6 @@ app.add_typer(webhooks.app, name="webhooks")
 def main() -> None:
     # A shell starts background jobs with SIGINT ignored, and `kill -INT` should cancel those too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Imports and events make objects by the million and few cycles, so the default of 700 only wastes time.
+    gc.set_threshold(50_000, 20, 20)
     app(prog_name="jurat")

@@ -5,7 +5,8 @@ from statistics import median
 
 import httpx
 
-from tests.bench.measure import fresh_jurat, instant_model
+from tests.bench.measure import fresh_jurat
+from tests.bench.provider import provider
 from tests.support.projects import project
 from tests.support.simulation import SUITES, called_regressed, coverage
 
@@ -34,7 +35,7 @@ def speed(slots=10_000):
     """One slot a scenario, which is the slowest shape."""
     check = [{"id": "e", "check": {"matches": "."}}]
     scenarios = [{"id": f"s{n}", "prompt": f"Question {n}", "evaluations": check} for n in range(slots)]
-    with instant_model() as env, fresh_jurat(**env) as jurat, jurat.up() as server:
+    with provider() as env, fresh_jurat(**env) as jurat, jurat.up() as server:
         jurat.json("apply", jurat.write(project(scenarios, concurrency=64)))
         key = {"Authorization": f"Bearer {server['JURAT_API_KEY']}"}
         with httpx.Client(base_url=f"{server['JURAT_URL']}/v1/executions/", headers=key, timeout=90) as http:

@@ -2,23 +2,19 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import yaml
 
 from tests.support.command import Jurat
 
 
-@contextmanager
-def instant_model():
-    """In a process of its own. Gives the settings that reach it."""
-    command = [sys.executable, "-m", "tests.support.model"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield json.loads(process.stdout.readline())
+def yaml_file(jurat, project):
+    return jurat.write(yaml.dump(project, Dumper=yaml.CDumper), "jurat.yaml")
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 import asyncio
 from statistics import median
 
-from tests.bench.measure import fresh_jurat, instant_model
+from tests.bench.measure import fresh_jurat
 from tests.bench.overhead_python import _gaps
+from tests.bench.provider import provider
 from tests.support.projects import checked, project
 
 
 def main(count=200):
-    with instant_model() as model, fresh_jurat() as jurat, jurat.up() as env:
+    with provider() as model, fresh_jurat() as jurat, jurat.up() as env:
         agent = {"id": "idle", "kind": "http", "url": model["OPENAI_BASE_URL"]}
         file = jurat.write(project(checked(), agent, repetitions=count, concurrency=1))
         gaps = asyncio.run(_gaps(jurat, env["JURAT_NATS_URL"], file))

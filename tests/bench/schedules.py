@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 import nats
 
 from jurat_bus import subjects
-from tests.bench.measure import fresh_jurat, instant_model
+from tests.bench.measure import fresh_jurat
+from tests.bench.provider import provider
 from tests.support.projects import checked, project
 
 
@@ -31,7 +32,7 @@ async def _delays(jurat, url, count):
 
 
 def main(count=1000):
-    with instant_model() as model, fresh_jurat(**model) as jurat, jurat.up() as env:
+    with provider() as model, fresh_jurat(**model) as jurat, jurat.up() as env:
         for kind, delays in asyncio.run(_delays(jurat, env["JURAT_NATS_URL"], count)).items():
             assert len(delays) == count
             print(f"last of {count} {kind} heard after {max(delays):.2f} s")

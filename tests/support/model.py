@@ -1,11 +1,10 @@
-"""A scripted OpenAI-compatible model on loopback. As a program, it serves until it is ended."""
+"""A scripted OpenAI-compatible model on loopback."""
 
 import ast
 import asyncio
 import inspect
 import json
 import re
-import sys
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -117,9 +116,3 @@ def serving(app):
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
-
-
-if __name__ == "__main__":
-    with ScriptedModel(remember=False).serving() as model:
-        print(json.dumps(model.env), flush=True)
-        sys.stdin.read()

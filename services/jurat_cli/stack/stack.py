@@ -14,11 +14,11 @@ from jurat_cli.stack.postgres import Postgres, postgres_programs
 from jurat_client import AsyncClient
 from jurat_domain.refusals import Conflict
 
-_WORKERS = ["runner", "judge", "importer"]
+_WORKERS = ["runner", "importer"]
 SERVICES = {
     "records": ["api", "projector"],
     "scheduling": ["api", "projector", "scheduler"],
-    "work": ["api", "projector", "scheduler", "verdict", "notifier", *_WORKERS],
+    "work": ["api", "projector", "scheduler", "verdict", "notifier", "judge", *_WORKERS],
 }
 
 
@@ -67,7 +67,7 @@ async def running_stack(
 
 
 def _service_processes(home: Home, services: list[str], ports: Ports, lasting: bool) -> list[Child]:
-    """Two, so that both get a core, and the one that starts agents holds no key to the API or the database."""
+    """Two, so that runner and judge have a core each, and the runner holds no key to the API or the database."""
     inherited = {
         name: value for name, value in os.environ.items() if name not in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY")
     }

@@ -1,0 +1,72 @@
+"""A provider's rate limit, a small execution beside a large one, and more replicas."""
+
+import json
+import time
+from contextlib import ExitStack
+
+from jurat_client import Client
+from tests.bench.measure import fresh_jurat, timed
+from tests.bench.provider import provider
+from tests.support import servers
+from tests.support.cluster import ADMIN_KEY
+from tests.support.projects import cases, project
+from tests.support.waiting import free_port
+
+
+def seconds_of(client, **launch):
+    began = time.monotonic()
+    assert client.wait(client.launch("exp", **launch).id).verdict == "pass"
+    return time.monotonic() - began
+
+
+def rate_limit(count=400):
+    with provider(delay=0.05, per_second=50) as env, fresh_jurat(**env) as jurat, jurat.up():
+        seconds, _, _ = timed(jurat, "run", jurat.write(project(cases(count), concurrency=64)))
+    # The bucket is full at the start, and those 50 calls say nothing about the rate.
+    print(f"limit of 50 calls a second: {(2 * count - 50) / seconds:.1f} a second, no run lost", flush=True)
+
+
+def beside_a_large_one(delay):
+    with provider(delay=delay) as env, fresh_jurat(**env) as jurat, jurat.up() as stack:
+        jurat.json("apply", jurat.write(project(cases(5), concurrency=64)))
+        client = Client(stack["JURAT_URL"], stack["JURAT_API_KEY"])
+        alone = sorted(seconds_of(client) for _ in range(5))[2]
+        client.launch("exp", repetitions=4000)
+        time.sleep(1)
+        beside = sorted(seconds_of(client) for _ in range(5))[2]
+    print(
+        f"5 slots at {delay} s a call: {alone:.2f} s alone, {beside:.2f} s beside 20,000, {beside / alone:.2f} times",
+        flush=True,
+    )
+
+
+def replicas():
+    """Each replica may hold 8 runs, as if that were all that its machine could bear."""
+    with provider(delay=0.25) as env, fresh_jurat(**env) as jurat, ExitStack() as stack:
+        url = f"http://127.0.0.1:{(port := free_port())}"
+        jurat.env |= stack.enter_context(servers.embedded(jurat.folder / "servers"))
+        jurat.env |= {"JURAT_PORT": str(port), "JURAT_ADMIN_KEY": ADMIN_KEY, "JURAT_CAPACITY": "8"}
+
+        def serve(*names):
+            process = jurat.start("serve", *names)
+            stack.callback(lambda: (process.terminate(), jurat.finish(process)))
+            while json.loads(process.stderr.readline())["event"] != "started":
+                pass
+
+        serve("api", "projector", "scheduler", "verdict")
+        (client := Client(url, ADMIN_KEY)).catch_up()
+        jurat.json("apply", jurat.write(project(cases(8), concurrency=128)), JURAT_URL=url, JURAT_API_KEY=ADMIN_KEY)
+        for count, more in ((1, 1), (2, 1), (4, 2)):
+            for _ in range(more):
+                serve("runner", "judge")
+            print(
+                f"{count} replicas: {128 * count / seconds_of(client, repetitions=16 * count):.0f} cases a second",
+                flush=True,
+            )
+
+
+def main():
+    rate_limit()
+    beside_a_large_one(0.2)
+    beside_a_large_one(0)
+    replicas()
