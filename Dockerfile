@@ -17,9 +17,10 @@ COPY deploy/compose/credentials.py /opt/jurat/compose/
 FROM ${BASE}
 # The official images ship the standard library uncompiled, and a service may not write to it.
 RUN apt-get update -qq \
-    && apt-get install -qq --no-install-recommends bubblewrap ca-certificates git \
+    && apt-get install -qq --no-install-recommends bubblewrap ca-certificates git openssh-client \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
     && python3 -m compileall -q -x '/(tests?|site-packages)/' "$(python3 -c 'import os; print(os.path.dirname(os.__file__))')" \
+    && mkdir /backups \
     && groupadd --gid 10001 jurat \
     && useradd --uid 10001 --gid 10001 --no-log-init --create-home jurat
 COPY --from=build /opt/jurat /opt/jurat

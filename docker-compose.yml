@@ -48,6 +48,7 @@ services:
       - for-judge:/credentials/judge
       - for-nats:/credentials/nats
       - for-notifier:/credentials/notifier
+      - for-operator:/credentials/operator
       - for-postgres:/credentials/postgres
       - for-projector:/credentials/projector
       - for-provision:/credentials/provision
@@ -141,12 +142,27 @@ services:
     <<: *service
     command: [serve, scheduler]
     environment: [JURAT_JUDGE, JURAT_RETENTION_DAYS]
+    networks: [bus, outside]
     volumes: ["for-scheduler:/credentials:ro"]
 
   verdict:
     <<: *service
     command: [serve, verdict]
     volumes: ["for-verdict:/credentials:ro"]
+
+  # For backup, restore and doctor. It may run as any user, so that a backup belongs to whoever asked for it.
+  operator:
+    <<: *jurat
+    profiles: [tools]
+    command: [doctor]
+    working_dir: /backups
+    env_file: [*models]
+    environment: [HOME=/tmp, JURAT_JUDGE]
+    depends_on:
+      nats: {condition: service_healthy}
+      postgres: {condition: service_healthy}
+    networks: [bus, database, outside]
+    volumes: ["for-operator:/credentials:ro"]
 
 networks:
   bus: {internal: true}
@@ -162,6 +178,7 @@ volumes:
   for-judge:
   for-nats:
   for-notifier:
+  for-operator:
   for-postgres:
   for-projector:
   for-provision:

@@ -32,6 +32,7 @@ def kept(name: str) -> str:
 
 def share_out() -> None:
     users = [{"user": name, "password": kept(f"nats-{name}"), "permissions": permissions(name)} for name in RIGHTS]
+    users.append({"user": "operator", "password": kept("nats-operator")})
     nats = {
         "listen": "0.0.0.0:4222",
         "http": "127.0.0.1:8222",
@@ -46,10 +47,12 @@ def share_out() -> None:
     more = {
         "api": postgres | webhooks,
         "notifier": webhooks,
+        # Workers answer the roll call only at the API's prefix.
+        "operator": postgres | {"NATS_REPLY_PREFIX": reply_prefix("api")},
         "projector": postgres,
         "provision": postgres | {"FIRST_KEY": kept("first-key"), "NATS_PROVISION": "true"},
     }
-    for service in RIGHTS:
+    for service in (*RIGHTS, "operator"):
         share = {
             "NATS_URL": f"nats://{service}:{kept(f'nats-{service}')}@nats:4222",
             "NATS_REPLY_PREFIX": reply_prefix(service),

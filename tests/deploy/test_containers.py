@@ -49,7 +49,7 @@ def client(compose, tmp_path):
 
 def test_the_image_is_unprivileged_and_compiled_and_holds_tools_but_no_servers(engine):
     find = "find /opt/jurat -name 'nats-server*' -o -name rattler -o -name 'sandbox*.pyc'"
-    script = f"id -u; git --version; bwrap --version; {find}"
+    script = f"id -u; git --version; bwrap --version; ssh -V; {find}"
     said = engine.run("podman", "run", "--rm", "--network=none", "--entrypoint=sh", "jurat", "-ec", script).stdout
     assert said.startswith("10001\ngit version")
     assert "jurat_runner/__pycache__/sandbox" in said

@@ -22,7 +22,7 @@ defaults:
     limits: {memory: 1Gi}
   scratch: 1Gi  # The size of /tmp.
   egress: []  # More NetworkPolicy rules, such as to an agent in this cluster.
-  podAnnotations: {}
+  podAnnotations: {prometheus.io/scrape: "true", prometheus.io/port: "9090"}
   nodeSelector: {}
   tolerations: []
   runtimeClassName: ""

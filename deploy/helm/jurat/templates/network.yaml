@@ -37,7 +37,7 @@ spec:
     {{- end }}
     {{- end }}
     {{- end }}
-    {{- if has $name (list "importer" "judge" "notifier" "runner") }}
+    {{- if has $name (list "api" "importer" "judge" "notifier" "runner" "scheduler") }}
     # Public addresses only: not the cluster, the private network or a cloud's metadata service.
     - to:
         - ipBlock:

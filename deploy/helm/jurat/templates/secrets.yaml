@@ -28,7 +28,7 @@ data: {{ toJson . }}
 {{- else }}
 {{- $domain := include "jurat.natsDomain" $ }}
 {{- $authority := genCA "Jurat NATS authority" 3650 }}
-{{- $server := genSignedCert "Jurat NATS" nil (list $domain (print "*." $domain)) 3650 $authority }}
+{{- $server := genSignedCert "Jurat NATS" (list "127.0.0.1") (list $domain (print "*." $domain) "localhost") 3650 $authority }}
 data:
   ca.crt: {{ b64enc $authority.Cert }}
   tls.crt: {{ b64enc $server.Cert }}
