@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
+from itertools import count
 
 import httpx
 from aiohttp import web
@@ -26,7 +27,7 @@ class Provider(ScriptedModel):
         self.agent = self.judge = self._reply
         self._delay, self._turns, self._per_second = delay, asyncio.Semaphore(in_flight), per_second
         self._text, self._allowance, self._refilled = ("An answer. " * answer)[:answer], 0, time.monotonic()
-        self._cached, self.tally = set(), Counter()
+        self._cached, self.tally, self._serial = set(), Counter(), count()
         self.app.router.add_get("/tally", self._tell)
 
     async def _tell(self, _request):
@@ -44,7 +45,7 @@ class Provider(ScriptedModel):
                 self._cached.add(prefix)
         name = request.body["model"]
         if name == "agent":
-            return f"{request.text[-12:]}: {self._text}"
+            return f"{next(self._serial)}, {request.text[-12:]}: {self._text}"  # No run finds another's in the cache.
         if name == "pydantic":
             call = {"name": "final_result", "arguments": json.dumps(GRADES["promptfoo"])}
             return completion(None, "tool_calls", tool_calls=[{"id": "1", "type": "function", "function": call}])

@@ -37,6 +37,9 @@ order by position limit $2
 select * from runs
 where ($1::bigint is null or position < $1)
     and document is not null
+    -- Times have no index here, so the executions that they admit bound the positions.
+    and ($6::timestamptz is null or position >= (select min(sequence) * 1000000 from executions where launched_at >= $6))
+    and ($7::timestamptz is null or position < (select (max(sequence) + 1) * 1000000 from executions where launched_at < $7))
     and ($3::text is null or experiment = $3)
     and ($4::text is null or agent = $4)
     and ($5::integer is null or agent_version = $5)

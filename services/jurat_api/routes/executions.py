@@ -41,7 +41,7 @@ async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Qu
     began = monotonic()
     try:
         while (execution := await jurat.queries.execution(id)).status == "running" and monotonic() - began < wait:
-            await asyncio.sleep(min(0.1, 0.01 + (monotonic() - began) / 20))
+            await asyncio.sleep(min(0.1, 0.01 + (monotonic() - began) / 300))
     except NotFound:
         async with reaching_log():
             await deletions.require_kept(jurat.log, id)

@@ -37,6 +37,7 @@ create table runs (
 ) with (fillfactor = 70);
 create index on runs (experiment, position);
 create index on runs (agent, agent_version, position);
+create index on runs (status, position) where status not in ('pending', 'completed');
 create index on runs (scenario, position);
 create index on runs (verdict, position) where verdict is not null;
 
