@@ -48,8 +48,8 @@ def chosen_home() -> Home | None:
         raise Refusal(f"JURAT_NATS_URL is the limited login of another home than {home.path}: set JURAT_HOME to that")
     if api and api.rstrip("/") != f"http://127.0.0.1:{home.last_ports().api}":
         raise Refusal(
-            "JURAT_URL names a server, but this command works on its NATS: set JURAT_NATS_URL to an unrestricted login, such as operator, "
-            f"or unset both to work on {home.path}"
+            "JURAT_URL names a server, but this command works on its NATS: set JURAT_NATS_URL to an unrestricted "
+            f"login, or unset both to work on {home.path}"
         )
     return home
 
@@ -99,8 +99,8 @@ async def _connected(settings: BusSettings) -> AsyncIterator[Log]:
                 await log.stream.api("INFO", {})
         except TimeoutError:
             raise Unavailable(
-                "JetStream does not answer: check that NATS is up, and that JURAT_NATS_URL holds an unrestricted login, such as operator "
-                "(that of a publisher, follower or agent will not do)"
+                "JetStream does not answer: check that NATS is up, and that JURAT_NATS_URL holds an unrestricted "
+                "login (that of a publisher, follower or agent will not do)"
             ) from None
         yield log
     finally:

@@ -2,13 +2,16 @@
 
 import asyncio
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from jurat_cli.options import NO_VERDICT
 from jurat_cli.output import for_people, print_json_list, print_one, tell
 from jurat_client import AsyncClient
 from jurat_domain.execution import Execution
+
+T = TypeVar("T")
 
 
 def exit_code(executions: list[Execution]) -> int:
@@ -28,6 +31,18 @@ async def watch(client: AsyncClient, executions: list[Execution]) -> list[Execut
 
     with _progress(executions) as show:
         return list(await asyncio.gather(*map(until_ended, executions)))
+
+
+async def heard_out(launching: Awaitable[T]) -> T:
+    """Put off a Ctrl-C until the launch is answered: only then is there an execution to cancel."""
+    answer = asyncio.ensure_future(launching)
+    try:
+        return await asyncio.shield(answer)
+    except asyncio.CancelledError:
+        launched = await answer
+        if task := asyncio.current_task():
+            task.cancel()
+        return launched
 
 
 async def watch_or_cancel(client: AsyncClient, executions: list[Execution]) -> list[Execution]:

@@ -112,9 +112,7 @@ def test_two_runs_on_one_home_each_use_their_own_keys(jurat, model):
 def test_a_terminal_shows_why_an_evaluation_failed_and_no_escape_of_the_agents(jurat, model):
     model.agent = lambda _: "Fine \x1b]0;owned\x07 [bold]"
     model.judge = lambda request: (
-        verdict("no", ["Fine \x1b]0;owned\x07 [bold]"])
-        if "1" in request.body["messages"][1]["content"].split('user: "')[1][:11]
-        else quote_the_agent(request)
+        verdict("no", ["Fine \x1b]0;owned\x07 [bold]"]) if "Question 1" in request.text else quote_the_agent(request)
     )
     screen, terminal = pty.openpty()
     command = [JURAT, "run", jurat.write(project(cases(2)))]

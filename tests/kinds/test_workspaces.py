@@ -12,7 +12,7 @@ from jurat_domain.record import is_jurats
 from jurat_domain.refusals import Forbidden, NotFound, Refusal
 from jurat_domain.workspace import Workspace
 from jurat_formats.project_file import read_project
-from jurat_judge.prompt import lay_out
+from jurat_judge.layout import lay_out
 from tests.support.projects import asked, checked, printing, project, script
 
 

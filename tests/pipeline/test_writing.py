@@ -61,8 +61,8 @@ async def test_a_document_becomes_an_experiment_and_is_kept_nowhere(writing, mod
     assert ("plan" in tables, "A-1042" in stored, "writing failed" in logs) == (True, True, True)
     assert "Zanzibar" not in tables + stored + logs + drafted.model_dump_json()
     streams = {s.config.name: s.state for s in await writing.log.stream.client.jetstream().streams_info()}
-    assert streams.keys() == {"JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX"}
-    assert streams["JURAT_INBOX"].last_seq == 0
+    assert streams.keys() == {"JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS"}
+    assert streams["JURAT_INBOX"].last_seq == streams["JURAT_TICKETS"].last_seq == 0
 
 
 async def test_additions_get_free_ids_and_repeat_nothing(writing, model):

@@ -23,12 +23,12 @@ def _redo_command(name: str, purpose: str) -> None:
         as_json: Json = False,
     ) -> int:
         from jurat_cli.session import connected
-        from jurat_cli.watching import report, watch_or_cancel
+        from jurat_cli.watching import heard_out, report, watch_or_cancel
 
         options = {"judge": judge, "concurrency": concurrency, "max_cost": max_cost, "patience": patience}
         async with connected("work") as client:
             launch = client.rejudge if name == "rejudge" else client.retry
-            launched = await launch(id, default_judge=os.environ.get("JURAT_JUDGE") or None, **options)
+            launched = await heard_out(launch(id, default_judge=os.environ.get("JURAT_JUDGE") or None, **options))
             (ended,) = await watch_or_cancel(client, [launched])
             return await report(client, ended, as_json)
 

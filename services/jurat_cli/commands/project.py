@@ -65,7 +65,7 @@ async def run(
     from jurat_cli.gate import Gate
     from jurat_cli.output import tell
     from jurat_cli.session import connected
-    from jurat_cli.watching import watch_or_cancel
+    from jurat_cli.watching import heard_out, watch_or_cancel
     from jurat_domain.project import ProjectLaunch
     from jurat_formats.project_file import blaming, read_project
 
@@ -85,7 +85,7 @@ async def run(
     gate = Gate(file, baseline, save, junit, summary, html)
     async with connected("work") as client:
         with blaming(file):
-            applied = await client.apply(request)
+            applied = await heard_out(client.apply(request))
         del request
         for hint in applied.hints:
             tell(hint)

@@ -1,7 +1,6 @@
 """Scenarios from a document, a table or an agent. The request lasts while the model writes, so nothing is kept."""
 
 import asyncio
-import json
 from contextlib import suppress
 
 from fastapi import Response
@@ -20,6 +19,7 @@ from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal
 from jurat_domain.tables import TableOptions
 from jurat_formats.cases import read_cases
+from jurat_formats.documents import decode
 
 router = page_router()
 
@@ -105,16 +105,9 @@ async def _save(
             )
         return await jurat.write(tables.import_table(jurat.log, key, id, content, TableOptions(name=name, judge=judge)))
     request = DocumentRequest(
-        experiment=id, scenario=scenario, text=_text(content), judge=judge, default_judge=jurat.settings.judge
+        experiment=id, scenario=scenario, text=decode(content), judge=judge, default_judge=jurat.settings.judge
     )
     return await jurat.write(drafts.finish(jurat.log, key, await drafts.from_document(jurat.log, key, request)))
-
-
-def _text(content: bytes) -> str:
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        raise Refusal("The file is not UTF-8 text: save it in that encoding, or paste its text.") from None
 
 
 def _refusal(error: Refusal | ValidationError) -> Refusal:
