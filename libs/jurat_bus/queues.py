@@ -10,11 +10,11 @@ from jurat_bus.log import Log, Stored
 from jurat_bus.roll import present
 from jurat_bus.stream import Message
 from jurat_bus.worker import Queue, Worker
-from jurat_domain.events import ExecutionEvent, RunEnded, RunEvent, RunFailed, RunQueued
+from jurat_domain.events import ExecutionEvent, RunEvent
 from jurat_domain.refusals import NotFound
 from jurat_domain.waiting import Presence, Wait
 from jurat_domain.webhooks import Webhook
-from jurat_telemetry import metrics, traces
+from jurat_telemetry import traces
 
 IMPORTER = Queue("importer", [f"{subjects.INBOX}.>"])
 SCHEDULER = Queue("scheduler", [subjects.execution("*", "launched")])
@@ -61,18 +61,6 @@ async def work(
         span = traces.span(queue.name, event.run_id) if isinstance(event, RunEvent) else nullcontext()
         with span, suppress(NotFound):  # An event of an execution that the log does not hold needs no work.
             await handle(stored, again)
-        # Every ending comes by this queue, whoever appended it.
-        if queue is VERDICT and isinstance(event, RunEnded):
-            await _report_ending(log, event)
 
     async with present(log, lambda: Presence(service=queue.name, waits=waits())):
         await Worker(log.stream, queue, decode_and_handle, capacity, log.ack_wait).run(grace)
-
-
-async def _report_ending(log: Log, ended: RunEnded) -> None:
-    status = ended.status if isinstance(ended, RunFailed) else "completed"
-    if traces.tracer:
-        queued = await log.last(subjects.run(ended.run_id, "queued.>"), RunQueued)
-        traces.tracer.root(ended.run_id, status, (queued or ended).at, ended.at)
-    if metrics.meters:
-        metrics.meters.runs.labels(status).inc()

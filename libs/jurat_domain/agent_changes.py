@@ -1,6 +1,8 @@
 """What differs between two agent versions."""
 
+import json
 from collections.abc import Iterator
+from difflib import unified_diff
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue
@@ -13,6 +15,12 @@ class FieldChange(Model):
     field: str = Field(description="Its path in the definition, with dots.")
     base: JsonValue
     new: JsonValue
+
+    def lines(self) -> list[str]:
+        """Each begins with "-", "+" or a space."""
+        values = (self.base, self.new)
+        before, after = (v.split("\n") if isinstance(v, str) else [json.dumps(v, ensure_ascii=False)] for v in values)
+        return [" …" if line.startswith("@@") else line for line in list(unified_diff(before, after, n=1))[3:]]
 
 
 class AgentChanges(Model):

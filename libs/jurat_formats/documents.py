@@ -28,6 +28,10 @@ _HINTS = {
 
 
 def read_text(path: Path) -> str:
+    return decode(read_bytes(path))
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -35,7 +39,7 @@ def read_text(path: Path) -> str:
         raise Refusal(f"cannot be read: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise TooLarge(f"is larger than the limit of {MAX_BYTES // 1_000_000} MB")
-    return decode(content)
+    return content
 
 
 def decode(content: bytes) -> str:

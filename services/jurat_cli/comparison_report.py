@@ -1,8 +1,6 @@
 """A comparison, as a person reads it."""
 
-import json
 from collections.abc import Sequence
-from difflib import unified_diff
 
 from rich.console import Console
 from rich.text import Text
@@ -86,9 +84,7 @@ def _print_pair(pair: AgentComparison) -> None:
 
 
 def _print_change(change: FieldChange) -> None:
-    values = (change.base, change.new)
-    before, after = (v.splitlines() if isinstance(v, str) else [json.dumps(v, ensure_ascii=False)] for v in values)
-    lines = [line for line in list(unified_diff(before, after, n=0))[2:] if not line.startswith("@@")]
+    lines = [line for line in change.lines() if line[0] != " "]
     _say(f"{change.field}:")
     for line in lines[:SHOWN]:
         _say(f"  {line[0]} {shorten(line[1:], 600)}", "red" if line[0] == "-" else "green")

@@ -45,8 +45,8 @@ class Judge:
 
     async def judge(self, run: RunCompleted) -> None:
         plan = await plan_of(self._log, run.execution)
-        if plan.judge and plan.judge.prompt_version != PROMPT_VERSION:
-            raise NotNow  # It is for a replica of another release.
+        if plan.judge and plan.judge.prompt_version > PROMPT_VERSION:
+            raise NotNow  # It is for a replica of a newer release.
         evaluations = plan.slot(run.slot).scenario.all_evaluations()
         questions = sum(evaluation.check is None for evaluation in evaluations)
         hearing = Hearing(run.record, plan.experiment.context, questions, self._topics.about)
@@ -82,6 +82,8 @@ class Judge:
         askers = [Asker(self._models, model, plan.patience) for model in plan.judge.voters]
         turns = self._turns.setdefault(execution, asyncio.Semaphore(plan.concurrency))
         try:
+            if plan.judge.prompt_version < PROMPT_VERSION:
+                raise Halting("an upgrade has changed its prompt since the launch; retry the execution")
             async with self._stops.guard(execution), turns:
                 result = await hearing.ask(evaluation, askers)
         except Stopped as stop:

@@ -10,11 +10,12 @@ from jurat_bus.log import Log, Stored, now
 from jurat_commands.deletions import erase_runs
 from jurat_commands.plans import plan_of
 from jurat_commands.stops import Stops
-from jurat_domain.events import EvaluationJudged, ExecutionDeleted, ExecutionFinished, RunEvent, RunFailed
+from jurat_domain.events import EvaluationJudged, ExecutionDeleted, ExecutionFinished, RunEnded, RunEvent, RunFailed
 from jurat_domain.progress import verdict_computed
 from jurat_domain.results import EvaluationResult
 from jurat_domain.scoring import Decision, decide_run
 from jurat_domain.standing import candidates
+from jurat_verdict.endings import report_ending
 from jurat_verdict.standings import Standings
 
 
@@ -28,6 +29,8 @@ async def serve(log: Log) -> None:
             await erase_runs(log, event.execution)
         else:
             await verdicts.handle(stored)
+        if isinstance(event, RunEnded):
+            await report_ending(log, event)
 
     async with stops.watching(log):
         await queues.work(log, queues.VERDICT, handle, capacity=1000, grace=1)

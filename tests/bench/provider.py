@@ -43,7 +43,7 @@ class Provider(ScriptedModel):
                 prefix = self._bill(request)
                 await asyncio.sleep(self._delay)
                 self._cached.add(prefix)
-        name = request.body["model"]
+        name = request.body.get("model", "agent")
         if name == "agent":
             return f"{next(self._serial)}, {request.text[-12:]}: {self._text}"  # No run finds another's in the cache.
         if name == "pydantic":

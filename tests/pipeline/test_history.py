@@ -7,6 +7,7 @@ import pytest
 
 from jurat_bus.log import now
 from jurat_domain.events import ExecutionDeleted, RunCompleted, RunEvent
+from jurat_domain.plan import PROMPT_VERSION
 from jurat_domain.record import Said
 from jurat_domain.refusals import Conflict, NotFound
 from tests.support.model import echo, quote_the_agent, refusal
@@ -121,3 +122,10 @@ async def test_a_retry_whose_parent_is_deleted_runs_no_agent(cluster, model):
     await cluster.start("scheduler")
 
     assert ((await cluster.wait(retry.id)).reason, len(model.requests)) == ("its parent was deleted", 3)
+
+
+async def test_an_upgrade_of_the_judges_prompt_halts_what_was_pinned_to_the_old_one(cluster, model, monkeypatch):
+    monkeypatch.setattr("jurat_judge.judge.PROMPT_VERSION", PROMPT_VERSION + 1)
+    execution, _ = await cluster.run(project(cases(2)))
+
+    assert (execution.status, "retry" in execution.reason, model.calls("judge")) == ("halted", True, [])

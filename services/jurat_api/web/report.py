@@ -5,7 +5,6 @@ from base64 import b64encode
 from dataclasses import dataclass
 from importlib.resources import files
 
-from jurat_api.web.differences import changed_lines
 from jurat_api.web.excerpts import Room
 from jurat_api.web.rendering import bundle, render
 from jurat_api.web.run_view import RunView
@@ -28,7 +27,7 @@ def document(parts: list[Part], with_baseline: bool) -> bytes:
     policy = (
         f"default-src 'none'; style-src {_hash(css)}; script-src {_hash(script)}; base-uri 'none'; form-action 'none'"
     )
-    own = {"css": css, "script": script, "policy": policy, "changed_lines": changed_lines}
+    own = {"css": css, "script": script, "policy": policy}
     return render("report.html", parts=parts, with_baseline=with_baseline, key=None, **own).encode(errors="replace")
 
 

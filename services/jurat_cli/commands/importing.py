@@ -63,25 +63,17 @@ async def import_(
 def _read(file: Path) -> bytes | str:
     """A table's bytes, or a document's text."""
     from jurat_domain.drafts import MAX_DOCUMENT
-    from jurat_domain.limits import MAX_BYTES
-    from jurat_domain.refusals import Refusal
     from jurat_formats.cases import read_cases
-    from jurat_formats.documents import read_text
+    from jurat_formats.documents import decode, read_bytes
     from jurat_formats.project_file import blaming
 
     with blaming(file):
-        try:
-            with file.open("rb") as opened:
-                content = opened.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise Refusal(f"cannot be read: {error.strerror}") from None
-        if len(content) > MAX_BYTES:
-            raise Refusal(f"is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+        content = read_bytes(file)
     # What is too long for a document in any encoding is read only once, by the server.
     if len(content) > 4 * (MAX_DOCUMENT + 1) or read_cases(file.name, content) is not None:
         return content
     with blaming(file):
-        return read_text(file)
+        return decode(content)
 
 
 async def _revision(client: "AsyncClient", experiment: str) -> int | None:

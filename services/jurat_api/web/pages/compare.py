@@ -6,7 +6,6 @@ from fastapi import Query, Response
 
 from jurat_api.backend import Backend, Jurat, reaching_log
 from jurat_api.routes.comparisons import get_outcomes
-from jurat_api.web.differences import changed_lines
 from jurat_api.web.excerpts import Room
 from jurat_api.web.pages.run import view_of
 from jurat_api.web.visit import Visit, Visitor, page_router
@@ -67,7 +66,6 @@ async def compare_page(
         flip=flip,
         views=[await view_of(jurat, id, _ROOM) for id in runs[flip]] if runs else [],
         asked={name: value for name, value in asked.items() if value},
-        changed_lines=changed_lines,
     )
 
 
