@@ -89,7 +89,8 @@ class Execution(Reliability):
         self.active_at = event.at
         match event:
             case RunSpent(copied_from=None):
-                self.user_usage += event.user_usage or Usage()
+                if event.user_usage:
+                    self.user_usage += event.user_usage
                 self.agent_usage += event.usage
                 self._agent(event.slot).agent_usage += event.usage
             case EvaluationJudged():

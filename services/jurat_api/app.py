@@ -31,7 +31,7 @@ from jurat_views.database import open_database
 from jurat_views.queries import Queries
 
 
-def build() -> FastAPI:
+def build(web: bool = True) -> FastAPI:
     # FastAPI silences this itself, but not for models that are built on first use, as ours are.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     # The documentation pages would load their scripts from another host.
@@ -43,7 +43,7 @@ def build() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         strict_content_type=False,
     )
-    for package in (routes, pages):
+    for package in (routes, pages) if web else (routes,):
         for module in iter_modules(package.__path__, f"{package.__name__}."):
             app.include_router(import_module(module.name).router)
     answer_with_problems(app)
@@ -63,7 +63,8 @@ class _Server(uvicorn.Server):
 
 
 async def serve(log: Log) -> None:
-    settings, secrets, app = ApiSettings(), Secrets(os.environ), build()
+    settings, secrets = ApiSettings(), Secrets(os.environ)
+    app = build(settings.web)
     async with open_database(settings.postgres_url.get_secret_value(), connections=10) as database:
         app.state.backend = Backend(
             log, Queries(database), settings, secrets, Inbox(log, secrets, settings.judge), Waits(log)

@@ -30,6 +30,7 @@ class ApiSettings(LaunchSettings):
     postgres_url: PostgresUrl
     host: str = "127.0.0.1"
     port: int = 8420
+    web: bool = True
     admin_key: SecretStr | None = Field(None, min_length=16)
     """Always valid, with the admin role. It makes the first keys."""
 

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 logger = structlog.get_logger()
 
-BUSY_PAUSE = 0.03
-"""Under load, a short wait makes batches larger and so cheaper."""
+PAUSE_PER_EVENT, LONGEST_PAUSE = 0.001, 0.12
+"""Under load, a wait makes batches larger, and a run is then written once and not for each of its events."""
 
 
 class ProjectorSettings(Settings):
@@ -89,8 +89,8 @@ async def _project(log: Log, database: Database, reached: int, loop: Loop) -> No
                 return
             loop.turn()
             reached = batch[-1].sequence if batch else reached
-            if at_end and len(batch) > 5:
-                await asyncio.sleep(BUSY_PAUSE)
+            if at_end:
+                await asyncio.sleep(min(LONGEST_PAUSE, PAUSE_PER_EVENT * len(batch)))
 
 
 async def _commit(database: Database, batch: list[Stored], reached: int) -> bool:

@@ -23,13 +23,13 @@ def fresh_jurat(**env):
         yield Jurat(Path(folder), **env)
 
 
-def timed(jurat, *arguments):
-    """Seconds, the peak megabytes of all its processes together (PSS where there is one), and its output."""
+def timed(jurat, *arguments, weigh=False):
+    """Seconds, the peak megabytes of all its processes together (PSS; weighing takes CPU), and its output."""
     began, peak = time.monotonic(), 0
     process = jurat.start(*arguments)
     while True:
         with suppress(subprocess.TimeoutExpired):
-            stdout, stderr = process.communicate(timeout=0.5)
+            stdout, stderr = process.communicate(timeout=1 if weigh else None)
             assert process.returncode == 0, stderr + stdout
             return time.monotonic() - began, peak / 1e6, json.loads(stdout)
         with suppress(psutil.Error):

@@ -9,7 +9,7 @@ def measure(count, prefix="openai"):
     """A model named hosted_vllm/ goes through LiteLLM."""
     file = project(cases(count), BOT | {"model": f"{prefix}/agent"}, concurrency=64, judge={"model": f"{prefix}/judge"})
     with provider() as env, fresh_jurat(**env, HOSTED_VLLM_API_BASE=env["OPENAI_BASE_URL"]) as jurat:
-        seconds, megabytes, result = timed(jurat, "run", yaml_file(jurat, file))
+        seconds, megabytes, result = timed(jurat, "run", yaml_file(jurat, file), weigh=True)
     assert result["data"][0]["counts"]["passed"] == count
     print(
         f"{count:,} cases by {prefix}/: {seconds:.1f} s, {count / seconds:.0f} a second, {megabytes:.0f} MB", flush=True

@@ -14,11 +14,11 @@ from jurat_cli.stack.postgres import Postgres, postgres_programs
 from jurat_client import AsyncClient
 from jurat_domain.refusals import Conflict
 
-_WORKERS = ["runner", "importer"]
+_WORKERS = ["runner", "importer", "verdict"]
 SERVICES = {
     "records": ["api", "projector"],
     "scheduling": ["api", "projector", "scheduler"],
-    "work": ["api", "projector", "scheduler", "verdict", "notifier", "judge", *_WORKERS],
+    "work": ["api", "projector", "scheduler", "notifier", "judge", *_WORKERS],
 }
 
 
@@ -83,6 +83,7 @@ def _service_processes(home: Home, services: list[str], ports: Ports, lasting: b
     if not lasting:
         # It would use up an instant, spend its command's keys on it, and end before the execution does.
         front["JURAT_FIRE_SCHEDULES"] = "false"
+        front["JURAT_WEB"] = "false"  # Nobody has its address, and it takes time to load.
     groups = (
         ("core", [name for name in services if name not in _WORKERS], shared | front),
         ("workers", [name for name in services if name in _WORKERS], shared),
