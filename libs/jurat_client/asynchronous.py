@@ -6,7 +6,7 @@ from types import NoneType
 from typing import TypeVar
 from uuid import uuid4
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from jurat_client.comparisons import Comparisons
 from jurat_client.following import Following
@@ -28,7 +28,7 @@ from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, Run
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.record import Step, Transcript
 from jurat_domain.redo import RedoOptions
-from jurat_domain.refusals import Refusal
+from jurat_domain.refusals import refusing_invalid
 from jurat_domain.run import Run
 from jurat_domain.versions import AgentVersion
 
@@ -36,10 +36,8 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def _with(shape: type[M], given: BaseModel | None, keywords: dict[str, object]) -> M:
-    try:
+    with refusing_invalid():
         return shape.model_validate((vars(given) if given else {}) | keywords)
-    except ValidationError as error:
-        raise Refusal.of(error.errors()) from None
 
 
 def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:

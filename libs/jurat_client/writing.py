@@ -3,11 +3,10 @@
 from typing import Any
 
 import httpx
-from pydantic import ValidationError
 
 from jurat_client.transport import Transport
 from jurat_domain.drafts import MAX_SECONDS, DocumentRequest, Drafted, DraftRequest, GenerateRequest
-from jurat_domain.refusals import Refusal
+from jurat_domain.refusals import refusing_invalid
 
 
 class Writing(Transport):
@@ -40,8 +39,6 @@ class Writing(Transport):
         return await self._draft("/drafts/agent", GenerateRequest, agent=agent, count=count, **target)
 
     async def _draft(self, path: str, shape: type[DraftRequest], **fields: Any) -> Drafted:
-        try:
+        with refusing_invalid():
             body = shape(**fields).model_dump_json(exclude_none=True)
-        except ValidationError as error:
-            raise Refusal.of(error.errors()) from None
         return await self._send("POST", path, Drafted, content=body, timeout=httpx.Timeout(MAX_SECONDS + 90, connect=5))

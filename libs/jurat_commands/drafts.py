@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate
 
-from pydantic import ValidationError
-
 from jurat_bus.briefs import hand_over
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments
@@ -16,7 +14,7 @@ from jurat_domain.drafting import Draft, scenario_of
 from jurat_domain.drafts import MAX_DOCUMENT, DocumentRequest, Drafted, DraftRequest, GenerateRequest
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
-from jurat_domain.refusals import NotFound, Refusal, TooLarge
+from jurat_domain.refusals import NotFound, Refusal, TooLarge, refusing_invalid
 from jurat_domain.text import shorten
 from jurat_domain.written import Brief, Written
 
@@ -59,10 +57,8 @@ async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
         revision = saved.revision
         experiment = Experiment.model_construct(**{k: v for k, v in vars(saved).items() if k != "revision"})
     else:
-        try:
+        with refusing_invalid():
             experiment = draft.join(await _known(log, request.experiment))
-        except ValidationError as error:
-            raise Refusal.of(error.errors()) from None
     return Drafted(
         experiment=experiment, revision=revision, added=draft.added, notes=draft.notes, usage=draft.written.usage
     )

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 
-from pydantic import ValidationError
-
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
 from jurat_bus.stream import Message
@@ -14,7 +12,7 @@ from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.overwrites import refusal_to_overwrite
 from jurat_domain.project import ProjectExperiment
-from jurat_domain.refusals import NotFound, Refusal
+from jurat_domain.refusals import NotFound, refusing_invalid
 from jurat_domain.workspace import Workspace
 
 
@@ -119,10 +117,8 @@ async def edit(
     key.require("editor", "edit an experiment")
     while True:
         known, sequence = await _current(log, experiment_id)
-        try:
+        with refusing_invalid():
             experiment = Experiment.model_validate({k: v for k, v in vars(change(known)).items() if k != "revision"})
-        except ValidationError as error:
-            raise Refusal.of(error.errors()) from None
         _require_role(key, known, experiment)
         if known and _is_same(known, experiment):
             return known

@@ -2,14 +2,12 @@
 
 import asyncio
 
-from pydantic import ValidationError
-
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments
 from jurat_domain.drafts import MAX_DOCUMENT, Drafted
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
-from jurat_domain.refusals import NotFound, Refusal
+from jurat_domain.refusals import NotFound, Refusal, refusing_invalid
 from jurat_domain.tables import TableOptions, with_agent, with_cases
 from jurat_formats.cases import read_cases
 
@@ -33,10 +31,8 @@ async def import_table(log: Log, key: Key, experiment_id: str, content: bytes, o
         known = await experiments.current(log, experiment_id)
     except NotFound:
         known = None
-    try:
+    with refusing_invalid():
         Experiment.model_validate({k: v for k, v in vars(change(known)).items() if k != "revision"})
-    except ValidationError as error:
-        raise Refusal.of(error.errors()) from None
     return drafts[-1]
 
 

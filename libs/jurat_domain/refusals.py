@@ -1,10 +1,11 @@
 """Why a request was turned down, in words for the person who made it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from jurat_domain.base import ID, Model
 from jurat_domain.text import shorten
@@ -42,6 +43,15 @@ class Refusal(Exception):
 
     def under(self, *path: str | int) -> Self:
         return type(self)(*(Fault(path=[*path, *f.path], cause=f.cause) for f in self.faults))
+
+
+@contextmanager
+def refusing_invalid() -> Iterator[None]:
+    """Raise a failed validation as a Refusal."""
+    try:
+        yield
+    except ValidationError as error:
+        raise Refusal.of(error.errors()) from None
 
 
 class Unauthenticated(Refusal):

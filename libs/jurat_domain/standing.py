@@ -9,7 +9,7 @@ from jurat_domain.versions import split_selector
 
 def full_selector(selector: str) -> str:
     agent, choice = split_selector(selector)
-    return f"{agent}@{choice or 'latest'}"
+    return f"{agent}@{choice}"
 
 
 def may_stand(ended: ExecutionFinished | Execution) -> bool:

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from jurat_domain.project import ApplyRequest, Project
-from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.refusals import Refusal, TooLarge, refusing_invalid
 from jurat_domain.workspace import Pinned
 from jurat_formats.agent_cards import with_card_version
 from jurat_formats.documents import lines_of, parse_document, read_text
@@ -20,10 +18,8 @@ def read_project(path: Path) -> ApplyRequest:
         document = parse_document(read_text(path), is_json=path.suffix.lower() == ".json")
         if document is None:
             raise Refusal("is empty")
-        try:
+        with refusing_invalid():
             project = Project.model_validate(document)
-        except ValidationError as error:
-            raise Refusal.of(error.errors()) from None
         sources = {}
         for position, agent in enumerate(project.agents):
             try:

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from jurat_domain.base import Model, require_unique
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.outcomes import Outcomes
-from jurat_domain.refusals import Refusal
+from jurat_domain.refusals import Refusal, refusing_invalid
 from jurat_domain.text import parse_json
 from jurat_formats.documents import read_text
 
@@ -47,7 +47,5 @@ def _parse(text: str) -> SavedResults:
         raise Refusal("was not written by `jurat run --save`")
     if document.get("version") != 1:
         raise Refusal("has a format version that this Jurat does not know: upgrade, or save it again")
-    try:
+    with refusing_invalid():
         return SavedResults.model_validate(document, extra="ignore")
-    except ValidationError as error:
-        raise Refusal.of(error.errors()) from None

@@ -1,6 +1,7 @@
 """What the commands share: options, exit codes, and how a refusal is shown."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Coroutine
 from typing import Annotated, ParamSpec
@@ -25,6 +26,10 @@ Judge = Annotated[str | None, Option(help="The judge model, as provider/model. D
 Patience = Annotated[
     float, Option(envvar="JURAT_PATIENCE", help="Seconds to wait for a provider that does not answer.")
 ]
+
+
+def default_judge() -> str | None:
+    return os.environ.get("JURAT_JUDGE") or None
 
 
 def group(purpose: str) -> typer.Typer:

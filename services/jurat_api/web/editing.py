@@ -6,13 +6,13 @@ from collections.abc import Collection
 from itertools import chain, count
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from jurat_api.web.merging import Fields, as_sent, row, rows
 from jurat_domain.checks import CHECKS
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
-from jurat_domain.refusals import Refusal
+from jurat_domain.refusals import Refusal, refusing_invalid
 from jurat_domain.text import parse_json
 
 M = TypeVar("M", bound=BaseModel)
@@ -118,10 +118,8 @@ def _values(known: BaseModel | None, names: Collection[str], fields: Fields) -> 
 
 
 def _valid(kind: type[M], values: dict[str, Any]) -> M:
-    try:
+    with refusing_invalid():
         return kind.model_validate(values)
-    except ValidationError as error:
-        raise Refusal.of(error.errors()) from None
 
 
 def _json(value: object) -> str:

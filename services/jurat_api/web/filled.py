@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from pydantic import ValidationError
-
 from jurat_domain.base import Model
-from jurat_domain.refusals import Refusal
+from jurat_domain.refusals import refusing_invalid
 
 M = TypeVar("M", bound=Model)
 
@@ -14,7 +12,5 @@ M = TypeVar("M", bound=Model)
 def filled(kind: type[M], typed: Mapping[str, object]) -> M:
     """A field that was left blank counts as not given."""
     trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in typed.items()}
-    try:
+    with refusing_invalid():
         return kind.model_validate({name: value for name, value in trimmed.items() if value != ""})
-    except ValidationError as error:
-        raise Refusal.of(error.errors()) from None

@@ -1,4 +1,3 @@
-import os
 import sys
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from jurat_cli.options import (
     Repetitions,
     Scenarios,
     command,
+    default_judge,
     group,
 )
 
@@ -48,7 +48,7 @@ async def launch(
         concurrency=concurrency,
         max_cost=max_cost,
         judge=judge,
-        default_judge=os.environ.get("JURAT_JUDGE") or None,
+        default_judge=default_judge(),
         patience=patience,
     )
     async with connected() as client:

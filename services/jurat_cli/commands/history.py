@@ -1,12 +1,11 @@
 """The commands of `jurat executions` that build on an ended one, or delete it."""
 
-import os
 from typing import Annotated
 
 from typer import Option
 
 from jurat_cli.commands.executions import Id, app
-from jurat_cli.options import Concurrency, Json, MaxCost, Patience, command
+from jurat_cli.options import Concurrency, Json, MaxCost, Patience, command, default_judge
 
 OtherJudge = Annotated[str | None, Option(help="Ask this model, as provider/model, every question anew.")]
 
@@ -28,7 +27,7 @@ def _redo_command(name: str, purpose: str) -> None:
         options = {"judge": judge, "concurrency": concurrency, "max_cost": max_cost, "patience": patience}
         async with connected("work") as client:
             launch = client.rejudge if name == "rejudge" else client.retry
-            launched = await heard_out(launch(id, default_judge=os.environ.get("JURAT_JUDGE") or None, **options))
+            launched = await heard_out(launch(id, default_judge=default_judge(), **options))
             (ended,) = await watch_or_cancel(client, [launched])
             return await report(client, ended, as_json)
 

@@ -1,12 +1,11 @@
 """Adding scenarios from a table or a document."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from jurat_cli.options import Json, command
+from jurat_cli.options import Json, command, default_judge
 
 if TYPE_CHECKING:
     from jurat_client import AsyncClient
@@ -47,7 +46,7 @@ async def import_(
         else:
             if agent and not out:
                 await client.agent(agent)
-            default = os.environ.get("JURAT_JUDGE") or None
+            default = default_judge()
             drafted = await client.import_document(
                 content, experiment=experiment, scenario=scenario, judge=judge, default_judge=default, save=not out
             )

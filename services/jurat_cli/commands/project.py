@@ -1,14 +1,24 @@
 """Commands on a project file."""
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from jurat_cli.options import Agents, Concurrency, Json, Judge, MaxCost, Patience, Repetitions, Scenarios, command
+from jurat_cli.options import (
+    Agents,
+    Concurrency,
+    Json,
+    Judge,
+    MaxCost,
+    Patience,
+    Repetitions,
+    Scenarios,
+    command,
+    default_judge,
+)
 
 if TYPE_CHECKING:
     from jurat_domain.project import Applied
@@ -79,7 +89,7 @@ async def run(
         concurrency=concurrency,
         max_cost=max_cost,
         judge=judge,
-        default_judge=os.environ.get("JURAT_JUDGE") or None,
+        default_judge=default_judge(),
         patience=patience,
     )
     gate = Gate(file, baseline, save, junit, summary, html)
@@ -101,7 +111,7 @@ async def apply(file: File = DEFAULT_FILE, overwrite: Overwrite = False, as_json
 
     request = read_project(file)
     request.overwrite = overwrite
-    request.default_judge = os.environ.get("JURAT_JUDGE") or None
+    request.default_judge = default_judge()
     async with connected() as client:
         with blaming(file):
             applied = await client.apply(request)

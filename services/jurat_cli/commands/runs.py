@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jurat_cli.options import Concurrency, Json, Judge, Patience, command, group
+from jurat_cli.options import Concurrency, Json, Judge, Patience, command, default_judge, group
 
 app = group("Read single runs, and judge recorded ones.")
 
@@ -62,7 +62,6 @@ async def import_(
     as_json: Json = False,
 ) -> int:
     """Judge recorded runs as one execution. The nth file is repetition n. Exits as `jurat run` does."""
-    import os
 
     from jurat_cli.session import connected
     from jurat_cli.transcript_files import TranscriptFiles
@@ -77,7 +76,7 @@ async def import_(
         revision=revision,
         concurrency=concurrency,
         judge=judge,
-        default_judge=os.environ.get("JURAT_JUDGE") or None,
+        default_judge=default_judge(),
         patience=patience,
     )
     async with connected("work") as client:

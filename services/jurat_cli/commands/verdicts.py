@@ -1,9 +1,8 @@
-import os
 from typing import Annotated
 
 from typer import Option
 
-from jurat_cli.options import NO_VERDICT, Json, command, group
+from jurat_cli.options import NO_VERDICT, Json, command, default_judge, group
 
 app = group("Read standing verdicts.")
 
@@ -21,7 +20,7 @@ async def show(
     from jurat_cli.output import print_all, tell
     from jurat_cli.session import connected
 
-    judge = os.environ.get("JURAT_JUDGE") or None
+    judge = default_judge()
     asked: list[str | None] = [*agents] if agents else [None]
     async with connected() as client:
         verdicts = [v for agent in asked async for v in client.verdicts(experiment, agent=agent, default_judge=judge)]

@@ -1,10 +1,9 @@
-import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from jurat_cli.options import Json, command
+from jurat_cli.options import Json, command, default_judge
 
 
 @command
@@ -33,7 +32,7 @@ async def generate(
         if out.exists():
             raise Refusal(f"{out} exists already: give --out a new file")
         result_files.require_writable(out)
-    base, default = None, os.environ.get("JURAT_JUDGE") or None
+    base, default = None, default_judge()
     async with connected("work") as client:
         with suppress(NotFound):
             base = (await client.experiment(experiment)).revision if out else None
