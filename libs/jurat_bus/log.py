@@ -75,9 +75,14 @@ class Log:
         return await self.stream.last(subject) is not None
 
     async def last(self, subject: str, kind: type[E], records: bool = True) -> E | None:
-        message = await self.stream.last(subject)
-        event = message and (await self.decode(message, records)).event
-        return event if isinstance(event, kind) else None
+        return (await self.latest(subject, kind, records))[0]
+
+    async def latest(self, subject: str, kind: type[E], records: bool = True) -> tuple[E | None, int]:
+        """The last event of a subject, and the `after` with which to append the next."""
+        if (message := await self.stream.last(subject)) is None:
+            return None, 0
+        event = (await self.decode(message, records)).event
+        return event if isinstance(event, kind) else None, message.sequence
 
     async def head(self) -> int:
         """The sequence of the last event. ">" is quick, but finds nothing if the very last one was erased."""
