@@ -4,10 +4,13 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Coroutine
-from typing import Annotated, ParamSpec
+from typing import TYPE_CHECKING, Annotated, ParamSpec
 
 import typer
 from typer import Option
+
+if TYPE_CHECKING:
+    from jurat_domain.launch import LaunchOptions
 
 P = ParamSpec("P")
 
@@ -32,6 +35,29 @@ def default_judge() -> str | None:
     return os.environ.get("JURAT_JUDGE") or None
 
 
+def launch_options(
+    scenarios: Scenarios,
+    agents: Agents,
+    repetitions: Repetitions,
+    concurrency: Concurrency,
+    max_cost: MaxCost,
+    judge: Judge,
+    patience: Patience,
+) -> "LaunchOptions":
+    from jurat_domain.launch import LaunchOptions
+
+    return LaunchOptions(
+        scenarios=scenarios or [],
+        agents=agents or [],
+        repetitions=repetitions,
+        concurrency=concurrency,
+        max_cost=max_cost,
+        judge=judge,
+        default_judge=default_judge(),
+        patience=patience,
+    )
+
+
 def group(purpose: str) -> typer.Typer:
     return typer.Typer(
         help=purpose,
@@ -49,15 +75,13 @@ def command(function: Callable[P, Coroutine[None, None, int | None]]) -> Callabl
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         import asyncio
 
-        from pydantic import ValidationError
-
         from jurat_cli.output import printable
-        from jurat_domain.refusals import Refusal, Unavailable
+        from jurat_domain.refusals import Refusal, Unavailable, refusing_invalid
 
         try:
-            code = asyncio.run(function(*args, **kwargs))
-        except (Refusal, ValidationError) as error:
-            refusal = error if isinstance(error, Refusal) else Refusal.of(error.errors())
+            with refusing_invalid():
+                code = asyncio.run(function(*args, **kwargs))
+        except Refusal as refusal:
             sys.stderr.writelines(f"jurat: {printable(str(fault))}\n" for fault in refusal.faults)
             code = NO_VERDICT if isinstance(refusal, Unavailable) else BAD_INPUT
         raise typer.Exit(code or 0)

@@ -13,8 +13,8 @@ from jurat_cli.options import (
     Repetitions,
     Scenarios,
     command,
-    default_judge,
     group,
+    launch_options,
 )
 
 app = group("Launch, follow and read executions.")
@@ -39,18 +39,8 @@ async def launch(
     """Launch a saved experiment, and return at once."""
     from jurat_cli.output import print_one
     from jurat_cli.session import connected
-    from jurat_domain.launch import LaunchOptions
 
-    options = LaunchOptions(
-        scenarios=scenarios or [],
-        agents=agents or [],
-        repetitions=repetitions,
-        concurrency=concurrency,
-        max_cost=max_cost,
-        judge=judge,
-        default_judge=default_judge(),
-        patience=patience,
-    )
+    options = launch_options(scenarios, agents, repetitions, concurrency, max_cost, judge, patience)
     async with connected() as client:
         execution = await client.launch(experiment, options)
         print_one(

@@ -18,6 +18,7 @@ from jurat_cli.options import (
     Scenarios,
     command,
     default_judge,
+    launch_options,
 )
 
 if TYPE_CHECKING:
@@ -81,17 +82,8 @@ async def run(
 
     request = read_project(file)
     request.overwrite = overwrite
-    request.launch = ProjectLaunch(
-        experiments=experiments or [],
-        scenarios=scenarios or [],
-        agents=agents or [],
-        repetitions=repetitions,
-        concurrency=concurrency,
-        max_cost=max_cost,
-        judge=judge,
-        default_judge=default_judge(),
-        patience=patience,
-    )
+    options = launch_options(scenarios, agents, repetitions, concurrency, max_cost, judge, patience)
+    request.launch = ProjectLaunch(**vars(options), experiments=experiments or [])
     gate = Gate(file, baseline, save, junit, summary, html)
     async with connected("work") as client:
         with blaming(file):
