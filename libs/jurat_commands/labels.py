@@ -19,8 +19,8 @@ async def label_result(log: Log, key: Key, run: str, evaluation: str, request: L
     said = request.model_dump() if request else {}
     event = EvaluationLabelled(at=now(), run_id=run, position=judged.position, labelled_by=key.name, **said)
     while True:
-        earlier = await log.stream.last(subjects.of(event))
-        if await log.append(event, after=earlier.sequence if earlier else 0):
+        _, sequence = await log.latest(subjects.of(event), EvaluationLabelled)
+        if await log.append(event, after=sequence):
             break
     # A deletion that came in between has not erased this note.
     if await log.has(subjects.execution(event.execution, "deleted")):

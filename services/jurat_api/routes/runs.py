@@ -2,13 +2,10 @@ from typing import Annotated
 
 from fastapi import Query
 
-from jurat_api.backend import Jurat, reaching_log
+from jurat_api.backend import Jurat
+from jurat_api.records import record_of
 from jurat_api.router import keyed_router
-from jurat_bus import subjects
-from jurat_commands.deletions import require_kept
-from jurat_domain.events import RunEnded
 from jurat_domain.pages import Page, PageQuery, RunId, RunQuery
-from jurat_domain.plan import split_run_id
 from jurat_domain.record import Step
 from jurat_domain.run import Run
 
@@ -16,7 +13,7 @@ router = keyed_router("runs")
 
 
 class RecordPage(Page[Step]):
-    pass
+    """Gives the page a short name in the OpenAPI document."""
 
 
 @router.get("/runs")
@@ -33,12 +30,8 @@ async def get_run(jurat: Jurat, id: RunId) -> Run:
 @router.get("/runs/{id}/events")
 async def list_run_events(jurat: Jurat, id: RunId, query: Annotated[PageQuery, Query()]) -> RecordPage:
     """The record, in order. It is empty until the run has ended."""
-    async with reaching_log():
-        await require_kept(jurat.log, split_run_id(id)[0])
-        ending = await jurat.log.last(subjects.run(id, "ended"), RunEnded)
-    if ending is None:
-        await jurat.queries.run(id)
-        return RecordPage(data=[])
+    if not (record := await record_of(jurat.log, id)):
+        await jurat.queries.run(id)  # Refuses a run that does not exist.
     start = query.position or 0
     end = start + query.limit
-    return RecordPage(data=ending.record[start:end], next_cursor=str(end) if end < len(ending.record) else None)
+    return RecordPage(data=record[start:end], next_cursor=str(end) if end < len(record) else None)
