@@ -1,6 +1,6 @@
 """A run that did not complete gets `none`. One that did gets its verdict with its last result.
 
-A finished execution may give its experiment a new standing verdict.
+A finished or deleted execution may give its experiment a new standing verdict.
 """
 
 from cachetools import LRUCache
@@ -14,7 +14,6 @@ from jurat_domain.events import EvaluationJudged, ExecutionDeleted, ExecutionFin
 from jurat_domain.progress import verdict_computed
 from jurat_domain.results import EvaluationResult
 from jurat_domain.scoring import Decision, decide_run
-from jurat_domain.standing import candidates
 from jurat_verdict.endings import report_ending
 from jurat_verdict.standings import Standings
 
@@ -25,7 +24,7 @@ async def serve(log: Log) -> None:
     async def handle(stored: Stored, _again: bool) -> None:
         event = stored.event
         # Whatever a slow worker appends to a deleted execution ends in an event that comes by here.
-        if isinstance(event, ExecutionDeleted) or (isinstance(event, RunEvent) and event.execution in stops.deleted):
+        if isinstance(event, RunEvent) and event.execution in stops.deleted:
             await erase_runs(log, event.execution)
         else:
             await verdicts.handle(stored)
@@ -52,8 +51,10 @@ class Verdicts:
             case EvaluationJudged():
                 await self._on_result(event)
             case ExecutionFinished():
-                for candidate in candidates(event):
-                    await self._standings.offer(candidate)
+                await self._standings.update(event)
+            case ExecutionDeleted():
+                await erase_runs(self._log, event.execution)
+                await self._standings.update(event)
 
     async def _on_result(self, judged: EvaluationJudged) -> None:
         plan = await plan_of(self._log, judged.execution)

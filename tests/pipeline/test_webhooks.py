@@ -9,10 +9,9 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from jurat_bus import subjects
 from jurat_bus.log import now
 from jurat_client.webhooks import Webhooks
-from jurat_domain.events import AgentFigures, ExecutionFinished, VerdictStood
+from jurat_domain.events import AgentFigures, ExecutionDeleted, ExecutionFinished, VerdictStood
 from jurat_domain.refusals import Forbidden, Refusal
 from jurat_domain.scoring import Counts
-from jurat_domain.standing import candidates
 from jurat_domain.webhooks import NOT_PUBLIC, check_target, is_public
 from jurat_verdict.standings import Standings
 from tests.support.cluster import ADMIN_KEY
@@ -100,6 +99,10 @@ async def test_later_executions_and_changed_verdicts_arrive_signed_and_filtered(
     assert (data["selector"], data["previous_verdict"], data["verdict"]) == ("bot@latest", "pass", "fail")
     with pytest.raises(WebhookVerificationError):
         Webhook(every.secret).verify(*request)
+    await idle.client.delete(worse.id)
+    await history(hooks, changes, 2)
+    data = Webhook(changes.secret).verify(*receiver.at("/changes")[1])["data"]
+    assert (data["execution"], data["previous_verdict"], data["verdict"]) == (same.id, "fail", "pass")
     assert not receiver.at("/other")
     stored = await idle.stored_bytes()
     assert not any(secret.encode() in stored for secret in (every.secret[6:], "s3cret-path", "test-webhook-key"))
@@ -180,8 +183,7 @@ async def test_only_a_newer_whole_execution_replaces_the_standing_verdict(idle):
         *(finished(3, "fail", status="halted"), finished(4, "fail", all_scenarios=False)),
         *(finished(5, "fail", "bot@prod"), finished(6, "partial", "bot@latest")),
     ):
-        for candidate in candidates(event):
-            await standings.offer(candidate)
+        await standings.update(event)
     assert [(s.execution, s.selector, s.previous_verdict) for s in await idle.events(VerdictStood)] == [
         ("e2", "bot@latest", None),
         ("e5", "bot@prod", None),
@@ -191,9 +193,29 @@ async def test_only_a_newer_whole_execution_replaces_the_standing_verdict(idle):
 
 async def test_a_burst_across_replicas_leaves_the_newest_standing_with_few_appends(idle):
     replicas = Standings(idle.log), Standings(idle.log)
-    await asyncio.gather(*(replicas[n % 2].offer(*candidates(finished(n))) for n in range(300)))
+    await asyncio.gather(*(replicas[n % 2].update(finished(n)) for n in range(300)))
     assert (await idle.log.last(subjects.standing("exp", "bot@latest"), VerdictStood)).execution == "e299"
     assert len(await idle.events(VerdictStood)) <= 4
+
+
+async def test_a_deletion_lets_the_newest_kept_execution_stand_though_it_never_stood(idle):
+    async def record(*events):
+        for event in events:
+            await idle.log.append(event)
+            await standings.update(event)
+
+    def deleted(number):
+        return ExecutionDeleted(at=now(), execution=f"e{number}", deleted_by="me")
+
+    standings = Standings(idle.log)
+    await record(finished(1), finished(4), finished(3, "partial"), finished(2, "fail"), finished(5, "pass", "bot@1"))
+    await record(deleted(3), deleted(4), finished(4), deleted(4), deleted(1), deleted(2), deleted(2), finished(6))
+    stood = [event for event in await idle.events(VerdictStood) if event.selector == "bot@latest"]
+    assert [(s.execution, s.previous_verdict, s.verdict) for s in stood[2:]] == [
+        ("e2", "pass", "fail"),
+        ("e2", "fail", "none"),
+        ("e6", "none", "pass"),
+    ]
 
 
 def test_only_global_unicast_addresses_are_public():
