@@ -154,6 +154,11 @@ def test_the_sandbox_takes_only_the_runner_past_the_restricted_level(kubernetes)
     assert re.findall(r'pods "(\w+)" is forbidden: violates PodSecurity', done.stderr) == ["runner"]
 
 
+def test_only_the_services_ask_to_be_scraped():
+    annotations = {name: pod["metadata"].get("annotations", {}) for name, pod in pods(rendered().values()).items()}
+    assert {name for name, own in annotations.items() if "prometheus.io/scrape" in own} == set(SERVICES)
+
+
 def test_each_secret_reaches_only_those_who_need_it():
     templates = {name: json.dumps(pod) for name, pod in pods(rendered(SECRETS).values()).items()}
     for secret, holders in {

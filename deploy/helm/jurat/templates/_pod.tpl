@@ -32,7 +32,8 @@ capabilities: {drop: [ALL]}
 {{- $files := include "jurat.natsFiles" . }}
 metadata:
   labels: {{ include "jurat.labels" . }}
-  annotations: {{ toJson $own.podAnnotations }}
+  {{- /* The job has no port to scrape. */}}
+  annotations: {{ eq $name "provision" | ternary (omit $own.podAnnotations "prometheus.io/scrape" "prometheus.io/port") $own.podAnnotations | toJson }}
 spec:
   {{- include "jurat.restrictedPod" 10001 | nindent 2 }}
   {{- if eq $name "provision" }}
