@@ -16,9 +16,9 @@ from pydantic_settings import SettingsError
 
 from jurat_bus import subjects
 from jurat_bus.broker import Broker
-from jurat_bus.inspection import half_restored
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings, Settings, WorkerSettings
+from jurat_bus.upkeep.inspection import half_restored
 from jurat_domain.secrets import Secrets
 from jurat_telemetry import traces
 from jurat_telemetry.health import health

@@ -20,8 +20,8 @@ from jurat_api.documents import publish_documents
 from jurat_api.problems import answer_with_problems
 from jurat_api.waits import Waits
 from jurat_api.web import pages
-from jurat_bus.backlog import measure_queues
 from jurat_bus.log import Log
+from jurat_bus.upkeep.backlog import measure_queues
 from jurat_commands.inbox import Inbox
 from jurat_domain.refusals import Unavailable
 from jurat_domain.secrets import Secrets

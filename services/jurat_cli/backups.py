@@ -5,10 +5,10 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from jurat_bus import restore
-from jurat_bus.archive import Contents, verified
-from jurat_bus.backup import back_up
-from jurat_bus.inspection import half_restored
+from jurat_bus.upkeep import restore
+from jurat_bus.upkeep.archive import Contents, verified
+from jurat_bus.upkeep.backup import back_up
+from jurat_bus.upkeep.inspection import half_restored
 from jurat_cli.reaching import chosen_home, reached
 from jurat_domain.refusals import Conflict, Refusal
 

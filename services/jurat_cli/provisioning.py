@@ -6,8 +6,8 @@ from pydantic import Field, SecretStr
 
 from jurat_bus.broker import Broker
 from jurat_bus.log import Log, now
-from jurat_bus.provisioning import provision_queues
 from jurat_bus.settings import BusSettings, PostgresUrl
+from jurat_bus.upkeep.provisioning import provision_queues
 from jurat_cli.output import tell
 from jurat_cli.reaching import read_settings
 from jurat_domain.events import KeySaved

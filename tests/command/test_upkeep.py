@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from jurat_bus import archive, backup, restore, subjects
-from jurat_bus.inspection import stream_info
+from jurat_bus import subjects
+from jurat_bus.upkeep import archive, backup, restore
+from jurat_bus.upkeep.inspection import stream_info
 from jurat_cli import backups, provisioning
 from jurat_cli.commands.servers import SERVICES
 from jurat_cli.doctor.examination import examine

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing
 
 from jurat_bus import subjects
-from jurat_bus.inspection import half_restored, last_sequence
 from jurat_bus.log import Log
 from jurat_bus.settings import LaunchSettings
+from jurat_bus.upkeep.inspection import half_restored, last_sequence
 from jurat_cli.doctor.findings import Finding, fine, problem, unchecked
 from jurat_cli.reaching import Reached
 from jurat_domain.agents.model import ModelAgent

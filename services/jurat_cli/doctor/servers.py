@@ -5,10 +5,10 @@ import json
 import shutil
 from collections.abc import AsyncIterator
 
-from jurat_bus.inspection import StreamFacts, clustered, services_present, stream_facts
 from jurat_bus.log import Log
-from jurat_bus.monitoring import storage_at
 from jurat_bus.settings import PostgresUrl, Settings
+from jurat_bus.upkeep.inspection import StreamFacts, clustered, services_present, stream_facts
+from jurat_bus.upkeep.monitoring import storage_at
 from jurat_cli.doctor.findings import Finding, fine, problem, unchecked, warning
 from jurat_cli.reaching import Reached, read_settings
 from jurat_domain.refusals import Unavailable

@@ -6,11 +6,11 @@ from functools import partial
 from typing import BinaryIO
 
 from jurat_bus import subjects
-from jurat_bus.archive import Contents, Kind, Put, writing
-from jurat_bus.inspection import consumers, last_sequence, stream_facts
 from jurat_bus.log import Log
 from jurat_bus.pull import Interrupted, in_order
 from jurat_bus.stream import Message, Stream
+from jurat_bus.upkeep.archive import Contents, Kind, Put, writing
+from jurat_bus.upkeep.inspection import consumers, last_sequence, stream_facts
 from jurat_domain.refusals import Conflict, NotFound
 
 

@@ -12,12 +12,12 @@ from nats.errors import Error
 from pydantic_core import from_json, to_json
 
 from jurat_bus import queues, subjects
-from jurat_bus.archive import Contents, Kind, entries
-from jurat_bus.inspection import RESTORING, consumers, last_sequence, services_present, stream_info
 from jurat_bus.log import Log
-from jurat_bus.provisioning import LOG_QUEUES, provision_queues
 from jurat_bus.pull import create_queue
 from jurat_bus.stream import NO_STREAM, Message, Stream
+from jurat_bus.upkeep.archive import Contents, Kind, entries
+from jurat_bus.upkeep.inspection import RESTORING, consumers, last_sequence, services_present, stream_info
+from jurat_bus.upkeep.provisioning import LOG_QUEUES, provision_queues
 from jurat_domain.refusals import Conflict, Unavailable
 
 _DOOR = "jurat.restore"
