@@ -1,6 +1,5 @@
 """Whether a change made an agent better or worse, scenario by scenario."""
 
-from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean, median
 from typing import Literal
@@ -9,10 +8,11 @@ from pydantic import Field
 
 from jurat_domain.agent_changes import AgentChanges
 from jurat_domain.base import Model
+from jurat_domain.flips import Column, Flip, flips
 from jurat_domain.intervals import Interval, Tally, paired_difference
-from jurat_domain.outcomes import Outcomes, RunOutcome, ScenarioOutcomes
 from jurat_domain.pairing import label, pair_agents, pair_within
-from jurat_domain.plan import PinnedAgent, PinnedJudge
+from jurat_domain.plan import PinnedJudge
+from jurat_domain.sheet import Sheet
 
 MAX_UNJUDGED = 0.1
 """The share of either side's slots beyond which only a regression can still be told."""
@@ -35,30 +35,6 @@ class Side(Model):
     unjudged: int
     median_seconds: float | None
     mean_cost: float | None = Field(description="The agent's, in US dollars a run, of the runs whose cost is known.")
-
-
-class Share(Model):
-    passed: int
-    runs: int
-
-
-class EvaluationFlip(Model):
-    id: str
-    base: Share
-    new: Share
-
-
-class Flip(Model):
-    """A scenario whose pass rate moved, or that of one of its evaluations."""
-
-    scenario: str
-    base: Share
-    new: Share
-    evaluations: list[EvaluationFlip]
-
-    @property
-    def difference(self) -> float:
-        return self.new.passed / self.new.runs - self.base.passed / self.base.runs
 
 
 class AgentComparison(Finding):
@@ -87,18 +63,17 @@ class Comparison(Finding):
     judge_changed: bool
 
 
-def compare(
-    base: Outcomes, new: Outcomes | None, base_agent: str | None = None, new_agent: str | None = None
-) -> Comparison:
+def compare(base: Sheet, new: Sheet | None, base_agent: str | None = None, new_agent: str | None = None) -> Comparison:
     """Without `new`, agents of `base` are compared with each other."""
     if new is None:
         new, pairs = base, pair_within(base.agents, base_agent, new_agent)
     else:
         pairs = pair_agents(base.agents, new.agents, base_agent, new_agent)
-    before, after = ({scenario.id: scenario for scenario in side.scenarios} for side in (base, new))
-    shared = [(before[id], scenario) for id, scenario in after.items() if id in before]
-    same = [(old, scenario) for old, scenario in shared if old.digest == scenario.digest]
-    agents = [_compare_agents(same, b, n, base.agents[b], new.agents[n], len(pairs)) for b, n in pairs]
+    before, after = ({id: n for n, id in enumerate(side.scenarios)} for side in (base, new))
+    shared = [id for id in after if id in before]
+    same = [id for id in shared if base.digests[before[id]] == new.digests[after[id]]]
+    in_base, in_new = [before[id] for id in same], [after[id] for id in same]
+    agents = [_compare_agents(Column(base, b, in_base), Column(new, n, in_new), len(pairs)) for b, n in pairs]
     deciding = min(
         agents, key=lambda a: (a.outcome != "regressed", not a.cannot_tell, a.outcome != "improved", a.difference or 0)
     )
@@ -111,7 +86,7 @@ def compare(
         new=new.execution.id,
         agents=agents,
         unpaired_agents=[] if base is new or base_agent or new_agent else [label(agent) for agent in unpaired],
-        changed_scenarios=[scenario.id for old, scenario in shared if old.digest != scenario.digest],
+        changed_scenarios=[id for id in shared if base.digests[before[id]] != new.digests[after[id]]],
         added_scenarios=[id for id in after if id not in before],
         removed_scenarios=[id for id in before if id not in after],
         base_judge=base.judge,
@@ -120,28 +95,13 @@ def compare(
     )
 
 
-def _compare_agents(
-    scenarios: Sequence[tuple[ScenarioOutcomes, ScenarioOutcomes]],
-    b: int,
-    n: int,
-    base_agent: PinnedAgent,
-    new_agent: PinnedAgent,
-    comparisons: int,
-) -> AgentComparison:
-    tallies, flips = [], []
-    for old, scenario in scenarios:
-        before, after = _tally(old.runs[b]), _tally(scenario.runs[n])
-        if before.runs and after.runs:
-            tallies.append((before, after))
-            evaluations = _flipped_evaluations(old.runs[b], scenario.runs[n])
-            if evaluations or _moved(before, after):
-                flips.append(
-                    Flip(scenario=scenario.id, base=_share(before), new=_share(after), evaluations=evaluations)
-                )
-    base = _side(base_agent, [run for old, _ in scenarios for run in old.runs[b]], [t for t, _ in tallies])
-    new = _side(new_agent, [run for _, scenario in scenarios for run in scenario.runs[n]], [t for _, t in tallies])
-    difference, (low, high) = paired_difference(tallies, comparisons) if tallies else (None, (-100, 100))
+def _compare_agents(before: Column, after: Column, comparisons: int) -> AgentComparison:
+    paired = enumerate(zip(before.repetitions, after.repetitions, strict=True))
+    tallies = {row: (b.tally, n.tally) for row, (b, n) in paired if b.tally.runs and n.tally.runs}
+    base, new = _side(before, [b for b, _ in tallies.values()]), _side(after, [n for _, n in tallies.values()])
+    difference, (low, high) = paired_difference([*tallies.values()], comparisons) if tallies else (None, (-100, 100))
     thin = not tallies or any(side.unjudged > MAX_UNJUDGED * side.slots for side in (base, new))
+    flipped = sorted(flips(before, after, tallies), key=lambda flip: flip.difference)
     return AgentComparison(
         outcome="regressed" if high < 0 else "improved" if low > 0 and not thin else "inconclusive",
         difference=difference,
@@ -150,50 +110,21 @@ def _compare_agents(
         base=base,
         new=new,
         scenarios=len(tallies),
-        broken=[flip.scenario for flip in flips if flip.difference == -1],
-        fixed=[flip.scenario for flip in flips if flip.difference == 1],
-        flips=sorted(flips, key=lambda flip: flip.difference),
-        changes=AgentChanges.between(base_agent, new_agent),
+        broken=[flip.scenario for flip in flipped if flip.difference == -1],
+        fixed=[flip.scenario for flip in flipped if flip.difference == 1],
+        flips=flipped,
+        changes=AgentChanges.between(before.agent, after.agent),
     )
 
 
-def _tally(runs: Sequence[RunOutcome]) -> Tally:
-    verdicts = [run.verdict for run in runs if run.is_evidence]
-    return Tally(verdicts.count("pass"), len(verdicts))
-
-
-def _moved(base: Tally, new: Tally) -> bool:
-    return base.passed * new.runs != new.passed * base.runs
-
-
-def _share(tally: Tally) -> Share:
-    return Share(passed=tally.passed, runs=tally.runs)
-
-
-def _flipped_evaluations(base: Sequence[RunOutcome], new: Sequence[RunOutcome]) -> list[EvaluationFlip]:
-    """Among the judged runs: one that the agent did not complete has no evaluations."""
-    judged = [[run.failed for run in runs if run.verdict != "none"] for runs in (base, new)]
-    if judged[0] == judged[1]:
-        return []
-    failures = [Counter(id for failed in side for id in failed) for side in judged]
-    flips = []
-    for id in sorted(failures[0] | failures[1]):
-        before, after = (Tally(len(side) - f[id], len(side)) for side, f in zip(judged, failures, strict=True))
-        if _moved(before, after):
-            flips.append(EvaluationFlip(id=id, base=_share(before), new=_share(after)))
-    return flips
-
-
-def _side(agent: PinnedAgent, slots: Sequence[RunOutcome], tallies: Sequence[Tally]) -> Side:
-    runs = [run for run in slots if run.is_evidence]
-    seconds = [run.seconds for run in runs if run.seconds is not None]
-    costs = [run.cost for run in runs if run.cost is not None]
+def _side(column: Column, tallies: Sequence[Tally]) -> Side:
+    seconds, costs = column.known(column.sheet.seconds), column.known(column.sheet.costs)
     return Side(
-        agent=agent.id,
-        version=agent.version,
-        pass_rate=100 * fmean(tally.passed / tally.runs for tally in tallies) if tallies else None,
-        slots=len(slots),
-        unjudged=len(slots) - len(runs),
+        agent=column.agent.id,
+        version=column.agent.version,
+        pass_rate=100 * fmean([passed / runs for passed, runs in tallies]) if tallies else None,
+        slots=len(column.counting),
+        unjudged=column.counting.count(False),
         median_seconds=median(seconds) if seconds else None,
         mean_cost=fmean(costs) if costs else None,
     )

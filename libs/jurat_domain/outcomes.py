@@ -1,13 +1,12 @@
 """All that a comparison needs of an ended execution, so that it can be saved and read without a server."""
 
-from collections.abc import Sequence
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from jurat_domain.base import Model
 from jurat_domain.execution import Execution
-from jurat_domain.plan import PinnedAgent, PinnedJudge, Plan
+from jurat_domain.plan import PinnedAgent, PinnedJudge
 from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
 
 
@@ -37,19 +36,8 @@ class Outcomes(Model):
     scenarios: list[ScenarioOutcomes]
 
     @model_validator(mode="after")
-    def _has_every_agent(self) -> Self:
-        if any(len(scenario.runs) != len(self.agents) for scenario in self.scenarios):
-            raise ValueError("each scenario must have a list of runs for each agent")
+    def _has_every_slot(self) -> Self:
+        shape = [self.execution.repetitions] * len(self.agents)
+        if any([len(runs) for runs in scenario.runs] != shape for scenario in self.scenarios):
+            raise ValueError("each scenario must have a run for each agent and repetition")
         return self
-
-    @classmethod
-    def of(cls, execution: Execution, plan: Plan, slots: Sequence[RunOutcome]) -> Self:
-        runs = [slots[first : first + plan.repetitions] for first in range(0, plan.total, plan.repetitions)]
-        width, digest = len(plan.agents), plan.experiment.scenario_digest
-        scenarios = [
-            {"id": scenario.id, "digest": digest(scenario), "runs": runs[n * width : (n + 1) * width]}
-            for n, scenario in enumerate(plan.experiment.scenarios)
-        ]
-        return cls.model_validate(
-            {"execution": execution, "agents": plan.agents, "judge": plan.judge, "scenarios": scenarios}
-        )

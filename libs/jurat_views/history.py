@@ -3,11 +3,16 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
+from pydantic_core import to_json
+
+from jurat_domain.base import digest
 from jurat_domain.events import Event, ExecutionDeleted, ExecutionEvent, ExecutionFinished, ExecutionLaunched, RunEvent
 from jurat_domain.execution import Execution, Score
+from jurat_domain.experiment import Experiment
 from jurat_domain.run import Run
 from jurat_domain.standing import full_selector, may_stand
 from jurat_views.database import Connection
+from jurat_views.outcomes import project_outcomes
 from jurat_views.review import project_results
 from jurat_views.rows import position_of, run_of
 from jurat_views.statements import SQL
@@ -38,24 +43,31 @@ async def project_history(connection: Connection, batch: Sequence[tuple[int, Eve
     await _store(connection, "store_runs", [row["position"] for row in rows], runs.values())
     await _store(connection, "store_executions", list(executions), executions.values())
     await project_results(connection, applied)
+    await project_outcomes(connection, applied)
     await _close(connection, finished)
     if deleted := [sequences[x] for x, event in events if isinstance(event, ExecutionDeleted) and x in sequences]:
         await connection.executemany(SQL["delete_execution"], [(sequence,) for sequence in deleted])
 
 
 async def _add_launches(connection: Connection, launches: list[tuple[int, ExecutionLaunched]]) -> None:
-    executions, slots = [], []
+    executions, plans, slots = [], [], []
     for sequence, launch in launches:
         plan, document = launch.plan, Execution.of(launch).model_dump_json()
         names = [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")]
-        content = await asyncio.to_thread(plan.experiment.content_digest) if plan.all_scenarios else None
+        digests = await asyncio.to_thread(_digests, plan.experiment)
+        content = digest(float(plan.experiment.passing_rate), *sorted(digests.values())) if plan.all_scenarios else None
         executions.append((launch.execution, sequence, plan.experiment.id, names, launch.at, document, content))
-        scenarios = [scenario.id for scenario in plan.experiment.scenarios]
+        plans.append((sequence, to_json(plan.agents).decode(), list(digests), list(digests.values())))
         agents = [agent.id for agent in plan.agents], [agent.version for agent in plan.agents]
-        slots.append((sequence, launch.execution, plan.experiment.id, scenarios, *agents, plan.repetitions, launch.at))
+        slots.append((sequence, launch.execution, plan.experiment.id, [*digests], *agents, plan.repetitions, launch.at))
     if launches:
         await connection.executemany(SQL["add_execution"], executions)
+        await connection.executemany(SQL["add_plan"], plans)
         await connection.executemany(SQL["add_slots"], slots)
+
+
+def _digests(experiment: Experiment) -> dict[str, str]:
+    return {scenario.id: experiment.scenario_digest(scenario) for scenario in experiment.scenarios}
 
 
 async def _store(

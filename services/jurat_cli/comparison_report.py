@@ -9,7 +9,8 @@ from jurat_cli.options import NO_VERDICT
 from jurat_cli.output import printable
 from jurat_cli.tables import print_table
 from jurat_domain.agent_changes import FieldChange
-from jurat_domain.comparison import AgentComparison, Comparison, Finding, Share
+from jurat_domain.comparison import AgentComparison, Comparison, Finding
+from jurat_domain.flips import Share
 from jurat_domain.text import shorten
 
 SHOWN = 20

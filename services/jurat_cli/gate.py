@@ -11,6 +11,7 @@ from jurat_domain.comparison import Comparison, compare
 from jurat_domain.execution import Execution
 from jurat_domain.outcomes import Outcomes
 from jurat_domain.refusals import Refusal
+from jurat_domain.sheet import Sheet
 from jurat_formats import junit, markdown_summary
 from jurat_formats.saved_results import dump_results, read_results
 
@@ -82,7 +83,7 @@ class Gate:
             tell(f"{experiment} is not in the baseline, and is not compared")
             return None
         try:
-            comparison = compare(self._baseline[experiment], new)
+            comparison = compare(Sheet.of(self._baseline[experiment]), Sheet.of(new))
         except Refusal as refusal:
             tell(f"{experiment} cannot be compared with the baseline: {refusal}")
             return None

@@ -4,6 +4,7 @@ import pytest
 
 from jurat_domain.comparison import Comparison, compare
 from jurat_domain.refusals import Conflict, NotFound
+from jurat_domain.sheet import Sheet
 from tests.support.model import echo
 from tests.support.projects import BOT, project
 
@@ -25,7 +26,7 @@ async def test_a_worse_version_is_a_regression_by_command_api_and_saved_outcomes
     (pair,) = shown["agents"]
     assert pair["changes"]["definition"] == [{"field": "model", "base": "openai/agent", "new": "openai/rude"}]
     assert (pair["flips"][0]["evaluations"][0]["id"], pair["new"]["median_seconds"] > 0) == ("polite", True)
-    saved = [await cluster.client.outcomes(execution.id) for execution in (base, new)]
+    saved = [Sheet.of(await cluster.client.outcomes(execution.id)) for execution in (base, new)]
     assert compare(*saved) == Comparison.model_validate(shown)
 
     both, _ = await cluster.run(project(SCENARIOS, BOT, rude | {"id": "rude"}, repetitions=2))

@@ -1,23 +1,26 @@
+from dataclasses import replace
+
 import pytest
 
 from jurat_cli.comparison_report import comparison_exit_code, print_comparison
 from jurat_domain.comparison import compare
 from jurat_domain.execution import Execution, Score
 from jurat_domain.intervals import rate_interval
-from jurat_domain.outcomes import Outcomes, RunOutcome
+from jurat_domain.outcomes import Outcomes
 from jurat_domain.plan import PinnedJudge, Plan, run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.refusals import Refusal
 from jurat_domain.scoring import Decision
+from jurat_domain.sheet import Mark, Sheet
 from jurat_domain.versions import Sources
 from tests.rules.test_scoring import NOW, launch_of
 from tests.support.simulation import SUITES, called_regressed, coverage
 
 RUNS = {
-    "+": RunOutcome(verdict="pass", seconds=1, cost=0.5),
-    "-": RunOutcome(verdict="fail", failed=("e",), seconds=3, cost=0.25),
-    "!": RunOutcome(verdict="none", reason="time_limit"),
-    "?": RunOutcome(verdict="none", reason="judge_error"),
+    "+": (Mark("pass"), 1, 0.5),
+    "-": (Mark("fail", failed=("e",)), 3, 0.25),
+    "!": (Mark("none", "time_limit"), None, None),
+    "?": (Mark("none", "judge_error"), 100, 100),
 }
 
 
@@ -36,11 +39,12 @@ def ended(scenarios, agents="a", origin="agent", system="Be kind."):
         origin=origin,
     )
     progress, execution = Progress(launch_of(plan)), Execution.of(launch_of(plan))
-    runs = [RUNS[mark] for mark in "".join(scenarios).replace(" ", "")]
-    for slot, run in enumerate(runs):
+    marks, seconds, costs = zip(*(RUNS[sign] for sign in "".join(scenarios).replace(" ", "")), strict=True)
+    for slot, run in enumerate(marks):
         progress.apply(verdict_computed(plan, run_id("x", slot), Decision(run.verdict, None, run.reason), NOW))
     execution.apply(progress.finish(NOW))
-    return Outcomes.of(execution, plan, runs)
+    ids = [scenario["id"] for scenario in listed]
+    return Sheet(execution, plan.agents, None, ids, ["digest"] * len(ids), marks, seconds, costs)
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -86,7 +90,7 @@ def test_a_broken_scenario_is_called_out_when_the_total_is_inconclusive(capsys):
     base, new = ended(["+++++"] * 20), ended(["-----", "+++-+"] + ["+++++"] * 18, system="Be [brief].")
     base.agents[0].sources = Sources(root="/", files={"a.py": "1", "b.py": "1"})
     new.agents[0].sources = Sources(root="/", files={"a.py": "2", "b.py": "1"})
-    comparison = compare(Outcomes.model_validate_json(base.model_dump_json()), new)
+    comparison = compare(Sheet.of(Outcomes.model_validate_json(base.outcomes().model_dump_json())), new)
     assert (comparison.outcome, comparison.agents[0].broken) == ("inconclusive", ["s0"])
     print_comparison(comparison)
     shown = capsys.readouterr().out
@@ -111,11 +115,25 @@ def test_unjudged_slots_are_no_evidence(new, outcome, code):
 
 def test_what_differs_besides_the_agent_is_listed_and_left_out():
     base, new = ended(["+"] * 3), ended(["+", "-", "-"])
-    new.scenarios[1].digest, new.scenarios[2].id = "other", "fresh"
-    base.judge, new.judge = (PinnedJudge(model=name, prompt_version=1) for name in "mn")
-    c = compare(base, new)
+    new.digests[1], new.scenarios[2] = "other", "fresh"
+    judges = [PinnedJudge(model=name, prompt_version=1) for name in "mn"]
+    c = compare(replace(base, judge=judges[0]), replace(new, judge=judges[1]))
     assert (c.changed_scenarios, c.added_scenarios, c.removed_scenarios) == (["s1"], ["fresh"], ["s2"])
     assert (c.difference, c.judge_changed) == (0, True)
+
+
+def test_a_flip_names_the_runs_that_show_it_and_unjudged_runs_have_no_time():
+    (pair,) = compare(ended(["+++ ?--", "-+- -+?", "--+ +?+"], agents="ab"), None).agents
+    shown = [(flip.scenario, flip.base_run, flip.new_run) for flip in pair.flips]
+    assert shown == [("s0", "x-2", "x-4"), ("s1", "x-6", "x-10"), ("s2", "x-12", "x-17")]
+    assert (pair.new.median_seconds, pair.new.mean_cost, pair.new.unjudged) == (2, 0.375, 3)
+
+
+def test_saved_outcomes_that_lack_a_run_are_refused():
+    saved = ended(["++", "+-"]).outcomes().model_dump()
+    saved["scenarios"][0]["runs"][0].pop()
+    with pytest.raises(ValueError, match="a run for each agent and repetition"):
+        Outcomes.model_validate(saved)
 
 
 def test_agents_pair_by_id_then_by_position_and_any_regression_decides():

@@ -55,5 +55,7 @@ insert into rejections values ($1, $2)
 -- name: delete_execution
 with no_runs as (delete from runs where position between $1::bigint * 1000000 and $1::bigint * 1000000 + 999999),
     no_results as (delete from results where position between $1::bigint * 1000000000 and $1::bigint * 1000000000 + 999999999),
+    no_outcomes as (delete from outcomes where position between $1::bigint * 1000000 and $1::bigint * 1000000 + 999999),
+    no_plan as (delete from plans where sequence = $1),
     no_scores as (delete from scores where position between $1::bigint * 1000000 and $1::bigint * 1000000 + 999999)
 delete from executions where sequence = $1

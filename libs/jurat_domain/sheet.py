@@ -1,0 +1,70 @@
+"""An ended execution's outcomes in columns. An object for each slot would take longer to build than to compare."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from jurat_domain.execution import Execution
+from jurat_domain.outcomes import Outcomes
+from jurat_domain.plan import PinnedAgent, PinnedJudge
+from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
+
+
+class Mark(NamedTuple):
+    """How a run went. Few marks differ, so what follows from them is worked out once."""
+
+    verdict: RunVerdict
+    reason: Reason | None = None
+    failed: tuple[str, ...] = ()
+
+    @property
+    def is_evidence(self) -> bool:
+        """An agent's fault tells of the agent. Any other run without a verdict does not."""
+        return self.verdict != "none" or self.reason in AGENT_FAULTS
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`scenarios` and `digests` go by scenario, and the last three columns by slot."""
+
+    execution: Execution
+    agents: list[PinnedAgent]
+    judge: PinnedJudge | None
+    scenarios: list[str]
+    digests: list[str]
+    marks: tuple[Mark, ...]
+    seconds: Sequence[float | None]
+    costs: Sequence[float | None]
+
+    def cells(self, agent: int, scenarios: Iterable[int]) -> list[slice]:
+        """The slots that this agent has in each of these scenarios, all by position."""
+        repetitions, width = self.execution.repetitions, len(self.agents)
+        return [slice(first := (n * width + agent) * repetitions, first + repetitions) for n in scenarios]
+
+    @classmethod
+    def of(cls, outcomes: Outcomes) -> Self:
+        runs = [run for scenario in outcomes.scenarios for repetitions in scenario.runs for run in repetitions]
+        return cls(
+            outcomes.execution,
+            outcomes.agents,
+            outcomes.judge,
+            scenarios=[scenario.id for scenario in outcomes.scenarios],
+            digests=[scenario.digest for scenario in outcomes.scenarios],
+            marks=tuple(Mark(run.verdict, run.reason, run.failed) for run in runs),
+            seconds=[run.seconds for run in runs],
+            costs=[run.cost for run in runs],
+        )
+
+    def outcomes(self) -> Outcomes:
+        runs = [
+            {"verdict": verdict, "reason": reason, "failed": failed, "seconds": seconds, "cost": cost}
+            for (verdict, reason, failed), seconds, cost in zip(self.marks, self.seconds, self.costs, strict=True)
+        ]
+        by_agent = [self.cells(agent, range(len(self.scenarios))) for agent in range(len(self.agents))]
+        scenarios = [
+            {"id": id, "digest": digest, "runs": [runs[cell] for cell in cells]}
+            for id, digest, *cells in zip(self.scenarios, self.digests, *by_agent, strict=True)
+        ]
+        return Outcomes.model_validate(
+            {"execution": self.execution, "agents": self.agents, "judge": self.judge, "scenarios": scenarios}
+        )
