@@ -61,13 +61,13 @@ async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model)
     await cluster.apply(PROJECT)
     editor, viewer = await visitor("editor"), await visitor("viewer")
     assert ">Save<" not in (await viewer.get(EDITOR)).text
-    for path in ("/experiments/new", "/import", EDITOR, f"{EDITOR}/delete", "/experiments/shop/generate"):
+    for path in ("/new", "/import", EDITOR, f"{EDITOR}/delete", "/experiments/shop/generate"):
         assert (await viewer.send_form(path)).status_code == 403
 
     base = base_of(await editor.get(EDITOR))
     for path, fields, cause in (
         (EDITOR, {"base": base, "prompt": HOSTILE, "tone/weight": "heavy"}, "tone.weight"),
-        ("/experiments/new", {"id": "shop", "expectation": HOSTILE}, "is taken"),
+        ("/new", {"id": "shop", "expectation": HOSTILE}, "is taken"),
         ("/experiments/shop/edit", {"context": HOSTILE, "agents": "nobody"}, "nobody"),
         ("/import", {"id": "shop", "text": HOSTILE}, "is taken"),
     ):
@@ -90,7 +90,7 @@ async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model)
     assert "deleted this scenario" in (await editor.send_form(EDITOR, base=base, name="Mine")).text
     shop = await cluster.client.experiment("shop")
     assert (shop.agents, shop.repetitions, [s.id for s in shop.scenarios]) == (["bot"], 3, ["late", "hello"])
-    assert (await editor.send_form("/experiments/new", id="fresh", expectation="Greets.")).status_code == 303
+    assert (await editor.send_form("/new", id="fresh", expectation="Greets.")).status_code == 303
     model.writer = lambda _: {"scenarios": [{"kind": "edge", "prompt": "Day 31?", "expectation": "Declines."}]}
     assert "Day 31?" in (await editor.send_form("/experiments/fresh/generate", agent="bot", judge="openai/w")).text
 
@@ -112,7 +112,7 @@ async def test_the_second_of_two_editors_chooses_then_imports(cluster, visitor, 
     question = {"name": "Declines", "judging_instructions": "Does the agent decline?"}
     late = {"name": "Late return", "prompt": "Can I return this after 40 days?", "evaluations": [question]}
     model.writer = lambda _: {"scenarios": [late, late]}
-    await page.goto("/experiments/new")
+    await page.goto("/new")
     await page.get_by_role("link", name="From a document").click()
     for name, text in {"id": "returns", "judge": "openai/writer", "text": "Zanzibar: no late returns."}.items():
         await page.fill(f"[name={name}]", text)

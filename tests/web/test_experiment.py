@@ -51,7 +51,7 @@ async def test_history_shows_versions_staleness_and_what_to_review(cluster, visi
     assert text.count('class="interval"') == 2 and text.count('class="version"') == 1
     assert "1 failure<" in text and "0 of 1 right, 1 wrongly failed" in text and "failed · labelled wrong" in text
     assert re.findall(r'/compare\?[^"]*', text) == [f"/compare?base={first.id}&amp;new={second.id}"]
-    assert "/experiments/new" not in home and "/edit" not in text and 'name="agents"' not in text
+    assert "/new" not in home and "/edit" not in text and 'name="agents"' not in text
     assert (await viewer.send_form("/experiments/exp")).status_code == 403
     assert "id: exp" in (await viewer.get("/experiments/exp/export")).text
 
@@ -82,4 +82,4 @@ async def test_experiments_and_scenarios_are_paged_and_scenarios_searched(cluste
     assert await listed() + await listed(start=25) == [str(n) for n in range(30)]
     assert await listed(search=" QUESTION 17") == ["17"]
     assert (await editor.get("/experiments/missing")).status_code == 404
-    assert (await editor.get("/experiments/new")).status_code == 200
+    assert (await editor.get("/new")).status_code == 200

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from jurat_api.web.filled import names_in
 from jurat_api.web.merging import Fields, as_sent, row, rows
 from jurat_domain.checks import CHECKS
 from jurat_domain.evaluation import Evaluation
@@ -39,7 +40,7 @@ def with_settings(known: Experiment, fields: Fields) -> Experiment:
 
 
 def selectors(fields: Fields) -> list[str]:
-    return fields.get("agents", "").replace(",", " ").split()
+    return names_in(fields.get("agents", ""))
 
 
 def scenario_fields(scenario: Scenario) -> Fields:

@@ -14,3 +14,7 @@ def filled(kind: type[M], typed: Mapping[str, object]) -> M:
     trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in typed.items()}
     with refusing_invalid():
         return kind.model_validate({name: value for name, value in trimmed.items() if value != ""})
+
+
+def names_in(text: str) -> list[str]:
+    return text.replace(",", " ").split()

@@ -31,15 +31,19 @@ HEADERS = {
 
 
 @dataclass(frozen=True)
-class Visitor:
+class Stranger:
     request: Request
-    key: Key | None = None
-    csrf: str = ""
 
-    def page(self, template: str, /, status: int = 200, **values: Any) -> Response:
-        """To refuse a form, show its page again with `error=refusal`, `status=refusal.status` and what was typed."""
-        shared = {"key": self.key, "csrf": self.csrf, "path": self.request.url.path, "error": None}
-        return HTMLResponse(render(template, **shared | values), status)
+    def page(self, template: str, /, error: Refusal | None = None, status: int = 200, **values: Any) -> Response:
+        """To refuse a form, show its page again with the error and what was typed."""
+        shared = {"key": None, "csrf": "", "path": self.request.url.path, "error": error} | vars(self)
+        return HTMLResponse(render(template, **shared | values), error.status if error else status)
+
+
+@dataclass(frozen=True)
+class Visitor(Stranger):
+    key: Key
+    csrf: str
 
 
 def see(path: str) -> Response:
@@ -51,28 +55,30 @@ def cookie_name(request: Request) -> str:
     return f"jurat-{request.url.port or 'session'}"
 
 
-async def _visitor(request: Request) -> Visitor:
-    visitor: Visitor = request.state.visitor
+async def _visitor(request: Request) -> Stranger:
+    visitor: Stranger = request.state.visitor
     return visitor
 
 
 Visit = Annotated[Visitor, Depends(_visitor)]
+OpenVisit = Annotated[Stranger, Depends(_visitor)]
 
 
-class OpenRoute(APIRoute):
+class _OpenRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def answer(raw: Request) -> Response:
             request = LimitedRequest(raw.scope, raw.receive)
-            request.state.visitor = Visitor(request)
+            request.state.visitor = Stranger(request)
             try:
                 if request.method != "GET" and _is_from_elsewhere(request):
                     raise Forbidden("this form was sent from another site")
                 response = await self.admit(request) or await handle(request)
             except (Refusal, RequestValidationError, ValidationError, HTTPException) as error:
                 status, refusal = _as_refusal(error)
-                response = request.state.visitor.page("error.html", status, error=refusal, code=status)
+                response = request.state.visitor.page("error.html", refusal, code=status)
+                response.status_code = status
             finally:
                 await request.close()
             response.headers.update(HEADERS)
@@ -85,7 +91,7 @@ class OpenRoute(APIRoute):
         return None
 
 
-class _SignedInRoute(OpenRoute):
+class _SignedInRoute(_OpenRoute):
     async def admit(self, request: Request) -> Response | None:
         jurat: Backend = request.app.state.backend
         token = request.cookies.get(cookie_name(request), "")
@@ -111,8 +117,8 @@ async def _not_saved(request: Request) -> Response:
     fields = (await request.form()).multi_items() if small else []
     typed = [(name, text) for name, text in fields if isinstance(text, str) and text and name not in ("csrf", "base")]
     back = urlsplit(request.headers.get("referer", "/")).path
-    ended = Refusal("Your session has ended, and nothing was saved. Sign in, and send the form again.")
-    return Visitor(request).page("sign_in.html", 401, next=back, error=ended, typed=typed)
+    ended = Unauthenticated("Your session has ended, and nothing was saved. Sign in, and send the form again.")
+    return Stranger(request).page("sign_in.html", ended, next=back, typed=typed)
 
 
 def _is_from_elsewhere(request: Request) -> bool:
@@ -128,4 +134,4 @@ def _as_refusal(error: Refusal | RequestValidationError | ValidationError | HTTP
 
 
 def page_router(signed_in: bool = True) -> APIRouter:
-    return APIRouter(route_class=_SignedInRoute if signed_in else OpenRoute, include_in_schema=False)
+    return APIRouter(route_class=_SignedInRoute if signed_in else _OpenRoute, include_in_schema=False)

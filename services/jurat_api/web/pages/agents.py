@@ -33,13 +33,12 @@ async def show_agent(jurat: Jurat, visit: Visit, id: Id, cursor: str | None = No
 async def move_label(
     jurat: Jurat, visit: Visit, id: Id, label: Annotated[str, Form()] = "", version: Annotated[str, Form()] = ""
 ) -> Response:
-    assert visit.key
     typed = {"label": label, "version": version}
     try:
         move = filled(Move, typed)
         await jurat.write(agents.label(jurat.log, visit.key, f"{id}@{move.version}", move.label))
     except Refusal as refusal:
-        return await _page(jurat, visit, id, None, typed=typed, error=refusal, status=refusal.status)
+        return await _page(jurat, visit, id, None, typed=typed, error=refusal)
     return see(f"/agents/{id}")
 
 

@@ -16,6 +16,7 @@ from jurat_domain.outcomes import Outcomes
 from jurat_domain.pages import ExecutionId, ExecutionQuery
 from jurat_domain.plan import run_id
 from jurat_domain.refusals import Refusal
+from jurat_domain.sheet import Sheet
 
 router = page_router()
 
@@ -74,8 +75,7 @@ async def _chooser(jurat: Backend, visit: Visitor, asked: dict[str, str], error:
     experiment = (await jurat.queries.execution(known)).experiment if known else None
     recent = await jurat.queries.executions(ExecutionQuery(experiment=experiment, limit=100))
     ended = [execution for execution in recent.data if execution.status != "running"]
-    status = error.status if error else 200
-    return visit.page("compare_chooser.html", status, executions=ended, asked=asked, error=error)
+    return visit.page("compare_chooser.html", error, executions=ended, asked=asked)
 
 
 async def _compared(jurat: Backend, base: str, new: str, base_agent: str | None, new_agent: str | None) -> _Compared:
@@ -93,7 +93,7 @@ async def _compared(jurat: Backend, base: str, new: str, base_agent: str | None,
 
 
 def _compare(base: Outcomes, new: Outcomes | None, base_agent: str | None, new_agent: str | None) -> _Compared:
-    comparison, runs = compare(base, new, base_agent, new_agent), []
+    comparison, runs = compare(Sheet.of(base), Sheet.of(new) if new else None, base_agent, new_agent), []
     for pair in comparison.agents:
         worse = {flip.scenario: flip.difference <= 0 for flip in pair.flips}
         before = _telling_runs(base, pair.base, worse)

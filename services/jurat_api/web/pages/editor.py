@@ -1,35 +1,26 @@
 """Making an experiment, and changing its settings."""
 
-from typing import Annotated
-
-from fastapi import Query, Response
+from fastapi import Response
 from pydantic import TypeAdapter, ValidationError
 
 from jurat_api.backend import Backend, Jurat, reaching_log
+from jurat_api.routes.definitions import get_experiment
 from jurat_api.web.editing import scenario_from, selectors, settings_fields, with_settings
 from jurat_api.web.merging import Clash, Form
 from jurat_api.web.visit import Visit, Visitor, page_router, see
 from jurat_commands import agents, experiments
 from jurat_domain.base import Id
-from jurat_domain.experiment import Experiment, ExperimentRevision
+from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Conflict, NotFound, Refusal
 from jurat_domain.versions import Selector
 
 router = page_router()
 
-PAGE = 50
-
 
 def editor_key(visit: Visitor) -> Key:
-    assert visit.key
     visit.key.require("editor", "edit an experiment")
     return visit.key
-
-
-async def current(jurat: Backend, experiment_id: str) -> ExperimentRevision:
-    async with reaching_log():
-        return await experiments.current(jurat.log, experiment_id)
 
 
 def existing(known: Experiment | None, experiment_id: str) -> Experiment:
@@ -39,17 +30,17 @@ def existing(known: Experiment | None, experiment_id: str) -> Experiment:
 
 
 def require_free(known: Experiment | None, experiment_id: str) -> None:
-    if known or experiment_id == "new":
+    if known:
         raise Conflict(f"the id '{experiment_id}' is taken: choose another")
 
 
-@router.get("/experiments/new")
+@router.get("/new")
 async def new_page(visit: Visit) -> Response:
     editor_key(visit)
     return visit.page("editor_new.html", form=Form.of({}))
 
 
-@router.post("/experiments/new")
+@router.post("/new")
 async def create(jurat: Jurat, visit: Visit) -> Response:
     key, form = editor_key(visit), Form.read(await visit.request.form())
     try:
@@ -65,18 +56,15 @@ async def create(jurat: Jurat, visit: Visit) -> Response:
         await _require_agents(jurat, form)
         await jurat.write(experiments.edit(jurat.log, key, new.id, change))
     except Refusal as refusal:
-        return visit.page("editor_new.html", refusal.status, form=form, error=refusal)
+        return visit.page("editor_new.html", refusal, form=form)
     return see(f"/experiments/{new.id}/scenarios/{first.id}?saved=1")
 
 
 @router.get("/experiments/{id}/edit")
-async def settings_page(
-    jurat: Jurat, visit: Visit, id: Id, start: Annotated[int, Query(ge=0)] = 0, saved: bool = False
-) -> Response:
+async def settings_page(jurat: Jurat, visit: Visit, id: Id, saved: bool = False) -> Response:
     editor_key(visit)
-    known = await current(jurat, id)
-    form, listed = Form.of(settings_fields(known)), known.scenarios[start : start + PAGE]
-    return visit.page("editor_settings.html", id=id, form=form, known=known, listed=listed, start=start, saved=saved)
+    form = Form.of(settings_fields(await get_experiment(jurat, id)))
+    return visit.page("editor_settings.html", id=id, form=form, saved=saved)
 
 
 @router.post("/experiments/{id}/edit")
@@ -92,9 +80,7 @@ async def save_settings(jurat: Jurat, visit: Visit, id: Id) -> Response:
         await jurat.write(experiments.edit(jurat.log, key, id, change))
     except Refusal as refusal:
         shown = refusal.form if isinstance(refusal, Clash) else form
-        return visit.page(
-            "editor_settings.html", refusal.status, id=id, form=shown, known=None, saved=False, error=refusal
-        )
+        return visit.page("editor_settings.html", refusal, id=id, form=shown, saved=False)
     return see(f"/experiments/{id}/edit?saved=1")
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from fastapi import Response
 
 from jurat_api.backend import Jurat
+from jurat_api.routes.definitions import get_experiment
 from jurat_api.web.editing import NEW_ROW, scenario_fields, scenario_from
 from jurat_api.web.merging import Clash, Form, rows
-from jurat_api.web.pages.editor import current, editor_key, existing
+from jurat_api.web.pages.editor import editor_key, existing
 from jurat_api.web.visit import Visit, Visitor, page_router, see
 from jurat_commands import experiments
 from jurat_domain.base import Id
@@ -25,7 +26,7 @@ class _Deleted(Conflict):
 
 @router.get("/experiments/{id}/scenarios/{sid}")
 async def scenario_page(jurat: Jurat, visit: Visit, id: Id, sid: Id, saved: bool = False) -> Response:
-    scenario = scenario_of(await current(jurat, id), id, sid)
+    scenario = scenario_of(await get_experiment(jurat, id), id, sid)
     return _page(visit, id, sid, Form.of(scenario_fields(scenario)), scenario, saved=saved)
 
 
@@ -64,15 +65,15 @@ async def delete_scenario(jurat: Jurat, visit: Visit, id: Id, sid: Id) -> Respon
     try:
         await jurat.write(experiments.edit(jurat.log, key, id, change))
     except Refusal as refusal:
-        scenario = scenario_of(await current(jurat, id), id, sid)
+        scenario = scenario_of(await get_experiment(jurat, id), id, sid)
         return _page(visit, id, sid, Form.of(scenario_fields(scenario)), scenario, error=refusal)
-    return see(f"/experiments/{id}/edit?saved=1")
+    return see(f"/experiments/{id}#scenarios")
 
 
 @router.get("/experiments/{id}/scenarios")
 async def blank_page(jurat: Jurat, visit: Visit, id: Id) -> Response:
     editor_key(visit)
-    await current(jurat, id)
+    await get_experiment(jurat, id)
     return _page(visit, id, None, Form.of({}))
 
 
@@ -106,13 +107,12 @@ def _page(
 ) -> Response:
     return visit.page(
         "editor_scenario.html",
-        error.status if error else 200,
+        error,
         id=id,
         sid=sid,
         form=form,
         rows=[name for name in rows(form.typed) if name != NEW_ROW],
         hints=lint_scenario(scenario) if scenario else [],
         unshown=[name for name in ("turns", "user", "workspace") if getattr(scenario, name, None)],
-        error=error,
         saved=saved,
     )

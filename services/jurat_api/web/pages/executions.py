@@ -7,6 +7,7 @@ from jurat_api.routes import executions as api
 from jurat_api.routes.tables import export_results
 from jurat_api.web.filled import filled
 from jurat_api.web.visit import Visit, page_router, see
+from jurat_domain.execution import Execution
 from jurat_domain.pages import ExecutionId, ExecutionQuery
 from jurat_domain.refusals import Refusal
 from jurat_views.grid import GridQuery, grid
@@ -28,7 +29,7 @@ async def list_executions(
     try:
         query = filled(ExecutionQuery, {**typed, "cursor": cursor, "limit": 30})
     except Refusal as refusal:
-        return visit.page("executions.html", refusal.status, error=refusal, typed=typed, page=None)
+        return visit.page("executions.html", refusal, typed=typed, page=None)
     return visit.page("executions.html", typed=typed, page=await jurat.queries.executions(query))
 
 
@@ -43,15 +44,27 @@ async def show_execution(
     cursor: str = "",
 ) -> Response:
     execution = await api.get_execution(jurat, id)
-    before = ExecutionQuery(experiment=execution.experiment, until=execution.launched_at, status="finished", limit=1)
-    previous = next(iter((await jurat.queries.executions(before)).data), None)
+    before = ExecutionQuery(experiment=execution.experiment, until=execution.launched_at, status="finished", limit=20)
+    previous = base_for(execution, (await jurat.queries.executions(before)).data)
     typed = {"verdict": verdict, "agent": agent, "scenario": scenario}
-    values = {"execution": execution, "previous": previous, "typed": typed, "cursor": cursor}
+    shown, error = None, None
     try:
         query = filled(GridQuery, {**typed, "cursor": cursor})
     except Refusal as refusal:
-        return visit.page("execution.html", refusal.status, error=refusal, grid=None, **values)
-    return visit.page("execution.html", 200, grid=await grid(jurat.queries, execution, query), **values)
+        error = refusal
+    else:
+        shown = await grid(jurat.queries, execution, query)
+    return visit.page(
+        "execution.html", error, execution=execution, previous=previous, grid=shown, typed=typed, cursor=cursor
+    )
+
+
+def base_for(execution: Execution, older: list[Execution]) -> Execution | None:
+    """What to compare it with: the last to finish with the same agents."""
+    if execution.status == "running":
+        return None
+    agents = [agent.id for agent in execution.agents]
+    return next((e for e in older if e.status == "finished" and [agent.id for agent in e.agents] == agents), None)
 
 
 @router.get("/executions/{id}/export")
@@ -63,7 +76,6 @@ async def export(jurat: Jurat, id: ExecutionId) -> Response:
 async def act(
     jurat: Jurat, visit: Visit, id: ExecutionId, action: Literal["cancel", "delete", "retry", "rejudge"]
 ) -> Response:
-    assert visit.key
     match action:
         case "cancel":
             await api.cancel(jurat, visit.key, id)

@@ -1,17 +1,19 @@
 import asyncio
+from collections.abc import Sequence
 import secrets
 from typing import Annotated
 
 from fastapi import Form, Query, Response
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from jurat_api.backend import Backend, Jurat
 from jurat_api.routes.definitions import export_experiment, get_experiment
+from jurat_api.web.filled import filled, names_in
+from jurat_api.web.pages.executions import base_for
 from jurat_api.web.pages.home import standings
 from jurat_api.web.visit import Visit, Visitor, page_router, see
 from jurat_commands import launches
 from jurat_domain.base import Id
-from jurat_domain.execution import Execution
 from jurat_domain.experiment import Scenario
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.pages import ExecutionQuery, PageQuery
@@ -52,22 +54,13 @@ async def experiment_page(jurat: Jurat, visit: Visit, id: Id, view: Annotated[Vi
 
 @router.post("/experiments/{id}")
 async def launch(jurat: Jurat, visit: Visit, id: Id, typed: Annotated[LaunchForm, Form()]) -> Response:
-    assert visit.key
     visit.key.require("editor", "launch an execution")
+    agents = list(dict.fromkeys(names_in(typed.agents)))
+    given = {"experiment": id, "agents": agents, "repetitions": typed.repetitions, "judge": typed.judge}
     try:
-        request = LaunchRequest.model_validate(
-            {
-                "experiment": id,
-                "agents": list(dict.fromkeys(typed.agents.replace(",", " ").split())),
-                "repetitions": typed.repetitions.strip() or None,
-                "judge": typed.judge.strip() or None,
-                "default_judge": jurat.settings.judge,
-            }
-        )
+        request = filled(LaunchRequest, given | {"default_judge": jurat.settings.judge})
         execution = launches.execution_id(visit.key.id, typed.once, request.model_dump_json())
         await jurat.write(launches.launch(jurat.log, visit.key, request, execution))
-    except ValidationError as error:
-        return await _show(jurat, visit, id, View(), typed, Refusal.of(error.errors()))
     except Refusal as refusal:
         return await _show(jurat, visit, id, View(), typed, refusal)
     return see(f"/executions/{execution}")
@@ -98,14 +91,13 @@ async def _show(
     recent = executions.data
     return visit.page(
         "experiment.html",
-        error.status if error else 200,
-        error=error,
+        error,
         experiment=experiment,
         standing=standing.get(id, []),
         selectors=selectors,
         charted=charted,
         scores=(await trends(queries, [(id, charted)], CHARTED))[0] if charted else [],
-        executions=[(each, _base(each, recent[n + 1 :])) for n, each in enumerate(recent[:EXECUTIONS])],
+        executions=[(each, base_for(each, recent[n + 1 :])) for n, each in enumerate(recent[:EXECUTIONS])],
         live=any(each.status == "running" for each in recent),
         failing=failing,
         agreement=agreement,
@@ -118,15 +110,7 @@ async def _show(
     )
 
 
-def _base(execution: Execution, older: list[Execution]) -> Execution | None:
-    """The last to finish with the same agents."""
-    if execution.status == "running":
-        return None
-    agents = [agent.id for agent in execution.agents]
-    return next((e for e in older if e.status == "finished" and [agent.id for agent in e.agents] == agents), None)
-
-
-def _matching(scenarios: list[Scenario], search: str) -> list[Scenario]:
+def _matching(scenarios: Sequence[Scenario], search: str) -> Sequence[Scenario]:
     if not (wanted := search.strip().casefold()):
         return scenarios
     return [scenario for scenario in scenarios if wanted in _words(scenario).casefold()]

@@ -4,24 +4,28 @@ import asyncio
 from contextlib import suppress
 
 from fastapi import Response
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 from starlette.datastructures import UploadFile
 
 from jurat_api.backend import Backend, Jurat
+from jurat_api.routes.definitions import get_experiment
+from jurat_api.web.filled import filled
 from jurat_api.web.merging import Fields, Form
-from jurat_api.web.pages.editor import PAGE, current, editor_key, require_free
+from jurat_api.web.pages.editor import editor_key, require_free
 from jurat_api.web.visit import Visit, Visitor, page_router
 from jurat_commands import drafts, tables
 from jurat_domain.base import Id
 from jurat_domain.drafting import scenario_of
 from jurat_domain.drafts import MAX_COUNT, MAX_DOCUMENT, DocumentRequest, Drafted, GenerateRequest
 from jurat_domain.keys import Key
-from jurat_domain.refusals import NotFound, Refusal
+from jurat_domain.refusals import NotFound, Refusal, refusing_invalid
 from jurat_domain.tables import TableOptions
 from jurat_formats.cases import read_cases
 from jurat_formats.documents import decode
 
 router = page_router()
+
+_REVIEWED = 50
 
 
 @router.get("/import")
@@ -33,7 +37,7 @@ async def new_page(visit: Visit) -> Response:
 @router.get("/experiments/{id}/import")
 async def import_page(jurat: Jurat, visit: Visit, id: Id, scenario: Id | None = None) -> Response:
     editor_key(visit)
-    known = await current(jurat, id)
+    known = await get_experiment(jurat, id)
     return _page(visit, id, scenario_of(known, id, scenario).id if scenario else None, Form.of({}))
 
 
@@ -50,20 +54,19 @@ async def import_more(jurat: Jurat, visit: Visit, id: Id, scenario: Id | None = 
 @router.get("/experiments/{id}/generate")
 async def generate_page(jurat: Jurat, visit: Visit, id: Id) -> Response:
     editor_key(visit)
-    agent = next(iter((await current(jurat, id)).agents), "")
+    agent = next(iter((await get_experiment(jurat, id)).agents), "")
     return visit.page("importing_generate.html", id=id, form=Form.of({"agent": agent, "count": "9"}), most=MAX_COUNT)
 
 
 @router.post("/experiments/{id}/generate")
 async def generate(jurat: Jurat, visit: Visit, id: Id) -> Response:
     key, form = editor_key(visit), Form.read(await visit.request.form())
-    given = {name: text for name in ("agent", "count", "judge") if (text := form.typed.get(name, "").strip())}
+    given = {name: form.typed.get(name, "") for name in ("agent", "count", "judge")}
     try:
-        request = GenerateRequest.model_validate(given | {"experiment": id, "default_judge": jurat.settings.judge})
+        request = filled(GenerateRequest, given | {"experiment": id, "default_judge": jurat.settings.judge})
         drafted = await jurat.write(drafts.finish(jurat.log, key, await drafts.from_agent(jurat.log, key, request)))
-    except (Refusal, ValidationError) as error:
-        refusal = _refusal(error)
-        return visit.page("importing_generate.html", refusal.status, id=id, form=form, most=MAX_COUNT, error=refusal)
+    except Refusal as refusal:
+        return visit.page("importing_generate.html", refusal, id=id, form=form, most=MAX_COUNT)
     return _review(visit, drafted, None)
 
 
@@ -78,17 +81,16 @@ async def _import(jurat: Backend, visit: Visitor, id: str | None, scenario: str 
                 raise Refusal("There is both a file and pasted text: import one at a time.")
             name, content = file.filename, await file.read()
         drafted = await _save(jurat, key, target, scenario, form.typed, name, content)
-    except (Refusal, ValidationError) as error:
-        return _page(visit, id, scenario, form, _refusal(error))
+    except Refusal as refusal:
+        return _page(visit, id, scenario, form, refusal)
     return _review(visit, drafted, scenario)
 
 
 async def _free(jurat: Backend, id: str) -> str:
-    TypeAdapter(dict[str, Id]).validate_python({"id": id})
-    known = None
+    with refusing_invalid():
+        TypeAdapter(dict[str, Id]).validate_python({"id": id})
     with suppress(NotFound):
-        known = await current(jurat, id)
-    require_free(known, id)
+        require_free(await get_experiment(jurat, id), id)
     return id
 
 
@@ -103,24 +105,21 @@ async def _save(
                 f"Evaluations come from a document of up to {MAX_DOCUMENT:,} characters. "
                 "A table holds whole scenarios: import it into the experiment."
             )
-        return await jurat.write(tables.import_table(jurat.log, key, id, content, TableOptions(name=name, judge=judge)))
-    request = DocumentRequest(
-        experiment=id, scenario=scenario, text=decode(content), judge=judge, default_judge=jurat.settings.judge
-    )
+        options = filled(TableOptions, {"name": name, "judge": judge})
+        return await jurat.write(tables.import_table(jurat.log, key, id, content, options))
+    with refusing_invalid():
+        request = DocumentRequest(
+            experiment=id, scenario=scenario, text=decode(content), judge=judge, default_judge=jurat.settings.judge
+        )
     return await jurat.write(drafts.finish(jurat.log, key, await drafts.from_document(jurat.log, key, request)))
 
 
-def _refusal(error: Refusal | ValidationError) -> Refusal:
-    return error if isinstance(error, Refusal) else Refusal.of(error.errors())
-
-
 def _page(visit: Visitor, id: str | None, scenario: str | None, form: Form, error: Refusal | None = None) -> Response:
-    status = error.status if error else 200
-    return visit.page("importing.html", status, id=id, scenario=scenario, form=form, most=MAX_DOCUMENT, error=error)
+    return visit.page("importing.html", error, id=id, scenario=scenario, form=form, most=MAX_DOCUMENT)
 
 
 def _review(visit: Visitor, drafted: Drafted, scenario: str | None) -> Response:
-    wanted = {scenario} if scenario else set(drafted.added[:PAGE])
+    wanted = {scenario} if scenario else set(drafted.added[:_REVIEWED])
     listed = [each for each in drafted.experiment.scenarios if each.id in wanted]
     return visit.page(
         "importing_review.html", id=drafted.experiment.id, drafted=drafted, scenario=scenario, listed=listed

@@ -5,18 +5,16 @@ from fastapi import Form, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 
 from jurat_api.backend import Backend, Jurat, reaching_log
+from jurat_api.records import record_of
 from jurat_api.web.excerpts import Room
 from jurat_api.web.run_view import RunView
 from jurat_api.web.visit import Visit, page_router, see
-from jurat_bus import subjects
-from jurat_commands.deletions import require_kept
 from jurat_commands.labels import label_result
 from jurat_commands.plans import plan_of
 from jurat_domain.base import Id
-from jurat_domain.events import RunEnded
 from jurat_domain.pages import RunId
 from jurat_domain.plan import split_run_id
-from jurat_domain.record import Record, quotable
+from jurat_domain.record import quotable
 from jurat_domain.refusals import NotFound
 from jurat_domain.review import LabelRequest
 
@@ -26,15 +24,8 @@ _ROOM = Room(steps=200, characters=200_000)
 _PLAIN = 500_000
 
 
-async def _record(jurat: Backend, id: str) -> Record:
-    async with reaching_log():
-        await require_kept(jurat.log, split_run_id(id)[0])
-        ending = await jurat.log.last(subjects.run(id, "ended"), RunEnded)
-    return ending.record if ending else []
-
-
 async def view_of(jurat: Backend, id: str, room: Room, first: int = 0) -> RunView:
-    run, record = await jurat.queries.run(id), await _record(jurat, id)
+    run, record = await jurat.queries.run(id), await record_of(jurat.log, id)
     async with reaching_log():
         scenario = (await plan_of(jurat.log, run.execution)).slot(split_run_id(id)[1]).scenario
     return await asyncio.to_thread(RunView.of, run, scenario, record, room, first)
@@ -52,7 +43,7 @@ async def step_text(
     jurat: Jurat, id: RunId, step: Annotated[int, Path(ge=1)], start: Annotated[int | None, Query(ge=0)] = None
 ) -> Response:
     """What is too long for a browser to lay out is a download. With `start`, a stretch that it can show."""
-    if step > len(record := await _record(jurat, id)):
+    if step > len(record := await record_of(jurat.log, id)):
         raise NotFound(f"the run '{id}' has no step {step}")
     text = quotable(record[step - 1])
     if start is not None:
@@ -72,7 +63,6 @@ async def label(
     label: Annotated[Literal["right", "wrong", "clear"], Form()],
     step: Annotated[int, Form(ge=1)] = 1,
 ) -> Response:
-    assert visit.key
     request = None if label == "clear" else LabelRequest(right=label == "right")
     result = await jurat.write(label_result(jurat.log, visit.key, id, evaluation, request))
     return see(f"/runs/{id}?step={step}#result-{id}-{result.position}")

@@ -4,7 +4,7 @@ from fastapi import Form, Response
 
 from jurat_api.backend import Backend, Jurat, reaching_log
 from jurat_api.routes import schedules as api
-from jurat_api.web.filled import filled
+from jurat_api.web.filled import filled, names_in
 from jurat_api.web.visit import Visit, Visitor, page_router, see
 from jurat_commands import schedules
 from jurat_domain.base import Id
@@ -26,17 +26,16 @@ async def list_schedules(jurat: Jurat, visit: Visit, cursor: str | None = None) 
 async def create(
     jurat: Jurat, visit: Visit, id: Typed = "", cron: Typed = "", timezone: Typed = "", experiments: Typed = ""
 ) -> Response:
-    assert visit.key
     typed = {"id": id, "cron": cron, "timezone": timezone, "experiments": experiments}
     try:
-        request = filled(ScheduleRequest, {**typed, "experiments": experiments.replace(",", " ").split()})
+        request = filled(ScheduleRequest, {**typed, "experiments": names_in(experiments)})
         async with reaching_log():
             known, _ = await schedules.last(jurat.log, request.id)
         if known and known.status != "deleted":
             raise Conflict.at(["id"], f"there is a schedule '{known.id}' already")
         await api.save_schedule(jurat, visit.key, request)
     except Refusal as refusal:
-        return await _page(jurat, visit, None, typed=typed, error=refusal, status=refusal.status)
+        return await _page(jurat, visit, None, typed=typed, error=refusal)
     return see("/schedules")
 
 
@@ -49,7 +48,6 @@ async def history(jurat: Jurat, visit: Visit, id: Id, cursor: str | None = None)
 async def act(
     jurat: Jurat, visit: Visit, id: Id, action: Literal["pause", "resume", "run", "delete", "adopt"]
 ) -> Response:
-    assert visit.key
     match action:
         case "run":
             await api.run_schedule(jurat, visit.key, id)

@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import Form, Response
 
 from jurat_api.backend import Backend, Jurat, reaching_log
-from jurat_api.web.visit import Visit, Visitor, cookie_name, page_router, see
+from jurat_api.web.visit import OpenVisit, Stranger, cookie_name, page_router, see
 from jurat_commands import sessions
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Unauthenticated
@@ -13,7 +13,7 @@ router = page_router(signed_in=False)
 
 
 @router.get("/sign-in")
-async def sign_in_page(jurat: Jurat, visit: Visit, next: str = "/", link: str | None = None) -> Response:
+async def sign_in_page(jurat: Jurat, visit: OpenVisit, next: str = "/", link: str | None = None) -> Response:
     if link is None:
         return visit.page("sign_in.html", next=next)
     try:
@@ -22,21 +22,21 @@ async def sign_in_page(jurat: Jurat, visit: Visit, next: str = "/", link: str | 
                 jurat, visit, await sessions.key_of(jurat.log, "link", link, jurat.operator_secret), next
             )
     except Unauthenticated as refusal:
-        return visit.page("sign_in.html", 401, next=next, error=refusal)
+        return visit.page("sign_in.html", refusal, next=next)
 
 
 @router.post("/sign-in")
 async def sign_in(
-    jurat: Jurat, visit: Visit, key: Annotated[str, Form()], next: Annotated[str, Form()] = "/"
+    jurat: Jurat, visit: OpenVisit, key: Annotated[str, Form()], next: Annotated[str, Form()] = "/"
 ) -> Response:
     try:
         return await _enter(jurat, visit, await jurat.authenticate(key.strip()), next)
     except Unauthenticated as refusal:
-        return visit.page("sign_in.html", 401, next=next, error=refusal)
+        return visit.page("sign_in.html", refusal, next=next)
 
 
 @router.post("/sign-out")
-async def sign_out(jurat: Jurat, visit: Visit) -> Response:
+async def sign_out(jurat: Jurat, visit: OpenVisit) -> Response:
     async with reaching_log():
         await sessions.end(jurat.log, visit.request.cookies.get(cookie_name(visit.request), ""))
     response = see("/sign-in")
@@ -44,7 +44,7 @@ async def sign_out(jurat: Jurat, visit: Visit) -> Response:
     return response
 
 
-async def _enter(jurat: Backend, visit: Visitor, key: Key, then: str) -> Response:
+async def _enter(jurat: Backend, visit: Stranger, key: Key, then: str) -> Response:
     async with reaching_log():
         token = await sessions.issue(jurat.log, "session", key, jurat.operator_secret)
     response = see(then if re.fullmatch(r"/(\w[^\s\\]*)?", then) else "/")

@@ -17,7 +17,6 @@ _BLANK = {"types": get_args(WebhookType)}
 
 @router.get("/webhooks")
 async def list_webhooks(jurat: Jurat, visit: Visit, cursor: str | None = None) -> Response:
-    assert visit.key
     page = await api.list_webhooks(jurat, visit.key, PageQuery(cursor=cursor))
     return visit.page("webhooks.html", page=page, typed=_BLANK, made=None)
 
@@ -30,27 +29,24 @@ async def create(
     url: Annotated[str, Form()] = "",
     experiment: Annotated[str, Form()] = "",
 ) -> Response:
-    assert visit.key
     # Read first: once the secret is made, nothing may keep it from being shown.
     page = await api.list_webhooks(jurat, visit.key, PageQuery())
     typed = {"url": url, "experiment": experiment, "types": types}
     try:
         made = await api.create_webhook(jurat, visit.key, filled(WebhookRequest, typed))
     except Refusal as refusal:
-        return visit.page("webhooks.html", refusal.status, error=refusal, page=page, typed=typed, made=None)
+        return visit.page("webhooks.html", refusal, page=page, typed=typed, made=None)
     page.data.append(made)
-    return visit.page("webhooks.html", 201, page=page, typed=_BLANK, made=made)
+    return visit.page("webhooks.html", status=201, page=page, typed=_BLANK, made=made)
 
 
 @router.get("/webhooks/{id}")
 async def deliveries(jurat: Jurat, visit: Visit, id: api.WebhookId, cursor: str | None = None) -> Response:
-    assert visit.key
     page = await api.list_deliveries(jurat, visit.key, id, PageQuery(cursor=cursor))
     return visit.page("webhook.html", id=id, page=page)
 
 
 @router.post("/webhooks/{id}/delete")
 async def delete(jurat: Jurat, visit: Visit, id: api.WebhookId) -> Response:
-    assert visit.key
     await api.delete_webhook(jurat, visit.key, id)
     return see("/webhooks")
