@@ -7,11 +7,12 @@ from contextlib import suppress
 from nats.aio.msg import Msg
 from nats.errors import Error, NoRespondersError
 
+from jurat_bus.listening import answer_requests
 from jurat_bus.log import Log
 from jurat_domain.refusals import Unavailable
 from jurat_domain.written import Brief, Written
 
-_BRIEFS = "jurat.briefs"
+BRIEFS = "jurat.briefs"
 _WORKING = b"."
 """A model may take minutes. These beats tell that from an importer that has died."""
 
@@ -21,7 +22,7 @@ async def hand_over(log: Log, brief: Brief) -> Written:
     try:
         answers = await client.subscribe(client.new_inbox())
         try:
-            await client.publish(_BRIEFS, brief.model_dump_json().encode(), reply=answers.subject)
+            await client.publish(BRIEFS, brief.model_dump_json().encode(), reply=answers.subject)
             while (answer := await answers.next_msg(log.ack_wait)).data == _WORKING:
                 pass
         finally:
@@ -43,18 +44,8 @@ async def answer_briefs(log: Log, write: Callable[[Brief], Coroutine[None, None,
         with suppress(Error, ValueError):
             work = group.create_task(write(Brief.model_validate_json(request.data, extra="ignore")))
             while not (await asyncio.wait([work], timeout=log.ack_wait / 4))[0]:
-                await log.stream.client.publish(request.reply, _WORKING)
-            await log.stream.client.publish(request.reply, work.result().model_dump_json().encode())
+                await request.respond(_WORKING)
+            await request.respond(work.result().model_dump_json().encode())
 
     async with asyncio.TaskGroup() as group:
-
-        async def receive(request: Msg) -> None:
-            if request.reply:
-                group.create_task(answer(request))
-
-        subscription = await log.stream.client.subscribe(_BRIEFS, queue="importer", cb=receive)
-        try:
-            await asyncio.Future()
-        finally:
-            with suppress(Error):
-                await subscription.unsubscribe()
+        await answer_requests(log, BRIEFS, answer)

@@ -1,6 +1,5 @@
 """Reading the log for followers: the stored CloudEvents, made whole."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Container
 from contextlib import aclosing, suppress
 
@@ -9,7 +8,7 @@ from pydantic_core import from_json
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
-from jurat_bus.pull import Interrupted, in_order
+from jurat_bus.messages import batches
 from jurat_bus.stream import Message
 from jurat_domain.feed import PAGE_BYTES, FeedEvent, FeedPage
 
@@ -21,23 +20,20 @@ async def pages(
 ) -> AsyncGenerator[FeedPage, None]:
     """For ever, and an empty one after each quiet second. A page passes PAGE_BYTES only for its one event."""
     patterns = [subjects.execution(execution, ">"), subjects.runs(execution, ">")] if execution else [subjects.ALL]
-    while True:
-        with suppress(Interrupted):
-            async with aclosing(in_order(log.stream, patterns, after)) as batches:
-                async for messages, at_end in batches:
-                    events: list[FeedEvent] = []
-                    total = 0
-                    for message in messages:
-                        if found := await _whole(log, message, types):
-                            event, size = found
-                            if events and (len(events) == limit or total + size > PAGE_BYTES):
-                                yield FeedPage(data=events, next_cursor=str(after), at_end=False)
-                                events, total = [], 0
-                            events.append(event)
-                            total += size
-                        after = message.sequence
-                    yield FeedPage(data=events, next_cursor=str(after), at_end=at_end)
-        await asyncio.sleep(0.1)
+    async with aclosing(batches(log.stream, patterns, after)) as following:
+        async for messages, at_end in following:
+            events: list[FeedEvent] = []
+            total = 0
+            for message in messages:
+                if found := await _whole(log, message, types):
+                    event, size = found
+                    if events and (len(events) == limit or total + size > PAGE_BYTES):
+                        yield FeedPage(data=events, next_cursor=str(after), at_end=False)
+                        events, total = [], 0
+                    events.append(event)
+                    total += size
+                after = message.sequence
+            yield FeedPage(data=events, next_cursor=str(after), at_end=at_end)
 
 
 async def _whole(log: Log, message: Message, types: Container[str]) -> tuple[FeedEvent, int] | None:

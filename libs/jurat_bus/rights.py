@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jurat_bus import subjects
+from jurat_bus.briefs import BRIEFS
 from jurat_bus.logins import Login, outsider_account, own_account
+from jurat_bus.roll import ROLL
 
 _API = "$JS.API"
 _EVENTS, _BLOBS, _INBOX, _TICKETS = _STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS")
-_ROLL, _BRIEFS = "jurat.roll", "jurat.briefs"
 _TO_OUTSIDERS = "_R_.>"
 """The server's own reply subjects for a request from another account."""
 
@@ -60,7 +61,7 @@ def _blobs(pattern: str) -> str:
 
 
 def _worker(queue: str, appends: list[str], *sends: str) -> Rights:
-    return Rights(appends, [*_acks(queue), _TO_API, *sends], [_ROLL])
+    return Rights(appends, [*_acks(queue), _TO_API, *sends], [ROLL])
 
 
 _PUBLISHED = [subjects.agent("*"), subjects.receipt("*", "*"), *_executions("launched"), *_runs("started.*", "ended")]
@@ -81,8 +82,8 @@ RIGHTS = {
             f"{subjects.TICKETS}.*",
             f"{_API}.STREAM.MSG.GET.{_TICKETS}",
             f"{_API}.STREAM.MSG.GET.{_INBOX}",  # For the age of the importer's queue.
-            _BRIEFS,
-            _ROLL,
+            BRIEFS,
+            ROLL,
         ],
     ),
     "importer": Rights(
@@ -94,7 +95,7 @@ RIGHTS = {
             _TO_API,
             _TO_OUTSIDERS,
         ],
-        [_BRIEFS, f"{subjects.TAKE}.*"],
+        [BRIEFS, f"{subjects.TAKE}.*"],
     ),
     "judge": _worker("judge", [*_executions("ready", "stopped"), *_runs("judged.*"), subjects.question("*")]),
     "notifier": Rights([subjects.delivery("*", "*", "*")], _acks("*")),

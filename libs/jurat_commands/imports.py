@@ -1,14 +1,18 @@
 """Judging runs that were recorded elsewhere. Records are stored first and the launch last, so none goes missing."""
 
 import asyncio
+from functools import cache
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches
+from jurat_commands.once import Once
 from jurat_domain.execution import Execution
+from jurat_domain.experiment import ExperimentRevision, Scenario
 from jurat_domain.imports import ImportRequest, Upload
 from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchOptions, plan_launch, require_scenarios
+from jurat_domain.limits import MAX_SCENARIOS
 from jurat_domain.plan import Origin, PinnedAgent, Plan, run_id
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Conflict, NotFound, Refusal
@@ -45,11 +49,27 @@ async def discard_uploads(log: Log, execution: str) -> None:
     await log.blobs.erase(subjects.runs(execution, _UPLOADED))
 
 
+@cache
+def _positions(_log: Log) -> Once[dict[str, int]]:
+    return Once(3 * MAX_SCENARIOS, weigh=lambda positions: 100 + len(positions))
+
+
+async def _scenario(log: Log, experiment: ExperimentRevision, name: str) -> Scenario:
+    """By an index, since runs are published one at a time and an experiment may be large."""
+
+    async def index() -> dict[str, int]:
+        return {scenario.id: position for position, scenario in enumerate(experiment.scenarios)}
+
+    positions = await _positions(log).get((experiment.id, experiment.revision), index)
+    if name not in positions:
+        require_scenarios([name], set(positions))
+    return experiment.scenarios[positions[name]]
+
+
 async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
     """A new revision of the agent is saved only once all else is found good."""
     experiment = await experiments.current(log, request.experiment)
-    if (scenario := experiment.scenario(request.scenario)) is None:
-        require_scenarios([request.scenario], {scenario.id for scenario in experiment.scenarios})
+    scenario = await _scenario(log, experiment, request.scenario)
     try:
         version = await agents.select(log, request.agent)
     except NotFound as missing:

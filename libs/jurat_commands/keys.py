@@ -47,10 +47,10 @@ async def still_able(log: Log, id_: str, role: Role, to: str) -> Key:
 
 
 async def _last(log: Log, id_: str) -> tuple[KeySaved, int]:
-    message = await log.stream.last(subjects.key(id_))
-    if message is None or not isinstance(saved := (await log.decode(message, records=False)).event, KeySaved):
+    saved, sequence = await log.latest(subjects.key(id_), KeySaved)
+    if saved is None:
         raise NotFound(f"there is no key '{id_}'")
-    return saved, message.sequence
+    return saved, sequence
 
 
 async def _change(log: Log, id_: str, **fields: object) -> Key:

@@ -12,10 +12,8 @@ from jurat_domain.schedules import SavedSchedule, Schedule, ScheduleRequest, Sho
 
 
 async def last(log: Log, id_: str) -> tuple[SavedSchedule | None, int]:
-    if (message := await log.stream.last(subjects.schedule(id_))) is None:
-        return None, 0
-    event = (await log.decode(message, records=False)).event
-    return event.schedule if isinstance(event, ScheduleEvent) else None, message.sequence
+    event, sequence = await log.latest(subjects.schedule(id_), ScheduleEvent)
+    return event.schedule if event else None, sequence
 
 
 async def current(log: Log, id_: str) -> tuple[SavedSchedule, int]:

@@ -41,10 +41,10 @@ async def create(log: Log, by: Key, request: WebhookRequest, secrets: Secrets) -
 async def delete(log: Log, by: Key, id_: str) -> Webhook:
     by.require("admin", "delete a webhook")
     while True:
-        history = [stored async for stored in log.read(subjects.webhook(id_))]
-        if not history or not isinstance(saved := history[-1].event, WebhookSaved):
+        saved, sequence = await log.latest(subjects.webhook(id_), WebhookSaved)
+        if saved is None:
             raise NotFound(f"there is no webhook '{id_}'")
         if saved.webhook.deleted_at:
             return saved.webhook
         deleted = saved.webhook.model_copy(update={"deleted_at": now()})
-        await log.append(WebhookSaved(at=now(), webhook=deleted), history[-1].sequence)
+        await log.append(WebhookSaved(at=now(), webhook=deleted), sequence)

@@ -7,6 +7,7 @@ import structlog
 
 from jurat_bus import outbox, queues, subjects
 from jurat_bus.log import Log
+from jurat_bus.messages import follow_states
 from jurat_commands.webhooks import WebhookSettings
 from jurat_domain.events import WebhookSaved
 from jurat_domain.webhooks import Webhook, signing_secret
@@ -16,23 +17,17 @@ logger = structlog.get_logger()
 
 async def serve(log: Log) -> None:
     settings = WebhookSettings()
-    news: dict[str, tuple[Webhook, int]] = {}
     serving: dict[str, asyncio.Task[None]] = {}
-    async with asyncio.TaskGroup() as group, aclosing(log.follow([subjects.webhook("*")], 0)) as batches:
-        async for batch, at_end in batches:
-            for stored in batch:
-                if isinstance(saved := stored.event, WebhookSaved):
-                    news[saved.webhook.id] = saved.webhook, stored.sequence
-            # Before the end, a deletion may be still to come.
-            while at_end and news:
-                _, (webhook, sequence) = news.popitem()
-                if not webhook.deleted_at:
-                    serving[webhook.id] = group.create_task(_serve_one(log, settings, webhook, sequence))
-                    continue
-                if task := serving.pop(webhook.id, None):
-                    task.cancel()
-                    await asyncio.wait([task])
-                await outbox.discard(log, queues.of_webhook(webhook))
+    async with asyncio.TaskGroup() as group, aclosing(follow_states(log, subjects.webhook("*"))) as states:
+        async for stored in states:
+            match stored.event:
+                case WebhookSaved(webhook=webhook) if webhook.deleted_at:
+                    if task := serving.pop(webhook.id, None):
+                        task.cancel()
+                        await asyncio.wait([task])
+                    await outbox.discard(log, queues.of_webhook(webhook))
+                case WebhookSaved(webhook=webhook):
+                    serving[webhook.id] = group.create_task(_serve_one(log, settings, webhook, stored.sequence))
 
 
 async def _serve_one(log: Log, settings: WebhookSettings, webhook: Webhook, created: int) -> None:

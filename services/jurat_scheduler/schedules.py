@@ -1,10 +1,11 @@
 """Fires schedules. Every replica tries each instant, and the log takes the first."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
+from jurat_bus.messages import follow_states
 from jurat_bus.settings import LaunchSettings
 from jurat_commands import firings
 from jurat_domain.events import ScheduleEvent
@@ -24,18 +25,14 @@ async def fire_schedules(log: Log) -> None:
     if not (settings := ScheduleSettings()).fire_schedules:
         return
     tended: dict[str, States] = {}
-    news: dict[str, tuple[SavedSchedule, int]] = {}
-    async with asyncio.TaskGroup() as group:
-        async for batch, at_end in log.follow([subjects.schedule("*")], after=0):
-            for stored in batch:
-                if isinstance(stored.event, ScheduleEvent):
-                    news[stored.event.schedule.id] = stored.event.schedule, stored.sequence
-            while at_end and news:
-                id_, state = news.popitem()
-                if id_ not in tended:
-                    tended[id_] = asyncio.Queue()
-                    group.create_task(_tend(log, tended[id_], settings.judge))
-                tended[id_].put_nowait(state)
+    async with asyncio.TaskGroup() as group, aclosing(follow_states(log, subjects.schedule("*"))) as states:
+        async for stored in states:
+            if isinstance(stored.event, ScheduleEvent):
+                schedule = stored.event.schedule
+                if schedule.id not in tended:
+                    tended[schedule.id] = asyncio.Queue()
+                    group.create_task(_tend(log, tended[schedule.id], settings.judge))
+                tended[schedule.id].put_nowait((schedule, stored.sequence))
 
 
 async def _tend(log: Log, states: States, judge: str | None) -> None:

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING
 from jurat_bus import queues
 from jurat_bus.log import Log, now
 from jurat_bus.stream import NO_CONSUMER, NO_MESSAGE, Stream
+from jurat_bus.upkeep.provisioning import LOG_QUEUES
 
 if TYPE_CHECKING:
     from jurat_telemetry.meters import Meters
 
-_QUEUES = (queues.RUNNER, queues.JUDGE, queues.VERDICT, queues.SCHEDULER, queues.TRIGGERS, queues.IMPORTER)
-
 
 async def measure_queues(log: Log, meters: "Meters") -> None:
-    for queue in _QUEUES:
+    for queue in (*LOG_QUEUES, queues.IMPORTER):
         stream = log.inbox if queue is queues.IMPORTER else log.stream
         if info := await stream.api(f"CONSUMER.INFO.{stream.name}.{queue.name}", {}, unless=NO_CONSUMER):
             waiting, taken = info["num_pending"], info["delivered"]["stream_seq"]

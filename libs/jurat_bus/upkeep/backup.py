@@ -1,13 +1,11 @@
 """Copying the log while services go on working. The order of the steps is what makes the copy consistent."""
 
-import asyncio
-from contextlib import aclosing, suppress
-from functools import partial
+from contextlib import aclosing
 from typing import BinaryIO
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
-from jurat_bus.pull import Interrupted, in_order
+from jurat_bus.messages import batches, one_by_one
 from jurat_bus.stream import Message, Stream
 from jurat_bus.upkeep.archive import Contents, Kind, Put, writing
 from jurat_bus.upkeep.inspection import consumers, last_sequence, stream_facts
@@ -46,25 +44,22 @@ async def _copy_queues(log: Log, put: Put) -> None:
 
 async def _copy_inbox(log: Log, put: Put) -> None:
     """One by one, since a work queue allows no second consumer."""
-    after, end = 0, await last_sequence(log.inbox)
-    while after < end and (message := await log.inbox.next(">", after)):
+    end = await last_sequence(log.inbox)
+    async for message in one_by_one(log.inbox, ">"):
+        if message.sequence > end:
+            return
         put(Kind.INBOX, message)
-        after = message.sequence
 
 
 async def _copy(stream: Stream, after: int, kind: Kind, put: Put) -> int:
     """Up to the present end, which it returns."""
-    end, keep = await last_sequence(stream), partial(put, kind)
-    while after < end:
-        with suppress(Interrupted):
-            async with aclosing(in_order(stream, [">"], after)) as batches:
-                async for messages, at_end in batches:
-                    for message in messages:
-                        if message.sequence > end:
-                            return end
-                        keep(message)
-                        after = message.sequence
-                    if at_end or after == end:
-                        return end
-        await asyncio.sleep(0.1)
+    end = await last_sequence(stream)
+    async with aclosing(batches(stream, [">"], after)) as following:
+        while after < end:
+            messages, at_end = await anext(following)
+            for message in messages:
+                if (after := message.sequence) <= end:
+                    put(kind, message)
+            if at_end:
+                break
     return end

@@ -6,6 +6,7 @@ Until the last step the log is fenced: it takes no append, its queues are paused
 
 import asyncio
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Any, BinaryIO
 
 from nats.errors import Error
@@ -46,11 +47,7 @@ async def require_room(log: Log, contents: Contents, replicas: int) -> None:
 
 async def restore(log: Log, file: BinaryIO, contents: Contents) -> None:
     """After `require_room`, with a file that is verified."""
-    saved = []
-    for kind, message in entries(file):
-        if kind != Kind.QUEUE:
-            break
-        saved.append(message)
+    saved = [message for _, message in takewhile(lambda entry: entry[0] == Kind.QUEUE, entries(file))]
     names = {queue.name for queue in LOG_QUEUES} | {queue.subject for queue in saved}
     if RESTORING not in (await _config(log)).get("metadata", {}):
         await _fence(log, contents.checksum, len(names))

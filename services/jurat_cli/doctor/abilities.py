@@ -7,12 +7,14 @@ from contextlib import aclosing
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
+from jurat_bus.messages import one_by_one
 from jurat_bus.settings import LaunchSettings
 from jurat_bus.upkeep.inspection import half_restored, last_sequence
 from jurat_cli.doctor.findings import Finding, fine, problem, unchecked
 from jurat_cli.reaching import Reached
+from jurat_commands import experiments
 from jurat_domain.agents.model import ModelAgent
-from jurat_domain.events import AgentSaved, ExperimentSaved
+from jurat_domain.events import AgentSaved
 from jurat_llm.call import Call, ModelError
 from jurat_llm.models import Models
 from jurat_runner.attempt import Ended
@@ -39,8 +41,10 @@ async def sandbox(place: Reached) -> AsyncIterator[Finding]:
 async def model_keys(place: Reached, call: bool) -> AsyncIterator[Finding]:
     if await half_restored(place.log):
         return
+    uses = {user: named async for user, named in _uses(place.log)}
+    users = {model: user for user in sorted(uses) for model in uses[user] if model}
     async with aclosing(Models()) as models:
-        for model, user in sorted((await _models_in_use(place.log)).items()):
+        for model, user in sorted(users.items()):
             try:
                 await models.check(model)
                 if call:
@@ -52,16 +56,16 @@ async def model_keys(place: Reached, call: bool) -> AsyncIterator[Finding]:
                 yield fine("models", f"{model} answers" if call else f"{model} has its settings (--call tries them)")
 
 
-async def _models_in_use(log: Log) -> dict[str, str]:
-    """Those of the latest version of each agent and experiment, each with one that uses it."""
-    uses: dict[str, list[str | None]] = {"JURAT_JUDGE": [LaunchSettings().judge]}
-    for pattern in (subjects.agent("*"), subjects.experiment("*")) if await last_sequence(log.stream) else ():
-        async for stored in log.read(pattern):
-            match stored.event:
-                case AgentSaved(agent=agent):
-                    kind = agent.definition
-                    uses[f"the agent {agent.id}"] = [kind.model] if isinstance(kind, ModelAgent) else []
-                case ExperimentSaved(experiment=saved):
-                    players = [scenario.user.model for scenario in saved.scenarios if scenario.user]
-                    uses[f"the experiment {saved.id}"] = [*(saved.judge.voters if saved.judge else []), *players]
-    return {model: user for user, models in uses.items() for model in models if model}
+async def _uses(log: Log) -> AsyncIterator[tuple[str, list[str | None]]]:
+    """Who uses which models. A later word on the same user replaces an earlier one."""
+    yield "JURAT_JUDGE", [LaunchSettings().judge]
+    if not await last_sequence(log.stream):
+        return
+    async for stored in log.read(subjects.agent("*")):
+        if isinstance(saved := stored.event, AgentSaved):
+            agent = saved.agent.definition
+            yield f"the agent {agent.id}", [agent.model] if isinstance(agent, ModelAgent) else []
+    for name in {subjects.last_id(each.subject) async for each in one_by_one(log.stream, subjects.experiment("*"))}:
+        experiment = await experiments.current(log, name)
+        players = [scenario.user.model for scenario in experiment.scenarios if scenario.user]
+        yield f"the experiment {name}", [*(experiment.judge.voters if experiment.judge else []), *players]
