@@ -40,6 +40,13 @@ class Secrets:
         except KeyError as missing:
             raise MissingSecret(f"{PREFIX}{missing.args[0]} is not set where the runner runs") from None
 
+    def fill_env(self, templates: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.fill(template) for name, template in templates.items()}
+
+    def fill_headers(self, templates: Mapping[str, str]) -> dict[str, str]:
+        """A secret that was read from a file often ends in a line break, which no header can hold."""
+        return {name: self.fill(template).strip() for name, template in templates.items()}
+
     def mask(self, text: str) -> str:
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)

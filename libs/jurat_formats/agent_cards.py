@@ -27,10 +27,10 @@ def with_card_version(agent: Agent) -> Agent:
 def _fetch(agent: A2aAgent) -> object:
     import httpx  # Most projects have no card to fetch.
 
-    fill, content, deadline = Secrets(os.environ).fill, b"", monotonic() + _SECONDS
+    secrets, content, deadline = Secrets(os.environ), b"", monotonic() + _SECONDS
     try:
-        headers = {name: fill(value).strip() for name, value in agent.headers.items()}
-        with httpx.stream("GET", fill(agent.card_url), headers=headers, timeout=_SECONDS) as response:
+        url, headers = secrets.fill(agent.card_url), secrets.fill_headers(agent.headers)
+        with httpx.stream("GET", url, headers=headers, timeout=_SECONDS) as response:
             if response.status_code != 200:
                 raise _unread(agent, f"HTTP {response.status_code}")
             for chunk in response.iter_bytes():

@@ -14,6 +14,8 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.sources import file_digest
 
+Entry = os.DirEntry[str]
+
 MAX_ENTRIES = 100_000
 _IGNORED = {
     *(".git", ".jurat", ".env", ".DS_Store", ".venv", "node_modules"),
@@ -22,11 +24,11 @@ _IGNORED = {
 _PROJECT_KEYS = [re.compile(rb"""\b%b["']?\s*:""" % key) for key in (b"experiments", b"scenarios")]
 
 
-def is_project_file(path: Path) -> bool:
+def is_project_file(path: Path | str) -> bool:
     """Any, not just the one in use: each holds evaluations, which no agent may see."""
-    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+    if not str(path).lower().endswith((".yaml", ".yml", ".json")):
         return False
-    with suppress(OSError), path.open("rb") as file:
+    with suppress(OSError), Path(path).open("rb") as file:
         content = file.read(MAX_BYTES).replace(b"\0", b"")
         return all(key.search(content) for key in _PROJECT_KEYS)
     return False
@@ -56,53 +58,61 @@ def is_as_pinned(workspace: Workspace) -> bool:
 
 def folder_digest(folder: Path, project_file: Path) -> str:
     try:
-        top = Path(os.path.realpath(folder))
-        paths = list(islice(_content(top, top, project_file), MAX_ENTRIES + 1))
-        if len(paths) > MAX_ENTRIES:
+        entries = dict(islice(_content(folder, project_file), MAX_ENTRIES + 1))
+        if len(entries) > MAX_ENTRIES:
             raise Refusal.at(["path"], f"holds more than the limit of {MAX_ENTRIES:,} files and folders")
-        return digest({str(path.relative_to(top)): _state(path) for path in paths})
+        return digest({name: _state(entry) for name, entry in entries.items()})
     except OSError as error:
         raise Refusal.at(["path"], f"{error.filename} cannot be read: {error.strerror}") from None
 
 
 def copy_content(folder: Path, project_file: Path, copy: Path) -> None:
-    top = Path(os.path.realpath(folder))
-    for path in _content(top, top, project_file):
-        target = copy / path.relative_to(top)
-        if path.is_symlink():
-            target.symlink_to(_link(path))
-        elif path.is_dir():
+    for name, entry in _content(folder, project_file):
+        target = copy / name
+        if entry.is_symlink():
+            target.symlink_to(_link(entry))
+        elif entry.is_dir():
             target.mkdir()
         else:
-            shutil.copyfile(path, target)
-            target.chmod(0o755 if _is_executable(path) else 0o644)
+            shutil.copyfile(entry, target)
+            target.chmod(0o755 if _is_executable(entry) else 0o644)
 
 
-def _content(top: Path, folder: Path, project_file: Path) -> Iterator[Path]:
-    """A link counts only if it leads to something that does: any other might lead to the project file."""
-    for path in folder.iterdir():
-        real = Path(os.path.realpath(path)) if path.is_symlink() else path
-        if path.name in _IGNORED or not real.is_relative_to(top) or _IGNORED & set(real.relative_to(top).parts):
-            continue
-        if real.is_file():
-            if not (project_file.exists() and real.samefile(project_file)) and not is_project_file(real):
-                yield path
-        elif real.is_dir():
-            yield path
-            if not path.is_symlink():
-                yield from _content(top, path, project_file)
+def _content(folder: Path, project_file: Path) -> Iterator[tuple[str, Entry]]:
+    """Each entry with its path from the folder. A folder comes before what it holds."""
+    top, hidden = os.path.realpath(folder), project_file.stat() if project_file.exists() else None
+
+    def counts(entry: Entry) -> bool:
+        real = os.path.realpath(entry) if entry.is_symlink() else entry.path
+        # A link counts only if it leads to something that does: any other might lead to the project file.
+        if entry.name in _IGNORED or (entry.is_symlink() and not _is_inside(Path(real), top)):
+            return False
+        if not entry.is_file():
+            return entry.is_dir()
+        return not (hidden and os.path.samestat(entry.stat(), hidden)) and not is_project_file(real)
+
+    pending = [""]
+    for within in pending:
+        for entry in filter(counts, list(os.scandir(f"{top}/{within}"))):
+            yield within + entry.name, entry
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(f"{within}{entry.name}/")
 
 
-def _link(path: Path) -> str:
+def _is_inside(real: Path, top: str) -> bool:
+    return real.is_relative_to(top) and _IGNORED.isdisjoint(real.relative_to(top).parts) and real.exists()
+
+
+def _link(entry: Entry) -> str:
     """Relative, so that in a copy it leads into the copy."""
-    return os.path.relpath(path.resolve(), path.parent)
+    return os.path.relpath(os.path.realpath(entry), Path(entry).parent)
 
 
-def _is_executable(path: Path) -> bool:
-    return bool(path.stat().st_mode & 0o100)
+def _is_executable(entry: Entry) -> bool:
+    return bool(entry.stat().st_mode & 0o100)
 
 
-def _state(path: Path) -> str:
-    if path.is_symlink():
-        return f"link {_link(path)}"
-    return "folder" if path.is_dir() else file_digest(path) + "x" * _is_executable(path)
+def _state(entry: Entry) -> str:
+    if entry.is_symlink():
+        return f"link {_link(entry)}"
+    return "folder" if entry.is_dir() else file_digest(entry.path) + "x" * _is_executable(entry)

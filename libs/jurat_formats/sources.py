@@ -1,5 +1,8 @@
 """Fingerprints of an agent's local files."""
 
+# Every run looks at every source, and pathlib would take most of that time.
+# ruff: noqa: PTH112, PTH113, PTH116, PTH118, PTH123, PTH207
+
 import glob
 import hashlib
 import os
@@ -17,7 +20,7 @@ def local_path(root: str, name: str) -> Path | None:
     """What an argument names, if it is a file or is written as the path of a folder."""
     path = Path(root, name)
     # Unlike pathlib's, these say no to a name that is too long to be a path.
-    found = os.path.isfile(path) or (name.startswith(("./", "../")) and os.path.isdir(path))  # noqa: PTH112, PTH113
+    found = os.path.isfile(path) or (name.startswith(("./", "../")) and os.path.isdir(path))
     return path if found else None
 
 
@@ -33,11 +36,10 @@ def find_sources(agent: Agent, root: str) -> Sources | None:
     if not names and all(Path(name).is_absolute() for name in named):
         return None
     try:
-        return Sources(
-            root=root, files={os.path.normpath(name): file_digest(Path(root, name)) for name in sorted(names)}
-        )
+        files = {os.path.normpath(name): file_digest(os.path.join(root, name)) for name in sorted(names)}
     except OSError as error:
         raise Refusal.at(["sources"], f"{error.filename} cannot be read: {error.strerror}") from None
+    return Sources(root=root, files=files)
 
 
 def changed_source(agent: Agent, pinned: Sources) -> str | None:
@@ -53,8 +55,9 @@ def changed_source(agent: Agent, pinned: Sources) -> str | None:
 
 def _matches(root: str, pattern: str, position: int) -> list[str]:
     deep = f"{glob.escape(pattern)}/**" if Path(root, pattern).is_dir() else pattern
-    found = (name for name in glob.iglob(deep, root_dir=root, recursive=True) if "__pycache__" not in name)  # noqa: PTH207
-    if names := list(islice((name for name in found if Path(root, name).is_file()), MAX_SOURCES + 1)):
+    found = (name for name in glob.iglob(deep, root_dir=root, recursive=True) if "__pycache__" not in name)
+    files = (name for name in found if os.path.isfile(os.path.join(root, name)))
+    if names := list(islice(files, MAX_SOURCES + 1)):
         return names
     raise Refusal.at(["sources", position], f"'{pattern}' matches no file")
 
@@ -67,12 +70,12 @@ def _is_installed_program(name: str) -> bool:
         return b"\0" in file.read(64)
 
 
-def file_digest(path: Path) -> str:
-    status = path.stat()
+def file_digest(path: str) -> str:
+    status = os.stat(path)
     return _digest_of(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @lru_cache(2 * MAX_SOURCES)
-def _digest_of(path: Path, _state: tuple[int, ...]) -> str:
-    with path.open("rb") as file:
+def _digest_of(path: str, _state: tuple[int, ...]) -> str:
+    with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

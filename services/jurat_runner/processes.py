@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 from typing import IO, Any
 from uuid import uuid4
 
@@ -21,15 +21,7 @@ from jurat_runner import reap
 # A list of what may pass, since a list of what may not would miss somebody's key.
 _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE"),
-    *(
-        "VIRTUAL_ENV",
-        "CONDA_PREFIX",
-        "PYENV_VERSION",
-        "PYTHONPATH",
-        "NODE_PATH",
-        "JAVA_HOME",
-        "LD_LIBRARY_PATH",
-    ),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "PYTHONPATH", "NODE_PATH", "JAVA_HOME", "LD_LIBRARY_PATH"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
@@ -75,6 +67,33 @@ async def fresh_folder(reaper: Reaper) -> AsyncIterator[Path]:
         await asyncio.to_thread(folder.cleanup)
 
 
+class Offspring:
+    """All that a program starts, known by an inherited mark. Make this before the program is started."""
+
+    def __init__(self, reaper: Reaper) -> None:
+        self.mark = f"{reaper.mark}-{uuid4().hex}"
+        self._pids, self._began = set(psutil.pids()), monotonic()
+
+    @property
+    def _older(self) -> set[int]:
+        """A look at every process would take longer than the rest of a short run. In a long one, ids come again."""
+        return self._pids if monotonic() - self._began < 60 else set()
+
+    def kill(self, leader: int) -> None:
+        """The program, its group, and what is still below it."""
+        below = []
+        for pid in set(psutil.pids()) - self._older - {leader}:
+            with suppress(psutil.Error):
+                if (process := psutil.Process(pid)).ppid() == leader:
+                    below += [process, *process.children(recursive=True)]
+        reap.kill(leader, below)
+
+    def sweep(self, leader: int) -> None:
+        """What the program has left behind."""
+        reap.kill(leader)
+        reap.end_marked(self.mark, spare=self._older | {leader})
+
+
 @dataclass
 class Process:
     stdin: asyncio.WriteTransport
@@ -97,11 +116,11 @@ async def started(
 
     The event loop's own subprocesses will not do: uvloop's have sockets for pipes, which /dev/stdin cannot open.
     """
-    loop, mark, before = asyncio.get_running_loop(), f"{reaper.mark}-{uuid4().hex}", set(psutil.pids())
+    loop, offspring = asyncio.get_running_loop(), Offspring(reaper)
     child = subprocess.Popen(
         command,
         cwd=folder,
-        env={**inherited(), **env, reap.MARK: mark},
+        env={**inherited(), **env, reap.MARK: offspring.mark},
         pass_fds=() if pass_fd is None else (pass_fd,),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -112,8 +131,7 @@ async def started(
 
     def wait() -> None:
         code = child.wait()
-        _kill_group(child.pid)
-        reap.end_marked(mark, spare=before)
+        offspring.sweep(child.pid)
         with suppress(RuntimeError):
             loop.call_soon_threadsafe(exit_code.set_result, code)
 
@@ -131,20 +149,7 @@ async def started(
         yield Process(stdin, await reader(child.stdout), await reader(child.stderr), asyncio.shield(exit_code))
     finally:
         if not exit_code.done():
-            _kill_tree(child.pid)
+            offspring.kill(child.pid)
             await asyncio.wait([exit_code], timeout=5)
         for transport in transports:
             transport.close()
-
-
-def _kill_tree(pid: int) -> None:
-    with suppress(psutil.Error):
-        for process in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.Error):
-                process.kill()
-    _kill_group(pid)
-
-
-def _kill_group(pid: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)

@@ -7,16 +7,17 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from jurat_domain.limits import MAX_BYTES
 from jurat_domain.program import Program, split_option
 from jurat_formats.sources import local_path
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.processes import Process, started
 from jurat_runner.sandbox import Confined, confined
+from jurat_runner.streams import bounded, chunks
 
-TRY_AGAIN = 75
+_TRY_AGAIN = 75
 """EX_TEMPFAIL: the program says that the fault is not its own."""
 _STDERR_KEPT = 64 * 1024
+_LINGER_SECONDS = 5
 
 
 @dataclass
@@ -28,15 +29,15 @@ class Running:
     _draining: asyncio.Task[None]
     _confined: Confined
 
+    def printed(self) -> AsyncIterator[bytes]:
+        return bounded(chunks(self.process.stdout), "the program printed")
+
     async def to_end(self, stdin: bytes, output: bytearray) -> int:
         """Give it all its input, and collect what it prints. Returns its exit code."""
 
         async def keep_output() -> None:
-            while chunk := await self.process.stdout.read(1 << 20):
+            async for chunk in self.printed():
                 output.extend(chunk)
-                if len(output) > MAX_BYTES:
-                    del output[MAX_BYTES:]
-                    raise Ended("failed", f"the program printed more than the limit of {MAX_BYTES // 1_000_000} MB")
 
         self.process.send(stdin)
         self.process.stdin.close()
@@ -48,7 +49,7 @@ class Running:
                 reader.result()
             code = await self.process.exit_code
             # A process that escaped may hold the pipes open for ever.
-            for done in (await asyncio.wait([reader, self._draining], timeout=5))[0]:
+            for done in (await asyncio.wait([reader, self._draining], timeout=_LINGER_SECONDS))[0]:
                 done.result()
             if self._confined.never_started(code):
                 raise self.failure(code)
@@ -56,14 +57,24 @@ class Running:
         finally:
             reader.cancel()
 
+    async def silence(self) -> Ended:
+        """Why its output has ended while an answer was due."""
+        if (await asyncio.wait([self.process.exit_code], timeout=_LINGER_SECONDS))[0]:
+            return self.failure(self.process.exit_code.result())
+        return Ended("failed", "the program closed its output before it answered")
+
     def failure(self, code: int) -> Ended:
         if self._confined.report is not None and code - 128 in signal.valid_signals():
             code = 128 - code  # Bubblewrap reports a signal as a shell does.
-        how = f"exited with code {code}" if code >= 0 else f"was killed: {signal.strsignal(-code)}"
         last_words = self.attempt.bench.secrets.mask(self.errors.decode(errors="replace")).strip()[-1500:]
         if self._confined.never_started(code):
             return Ended("error", f"the program cannot start in the sandbox. {last_words}".strip())
-        return Ended("error" if code == TRY_AGAIN else "failed", f"the program {how}. {last_words}".strip())
+        return exited(code, last_words)
+
+
+def exited(code: int, last_words: str = "") -> Ended:
+    how = f"exited with code {code}" if code >= 0 else f"was killed: {signal.strsignal(-code)}"
+    return Ended("error" if code == _TRY_AGAIN else "failed", f"the program {how}. {last_words}".strip())
 
 
 def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
@@ -83,11 +94,10 @@ async def running(
 ) -> AsyncIterator[Running]:
     """Leaving the block ends the program and all that it has started."""
     bench, errors = attempt.bench, bytearray()
-    env = {name: bench.secrets.fill(value) for name, value in program.env.items()}
-    env = {"JURAT_RUN_ID": attempt.run_id, **(more_env or {}), **env}
+    env = {"JURAT_RUN_ID": attempt.run_id, **(more_env or {}), **bench.secrets.fill_env(program.env)}
 
     async def keep_last_errors(process: Process) -> None:
-        while chunk := await process.stderr.read(1 << 20):
+        async for chunk in chunks(process.stderr):
             errors.extend(chunk)
             del errors[:-_STDERR_KEPT]
 

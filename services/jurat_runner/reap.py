@@ -5,8 +5,9 @@ As a program, it waits for its runner to die, and then does so for all of the ru
 
 import os
 import shutil
+import signal
 import sys
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from contextlib import suppress
 
 import psutil
@@ -21,11 +22,15 @@ def end_marked(mark: str, spare: Container[int] = ()) -> None:
             return
         for process in marked:
             with suppress(psutil.Error, ProcessLookupError, PermissionError):
-                below = process.children(recursive=True)
-                os.killpg(os.getpgid(process.pid), 9)
-                for child in below:
-                    with suppress(psutil.Error):
-                        child.kill()
+                kill(os.getpgid(process.pid), process.children(recursive=True))
+
+
+def kill(group: int, others: Iterable[psutil.Process] = ()) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
+    for process in others:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def _marked(pid: int, mark: str) -> psutil.Process | None:

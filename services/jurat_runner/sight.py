@@ -1,5 +1,8 @@
 """Which of the machine's files a sandboxed program sees."""
 
+# Unlike pathlib, os.path says no to a name that is too long or out of reach.
+# ruff: noqa: PTH110, PTH111, PTH113, PTH120
+
 import os
 import re
 import shutil
@@ -9,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from jurat_domain.program import Program, paths_in
+from jurat_domain.versions import Sources
 from jurat_formats.folders import is_project_file
 from jurat_runner.attempt import Attempt, Ended
 
@@ -32,18 +36,31 @@ def shown(attempt: Attempt, program: Program, command: Sequence[str], env: Mappi
     named = [Path(os.path.normpath(name)) for name in paths_in(list(command)) if name.startswith("/")]
     implied = [path for name in _PATH_VARIABLES.split() for path in _absolute(env.get(name, ""))]
     implied += [*search, *(part for folder in search for part in _installation(folder))]
-    implied += [path for path in named if os.path.isfile(path) or (root and path.is_relative_to(root))]  # noqa: PTH113
+    implied += [path for path in named if os.path.isfile(path) or (root and path.is_relative_to(root))]
     if file := shutil.which(command[0], path=os.pathsep.join(map(str, search))):
         implied += _needed_to_run(Path(file), attempt.scratch)
     too_wide = {wide for path in (Path.home(), attempt.scratch, root) if path for wide in (path, *path.parents)}
     paths = [path for path in implied if path not in too_wide]
     paths += [path for top in ("/", "/usr") for path in _under(Path(top), _SYSTEM)] + _under(Path("/etc"), _ETC)
-    if attempt.sources:
-        paths += [Path(attempt.sources.root, name) for name in attempt.sources.files]
+    paths += _source_paths(attempt.sources) if attempt.sources else []
     paths += [_readable(name, root) for name in program.readable]
     # A program may have left links in its own folder, to whatever it would like to see.
     outside = {Path(os.path.normpath(path)) for path in paths if not path.is_relative_to(attempt.scratch)}
-    return {path for path in outside if os.path.exists(path)}  # noqa: PTH110
+    return {path for path in outside if os.path.exists(path)}
+
+
+def _source_paths(sources: Sources) -> list[Path]:
+    """A subfolder with nothing but sources stands for them: bubblewrap's time grows as the square of its mounts."""
+    names = set(sources.files)
+    holders = {os.path.dirname(name) for name in names if not name.startswith(("../", "/"))}
+    folders = {str(folder) for holder in holders for folder in (Path(holder), *Path(holder).parents)} - {"."}
+    for folder in sorted(folders, key=len, reverse=True):
+        with suppress(OSError), os.scandir(Path(sources.root, folder)) as entries:
+            is_link = {f"{folder}/{e.name}": e.is_symlink() for e in entries if e.name != "__pycache__"}
+            if names.issuperset(is_link) and not any(is_link.values()):
+                names.difference_update(is_link)
+                names.add(folder)
+    return [Path(sources.root, name) for name in names]
 
 
 def project_files(attempt: Attempt) -> list[Path]:
@@ -60,10 +77,10 @@ def _has_experiments(file: Path, _changed: int) -> bool:
 
 
 def _readable(name: str, root: Path | None) -> Path:
-    path = Path(root or "", os.path.expanduser(name))  # noqa: PTH111
+    path = Path(root or "", os.path.expanduser(name))
     if not path.is_absolute():
         raise Ended("error", f"readable: '{name}' must be absolute, since the agent has no local files", halts=True)
-    if not os.path.exists(path):  # noqa: PTH110
+    if not os.path.exists(path):
         raise Ended("error", f"readable: {path} does not exist", halts=True)
     return path
 

@@ -95,8 +95,20 @@ async def test_a_card_cannot_send_the_headers_elsewhere(cluster, shop, model):
     assert (execution.status, "card points to" in execution.reason, model.requests) == ("halted", True, [])
 
 
+async def test_a_login_in_the_address_is_sent_as_a_header(cluster, shop):
+    seen = []
+
+    async def execute(context, queue):
+        seen.append(context.call_context.state["headers"]["authorization"])
+        await Refunds().execute(context, queue)
+
+    shop.agent.execute, shop.card.supported_interfaces[0].url = execute, shop.url.replace("//", "//a:b@")
+    slot = await cluster.run_one(project(checked(), pinned(shop.url)))
+    assert (slot.verdict, seen) == ("pass", ["Basic YTpi"])
+
+
 async def test_without_the_sdk_the_execution_halts_and_names_the_extra(cluster, shop, monkeypatch):
-    monkeypatch.delitem(sys.modules, "jurat_runner.drivers.a2a_client", raising=False)
+    monkeypatch.delitem(sys.modules, "jurat_runner.drivers.a2a.client", raising=False)
     monkeypatch.setitem(sys.modules, "a2a.client", None)
     execution, _ = await cluster.run(project(checked(), pinned(shop.url)))
     assert (execution.status, "jurat[a2a]" in execution.reason) == ("halted", True)

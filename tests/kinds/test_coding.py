@@ -38,7 +38,7 @@ def both(code, **more):
 
 @pytest.fixture
 async def keyed(idle, monkeypatch):
-    for name, value in {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "TOKEN": TOKEN}.items():
+    for name, value in {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "TOKEN": f"{TOKEN}\n"}.items():
         monkeypatch.setenv(f"JURAT_SECRET_{name}", value)
     await idle.start()
     return idle

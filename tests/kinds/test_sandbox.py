@@ -56,6 +56,17 @@ async def test_it_reads_its_sources_and_named_files_and_nothing_beside_them(boxe
     ]
 
 
+async def test_folders_of_sources_count_as_one_path_unless_they_hold_something_else(boxed, tmp_path):
+    for name in [*(f"app/many/{n % 2}/{n}.py" for n in range(1001)), "app/mixed/a.py", "app/mixed/b.txt", "far.py"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    (tmp_path / "app/linked").mkdir()
+    (tmp_path / "app/linked/link.py").symlink_to("../../far.py")
+    line = f"cd {tmp_path}/app; echo $(ls many/*/* | wc -l) $(ls mixed) $(cat linked/link.py)"
+
+    assert await answers(boxed, shell(line, sources=["app/**/*.py"])) == ["1001 a.py far.py"]
+
+
 async def test_the_home_and_the_project_file_stay_hidden_in_a_folder_that_is_shown(boxed, tmp_path):
     (tmp_path / "data").write_text("data")
     line = f"cd {tmp_path}; cat data jurat.json home/*; true"

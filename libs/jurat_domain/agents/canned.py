@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
+from jurat_domain.arguments import includes
 from jurat_domain.base import JsonObject, Model, Text, as_typed
 
 Output = str | JsonObject | Annotated[list[JsonValue], BeforeValidator(as_typed)]
@@ -64,14 +65,6 @@ class CannedTool(Outcome):
 
     def answer(self, arguments: dict[str, JsonValue]) -> Outcome:
         for canned in self.results:
-            if _holds(arguments, canned.when):
+            if includes(arguments, canned.when):
                 return canned
         return self if self.is_given else Outcome(error=f"{self.name} has no result for these arguments")
-
-
-def _holds(given: JsonValue, wanted: JsonValue) -> bool:
-    if isinstance(given, dict) and isinstance(wanted, dict):
-        return all(key in given and _holds(given[key], value) for key, value in wanted.items())
-    if isinstance(given, list) and isinstance(wanted, list):
-        return len(given) == len(wanted) and all(map(_holds, given, wanted))
-    return given == wanted and isinstance(given, bool) == isinstance(wanted, bool)

@@ -18,7 +18,7 @@ def _look(record: Record, span: Span | None, holds: str, lacks: str, wanted: str
     return Finding(span is not None, f"The final message {verb} “{shorten(wanted, 200)}”.", evidence)
 
 
-def final_text(record: Record) -> str:
+def _final_text(record: Record) -> str:
     return message[1] if (message := final_message(record)) else ""
 
 
@@ -33,7 +33,7 @@ class Contains(CheckBase):
     ignore_case: bool = False
 
     def examine(self, record: Record) -> Finding:
-        span = _find(self.contains, final_text(record), self.ignore_case)
+        span = _find(self.contains, _final_text(record), self.ignore_case)
         return _look(record, span, "contains", "does not contain", self.contains)
 
 
@@ -53,7 +53,7 @@ class Equals(CheckBase):
     ignore_case: bool = False
 
     def examine(self, record: Record) -> Finding:
-        text = final_text(record)
+        text = _final_text(record)
         actual, wanted = (t.strip().casefold() if self.ignore_case else t.strip() for t in (text, self.equals))
         return _look(record, (0, len(text)) if actual == wanted else None, "is", "is not", self.equals)
 
@@ -66,5 +66,5 @@ class Matches(CheckBase):
     matches: Pattern
 
     def examine(self, record: Record) -> Finding:
-        match = search(self.matches, final_text(record))
+        match = search(self.matches, _final_text(record))
         return _look(record, match.span() if match else None, "matches", "does not match", self.matches)

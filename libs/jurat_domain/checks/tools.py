@@ -2,22 +2,14 @@
 
 import json
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
+from jurat_domain.arguments import includes
 from jurat_domain.base import JsonObject, Name
 from jurat_domain.checks.base import CheckBase, Finding
 from jurat_domain.evidence import MAX_QUOTES, cite
 from jurat_domain.record import Record, ToolCall, ToolResult, results_by_call
 from jurat_domain.results import Evidence
-
-
-def _includes(actual: JsonValue, wanted: JsonValue) -> bool:
-    """Mappings may have more keys than are wanted; all else must be equal."""
-    if isinstance(wanted, dict):
-        return isinstance(actual, dict) and all(k in actual and _includes(actual[k], v) for k, v in wanted.items())
-    if isinstance(wanted, list):
-        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(_includes, actual, wanted))
-    return actual == wanted and isinstance(actual, bool) == isinstance(wanted, bool)
 
 
 def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> list[int]:
@@ -27,7 +19,7 @@ def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> li
         if isinstance(step, ToolCall)
         and not step.by_jurat
         and tool in (step.name, step.full_name)
-        and (not arguments or _includes(step.arguments, arguments))
+        and (not arguments or includes(step.arguments, arguments))
     ]
 
 

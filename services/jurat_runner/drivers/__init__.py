@@ -1,6 +1,7 @@
 """A driver runs one kind of agent: for each of the attempt's turns, it adds what the agent does to the record.
 
-It writes as it goes, so a stopped run keeps what it had. It lies in the module that has its definition's name.
+It writes as it goes, so a stopped run keeps what it had. It lies in the module or package that has the name of
+its definition's module.
 """
 
 import asyncio

@@ -1,23 +1,17 @@
 """A process for each agent version that has paid for the import, and forks a child for each attempt."""
 
 import asyncio
-import os
-import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
-from uuid import uuid4
-
-import psutil
 
 from jurat_domain.agents.python import PythonAgent
 from jurat_domain.versions import agent_digest
 from jurat_runner import reap
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.python.channel import Channel, imported
-from jurat_runner.processes import fresh_folder
-from jurat_runner.programs import TRY_AGAIN
+from jurat_runner.processes import Offspring, fresh_folder
 
 IDLE_SECONDS = 60
 
@@ -39,7 +33,7 @@ class Warm:
                 async with imported(agent, host, self._socket) as (channel, self.module):
                     self.ready.set()
                     # One that cannot fork has exited. That finding is kept for as long as the process would be.
-                    await (channel.reader.read() if self.module.forkable else asyncio.Future[bytes]())
+                    await (anext(channel.lines, None) if self.module.forkable else asyncio.Future[None]())
         finally:
             self.ready.set()
 
@@ -57,45 +51,33 @@ class Warm:
     @asynccontextmanager
     async def fork(self, attempt: Attempt) -> AsyncIterator[Channel]:
         """Leaving the block ends the child and all that it has started."""
-        mark, before, pid = f"{attempt.bench.reaper.mark}-{uuid4().hex}", set(psutil.pids()), None
+        offspring, pid = Offspring(attempt.bench.reaper), None
         try:
             reader, writer = await asyncio.open_unix_connection(self._socket)
         except OSError:
             self.life.cancel()
-            raise await _death(None) from None
+            raise await _gone() from None
         try:
-            channel = Channel(attempt, reader, writer.write, _death)
+            channel = Channel(attempt, reader, writer.write, _gone)
             pid = (await channel.receive()).pid
-            channel.send({"folder": str(attempt.folder), "env": {"JURAT_RUN_ID": attempt.run_id, reap.MARK: mark}})
+            env = {"JURAT_RUN_ID": attempt.run_id, reap.MARK: offspring.mark}
+            channel.send({"folder": str(attempt.folder), "env": env})
             yield channel
         except ConnectionError:
-            raise await _death(None) from None
+            raise await _gone() from None
         finally:
             writer.transport.abort()
             if pid:
-                await asyncio.to_thread(_end, pid, mark, before)
+                await asyncio.to_thread(_end, offspring, pid)
 
 
-async def _death(code: int | None) -> Ended:
-    if code is None:
-        return Ended("error", "the process that had imported the function has ended")
-    how = f"exited with code {code}" if code >= 0 else f"was killed: {signal.strsignal(-code)}"
-    return Ended("error" if code == TRY_AGAIN else "failed", f"the function's process {how}")
+async def _gone() -> Ended:
+    return Ended("error", "the process that had imported the function has ended")
 
 
-def _end(pid: int, mark: str, before: set[int]) -> None:
-    below = []
-    # Only new processes are looked at: a walk over all of them would take longer than the rest of the run.
-    for new in set(psutil.pids()) - before - {pid}:
-        with suppress(psutil.Error):
-            if (process := psutil.Process(new)).ppid() == pid:
-                below += [process, *process.children(recursive=True)]
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)
-    for process in below:
-        with suppress(psutil.Error):
-            process.kill()
-    reap.end_marked(mark, spare=before | {pid})
+def _end(offspring: Offspring, pid: int) -> None:
+    offspring.kill(pid)
+    offspring.sweep(pid)
 
 
 class WarmProcesses:

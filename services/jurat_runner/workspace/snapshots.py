@@ -1,11 +1,11 @@
 """A runner's one checked copy of each workspace's files, which its attempts copy from."""
 
 import asyncio
-import shutil
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from jurat_domain.base import digest
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Workspace
 from jurat_formats.folders import copy_content, folder_digest, is_project_file
@@ -15,19 +15,15 @@ from jurat_runner.attempt import Ended
 
 class Snapshots:
     def __init__(self) -> None:
-        self._taken: dict[tuple[object, ...], Path] = {}
-        self._locks: defaultdict[tuple[object, ...], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def of(self, workspace: Workspace, commit: str | None, under: str) -> Path:
         """The snapshot lasts as long as the folder `under`."""
-        pinned = workspace.pinned
-        key = (under, workspace.location, commit, pinned and (pinned.digest, pinned.project_file))
-        async with self._locks[key]:
-            if key not in self._taken:
-                snapshot = Path(under, f"snapshot-{list(self._locks).index(key)}")
+        snapshot = Path(under, f"snapshot-{digest(workspace.location, commit, workspace.pinned)}")
+        async with self._locks[snapshot]:
+            if not snapshot.exists():
                 await asyncio.to_thread(_take, workspace, commit, snapshot)
-                self._taken[key] = snapshot
-        return self._taken[key]
+        return snapshot
 
 
 def _take(workspace: Workspace, commit: str | None, snapshot: Path) -> None:
@@ -62,13 +58,11 @@ def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
     for start in range(1, len(parts)):
         if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
             path.resolve().unlink()
-    for path in [path for path in copy.rglob("*") if not path.is_symlink() and is_project_file(path)]:
-        path.unlink()
-    for link in [path for path in copy.rglob("*") if path.is_symlink()]:
+    paths = list(copy.rglob("*"))
+    for path in filter(is_project_file, paths):
+        if not path.is_symlink():
+            path.unlink()
+    for link in filter(Path.is_symlink, paths):
         if not (link.exists() and link.resolve().is_relative_to(copy.resolve())):
             link.unlink()
     start_history(copy, with_ignored=True)
-
-
-def copy_snapshot(snapshot: Path, folder: Path) -> None:
-    shutil.copytree(snapshot, folder, symlinks=True, dirs_exist_ok=True)

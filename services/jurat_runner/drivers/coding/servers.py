@@ -22,11 +22,11 @@ class Remote:
 
 def servers_of(agent: Coder, attempt: Attempt) -> dict[str, Local | Remote]:
     """With their secrets filled in, so never for a command line."""
-    fill, servers = attempt.bench.secrets.fill, dict[str, Local | Remote]()
+    secrets, servers = attempt.bench.secrets, dict[str, Local | Remote]()
     for name, server in agent.mcp_servers.items():
         if server.url:
-            servers[name] = Remote(fill(server.url), {key: fill(value) for key, value in server.headers.items()})
+            servers[name] = Remote(secrets.fill(server.url), secrets.fill_headers(server.headers))
         else:
             command, *args = resolved(server.command or [], attempt)
-            servers[name] = Local(command, args, {key: fill(value) for key, value in server.env.items()})
+            servers[name] = Local(command, args, secrets.fill_env(server.env))
     return servers

@@ -2,7 +2,7 @@ from jurat_domain.agents.model import ModelAgent
 from jurat_domain.record import Record, Said, Transcript
 from jurat_llm.call import Call, Halting, Message, ModelError, Reply, TooLong
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.tools.toolbox import Toolbox, toolbox
+from jurat_runner.drivers.model.toolbox import Toolbox, toolbox
 
 
 async def drive(agent: ModelAgent, attempt: Attempt) -> None:

@@ -1,7 +1,6 @@
 """The two ways to an MCP server. Neither takes more than MAX_BYTES from it in one attempt."""
 
-import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, cast
@@ -16,7 +15,9 @@ from jurat_domain.limits import MAX_BYTES
 from jurat_domain.mcp import McpServer
 from jurat_domain.text import without_lone_surrogates
 from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.endpoints import CONNECT_SECONDS, headers_of
 from jurat_runner.programs import resolved, running
+from jurat_runner.streams import TooMuch, chunks, lines
 
 
 @dataclass
@@ -31,11 +32,13 @@ class Link:
     def open(self) -> Any:
         return self._stdio(self.server.command) if self.server.command else self._http(self.server.url or "")
 
-    def count(self, chunk: bytes) -> None:
-        self._received += len(chunk)
-        if self._received > MAX_BYTES:
-            self.trouble = f"it sent more than the limit of {MAX_BYTES // 1_000_000} MB"
-            raise Ended("error", f"the MCP server {self.name} failed: {self.trouble}", final=True)
+    async def counted(self, source: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+        async for chunk in source:
+            self._received += len(chunk)
+            if self._received > MAX_BYTES:
+                self.trouble = str(TooMuch("it sent"))
+                raise Ended("error", f"the MCP server {self.name} failed: {self.trouble}", final=True)
+            yield chunk
 
     @asynccontextmanager
     async def _stdio(self, command: list[str]) -> AsyncIterator[Any]:
@@ -44,19 +47,11 @@ class Link:
         outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
 
         async def read() -> None:
-            pending = bytearray()
             with deliver, suppress(anyio.BrokenResourceError):
-                while chunk := await program.process.stdout.read(1 << 16):
-                    self.count(chunk)
-                    pending += chunk
-                    if b"\n" in chunk:
-                        *lines, pending = pending.split(b"\n")
-                        for line in lines:
-                            if message := _message(line):
-                                await deliver.send(message)
-                self.trouble = "it closed its output"
-                if (await asyncio.wait([program.process.exit_code], timeout=1))[0]:
-                    self.trouble = str(program.failure(program.process.exit_code.result()))
+                async for line in lines(self.counted(chunks(program.process.stdout))):
+                    if message := _message(line):
+                        await deliver.send(message)
+                self.trouble = str(await program.silence())
 
         async def write() -> None:
             async for sent in to_send:
@@ -80,23 +75,22 @@ class Link:
                 down = response.status_code in (401, 403, 429) or response.is_server_error
                 self.trouble = f"HTTP {response.status_code}" if down else ""
 
-        fill = self.attempt.bench.secrets.fill
+        url = self.attempt.bench.secrets.fill(url)
         # Compression would hide the size of an answer.
-        headers = {"Accept-Encoding": "identity"} | {k: fill(v).strip() for k, v in self.server.headers.items()}
-        timeout = httpx2.Timeout(None, connect=10)
+        headers = {"Accept-Encoding": "identity"} | headers_of(self.server.headers, self.attempt)
+        timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
         async with (
             httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks={"response": [watch]}) as client,
-            streamable_http_client(fill(url), http_client=client, max_sse_event_size=None) as streams,
+            streamable_http_client(url, http_client=client, max_sse_event_size=None) as streams,
         ):
             yield streams
 
 
-def _message(line: bytearray) -> SessionMessage | None:
+def _message(line: str) -> SessionMessage | None:
     """Servers print banners and logs among their messages."""
-    if line.lstrip().startswith(b"{"):
+    if line.lstrip().startswith("{"):
         with suppress(ValueError):
-            text = without_lone_surrogates(line.decode(errors="replace"))
-            return SessionMessage(jsonrpc_message_adapter.validate_json(text, by_name=False))
+            return SessionMessage(jsonrpc_message_adapter.validate_json(without_lone_surrogates(line), by_name=False))
     return None
 
 
@@ -104,10 +98,8 @@ class _Counted(httpx2.AsyncByteStream):
     def __init__(self, stream: httpx2.AsyncByteStream, link: Link) -> None:
         self._stream, self._link = stream, link
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self._stream:
-            self._link.count(chunk)
-            yield chunk
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._link.counted(self._stream)
 
     async def aclose(self) -> None:
         await self._stream.aclose()

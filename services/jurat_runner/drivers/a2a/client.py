@@ -22,29 +22,23 @@ from google.protobuf.json_format import ParseError  # type: ignore[import-untype
 from jurat_domain.agents.a2a import A2aAgent
 from jurat_domain.text import parse_json
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.drivers.a2a_transport import Transport
-from jurat_runner.drivers.a2a_turn import Turn
-from jurat_runner.drivers.http_endpoint import CONNECT_SECONDS, headers_of
-from jurat_runner.drivers.http_request import key_of
+from jurat_runner.drivers.a2a.transport import Transport
+from jurat_runner.drivers.a2a.turn import Turn
+from jurat_runner.endpoints import headers_of, key_of
 
 _POLL_SECONDS = 0.25
 
 
 async def converse(agent: A2aAgent, attempt: Attempt) -> None:
+    headers = {"Accept-Encoding": "identity", **headers_of(agent.headers, attempt)}
     try:
-        async with httpx.AsyncClient(
-            transport=Transport(agent, attempt),
-            headers={"Accept-Encoding": "identity", **headers_of(agent.headers, attempt)},
-            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
-        ) as http:
+        async with httpx.AsyncClient(transport=Transport(agent, attempt), headers=headers) as http:
             client, turn = await _connect(agent, attempt, http), None
             async for text in attempt.turns(with_context=True):
                 await _take(turn := Turn(turn), client, text, attempt)
     except httpx.InvalidURL:
         raise Ended("error", f"no request can be made of {agent.url}, or of its card's address", halts=True) from None
     except (A2AError, httpx.RequestError, ParseError, ValueError) as error:
-        if isinstance(cause := error.__cause__ if isinstance(error, A2AError) else error, httpx.RequestError):
-            raise Ended("error", f"the connection to {agent.url} broke: {type(cause).__name__}") from None
         raise Ended("failed", f"{type(error).__name__}: {error}") from None
 
 

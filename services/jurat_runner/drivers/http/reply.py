@@ -15,8 +15,8 @@ from jurat_formats.transcripts.fields import mapping, mappings
 from jurat_formats.transcripts.steps import said
 from jurat_formats.transcripts.tokens import usage_of
 from jurat_runner.attempt import Ended
-from jurat_runner.drivers.http_endpoint import BUSY
-from jurat_runner.drivers.http_stream import ChatStream
+from jurat_runner.drivers.http.stream import ChatStream
+from jurat_runner.endpoints import BUSY
 
 _SAMPLE = 100_000
 """Far more than a message shows, so that a secret is masked before it is cut."""

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -57,9 +56,8 @@ class Toolbox:
         if tool is None:
             result = ToolResult(text=f"there is no tool '{name}'; choose from {', '.join(self._tools)}", is_error=True)
         elif isinstance(request.arguments, str):
-            result = ToolResult(
-                text=f"the arguments are not a JSON object: {shorten(request.arguments)}", is_error=True
-            )
+            given = shorten(request.arguments)
+            result = ToolResult(text=f"the arguments are not a JSON object: {given}", is_error=True)
         else:
             result = await tool.call(request.arguments)
         result.call_id = request.id
@@ -76,18 +74,13 @@ def _canned(tool: CannedTool) -> Tool:
     return Tool(tool.name, None, tool.description, tool.parameters, call)
 
 
-@cache
-def _mcp() -> Any:
-    """The SDK takes a second to import, which only agents with a server should pay."""
-    return import_module("jurat_runner.tools.servers")
-
-
 @asynccontextmanager
 async def toolbox(agent: ModelAgent, attempt: Attempt) -> AsyncIterator[Toolbox]:
     tools = [_canned(tool) for tool in agent.tools]
     async with AsyncExitStack() as stack:
         for name, server in agent.mcp_servers.items():
             with attempt.clock_stopped():
-                mcp = await asyncio.to_thread(_mcp)
+                # The SDK takes a second to import, which only agents with a server should pay.
+                mcp = await asyncio.to_thread(import_module, "jurat_runner.drivers.model.mcp_session")
                 tools += await stack.enter_async_context(mcp.tools_of(name, server, attempt))
         yield Toolbox(tools)

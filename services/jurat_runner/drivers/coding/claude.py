@@ -6,7 +6,7 @@ from typing import Any
 
 from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.usage import Usage
-from jurat_runner.drivers.coding_servers import Local, Remote
+from jurat_runner.drivers.coding.servers import Local, Remote
 
 PROGRAM, KEY, SESSION = "claude", "${secret:ANTHROPIC_API_KEY}", "session_id"
 

@@ -1,13 +1,17 @@
 """A turn's session updates, made into a record."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from acp import schema
 
 from jurat_domain.record import Record, ToolResult
 from jurat_formats.transcripts.steps import call, result, said, text_of
 
-Words = tuple[Literal["message", "reasoning"], str | None, list[str]]
+
+class _Words(NamedTuple):
+    kind: Literal["message", "reasoning"]
+    message_id: str | None
+    pieces: list[str]
 
 
 class Turn:
@@ -15,17 +19,16 @@ class Turn:
         self.calls: dict[str, dict[str, Any]] = {}
         """All that is known of each call: an update holds only what has changed."""
         self._open: set[str] = set()
-        self._parts: list[Words | dict[str, Any] | ToolResult] = []
+        self._parts: list[_Words | dict[str, Any] | ToolResult] = []
 
     def hear(self, chunk: schema.AgentMessageChunk | schema.AgentThoughtChunk) -> None:
-        kind: Literal["message", "reasoning"] = (
-            "message" if isinstance(chunk, schema.AgentMessageChunk) else "reasoning"
-        )
-        text = text_of(chunk.content.model_dump(mode="json", exclude_none=True))
-        if self._parts and isinstance(last := self._parts[-1], tuple) and last[:2] == (kind, chunk.message_id):
-            last[2].append(text)
+        is_thought, last = isinstance(chunk, schema.AgentThoughtChunk), self._parts[-1] if self._parts else None
+        words = _Words("reasoning" if is_thought else "message", chunk.message_id, [])
+        if isinstance(last, _Words) and (last.kind, last.message_id) == (words.kind, words.message_id):
+            words = last
         else:
-            self._parts.append((kind, chunk.message_id, [text]))
+            self._parts.append(words)
+        words.pieces.append(text_of(chunk.content.model_dump(mode="json", exclude_none=True)))
 
     def see(self, update: schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate) -> None:
         link = update.tool_call_id
@@ -48,8 +51,8 @@ class Turn:
     def record(self) -> Record:
         record: Record = []
         for part in self._parts:
-            if isinstance(part, tuple):
-                record += said(part[0], "".join(part[2]))
+            if isinstance(part, _Words):
+                record += said(part.kind, "".join(part.pieces))
             elif isinstance(part, dict):
                 record.append(call(part["tool_call_id"], part.get("name", part.get("title")), part.get("raw_input")))
             else:

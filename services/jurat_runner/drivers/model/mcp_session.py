@@ -14,8 +14,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from jurat_domain.mcp import McpServer
 from jurat_domain.record import ToolResult
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.tools.toolbox import Tool
-from jurat_runner.tools.transports import Link
+from jurat_runner.drivers.model.mcp_link import Link
+from jurat_runner.drivers.model.toolbox import Tool
 
 START_SECONDS = 60
 

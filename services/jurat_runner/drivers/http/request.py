@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pydantic import JsonValue
 
 from jurat_domain.agents.http import PLACEHOLDER, HttpAgent
-from jurat_domain.base import digest
 from jurat_runner.attempt import Attempt
 
 
@@ -26,12 +25,6 @@ def body_of(agent: HttpAgent, attempt: Attempt, prompt: str) -> JsonValue:
         return body | {"messages": messages}
     values: dict[str, JsonValue] = {"prompt": prompt, "context": attempt.context or "", "run_id": attempt.run_id}
     return _filled(agent.body, values | {"messages": messages}, attempt.bench.secrets.fill)
-
-
-def key_of(attempt: Attempt) -> str:
-    """A simulated user may say something else on another attempt, so a later turn's key covers the words."""
-    said: list[JsonValue] = [step.text for step in attempt.record if step.type == "user"]
-    return attempt.run_id if len(said) == 1 else f"{attempt.run_id}-{len(said)}-{digest(said)[:8]}"
 
 
 def _filled(template: JsonValue, values: dict[str, JsonValue], fill_secrets: Callable[[str], str]) -> JsonValue:

@@ -10,7 +10,7 @@ async def drive(agent: A2aAgent, attempt: Attempt) -> None:
         raise Ended("error", "it has no card_version: give one, or apply it from a project file", halts=True)
     try:
         with attempt.clock_stopped():
-            client = await asyncio.to_thread(import_module, "jurat_runner.drivers.a2a_client")
+            client = await asyncio.to_thread(import_module, "jurat_runner.drivers.a2a.client")
     except ModuleNotFoundError:
         raise Ended("error", "it needs the A2A SDK where the runner runs: install jurat[a2a]", halts=True) from None
     await client.converse(agent, attempt)

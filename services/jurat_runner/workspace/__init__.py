@@ -1,14 +1,15 @@
 """The fresh folder of an attempt."""
 
 import asyncio
+import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from jurat_domain.plan import Plan, Slot
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.processes import fresh_folder
-from jurat_runner.workspace_commands import run_after, run_setup
-from jurat_runner.workspace_snapshots import Snapshots, copy_snapshot
+from jurat_runner.workspace.commands import run_after, run_setup
+from jurat_runner.workspace.snapshots import Snapshots
 
 
 @asynccontextmanager
@@ -18,7 +19,7 @@ async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[N
     if not wanted and not slot.agent.definition.starts_programs:
         yield
         return
-    async with fresh_folder(attempt.bench.reaper) as attempt.scratch:
+    async with fresh_folder(bench.reaper) as attempt.scratch:
         attempt.folder.mkdir()
         if not wanted:
             yield
@@ -26,7 +27,7 @@ async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[N
         if wanted.path or wanted.git:
             commit = plan.commits[wanted.revision] if wanted.git else None
             snapshot = await bench.kept(Snapshots).of(wanted, commit, bench.reaper.folder())
-            await asyncio.to_thread(copy_snapshot, snapshot, attempt.folder)
+            await asyncio.to_thread(shutil.copytree, snapshot, attempt.folder, symlinks=True, dirs_exist_ok=True)
         await run_setup(attempt, wanted)
         try:
             yield

@@ -1,25 +1,10 @@
 """Cutting a streamed reply into events, and putting chat deltas together again."""
 
-import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from io import StringIO
 
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings
-
-_LINE_END = re.compile(rb"\r\n|\r|\n")
-
-
-async def lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
-    held, after_cr = bytearray(), False
-    async for chunk in chunks:
-        *ended, rest = _LINE_END.split(chunk.removeprefix(b"\n") if after_cr else chunk)
-        after_cr = chunk.endswith(b"\r")
-        for line in ended:
-            yield (held + line).decode("utf-8-sig", "replace")
-            held.clear()
-        held += rest
-    yield held.decode("utf-8-sig", "replace")
 
 
 async def server_sent(source: AsyncIterator[str]) -> AsyncIterator[tuple[str, str]]:

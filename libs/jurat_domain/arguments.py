@@ -1,0 +1,12 @@
+"""Whether a tool call has the arguments that a check or a canned result asks for."""
+
+from pydantic import JsonValue
+
+
+def includes(actual: JsonValue, wanted: JsonValue) -> bool:
+    """Mappings may have more keys than are wanted; all else must be equal."""
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(k in actual and includes(actual[k], v) for k, v in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(includes, actual, wanted))
+    return actual == wanted and isinstance(actual, bool) == isinstance(wanted, bool)

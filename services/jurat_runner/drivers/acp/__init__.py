@@ -1,0 +1,91 @@
+import json
+from typing import Any, cast
+
+from acp import PROTOCOL_VERSION, Client, RequestError, connect_to_agent, schema
+from pydantic import ValidationError
+
+from jurat_domain.agents.acp import AcpAgent
+from jurat_domain.record import Transcript
+from jurat_formats.transcripts.values import decoded
+from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.drivers.acp.editor import Editor
+from jurat_runner.drivers.acp.turn import Turn
+from jurat_runner.drivers.coding.faults import blame
+from jurat_runner.drivers.coding.servers import Local, Remote, servers_of
+from jurat_runner.programs import Running, resolved, running
+from jurat_runner.streams import TooMuch, lines
+
+_NEEDS_LOGIN = -32000
+
+
+class _Pipes:
+    """The SDK's transport over a program's pipes. Its own would read a line of any length."""
+
+    def __init__(self, program: Running) -> None:
+        self._process, self._lines = program.process, lines(program.printed())
+        self.flood: TooMuch | None = None
+
+    async def send(self, message: dict[str, Any]) -> None:
+        self._process.send(json.dumps(message).encode() + b"\n")
+
+    async def receive(self) -> dict[str, Any] | None:
+        try:
+            async for line in self._lines:
+                if line.lstrip().startswith("{") and isinstance(message := decoded(line), dict):
+                    return message
+        except TooMuch as flood:
+            self.flood = flood
+        return None
+
+    async def close(self) -> None:
+        self._process.stdin.close()
+
+
+async def drive(agent: AcpAgent, attempt: Attempt) -> None:
+    """One process and one session hold the whole conversation."""
+    editor, servers = Editor(agent, attempt), servers_of(agent, attempt)
+    async with running(attempt, agent.with_servers(), resolved(agent.command, attempt)) as program:
+        pipes = _Pipes(program)
+        connection = connect_to_agent(cast(Client, editor), pipes)
+        try:
+            greeting = await connection.initialize(PROTOCOL_VERSION)
+            _check(greeting, servers)
+            listed: list[Any] = [_server(name, server) for name, server in servers.items()]
+            session = await connection.new_session(str(attempt.folder), mcp_servers=listed)
+            async for text in attempt.turns(with_context=True):
+                editor.turn, prompt = Turn(), schema.TextContentBlock(type="text", text=text)
+                try:
+                    ended = await connection.prompt(session.session_id, [prompt])
+                finally:
+                    attempt.add(Transcript(record=editor.turn.record()))
+                # A refusal is an answer, and may be the right one.
+                if ended.stop_reason not in ("end_turn", "refusal"):
+                    raise Ended("failed", f"the agent stopped early: {ended.stop_reason}")
+        except RequestError as error:
+            report = f"{error} {error.data or ''}".strip()
+            if error.code == _NEEDS_LOGIN and "auth" in report.lower():
+                raise Ended("error", f"it needs a login or a key in its env: {report}", halts=True) from None
+            raise blame(report, "the agent's env") from None
+        except ValidationError as error:
+            raise Ended("failed", f"the agent's reply is not a valid {error.title}") from None
+        except ConnectionError:
+            raise pipes.flood or await program.silence() from None
+        finally:
+            await connection.close()
+
+
+def _check(greeting: schema.InitializeResponse, servers: dict[str, Local | Remote]) -> None:
+    if greeting.protocol_version != PROTOCOL_VERSION:
+        raise Ended("error", f"it speaks ACP version {greeting.protocol_version}, not {PROTOCOL_VERSION}", halts=True)
+    can = greeting.agent_capabilities and greeting.agent_capabilities.mcp_capabilities
+    for name, server in servers.items():
+        if isinstance(server, Remote) and not (can and can.http):
+            raise Ended("error", f"it takes no MCP server by url: give {name} a command", halts=True)
+
+
+def _server(name: str, server: Local | Remote) -> schema.McpServerStdio | schema.HttpMcpServer:
+    if isinstance(server, Remote):
+        headers = [schema.HttpHeader(name=key, value=value) for key, value in server.headers.items()]
+        return schema.HttpMcpServer(type="http", name=name, url=server.url, headers=headers)
+    env = [schema.EnvVariable(name=key, value=value) for key, value in server.env.items()]
+    return schema.McpServerStdio(name=name, command=server.command, args=server.args, env=env)

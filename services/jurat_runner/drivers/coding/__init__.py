@@ -1,0 +1,89 @@
+"""Claude Code and Codex. A preset is a module that knows one program's settings and events."""
+
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+from jurat_domain.agents.coding import CodingAgent
+from jurat_domain.record import Transcript
+from jurat_formats.transcripts import read_output
+from jurat_formats.transcripts.values import values_in
+from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.drivers.coding import claude, codex
+from jurat_runner.drivers.coding.faults import blame
+from jurat_runner.drivers.coding.servers import servers_of
+from jurat_runner.programs import Running, resolved, running
+from jurat_runner.streams import read_aside
+
+
+async def drive(agent: CodingAgent, attempt: Attempt) -> None:
+    """The program runs once a turn. Later turns resume the first one's session."""
+    preset = claude if agent.kind == "claude-code" else codex
+    key = preset.KEY if agent.api_key is None else agent.api_key
+    command, env = _prepare(agent, attempt, preset, key)
+    resuming: list[str] = []
+    async for text in attempt.turns(with_context=True):
+        turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}")
+        try:
+            async with running(attempt, agent.with_servers(), command + resuming, env) as program:
+                code = await program.to_end(text.encode(), turn.output)
+        finally:
+            await read_aside(attempt, turn.read)
+            if attempt.deadline.expired():
+                # Time that ran out while it waited for its provider is not its own fault.
+                turn.raise_trouble()
+        turn.check(program, code)
+        resuming = preset.resume(turn.session) if turn.session else resuming
+
+
+def _prepare(agent: CodingAgent, attempt: Attempt, preset: ModuleType, key: str) -> tuple[list[str], dict[str, str]]:
+    """Give it a home with its settings. Returns its command and environment."""
+    home, temporary, bench = attempt.scratch / agent.kind, attempt.scratch / "tmp", attempt.bench
+    home.mkdir(mode=0o700)
+    temporary.mkdir(exist_ok=True)
+    sandboxed = bench.settings.programs == "sandboxed"
+    arguments, env = preset.prepare(agent, home, bench.secrets.fill(key).strip(), servers_of(agent, attempt), sandboxed)
+    program = resolved(agent.program, attempt) if agent.program else [preset.PROGRAM]
+    model = [f"--model={agent.model}"] if agent.model else []
+    command = [*program, *arguments, *model, *resolved(agent.arguments, attempt)]
+    return command, env | {"HOME": str(home), "TMPDIR": str(temporary)}
+
+
+@dataclass
+class _Turn:
+    attempt: Attempt
+    preset: ModuleType
+    settings: str
+    """What a person should check if the provider refuses."""
+    output: bytearray = field(default_factory=bytearray)
+    events: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def session(self) -> str | None:
+        return next((str(event[self.preset.SESSION]) for event in self.events if self.preset.SESSION in event), None)
+
+    def read(self) -> None:
+        printed = self.output.decode(errors="replace")
+        self.events = [one.value for one in values_in(printed) if one.whole and isinstance(one.value, dict)]
+        transcript = read_output(printed)
+        # Output with no step in it is read as an answer, but here it is only the program's own chatter.
+        if [step.text for step in transcript.record] != [printed.strip()]:
+            self.attempt.add(Transcript(record=transcript.record))
+        self.attempt.usage = self.preset.used(self.attempt.usage, transcript.usage)
+
+    def raise_trouble(self, event: dict[str, Any] | None = None) -> None:
+        """What this event reports, or else the last."""
+        if self.events and (report := self.preset.trouble(event or self.events[-1])):
+            raise blame(report, self.settings)
+
+    def check(self, program: Running, code: int) -> None:
+        if not self.events and code > 0:
+            raise Ended("error", f"{self.preset.PROGRAM} did not start: {program.failure(code)}")
+        if lost := [name for event in self.events for name in claude.lost_servers(event)]:
+            raise Ended("error", f"the MCP server {lost[0]} did not start or cannot be reached")
+        ending = next(filter(self.preset.ends_turn, reversed(self.events)), None)
+        self.raise_trouble(ending)
+        if code:
+            raise program.failure(code)
+        if not ending:
+            raise Ended("failed", "the program exited before the end of its turn")
