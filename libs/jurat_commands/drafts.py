@@ -1,7 +1,7 @@
 """Having a model write scenarios or evaluations. First a draft is made, which takes long, then `finish` ends it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import accumulate
 
@@ -50,18 +50,25 @@ async def from_agent(log: Log, key: Key, request: GenerateRequest) -> Draft:
 
 
 async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
-    """Join it to the experiment as that is now, and save the result if the request says so."""
-    request, revision = draft.request, None
-    if request.save:
-        saved = await experiments.edit(log, key, request.experiment, draft.join)
-        revision = saved.revision
-        experiment = Experiment.model_construct(**{k: v for k, v in vars(saved).items() if k != "revision"})
-    else:
-        with refusing_invalid():
-            experiment = draft.join(await _known(log, request.experiment))
-    return Drafted(
-        experiment=experiment, revision=revision, added=draft.added, notes=draft.notes, usage=draft.written.usage
-    )
+    return await join_to(log, key, draft.request.experiment, draft.join, draft.request.save)
+
+
+async def join_to(
+    log: Log, key: Key, experiment_id: str, join: Callable[[Experiment | None], Drafted], save: bool
+) -> Drafted:
+    """What `join` makes of the experiment as that is now. Saved or not, it is checked as a whole."""
+    tries: list[Drafted] = []
+
+    def change(known: Experiment | None) -> Experiment:
+        tries.append(join(known))
+        return tries[-1].experiment
+
+    if save:
+        revision = (await experiments.edit(log, key, experiment_id, change)).revision
+        return tries[-1].model_copy(update={"revision": revision})
+    with refusing_invalid():
+        Experiment.model_validate(vars(change(await _known(log, experiment_id))), extra="ignore")
+    return tries[-1]
 
 
 async def _known(log: Log, experiment_id: str) -> Experiment | None:

@@ -2,12 +2,7 @@
 
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.refusals import Refusal
-
-_NAMED = 5
-
-
-def some(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+from jurat_domain.text import first_few
 
 
 def refusal_to_overwrite(saved: ExperimentRevision, edited_in: int, file: Experiment) -> Refusal:
@@ -18,7 +13,7 @@ def refusal_to_overwrite(saved: ExperimentRevision, edited_in: int, file: Experi
         "change the scenarios": [s.id for s in saved.scenarios if in_file.get(s.id, s) != s],
         "change the settings": [name for name in settings if getattr(saved, name) != getattr(file, name)],
     }
-    lost = "; ".join(f"{what} {some(names)}" for what, names in losses.items() if names)
+    lost = "; ".join(f"{what} {first_few(names)}" for what, names in losses.items() if names)
     return Refusal(
         f"'{saved.id}' was imported into or edited elsewhere (revision {edited_in}), and this file would "
         f"{lost or 'replace its list of scenarios'}. Work from `jurat experiments export {saved.id}`, "

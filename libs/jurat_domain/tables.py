@@ -1,15 +1,22 @@
 """Adding a file's test cases to an experiment, without changing any that it has."""
 
-from itertools import count
-
 from pydantic import Field
 
-from jurat_domain.base import Id, Model, ModelName, Name
-from jurat_domain.cases import Cases
+from jurat_domain.base import Id, Model, ModelName, Name, Text
 from jurat_domain.drafts import Drafted
 from jurat_domain.experiment import Experiment, Judge, Scenario
-from jurat_domain.overwrites import some
+from jurat_domain.ids import Ids
+from jurat_domain.text import first_few
 from jurat_domain.versions import Selector
+
+
+class Cases(Model):
+    """What was read from a table or from another tool's file."""
+
+    format: str
+    scenarios: list[Scenario]
+    context: Text | None = Field(None, description="What every case shares, such as a system prompt.")
+    left_out: list[str] = Field([], description="What the file holds that has no equivalent here.")
 
 
 class TableOptions(Model):
@@ -34,11 +41,9 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
         for s in cases.scenarios
     ]
     new = [scenario for scenario in offered if not had or _content(scenario) not in had]
-    taken = {scenario.id for scenario in base.scenarios}
-    used, renamed = taken | {scenario.id for scenario in new}, []
+    ids, renamed = Ids((s.id for s in base.scenarios), reserved=(s.id for s in new)), []
     for position, scenario in enumerate(new):
-        if scenario.id in taken:
-            used.add(free := next(name for n in count(2) if (name := f"{scenario.id[:120]}-{n}") not in used))
+        if (free := ids.take(scenario.id)) != scenario.id:
             renamed.append(f"{scenario.id} as {free}")
             new[position] = scenario.model_copy(update={"id": free})
 
@@ -46,13 +51,13 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
     if repeated := len(cases.scenarios) - len(new):
         notes.append(f"Already in the experiment: {repeated:,} of the file's {len(cases.scenarios):,} cases.")
     if renamed:
-        notes.append(f"Added under a new id, because a different scenario has theirs: {some(renamed)}.")
+        notes.append(f"Added under a new id, because a different scenario has theirs: {first_few(renamed)}.")
     if own_context:
         notes.append("The file's context stands before each of its prompts, so that it changes no other scenario.")
     if options.judge and base.judge and options.judge != base.judge.model:
         notes.append(f"The experiment keeps its judge, {base.judge.model}.")
     judge = base.judge or (Judge(model=options.judge) if options.judge else None)
-    result = with_agent(base.model_copy(update={"scenarios": base.scenarios + new, "judge": judge}), options.agent)
+    result = with_agent(base.model_copy(update={"scenarios": [*base.scenarios, *new], "judge": judge}), options.agent)
     return Drafted(experiment=result, added=[scenario.id for scenario in new], notes=notes)
 
 

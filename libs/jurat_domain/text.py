@@ -1,8 +1,8 @@
-"""Outside text and JSON, made fit to be stored."""
+"""Outside text and JSON, made fit to be stored and shown."""
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pydantic import JsonValue
@@ -37,7 +37,7 @@ def whole_characters(text: str) -> str:
 def parse_json(source: str | bytes) -> Any:
     """Raises ValueError for anything but JSON."""
     text = whole_characters(source) if isinstance(source, str) else source.decode("utf-8-sig", "replace")
-    return from_json(without_lone_surrogates(text), allow_inf_nan=False)
+    return from_json(without_lone_surrogates(text), allow_inf_nan=False, cache_strings="keys")
 
 
 def too_deep(value: object) -> bool:
@@ -67,3 +67,10 @@ def map_text(value: Any, change: Callable[[str], Any]) -> Any:
 
 def shorten(text: str, length: int = 2000) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def first_few(names: Sequence[str], most: int = 5, total: int | None = None) -> str:
+    """As in "a, b and 7 more". Give `total` if `names` are only the first."""
+    shown = names[:most]
+    more = (total or len(names)) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")

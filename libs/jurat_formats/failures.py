@@ -1,8 +1,23 @@
 """Why a run did not pass, in plain text."""
 
 from jurat_domain.execution import Execution
+from jurat_domain.results import EvaluationResult
 from jurat_domain.run import Run
 from jurat_domain.text import shorten
+from jurat_formats.numbers import percent
+
+# For the other causes, the reasoning says it all.
+_CAUSES = {
+    "unclear": "The judge found it unclear. ",
+    "below_floor": "The score is below the floor. ",
+    "low_confidence": "The judge said yes, with too little confidence. ",
+    "no_evidence": "The judge said yes, but the record has no evidence of it. ",
+}
+
+
+def why(result: EvaluationResult, length: int = 2000) -> str:
+    score = "" if result.score is None else f" (score {percent(result.score)})"
+    return f"{_CAUSES.get(result.cause or '', '')}{shorten(result.reasoning, length)}{score}"
 
 
 def explain(execution: Execution, run: Run) -> list[str]:
@@ -10,10 +25,8 @@ def explain(execution: Execution, run: Run) -> list[str]:
     lines = []
     for result in run.evaluation_results:
         if result.outcome != "passed":
-            cause = (result.cause or result.outcome).replace("_", " ")
-            score = "" if result.score is None else f", score {result.score:g}"
-            lines.append(f"{result.id} ({cause}{score}): {shorten(result.reasoning)}")
+            lines.append(f"{result.id}: {why(result)}")
             lines += [f"  {passage.type.replace('_', ' ')}: {passage.quote}" for passage in result.evidence]
             lines += [f"  not evidence: {shorten(quote)}" for quote in result.rejected_quotes]
-    why = run.message or execution.reason or "the execution was stopped"
-    return lines or [f"{(run.reason or 'cancelled').replace('_', ' ')}: {shorten(why)}"]
+    message = run.message or execution.reason or "the execution was stopped"
+    return lines or [f"{(run.reason or 'cancelled').replace('_', ' ')}: {shorten(message)}"]

@@ -28,9 +28,8 @@ def document(suites: Iterable[Element]) -> bytes:
     root = Element("testsuites", name="jurat")
     root.extend(suites)
     indent(_counted(root))
-    return (
-        b'<?xml version="1.0" encoding="UTF-8"?>\n%b\n' % _FORBIDDEN.sub("\ufffd", tostring(root, "unicode")).encode()
-    )
+    xml = _FORBIDDEN.sub("\ufffd", tostring(root, "unicode"))
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml}\n'.encode()
 
 
 def _case(execution: Execution, run: Run) -> Element:

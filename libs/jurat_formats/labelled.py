@@ -1,32 +1,27 @@
 """Calibration files: JSON Lines, a labelled run each."""
 
-from pydantic import ValidationError
-
 from jurat_domain.calibration import LabelledRun
 from jurat_domain.record import Record, led_by
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import parse_json
+from jurat_formats.places import blaming_place
 from jurat_formats.transcripts import read_transcript
 
 
 def read_labelled(text: str) -> list[tuple[LabelledRun, Record]]:
-    rows = []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            rows += [_row(line, number)] if line.strip() else []
-        except ValidationError as error:
-            raise Refusal(f"line {number}: {Refusal.of(error.errors()).faults[0]}") from None
-        except ValueError as error:
-            raise Refusal(f"line {number} is not JSON: {error}") from None
-        except Refusal as refusal:
-            raise Refusal(f"line {number}: messages: {refusal}") from None
-    if not rows:
-        raise Refusal("has no labelled run")
-    return rows
+    if rows := [_row(line, f"line {number}") for number, line in enumerate(text.split("\n"), 1) if line.strip()]:
+        return rows
+    raise Refusal("has no labelled run")
 
 
-def _row(line: str, number: int) -> tuple[LabelledRun, Record]:
-    row = LabelledRun.model_validate(parse_json(line))
-    row.id = row.id or f"line {number}"
-    transcript = read_transcript(row.messages)
+def _row(line: str, place: str) -> tuple[LabelledRun, Record]:
+    try:
+        fields = parse_json(line)
+    except ValueError as error:
+        raise Refusal(f"{place} is not JSON: {error}") from None
+    with blaming_place(place):
+        row = LabelledRun.model_validate(fields)
+    with blaming_place(f"{place}: messages"):
+        transcript = read_transcript(row.messages)
+    row.id = row.id or place
     return row, transcript.record if transcript.has_prompt else led_by(row.prompt, transcript.record)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from jurat_domain.comparison import AgentComparison, Comparison, Finding, Side
 from jurat_domain.execution import Execution
 from jurat_domain.run import Run
-from jurat_domain.text import shorten
+from jurat_domain.text import first_few, shorten
 from jurat_formats.failures import explain
+from jurat_formats.findings import figures, left_out
+from jurat_formats.numbers import percent
 
 SHOWN = 10
 MAX_BYTES = 60_000
@@ -55,10 +57,8 @@ def _headline(part: Part, with_baseline: bool) -> str:
 
 def _finding(finding: Finding) -> str:
     if finding.difference is None:
-        return "**nothing to compare**: no scenario is unchanged and judged on both sides"
-    low, high = finding.interval
-    figures = f"{finding.difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
-    return f"**{finding.outcome}**, {figures}" + "; too much is unjudged to tell" * finding.cannot_tell
+        return f"**nothing to compare**: {figures(finding)}"
+    return f"**{finding.outcome}**, {figures(finding)}"
 
 
 def _details(part: Part) -> Iterator[str]:
@@ -70,7 +70,7 @@ def _details(part: Part) -> Iterator[str]:
     yield "|---|---|--:|--:|--:|--:|--:|"
     for agent in execution.agents:
         counts = agent.counts
-        cells = _code(f"{agent.id}@{agent.version}"), agent.verdict, f"{agent.pass_rate:.4g}%"
+        cells = _code(f"{agent.id}@{agent.version}"), agent.verdict, f"{percent(agent.pass_rate)}%"
         tally = counts.passed, counts.failed, counts.agent_faults, counts.unjudged
         yield f"| {' | '.join(map(str, (*cells, *tally)))} |"
     if part.comparison:
@@ -88,10 +88,8 @@ def _comparison(comparison: Comparison) -> Iterator[str]:
     for pair in comparison.agents:
         yield f"- {_code(pair.new.agent)}: {_finding(pair)}"
         yield from (f"  {line}" for line in _pair(pair))
-    yield from _names("Left out, as they changed", comparison.changed_scenarios)
-    yield from _names("Left out, as they were added", comparison.added_scenarios)
-    yield from _names("Left out, as they were removed", comparison.removed_scenarios)
-    yield from _names("Agents with none to compare with", comparison.unpaired_agents)
+    for heading, names in left_out(comparison).items():
+        yield from _names(heading, names)
     if comparison.judge_changed:
         yield "- The judge changed, which may account for a difference."
 
@@ -111,5 +109,4 @@ def _spent(side: Side) -> str:
 
 def _names(heading: str, names: list[str]) -> Iterator[str]:
     if names:
-        more = f" and {len(names) - SHOWN} more" if len(names) > SHOWN else ""
-        yield f"- {heading}: {', '.join(map(_code, names[:SHOWN]))}{more}"
+        yield f"- {heading}: {first_few([_code(name) for name in names[:SHOWN]], SHOWN, len(names))}"

@@ -6,12 +6,13 @@ from rich.console import Console
 from rich.text import Text
 
 from jurat_cli.options import NO_VERDICT
-from jurat_cli.output import printable
-from jurat_cli.tables import print_table
+from jurat_cli.output import Row, printable
+from jurat_cli.tables import print_table, say
 from jurat_domain.agent_changes import FieldChange
 from jurat_domain.comparison import AgentComparison, Comparison, Finding
 from jurat_domain.flips import Share
-from jurat_domain.text import shorten
+from jurat_domain.text import first_few, shorten
+from jurat_formats.findings import figures, left_out
 
 SHOWN = 20
 _COLOURS = {"regressed": "red", "improved": "green", "inconclusive": "yellow"}
@@ -26,32 +27,25 @@ def print_comparison(comparison: Comparison) -> None:
         _print_pair(pair)
         if len(comparison.agents) > 1:
             _print_finding(f"{pair.new.agent}@{pair.new.version}", pair)
-    _say("")
-    _name("Left out, as they changed", comparison.changed_scenarios)
-    _name("Left out, as they were added", comparison.added_scenarios)
-    _name("Left out, as they were removed", comparison.removed_scenarios)
-    _name("Agents with none to compare with", comparison.unpaired_agents)
+    say("")
+    for heading, names in left_out(comparison).items():
+        _name(heading, names)
     if comparison.judge_changed:
         judges = (f"{j.model} (prompt {j.prompt_version})" for j in (comparison.base_judge, comparison.new_judge) if j)
-        _say(f"The judge changed, which may account for a difference: {' → '.join(judges)}", "yellow")
+        say(f"The judge changed, which may account for a difference: {' → '.join(judges)}", "yellow")
     _print_finding(comparison.experiment, comparison)
-    _say(f"base {comparison.base}, new {comparison.new}", "dim")
+    say(f"base {comparison.base}, new {comparison.new}", "dim")
 
 
 def _print_finding(title: str, finding: Finding) -> None:
-    low, high = finding.interval
-    figures = "no scenario is unchanged and judged on both sides"
-    if finding.difference is not None:
-        figures = f"{finding.difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
-        figures += "; too much is unjudged to tell" * finding.cannot_tell
     outcome = (finding.outcome, f"bold {_COLOURS[finding.outcome]}")
-    Console().print(Text.assemble((printable(title), "bold"), "  ", outcome, "  ", figures))
+    Console().print(Text.assemble((printable(title), "bold"), "  ", outcome, "  ", figures(finding)))
 
 
 def _print_pair(pair: AgentComparison) -> None:
-    _say("")
+    say("")
     if pair.flips:
-        rows: list[dict[str, object]] = [
+        rows: list[Row] = [
             {
                 "scenario": flip.scenario,
                 "passed": _move(flip.base, flip.new),
@@ -60,7 +54,7 @@ def _print_pair(pair: AgentComparison) -> None:
             for flip in pair.flips[:SHOWN]
         ]
         print_table(rows)
-        _say(f"and {len(pair.flips) - SHOWN} more: see --json\n" if len(pair.flips) > SHOWN else "", "dim")
+        say(f"and {len(pair.flips) - SHOWN} more: see --json\n" if len(pair.flips) > SHOWN else "", "dim")
     print_table(
         [
             {
@@ -74,23 +68,23 @@ def _print_pair(pair: AgentComparison) -> None:
             for role, side in (("base", pair.base), ("new", pair.new))
         ]
     )
-    _say("")
+    say("")
     for change in pair.changes.definition:
         _print_change(change)
     _name("Source files", [f"{path} ({how})" for path, how in pair.changes.sources.items()])
     if not pair.changes.definition and not pair.changes.sources:
-        _say("The agent's definition and source files are the same.", "dim")
+        say("The agent's definition and source files are the same.", "dim")
     _name("Always passed, and now always fail", pair.broken, "bold red")
     _name("Always failed, and now always pass", pair.fixed, "green")
 
 
 def _print_change(change: FieldChange) -> None:
     lines = [line for line in change.lines() if line[0] != " "]
-    _say(f"{change.field}:")
+    say(f"{change.field}:")
     for line in lines[:SHOWN]:
-        _say(f"  {line[0]} {shorten(line[1:], 600)}", "red" if line[0] == "-" else "green")
+        say(f"  {line[0]} {shorten(line[1:], 600)}", "red" if line[0] == "-" else "green")
     if len(lines) > SHOWN:
-        _say(f"  and {len(lines) - SHOWN} more lines: see --json", "dim")
+        say(f"  and {len(lines) - SHOWN} more lines: see --json", "dim")
 
 
 def _move(base: Share, new: Share) -> str:
@@ -99,9 +93,4 @@ def _move(base: Share, new: Share) -> str:
 
 def _name(heading: str, names: Sequence[str], style: str = "") -> None:
     if names:
-        more = f" and {len(names) - SHOWN} more" if len(names) > SHOWN else ""
-        _say(f"{heading}: {', '.join(names[:SHOWN])}{more}", style)
-
-
-def _say(line: str, style: str = "") -> None:
-    Console().print(Text(printable(line), style))
+        say(f"{heading}: {first_few(names, SHOWN)}", style)

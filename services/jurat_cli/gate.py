@@ -12,6 +12,7 @@ from jurat_domain.execution import Execution
 from jurat_domain.outcomes import Outcomes
 from jurat_domain.refusals import Refusal
 from jurat_domain.sheet import Sheet
+from jurat_domain.text import first_few
 from jurat_formats import junit, markdown_summary
 from jurat_formats.saved_results import dump_results, read_results
 
@@ -40,6 +41,7 @@ class Gate:
                 if other := taken.get(path.resolve()):
                     raise Refusal(f"{option} {path} would overwrite {other}")
                 taken[path.resolve()] = f"the file of {option}"
+            # Only --save, which comes first, may replace the baseline.
             if baseline:
                 taken[baseline.resolve()] = "the baseline"
 
@@ -89,7 +91,7 @@ class Gate:
             return None
         tell(f"{experiment} against the baseline: {comparison.outcome}")
         if broken := [scenario for pair in comparison.agents for scenario in pair.broken]:
-            tell(f"These passed every repetition and now fail every one: {', '.join(broken[:20])}")
+            tell(f"These passed every repetition and now fail every one: {first_few(broken, 20)}")
         if broken and comparison.outcome == "inconclusive":
             tell("That is too little to call a regression. More scenarios or --repetitions would tell.")
         return comparison

@@ -4,34 +4,31 @@ import gc
 import signal
 from collections.abc import Callable
 
-from jurat_cli.commands import (  # noqa: F401  They add to `jurat executions`.
+from jurat_cli.commands import (
     agents,
     calibration,
-    comparisons,
     events,
     executions,
     experiments,
-    history,
-    importing,
     keys,
     labels,
     lint,
     logins,
     project,
     runs,
+    scenarios,
     schedules,
     servers,
     upkeep,
     verdicts,
     webhooks,
-    writing,
 )
 from jurat_cli.options import group
 
 app = group("Tells whether a change made your AI agent better or worse.")
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(project.init, project.run, project.apply, project.schema, calibration.calibrate),
-    *(importing.import_, writing.generate, lint.lint),
+    *(scenarios.import_, scenarios.generate, lint.lint),
     *(servers.up, servers.env, servers.serve, servers.rebuild),
     *(upkeep.provision, upkeep.doctor, upkeep.backup, upkeep.restore),
 )

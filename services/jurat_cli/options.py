@@ -1,15 +1,19 @@
-"""What the commands share: options, exit codes, and how a refusal is shown."""
+"""What the commands share: options, their server, exit codes, and how a refusal is shown."""
 
 import functools
 import os
-import sys
 from collections.abc import Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Annotated, ParamSpec
 
 import typer
 from typer import Option
 
+from jurat_cli.output import tell
+
 if TYPE_CHECKING:
+    from jurat_cli.session import Need
+    from jurat_client import AsyncClient
     from jurat_domain.launch import LaunchOptions
 
 P = ParamSpec("P")
@@ -58,6 +62,13 @@ def launch_options(
     )
 
 
+def connected(need: "Need" = "records") -> AbstractAsyncContextManager["AsyncClient"]:
+    """The client takes long to import, and `--help` does without it."""
+    from jurat_cli import session
+
+    return session.connected(need)
+
+
 def group(purpose: str) -> typer.Typer:
     return typer.Typer(
         help=purpose,
@@ -75,14 +86,14 @@ def command(function: Callable[P, Coroutine[None, None, int | None]]) -> Callabl
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         import asyncio
 
-        from jurat_cli.output import printable
         from jurat_domain.refusals import Refusal, Unavailable, refusing_invalid
 
         try:
             with refusing_invalid():
                 code = asyncio.run(function(*args, **kwargs))
         except Refusal as refusal:
-            sys.stderr.writelines(f"jurat: {printable(str(fault))}\n" for fault in refusal.faults)
+            for fault in refusal.faults:
+                tell(f"jurat: {fault}")
             code = NO_VERDICT if isinstance(refusal, Unavailable) else BAD_INPUT
         raise typer.Exit(code or 0)
 

@@ -3,11 +3,13 @@
 import re
 import sys
 from collections.abc import AsyncIterable, Callable, Iterable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import BaseModel
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M", bound="BaseModel")
+Row = dict[str, object]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -25,30 +27,51 @@ def tell(message: str) -> None:
     sys.stderr.write(printable(message) + "\n")
 
 
-def print_one(item: M, as_json: bool, describe: Callable[[M], str]) -> None:
-    text = printable(describe(item)) if for_people(as_json) else item.model_dump_json(indent=2)
+def print_line(text: str) -> None:
+    """In UTF-8, whatever the locale."""
     sys.stdout.buffer.write(text.encode() + b"\n")
 
 
-def print_json_list(items: Iterable[BaseModel]) -> None:
-    sys.stdout.buffer.write(b'{"data": [%b]}\n' % b",\n".join(item.model_dump_json().encode() for item in items))
+def print_json(item: "BaseModel") -> None:
+    print_line(item.model_dump_json(indent=2))
 
 
-def print_all(items: Iterable[M], as_json: bool, row: Callable[[M], dict[str, object]]) -> None:
+def print_json_list(items: Iterable["BaseModel"]) -> None:
+    print_line('{"data": [' + ",\n".join(item.model_dump_json() for item in items) + "]}")
+
+
+def print_one(item: M, as_json: bool, describe: Callable[[M], str]) -> None:
     if for_people(as_json):
-        from jurat_cli.tables import print_table
+        print_line(printable(describe(item)))
+    else:
+        print_json(item)
 
-        return print_table([row(item) for item in items])
-    return print_json_list(items)
+
+def print_all(items: Iterable[M], as_json: bool, row: Callable[[M], Row]) -> None:
+    if for_people(as_json):
+        _print_rows([row(item) for item in items])
+    else:
+        print_json_list(items)
 
 
-async def print_list(items: AsyncIterable[M], as_json: bool, row: Callable[[M], dict[str, object]]) -> None:
+async def print_list(items: AsyncIterable[M], as_json: bool, row: Callable[[M], Row]) -> None:
     """JSON is printed as it comes, so a list of any length takes little memory."""
     if for_people(as_json):
-        return print_all([item async for item in items], as_json, row)
+        _print_rows([row(item) async for item in items])
+        return
     opening = b'{"data": [\n'
     async for item in items:
         sys.stdout.buffer.write(opening + item.model_dump_json().encode())
         opening = b",\n"
-    sys.stdout.buffer.write(b"\n]}\n" if opening == b",\n" else b'{"data": []}\n')
-    return None
+    print_line("\n]}" if opening == b",\n" else '{"data": []}')
+
+
+def _print_rows(rows: list[Row]) -> None:
+    from jurat_cli import tables
+
+    if not rows:
+        print_line("Nothing to list.")
+    elif len(rows) > tables.MAX_FOLDED:
+        tables.print_lines(rows)
+    else:
+        tables.print_table(rows)

@@ -8,6 +8,12 @@ from pathlib import Path
 from jurat_domain.refusals import Refusal
 
 
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise Refusal(f"{path} exists already; name another file")
+    require_writable(path)
+
+
 def require_writable(path: Path) -> None:
     with _draft_of(path) as draft:
         if path.exists():

@@ -34,10 +34,11 @@ def main(files=()):
     for path in files:
         asked = {row["criterion"]: row.get("prompt") for row in map(json.loads, Path(path).read_bytes().splitlines())}
         print(f"{Path(path).name}: flagged {sum(bool(rules(*each)) for each in asked.items())} of {len(asked)}")
-    many = [scenario(f"Does the agent say that order {n} is late?", f"Where is {n}?", f"s{n}") for n in range(20_000)]
-    experiment, start = Experiment(id="x", scenarios=many), time.process_time()
-    lint(experiment)
-    print(f"20,000 scenarios: {time.process_time() - start:.2f} s of CPU")
+    for count in (2000, 20_000):
+        many = [scenario(f"Did the agent say that order {n} is late?", f"Where is {n}?", f"s{n}") for n in range(count)]
+        experiment, start = Experiment(id="x", scenarios=many), time.process_time()
+        lint(experiment)
+        print(f"{count:,} scenarios: {time.process_time() - start:.2f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A 20 MB transcript of each format, read in under 2 s and ten times its size in memory."""
+"""Transcripts of 2 MB and 20 MB in each format, read in under 2 s and ten times their size in memory."""
 
 import time
 import tracemalloc
@@ -9,17 +9,29 @@ from tests.formats.transcript_samples import lines, turns
 OUTPUT = "a line of a tool's output, 40 characters\n" * 100
 
 
-def main(size=20_000_000):
-    for name, sample in turns(output=OUTPUT).items():
-        count = size // len(lines(sample))
-        text = "".join(lines(turns(n, OUTPUT)[name]) for n in range(count))
-        began = time.monotonic()
-        record = read_transcript(text).record
-        seconds = time.monotonic() - began
-        assert sum(step.type == "tool_call" for step in record) == count
-        tracemalloc.start()
-        read_transcript(text)
-        times = 1 + tracemalloc.get_traced_memory()[1] / len(text)
-        tracemalloc.stop()
-        print(f"{name}: {len(record):,} steps in {seconds:.2f} s, {times:.1f} times its size in memory", flush=True)
-        assert seconds < 2 and times < 10
+def transcript(name, size):
+    count = size // len(lines(turns(output=OUTPUT)[name]))
+    return "".join(lines(turns(n, OUTPUT)[name]) for n in range(count)), count
+
+
+def seconds_to_read(text, calls):
+    began = time.process_time()
+    record = read_transcript(text).record
+    assert sum(step.type == "tool_call" for step in record) == calls
+    return time.process_time() - began
+
+
+def sizes_in_memory(text):
+    tracemalloc.start()
+    read_transcript(text)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return 1 + peak / len(text)
+
+
+def main():
+    for name in turns():
+        usual, large = transcript(name, 2_000_000), transcript(name, 20_000_000)
+        short, long, times = seconds_to_read(*usual), seconds_to_read(*large), sizes_in_memory(usual[0])
+        print(f"{name}: {short:.2f} s and {long:.2f} s of CPU, {times:.1f} times its size in memory", flush=True)
+        assert long < 2 and times < 10

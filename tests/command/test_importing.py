@@ -46,6 +46,8 @@ async def test_a_refused_import_saves_nothing(api):
             await viewer.import_table("cases.csv", TABLE.encode(), experiment="exp")
     with pytest.raises(Refusal, match="nobody"):
         await add(api, agent="nobody")
+    with pytest.raises(Refusal, match=r"^cases\.csv: row 4 has more cells"):
+        await add(api, TABLE + "c,Oslo, or Bergen?,Oslo")
     with pytest.raises(Refusal, match="40,000"):
         await api.client.import_table("plan.md", b"Some words. " * 20_000, experiment="exp")
     with pytest.raises(NotFound):

@@ -154,3 +154,8 @@ def test_pydantic_evals_dataset_evaluators_apply_to_each_case():
 def test_an_id_does_not_depend_on_how_an_accent_is_encoded():
     [one], [other] = (read("a.csv", f"input,expected\n{word},1").scenarios for word in ("Caf\xe9", "Cafe\u0301"))
     assert one.id == other.id
+
+
+def test_a_repeated_id_takes_none_that_a_later_row_has():
+    rows = "".join(f"{id},Question {n},Answer\n" for n, id in enumerate(["a", "a", "a", "a-2"]))
+    assert [s.id for s in read("a.csv", f"id,input,expected\n{rows}").scenarios] == ["a", "a-3", "a-4", "a-2"]

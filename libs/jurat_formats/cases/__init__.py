@@ -3,47 +3,59 @@
 import json
 import re
 
-from jurat_domain.cases import Cases
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.tables import Cases
 from jurat_formats.cases import delimited, structured, xlsx
 from jurat_formats.cases.drafts import Drafts
 
-_FORMATS = {name: name for name in ("csv", "tsv", "xlsx", "json", "jsonl", "yaml")} | {
+_FORMATS = {
+    **{suffix: suffix for suffix in ("csv", "tsv", "xlsx", "json", "jsonl", "yaml")},
+    **dict.fromkeys(("xlsm", "xls", "ods"), "xlsx"),
     "yml": "yaml",
     "ndjson": "jsonl",
-    **dict.fromkeys(("xlsm", "xls", "ods"), "xlsx"),
 }
+
+
+def format_of(name: str, content: bytes) -> str | None:
+    """None for prose."""
+    suffix = name.lower().rpartition(".")[2]
+    if content.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if suffix in _FORMATS:
+        return _FORMATS[suffix]
+    return "tsv" if suffix not in ("md", "markdown") and delimited.is_pasted_table(_decode(content)[0]) else None
 
 
 def read_cases(name: str, content: bytes) -> Cases | None:
     """None for prose. A file that should hold cases and cannot be read is refused."""
     if len(content) > MAX_BYTES:
         raise TooLarge(f"is larger than the limit of {MAX_BYTES // 1_000_000} MB")
-    suffix = name.lower().rpartition(".")[2]
-    format = "xlsx" if content.startswith(b"PK\x03\x04") else _FORMATS.get(suffix)
-    text, guessed = ("", False) if format == "xlsx" else _decode(content)
-    if format is None:
-        if suffix in ("md", "markdown") or not delimited.is_pasted_table(text):
-            return None
-        format = "tsv"
+    if (format := format_of(name, content)) is None:
+        return None
     drafts = Drafts(format)
-    if guessed:
-        drafts.note("The file is not UTF-8 and was read as Windows-1252: check its accented letters")
     try:
         if format == "xlsx":
             xlsx.read(content, drafts)
-        elif not text.strip():
-            raise Refusal("is empty")
-        elif "\0" in text:
-            raise Refusal(f"line {text.count(chr(10), 0, text.index(chr(0))) + 1} is not text: it has a NUL character")
         elif format in ("csv", "tsv"):
-            delimited.read(text, drafts)
+            delimited.read(_text(content, drafts), drafts)
         else:
-            structured.read(text, drafts)
+            structured.read(_text(content, drafts), drafts)
         return drafts.cases()
     except ValueError as error:
         raise Refusal(str(error)) from None
+
+
+def _text(content: bytes, drafts: Drafts) -> str:
+    text, guessed = _decode(content)
+    if guessed:
+        drafts.note("The file is not UTF-8 and was read as Windows-1252: check its accented letters")
+    if not text.strip():
+        raise Refusal("is empty")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise Refusal(f"line {line} is not text: it has a NUL character")
+    return text
 
 
 def _decode(content: bytes) -> tuple[str, bool]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from jurat_domain.checks.schema import FitsSchema
 from jurat_domain.refusals import Refusal
-from jurat_formats.cases.drafts import Draft, Fields, listed, text_of
+from jurat_formats.cases.drafts import Draft
+from jurat_formats.cases.values import Fields, listed, text_of
 from jurat_formats.documents import parse_document
 
 _RUBRICS = ("llm-rubric", "model-graded-closedqa", "g-eval", "grade")
@@ -53,7 +54,7 @@ def add(kind: str, value: Any, draft: Draft) -> bool:
     elif found := re.fullmatch("(i?)contains(-all|-any)?", base):
         return _contains(value, bool(found[1]), found[2], negated, draft)
     elif kind == "equals":
-        draft.check(*(("equals", text) if isinstance(value, str) else ("json_schema", {"const": value})))
+        draft.equals(value)
     elif base == "regex":
         draft.check("matches", rf"\A(?![\s\S]*?(?:{text}))" if negated else text)
     elif base in ("starts-with", "equals") and isinstance(value, str):

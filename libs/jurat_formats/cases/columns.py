@@ -3,8 +3,9 @@
 import re
 from functools import lru_cache
 
-from jurat_formats.cases.drafts import Draft, Drafts, Fields, labelled, listed, text_of
+from jurat_formats.cases.drafts import Draft, Drafts
 from jurat_formats.cases.messages import is_chat, read_messages
+from jurat_formats.cases.values import Fields, labelled, listed, text_of
 
 # Where a file has two names for one role, the earlier one here counts.
 _NAMES = {
@@ -28,7 +29,7 @@ _SPACING = re.compile(r"[\W_]+")
 _ROLES = {
     _SPACING.sub("", name): (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
 }
-_CHECKS = ("contains", "not_contains", "equals", "matches", "tool_called")
+_CHECKS = ("contains", "not_contains", "equals", "matches")
 
 
 def plain(column: str) -> str:
@@ -64,10 +65,9 @@ def read_row(row: Fields, place: str, drafts: Drafts) -> Draft:
         draft.rubric(text_of(rubric))
     for kind in _CHECKS:
         for value in listed(values[kind]) if kind in values else ():
-            if kind != "tool_called":
-                draft.check(kind, text_of(value))
-            else:
-                _read_tool(value, draft, drafts)
+            draft.check(kind, text_of(value))
+    for tool in listed(values.get("tool_called")):
+        _read_tool(tool, draft, drafts)
     return draft
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from jurat_formats.cases import columns
-from jurat_formats.cases.drafts import Drafts, Fields, listed, mapping, text_of
+from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.values import Fields, listed, mapping, text_of
 
 _MARKS = {"retrievalcontext", "sourcefile", "additionalmetadata", "userdescription"}
+_CONVERSATION = ("scenario", "userdescription", "turns")
 
 
 def recognises(keys: Iterable[str]) -> bool:
@@ -35,6 +37,3 @@ def read_row(row: Fields, place: str, drafts: Drafts) -> None:
         if not draft.prompt:
             draft.prompt = "Hello."
             drafts.note("A conversation with no first message, opened with 'Hello.'", place)
-
-
-_CONVERSATION = ("scenario", "userdescription", "turns")

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from jurat_domain.limits import MAX_SCENARIOS
 from jurat_domain.refusals import Refusal, TooLarge
 from jurat_formats.cases import columns, deepeval, promptfoo, records
-from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.drafts import Drafts, require_within_limit
 
 HEADER_ROWS = 30
 MAX_COLUMNS = 1_000
@@ -47,8 +46,7 @@ def read(rows: Iterable[Sequence[str]], header: int, drafts: Drafts) -> None:
                 if any(cell for name, cell in zip(names, cells, strict=False) if not name):
                     drafts.note("Cells in a column with no name", place)
             found.append((place, record))
-        if len(found) > MAX_SCENARIOS:
-            raise TooLarge(f"has more than the limit of {MAX_SCENARIOS:,} cases")
+            require_within_limit(len(found))
     records.read(found, drafts)
 
 

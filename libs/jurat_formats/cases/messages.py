@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from jurat_formats.cases.drafts import Draft, Drafts, Fields, listed, text_of
+from jurat_formats.cases.drafts import Draft, Drafts
+from jurat_formats.cases.values import Fields, listed, text_of
 
 
 def is_chat(value: list[Any]) -> bool:

@@ -10,7 +10,8 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.text import map_text
 from jurat_formats.cases import assertions
 from jurat_formats.cases.columns import read_input
-from jurat_formats.cases.drafts import Draft, Drafts, Fields, labelled, listed, mapping, text_of
+from jurat_formats.cases.drafts import Draft, Drafts
+from jurat_formats.cases.values import Fields, is_true, labelled, listed, mapping, text_of
 from jurat_formats.documents import parse_document
 
 _EXPECTED = re.compile(r"__expected ?\d*", re.IGNORECASE)
@@ -74,7 +75,7 @@ class _Config:
             used = {path.partition(".")[0] for path in _VARIABLE.findall(text_of([self._template, wanted, options]))}
             self._drafts.note_rest("Unused variable", variables, tuple(used), place)
         # A list of texts stands for one test with each.
-        expands = text_of(options.get("disableVarExpansion")).lower() != "true"
+        expands = not is_true(options.get("disableVarExpansion"))
         choices = [
             v if expands and isinstance(v, list) and v and isinstance(v[0], str) else [v] for v in variables.values()
         ]

@@ -3,7 +3,8 @@
 from typing import Any
 
 from jurat_formats.cases.columns import read_input
-from jurat_formats.cases.drafts import Draft, Drafts, Fields, listed, mapping, text_of
+from jurat_formats.cases.drafts import Draft, Drafts
+from jurat_formats.cases.values import Fields, is_true, listed, mapping, text_of
 
 _FIRST_ARGUMENT = {"LLMJudge": "rubric", "Contains": "value", "Equals": "value"}
 
@@ -36,12 +37,12 @@ def _evaluate(name: str, given: Any, expected: Any, draft: Draft, drafts: Drafts
         return False
     if name == "LLMJudge":
         draft.rubric(text)
-        if text_of(arguments.get("include_expected_output")).lower() == "true" and text_of(expected):
+        if is_true(arguments.get("include_expected_output")) and text_of(expected):
             draft.evaluations[-1]["judging_instructions"] += f"\nThe expected output: {text_of(expected)}"
     elif name == "Contains" and isinstance(value, str):
         draft.check("contains", text, ignore_case=text_of(arguments.get("case_sensitive")).lower() == "false")
     elif name in ("Equals", "EqualsExpected"):
-        draft.check(*(("equals", text) if isinstance(value, str) else ("json_schema", {"const": value})))
+        draft.equals(value)
         draft.expectation = "" if name == "EqualsExpected" else draft.expectation
     else:
         return False

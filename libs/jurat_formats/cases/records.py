@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from jurat_domain.limits import MAX_SCENARIOS
-from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.refusals import Refusal
 from jurat_domain.text import shorten
 from jurat_formats.cases import columns, deepeval, promptfoo
-from jurat_formats.cases.drafts import Drafts, Fields, mapping
+from jurat_formats.cases.drafts import Drafts, require_within_limit
+from jurat_formats.cases.values import Fields, mapping
 
 NO_PROMPT = "name the column with the prompts 'prompt', 'input' or 'question'"
 
 
 def read(records: Sequence[tuple[str, object]], drafts: Drafts) -> None:
-    if len(records) > MAX_SCENARIOS:
-        raise TooLarge(f"has more than the limit of {MAX_SCENARIOS:,} cases")
+    require_within_limit(len(records))
     rows = [(place, mapping(record, place)) for place, record in records]
     keys = tuple({key: None for _, row in rows for key in row})
     reader: Callable[[Fields, str, Drafts], object] = columns.read_row

@@ -3,10 +3,9 @@
 import re
 from typing import Any
 
-from jurat_domain.limits import MAX_SCENARIOS
-from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.refusals import Refusal
 from jurat_formats.cases import promptfoo, pydantic_evals, records
-from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.drafts import Drafts, require_within_limit
 from jurat_formats.documents import parse_document
 
 _LISTS = ("cases", "tests", "test_cases", "testCases", "goldens", "examples", "samples", "data", "rows", "items")
@@ -19,8 +18,7 @@ def read(text: str, drafts: Drafts) -> None:
         drafts.format = "jsonl" if one_a_line else "json"
     if drafts.format == "jsonl":
         lines = [(f"line {n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
-        if len(lines) > MAX_SCENARIOS:
-            raise TooLarge(f"has more than the limit of {MAX_SCENARIOS:,} cases")
+        require_within_limit(len(lines))
         return records.read([(place, _line(place, line)) for place, line in lines], drafts)
     document = parse_document(text, drafts.format == "json")
     if isinstance(document, dict):

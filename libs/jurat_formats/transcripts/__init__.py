@@ -25,7 +25,7 @@ _EXPECTED = (
 def read_transcript(source: object) -> Transcript:
     """From parsed JSON, or text that holds JSON or JSON Lines. Raises only Refusal."""
     try:
-        text = _storable(source if isinstance(source, str) else json.dumps(source))
+        text = without_lone_surrogates(whole_characters(source if isinstance(source, str) else json.dumps(source)))
     except (TypeError, ValueError, RecursionError):
         raise Refusal(f"cannot be read as JSON: {_EXPECTED}") from None
     found = list(values_in(text))
@@ -39,10 +39,8 @@ def read_transcript(source: object) -> Transcript:
     except RecursionError:
         raise Refusal(f"is nested too deeply: {_EXPECTED}") from None
     if not _has_agent(transcript):
-        cause = (
-            "holds no step of the agent's" if transcript.record else "is not a transcript with a step of the agent's"
-        )
-        raise Refusal(f"{cause}: {_EXPECTED}")
+        lack = "holds no step" if transcript.record else "is not a transcript with a step"
+        raise Refusal(f"{lack} of the agent's: {_EXPECTED}")
     return transcript
 
 
@@ -60,10 +58,6 @@ def read_output(output: str) -> Transcript:
             # An example cannot be told from a call that was made, and a lost call would pass a check wrongly.
             plain.record[:0] = [step for step in transcript.record if step.type == "tool_call"]
     return plain
-
-
-def _storable(text: str) -> str:
-    return without_lone_surrogates(whole_characters(text))
 
 
 def _is_known(one: Found) -> bool:

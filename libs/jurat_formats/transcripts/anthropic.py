@@ -1,14 +1,14 @@
 """Anthropic messages: content as a list of blocks."""
 
 from jurat_domain.record import Record
-from jurat_formats.transcripts.fields import Entry, first, label, mapping
+from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping
 from jurat_formats.transcripts.steps import call, result, said, text_of
 
 
 def steps(role: str, content: object, exit_code: object = None) -> Record:
     record: Record = []
     words: list[str] = []
-    blocks = content if isinstance(content, list) else [content]
+    blocks = listed(content)
     # Citations cut one answer into many blocks, in the middle of sentences.
     cited = any(mapping(block).get("citations") for block in blocks)
 

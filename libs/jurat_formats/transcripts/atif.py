@@ -5,7 +5,7 @@ from jurat_domain.usage import Usage
 from jurat_formats.transcripts import openai_chat
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, mappings
 from jurat_formats.transcripts.steps import result, without_words
-from jurat_formats.transcripts.tokens import total, usage_of
+from jurat_formats.transcripts.tokens import stated_or_counted, total, usage_of
 
 
 def recognises(entry: Entry) -> bool:
@@ -18,8 +18,7 @@ def read(entries: list[Entry]) -> Transcript:
     record: Record = []
     for trajectory in entries:
         # Copied steps are the only trace of the prompt, unless the part that they repeat came before.
-        continues = bool(record)
-        record += _trajectory(trajectory, continues)
+        record += _trajectory(trajectory, continues=bool(record))
     return Transcript(record=record, usage=total(map(_usage, entries)))
 
 
@@ -41,9 +40,6 @@ def _trajectory(trajectory: Entry, continues: bool) -> Record:
 
 
 def _usage(trajectory: Entry) -> Usage:
-    stated = usage_of(trajectory.get("final_metrics"))
-    if stated.tokens:
-        return stated
     steps = mappings(trajectory.get("steps"))
-    counted = total(usage_of(s["metrics"]) for s in steps if "metrics" in s and not s.get("is_copied_context"))
-    return counted if stated.cost is None else counted.model_copy(update={"cost": stated.cost})
+    each = (usage_of(step["metrics"]) for step in steps if "metrics" in step and not step.get("is_copied_context"))
+    return stated_or_counted(usage_of(trajectory.get("final_metrics")), each)

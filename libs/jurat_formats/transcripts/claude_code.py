@@ -6,10 +6,11 @@ from itertools import accumulate
 from jurat_domain.record import Record, Said, Transcript
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts import anthropic
-from jurat_formats.transcripts.fields import Entry, first, label, mapping
+from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping
 from jurat_formats.transcripts.steps import said, without_words
-from jurat_formats.transcripts.tokens import total, usage_of
+from jurat_formats.transcripts.tokens import stated_or_counted, total, usage_of
 
+_NOT_SPOKEN = ("isMeta", "isCompactSummary", "isApiErrorMessage", "isSynthetic")
 _INJECTED = re.compile(
     r"\s*(?:<(?:command-|local-command-|bash-std|bash-input|task-notification|ide_)|\[Request interrupted by user)"
 )
@@ -35,20 +36,21 @@ def read(entries: list[Entry]) -> Transcript:
             answered = False
             continue
         steps = _steps(line)
-        if (has_main and _is_side(line)) or any(
-            map(line.get, ("isMeta", "isCompactSummary", "isApiErrorMessage", "isSynthetic"))
-        ):
+        if (has_main and _is_side(line)) or any(map(line.get, _NOT_SPOKEN)):
             steps = without_words(steps)
-        if steps and steps[0].type == "user" and "parentUuid" in line:
+        # A second prompt with the same parent takes back all since the first.
+        if steps and steps[0].type == "user" and line.get("parentUuid"):
             parent = f"{label(line.get('sessionId'))} {label(line['parentUuid'])}"
-            if line["parentUuid"]:
-                rewound[prompts.setdefault(parent, len(record))] = len(record)
+            rewound[prompts.setdefault(parent, len(record))] = len(record)
         answered = answered or any(step.type == "message" for step in steps)
         record += steps
-    # A rewind takes back words, but not what tools did.
+    return Transcript(record=_after_rewinds(record, rewound), usage=_usage(lines))
+
+
+def _after_rewinds(record: Record, rewound: dict[int, int]) -> Record:
+    """`rewound` has the start and end of each stretch that was taken back. Its words go, and what tools did stays."""
     ends = accumulate((rewound.get(index, 0) for index in range(len(record))), max)
-    kept = [s for i, (s, end) in enumerate(zip(record, ends, strict=True)) if i >= end or not isinstance(s, Said)]
-    return Transcript(record=kept, usage=_usage(lines))
+    return [s for i, (s, end) in enumerate(zip(record, ends, strict=True)) if i >= end or not isinstance(s, Said)]
 
 
 def _is_side(line: Entry) -> bool:
@@ -60,7 +62,7 @@ def _steps(line: Entry) -> Record:
     if line["type"] == "assistant":
         steps = anthropic.steps("assistant", content)
         return without_words(steps) if line["message"].get("model") == "<synthetic>" else steps
-    blocks = [block for block in (content if isinstance(content, list) else [content]) if not _is_injected(block)]
+    blocks = [block for block in listed(content) if not _is_injected(block)]
     details = mapping(first(line, "tool_use_result", "toolUseResult"))
     return anthropic.steps("user", blocks, first(details, "exit_code", "exitCode"))
 
@@ -76,8 +78,7 @@ def _usage(lines: list[Entry]) -> Usage:
     for index, line in enumerate(lines):
         if line["type"] == "result":
             stated = usage_of(line.get("usage"), first(line, "total_cost_usd", "cost_usd"))
-            counted = stated if stated.tokens else total(map(usage_of, messages.values()))
-            totals.append(counted.model_copy(update={"cost": stated.cost}))
+            totals.append(stated_or_counted(stated, map(usage_of, messages.values())))
             messages = {}
         elif usage := line["message"].get("usage"):
             messages[label(line["message"].get("id")) or index] = usage

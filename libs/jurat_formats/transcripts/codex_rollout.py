@@ -4,7 +4,7 @@ import re
 
 from jurat_domain.record import Record, Transcript
 from jurat_formats.transcripts import anthropic, responses
-from jurat_formats.transcripts.fields import Entry, first, label, mapping, mappings
+from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings
 from jurat_formats.transcripts.steps import call, result, said, text_of
 from jurat_formats.transcripts.tokens import usage_of
 
@@ -40,12 +40,10 @@ def read(entries: list[Entry]) -> Transcript:
 
 
 def _item(item: Entry, end: Entry) -> Record:
+    content = item.get("content")
     if item.get("role") == "user":
-        content = item.get("content")
-        parts = content if isinstance(content, list) else [content]
-        return anthropic.steps("user", [part for part in parts if not _INJECTED.match(text_of(part))])
+        return anthropic.steps("user", [part for part in listed(content) if not _INJECTED.match(text_of(part))])
     if item.get("role") == "assistant":
-        content = item.get("content")
         return said("message", [part for part in mappings(content) if "text" in part] or content)
     if not responses.is_item(item):
         return []

@@ -6,7 +6,7 @@ from jurat_domain.record import Record, Transcript
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts import openai_chat, responses
 from jurat_formats.transcripts.fields import Entry, mapping, mappings
-from jurat_formats.transcripts.tokens import amount, total, usage_of
+from jurat_formats.transcripts.tokens import amount, stated_or_counted, total, usage_of
 
 _HOLDERS = (
     ("request", "responses_create_params"),
@@ -60,10 +60,6 @@ def _usage(entry: Entry, parts: list[Entry]) -> Usage:
         for part in parts
         if part.get("role") != "user"
     )
-    usage = usage_of(stated) if stated else Usage()
-    if not usage.tokens:
-        usage = total(usage_of(*one) for one in each if one[0]).model_copy(
-            update={} if usage.cost is None else {"cost": usage.cost}
-        )
+    usage = stated_or_counted(usage_of(stated) if stated else Usage(), (usage_of(*one) for one in each if one[0]))
     cost = amount(entry.get("agent_cost"))
     return usage if cost is None else usage.model_copy(update={"cost": cost})

@@ -9,8 +9,12 @@ def mapping(value: object) -> Entry:
     return value if isinstance(value, dict) else {}
 
 
+def listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def mappings(value: object) -> list[Entry]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+    return [item for item in listed(value) if isinstance(item, dict)]
 
 
 def label(value: object) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from jurat_domain.record import Record, ToolCall
 from jurat_formats.transcripts import anthropic
-from jurat_formats.transcripts.fields import Entry, first, label, mapping
+from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping
 from jurat_formats.transcripts.steps import call, result, said
 from jurat_formats.transcripts.values import decoded
 
@@ -14,8 +14,8 @@ def steps(message: Entry) -> Record:
     if message.get("is_demo") or (role != "assistant" and message.get("requestor") == "user"):
         return []
     if role in ("tool", "function"):
-        listed = message.get("tool_call_ids")
-        link = listed[0] if isinstance(listed, list) and listed else first(message, "tool_call_id", "id")
+        links = message.get("tool_call_ids")
+        link = links[0] if isinstance(links, list) and links else first(message, "tool_call_id", "id")
         return [result(link, content or message.get("error") or content, first(message, "is_error", "error"))]
     if role in ("user", "human"):
         is_output = isinstance(content, str | list) and _opening(content).startswith("<returncode>")
@@ -23,13 +23,12 @@ def steps(message: Entry) -> Record:
     if role not in ("assistant", "model", "ai"):
         return []
     thought = first(message, "reasoning_content", "reasoning", "thought")
-    calls = message.get("tool_calls") or []
-    calls = decoded(calls)
+    calls = listed(decoded(message.get("tool_calls") or []))
     legacy = [message["function_call"]] if message.get("function_call") else []
     return [
         *said("reasoning", None if thought == content else thought),
         *anthropic.steps("assistant", content or message.get("refusal")),
-        *map(tool_call, (calls if isinstance(calls, list) else [calls]) or legacy),
+        *map(tool_call, calls or legacy),
     ]
 
 

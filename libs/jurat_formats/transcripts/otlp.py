@@ -77,6 +77,8 @@ def _delegated(spans: list[Span], tools: list[Span]) -> set[str]:
 
 
 class _Story:
+    """The record so far, and what is in it: each call of a model repeats the steps before it."""
+
     def __init__(self) -> None:
         self.record: Record = []
         self.asked: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
@@ -117,10 +119,8 @@ class _Story:
         made = call(link, name, first(span.attributes, *_ARGUMENTS))
         if asked := self.asked[made.name]:
             near = [asked[index] for index in range(min(len(asked), 50))]
-            alike = [c for c in near if link and c.call_id == link] or [
-                c for c in near if c.arguments == made.arguments
-            ]
-            made = (alike or near)[0]
+            same_id = [c for c in near if link and c.call_id == link]
+            made = (same_id or [c for c in near if c.arguments == made.arguments] or near)[0]
             asked.remove(made)
         else:
             self.record.append(made)

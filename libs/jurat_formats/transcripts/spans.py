@@ -16,6 +16,7 @@ _KINDS = {
     **dict.fromkeys(("execute_tool", "TOOL"), "tool"),
     **dict.fromkeys(("invoke_agent", "AGENT"), "agent"),
 }
+_MARKS_OF_A_MODEL = {"gen_ai.prompt.0.role", "gen_ai.output.messages", "gcp.vertex.agent.llm_request"}
 _WRAPPERS = ("message", "message_content", "tool_call")
 _PREFIXES = {
     "input": ("llm.input_messages.", "gen_ai.prompt."),
@@ -67,11 +68,7 @@ def _span(span: Entry) -> Span:
     for holder in (*mappings(span.get("events")), span):
         attributes |= _pairs(holder.get("attributes"))
     kind = _KINDS.get(label(first(attributes, "openinference.span.kind", "gen_ai.operation.name")), "")
-    if not kind and attributes.keys() & {
-        "gen_ai.prompt.0.role",
-        "gen_ai.output.messages",
-        "gcp.vertex.agent.llm_request",
-    }:
+    if not kind and attributes.keys() & _MARKS_OF_A_MODEL:
         kind = "model"
     trace = label(span.get("traceId"))
     own, parent = (f"{trace} {label(span.get(key))}" for key in ("spanId", "parentSpanId"))
@@ -135,11 +132,7 @@ def _part(part: Entry) -> Entry:
         return mapping(part["function_call"]) | {"type": "tool_call"}
     if "function_response" in part:
         return mapping(part["function_response"]) | {"type": "tool_result"}
-    return (
-        part
-        if "type" in part
-        else part | {"type": "reasoning" if part.get("thought") else "text" if "text" in part else "blob"}
-    )
+    return {"type": "reasoning" if part.get("thought") else "text" if "text" in part else "blob"} | part
 
 
 def _steps(message: Entry, role: str) -> Record:

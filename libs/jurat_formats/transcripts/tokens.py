@@ -36,5 +36,13 @@ def usage_of(value: object, cost: object = None) -> Usage:
     )
 
 
+def stated_or_counted(stated: Usage, parts: Iterable[Usage]) -> Usage:
+    """A transcript's own total comes first. One that gives only a cost takes its tokens from the parts."""
+    if stated.tokens:
+        return stated
+    counted = total(parts)
+    return counted if stated.cost is None else counted.model_copy(update={"cost": stated.cost})
+
+
 def total(usages: Iterable[Usage]) -> Usage:
     return sum(usages, Usage())

@@ -2,7 +2,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from jurat_cli.options import Json, command, group
+from jurat_cli.options import Json, command, connected, group
+from jurat_cli.output import (
+    Row,
+    print_list,
+    print_one,
+)
 
 if TYPE_CHECKING:
     from jurat_domain.versions import AgentVersion
@@ -12,7 +17,7 @@ app = group("List agents and their versions, and move labels.")
 Selector = Annotated[str, Argument(help="bot, bot@3 or bot@prod.")]
 
 
-def _row(agent: "AgentVersion") -> dict[str, object]:
+def _row(agent: "AgentVersion") -> Row:
     return {
         "id": agent.id,
         "version": agent.version,
@@ -27,9 +32,6 @@ def _row(agent: "AgentVersion") -> dict[str, object]:
 @command
 async def list_(as_json: Json = False) -> None:
     """List the latest version of each agent."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(client.agents(), as_json, _row)
 
@@ -38,9 +40,6 @@ async def list_(as_json: Json = False) -> None:
 @command
 async def versions(agent: str, as_json: Json = False) -> None:
     """List an agent's versions, newest first."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(client.agent_versions(agent), as_json, _row)
 
@@ -49,23 +48,13 @@ async def versions(agent: str, as_json: Json = False) -> None:
 @command
 async def show(selector: Selector, as_json: Json = False) -> None:
     """Show one version: its definition and its sources."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
-        print_one(
-            await client.agent(selector),
-            as_json,
-            lambda a: a.model_dump_json(indent=2, exclude_defaults=True),
-        )
+        print_one(await client.agent(selector), as_json, lambda a: a.model_dump_json(indent=2, exclude_defaults=True))
 
 
 @app.command()
 @command
 async def label(selector: Selector, label: str, as_json: Json = False) -> None:
     """Move a label to a version, as in: jurat agents label bot@3 prod"""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.label(selector, label), as_json, lambda a: f"{a.id}@{label} is version {a.version}.")

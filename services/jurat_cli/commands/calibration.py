@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from jurat_cli.options import NO_VERDICT, Json, Patience, command
+from jurat_cli.output import (
+    print_one,
+)
 
 if TYPE_CHECKING:
     from jurat_domain.calibration import Calibration
@@ -25,7 +28,6 @@ async def calibrate(
     from rich.console import Console
     from rich.progress import Progress
 
-    from jurat_cli.output import print_one
     from jurat_domain.experiment import Judge
     from jurat_formats.documents import read_text
     from jurat_formats.labelled import read_labelled
@@ -43,18 +45,11 @@ async def calibrate(
 
 
 def _describe(result: "Calibration") -> str:
+    from jurat_formats.numbers import tokens_and_cost
+
     kinds = {"passed": "false pass", "failed": "false fail", "error": "error"}
-    cost = "cost unknown" if result.usage.cost is None else f"${result.usage.cost:.4f}"
+    lines = [f"{r.id}: {kinds[r.result.outcome]}\n  {r.criterion}\n  {r.result.reasoning}\n" for r in result.wrong]
     low, high = result.interval
     wrong = f"{result.false_passes} false passes, {result.false_fails} false fails, {result.errors} errors"
-    return "\n".join(
-        [
-            *(
-                f"{row.id}: {kinds[row.result.outcome]}\n  {row.criterion}\n  {row.result.reasoning}\n"
-                for row in result.wrong
-            ),
-            f"{result.rows} rows: {wrong}",
-            f"Balanced accuracy {result.balanced_accuracy:.1f}% (95% interval {low:.1f} to {high:.1f})",
-            f"{result.usage.tokens:,} tokens, {cost}",
-        ]
-    )
+    accuracy = f"Balanced accuracy {result.balanced_accuracy:.1f}% (95% interval {low:.1f} to {high:.1f})"
+    return "\n".join([*lines, f"{result.rows} rows: {wrong}", accuracy, tokens_and_cost(result.usage)])

@@ -1,9 +1,15 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
-from jurat_cli.options import Json, command, group
+from jurat_cli.options import Json, command, connected, group
+from jurat_cli.output import (
+    print_line,
+    print_list,
+    print_one,
+)
 
 app = group("Publish events, follow them, and see which were rejected.")
 
@@ -12,8 +18,6 @@ app = group("Publish events, follow them, and see which were rejected.")
 @command
 async def publish(file: Annotated[Path, Argument(help="One CloudEvent in JSON.")], as_json: Json = False) -> None:
     """Publish an event to the inbox."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
     from jurat_domain.refusals import Refusal
     from jurat_domain.text import parse_json
     from jurat_formats.documents import read_text
@@ -26,9 +30,8 @@ async def publish(file: Annotated[Path, Argument(help="One CloudEvent in JSON.")
             raise Refusal(f"is not JSON: {error}") from None
     async with connected() as client:
         with blaming(file):
-            print_one(
-                await client.publish_event(event), as_json, lambda r: r.model_dump_json(indent=2, exclude_none=True)
-            )
+            receipt = await client.publish_event(event)
+    print_one(receipt, as_json, lambda r: r.model_dump_json(indent=2, exclude_none=True))
 
 
 @app.command()
@@ -37,13 +40,9 @@ async def follow(
     types: Annotated[list[str] | None, Argument(help="Only these, such as jurat.VerdictComputed.v1.")] = None,
 ) -> None:
     """Print each new event as a line of JSON, until Ctrl-C."""
-    import sys
-
-    from jurat_cli.session import connected
-
     async with connected("work") as client:
         async for event in client.follow(types=types or []):
-            sys.stdout.buffer.write(event.model_dump_json().encode() + b"\n")
+            print_line(event.model_dump_json())
             sys.stdout.buffer.flush()
 
 
@@ -51,8 +50,5 @@ async def follow(
 @command
 async def rejected(as_json: Json = False) -> None:
     """List the published events that were bad, newest first."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
-        await print_list(client.rejections(), as_json, lambda rejection: dict(rejection))
+        await print_list(client.rejections(), as_json, dict)

@@ -13,14 +13,25 @@ from jurat_cli.options import (
     Repetitions,
     Scenarios,
     command,
+    connected,
+    default_judge,
     group,
     launch_options,
+)
+from jurat_cli.output import (
+    for_people,
+    print_json,
+    print_list,
+    print_one,
+    tell,
 )
 
 app = group("Launch, follow and read executions.")
 
 Id = Annotated[str, Argument(help="The execution's id.")]
 Filter = Annotated[str | None, Option()]
+OtherJudge = Annotated[str | None, Option(help="Ask this model, as provider/model, every question anew.")]
+SideAgent = Annotated[str | None, Option(help="Only this agent of that side: bot, bot@3 or bot@prod.")]
 
 
 @app.command()
@@ -37,17 +48,10 @@ async def launch(
     as_json: Json = False,
 ) -> None:
     """Launch a saved experiment, and return at once."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     options = launch_options(scenarios, agents, repetitions, concurrency, max_cost, judge, patience)
     async with connected() as client:
         execution = await client.launch(experiment, options)
-        print_one(
-            execution,
-            as_json,
-            lambda e: f"Launched {e.counts.total} slots. Next: jurat executions wait {e.id}",
-        )
+    print_one(execution, as_json, lambda e: f"Launched {e.counts.total} slots. Next: jurat executions wait {e.id}")
 
 
 @app.command("list")
@@ -63,17 +67,9 @@ async def list_(
     as_json: Json = False,
 ) -> None:
     """List executions, newest first."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
     from jurat_domain.pages import ExecutionQuery
 
-    filters = {
-        "experiment": experiment,
-        "agent": agent,
-        "version": version,
-        "verdict": verdict,
-        "status": status,
-    }
+    filters = {"experiment": experiment, "agent": agent, "version": version, "verdict": verdict, "status": status}
     query = ExecutionQuery.model_validate(filters | {"since": since, "until": until})
     async with connected() as client:
         await print_list(
@@ -95,7 +91,6 @@ async def list_(
 @command
 async def show(id: Id, as_json: Json = False) -> None:
     """Show an execution as it stands."""
-    from jurat_cli.session import connected
     from jurat_cli.watching import report
 
     async with connected() as client:
@@ -108,8 +103,6 @@ async def slots(
     id: Id, scenario: Filter = None, agent: Filter = None, verdict: Filter = None, as_json: Json = False
 ) -> None:
     """List an execution's slots, each with its run's verdict and results."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
     from jurat_domain.pages import RunQuery
 
     query = RunQuery.model_validate({"scenario": scenario, "agent": agent, "verdict": verdict})
@@ -133,8 +126,6 @@ async def slots(
 @command
 async def export(id: Id) -> None:
     """Print an execution's results as CSV, a row for each evaluation result."""
-    from jurat_cli.session import connected
-
     async with connected() as client:
         async for chunk in client.export_results(id):
             sys.stdout.buffer.write(chunk)
@@ -144,7 +135,6 @@ async def export(id: Id) -> None:
 @command
 async def wait(id: Id, as_json: Json = False) -> int:
     """Wait for an execution to end. Exits as `jurat run` does."""
-    from jurat_cli.session import connected
     from jurat_cli.watching import report, watch
 
     async with connected("work") as client:
@@ -156,9 +146,63 @@ async def wait(id: Id, as_json: Json = False) -> int:
 @command
 async def cancel(id: Id, as_json: Json = False) -> None:
     """Stop an execution. What is recorded stays."""
-    from jurat_cli.session import connected
     from jurat_cli.watching import report
 
     async with connected("scheduling") as client:
         await client.cancel(id)
         await report(client, await client.execution(id, wait=30), as_json)
+
+
+@app.command()
+@command
+async def compare(
+    base: Annotated[str, Argument(help="The execution to compare with.")],
+    new: Annotated[str | None, Argument(help="Leave it out to compare the agents of BASE with each other.")] = None,
+    base_agent: SideAgent = None,
+    new_agent: SideAgent = None,
+    as_json: Json = False,
+) -> int:
+    """Tell whether NEW did worse or better. Exits 1 for regressed, and 3 when too much is unjudged to tell."""
+    from jurat_cli.comparison_report import comparison_exit_code, print_comparison
+
+    async with connected() as client:
+        comparison = await client.compare(base, new, base_agent=base_agent, new_agent=new_agent)
+    if for_people(as_json):
+        print_comparison(comparison)
+    else:
+        print_json(comparison)
+    return comparison_exit_code(comparison)
+
+
+def _redo_command(name: str, purpose: str) -> None:
+    @app.command(name, help=f"{purpose} Makes a new execution, and exits as `jurat run` does.")
+    @command
+    async def redo(
+        id: Id,
+        judge: OtherJudge = None,
+        concurrency: Concurrency = None,
+        max_cost: MaxCost = None,
+        patience: Patience = 60,
+        as_json: Json = False,
+    ) -> int:
+        from jurat_cli.watching import heard_out, report, watch_or_cancel
+
+        options = {"judge": judge, "concurrency": concurrency, "max_cost": max_cost, "patience": patience}
+        async with connected("work") as client:
+            launch = client.rejudge if name == "rejudge" else client.retry
+            launched = await heard_out(launch(id, default_judge=default_judge(), **options))
+            (ended,) = await watch_or_cancel(client, [launched])
+            return await report(client, ended, as_json)
+
+
+_redo_command("rejudge", "Put today's evaluations to the stored records, asking only the questions that changed.")
+_redo_command("retry", "Redo the slots that were left unjudged.")
+
+
+@app.command()
+@command
+async def delete(id: Id) -> None:
+    """Erase an ended execution's runs, for good."""
+    async with connected() as client:
+        await client.delete(id)
+    tell(f"The execution {id} is deleted.")

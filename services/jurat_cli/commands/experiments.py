@@ -3,7 +3,11 @@ from typing import Annotated
 
 from typer import Argument
 
-from jurat_cli.options import Json, command, group
+from jurat_cli.options import Json, command, connected, group
+from jurat_cli.output import (
+    print_list,
+    print_one,
+)
 
 app = group("List, show and export experiments.")
 
@@ -14,9 +18,6 @@ Id = Annotated[str, Argument(help="The experiment's id.")]
 @command
 async def list_(as_json: Json = False) -> None:
     """List the saved experiments."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(client.experiments(), as_json, lambda e: vars(e) | {"agents": ", ".join(e.agents)})
 
@@ -25,8 +26,6 @@ async def list_(as_json: Json = False) -> None:
 @command
 async def show(id: Id, as_json: Json = False) -> None:
     """Show an experiment as it is saved."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
     from jurat_formats.project_writer import project_text
 
     async with connected() as client:
@@ -37,7 +36,5 @@ async def show(id: Id, as_json: Json = False) -> None:
 @command
 async def export(id: Id) -> None:
     """Print an experiment as a project file, to change and apply."""
-    from jurat_cli.session import connected
-
     async with connected() as client:
         sys.stdout.buffer.write((await client.export_experiment(id)).encode())

@@ -1,26 +1,27 @@
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
-from jurat_cli.options import Json, command, group
+from jurat_cli.options import Json, command, connected, group
+from jurat_cli.output import (
+    print_list,
+    print_one,
+)
 
 app = group("Make, list, change and revoke API keys.")
+
+Role = Literal["viewer", "editor", "admin"]
+_ROLES = "A viewer reads. An editor also saves experiments and launches. An admin may do all."
 
 
 @app.command()
 @command
 async def create(
     name: str,
-    role: Annotated[
-        Literal["viewer", "editor", "admin"],
-        Option(help="A viewer reads. An editor also saves experiments and launches. An admin may do all."),
-    ] = "viewer",
+    role: Annotated[Role, Option(help=_ROLES)] = "viewer",
     as_json: Json = False,
 ) -> None:
     """Make a key. It is shown this once."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.create_key(name, role), as_json, lambda new: new.key)
 
@@ -29,20 +30,11 @@ async def create(
 @command
 async def list_(as_json: Json = False) -> None:
     """List the keys."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(
             client.keys(),
             as_json,
-            lambda k: {
-                "id": k.id,
-                "name": k.name,
-                "role": k.role,
-                "created": k.created_at,
-                "revoked": k.revoked_at,
-            },
+            lambda k: {"id": k.id, "name": k.name, "role": k.role, "created": k.created_at, "revoked": k.revoked_at},
         )
 
 
@@ -50,19 +42,13 @@ async def list_(as_json: Json = False) -> None:
 @command
 async def revoke(id: str, as_json: Json = False) -> None:
     """Revoke a key, at once and for good."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.revoke_key(id), as_json, lambda key: f"The key '{key.name}' is revoked.")
 
 
 @app.command()
 @command
-async def role(id: str, role: Literal["viewer", "editor", "admin"], as_json: Json = False) -> None:
+async def role(id: str, role: Annotated[Role, Argument(help=_ROLES)], as_json: Json = False) -> None:
     """Give a key another role, at once."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.set_key_role(id, role), as_json, lambda k: f"The key '{k.name}' has the {k.role} role.")

@@ -1,9 +1,9 @@
-import sys
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from jurat_cli.options import Json, command, group
+from jurat_cli.options import Json, command, connected, group
+from jurat_cli.output import print_line, print_list, print_one, tell
 
 app = group("Say whether the judge was right, and see how often it is.")
 
@@ -20,9 +20,6 @@ async def set_(
     as_json: Json = False,
 ) -> None:
     """Label a result, in place of any earlier label. No verdict changes."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         result = await client.set_label(run, evaluation, right=label == "right", note=note)
         print_one(result, as_json, lambda r: f"{r.id} {r.outcome} in {run}, and that is labelled {label}.")
@@ -32,9 +29,6 @@ async def set_(
 @command
 async def clear(run: str, evaluation: Evaluation, as_json: Json = False) -> None:
     """Take a result's label away."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.clear_label(run, evaluation), as_json, lambda r: f"{r.id} has no label in {run}.")
 
@@ -43,9 +37,6 @@ async def clear(run: str, evaluation: Evaluation, as_json: Json = False) -> None
 @command
 async def agreement(experiment: str, as_json: Json = False) -> None:
     """Count the labels of each evaluation, the most often wrong first."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(client.agreement(experiment), as_json, lambda a: {k.replace("_", " "): v for k, v in a})
 
@@ -54,12 +45,9 @@ async def agreement(experiment: str, as_json: Json = False) -> None:
 @command
 async def export(experiment: str) -> None:
     """Print the labels as a file for `jurat calibrate`. Exact checks are left out."""
-    from jurat_cli.output import tell
-    from jurat_cli.session import connected
-
     count = 0
     async with connected() as client:
         async for row in client.labelled_runs(experiment):
-            sys.stdout.buffer.write(row.model_dump_json(exclude_none=True).encode() + b"\n")
+            print_line(row.model_dump_json(exclude_none=True))
             count += 1
     tell(f"Labelled runs exported: {count}.")

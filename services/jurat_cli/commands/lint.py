@@ -1,9 +1,14 @@
 from typing import Annotated
 
-from typer import Option, echo
+from typer import Option
 
 from jurat_cli.commands.project import DEFAULT_FILE, File
 from jurat_cli.options import Json, command
+from jurat_cli.output import (
+    for_people,
+    print_json_list,
+    print_line,
+)
 
 
 @command
@@ -13,13 +18,12 @@ async def lint(
     as_json: Json = False,
 ) -> int:
     """Flag questions that a judge will answer badly, and suggest repairs. Needs no server and no model."""
-    from jurat_cli.output import for_people, print_json_list
     from jurat_domain.lint import ExperimentHint, lint
     from jurat_formats.project_file import read_project
 
     hints = [ExperimentHint(experiment=e.id, **vars(hint)) for e in read_project(file).experiments for hint in lint(e)]
     if for_people(as_json):
-        echo("\n".join(map(str, hints)) or "No hints.")
+        print_line("\n".join(map(str, hints)) or "No hints.")
     else:
         print_json_list(hints)
     return int(strict and bool(hints))

@@ -1,9 +1,18 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from jurat_cli.options import Concurrency, Json, Judge, Patience, command, default_judge, group
+from jurat_cli.options import Concurrency, Json, Judge, Patience, command, connected, default_judge, group
+from jurat_cli.output import (
+    Row,
+    for_people,
+    print_json,
+    print_list,
+)
+
+if TYPE_CHECKING:
+    from jurat_domain.record import Step
 
 app = group("Read single runs, and judge recorded ones.")
 
@@ -14,9 +23,6 @@ Id = Annotated[str, Argument(help="The run's id.")]
 @command
 async def show(id: Id, as_json: Json = False) -> None:
     """Show a run's verdict and each evaluation's result."""
-    from jurat_cli.output import for_people, print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         run = await client.run(id)
     if for_people(as_json):
@@ -24,28 +30,23 @@ async def show(id: Id, as_json: Json = False) -> None:
 
         print_run(run)
     else:
-        print_one(run, True, str)
+        print_json(run)
 
 
 @app.command()
 @command
 async def events(id: Id, as_json: Json = False) -> None:
     """List a run's record. A terminal gets the start of each step, and JSON all of it."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
+    async with connected() as client:
+        await print_list(client.record(id), as_json, _step_row)
+
+
+def _step_row(step: "Step") -> Row:
     from jurat_domain.record import is_jurats, quotable
     from jurat_domain.text import shorten
 
-    async with connected() as client:
-        await print_list(
-            client.record(id),
-            as_json,
-            lambda step: {
-                "type": "Jurat's " * is_jurats(step)
-                + ("tool error" if step.type == "tool_result" and step.is_error else step.type.replace("_", " ")),
-                "text": shorten(quotable(step)),
-            },
-        )
+    kind = "tool error" if step.type == "tool_result" and step.is_error else step.type.replace("_", " ")
+    return {"type": f"Jurat's {kind}" if is_jurats(step) else kind, "text": shorten(quotable(step))}
 
 
 @app.command("import")
@@ -63,7 +64,6 @@ async def import_(
 ) -> int:
     """Judge recorded runs as one execution. The nth file is repetition n. Exits as `jurat run` does."""
 
-    from jurat_cli.session import connected
     from jurat_cli.transcript_files import TranscriptFiles
     from jurat_cli.watching import report, watch_or_cancel
     from jurat_domain.imports import ImportRequest

@@ -1,6 +1,10 @@
 from typing import TYPE_CHECKING
 
-from jurat_cli.options import NO_VERDICT, Json, command, group
+from jurat_cli.options import NO_VERDICT, Json, command, connected, group
+from jurat_cli.output import (
+    print_list,
+    print_one,
+)
 
 if TYPE_CHECKING:
     from jurat_domain.schedules import Firing, ShownSchedule
@@ -32,9 +36,6 @@ def _describe(schedule: "ShownSchedule") -> str:
 @command
 async def list_(as_json: Json = False) -> None:
     """List the schedules."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(
             client.schedules(),
@@ -55,9 +56,6 @@ async def list_(as_json: Json = False) -> None:
 @command
 async def show(id: str, as_json: Json = False) -> None:
     """Show a schedule, with its last and next firing."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.schedule(id), as_json, _describe)
 
@@ -66,9 +64,6 @@ async def show(id: str, as_json: Json = False) -> None:
 @command
 async def pause(id: str, as_json: Json = False) -> None:
     """Fire no more until it is resumed."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.pause_schedule(id), as_json, _describe)
 
@@ -77,9 +72,6 @@ async def pause(id: str, as_json: Json = False) -> None:
 @command
 async def resume(id: str, as_json: Json = False) -> None:
     """Fire again, from the next instant on."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.resume_schedule(id), as_json, _describe)
 
@@ -88,9 +80,6 @@ async def resume(id: str, as_json: Json = False) -> None:
 @command
 async def run(id: str, as_json: Json = False) -> int:
     """Fire it now, paused or not, and return at once. Exits 3 unless every experiment was launched."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(firing := await client.run_schedule(id), as_json, _summary)
     return NO_VERDICT if firing.reason else 0
@@ -100,9 +89,6 @@ async def run(id: str, as_json: Json = False) -> int:
 @command
 async def history(id: str, as_json: Json = False) -> None:
     """List its firings, newest first, the skipped and refused ones too."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(
             client.firings(id),
@@ -115,8 +101,5 @@ async def history(id: str, as_json: Json = False) -> None:
 @command
 async def delete(id: str, as_json: Json = False) -> None:
     """Delete a schedule. Its history and its executions stay."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.delete_schedule(id), as_json, lambda s: f"The schedule '{s.id}' is deleted.")

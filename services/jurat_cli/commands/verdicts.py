@@ -2,7 +2,11 @@ from typing import Annotated
 
 from typer import Option
 
-from jurat_cli.options import NO_VERDICT, Json, command, default_judge, group
+from jurat_cli.options import NO_VERDICT, Json, command, connected, default_judge, group
+from jurat_cli.output import (
+    print_all,
+    tell,
+)
 
 app = group("Read standing verdicts.")
 
@@ -17,9 +21,6 @@ async def show(
     as_json: Json = False,
 ) -> int:
     """Show the standing verdicts. Exit 0 for pass, 1 for fail or partial, 3 for none, stale or never run."""
-    from jurat_cli.output import print_all, tell
-    from jurat_cli.session import connected
-
     judge = default_judge()
     asked: list[str | None] = [*agents] if agents else [None]
     async with connected() as client:

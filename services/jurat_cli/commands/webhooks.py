@@ -2,7 +2,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from jurat_cli.options import Json, command, group
+from jurat_cli.options import Json, command, connected, group
+from jurat_cli.output import (
+    print_list,
+    print_one,
+)
 
 app = group("Make, list and delete webhooks, and see what was delivered.")
 
@@ -18,9 +22,6 @@ async def create(
     as_json: Json = False,
 ) -> None:
     """Make a webhook. Its signing secret is shown this once."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         new = await client.create_webhook(url, experiment=experiment, types=[type_] if type_ else [])
         print_one(new, as_json, lambda w: f"Webhook {w.id} signs with {w.secret}")
@@ -30,9 +31,6 @@ async def create(
 @command
 async def list_(as_json: Json = False) -> None:
     """List the webhooks."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(
             client.webhooks(),
@@ -45,9 +43,6 @@ async def list_(as_json: Json = False) -> None:
 @command
 async def delete(id: str, as_json: Json = False) -> None:
     """Delete a webhook, with the messages that still wait for it."""
-    from jurat_cli.output import print_one
-    from jurat_cli.session import connected
-
     async with connected() as client:
         print_one(await client.delete_webhook(id), as_json, lambda w: f"Webhook {w.id} is deleted.")
 
@@ -56,9 +51,6 @@ async def delete(id: str, as_json: Json = False) -> None:
 @command
 async def deliveries(id: str, as_json: Json = False) -> None:
     """List a webhook's attempts, newest first."""
-    from jurat_cli.output import print_list
-    from jurat_cli.session import connected
-
     async with connected() as client:
         await print_list(
             client.deliveries(id),

@@ -1,0 +1,38 @@
+"""Ids for scenarios and evaluations that come without one."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+_NOT_ID = re.compile(r"[^a-z0-9]+")
+
+
+def slug(text: str, length: int) -> str:
+    """Empty if the text has no Latin letter or digit."""
+    plain = unicodedata.normalize("NFKD", text[:length]).encode("ascii", "ignore").decode()
+    return _NOT_ID.sub("-", plain.lower())[:length].strip("-")
+
+
+class Ids:
+    """Hands out ids, none of them twice."""
+
+    def __init__(self, taken: Iterable[str] = (), reserved: Iterable[str] = ()) -> None:
+        """A reserved id goes only to one who asks for that very id."""
+        self._taken, self._reserved = set(taken), set(reserved)
+        self._repeats: Counter[str] = Counter()
+
+    def take(self, wanted: str) -> str:
+        """That id if it is free, else the same with -2, -3 and so on."""
+        id = wanted
+        while id in self._taken or (id != wanted and id in self._reserved):
+            self._repeats[wanted] += 1
+            id = f"{wanted[:120]}-{self._repeats[wanted] + 1}"
+        self._taken.add(id)
+        return id
+
+
+def unique(wanted: list[str]) -> list[str]:
+    if len(set(wanted)) == len(wanted):
+        return wanted
+    return list(map(Ids(reserved=wanted).take, wanted))

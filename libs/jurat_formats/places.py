@@ -1,0 +1,16 @@
+"""Saying where in a file a fault is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jurat_domain.refusals import Refusal, refusing_invalid
+
+
+@contextmanager
+def blaming_place(place: str) -> Iterator[None]:
+    """Put a place, such as "row 7", in front of each fault."""
+    try:
+        with refusing_invalid():
+            yield
+    except Refusal as refusal:
+        raise type(refusal)(*(f"{place}: {fault}" for fault in refusal.faults)) from None

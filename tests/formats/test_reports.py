@@ -1,0 +1,22 @@
+from pathlib import Path
+
+from jurat_cli.tables import print_lines
+from jurat_formats import markdown_summary
+from jurat_formats.saved_results import read_results
+
+SAVED = Path(__file__).parents[1] / "command" / "saved_results_v1.json"
+
+
+def test_a_summary_rounds_no_failure_away():
+    execution = read_results(SAVED)["exp"].execution
+    execution.agents[0].pass_rate = 99.998
+    assert b"| 99.9% |" in markdown_summary.document([markdown_summary.Part(execution, None, [])], False)
+
+
+def test_a_long_list_keeps_its_columns_in_line_and_its_text_as_text(capsys):
+    print_lines([{"id": "你好", "score": 50.0, "text": "[bold]\x1b"}, {"id": "a", "score": None, "text": "b"}])
+    assert capsys.readouterr().out.splitlines() == [
+        "id     score   text",
+        "你好   50      [bold]\ufffd",
+        "a              b",
+    ]
