@@ -3,10 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from types import NoneType
-from typing import TypeVar
 from uuid import uuid4
-
-from pydantic import BaseModel
 
 from jurat_client.comparisons import Comparisons
 from jurat_client.following import Following
@@ -14,7 +11,7 @@ from jurat_client.labels import Labels
 from jurat_client.schedules import Schedules
 from jurat_client.serving import Serving
 from jurat_client.tables import Tables
-from jurat_client.transport import path_of
+from jurat_client.transport import path_of, validated
 from jurat_client.verdicts import Verdicts
 from jurat_client.webhooks import Webhooks
 from jurat_client.writing import Writing
@@ -28,16 +25,8 @@ from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, Run
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.record import Step, Transcript
 from jurat_domain.redo import RedoOptions
-from jurat_domain.refusals import refusing_invalid
 from jurat_domain.run import Run
 from jurat_domain.versions import AgentVersion
-
-M = TypeVar("M", bound=BaseModel)
-
-
-def _with(shape: type[M], given: BaseModel | None, keywords: dict[str, object]) -> M:
-    with refusing_invalid():
-        return shape.model_validate((vars(given) if given else {}) | keywords)
 
 
 def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
@@ -68,9 +57,9 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
         idempotency_key: str | None = None,
         **settings: object,
     ) -> Execution:
-        request = _with(LaunchRequest, options, settings | {"experiment": experiment})
+        request = validated(LaunchRequest, options, experiment=experiment, **settings)
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else None
-        return await self._post("/executions", Execution, request, headers)
+        return await self._post("/executions", Execution, request, headers=headers)
 
     async def execution(self, execution: str, wait: float = 0) -> Execution:
         """With `wait`, the answer comes when it has ended or after so many seconds, at most 60."""
@@ -85,27 +74,28 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
         await self._post(path_of("executions", execution, "cancel"), NoneType)
 
     async def rejudge(self, execution: str, /, **options: object) -> Execution:
-        return await self._post(
-            path_of("executions", execution, "rejudge"), Execution, _with(RedoOptions, None, options)
-        )
+        return await self._redo(execution, "rejudge", options)
 
     async def retry(self, execution: str, /, **options: object) -> Execution:
-        return await self._post(path_of("executions", execution, "retry"), Execution, _with(RedoOptions, None, options))
+        return await self._redo(execution, "retry", options)
+
+    async def _redo(self, execution: str, kind: str, options: dict[str, object]) -> Execution:
+        return await self._post(path_of("executions", execution, kind), Execution, validated(RedoOptions, **options))
 
     async def delete(self, execution: str) -> None:
         await self._post(path_of("executions", execution, "delete"), NoneType)
 
     def executions(self, /, query: ExecutionQuery | None = None, **filters: object) -> AsyncIterator[Execution]:
-        return self._pages("/executions", Execution, _with(ExecutionQuery, query, filters))
+        return self._pages("/executions", Execution, validated(ExecutionQuery, query, **filters))
 
     def slots(self, /, execution: str, query: RunQuery | None = None, **filters: object) -> AsyncIterator[Run]:
-        return self._pages(path_of("executions", execution, "slots"), Run, _with(RunQuery, query, filters))
+        return self._pages(path_of("executions", execution, "slots"), Run, validated(RunQuery, query, **filters))
 
     def scores(self, /, query: ScoreQuery | None = None, **filters: object) -> AsyncIterator[Score]:
-        return self._pages("/scores", Score, _with(ScoreQuery, query, filters))
+        return self._pages("/scores", Score, validated(ScoreQuery, query, **filters))
 
     def runs(self, /, query: RunQuery | None = None, **filters: object) -> AsyncIterator[Run]:
-        return self._pages("/runs", Run, _with(RunQuery, query, filters))
+        return self._pages("/runs", Run, validated(RunQuery, query, **filters))
 
     async def run(self, run: str) -> Run:
         return await self._get(path_of("runs", run), Run)
@@ -143,7 +133,7 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
         return await self._post(path, Execution, request.model_copy(update={"runs": count}))
 
     async def create_key(self, name: str, role: Role) -> NewKey:
-        return await self._post("/keys", NewKey, KeyRequest(name=name, role=role))
+        return await self._post("/keys", NewKey, validated(KeyRequest, name=name, role=role))
 
     def keys(self) -> AsyncIterator[Key]:
         return self._pages("/keys", Key)

@@ -15,5 +15,4 @@ class Comparisons(Transport):
     ) -> Comparison:
         """Two executions or, without `new`, agents of one."""
         query = {"new": new, "base_agent": base_agent, "new_agent": new_agent}
-        given = {name: value for name, value in query.items() if value is not None}
-        return await self._get(path_of("executions", base, "comparison"), Comparison, given)
+        return await self._get(path_of("executions", base, "comparison"), Comparison, query)

@@ -19,7 +19,7 @@ class Following(Transport):
         self, types: Sequence[str] = (), cursor: str | None = None, *, execution: str | None = None
     ) -> AsyncIterator[FeedEvent]:
         """Each event after `cursor`, or after the first read begins. Once under way, it outlasts any outage."""
-        query = {"type": types, "limit": MAX_PAGE} | ({"execution": execution} if execution else {})
+        query = {"type": types, "limit": MAX_PAGE, "execution": execution or None}
         page = await self._get("/events", FeedPage, query | {"cursor": "now" if cursor is None else cursor})
         while True:
             for event in page.data:

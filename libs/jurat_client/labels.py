@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from jurat_client.transport import Transport, path_of
+from jurat_client.transport import Transport, path_of, validated
 from jurat_domain.calibration import LabelledRun
 from jurat_domain.review import Agreement, FailingEvaluation, LabelRequest, ResultQuery, RunResult
 from jurat_domain.run import PlacedResult
@@ -11,7 +11,7 @@ from jurat_domain.run import PlacedResult
 class Labels(Transport):
     async def set_label(self, run: str, evaluation: str, *, right: bool, note: str | None = None) -> PlacedResult:
         """Say whether the result is right. It replaces any earlier label, and changes no verdict."""
-        body = LabelRequest(right=right, note=note).model_dump_json()
+        body = validated(LabelRequest, right=right, note=note).model_dump_json()
         return await self._send("PUT", _label(run, evaluation), PlacedResult, content=body)
 
     async def clear_label(self, run: str, evaluation: str) -> PlacedResult:

@@ -30,7 +30,7 @@ class Serving(Publishing):
     async def take(self, agent: str, wait: float = 0) -> OfferedRun | None:
         """The next queued run of an external agent. End it with `complete_run` or `fail_run`."""
         shape: type[OfferedRun] = OfferedRun | None  # type: ignore[assignment]
-        return await self._send("POST", path_of("agents", agent, "take"), shape, params={"wait": wait})
+        return await self._send("POST", path_of("agents", agent, "take"), shape, {"wait": wait})
 
     async def serve(self, agent: str, function: Callable[[str], object], *, concurrency: int = 4) -> None:
         """Answer the agent's runs until cancelled. `function`, sync or async, gives text or a transcript."""

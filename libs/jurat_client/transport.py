@@ -8,7 +8,6 @@ from functools import cache
 from itertools import count
 from math import inf
 from time import monotonic
-from types import TracebackType
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -18,16 +17,22 @@ from pydantic_core import to_json
 
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.pages import Page
-from jurat_domain.refusals import Problem, Refusal, Unavailable
+from jurat_domain.refusals import Problem, Refusal, Unavailable, refusing_invalid
 
 T = TypeVar("T")
-
+M = TypeVar("M", bound=BaseModel)
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def path_of(*parts: str) -> str:
     return "".join(f"/{quote(part, safe='@')}" for part in parts)
+
+
+def validated(shape: type[M], given: BaseModel | None = None, /, **fields: object) -> M:
+    """The fields of `given`, with these in their place. Bad ones are refused before any request."""
+    with refusing_invalid():
+        return shape.model_validate((vars(given) if given else {}) | fields)
 
 
 async def patiently(request: Callable[[], Awaitable[T]], seconds: float) -> T:
@@ -66,22 +71,18 @@ class Transport:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, *_error: object) -> None:
         await self.aclose()
 
     async def aclose(self) -> None:
         await self._http.aclose()
 
     async def _get(self, path: str, shape: type[T], query: Mapping[str, Any] | None = None) -> T:
-        return await patiently(lambda: self._send("GET", path, shape, params=query), self.patience)
+        return await patiently(lambda: self._send("GET", path, shape, query), self.patience)
 
-    async def _post(
-        self, path: str, shape: type[T], body: object = None, headers: Mapping[str, str] | None = None
-    ) -> T:
+    async def _post(self, path: str, shape: type[T], body: object = None, **request: Any) -> T:
         content = body.model_dump_json(exclude_none=True).encode() if isinstance(body, BaseModel) else to_json(body)
-        return await self._send("POST", path, shape, content=content, headers=headers)
+        return await self._send("POST", path, shape, content=content, **request)
 
     async def _pages(self, path: str, shape: Any, query: BaseModel | None = None) -> AsyncIterator[Any]:
         filters = {"limit": MAX_PAGE} | (query.model_dump(mode="json", exclude_defaults=True) if query else {})
@@ -93,16 +94,33 @@ class Transport:
                 return
             filters["cursor"] = page.next_cursor
 
-    async def _send(self, method: str, path: str, shape: type[T], **request: Any) -> T:
+    async def _send(
+        self, method: str, path: str, shape: type[T], query: Mapping[str, Any] | None = None, **request: Any
+    ) -> T:
+        params = {name: value for name, value in (query or {}).items() if value is not None}
         try:
-            response = await self._http.request(method, path, **request)
+            response = await self._http.request(method, path, params=params, **request)
         except httpx.TransportError as error:
             raise Unavailable(f"Jurat does not answer at {self.url}: {error or type(error).__name__}") from None
+        if not response.is_success:
+            raise self._read(response, Problem).refusal()
+        return self._read(response, shape)
+
+    async def _download(self, path: str) -> AsyncIterator[bytes]:
         try:
-            if response.is_success:
-                answer: T = _adapter(shape).validate_json(response.content, extra="ignore")
-                return answer
-            raise Problem.model_validate_json(response.content, extra="ignore").refusal()
+            async with self._http.stream("GET", path) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise self._read(response, Problem).refusal()
+                async for chunk in response.aiter_bytes():
+                    yield chunk
+        except httpx.TransportError as error:
+            raise Unavailable(f"the export from {self.url} is not whole: {error or type(error).__name__}") from None
+
+    def _read(self, response: httpx.Response, shape: type[T]) -> T:
+        try:
+            answer: T = _adapter(shape).validate_json(response.content, extra="ignore")
         except ValidationError:
             kind = Unavailable if response.is_server_error else Refusal
             raise kind(f"{self.url} does not answer as Jurat does: HTTP {response.status_code}") from None
+        return answer

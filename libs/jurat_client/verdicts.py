@@ -2,8 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from jurat_client.transport import Transport
-from jurat_domain.refusals import refusing_invalid
+from jurat_client.transport import Transport, validated
 from jurat_domain.staleness import StandingVerdict, VerdictQuery
 
 
@@ -12,6 +11,5 @@ class Verdicts(Transport):
         self, experiment: str | None = None, *, agent: str | None = None, default_judge: str | None = None
     ) -> AsyncIterator[StandingVerdict]:
         """By default, one for each agent selector of each experiment."""
-        with refusing_invalid():
-            query = VerdictQuery(experiment=experiment, agent=agent, default_judge=default_judge)
+        query = validated(VerdictQuery, experiment=experiment, agent=agent, default_judge=default_judge)
         return self._pages("/verdicts", StandingVerdict, query)

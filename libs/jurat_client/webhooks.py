@@ -1,9 +1,8 @@
 """Managing webhooks, which takes the admin role."""
 
 from collections.abc import AsyncIterator, Sequence
-from urllib.parse import quote
 
-from jurat_client.transport import Transport
+from jurat_client.transport import Transport, path_of
 from jurat_domain.webhooks import Delivery, NewWebhook, Webhook, WebhookType
 
 
@@ -19,8 +18,8 @@ class Webhooks(Transport):
         return self._pages("/webhooks", Webhook)
 
     async def delete_webhook(self, webhook: str) -> Webhook:
-        return await self._send("DELETE", f"/webhooks/{quote(webhook, safe='')}", Webhook)
+        return await self._send("DELETE", path_of("webhooks", webhook), Webhook)
 
     def deliveries(self, webhook: str) -> AsyncIterator[Delivery]:
         """Every attempt, newest first."""
-        return self._pages(f"/webhooks/{quote(webhook, safe='')}/deliveries", Delivery)
+        return self._pages(path_of("webhooks", webhook, "deliveries"), Delivery)

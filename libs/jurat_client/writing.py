@@ -1,12 +1,11 @@
 """Having a model write scenarios and evaluations."""
 
-from typing import Any
-
 import httpx
 
-from jurat_client.transport import Transport
-from jurat_domain.drafts import MAX_SECONDS, DocumentRequest, Drafted, DraftRequest, GenerateRequest
-from jurat_domain.refusals import refusing_invalid
+from jurat_client.transport import Transport, validated
+from jurat_domain.drafts import MAX_SECONDS, DocumentRequest, Drafted, GenerateRequest
+
+_WRITING = httpx.Timeout(MAX_SECONDS + 90, connect=5)
 
 
 class Writing(Transport):
@@ -22,7 +21,8 @@ class Writing(Transport):
     ) -> Drafted:
         """Add the document's scenarios to the experiment or, given a scenario, its evaluations to that."""
         target = {"experiment": experiment, "judge": judge, "default_judge": default_judge, "save": save}
-        return await self._draft("/drafts/document", DocumentRequest, text=text, scenario=scenario, **target)
+        request = validated(DocumentRequest, text=text, scenario=scenario, **target)
+        return await self._post("/drafts/document", Drafted, request, timeout=_WRITING)
 
     async def generate(
         self,
@@ -36,9 +36,5 @@ class Writing(Transport):
     ) -> Drafted:
         """Add test cases written from the agent's system prompt and tools."""
         target = {"experiment": experiment, "judge": judge, "default_judge": default_judge, "save": save}
-        return await self._draft("/drafts/agent", GenerateRequest, agent=agent, count=count, **target)
-
-    async def _draft(self, path: str, shape: type[DraftRequest], **fields: Any) -> Drafted:
-        with refusing_invalid():
-            body = shape(**fields).model_dump_json(exclude_none=True)
-        return await self._send("POST", path, Drafted, content=body, timeout=httpx.Timeout(MAX_SECONDS + 90, connect=5))
+        request = validated(GenerateRequest, agent=agent, count=count, **target)
+        return await self._post("/drafts/agent", Drafted, request, timeout=_WRITING)
