@@ -1,7 +1,7 @@
 """A standing verdict as users read it, and whether it still speaks for today's agent and experiment."""
 
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -40,16 +40,29 @@ class Tested(NamedTuple):
     experiment_digest: str
 
 
+class Terms(NamedTuple):
+    """What staleness depends on in a revision of an experiment. It is small enough to keep."""
+
+    digest: str
+    judge: Judge | None
+    needs_judge: bool
+    max_age: float | None
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        needs_judge = any(scenario.needs_judge for scenario in experiment.scenarios)
+        return cls(experiment.content_digest(), experiment.judge, needs_judge, experiment.max_age)
+
+
 class Today(NamedTuple):
-    experiment: Experiment
-    experiment_digest: str
+    experiment: Terms
     agent_digest: str
     default_judge: str | None
     now: datetime
 
 
 def _judge_changed(then: PinnedJudge | None, today: Today) -> bool:
-    if then is None or not any(scenario.needs_judge for scenario in today.experiment.scenarios):
+    if then is None or not today.experiment.needs_judge:
         return False
     judge = today.experiment.judge or Judge(model=today.default_judge or then.model)
     return then != PinnedJudge(**vars(judge), prompt_version=PROMPT_VERSION)
@@ -59,7 +72,7 @@ def standing_verdict(selector: str, tested: Tested, today: Today) -> StandingVer
     execution, max_age = tested.execution, today.experiment.max_age
     holds: dict[StaleReason, bool] = {
         "agent_changed": tested.agent.digest != today.agent_digest,
-        "experiment_changed": tested.experiment_digest != today.experiment_digest,
+        "experiment_changed": tested.experiment_digest != today.experiment.digest,
         "judge_changed": _judge_changed(execution.judge, today),
         "expired": max_age is not None and (today.now - execution.ran_at).total_seconds() > max_age,
     }

@@ -22,6 +22,7 @@ from jurat_domain.pages import (
 from jurat_domain.plan import split_run_id
 from jurat_domain.refusals import NotFound, Unavailable
 from jurat_domain.run import Run
+from jurat_domain.schedules import Firing, SavedSchedule
 from jurat_domain.versions import AgentVersion
 from jurat_domain.webhooks import Delivery, Webhook
 from jurat_views.database import Database
@@ -47,21 +48,21 @@ class Queries:
     async def executions(self, query: ExecutionQuery) -> Page[Execution]:
         agent = f"{query.agent or ''}@{query.version}" if query.version else query.agent
         filters = (query.experiment, agent, _utc(query.since), _utc(query.until), query.verdict, query.status)
-        return await self.page("executions", document(Execution), query, *filters)
+        return await self.page("executions", _document(Execution), query, *filters)
 
     async def slots(self, execution: str, query: RunQuery) -> Page[Run]:
-        sequence = (await self.one(f"execution '{execution}'", "execution_sequence", execution))["sequence"]
-        filters = (*_history(query), query.verdict, query.status, query.scenario)
-        return await self.page("slots", run_of, query, *filters, sequence)
+        row = await self.one(f"execution '{execution}'", "execution_sequence", execution)
+        return await self.runs(query, row["sequence"])
 
     async def run(self, run: str) -> Run:
         return run_of(await self.one(f"run '{run}'", "run", *split_run_id(run)))
 
-    async def runs(self, query: RunQuery) -> Page[Run]:
-        return await self.page("runs", run_of, query, *_history(query), query.verdict, query.status, query.scenario)
+    async def runs(self, query: RunQuery, execution_sequence: int | None = None) -> Page[Run]:
+        filters = (*_history(query), query.verdict, query.status, query.scenario, execution_sequence)
+        return await self.page("runs", run_of, query, *filters)
 
     async def scores(self, query: ScoreQuery) -> Page[Score]:
-        return await self.page("scores", document(Score), query, *_history(query), query.verdict)
+        return await self.page("scores", _document(Score), query, *_history(query), query.verdict)
 
     async def agents(self, query: PageQuery) -> Page[AgentVersion]:
         return await self.page("agents", _labelled, query)
@@ -73,20 +74,26 @@ class Queries:
         return page
 
     async def experiments(self, query: PageQuery) -> Page[ExperimentSummary]:
-        return await self.page("experiments", document(ExperimentSummary), query)
+        return await self.page("experiments", _document(ExperimentSummary), query)
 
     async def keys(self, query: PageQuery) -> Page[Key]:
-        return await self.page("keys", document(Key), query)
+        return await self.page("keys", _document(Key), query)
 
     async def rejections(self, query: PageQuery) -> Page[Rejection]:
-        return await self.page("rejections", document(Rejection), query)
+        return await self.page("rejections", _document(Rejection), query)
 
     async def webhooks(self, query: PageQuery) -> Page[Webhook]:
-        return await self.page("webhooks", document(Webhook), query)
+        return await self.page("webhooks", _document(Webhook), query)
 
     async def deliveries(self, webhook: str, query: PageQuery) -> Page[Delivery]:
         await self.one(f"webhook '{webhook}'", "webhook", webhook)
-        return await self.page("deliveries", document(Delivery), query, webhook)
+        return await self.page("deliveries", _document(Delivery), query, webhook)
+
+    async def schedules(self, query: PageQuery) -> Page[SavedSchedule]:
+        return await self.page("schedules", _document(SavedSchedule), query)
+
+    async def firings(self, schedule: str, query: PageQuery) -> Page[Firing]:
+        return await self.page("firings", _document(Firing), query, schedule)
 
     async def rows(self, statement: str, *arguments: object) -> list[Record]:
         async with self.database.connection() as connection:
@@ -108,7 +115,7 @@ class Queries:
         return Page(data=[read(row) for row in rows[: query.limit]], next_cursor=cursor)
 
 
-def document(kind: type[M]) -> Callable[[Record], M]:
+def _document(kind: type[M]) -> Callable[[Record], M]:
     return lambda row: kind.model_validate_json(row["document"])
 
 

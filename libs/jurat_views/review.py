@@ -20,6 +20,12 @@ PLACES = 1000
 """More than a scenario can have evaluations."""
 
 
+class Found(Model):
+    result: RunResult
+    cursor: str
+    """For a page that has to end after it."""
+
+
 async def project_results(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
     """Each event comes with its run's position, and the run as the whole batch leaves it."""
     kept, dropped = {}, []
@@ -41,6 +47,10 @@ async def results(queries: Queries, experiment: str, query: ResultQuery) -> Page
     return await _page(queries, "results", _result, query, experiment, query.only, query.scenario, query.evaluation)
 
 
+async def labelled(queries: Queries, experiment: str, query: PageQuery) -> Page[Found]:
+    return await _page(queries, "results", _found, query, experiment, "labelled", None, None)
+
+
 async def agreement(queries: Queries, experiment: str, query: PageQuery) -> Page[Agreement]:
     return await _page(queries, "agreement", _columns(Agreement), query, experiment)
 
@@ -60,6 +70,10 @@ async def _page(
 
 def _columns(kind: type[M]) -> Callable[[Record], M]:
     return lambda row: kind.model_validate(dict(row), extra="ignore")
+
+
+def _found(row: Record) -> Found:
+    return Found(result=_result(row), cursor=str(row["position"]))
 
 
 def _result(row: Record) -> RunResult:

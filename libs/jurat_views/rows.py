@@ -14,16 +14,7 @@ def position_of(execution_sequence: int, place: int) -> int:
 def run_of(row: Record) -> Run:
     if row["document"]:
         return Run.model_validate_json(row["document"])
-    columns = (
-        "execution",
-        "experiment",
-        "scenario",
-        "agent",
-        "agent_version",
-        "repetition",
-        "status",
-        "verdict",
-    )
+    columns = ("execution", "experiment", "scenario", "agent", "agent_version", "repetition", "status", "verdict")
     return Run(
         run_id=run_id(row["execution"], row["position"] % MAX_SLOTS),
         reason="cancelled" if row["verdict"] else None,

@@ -13,6 +13,7 @@ from jurat_views.queries import Queries
 class Entry(NamedTuple):
     position: int
     experiment: str
+    revision: int
     selector: str
 
 
@@ -27,7 +28,8 @@ async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
             selectors = (
                 [query.agent] if query.experiment or row["tested"] or full_selector(query.agent) in named else []
             )
-        found += [Entry(n, experiment.id, each) for n, each in enumerate(selectors, row["sequence"] * MAX_AGENTS)]
+        for position, selector in enumerate(selectors, row["sequence"] * MAX_AGENTS):
+            found.append(Entry(position, experiment.id, experiment.revision, selector))
     return [entry for entry in found if entry.position > (query.position or 0)]
 
 

@@ -67,11 +67,18 @@ class Backend:
         async with reaching_log():
             result = await command
             head = await self.log.head()
-        with suppress(TimeoutError, Unavailable):
-            async with asyncio.timeout(READ_OWN_WRITES):
-                while (await self.queries.position()).sequence < head:
-                    await asyncio.sleep(0.01)
+        with suppress(Unavailable):
+            await self.shows(head, within=READ_OWN_WRITES)
         return result
+
+    async def shows(self, sequence: int, within: float) -> bool:
+        """Whether the read models reach this sequence of the log within so many seconds."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(within):
+                while (await self.queries.position()).sequence < sequence:
+                    await asyncio.sleep(0.01)
+                return True
+        return False
 
 
 async def _backend(request: Request) -> Backend:

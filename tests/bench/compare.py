@@ -1,16 +1,28 @@
-"""False alarms, drops that are caught, and the time to compare two executions of 10,000 slots."""
+"""False alarms, drops that are caught, and the time to compare two executions of up to 100,000 slots."""
 
+import asyncio
 import time
 from statistics import median
 
 import httpx
 
 from tests.bench.measure import fresh_jurat
-from tests.bench.provider import provider
-from tests.support.projects import project
+from tests.bench.reads import run_sql
+from tests.support.projects import checked, project
 from tests.support.simulation import SUITES, called_regressed, coverage
 
 SHAPES = [(1, 10), (3, 10), (10, 1), (10, 5), (40, 1), (40, 3), (40, 10), (100, 1), (100, 3), (400, 1)]
+
+# One run in twenty fails, at random, by one of five evaluations.
+FILL = """
+delete from outcomes where position / 1000000 = (select sequence from executions where id = '{id}');
+insert into outcomes
+select sequence * 1000000 + slot,
+    case when random() < 0.05 then format('["fail",null,["e%s"]]', floor(random() * 5)) else '["pass",null,[]]' end,
+    random(), random()
+from executions, generate_series(0, {slots} - 1) as slot where id = '{id}';
+analyze outcomes
+"""
 
 
 def simulate(trials=2000):
@@ -25,33 +37,35 @@ def simulate(trials=2000):
         print(f"| {shape[0]} × {shape[1]} | {alarms:.1f}% | {' | '.join(caught)} | {held:.1f}% |", flush=True)
 
 
-def seconds(work):
+def speed(jurat, http, scenarios, repetitions):
+    """The executions are launched and cancelled. SQL then writes what the projector would of their runs."""
+    listed = [checked(id=f"s{n}", prompt=f"Question {n}")[0] for n in range(scenarios)]
+    far = {"id": "far", "kind": "external"}
+    jurat.json("apply", jurat.write(project(listed, far, repetitions=repetitions, concurrency=1)))
+    ids = [http.post("executions", json={"experiment": "exp"}).json()["id"] for _ in range(3)]
+    for id in ids:
+        http.post(f"executions/{id}/cancel")
+        assert http.get(f"executions/{id}", params={"wait": 60}).json()["status"] == "cancelled"
+        asyncio.run(run_sql(jurat.home, FILL.format(id=id, slots=scenarios * repetitions)))
+
+    shape = f"{scenarios:,} scenarios × {repetitions}"
+    times, (base, new, other) = [], ids
+    for pair in ((base, new), (base, other), (other, new)):
+        began = time.monotonic()
+        answer = http.get(f"executions/{pair[0]}/comparison", params={"new": pair[1]})
+        times.append(time.monotonic() - began)
+        (agent,) = answer.json()["agents"]
+        assert agent["scenarios"] == scenarios
+    print(f"{shape}, API: {median(times):.3f} s for a new pair, with {len(agent['flips']):,} flips", flush=True)
     began = time.monotonic()
-    work()
-    return time.monotonic() - began
-
-
-def speed(slots=10_000):
-    """One slot a scenario, which is the slowest shape."""
-    check = [{"id": "e", "check": {"matches": "."}}]
-    scenarios = [{"id": f"s{n}", "prompt": f"Question {n}", "evaluations": check} for n in range(slots)]
-    with provider() as env, fresh_jurat(**env) as jurat, jurat.up() as server:
-        jurat.json("apply", jurat.write(project(scenarios, concurrency=64)))
-        key = {"Authorization": f"Bearer {server['JURAT_API_KEY']}"}
-        with httpx.Client(base_url=f"{server['JURAT_URL']}/v1/executions/", headers=key, timeout=90) as http:
-            base, new = (jurat.json("executions", "launch", "exp")["id"] for _ in range(2))
-            for execution in (base, new):
-                while http.get(execution, params={"wait": 60}).json()["status"] == "running":
-                    pass
-
-            def by_api():
-                assert http.get(f"{base}/comparison", params={"new": new}).json()["agents"][0]["scenarios"] == slots
-
-            for door, work in (("API", by_api), ("command", lambda: jurat.json("executions", "compare", base, new))):
-                times = [seconds(work) for _ in range(5)]
-                print(f"{door}: first {times[0]:.2f} s, median {median(times):.2f} s", flush=True)
+    assert jurat("executions", "compare", new, base).returncode in (0, 1)
+    print(f"{shape}, command: {time.monotonic() - began:.2f} s", flush=True)
 
 
 def main():
     simulate()
-    speed()
+    with fresh_jurat() as jurat, jurat.up() as stack:
+        key = {"Authorization": f"Bearer {stack['JURAT_API_KEY']}"}
+        with httpx.Client(base_url=f"{stack['JURAT_URL']}/v1", headers=key, timeout=90) as http:
+            for shape in ((200, 5), (10_000, 1), (20_000, 5)):
+                speed(jurat, http, *shape)

@@ -80,6 +80,14 @@ async def test_the_export_puts_the_same_questions_to_the_judge(cluster, run, rem
     assert sorted(call.text for call in model.calls("judge")) == originally
 
 
+async def test_long_records_shorten_a_page_of_the_export_and_none_is_lost(cluster, run, monkeypatch):
+    monkeypatch.setattr("jurat_api.routes.labels.PAGE_BYTES", 1)
+    for evaluation in ("e0", "e1", "e2"):
+        await cluster.client.set_label(run.run_id, evaluation, right=True)
+    assert len((await cluster.http.get("experiments/exp/labelled-runs")).json()["data"]) == 1
+    assert [row.criterion async for row in cluster.client.labelled_runs("exp")] == ["B", "A"]
+
+
 async def test_only_an_editor_labels_and_only_what_was_judged(cluster, run):
     crashed = await cluster.run_one(project(SCENARIO, script("raise SystemExit(1)")))
     with pytest.raises(Conflict):
@@ -98,13 +106,18 @@ async def test_failures_are_ranked_and_split_votes_listed(cluster, model):
         return verdict("no") if dissents or request.question == "B" else quote_the_agent(request)
 
     model.judge = judge
-    await cluster.run_one(project(asked("C", "B")))
+    first = await cluster.run_one(project(asked("C", "B")))
     run = await cluster.run_one(project(asked("A", "B"), judge=JUDGE | {"others": ["openai/other"]}))
 
     failing = [(f.evaluation, f.failures, f.latest_run) async for f in cluster.client.failing_evaluations("exp")]
     assert failing == [("e1", 2, run.run_id), ("e0", 1, run.run_id)]
     split = cluster.client.results_to_review("exp", ResultQuery(only="split"))
     assert [(r.run_id, r.result.id) async for r in split] == [(run.run_id, "e0")]
+
+    await cluster.client.set_label(first.run_id, "e1", right=True)
+    await cluster.client.delete(run.execution)
+    failing = [(f.evaluation, f.failures, f.latest_run) async for f in cluster.client.failing_evaluations("exp")]
+    assert failing == [("e1", 1, first.run_id)]
 
 
 async def test_the_api_lints_an_experiment(cluster):

@@ -34,10 +34,13 @@ order by 1 offset coalesce($1::bigint, 0) limit $2
 -- name: failing_evaluations
 select ranked.*, runs.execution || '-' || runs.position % 1000000 as latest_run
 from (
-    select row_number() over (order by count(*) desc, scenario, evaluation) as position,
-        scenario, evaluation, count(*) as failures, max(position) / 1000 as latest
-    from results where experiment = $3 and failed
-    group by scenario, evaluation
-    order by 1 offset coalesce($1::bigint, 0) limit $2
-) as ranked join runs on runs.position = ranked.latest
+    select row_number() over (order by failures desc, scenario, evaluation) as position, scenario, evaluation, failures
+    from failures where experiment = $3 and failures > 0
+    order by failures desc, scenario, evaluation offset coalesce($1::bigint, 0) limit $2
+) as ranked
+join runs on runs.position = (
+    select position / 1000 from results
+    where (experiment, scenario, evaluation) = ($3, ranked.scenario, ranked.evaluation) and failed
+    order by position desc limit 1
+)
 order by ranked.position

@@ -30,6 +30,8 @@ _recent: Once[Comparison] = Once(_KEPT_FLIPS, _weight)
 
 
 async def _ended(jurat: Backend, id: str) -> Execution:
+    if (execution := await get_execution(jurat, id)).status != "running":
+        return execution
     async with reaching_log():
         await require_ended(jurat.log, id)
     if (execution := await get_execution(jurat, id, wait=2)).status == "running":

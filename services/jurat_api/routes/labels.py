@@ -5,6 +5,7 @@ from fastapi import Query
 from jurat_api.backend import Caller, Jurat, reaching_log
 from jurat_api.router import keyed_router
 from jurat_bus import subjects
+from jurat_bus.log import Log
 from jurat_commands.labels import label_result
 from jurat_commands.plans import plan_of
 from jurat_domain.base import Id
@@ -53,19 +54,17 @@ async def list_results_to_review(jurat: Jurat, id: Id, query: Annotated[ResultQu
 @router.get("/experiments/{id}/labelled-runs")
 async def list_labelled_runs(jurat: Jurat, id: Id, query: Paging) -> Page[LabelledRun]:
     """The lines of a calibration file, without exact checks. Long records make a page shorter than `limit`."""
-    rows: list[LabelledRun] = []
-    size, cursor = 0, query.cursor
-    while len(rows) < query.limit and size < PAGE_BYTES:
-        page = await review.results(jurat.queries, id, ResultQuery(only="labelled", limit=1, cursor=cursor))
-        if page.data and (row := await _labelled_run(jurat, page.data[0])):
-            rows.append(row)
-            size += len(row.model_dump_json())
-        if (cursor := page.next_cursor) is None:
-            break
-    return Page(data=rows, next_cursor=cursor)
-
-
-async def _labelled_run(jurat: Jurat, found: RunResult) -> LabelledRun | None:
+    page = await review.labelled(jurat.queries, id, query)
+    rows, size = [], 0
     async with reaching_log():
-        ending = await jurat.log.last(subjects.run(found.run_id, "ended"), RunEnded)
-        return calibration_row(found, await plan_of(jurat.log, ending.execution), ending.record) if ending else None
+        for found in page.data:
+            if row := await _labelled_run(jurat.log, found.result):
+                rows.append(row)
+                if (size := size + len(row.model_dump_json())) >= PAGE_BYTES:
+                    return Page(data=rows, next_cursor=found.cursor)
+    return Page(data=rows, next_cursor=page.next_cursor)
+
+
+async def _labelled_run(log: Log, found: RunResult) -> LabelledRun | None:
+    ending = await log.last(subjects.run(found.run_id, "ended"), RunEnded)
+    return calibration_row(found, await plan_of(log, ending.execution), ending.record) if ending else None

@@ -9,7 +9,6 @@ from jurat_domain.base import Id
 from jurat_domain.pages import Page, PageQuery
 from jurat_domain.refusals import NotFound
 from jurat_domain.schedules import Firing, SavedSchedule, ScheduleRequest, ShownSchedule
-from jurat_views.queries import document
 
 router = keyed_router("schedules")
 
@@ -28,7 +27,7 @@ async def save_schedule(jurat: Jurat, key: Caller, request: ScheduleRequest) -> 
 
 @router.get("/schedules")
 async def list_schedules(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[ShownSchedule]:
-    page = await jurat.queries.page("schedules", document(SavedSchedule), query)
+    page = await jurat.queries.schedules(query)
     async with reaching_log():
         return Page(data=await schedules.shown(jurat.log, page.data), next_cursor=page.next_cursor)
 
@@ -67,4 +66,4 @@ async def list_firings(jurat: Jurat, id: Id, query: Annotated[PageQuery, Query()
     async with reaching_log():
         if (await schedules.last(jurat.log, id))[0] is None:
             raise NotFound(f"there is no schedule '{id}'")
-    return await jurat.queries.page("firings", document(Firing), query, id)
+    return await jurat.queries.firings(id, query)

@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
@@ -46,10 +47,12 @@ async def export_results(jurat: Jurat, id: ExecutionId) -> StreamingResponse:
 
     async def chunks() -> AsyncIterator[bytes]:
         page = first
-        yield HEADER + csv_rows(page.data)
-        while page.next_cursor:
+        yield HEADER
+        while True:
+            yield await asyncio.to_thread(csv_rows, page.data)
+            if not page.next_cursor:
+                return
             page = await jurat.queries.slots(id, RunQuery(limit=MAX_PAGE, cursor=page.next_cursor))
-            yield csv_rows(page.data)
 
     headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
     return StreamingResponse(chunks(), media_type="text/csv", headers=headers)

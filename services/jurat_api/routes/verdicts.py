@@ -1,18 +1,17 @@
 import asyncio
 from functools import cache
-from time import monotonic
 from typing import Annotated
 
 from fastapi import Query
 
-from jurat_api.backend import Backend, Jurat, reaching_log
+from jurat_api.backend import Jurat, reaching_log
 from jurat_api.router import keyed_router
 from jurat_bus.log import Log, now
 from jurat_commands import agents, experiments
 from jurat_commands.once import Once
 from jurat_domain.pages import Page
 from jurat_domain.refusals import Unavailable
-from jurat_domain.staleness import StandingVerdict, Tested, Today, VerdictQuery, standing_verdict
+from jurat_domain.staleness import StandingVerdict, Terms, Tested, Today, VerdictQuery, standing_verdict
 from jurat_views.verdicts import Entry, entries, newest
 
 CATCH_UP = 5
@@ -29,33 +28,28 @@ async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -
             await experiments.current(jurat.log, query.experiment)
         if query.agent:
             await agents.select(jurat.log, query.agent.partition("@")[0])
-    await _reach(jurat, head)
+    if not await jurat.shows(head, within=CATCH_UP):
+        raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")
     found = await entries(jurat.queries, query)
     page, judge = found[: query.limit], query.default_judge or jurat.settings.judge
-    tested = await newest(jurat.queries, page)
+    tested = zip(page, await newest(jurat.queries, page), strict=True)
     async with reaching_log():
-        data = [await _as_of_today(jurat.log, *pair, judge) for pair in zip(page, tested, strict=True)]
+        data = await asyncio.gather(*(_as_of_today(jurat.log, *pair, judge) for pair in tested))
     return Page(data=data, next_cursor=str(page[-1].position) if len(found) > len(page) else None)
 
 
-async def _reach(jurat: Backend, sequence: int) -> None:
-    give_up = monotonic() + CATCH_UP
-    while (await jurat.queries.position()).sequence < sequence:
-        if monotonic() > give_up:
-            raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")
-        await asyncio.sleep(0.01)
-
-
 @cache
-def _digests(_log: Log) -> Once[str]:
+def _terms(_log: Log) -> Once[Terms]:
     return Once(10_000)
 
 
 async def _as_of_today(log: Log, entry: Entry, tested: Tested | None, default_judge: str | None) -> StandingVerdict:
     if tested is None:
         return StandingVerdict(experiment=entry.experiment, agent=entry.selector)
-    experiment, agent = await experiments.current(log, entry.experiment), await agents.select(log, entry.selector)
-    content = await _digests(log).get(
-        (experiment.id, experiment.revision), lambda: asyncio.to_thread(experiment.content_digest)
-    )
-    return standing_verdict(entry.selector, tested, Today(experiment, content, agent.digest, default_judge, now()))
+
+    async def load() -> Terms:
+        return await asyncio.to_thread(Terms.of, await experiments.current(log, entry.experiment))
+
+    terms = await _terms(log).get((entry.experiment, entry.revision), load)
+    agent = await agents.select(log, entry.selector)
+    return standing_verdict(entry.selector, tested, Today(terms, agent.digest, default_judge, now()))

@@ -21,6 +21,7 @@ create table executions (
 );
 create index on executions (experiment, sequence);
 create index on executions using gin (agents);
+create index on executions (status, sequence) where status <> 'finished';
 
 create table runs (
     position bigint primary key, -- The execution's sequence times a million, plus the slot.
@@ -40,6 +41,8 @@ create index on runs (agent, agent_version, position);
 create index on runs (status, position) where status not in ('pending', 'completed');
 create index on runs (scenario, position);
 create index on runs (verdict, position) where verdict is not null;
+-- Two common values may never meet. Unless the planner knows that, it reads every run in search of a page.
+create statistics runs_together (mcv) on experiment, agent, agent_version, status, verdict from runs;
 
 create table scores (
     position bigint primary key, -- The execution's sequence times a million, plus the agent's place.
@@ -56,6 +59,7 @@ create table scores (
     stands_for text -- The selector, written out. Null unless all scenarios ran to the end.
 );
 create index on scores (experiment, position);
+create index on scores (agent, position);
 create index on scores (experiment, stands_for, ran_at, launched_at);
 
 create table agent_versions (

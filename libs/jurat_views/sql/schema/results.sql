@@ -9,3 +9,26 @@ create table results (
     agreed boolean -- Null without a label.
 );
 create index on results (experiment, position);
+create index on results (experiment, position) where split or agreed is not null;
+create index on results (experiment, scenario, evaluation, position);
+
+-- How many of those results failed. Counting them when asked would take longer with every execution.
+create table failures (
+    experiment text not null,
+    scenario text not null,
+    evaluation text not null,
+    failures bigint not null,
+    primary key (experiment, scenario, evaluation)
+);
+create index on failures (experiment, failures desc, scenario, evaluation);
+
+create function count_failures() returns trigger language plpgsql as $$
+begin
+    insert into failures as known
+    select experiment, scenario, evaluation, count(*) * tg_argv[0]::integer from changed where failed
+    group by experiment, scenario, evaluation
+    on conflict (experiment, scenario, evaluation) do update set failures = known.failures + excluded.failures;
+    return null;
+end $$;
+create trigger added after insert on results referencing new table as changed execute function count_failures(1);
+create trigger removed after delete on results referencing old table as changed execute function count_failures('-1');
