@@ -8,6 +8,7 @@ from uuid import uuid4
 from pydantic_core import from_json, to_json
 
 from jurat_domain.events import EVENTS, Event
+from jurat_domain.packed import STORED
 
 INLINE_BYTES = 256 * 1024
 _SPILLED_FIELD_BYTES = 8 * 1024
@@ -66,4 +67,6 @@ class Envelope:
             raise ValueError(f"not a known event: {error!r}") from None
 
     def open(self, blob: bytes = b"") -> Event:
-        return self.kind.model_validate(self.data | from_json(blob) if blob else self.data, extra="ignore")
+        # Cached values would be scattered through the memory of a large payload, and keep it from being freed.
+        fields = self.data | from_json(blob, cache_strings="keys") if blob else self.data
+        return self.kind.model_validate(fields, extra="ignore", context=STORED)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import cache
 
 from jurat_bus import subjects
-from jurat_bus.log import Log, Stored, now
+from jurat_bus.log import Log, now
 from jurat_bus.stream import Message
 from jurat_commands.once import Once
 from jurat_domain.events import ExperimentSaved
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
+from jurat_domain.limits import MAX_SCENARIOS
 from jurat_domain.overwrites import refusal_to_overwrite
 from jurat_domain.project import ProjectExperiment
 from jurat_domain.refusals import NotFound, refusing_invalid
@@ -17,8 +18,9 @@ from jurat_domain.workspace import Workspace
 
 
 @cache
-def _revisions(_log: Log) -> Once[Stored]:
-    return Once(16)
+def _revisions(_log: Log) -> Once[ExperimentSaved | None]:
+    """Many small ones fit, or one of the largest."""
+    return Once(MAX_SCENARIOS + 1000, weigh=lambda saved: 100 + len(saved.experiment.scenarios if saved else ()))
 
 
 @cache
@@ -26,12 +28,22 @@ def _edits(_log: Log) -> Once[bool]:
     return Once(10_000)
 
 
-async def _current(log: Log, experiment_id: str) -> tuple[ExperimentRevision | None, int]:
+async def _last_saved(log: Log, experiment_id: str) -> tuple[ExperimentSaved | None, int]:
     if (message := await log.stream.last(subjects.experiment(experiment_id))) is None:
         return None, 0
-    stored = await _revisions(log).get(message.sequence, lambda: log.decode(message, records=False))
-    saved = stored.event
-    return saved.experiment if isinstance(saved, ExperimentSaved) else None, message.sequence
+
+    async def load() -> ExperimentSaved | None:
+        if not isinstance(saved := (await log.decode(message, records=False)).event, ExperimentSaved):
+            return None
+        saved.experiment.scenarios = list(saved.experiment.scenarios)  # Unpacked, as its users go through them all.
+        return saved
+
+    return await _revisions(log).get(message.sequence, load), message.sequence
+
+
+async def _current(log: Log, experiment_id: str) -> tuple[ExperimentRevision | None, int]:
+    saved, sequence = await _last_saved(log, experiment_id)
+    return saved.experiment if saved else None, sequence
 
 
 async def current(log: Log, experiment_id: str) -> ExperimentRevision:
@@ -65,13 +77,11 @@ async def _is_edit(log: Log, message: Message) -> bool:
 
 async def _unseen_edit(log: Log, known: ExperimentRevision, exported: int | None) -> int | None:
     """A revision that was edited after the file's export. Of a file that is no export, only the last counts."""
-    subject = subjects.experiment(known.id)
     if exported is None or exported > known.revision:
-        last = await log.stream.last(subject)
-        saved = last and (await _revisions(log).get(last.sequence, lambda: log.decode(last, records=False))).event
-        return known.revision if isinstance(saved, ExperimentSaved) and (saved.edited or saved.from_export) else None
+        last, _ = await _last_saved(log, known.id)
+        return known.revision if last and (last.edited or last.from_export) else None
     revision = sequence = 0
-    while message := await log.stream.next(subject, sequence):
+    while message := await log.stream.next(subjects.experiment(known.id), sequence):
         revision, sequence = revision + 1, message.sequence
         if revision > exported and await _is_edit(log, message):
             return revision

@@ -1,6 +1,7 @@
 """Experiments and their scenarios."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -9,6 +10,7 @@ from jurat_domain import limits
 from jurat_domain.base import Id, Model, ModelName, Name, Percent, Seconds, Text, digest, require_unique
 from jurat_domain.conversation import SimulatedUser
 from jurat_domain.evaluation import Confidence, Evaluation
+from jurat_domain.packed import Packed, packed_when_stored
 from jurat_domain.usage import Usage
 from jurat_domain.versions import Selector, split_selector
 from jurat_domain.workspace import Workspace, WorkspaceOrPath
@@ -124,11 +126,12 @@ class Experiment(Model):
     triggers: list[Trigger] = Field(
         [], max_length=limits.MAX_AGENTS, description="Launch when one of these selectors moves to another version."
     )
-    scenarios: list[Scenario] = Field(min_length=1, max_length=limits.MAX_SCENARIOS)
+    scenarios: Annotated[Sequence[Scenario], packed_when_stored(Scenario, 1, limits.MAX_SCENARIOS)]
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:
-        require_unique("scenarios", (scenario.id for scenario in self.scenarios))
+        if not isinstance(self.scenarios, Packed):
+            require_unique("scenarios", (scenario.id for scenario in self.scenarios))
         require_unique("agents", self.agents)
         return self
 

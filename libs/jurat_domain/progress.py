@@ -86,12 +86,12 @@ class Progress:
     def complete(self) -> bool:
         return self._verdicts == self.plan.total
 
-    def _reliability(self, agent: int) -> Reliability:
+    def _reliability(self, agent: int, scenario_ids: list[str]) -> Reliability:
         plan, scenarios = self.plan, {}
-        for position, scenario in enumerate(plan.experiment.scenarios):
+        for position, scenario in enumerate(scenario_ids):
             first = (position * len(plan.agents) + agent) * plan.repetitions
             runs = self._decided[first : first + plan.repetitions]
-            scenarios[scenario.id] = runs.count(_PASSED), runs.count(_NOT_PASSED)
+            scenarios[scenario] = runs.count(_PASSED), runs.count(_NOT_PASSED)
         return reliability(scenarios, plan.repetitions, independent=plan.origin != "agent")
 
     def finish(self, at: datetime) -> ExecutionFinished:
@@ -99,6 +99,7 @@ class Progress:
         cancelled = self.stop is not None and self.stop.status == "cancelled"
         closed = [counts.closed() for counts in self._counts]
         total = Counts.sum(closed)
+        scenario_ids = [scenario.id for scenario in self.plan.experiment.scenarios]
         return ExecutionFinished(
             at=at,
             execution=self.execution,
@@ -119,7 +120,7 @@ class Progress:
                     verdict=decide_execution([counts], rate, cancelled),
                     pass_rate=counts.pass_rate,
                     counts=counts,
-                    **vars(self._reliability(position)),
+                    **vars(self._reliability(position, scenario_ids)),
                 )
                 for position, (agent, counts) in enumerate(zip(self.plan.agents, closed, strict=True))
             ],

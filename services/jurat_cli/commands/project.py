@@ -88,7 +88,7 @@ async def run(
     async with connected("work") as client:
         with blaming(file):
             applied = await heard_out(client.apply(request))
-        del request
+        request.experiments.clear()  # Or a large project would stay in memory for as long as it runs.
         for hint in applied.hints:
             tell(hint)
         return await gate.close(client, await watch_or_cancel(client, applied.executions), as_json)
