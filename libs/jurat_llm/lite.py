@@ -24,16 +24,33 @@ def _import() -> Any:
     return litellm
 
 
+def _make_known(model: str, provider: str) -> None:
+    """After each call to a model that it does not list, LiteLLM would search for a price again: a third of its work."""
+    litellm = _import()
+    try:
+        litellm.get_model_info(model)
+    except Exception:  # It raises nothing narrower.
+        free = (
+            "input_cost_per_token",
+            "output_cost_per_token",
+            "cache_read_input_token_cost",
+            "cache_creation_input_token_cost",
+        )
+        litellm.register_model({model: {"litellm_provider": provider, "mode": "chat", **dict.fromkeys(free, 0)}})
+
+
 class Lite:
     async def check(self, model: str) -> None:
         litellm = await asyncio.to_thread(_import)
         try:
-            litellm.get_llm_provider(model)
+            provider = litellm.get_llm_provider(model)[1]
         except litellm.BadRequestError:
             raise Halting(f"no provider is known for the model {model}: name it as provider/model") from None
         # Cloud providers have more ways to sign in than LiteLLM can see from here.
         if missing := [k for k in litellm.validate_environment(model)["missing_keys"] if k.endswith("_API_KEY")]:
             raise Halting(f"{model} needs {' or '.join(missing)}")
+        if provider in litellm.openai_compatible_providers:
+            await asyncio.to_thread(_make_known, model, provider)
 
     def settings(self, model: str) -> str:
         return f"{_import().get_llm_provider(model)[1].upper()}_API_KEY"
@@ -56,6 +73,6 @@ class Lite:
             )
             raise Refused(status, shorten(str(error), 1000), headers.get("retry-after")) from None
         completion = parse_json(json.dumps(response.model_dump(warnings=False), default=str))
-        if cost := response._hidden_params.get("response_cost"):
+        if cost := response._hidden_params.get("response_cost"):  # Zero stands for an unknown price.
             completion["usage"]["cost"] = cost
         return completion
