@@ -146,19 +146,21 @@ class _YamlBuilder:
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
         for key in self._until(yaml.MappingEndEvent):
             if type(key) is not yaml.ScalarEvent:
                 raise _refusal(key, "a key should be text; put quotes around a value that starts with { or [")
             if (name := whole_characters(key.value)) in mapping:
                 raise _refusal(key, f"the key '{name}' is given twice")
-            mapping[name] = self._value(next(self._events), depth)
-        if "<<" in mapping:
-            merged = mapping.pop("<<")
-            for base in merged if isinstance(merged, list) else [merged]:
+            value = self._value(next(self._events), depth)
+            if name != "<<" or key.style:
+                mapping[name] = value
+                continue
+            for base in value if isinstance(value, list) else [value]:
                 if not isinstance(base, dict):
                     raise _refusal(key, "<< takes a mapping")
-                mapping = base | mapping
-        return mapping
+                merged = base | merged
+        return merged | mapping if merged else mapping
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:

@@ -100,6 +100,11 @@ def test_anchors_are_merged_under_a_mappings_own_keys(read):
     assert [(agent.id, agent.model) for agent in agents] == [("a", "m"), ("b", "m")]
 
 
+def test_a_quoted_merge_key_is_a_key_like_any_other(read):
+    [agent] = read('agents: [{id: a, kind: model, model: m, parameters: {response_format: {"<<": {x: 1}}}}]').agents
+    assert agent.parameters["response_format"] == {"<<": {"x": 1}}
+
+
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "big.yaml").open("wb") as file:
         file.truncate(MAX_BYTES + 1)
