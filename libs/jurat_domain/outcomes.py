@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from jurat_domain.base import Model
 from jurat_domain.execution import Execution
 from jurat_domain.plan import PinnedAgent, PinnedJudge
-from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
+from jurat_domain.scoring import Reason, RunVerdict
 
 
 class RunOutcome(Model):
@@ -16,11 +16,6 @@ class RunOutcome(Model):
     failed: tuple[str, ...] = Field((), description="The ids of the evaluations that failed.")
     seconds: float | None = None
     cost: float | None = Field(None, description="The agent's, in US dollars.")
-
-    @property
-    def is_evidence(self) -> bool:
-        """An agent's fault tells of the agent. Any other run without a verdict does not."""
-        return self.verdict != "none" or self.reason in AGENT_FAULTS
 
 
 class ScenarioOutcomes(Model):

@@ -42,21 +42,21 @@ def speed(jurat, http, scenarios, repetitions):
     listed = [checked(id=f"s{n}", prompt=f"Question {n}")[0] for n in range(scenarios)]
     far = {"id": "far", "kind": "external"}
     jurat.json("apply", jurat.write(project(listed, far, repetitions=repetitions, concurrency=1)))
-    ids = [http.post("executions", json={"experiment": "exp"}).json()["id"] for _ in range(3)]
+    ids = [http.post("executions", json={"experiment": "exp"}).json()["id"] for _ in range(2)]
     for id in ids:
         http.post(f"executions/{id}/cancel")
         assert http.get(f"executions/{id}", params={"wait": 60}).json()["status"] == "cancelled"
         asyncio.run(run_sql(jurat.home, FILL.format(id=id, slots=scenarios * repetitions)))
 
     shape = f"{scenarios:,} scenarios × {repetitions}"
-    times, (base, new, other) = [], ids
-    for pair in ((base, new), (base, other), (other, new)):
+    times, (base, new) = [], ids
+    for named in ({}, {"base_agent": "far"}, {"new_agent": "far"}):  # None is answered from the one before.
         began = time.monotonic()
-        answer = http.get(f"executions/{pair[0]}/comparison", params={"new": pair[1]})
+        answer = http.get(f"executions/{base}/comparison", params={"new": new} | named)
         times.append(time.monotonic() - began)
         (agent,) = answer.json()["agents"]
         assert agent["scenarios"] == scenarios
-    print(f"{shape}, API: {median(times):.3f} s for a new pair, with {len(agent['flips']):,} flips", flush=True)
+    print(f"{shape}, API: {median(times):.3f} s the first time, with {len(agent['flips']):,} flips", flush=True)
     began = time.monotonic()
     assert jurat("executions", "compare", new, base).returncode in (0, 1)
     print(f"{shape}, command: {time.monotonic() - began:.2f} s", flush=True)
