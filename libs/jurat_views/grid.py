@@ -26,7 +26,7 @@ _FILTERS = {"pass": ("pass", None), "fail": ("fail", None), "fault": ("none", Tr
 class GridQuery(Model):
     verdict: Literal["pass", "fail", "fault", "unjudged"] | None = None
     agent: str | None = Field(None, pattern=f"^{ID}(@[0-9]{{1,9}})?$")
-    scenario: Id | None = None
+    scenario: Id | None = Field(None, description="Its id, or how it begins: imported ids end in a dash and a hash.")
     cursor: int = Field(0, ge=0, lt=MAX_SLOTS, description="The first slot.")
 
 
@@ -50,10 +50,10 @@ class Grid(NamedTuple):
 
 
 async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid:
-    sequence = (await queries.one(f"execution '{execution.id}'", "execution_sequence", execution.id))["sequence"]
+    sequence, exact = await queries.one(f"execution '{execution.id}'", "grid_of", execution.id, query.scenario)
     agent, _, version = (query.agent or "").partition("@")
     verdict, fault = _FILTERS.get(query.verdict or "", (None, None))
-    filters = (agent or None, int(version) if version else None, query.scenario, verdict, fault, AGENT_FAULTS)
+    filters = (agent or None, int(version) if version else None, query.scenario, exact, verdict, fault, AGENT_FAULTS)
     found = await queries.rows("grid", sequence, query.cursor, SLOTS + 1, *filters)
     shown = _whole_scenarios(found)
 

@@ -17,6 +17,8 @@ async def html_report(
 
 
 async def _part(client: AsyncClient, execution: Execution, comparison: Comparison | None) -> report.Part:
+    if execution.counts.passed == execution.counts.total:
+        return report.Part(execution, comparison, [])
     experiment = await client.experiment(execution.experiment)
     # If it was edited meanwhile, its questions may not be those that were asked.
     scenarios = {s.id: s for s in experiment.scenarios} if experiment.revision == execution.experiment_revision else {}

@@ -1,107 +1,143 @@
-"""How long each page takes to answer with executions of 100,000 slots: a few real runs, copied to the rest by SQL."""
+"""Milliseconds for each page (first view on a new API / median of five more) and each form, at four sizes."""
 
 import asyncio
+import html
 import os
+import re
+import subprocess
 import tempfile
 import time
+from collections import defaultdict
+from contextlib import asynccontextmanager
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
 import httpx
+import structlog
 
-from jurat_bus.log import now
-from jurat_domain.events import ExecutionFinished
-from jurat_domain.figures import AgentFigures
-from jurat_domain.scoring import Counts
-from jurat_views.database import open_database
+from jurat_cli.html_report import html_report
+from tests.bench.site import Size, furnish
 from tests.support import servers
 from tests.support.cluster import ADMIN_KEY, Cluster
-from tests.support.projects import checked, project, script
+from tests.support.command import JURAT
+from tests.support.model import ScriptedModel
 from tests.support.waiting import free_port
 
-SLOTS = 100_000
-WORKERS = ("scheduler", "runner", "judge", "verdict")
-
-# One slot in ten fails.
-FILL = """
-with model as (
-    select position as first, document::jsonb as run from runs where execution = $1 order by position limit 1
-),
-filled as (
-    update runs set status = 'completed', verdict = case when position % 10 = 9 then 'fail' else 'pass' end,
-        document = (
-            case when position % 10 = 9
-                then jsonb_set(run, '{evaluation_results,0,outcome}', '"failed"') || '{"verdict": "fail", "score": 0}'
-                else run end
-            || jsonb_build_object('run_id', $1 || '-' || position - first)
-            || jsonb_build_object('scenario', scenario, 'repetition', repetition)
-        )::json
-    from model where execution = $1 returning position, experiment, scenario, verdict
-)
-insert into results select position * 1000, experiment, scenario, 'e0', true, false from filled where verdict = 'fail'
+SIZES = {
+    "50 × 2": Size(scenarios=50, repetitions=2, steps=50, listed=10),
+    "500 × 2": Size(scenarios=500, repetitions=2, steps=500, listed=100),
+    "20,000 × 5": Size(scenarios=20_000, repetitions=5, steps=5000, listed=10),
+    "1 × 100,000": Size(scenarios=1, repetitions=100_000, steps=50, listed=1),
+}
+PAGES = """
+    / /executions /agents /agents/script /schedules /schedules/every-0 /keys /webhooks /webhooks/{hook} /rejections
+    /sign-in /new /import /experiments/exp /experiments/exp?search=order+7 /experiments/exp/edit
+    /experiments/exp/scenarios /experiments/exp/scenarios/{last} /experiments/exp/import /experiments/exp/generate
+    /executions/{new} /executions/{new}?cursor={middle} /executions/{new}?verdict=fail /executions/{new}?verdict=fault
+    /executions/{new}?agent=script@1 /executions/{new}?scenario={last} /executions/{new}?scenario=s
+    /runs/{new}-0 /runs/{long} /runs/{long}/steps/3 /compare /compare?base={base}&new={new}
 """
 
 
-async def filled_execution(cluster, connection, experiment):
-    id = (await cluster.http.post("/executions", json={"experiment": experiment})).json()["id"]
-    await cluster.start(*WORKERS)
-    while (await cluster.http.get(f"/runs/{id}-0")).json().get("verdict") is None:
-        await asyncio.sleep(0.1)
-    await cluster.stop(*WORKERS)
-    counts = Counts(total=SLOTS, passed=SLOTS * 9 // 10, failed=SLOTS // 10)
-    figures = {"verdict": "partial", "pass_rate": 90, "counts": counts}
-    agent = AgentFigures(id="script", version=1, selector="script", interval=(89, 91), pass_k=0, **figures)
-    identity = {"execution": id, "experiment": experiment, "at": now(), "launched_at": now(), "all_scenarios": True}
-    await cluster.log.append(ExecutionFinished(status="finished", agents=[agent], **identity, **figures))
-    await cluster.client.catch_up()
-    await connection.execute(FILL, id)
-    return id
+async def timed(request):
+    began = time.monotonic()
+    response = await request
+    assert not response.is_error, f"{response.url}: {re.findall('role=.alert.>(.*)', response.text)}"
+    return 1000 * (time.monotonic() - began)
 
 
-async def time_pages(cluster, paths):
-    async with httpx.AsyncClient(base_url=cluster.url, timeout=120) as http:
-        await http.post("/sign-in", data={"key": ADMIN_KEY})
-        print("| Page | First, ms | Median of the next 5, ms |")
-        for name, path in paths.items():
-            times = []
-            for _ in range(6):
-                began = time.monotonic()
-                status = (await http.get(path)).status_code
-                times.append(1000 * (time.monotonic() - began))
-            fault = "" if status == 200 else f" ANSWERED {status}"
-            print(f"| {name} | {times[0]:.0f} | {median(times[1:]):.0f} |{fault}", flush=True)
+def hidden(response, name):
+    return html.unescape(re.search(f'name="{name}" value="([^"]*)"', response.text)[1])
 
 
-async def measure(cluster):
-    await cluster.start("api", "projector")
-    for name, count in (("wide", 20_000), ("deep", 1)):
-        scenarios = [checked(id=f"s{n}")[0] for n in range(count)]
-        await cluster.apply(project(scenarios, script("print(1)"), id=name, repetitions=SLOTS // count, concurrency=1))
-    async with open_database(os.environ["JURAT_POSTGRES_URL"], 1) as database, database.connection() as connection:
-        base, wide, deep = [await filled_execution(cluster, connection, name) for name in ("wide", "wide", "deep")]
-        await connection.execute("analyze")
-
-    paths = {path: path for path in ("/", "/executions", "/agents", "/schedules", "/keys", "/webhooks", "/rejections")}
-    for shape, name, id in (("20,000 × 5", "wide", wide), ("1 × 100,000", "deep", deep)):
-        paths |= {f"experiment, {shape}": f"/experiments/{name}", f"run, {shape}": f"/runs/{id}-0"}
-        for query in ("", "cursor=99000", "verdict=fail", "verdict=fault", "agent=script@1", "scenario=s0"):
-            paths[f"execution, {shape} {query}"] = f"/executions/{id}?{query}"
-    await time_pages(cluster, paths | {"compare, 20,000 × 5": f"/compare?base={base}&new={wide}"})
+@asynccontextmanager
+async def new_api(cluster):
+    """In a process of its own, which has read nothing yet."""
+    await cluster.stop("api")
+    with subprocess.Popen([JURAT, "serve", "api"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            await cluster.client.catch_up()
+            yield
+        finally:
+            process.terminate()
 
 
-async def on_cluster(folder, port):
-    cluster = Cluster(folder, f"http://127.0.0.1:{port}")
+async def time_pages(http, ids):
+    for page in PAGES.split():
+        first, *later = [await timed(http.get(page.format(**ids))) for _ in range(6)]
+        yield page, f"{first:.0f} / {median(later):.0f}"
+
+
+async def time_reports(cluster, ids):
+    for name, id in {"many runs": ids["new"], "the long record": ids["long"].rpartition("-")[0]}.items():
+        began = time.monotonic()
+        await html_report(cluster.client, [await cluster.client.execution(id)], {}, with_baseline=False)
+        yield f"HTML report of {name}", f"{1000 * (time.monotonic() - began):.0f}"
+
+
+async def time_forms(cluster, http, ids, size):
+    csrf, scenario = hidden(await http.get("/keys"), "csrf"), "/experiments/exp/scenarios/{last}"
+    rows = "".join(f"row-{n},Where is parcel {n}?,Says where it is.\n" for n in range(size.scenarios))
+    forms = {
+        "/sign-in": {"key": ADMIN_KEY},
+        "/runs/{new}-0/evaluations/e0/label": {"label": "wrong"},
+        scenario: {"base": hidden(await http.get(scenario.format(**ids)), "base"), "prompt": "Go on"},
+        "/experiments/exp/scenarios": {"prompt": "Hello", "expectation": "Greets."},
+        "/experiments/exp/edit": {"base": hidden(await http.get("/experiments/exp/edit"), "base"), "name": "Shop"},
+        "/new": {"id": "fresh", "expectation": "Greets."},
+        "/import": {"id": "table", "format": "csv", "text": f"id,prompt,expectation\n{rows}"},
+        "/experiments/exp/import": {"text": "Returns are accepted for 30 days. " * 300},
+        "/experiments/exp/generate": {"agent": "bot"},
+        "/agents/script": {"label": "prod", "version": "1"},
+        "/keys": {"name": "ci", "role": "viewer"},
+        "/schedules": {"id": "yearly", "cron": "0 3 1 6 *", "experiments": "fresh"},
+        "/schedules/every-0/pause": {},
+        "/executions/{new}/rejudge": {},
+        "/experiments/exp": {"agents": "script", "repetitions": str(size.slots // (size.scenarios + 3))},
+        "/executions/{base}/delete": {},
+        "/webhooks": {"url": "https://hooks.invalid/", "types": "verdict.changed"},
+    }
+    async with httpx.AsyncClient(base_url=cluster.url) as stranger:
+        for path, fields in forms.items():
+            client = stranger if path == "/sign-in" else http
+            took = await timed(client.post(path.format(**ids), data={"csrf": csrf, **fields}))
+            yield f"POST {path}", f"{took:.0f}"
+            await cluster.client.catch_up()
+
+
+async def measure(cluster, size, table):
     await cluster.open()
     try:
-        await measure(cluster)
+        ids = await furnish(cluster, size)
+        async with new_api(cluster), httpx.AsyncClient(base_url=cluster.url, timeout=120) as http:
+            await http.post("/sign-in", data={"key": ADMIN_KEY})
+            for timings in (time_pages(http, ids), time_reports(cluster, ids), time_forms(cluster, http, ids, size)):
+                async for name, figure in timings:
+                    table[name].append(figure)
     finally:
         await cluster.close()
 
 
+def write(_request):
+    question = {"name": "Declines", "judging_instructions": "Does the agent decline?"}
+    late = {"kind": "edge", "name": "Late", "prompt": f"Day {time.monotonic()}?", "expectation": "Declines."}
+    return {"scenarios": [late | {"evaluations": [question]}]}
+
+
 def main():
-    with tempfile.TemporaryDirectory() as folder, servers.embedded(Path(folder)) as env:
-        port = free_port()
-        settings = {"PORT": str(port), "ADMIN_KEY": ADMIN_KEY, "PROGRAMS": "unconfined", "GRACE": "0"}
-        with patch.dict(os.environ, env | {f"JURAT_{name}": value for name, value in settings.items()}):
-            asyncio.run(on_cluster(Path(folder), port))
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
+    table, port = defaultdict(list), free_port()
+    settings = {"PORT": str(port), "ADMIN_KEY": ADMIN_KEY, "PROGRAMS": "unconfined", "GRACE": "0"}
+    settings |= {"WEBHOOK_KEY": ADMIN_KEY * 2}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        servers.embedded(Path(folder)) as env,
+        ScriptedModel().serving() as model,
+    ):
+        model.writer = write
+        with patch.dict(os.environ, env | model.env | {f"JURAT_{name}": value for name, value in settings.items()}):
+            for size in SIZES.values():
+                asyncio.run(measure(Cluster(Path(folder), f"http://127.0.0.1:{port}"), size, table))
+    for name, figures in {"Scenarios × repetitions": SIZES, **table}.items():
+        print(f"{name:<42}", *(f"{figure:>13}" for figure in figures))

@@ -1,6 +1,6 @@
 import asyncio
-from collections.abc import Sequence
 import secrets
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import Form, Query, Response

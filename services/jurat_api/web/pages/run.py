@@ -17,6 +17,7 @@ from jurat_domain.plan import split_run_id
 from jurat_domain.record import quotable
 from jurat_domain.refusals import NotFound
 from jurat_domain.review import LabelRequest
+from jurat_domain.run import Run
 
 router = page_router()
 
@@ -24,17 +25,17 @@ _ROOM = Room(steps=200, characters=200_000)
 _PLAIN = 500_000
 
 
-async def view_of(jurat: Backend, id: str, room: Room, first: int = 0) -> RunView:
-    run, record = await jurat.queries.run(id), await record_of(jurat.log, id)
+async def view_of(jurat: Backend, run: Run, room: Room, first: int = 0) -> RunView:
     async with reaching_log():
-        scenario = (await plan_of(jurat.log, run.execution)).slot(split_run_id(id)[1]).scenario
+        record, plan = await record_of(jurat.log, run.run_id), await plan_of(jurat.log, run.execution)
+    scenario = plan.slot(split_run_id(run.run_id)[1]).scenario
     return await asyncio.to_thread(RunView.of, run, scenario, record, room, first)
 
 
 @router.get("/runs/{id}")
 async def run_page(jurat: Jurat, visit: Visit, id: RunId, step: Annotated[int, Query(ge=1)] = 1) -> Response:
-    view = await view_of(jurat, id, _ROOM, step - 1)
-    execution = await jurat.queries.execution(view.run.execution)
+    run = await jurat.queries.run(id)
+    view, execution = await view_of(jurat, run, _ROOM, step - 1), await jurat.queries.execution(run.execution)
     return visit.page("run.html", view=view, execution=execution, step=step)
 
 
