@@ -23,6 +23,7 @@ _READING = [
     *(f"{_API}.CONSUMER.INFO.{stream}.*" for stream in (_EVENTS, _INBOX)),
     *(f"{_API}.CONSUMER.{call}.{_EVENTS}.*" for call in ("CREATE", "MSG.NEXT", "DELETE")),
 ]
+_ERASING = [f"{_API}.STREAM.{call}" for call in (f"MSG.DELETE.{_EVENTS}", f"PURGE.{_EVENTS}", f"PURGE.{_BLOBS}")]
 
 
 def reply_prefix(service: str) -> str:
@@ -52,10 +53,6 @@ def _acks(queue: str, stream: str = _EVENTS) -> list[str]:
     return [f"$JS.ACK.{stream}.{queue}.>", f"$JS.ACK.*.*.{stream}.{queue}.>"]
 
 
-def _purges(*streams: str) -> list[str]:
-    return [f"{_API}.STREAM.PURGE.{stream}" for stream in streams]
-
-
 def _blobs(pattern: str) -> str:
     return f"{subjects.BLOBS}{pattern.removeprefix(subjects.EVENTS)}.*.*"
 
@@ -77,7 +74,7 @@ RIGHTS = {
         ],
         [
             *_acks("*"),
-            *_purges(_EVENTS, _BLOBS),
+            *_ERASING,
             _blobs(subjects.runs("*", "uploaded")),
             f"{subjects.TICKETS}.*",
             f"{_API}.STREAM.MSG.GET.{_TICKETS}",
@@ -110,9 +107,9 @@ RIGHTS = {
             subjects.receipt("*", "rejected"),
         ],
         *_acks("triggers"),
-        *_purges(_EVENTS, _BLOBS),
+        *_ERASING,
     ),
-    "verdict": _worker("verdict", [*_runs("verdict"), subjects.standing("*", "*")], *_purges(_EVENTS, _BLOBS)),
+    "verdict": _worker("verdict", [*_runs("verdict"), subjects.standing("*", "*")], *_ERASING),
     "provision": Rights(
         [subjects.key("*")],
         [*(f"{_API}.STREAM.CREATE.{stream}" for stream in _STREAMS), f"{_API}.CONSUMER.CREATE.{_INBOX}.importer"],

@@ -1,6 +1,7 @@
 """Deleting an ended execution: a tombstone first, so that a crash or a late event cannot bring it back."""
 
 from jurat_bus import subjects
+from jurat_bus.erasing import erase
 from jurat_bus.log import Log, now
 from jurat_commands.plans import plan_of
 from jurat_domain.events import ExecutionDeleted, ExecutionFinished
@@ -29,4 +30,4 @@ async def delete(log: Log, key: Key, execution: str) -> None:
 
 async def erase_runs(log: Log, execution: str) -> None:
     await log.blobs.erase(subjects.runs(execution, "*"))
-    await log.stream.erase(subjects.runs(execution, ">"))
+    await erase(log, subjects.runs(execution, ">"))

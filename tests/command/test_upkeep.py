@@ -5,13 +5,15 @@ from pathlib import Path
 import pytest
 
 from jurat_bus import subjects
+from jurat_bus.log import now
 from jurat_bus.upkeep import archive, backup, restore
 from jurat_bus.upkeep.inspection import stream_info
 from jurat_cli import backups, provisioning
 from jurat_cli.commands.servers import SERVICES
 from jurat_cli.doctor.examination import examine
 from jurat_commands import keys
-from jurat_domain.events import DeliveryAttempted, EventRejected, ExecutionLaunched
+from jurat_commands.deletions import erase_runs
+from jurat_domain.events import DeliveryAttempted, EventRejected, ExecutionLaunched, RunStarted
 from jurat_domain.refusals import Conflict, Refusal, Unauthenticated
 from jurat_notifier.endpoint import Endpoint
 from tests.support.command import Jurat
@@ -176,3 +178,11 @@ async def test_a_deletion_during_a_backup_leaves_no_execution_with_runs_missing(
     async with asyncio.timeout(10):
         while await cluster.log.has(subjects.runs(execution.id, ">")):
             await asyncio.sleep(0.02)
+
+
+@pytest.mark.parametrize("runs", [3, 30])
+async def test_few_or_many_runs_are_erased_though_two_try_at_once_and_no_other_is(idle, runs):
+    for run in ("kept-0", *(f"gone-{slot}" for slot in range(runs)), "kept-1"):
+        await idle.log.append(RunStarted(at=now(), run_id=run, attempt=1))
+    await asyncio.gather(erase_runs(idle.log, "gone"), erase_runs(idle.log, "gone"))
+    assert [started.run_id for started in await idle.events(RunStarted)] == ["kept-0", "kept-1"]
