@@ -23,6 +23,7 @@ PROJECT = {"agents": [BOT], "experiments": [{"id": "shop", "judge": {"model": "o
 EDITOR = "/experiments/shop/scenarios/refund"
 SAVED = Scenario.model_validate(REFUND)
 SHOWN = scenario_fields(SAVED)
+DRAG = "text => { const drag = new DataTransfer(); drag.items.add(new File([text], 'cases.csv')); return drag }"
 
 
 def save(saved, base, **typed):
@@ -90,12 +91,13 @@ async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model)
     assert "deleted this scenario" in (await editor.send_form(EDITOR, base=base, name="Mine")).text
     shop = await cluster.client.experiment("shop")
     assert (shop.agents, shop.repetitions, [s.id for s in shop.scenarios]) == (["bot"], 3, ["late", "hello"])
-    assert (await editor.send_form("/new", id="fresh", expectation="Greets.")).status_code == 303
+    assert (await editor.send_form("/new", id="new", expectation="Greets.")).status_code == 303
+    assert "Standing verdicts" in (await editor.get("/experiments/new")).text
     model.writer = lambda _: {"scenarios": [{"kind": "edge", "prompt": "Day 31?", "expectation": "Declines."}]}
-    assert "Day 31?" in (await editor.send_form("/experiments/fresh/generate", agent="bot", judge="openai/w")).text
+    assert "Day 31?" in (await editor.send_form("/experiments/new/generate", agent="bot", judge="openai/w")).text
 
 
-async def test_the_second_of_two_editors_chooses_then_imports(cluster, visitor, page, model):
+async def test_the_second_of_two_editors_chooses_then_imports_a_text_and_a_dropped_file(cluster, visitor, page, model):
     await cluster.apply(PROJECT)
     await page.goto(EDITOR)
     assert "judges style" in await page.inner_text(".editor-hint")
@@ -120,3 +122,9 @@ async def test_the_second_of_two_editors_chooses_then_imports(cluster, visitor, 
     await page.get_by_text("Saved 1 new scenario").wait_for()
     assert "a repeat of" in await page.inner_text(".notice")
     assert b"Zanzibar" not in await cluster.stored_bytes()
+
+    await page.goto("/experiments/returns/import")
+    dragged = await page.evaluate_handle(DRAG, "prompt,expectation\nHi,Greets.\nBye,Waves.\n")
+    await page.dispatch_event("[name=text]", "drop", {"dataTransfer": dragged})
+    await page.get_by_role("button", name="Import").click()
+    await page.get_by_text("Saved 2 new scenarios").wait_for()

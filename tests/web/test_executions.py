@@ -27,7 +27,7 @@ async def test_a_running_execution_says_what_it_waits_for_and_can_be_cancelled_a
 async def test_the_grid_says_why_filters_and_pages_without_losing_a_slot(cluster, visitor, monkeypatch):
     agents = script("print('yes')", "good"), script(f"raise SystemExit({HOSTILE!r})", "broken")
     execution, _ = await cluster.run(
-        project([*checked(id="a"), *checked({"contains": "no"}, id="b")], *agents, repetitions=2)
+        project([*checked(id="a-1"), *checked({"contains": "no"}, id="a-1-b")], *agents, repetitions=2)
     )
     viewer, editor, here = await visitor("viewer"), await visitor("editor"), f"/executions/{execution.id}"
 
@@ -36,7 +36,9 @@ async def test_the_grid_says_why_filters_and_pages_without_losing_a_slot(cluster
     assert "<b>e0</b>" in whole.text
     assert "&lt;img src=x&gt;" in whole.text
     assert HOSTILE not in whole.text
-    for query, slots in {"verdict=fail": "45", "verdict=fault&scenario=a": "23", "agent=good@1": "0145"}.items():
+    filters = {"verdict=fail": "45", "agent=good@1": "0145"}
+    filters |= {"verdict=fault&scenario=a-1": "23", "verdict=fault&scenario=a": "2367"}
+    for query, slots in filters.items():
         assert [slot for _, slot in marks(await viewer.get(f"{here}?{query}"))] == list(slots)
     assert marks(await viewer.get(f"{here}?verdict=unjudged")) == []
     refused = await viewer.get(here, params={"scenario": "two words"})
@@ -56,6 +58,8 @@ async def test_the_grid_says_why_filters_and_pages_without_losing_a_slot(cluster
     assert "Rejudge" not in whole.text
     for action in ("cancel", "retry", "rejudge", "delete"):
         assert (await viewer.send_form(f"{here}/{action}")).status_code == 403
+    other_agents = await cluster.http.post("/executions", json={"experiment": "exp", "agents": ["good"]})
+    await cluster.wait(other_agents.json()["id"])
     child = (await editor.send_form(f"{here}/rejudge")).headers["location"]
     await cluster.wait(child.rpartition("/")[2])
     assert f"/compare?base={execution.id}" in (await viewer.get(child)).text

@@ -1,9 +1,7 @@
 """Experiments and scenarios as the texts of a form, and back. Only a field whose text changed is written."""
 
 import json
-import re
 from collections.abc import Collection
-from itertools import chain, count
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -13,6 +11,7 @@ from jurat_api.web.merging import Fields, as_sent, row, rows
 from jurat_domain.checks import CHECKS
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
+from jurat_domain.ids import Ids, slug
 from jurat_domain.refusals import Refusal, refusing_invalid
 from jurat_domain.text import parse_json
 
@@ -138,5 +137,4 @@ def _object(text: str) -> dict[str, Any]:
 
 
 def _free_id(text: str, fallback: str, taken: Collection[str]) -> str:
-    stem = "-".join(re.findall("[a-z0-9]+", text[:200].lower())[:5])[:60] or fallback
-    return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
+    return Ids(taken).take(slug(text, 40) or fallback)
