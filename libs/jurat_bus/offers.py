@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from weakref import WeakKeyDictionary
 
 from nats.aio.msg import Msg
 from nats.errors import Error
@@ -15,6 +16,8 @@ from jurat_domain.events import Event
 
 _HOLD = 0.2
 """Seconds. A NATS client that has stopped waiting would lose the run, and some wait only half a second."""
+_made: WeakKeyDictionary[Log, set[str]] = WeakKeyDictionary()
+"""The queues that are known to exist. Making sure of one takes longer than all the rest of a take."""
 
 
 @asynccontextmanager
@@ -22,11 +25,15 @@ async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
     """None after a moment. An offer leaves the queue only if the block ends well."""
     offered = subjects.offered("*", agent)
     name = f"external-{offered.rpartition('.')[2]}"
-    await create_queue(log.stream, name, [offered], log.ack_wait)
-    messages = []
-    async with pulling(log.stream, name) as pull:
-        with suppress(Interrupted):
+    if name not in (made := _made.setdefault(log, set())):
+        await create_queue(log.stream, name, [offered], log.ack_wait)
+        made.add(name)
+    try:
+        async with pulling(log.stream, name) as pull:
             messages = await pull.fetch(1, _HOLD)
+    except Interrupted:
+        made.discard(name)
+        messages = []
     if not messages:
         yield None
         return

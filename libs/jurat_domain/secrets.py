@@ -56,8 +56,9 @@ class Secrets:
         return [self._mask_step(step) for step in record] if self._spellings else record
 
     def _mask_step(self, step: Step) -> Step:
-        fields = {name: value for name, value in vars(step).items() if name != "type"}
-        return step.model_copy(update={name: self._mask_value(value) for name, value in fields.items()})
+        fields = ((name, value) for name, value in vars(step).items() if value and name != "type")
+        changed = {name: masked for name, value in fields if (masked := self._mask_value(value)) != value}
+        return step.model_copy(update=changed) if changed else step
 
     def _mask_value(self, value: object) -> object:
         match value:

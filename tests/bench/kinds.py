@@ -4,6 +4,7 @@ import asyncio
 import json
 from functools import partial
 from statistics import median
+from time import monotonic
 from timeit import timeit
 
 from pydantic import TypeAdapter
@@ -19,7 +20,9 @@ from tests.bench.measure import fresh_jurat
 from tests.support.projects import BOT, checked, project
 
 RUNS = 9
+CALLS = (0, 100, 1000)
 ECHO = {"kind": "command", "command": "echo ok"}
+EXTERNAL = {"kind": "external"}
 FUNCTION = """
 def run(prompt):
     done = {"role": "assistant", "content": "Done."}
@@ -35,34 +38,35 @@ def files(folder, count):
     return f"files-{count}"
 
 
+def prompted(agent):
+    return lambda n: (agent, {"prompt": str(n)})
+
+
 def cases(folder, url):
     """What is measured, in what unit, at which sizes, and the agent and the scenario's settings for a size."""
 
-    def prompted(agent):
-        return lambda n: (agent, {"prompt": str(n)})
-
     def printing(kind, field, **more):
         agent = {"kind": kind, field: stand_ins.PRINTER, "env": {"FOLDER": str(folder), "KIND": kind}, **more}
-        return lambda n: stand_ins.write_outputs(folder, n) or prompted(agent)(n)
+        return prompted(agent)
 
+    for calls in CALLS:
+        stand_ins.write_outputs(folder, calls)
     looping, chat = BOT | {"max_turns": 1000}, {"kind": "http", "url": f"{url}/v1"}
     canned, mcp = {"name": "look", "result": stand_ins.OUTPUT}, {"shop": {"command": stand_ins.MCP}}
     (folder / "idle.py").write_text(FUNCTION)
     function = {"kind": "python", "function": "idle:run"}
     yield "model, canned tools", "calls", (0, 10, 100), prompted(looping | {"tools": [canned]})
     yield "model, MCP on stdio", "calls", (0, 10, 100), prompted(looping | {"mcp_servers": mcp})
-    yield "command", "calls", (0, 100, 1000), printing("command", "command")
-    yield "claude-code", "calls", (0, 100, 1000), printing("claude-code", "program", api_key="")
-    yield "codex", "calls", (0, 100, 1000), printing("codex", "program", api_key="")
-    yield "python", "calls", (0, 100, 1000), prompted(function)
+    yield "command", "calls", CALLS, printing("command", "command")
+    yield "claude-code", "calls", CALLS, printing("claude-code", "program", api_key="")
+    yield "codex", "calls", CALLS, printing("codex", "program", api_key="")
+    yield "python", "calls", CALLS, prompted(function)
     yield "acp", "calls with 10 chunks each", (1, 50, 500), prompted({"kind": "acp", "command": stand_ins.ACP})
     yield "http", "chunks", (1, 500, 5000), prompted(chat | {"stream": True})
     yield "a2a", "chunks", (1, 500, 5000), prompted({"kind": "a2a", "url": url})
-    yield "external", "calls", (0, 100, 1000), prompted({"kind": "external"})
     for agent in (BOT, chat, function, ECHO):
         yield f"{agent['kind']}, scripted user", "turns", (10, 100), lambda n, a=agent: (a, {"turns": ["0"] * (n - 1)})
     yield "model, simulated user", "turns", (10, 100), lambda n: (BOT, {"user": {"goal": "Ask.", "max_turns": n - 1}})
-    yield from cases_with_files(folder)
 
 
 def cases_with_files(folder):
@@ -70,40 +74,60 @@ def cases_with_files(folder):
     yield "command, sources", "files", (20, 200, 2000), lambda n: (ECHO | {"sources": [files(folder, n)]}, {})
 
 
-async def milliseconds(client, jurat, agent, settings):
-    scenarios = checked(**{"prompt": "0"} | settings)
-    work = project(scenarios, agent | {"id": "bot"}, repetitions=RUNS, concurrency=1)
-    request = read_project(jurat.folder / jurat.write(work))
+async def launch(client, jurat, agent, scenarios, **more):
+    request = read_project(jurat.folder / jurat.write(project(scenarios, agent | {"id": "bot"}, **more)))
     request.launch = ProjectLaunch()
-    (execution,) = (await client.apply(request)).executions
-    async with asyncio.TaskGroup() as group:
-        if worker := agent["kind"] == "external":
-            answer = stand_ins.chat(int(settings["prompt"]))
-            worker = group.create_task(client.serve("bot", lambda _: answer))
-        await client.wait(execution.id)
-        if worker:
-            worker.cancel()
-    slots = [slot async for slot in client.slots(execution.id)]
-    assert [slot.verdict for slot in slots] == ["pass"] * RUNS, slots[0]
-    return median((slot.ended_at - slot.started_at).total_seconds() for slot in slots) * 1000
+    return (await client.apply(request)).executions[0].id
 
 
-async def time_runs(jurat, chosen, note=""):
+async def passed_runs(client, execution):
+    assert (await client.wait(execution)).verdict == "pass"
+    return [slot async for slot in client.slots(execution)]
+
+
+async def time_runs(client, jurat, cases, note=""):
+    for name, unit, sizes, case in cases:
+        times = []
+        for agent, settings in map(case, sizes):
+            scenarios = checked(**{"prompt": "0"} | settings)
+            execution = await launch(client, jurat, agent, scenarios, repetitions=RUNS, concurrency=1)
+            spans = [run.ended_at - run.started_at for run in await passed_runs(client, execution)]
+            times.append(f"{median(spans).total_seconds() * 1000:.1f}")
+        print(f"{name}{note}, {' / '.join(map(str, sizes))} {unit}: {' / '.join(times)} ms", flush=True)
+
+
+async def time_worker(client, jurat, count):
+    began = monotonic()
+    await passed_runs(client, await launch(client, jurat, EXTERNAL, checked(prompt="0"), repetitions=count))
+    print(f"external, {count} runs by one worker: {count / (monotonic() - began):.0f} a second", flush=True)
+
+
+async def unconfined(jurat, url):
     with jurat.up() as env:
         async with AsyncClient(env["JURAT_URL"], env["JURAT_API_KEY"]) as client:
-            for name, unit, sizes, case in chosen:
-                times = [f"{await milliseconds(client, jurat, *case(size)):.1f}" for size in sizes]
-                print(f"{name}{note}, {' / '.join(map(str, sizes))} {unit}: {' / '.join(times)} ms", flush=True)
+            await time_runs(client, jurat, [*cases(jurat.folder, url), *cases_with_files(jurat.folder)])
+            worker = asyncio.create_task(client.serve("bot", lambda prompt: stand_ins.chat(int(prompt))))
+            await time_runs(client, jurat, [("external", "calls", CALLS, prompted(EXTERNAL))])
+            for count in (50, 500):
+                await time_worker(client, jurat, count)
+            worker.cancel()
+            await asyncio.wait([worker])
+
+
+async def sandboxed(jurat):
+    with jurat.up() as env:
+        async with AsyncClient(env["JURAT_URL"], env["JURAT_API_KEY"]) as client:
+            await time_runs(client, jurat, cases_with_files(jurat.folder), ", sandboxed")
 
 
 def time_checks(calls):
-    answer = Said(type="message", text=json.dumps([{"order": "A-1"}] * calls))
+    answer = Said(type="message", text=json.dumps([{"order": f"A-{n}"} for n in range(calls)]))
     record = [*read_transcript(stand_ins.chat(calls)).record, answer]
     item = {"type": "object", "properties": {"order": {"type": "string", "pattern": "^A-"}}}
     checks = [
         {"not_contains": "sorry", "ignore_case": True},
         {"matches": r"A-\d+\W+$"},
-        {"json_schema": {"type": "array", "items": item}},
+        {"json_schema": {"type": "array", "items": item, "uniqueItems": True}},
         {"tool_called": "look", "arguments": {"order": "A-1"}, "without_error": True},
         {"called_before": ["look", "refund"]},
         {"command_succeeded": "pytest"},
@@ -113,10 +137,10 @@ def time_checks(calls):
     print(f"checks, {calls} calls and items: {', '.join(f'{name} {ms:.2f}' for name, ms in times.items())} ms")
 
 
-def main(only=""):
+def main():
     with stand_ins.server() as model, fresh_jurat(**model.env) as jurat:
-        asyncio.run(time_runs(jurat, (case for case in cases(jurat.folder, model.url) if only in case[0])))
+        asyncio.run(unconfined(jurat, model.url))
     with fresh_jurat(JURAT_PROGRAMS="sandboxed") as jurat:
-        asyncio.run(time_runs(jurat, (c for c in cases_with_files(jurat.folder) if only in c[0]), ", sandboxed"))
+        asyncio.run(sandboxed(jurat))
     time_checks(100)
     time_checks(1000)

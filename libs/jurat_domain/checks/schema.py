@@ -1,10 +1,11 @@
 """The check that the final message is JSON of a given shape."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from functools import cache
 from typing import Any
 
-from pydantic import field_validator
+from pydantic import JsonValue, field_validator
 
 from jurat_domain.base import JsonObject
 from jurat_domain.checks.base import CheckBase, Finding, search
@@ -37,7 +38,7 @@ class FitsSchema(CheckBase):
         return schema
 
     def examine(self, record: Record) -> Finding:
-        from jsonschema import exceptions, validators
+        from jsonschema import exceptions
         from referencing import Registry
 
         step, text = final_message(record) or (None, "")
@@ -46,9 +47,11 @@ class FitsSchema(CheckBase):
             value = parse_json(_FENCE.sub(r"\1", text.strip()))
         except ValueError as error:
             return Finding(False, f"The final message is not JSON: {error}.", evidence)
-        dialect = validators.extend(_dialect(self.json_schema), {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
+        # With its `$schema`, a reference to the whole would lead back to the library's own keywords.
+        schema = {key: part for key, part in self.json_schema.items() if key != "$schema"}
         # An empty registry keeps `$ref` from fetching anything.
-        misfit = exceptions.best_match(dialect(self.json_schema, registry=Registry()).iter_errors(value))
+        validator = _bounded(_dialect(self.json_schema))(schema, registry=Registry())
+        misfit = exceptions.best_match(validator.iter_errors(value))
         if misfit:
             return Finding(False, f"At {misfit.json_path}: {shorten(misfit.message, 300)}.", evidence)
         return Finding(True, "The final message fits the schema.", evidence)
@@ -79,8 +82,32 @@ def _require_references(schema: JsonObject) -> None:
         pending.extend((part, resolver.in_subresource(part)) for part in resource.subresources())
 
 
+@cache
+def _bounded(dialect: Any) -> Any:
+    """The library's `pattern` may never end, and its `uniqueItems` compares each object with every other."""
+    from jsonschema import validators
+
+    return validators.extend(dialect, {"pattern": _timed_pattern, "uniqueItems": _unique_items})  # type: ignore[no-untyped-call]
+
+
 def _timed_pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Exception]:
     from jsonschema import ValidationError
 
     if isinstance(value, str) and not search(pattern, value):
         yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _unique_items(_validator: object, wanted: bool, value: JsonValue, _schema: object) -> Iterator[Exception]:
+    from jsonschema import ValidationError
+
+    if wanted and isinstance(value, list) and len(set(map(_hashable, value))) < len(value):
+        yield ValidationError(f"{value!r} has non-unique elements")
+
+
+def _hashable(value: JsonValue) -> Hashable:
+    """In JSON, 1 is 1.0 but not true."""
+    if isinstance(value, dict):
+        return frozenset((key, _hashable(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    return (bool, value) if isinstance(value, bool) else value

@@ -28,7 +28,10 @@ class Turn:
             words = last
         else:
             self._parts.append(words)
-        words.pieces.append(text_of(chunk.content.model_dump(mode="json", exclude_none=True)))
+        if isinstance(chunk.content, schema.TextContentBlock):
+            words.pieces.append(chunk.content.text)
+        else:
+            words.pieces.append(text_of(chunk.content.model_dump(mode="json", exclude_none=True)))
 
     def see(self, update: schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate) -> None:
         link = update.tool_call_id

@@ -2,16 +2,17 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from jurat_domain.agents.python import PythonAgent
 from jurat_domain.record import Said, Transcript
 from jurat_domain.refusals import Refusal
-from jurat_domain.usage import Usage
 from jurat_formats.transcripts import read_transcript
 from jurat_formats.transcripts.tokens import total, usage_of
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.python.channel import Channel, Reply, imported
 from jurat_runner.drivers.python.warm import WarmProcesses
+from jurat_runner.streams import read_aside
 
 
 async def drive(agent: PythonAgent, attempt: Attempt) -> None:
@@ -22,7 +23,7 @@ async def drive(agent: PythonAgent, attempt: Attempt) -> None:
             opening, messages = opening or text, attempt.dialogue()
             messages[0]["content"] = opening
             channel.send({"prompt": text, "messages": messages, "context": attempt.context})
-            attempt.add(_transcript(await channel.receive()))
+            await read_aside(attempt, partial(_record, await channel.receive(), attempt))
 
 
 @asynccontextmanager
@@ -38,8 +39,12 @@ async def _process(agent: PythonAgent, attempt: Attempt) -> AsyncIterator[tuple[
         yield channel, module.parameters
 
 
+def _record(reply: Reply, attempt: Attempt) -> None:
+    attempt.add(_transcript(reply))
+
+
 def _transcript(reply: Reply) -> Transcript:
-    usage: Usage = total(map(usage_of, reply.usages))
+    usage = total(map(usage_of, filter(None, reply.usages)))
     if not reply.messages:
         return Transcript(record=[Said(type="message", text=reply.text)] if reply.text.strip() else [], usage=usage)
     try:
