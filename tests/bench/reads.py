@@ -12,7 +12,7 @@ from jurat_client import Client
 from jurat_views.database import open_database
 from tests.bench.measure import fresh_jurat
 from tests.bench.provider import provider
-from tests.support.projects import BOT, cases, project
+from tests.support.projects import BOT, cases, project, used_tool
 
 GOAL, TIMES, LISTED = 25, 20, 100
 
@@ -21,6 +21,7 @@ HISTORY = [
     *("version=1", "version=2", "agent=bot&version=2", "experiment=live&agent=rival", "verdict=pass", "verdict=none"),
     *("since={early}", "since={late}", "until={early}", "until={late}", "since={early}&until={middle}&agent=rival"),
     *("experiment=live&verdict=fail", "experiment=old-exp", "agent=old-bot", "agent=old-bot&version=1"),
+    *("experiment=live&agent=solo", "experiment=old-live&verdict=pass", "agent=old-solo&cursor={deep}"),
 ]
 RUNS = ["status=completed", "status=error", "status=pending", "scenario=case-77", "scenario=case-7&verdict=pass"]
 QUERIES = {
@@ -121,6 +122,17 @@ def time_reads(http, names):
             print(f"    past {GOAL} ms: {query}, {times[query]:.1f} ms")
 
 
+def time_long_record(client, http):
+    steps = used_tool("read", "{}", "a line of the file. " * 200) * 5000
+    run = client.publish_run(steps, experiment="rare-1", scenario="case-0", agent="rare-1")
+    client.wait(run.execution)
+    began = time.monotonic()
+    http.get(f"/runs/{run.run_id}/events").raise_for_status()
+    first = 1000 * (time.monotonic() - began)
+    later = p95(http, "/runs/{id}/events", "cursor=9000", {"runs": run.run_id})
+    print(f"a record of 20 MB: first page {first:.0f} ms, then p95 {later:.1f} ms")
+
+
 def main():
     webhooks = {"JURAT_WEBHOOK_ALLOW_PRIVATE": "1"}
     with provider() as env, fresh_jurat(**env, **webhooks) as jurat, jurat.up() as stack:
@@ -133,3 +145,4 @@ def main():
             print(f"rebuild of {events:,} events: {events / (time.monotonic() - began):,.0f} a second", flush=True)
             asyncio.run(run_sql(jurat.home, Path(__file__).with_suffix(".sql").read_text()))
             time_reads(http, names)
+            time_long_record(client, http)

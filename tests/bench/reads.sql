@@ -20,6 +20,14 @@ select position + shift, copy_id, age || experiment, scenario, age || agent, age
     status, verdict, document
 from copies join runs on position / 1000000 = source order by 1;
 
+-- The newest execution has 100,000 slots that wait for their turn.
+insert into executions
+select 'waiting', 1020001, experiment, agents, 'running', null, now() + interval '1 month', document
+from executions where id = 'copy19800';
+insert into runs
+select 1020001000000 + n, 'waiting', 'exp', 'case-' || n % 500, 'bot', 1, n / 500 + 1, now() + interval '1 month', 'pending'
+from generate_series(0, 99999) as n;
+
 insert into outcomes
 select position + shift, mark, seconds, cost from copies join outcomes on position / 1000000 = source order by 1;
 

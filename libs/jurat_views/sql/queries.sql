@@ -24,14 +24,11 @@ select sequence from executions where id = $1
 -- Newest first or, given the sequence of an execution as $11, all of its slots in their order.
 select * from runs
 where case when $11::bigint is null
-        then ($1::bigint is null or position < $1) and document is not null and $9::text is distinct from 'pending'
+        then ($1::bigint is null or -position > -$1) and document is not null and $9::text is distinct from 'pending'
         else position between greatest($1 + 1, $11 * 1000000) and $11 * 1000000 + 999999 end
-    -- The executions that the filters admit bound the search, as all their runs may lie far from the newest.
-    and ($6::timestamptz is null or position >= (select min(sequence) * 1000000 from executions where launched_at >= $6))
-    and (num_nonnulls($3::text, $4::text, $7::timestamptz) = 0 or position < (
-        select (max(sequence) + 1) * 1000000 from executions
-        where ($3 is null or experiment = $3) and ($4 is null or agents @> array[$4]) and ($7 is null or launched_at < $7)
-    ))
+    -- Times have no index here, so the executions that they admit bound the positions.
+    and ($6::timestamptz is null or -position <= (select min(sequence) * -1000000 from executions where launched_at >= $6))
+    and ($7::timestamptz is null or -position > (select (max(sequence) + 1) * -1000000 from executions where launched_at < $7))
     and ($3::text is null or experiment = $3)
     and ($4::text is null or agent = $4)
     and ($5::integer is null or agent_version = $5)
@@ -40,7 +37,7 @@ where case when $11::bigint is null
     and ($8::text is null or verdict = $8)
     and ($9::text is null or status = $9)
     and ($10::text is null or scenario = $10)
-order by case when $11 is null then position end desc, position limit $2
+order by case when $11 is null then -position else position end limit $2
 
 -- name: scores
 select position, document from scores

@@ -36,13 +36,14 @@ create table runs (
     verdict text,
     document json -- Null for a slot that was never queued.
 ) with (fillfactor = 70);
-create index on runs (experiment, position);
+-- Common values may lie far back, or never meet. The search for them then passes over index entries, and not rows.
+-- Lists go by -position, which leaves the planner no way through the primary key.
+create index on runs ((-position), experiment, agent, agent_version, status, verdict) where document is not null;
+create index on runs (experiment) where document is not null;
 create index on runs (agent, agent_version, position);
 create index on runs (status, position) where status not in ('pending', 'completed');
 create index on runs (scenario, position);
 create index on runs (verdict, position) where verdict is not null;
--- Two common values may never meet. Unless the planner knows that, it reads every run in search of a page.
-create statistics runs_together (mcv) on experiment, agent, agent_version, status, verdict from runs;
 
 create table scores (
     position bigint primary key, -- The execution's sequence times a million, plus the agent's place.
