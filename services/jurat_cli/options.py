@@ -2,8 +2,10 @@
 
 import functools
 import os
+import sys
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
+from io import TextIOWrapper
 from typing import TYPE_CHECKING, Annotated, ParamSpec
 
 import typer
@@ -88,6 +90,9 @@ def command(function: Callable[P, Coroutine[None, None, int | None]]) -> Callabl
 
         from jurat_domain.refusals import Refusal, Unavailable, refusing_invalid
 
+        if isinstance(sys.stdout, TextIOWrapper):
+            # A character that the terminal lacks must not turn a pass into a crash.
+            sys.stdout.reconfigure(errors="replace")
         try:
             with refusing_invalid():
                 code = asyncio.run(function(*args, **kwargs))

@@ -86,17 +86,16 @@ def figures(jurat, server, size):
         ("executions list, a tenth as many", "executions", "list"),
         ("executions show", "executions", "show", execution),
         ("executions slots", "executions", "slots", execution),
-        ("runs show", "runs", "show", runs[0]),
         ("runs events, as many steps", "runs", "events", long.run_id),
-        ("verdicts show", "verdicts", "show", "exp"),
-        ("experiments show", "experiments", "show", "exp"),
-        ("labels agreement", "labels", "agreement", "exp"),
     ):
         yield f"{name}, piped", piped(jurat, *arguments)
         yield f"{name}, on a terminal", on_a_terminal(jurat, *arguments)
+    yield "runs show", piped(jurat, "runs", "show", runs[0])
+    yield "verdicts show", piped(jurat, "verdicts", "show", "exp")
     yield "executions export", piped(jurat, "executions", "export", execution)
     yield "experiments export", piped(jurat, "experiments", "export", "exp")
     yield "labels set", piped(jurat, "labels", "set", runs[-1], "day", "wrong")
+    yield "labels agreement", piped(jurat, "labels", "agreement", "exp")
     yield "labels export, a tenth as many", piped(jurat, "labels", "export", "exp")
 
     (jurat.folder / "runs").mkdir()

@@ -116,9 +116,8 @@ def test_a_terminal_shows_why_an_evaluation_failed_and_no_escape_of_the_agents(j
     )
     screen, terminal = pty.openpty()
     command = [JURAT, "run", jurat.write(project(cases(2)))]
-    process = subprocess.Popen(
-        command, cwd=jurat.folder, env=jurat.env | {"COLUMNS": "120"}, stdout=terminal, stderr=terminal
-    )
+    env = jurat.env | {"COLUMNS": "120", "PYTHONIOENCODING": "ascii"}
+    process = subprocess.Popen(command, cwd=jurat.folder, env=env, stdout=terminal, stderr=terminal)
     os.close(terminal)
     shown = b""
     with suppress(OSError):

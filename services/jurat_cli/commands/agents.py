@@ -3,11 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import (
-    Row,
-    print_list,
-    print_one,
-)
+from jurat_cli.output import Row, print_list, print_one
 
 if TYPE_CHECKING:
     from jurat_domain.versions import AgentVersion

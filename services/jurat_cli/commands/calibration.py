@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from jurat_cli.options import NO_VERDICT, Json, Patience, command
-from jurat_cli.output import (
-    print_one,
-)
+from jurat_cli.output import print_one
 
 if TYPE_CHECKING:
     from jurat_domain.calibration import Calibration

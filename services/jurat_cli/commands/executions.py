@@ -18,13 +18,7 @@ from jurat_cli.options import (
     group,
     launch_options,
 )
-from jurat_cli.output import (
-    for_people,
-    print_json,
-    print_list,
-    print_one,
-    tell,
-)
+from jurat_cli.output import for_people, print_json, print_list, print_one, tell
 
 app = group("Launch, follow and read executions.")
 

@@ -4,10 +4,7 @@ from typing import Annotated
 from typer import Argument
 
 from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import (
-    print_list,
-    print_one,
-)
+from jurat_cli.output import print_list, print_one
 
 app = group("List, show and export experiments.")
 

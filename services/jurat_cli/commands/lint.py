@@ -4,11 +4,7 @@ from typer import Option
 
 from jurat_cli.commands.project import DEFAULT_FILE, File
 from jurat_cli.options import Json, command
-from jurat_cli.output import (
-    for_people,
-    print_json_list,
-    print_line,
-)
+from jurat_cli.output import for_people, print_json_list, print_line
 
 
 @command

@@ -4,12 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from jurat_cli.options import Concurrency, Json, Judge, Patience, command, connected, default_judge, group
-from jurat_cli.output import (
-    Row,
-    for_people,
-    print_json,
-    print_list,
-)
+from jurat_cli.output import Row, for_people, print_json, print_list
 
 if TYPE_CHECKING:
     from jurat_domain.record import Step

@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from jurat_cli.options import Json, command, connected, default_judge
-from jurat_cli.output import (
-    print_one,
-    tell,
-)
+from jurat_cli.output import print_one, tell
 
 if TYPE_CHECKING:
     from jurat_client import AsyncClient
@@ -48,7 +45,7 @@ async def import_(
             )
         else:
             if agent and not out:
-                await client.agent(agent)
+                await client.agent(agent)  # An unknown one is refused before the model is paid.
             default = default_judge()
             drafted = await client.import_document(
                 content, experiment=experiment, scenario=scenario, judge=judge, default_judge=default, save=not out

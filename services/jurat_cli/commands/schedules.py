@@ -1,10 +1,7 @@
 from typing import TYPE_CHECKING
 
 from jurat_cli.options import NO_VERDICT, Json, command, connected, group
-from jurat_cli.output import (
-    print_list,
-    print_one,
-)
+from jurat_cli.output import print_list, print_one
 
 if TYPE_CHECKING:
     from jurat_domain.schedules import Firing, ShownSchedule

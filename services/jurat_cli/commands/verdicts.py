@@ -3,10 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from jurat_cli.options import NO_VERDICT, Json, command, connected, default_judge, group
-from jurat_cli.output import (
-    print_all,
-    tell,
-)
+from jurat_cli.output import print_all, tell
 
 app = group("Read standing verdicts.")
 

@@ -3,10 +3,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import (
-    print_list,
-    print_one,
-)
+from jurat_cli.output import print_list, print_one
 
 app = group("Make, list and delete webhooks, and see what was delivered.")
 
