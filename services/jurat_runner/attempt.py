@@ -98,13 +98,19 @@ class Attempt:
 
     def add(self, transcript: Transcript) -> None:
         """What the agent did in this turn. It may repeat the conversation so far, which is then left out."""
+        new = transcript.record[self._repeated(transcript.record) :]
+        self.record += new
+        self.usage += transcript.usage
+        self._size += sum(len(quotable(step)) for step in new)
+
+    def _repeated(self, steps: Record) -> int:
+        """How many steps lead up to an echo of the user's last words."""
+        if not any(step.type == "user" for step in steps):
+            return 0
         said = [step.text.strip() for step in self.record if step.type == "user"]
         echoes = (*said[-1:], *(f"{self.context}\n\n{text}".strip() for text in said[-1:]))
-        repeats = [i for i, step in enumerate(transcript.record) if step.type == "user" and step.text.strip() in echoes]
-        start = max((i + 1 for i in repeats if i == 0 or len(said) > 1), default=0)
-        self.record += transcript.record[start:]
-        self.usage += transcript.usage
-        self._size += sum(len(quotable(step)) for step in transcript.record[start:])
+        repeats = [i for i, step in enumerate(steps) if step.type == "user" and step.text.strip() in echoes]
+        return max((i + 1 for i in repeats if i == 0 or len(said) > 1), default=0)
 
     def lose(self, seconds: float) -> None:
         """Time that a provider wastes does not count against the agent."""
