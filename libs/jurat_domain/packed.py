@@ -9,10 +9,10 @@ from pydantic import (
     BaseModel,
     Field,
     GetPydanticSchema,
-    PlainSerializer,
     TypeAdapter,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
+    WrapSerializer,
     WrapValidator,
 )
 from pydantic_core import to_json
@@ -68,7 +68,6 @@ def packed_when_stored(kind: type[BaseModel], least: int, most: int) -> GetPydan
         long = info.context == STORED and isinstance(items, list) and len(items) > PAGE
         return Packed(kind, items) if long else validate(items)
 
-    shape = Annotated[
-        plain, Field(min_length=least, max_length=most), WrapValidator(read), PlainSerializer(list, plain)
-    ]
+    write = WrapSerializer(lambda items, dump: dump(list(items)))
+    shape = Annotated[plain, Field(min_length=least, max_length=most), WrapValidator(read), write]
     return GetPydanticSchema(lambda _, handler: handler.generate_schema(shape))

@@ -26,9 +26,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def project_text(experiment: Experiment) -> str:
     """A saved experiment also says which revision it is."""
-    fields = experiment.model_dump(mode="json", exclude_defaults=True, exclude={**_UNPINNED, "scenarios": True})
-    fields["scenarios"] = [
-        scenario.model_dump(mode="json", exclude_defaults=True, exclude=_UNPINNED) for scenario in experiment.scenarios
-    ]
+    pins = {**_UNPINNED, "scenarios": {"__all__": _UNPINNED}}
+    fields = experiment.model_dump(mode="json", exclude_defaults=True, exclude=pins)
     head = {name: fields[name] for name in ("id", "revision") if name in fields}
     return yaml.dump({"experiments": [head | fields]}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=116)

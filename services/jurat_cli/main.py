@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 from collections.abc import Callable
 
 from jurat_cli.commands import (
@@ -52,4 +53,5 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Imports and events make objects by the million and few cycles, so the default of 700 only wastes time.
     gc.set_threshold(50_000, 20, 20)
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # httpx would load Rich for a command of its own.
     app(prog_name="jurat")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from jurat_cli.options import NO_VERDICT
-from jurat_cli.output import for_people, print_json_list, print_one, tell
+from jurat_cli.output import for_people, print_json, print_json_list, tell
 from jurat_client import AsyncClient
 from jurat_domain.execution import Execution
 
@@ -70,7 +70,7 @@ async def report(client: AsyncClient, ended: Execution | list[Execution], as_jso
     if isinstance(ended, list):
         print_json_list(ended)
     else:
-        print_one(ended, True, str)
+        print_json(ended)
     return exit_code(executions)
 
 
