@@ -1,6 +1,7 @@
 """Writing an experiment as a project file that reads back the same."""
 
 import re
+from typing import Any
 
 import yaml
 
@@ -26,7 +27,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def project_text(experiment: Experiment) -> str:
     """A saved experiment also says which revision it is."""
-    pins = {**_UNPINNED, "scenarios": {"__all__": _UNPINNED}}
+    pins: dict[str, Any] = {**_UNPINNED, "scenarios": {"__all__": _UNPINNED}}
     fields = experiment.model_dump(mode="json", exclude_defaults=True, exclude=pins)
     head = {name: fields[name] for name in ("id", "revision") if name in fields}
     return yaml.dump({"experiments": [head | fields]}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=116)
