@@ -19,7 +19,7 @@ async def issue(log: Log, content: bytes) -> str:
 
 async def read(log: Log, token: str) -> bytes | None:
     message = await log.tickets.last(_subject(token))
-    return message.body or None if message else None
+    return message.body if message and message.body else None
 
 
 async def redeem(log: Log, token: str) -> bytes | None:

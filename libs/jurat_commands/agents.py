@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_domain.agents import Agent
-from jurat_domain.events import AgentLabelled, AgentSaved
+from jurat_domain.events import AgentLabelled, AgentSaved, Event
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Refusal
 from jurat_domain.versions import AgentHistory, AgentVersion, Sources, agent_digest, split_selector
@@ -22,19 +22,22 @@ def _histories(_log: Log) -> LRUCache[str, tuple[AgentHistory, int]]:
 async def history(log: Log, agent_id: str) -> tuple[AgentHistory, int]:
     """With the sequence of its last event. Only what is new since the last call is read."""
     known, sequence = _histories(log).get(agent_id) or (AgentHistory(id=agent_id), 0)
+    if news := [stored async for stored in log.read(subjects.agent(agent_id), sequence)]:
+        known, sequence = _after(known, [stored.event for stored in news]), news[-1].sequence
+        _histories(log)[agent_id] = known, sequence
+    return known, sequence
+
+
+def _after(known: AgentHistory, events: list[Event]) -> AgentHistory:
+    """A copy, since others may be deciding on the one that they were given."""
     versions, labels, times = dict(known.versions), dict(known.labels), dict(known.labelled_at)
-    async for stored in log.read(subjects.agent(agent_id), sequence):
-        sequence = stored.sequence
-        match stored.event:
+    for event in events:
+        match event:
             case AgentSaved(agent=agent):
                 versions[agent.version] = agent
             case AgentLabelled(label=label, version=version):
-                labels[label], times[label] = version, stored.event.at
-    _histories(log)[agent_id] = found = (
-        known.model_copy(update={"versions": versions, "labels": labels, "labelled_at": times}),
-        sequence,
-    )
-    return found
+                labels[label], times[label] = version, event.at
+    return known.model_copy(update={"versions": versions, "labels": labels, "labelled_at": times})
 
 
 async def select(log: Log, selector: str) -> AgentVersion:

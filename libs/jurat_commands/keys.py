@@ -26,7 +26,11 @@ async def authenticate(log: Log, secret: str, operator_secret: str | None) -> Ke
 
 async def create(log: Log, by: Key, request: KeyRequest) -> NewKey:
     by.require("admin", "make a key")
-    secret = f"jurat_{secrets.token_urlsafe(32)}"
+    return await save(log, request, f"jurat_{secrets.token_urlsafe(32)}")
+
+
+async def save(log: Log, request: KeyRequest, secret: str) -> NewKey:
+    """It is written once, so saving a key again does not undo its revocation."""
     key = Key(id=key_id(secret), name=request.name, role=request.role, created_at=now())
     await log.append(KeySaved(at=now(), key=key, fingerprint=fingerprint(secret)))
     return NewKey(**vars(key), key=secret)

@@ -5,13 +5,13 @@ import asyncio
 from pydantic import Field, SecretStr
 
 from jurat_bus.broker import Broker
-from jurat_bus.log import Log, now
+from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings, PostgresUrl
 from jurat_bus.upkeep.provisioning import provision_queues
 from jurat_cli.output import tell
 from jurat_cli.reaching import read_settings
-from jurat_domain.events import KeySaved
-from jurat_domain.keys import Key, fingerprint, key_id
+from jurat_commands import keys
+from jurat_domain.keys import KeyRequest
 from jurat_domain.refusals import Unavailable
 from jurat_views.database import open_database
 from jurat_views.position import start_over, usable_position, writing
@@ -29,16 +29,10 @@ async def provision() -> None:
         log = await broker.open_log()
         await provision_queues(log)
         if settings.first_key:
-            await _save_first_key(log, settings.first_key.get_secret_value().strip())
+            await keys.save(log, KeyRequest(name="first", role="admin"), settings.first_key.get_secret_value().strip())
         await _lay_out(log, settings.postgres_url.get_secret_value())
     finally:
         await broker.stop()
-
-
-async def _save_first_key(log: Log, secret: str) -> None:
-    """It is written once, so a key that was revoked since stays revoked."""
-    key = Key(id=key_id(secret), name="first", role="admin", created_at=now())
-    await log.append(KeySaved(at=now(), key=key, fingerprint=fingerprint(secret)))
 
 
 async def _lay_out(log: Log, url: str) -> None:

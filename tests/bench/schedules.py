@@ -13,7 +13,7 @@ from tests.support.projects import checked, project
 
 
 async def _delays(jurat, url, count):
-    instant = (datetime.now(UTC) + timedelta(seconds=70)).replace(second=0, microsecond=0)
+    instant = (datetime.now(UTC) + timedelta(seconds=65)).replace(second=0, microsecond=0)
     cron = f"{instant.minute} {instant.hour} * * *"
     schedules = [{"id": f"s{n}", "cron": cron, "experiments": ["exp"]} for n in range(count)]
     await asyncio.to_thread(jurat.json, "apply", jurat.write(project(checked()) | {"schedules": schedules}))

@@ -8,12 +8,13 @@ from jurat_bus import subjects
 from jurat_bus.log import now
 from jurat_bus.upkeep import archive, backup, restore
 from jurat_bus.upkeep.inspection import stream_info
-from jurat_cli import backups, provisioning
+from jurat_cli import backups
 from jurat_cli.commands.servers import SERVICES
 from jurat_cli.doctor.examination import examine
 from jurat_commands import keys
 from jurat_commands.deletions import erase_runs
 from jurat_domain.events import DeliveryAttempted, EventRejected, ExecutionLaunched, RunStarted
+from jurat_domain.keys import KeyRequest
 from jurat_domain.refusals import Conflict, Refusal, Unauthenticated
 from jurat_notifier.endpoint import Endpoint
 from tests.support.command import Jurat
@@ -90,7 +91,7 @@ async def test_an_interrupted_restore_is_fenced_off_and_can_be_finished(idle, mo
         await write(stream, window[: len(window) // 2])
         raise InterruptedError
 
-    await provisioning._save_first_key(idle.log, FIRST_KEY)
+    await keys.save(idle.log, KeyRequest(name="first", role="admin"), FIRST_KEY)
     write = restore._write_window
     monkeypatch.setattr(restore, "_write_window", interrupted)
     with pytest.raises(InterruptedError):

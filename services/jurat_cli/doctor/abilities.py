@@ -12,9 +12,8 @@ from jurat_bus.settings import LaunchSettings
 from jurat_bus.upkeep.inspection import half_restored, last_sequence
 from jurat_cli.doctor.findings import Finding, fine, problem, unchecked
 from jurat_cli.reaching import Reached
-from jurat_commands import experiments
 from jurat_domain.agents.model import ModelAgent
-from jurat_domain.events import AgentSaved
+from jurat_domain.events import AgentSaved, ExperimentSaved
 from jurat_llm.call import Call, ModelError
 from jurat_llm.models import Models
 from jurat_runner.attempt import Ended
@@ -65,7 +64,8 @@ async def _uses(log: Log) -> AsyncIterator[tuple[str, list[str | None]]]:
         if isinstance(saved := stored.event, AgentSaved):
             agent = saved.agent.definition
             yield f"the agent {agent.id}", [agent.model] if isinstance(agent, ModelAgent) else []
-    for name in {subjects.last_id(each.subject) async for each in one_by_one(log.stream, subjects.experiment("*"))}:
-        experiment = await experiments.current(log, name)
-        players = [scenario.user.model for scenario in experiment.scenarios if scenario.user]
-        yield f"the experiment {name}", [*(experiment.judge.voters if experiment.judge else []), *players]
+    for subject in {message.subject async for message in one_by_one(log.stream, subjects.experiment("*"))}:
+        if latest := await log.last(subject, ExperimentSaved):
+            experiment = latest.experiment
+            players = [scenario.user.model for scenario in experiment.scenarios if scenario.user]
+            yield f"the experiment {experiment.id}", [*(experiment.judge.voters if experiment.judge else []), *players]

@@ -1,3 +1,5 @@
+"""What a check found."""
+
 from typing import Literal
 
 from jurat_domain.base import Model
