@@ -1,5 +1,7 @@
 """Making an experiment, and changing its settings."""
 
+from collections.abc import Callable
+
 from fastapi import Response
 from pydantic import TypeAdapter, ValidationError
 
@@ -21,6 +23,12 @@ router = page_router()
 def editor_key(visit: Visitor) -> Key:
     visit.key.require("editor", "edit an experiment")
     return visit.key
+
+
+async def edit(jurat: Backend, key: Key, id: str, change: Callable[[Experiment | None], Experiment]) -> Experiment:
+    """It does not wait for the read models: the editor's pages read the log."""
+    async with reaching_log():
+        return await experiments.edit(jurat.log, key, id, change)
 
 
 def existing(known: Experiment | None, experiment_id: str) -> Experiment:
@@ -54,7 +62,7 @@ async def create(jurat: Jurat, visit: Visit) -> Response:
             return new
 
         await _require_agents(jurat, form)
-        await jurat.write(experiments.edit(jurat.log, key, new.id, change))
+        await edit(jurat, key, new.id, change)
     except Refusal as refusal:
         return visit.page("editor_new.html", refusal, form=form)
     return see(f"/experiments/{new.id}/scenarios/{first.id}?saved=1")
@@ -77,7 +85,7 @@ async def save_settings(jurat: Jurat, visit: Visit, id: Id) -> Response:
 
     try:
         await _require_agents(jurat, form)
-        await jurat.write(experiments.edit(jurat.log, key, id, change))
+        await edit(jurat, key, id, change)
     except Refusal as refusal:
         shown = refusal.form if isinstance(refusal, Clash) else form
         return visit.page("editor_settings.html", refusal, id=id, form=shown, saved=False)

@@ -8,9 +8,8 @@ from jurat_api.backend import Jurat
 from jurat_api.routes.definitions import get_experiment
 from jurat_api.web.editing import NEW_ROW, scenario_fields, scenario_from
 from jurat_api.web.merging import Clash, Form, rows
-from jurat_api.web.pages.editor import editor_key, existing
+from jurat_api.web.pages.editor import edit, editor_key, existing
 from jurat_api.web.visit import Visit, Visitor, page_router, see
-from jurat_commands import experiments
 from jurat_domain.base import Id
 from jurat_domain.drafting import scenario_of
 from jurat_domain.experiment import Experiment, Scenario
@@ -42,7 +41,7 @@ async def save_scenario(jurat: Jurat, visit: Visit, id: Id, sid: Id) -> Response
         return _with(known, [new if each is old else each for each in known.scenarios])
 
     try:
-        await jurat.write(experiments.edit(jurat.log, key, id, change))
+        await edit(jurat, key, id, change)
     except _Deleted as refusal:
         return _page(visit, id, None, Form({}, form.typed), error=refusal)
     except Refusal as refusal:
@@ -63,7 +62,7 @@ async def delete_scenario(jurat: Jurat, visit: Visit, id: Id, sid: Id) -> Respon
         return _with(known, [each for each in known.scenarios if each is not old])
 
     try:
-        await jurat.write(experiments.edit(jurat.log, key, id, change))
+        await edit(jurat, key, id, change)
     except Refusal as refusal:
         scenario = scenario_of(await get_experiment(jurat, id), id, sid)
         return _page(visit, id, sid, Form.of(scenario_fields(scenario)), scenario, error=refusal)
@@ -86,7 +85,7 @@ async def add_scenario(jurat: Jurat, visit: Visit, id: Id) -> Response:
         return _with(known, [*known.scenarios, scenario_from(None, form.typed, {s.id for s in known.scenarios})])
 
     try:
-        saved = await jurat.write(experiments.edit(jurat.log, key, id, change))
+        saved = await edit(jurat, key, id, change)
     except Refusal as refusal:
         return _page(visit, id, None, form, error=refusal)
     return see(f"/experiments/{id}/scenarios/{saved.scenarios[-1].id}?saved=1")
