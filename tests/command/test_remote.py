@@ -18,9 +18,11 @@ async def test_from_apply_to_a_runs_record(remote):
         slot, _ = remote.json("executions", "slots", launched["id"])["data"]
         assert (slot["scenario"], slot["score"], slot["evaluation_results"][0]["outcome"]) == ("case-1", 100, "passed")
         assert remote.json("runs", "show", slot["run_id"]) == slot
+        assert "it had finished already" in remote("executions", "cancel", launched["id"]).stderr
         assert remote.json("agents", "label", "bot@1", "prod")["labels"] == ["prod"]
         assert remote.json("rebuild")["read_models"] > 0
         assert remote.json("agents", "versions", "bot")["data"][0]["labels"] == ["prod"]
+        assert "no experiment 'epx'" in remote("webhooks", "create", "${secret:HOOK}", "--experiment", "epx").stderr
         viewer = remote.json("keys", "create", "dashboard")["key"]
         assert "editor role" in remote("executions", "launch", "exp", JURAT_API_KEY=viewer).stderr
 

@@ -48,6 +48,6 @@ def _describe(result: "Calibration") -> str:
     kinds = {"passed": "false pass", "failed": "false fail", "error": "error"}
     lines = [f"{r.id}: {kinds[r.result.outcome]}\n  {r.criterion}\n  {r.result.reasoning}\n" for r in result.wrong]
     low, high = result.interval
-    wrong = f"{result.false_passes} false passes, {result.false_fails} false fails, {result.errors} errors"
+    wrong = f"false passes {result.false_passes}, false fails {result.false_fails}, errors {result.errors}"
     accuracy = f"Balanced accuracy {result.balanced_accuracy:.1f}% (95% interval {low:.1f} to {high:.1f})"
     return "\n".join([*lines, f"{result.rows} rows: {wrong}", accuracy, tokens_and_cost(result.usage)])

@@ -144,7 +144,10 @@ async def cancel(id: Id, as_json: Json = False) -> None:
 
     async with connected("scheduling") as client:
         await client.cancel(id)
-        await report(client, await client.execution(id, wait=30), as_json)
+        ended = await client.execution(id, wait=30)
+        await report(client, ended, as_json)
+        if ended.status in ("finished", "halted"):
+            tell(f"Nothing was cancelled: it had {ended.status} already.")
 
 
 @app.command()

@@ -30,7 +30,7 @@ async def set_(
 async def clear(run: str, evaluation: Evaluation, as_json: Json = False) -> None:
     """Take a result's label away."""
     async with connected() as client:
-        print_one(await client.clear_label(run, evaluation), as_json, lambda r: f"{r.id} has no label in {run}.")
+        print_one(await client.clear_label(run, evaluation), as_json, lambda r: f"{r.id} now has no label in {run}.")
 
 
 @app.command()

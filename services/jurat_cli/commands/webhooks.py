@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import print_list, print_one
+from jurat_cli.output import print_list, print_one, tell
 
 app = group("Make, list and delete webhooks, and see what was delivered.")
 
@@ -20,6 +20,8 @@ async def create(
 ) -> None:
     """Make a webhook. Its signing secret is shown this once."""
     async with connected() as client:
+        if experiment and experiment not in [saved.id async for saved in client.experiments()]:
+            tell(f"There is no experiment '{experiment}' yet, so this webhook hears nothing until there is.")
         new = await client.create_webhook(url, experiment=experiment, types=[type_] if type_ else [])
         print_one(new, as_json, lambda w: f"Webhook {w.id} signs with {w.secret}")
 
