@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from inspect import cleandoc
 from typing import Any, get_args
@@ -42,7 +43,7 @@ def document() -> Json:
     operations = {name: _operation("receive", name) for name in channels}
     channels["offer"] = _channel(None, ["Offer"])
     operations["take"]["reply"] = {"channel": _ref("channels/offer")}
-    for address, kinds in _addresses().items():
+    for address, kinds in addresses().items():
         name = re.sub(r"\.\{\w+\}", "", address).removeprefix(f"{subjects.EVENTS}.").replace(".", "_")
         name = name if name not in channels else f"{name}_{kinds[0]}"
         channels[name], operations[name] = _channel(address, kinds), _operation("send", name)
@@ -125,7 +126,8 @@ class _Parameter(str):
         return self if name == "id" else _Parameter(f"{{{name}}}")
 
 
-def _addresses() -> dict[str, list[str]]:
+@cache
+def addresses() -> dict[str, list[str]]:
     """Each event is asked for its subject twice: with its optional fields, and without."""
     found: dict[str, list[str]] = {}
     for kind in EVENTS:

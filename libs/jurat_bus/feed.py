@@ -1,5 +1,6 @@
 """Reading the log for followers: the stored CloudEvents, made whole."""
 
+import re
 from collections.abc import AsyncGenerator, Container
 from contextlib import aclosing, suppress
 
@@ -7,10 +8,11 @@ import structlog
 from pydantic_core import from_json
 
 from jurat_bus import subjects
+from jurat_bus.asyncapi import addresses
 from jurat_bus.log import Log
 from jurat_bus.messages import batches
 from jurat_bus.stream import Message
-from jurat_domain.feed import PAGE_BYTES, FeedEvent, FeedPage
+from jurat_domain.feed import KINDS, PAGE_BYTES, FeedEvent, FeedPage
 
 logger = structlog.get_logger()
 
@@ -19,8 +21,7 @@ async def pages(
     log: Log, after: int, types: Container[str], execution: str | None, limit: int
 ) -> AsyncGenerator[FeedPage, None]:
     """For ever, and an empty one after each quiet second. A page passes PAGE_BYTES only for its one event."""
-    patterns = [subjects.execution(execution, ">"), subjects.runs(execution, ">")] if execution else [subjects.ALL]
-    async with aclosing(batches(log.stream, patterns, after)) as following:
+    async with aclosing(batches(log.stream, _patterns(types, execution), after)) as following:
         async for messages, at_end in following:
             events: list[FeedEvent] = []
             total = 0
@@ -34,6 +35,15 @@ async def pages(
                     total += size
                 after = message.sequence
             yield FeedPage(data=events, next_cursor=str(after), at_end=at_end)
+
+
+def _patterns(types: Container[str], execution: str | None) -> list[str]:
+    """NATS finds a few types sooner than all events can be read. Each pattern costs it a search."""
+    if execution:
+        return [subjects.execution(execution, ">"), subjects.runs(execution, ">")]
+    names = {kind.__name__ for name, kind in KINDS.items() if name in types}
+    found = {re.sub(r"\{\w+\}", "*", address) for address, kinds in addresses().items() if names.intersection(kinds)}
+    return sorted(found) if 0 < len(found) <= 8 else [subjects.ALL]
 
 
 async def _whole(log: Log, message: Message, types: Container[str]) -> tuple[FeedEvent, int] | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -20,6 +20,7 @@ Repetitions = Annotated[int, Field(ge=1, le=limits.MAX_REPETITIONS)]
 Concurrency = Annotated[int, Field(ge=1, le=limits.MAX_CONCURRENCY)]
 Dollars = Annotated[float, Field(gt=0)]
 
+_NO_PART_OF_DIGEST: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -148,15 +149,17 @@ class Experiment(Model):
             (["scenarios", i, "workspace"], s.workspace) for i, s in enumerate(self.scenarios) if s.workspace
         ]
 
-    def scenario_digest(self, scenario: Scenario) -> str:
-        """Of all that a run of it is given and judged by. Names and the project's place are no part of that."""
-        unnamed = [evaluation.model_copy(update={"name": None}) for evaluation in scenario.evaluations]
-        bare = scenario.model_copy(update={"name": None, "evaluations": unnamed, "workspace": None})
+    def scenario_digests(self) -> dict[str, str]:
+        """By id, of all that a run is given and judged by. Names and the project's place are no part of that."""
+        return {scenario.id: self._digest_of(scenario) for scenario in self.scenarios}
+
+    def _digest_of(self, scenario: Scenario) -> str:
+        bare = scenario.model_dump(mode="json", exclude_defaults=True, exclude=_NO_PART_OF_DIGEST)
         workspace = self.workspace_of(scenario)
         return digest(bare, self.context, workspace.content_digest() if workspace else None)
 
-    def content_digest(self) -> str:
-        return digest(float(self.passing_rate), *sorted(map(self.scenario_digest, self.scenarios)))
+    def content_digest(self, scenario_digests: dict[str, str] | None = None) -> str:
+        return digest(float(self.passing_rate), *sorted((scenario_digests or self.scenario_digests()).values()))
 
 
 class ExperimentRevision(Experiment):

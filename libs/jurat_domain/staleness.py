@@ -40,8 +40,8 @@ class Tested(NamedTuple):
     experiment_digest: str
 
 
-class Terms(NamedTuple):
-    """What staleness depends on in a revision of an experiment. It is small enough to keep."""
+class Terms(Model):
+    """What staleness depends on in a revision of an experiment."""
 
     digest: str
     judge: Judge | None
@@ -51,7 +51,12 @@ class Terms(NamedTuple):
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
         needs_judge = any(scenario.needs_judge for scenario in experiment.scenarios)
-        return cls(experiment.content_digest(), experiment.judge, needs_judge, experiment.max_age)
+        return cls(
+            digest=experiment.content_digest(),
+            judge=experiment.judge,
+            needs_judge=needs_judge,
+            max_age=experiment.max_age,
+        )
 
 
 class Today(NamedTuple):

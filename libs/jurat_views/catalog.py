@@ -1,5 +1,6 @@
 """Projects what users define: agents, experiments, schedules, keys and webhooks; and what befalls them."""
 
+import asyncio
 from collections.abc import Sequence
 
 from jurat_domain.events import (
@@ -15,6 +16,7 @@ from jurat_domain.events import (
     WebhookSaved,
 )
 from jurat_domain.pages import ExperimentSummary
+from jurat_domain.staleness import Terms
 from jurat_views.database import Connection
 from jurat_views.statements import SQL
 
@@ -36,7 +38,10 @@ async def project_catalog(connection: Connection, batch: Sequence[tuple[int, Eve
                     scenarios=len(experiment.scenarios),
                     saved_at=event.at,
                 )
-                await connection.execute(SQL["save_experiment"], experiment.id, sequence, summary.model_dump_json())
+                terms = (await asyncio.to_thread(Terms.of, experiment)).model_dump_json()
+                await connection.execute(
+                    SQL["save_experiment"], experiment.id, sequence, summary.model_dump_json(), terms
+                )
             case EventRejected():
                 await connection.execute(SQL["add_rejection"], sequence, event.model_dump_json(exclude={"digest"}))
             case WebhookSaved(webhook=webhook):

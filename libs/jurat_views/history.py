@@ -5,10 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_json
 
-from jurat_domain.base import digest
 from jurat_domain.events import Event, ExecutionDeleted, ExecutionEvent, ExecutionFinished, ExecutionLaunched, RunEvent
 from jurat_domain.execution import Execution, Score
-from jurat_domain.experiment import Experiment
 from jurat_domain.run import Run
 from jurat_domain.standing import full_selector, may_stand
 from jurat_views.database import Connection
@@ -54,8 +52,8 @@ async def _add_launches(connection: Connection, launches: list[tuple[int, Execut
     for sequence, launch in launches:
         plan, document = launch.plan, Execution.of(launch).model_dump_json()
         names = [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")]
-        digests = await asyncio.to_thread(_digests, plan.experiment)
-        content = digest(float(plan.experiment.passing_rate), *sorted(digests.values())) if plan.all_scenarios else None
+        digests = await asyncio.to_thread(plan.experiment.scenario_digests)
+        content = plan.experiment.content_digest(digests) if plan.all_scenarios else None
         executions.append((launch.execution, sequence, plan.experiment.id, names, launch.at, document, content))
         plans.append((sequence, to_json(plan.agents).decode(), list(digests), list(digests.values())))
         agents = [agent.id for agent in plan.agents], [agent.version for agent in plan.agents]
@@ -64,10 +62,6 @@ async def _add_launches(connection: Connection, launches: list[tuple[int, Execut
         await connection.executemany(SQL["add_execution"], executions)
         await connection.executemany(SQL["add_plan"], plans)
         await connection.executemany(SQL["add_slots"], slots)
-
-
-def _digests(experiment: Experiment) -> dict[str, str]:
-    return {scenario.id: experiment.scenario_digest(scenario) for scenario in experiment.scenarios}
 
 
 async def _store(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from jurat_domain.execution import Execution
 from jurat_domain.limits import MAX_AGENTS, MAX_SLOTS
 from jurat_domain.pages import ExperimentSummary
-from jurat_domain.staleness import Tested, VerdictQuery
+from jurat_domain.staleness import Terms, Tested, VerdictQuery
 from jurat_domain.standing import full_selector
 from jurat_views.queries import Queries
 
@@ -13,7 +13,7 @@ from jurat_views.queries import Queries
 class Entry(NamedTuple):
     position: int
     experiment: str
-    revision: int
+    terms: Terms
     selector: str
 
 
@@ -29,7 +29,7 @@ async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
                 [query.agent] if query.experiment or row["tested"] or full_selector(query.agent) in named else []
             )
         for position, selector in enumerate(selectors, row["sequence"] * MAX_AGENTS):
-            found.append(Entry(position, experiment.id, experiment.revision, selector))
+            found.append(Entry(position, experiment.id, Terms.model_validate_json(row["terms"]), selector))
     return [entry for entry in found if entry.position > (query.position or 0)]
 
 

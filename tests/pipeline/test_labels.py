@@ -120,6 +120,20 @@ async def test_failures_are_ranked_and_split_votes_listed(cluster, model):
     assert failing == [("e1", 1, first.run_id)]
 
 
+async def test_a_failure_counts_once_however_often_it_is_rejudged(cluster):
+    async def failures():
+        return [f.failures async for f in cluster.client.failing_evaluations("exp")]
+
+    chain = [(await cluster.run(project(asked({"check": {"contains": "absent"}}), repetitions=2)))[0]]
+    for _ in range(2):
+        chain.append(await cluster.wait((await cluster.client.rejudge(chain[-1].id)).id))
+    await cluster.client.rebuild()
+    for execution in chain:
+        assert await failures() == [2]
+        await cluster.client.delete(execution.id)
+    assert await failures() == []
+
+
 async def test_the_api_lints_an_experiment(cluster):
     answer = await cluster.http.post("lint", json=project(asked("Is the tone friendly?"))["experiments"][0])
     assert [hint["rule"] for hint in answer.json()["data"]] == ["style"]

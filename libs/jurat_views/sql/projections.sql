@@ -42,8 +42,8 @@ insert into agent_labels values ($1, $2, $3)
 on conflict (agent, label) do update set version = excluded.version
 
 -- name: save_experiment
-insert into experiments values ($1, $2, $3)
-on conflict (id) do update set document = excluded.document
+insert into experiments values ($1, $2, $3, $4)
+on conflict (id) do update set document = excluded.document, terms = excluded.terms
 
 -- name: save_key
 insert into keys values ($1, $2, $3)

@@ -1,5 +1,5 @@
 -- name: experiments_to_stand
-select sequence, document, exists(select from scores where experiment = id and stands_for = $2) as tested
+select sequence, document, terms, exists(select from scores where experiment = id and stands_for = $2) as tested
 from experiments
 where $1::text is null or id = $1
 order by sequence

@@ -1,5 +1,4 @@
 import asyncio
-from functools import cache
 from typing import Annotated
 
 from fastapi import Query
@@ -8,10 +7,9 @@ from jurat_api.backend import Jurat, reaching_log
 from jurat_api.router import keyed_router
 from jurat_bus.log import Log, now
 from jurat_commands import agents, experiments
-from jurat_commands.once import Once
 from jurat_domain.pages import Page
 from jurat_domain.refusals import Unavailable
-from jurat_domain.staleness import StandingVerdict, Terms, Tested, Today, VerdictQuery, standing_verdict
+from jurat_domain.staleness import StandingVerdict, Tested, Today, VerdictQuery, standing_verdict
 from jurat_views.verdicts import Entry, entries, newest
 
 CATCH_UP = 5
@@ -38,18 +36,8 @@ async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -
     return Page(data=data, next_cursor=str(page[-1].position) if len(found) > len(page) else None)
 
 
-@cache
-def _terms(_log: Log) -> Once[Terms]:
-    return Once(10_000)
-
-
 async def _as_of_today(log: Log, entry: Entry, tested: Tested | None, default_judge: str | None) -> StandingVerdict:
     if tested is None:
         return StandingVerdict(experiment=entry.experiment, agent=entry.selector)
-
-    async def load() -> Terms:
-        return await asyncio.to_thread(Terms.of, await experiments.current(log, entry.experiment))
-
-    terms = await _terms(log).get((entry.experiment, entry.revision), load)
     agent = await agents.select(log, entry.selector)
-    return standing_verdict(entry.selector, tested, Today(terms, agent.digest, default_judge, now()))
+    return standing_verdict(entry.selector, tested, Today(entry.terms, agent.digest, default_judge, now()))

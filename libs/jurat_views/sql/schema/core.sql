@@ -81,7 +81,8 @@ create table agent_labels (
 create table experiments (
     id text primary key,
     sequence bigint not null,
-    document json not null
+    document json not null,
+    terms json not null -- Working them out takes a pass over all scenarios, which a reader should not wait for.
 );
 
 create table keys (

@@ -6,13 +6,15 @@ create table results (
     evaluation text not null,
     failed boolean not null,
     split boolean not null,
-    agreed boolean -- Null without a label.
+    agreed boolean, -- Null without a label.
+    record text -- The same for a run and for its copies in retries and rejudges.
 );
 create index on results (experiment, position);
 create index on results (experiment, position) where split or agreed is not null;
 create index on results (experiment, scenario, evaluation, position);
+create index on results (record, scenario) where failed;
 
--- How many of those results failed. Counting them when asked would take longer with every execution.
+-- In how many records each evaluation failed. Counting them when asked would take longer with every execution.
 create table failures (
     experiment text not null,
     scenario text not null,
@@ -25,7 +27,13 @@ create index on failures (experiment, failures desc, scenario, evaluation);
 create function count_failures() returns trigger language plpgsql as $$
 begin
     insert into failures as known
-    select experiment, scenario, evaluation, count(*) * tg_argv[0]::integer from changed where failed
+    select experiment, scenario, evaluation, count(*) * tg_argv[0]::integer from changed
+    where failed and not exists (
+        select from results other
+        where other.failed and (tg_op = 'DELETE' or other.position < changed.position)
+            and (other.record, other.experiment, other.scenario, other.evaluation)
+                = (changed.record, changed.experiment, changed.scenario, changed.evaluation)
+    )
     group by experiment, scenario, evaluation
     on conflict (experiment, scenario, evaluation) do update set failures = known.failures + excluded.failures;
     return null;

@@ -1,4 +1,3 @@
-import asyncio
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -11,16 +10,12 @@ from jurat_api.web.excerpts import Room
 from jurat_api.web.pages.run import view_of
 from jurat_api.web.run_view import RunView
 from jurat_api.web.visit import Visit, Visitor, page_router
-from jurat_domain.comparison import Side
-from jurat_domain.pages import ExecutionId, ExecutionQuery, RunQuery
+from jurat_domain.pages import ExecutionId, ExecutionQuery
 from jurat_domain.refusals import Refusal
-from jurat_domain.run import Run
-from jurat_domain.scoring import AGENT_FAULTS
 
 router = page_router()
 
 _ROOM = Room(steps=40, characters=40_000)
-_CANDIDATES = 50
 
 
 class Asked(BaseModel):
@@ -48,10 +43,7 @@ async def compare_page(jurat: Jurat, visit: Visit, asked: Annotated[Asked, Query
     views: Sequence[RunView] = ()
     if pair.flips:
         flip = pair.flips[asked.flip]
-        views = await asyncio.gather(
-            _telling_run(jurat, comparison.base, pair.base, flip.scenario, better=flip.difference <= 0),
-            _telling_run(jurat, comparison.new, pair.new, flip.scenario, better=flip.difference > 0),
-        )
+        views = [await view_of(jurat, await jurat.queries.run(id), _ROOM) for id in (flip.base_run, flip.new_run)]
     query = asked.model_dump(exclude={"flip"}, exclude_defaults=True)
     return visit.page("compare.html", comparison=comparison, pairs=pairs, views=views, asked=asked, query=query)
 
@@ -62,17 +54,3 @@ async def _chooser(jurat: Backend, visit: Visitor, asked: Asked, error: Refusal 
     recent = await jurat.queries.executions(ExecutionQuery(experiment=experiment, limit=100))
     ended = [execution for execution in recent.data if execution.status != "running"]
     return visit.page("compare_chooser.html", error, executions=ended, asked=asked)
-
-
-async def _telling_run(jurat: Backend, execution: str, side: Side, scenario: str, better: bool) -> RunView:
-    """Of the scenario's first runs with each verdict, the best on the better side, and otherwise the worst."""
-    runs = []
-    for verdict in ("pass", "fail", "none"):
-        query = RunQuery(agent=side.agent, version=side.version, scenario=scenario, verdict=verdict, limit=_CANDIDATES)
-        runs += (await jurat.queries.slots(execution, query)).data
-    telling = [run for run in runs if run.verdict != "none" or run.reason in AGENT_FAULTS]
-    return await view_of(jurat, (max if better else min)(telling or runs, key=_merit), _ROOM)
-
-
-def _merit(run: Run) -> tuple[bool, int]:
-    return run.verdict == "pass", -sum(result.outcome == "failed" for result in run.evaluation_results)

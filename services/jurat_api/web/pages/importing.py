@@ -20,7 +20,7 @@ from jurat_domain.drafts import MAX_COUNT, MAX_DOCUMENT, DocumentRequest, Drafte
 from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal, refusing_invalid
 from jurat_domain.tables import TableOptions
-from jurat_formats.cases import read_cases
+from jurat_formats.cases import format_of
 from jurat_formats.documents import decode
 
 router = page_router()
@@ -98,8 +98,7 @@ async def _save(
     jurat: Backend, key: Key, id: str, scenario: str | None, typed: Fields, name: str, content: bytes
 ) -> Drafted:
     judge = typed.get("judge", "").strip() or None
-    # What is too long for a document in any encoding is read only once.
-    if len(content) > 4 * (MAX_DOCUMENT + 1) or await asyncio.to_thread(read_cases, name, content) is not None:
+    if await asyncio.to_thread(format_of, name, content):
         if scenario:
             raise Refusal(
                 f"Evaluations come from a document of up to {MAX_DOCUMENT:,} characters. "
