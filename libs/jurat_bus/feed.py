@@ -16,25 +16,30 @@ from jurat_domain.feed import KINDS, PAGE_BYTES, FeedEvent, FeedPage
 
 logger = structlog.get_logger()
 
+_SEARCHED_PER_PAGE = 2000
+"""A page that is not full by then goes out as it is, so that a search for rare events shows its progress."""
+
 
 async def pages(
     log: Log, after: int, types: Container[str], execution: str | None, limit: int
 ) -> AsyncGenerator[FeedPage, None]:
     """For ever, and an empty one after each quiet second. A page passes PAGE_BYTES only for its one event."""
+    events: list[FeedEvent] = []
+    total = searched = 0
     async with aclosing(batches(log.stream, _patterns(types, execution), after)) as following:
         async for messages, at_end in following:
-            events: list[FeedEvent] = []
-            total = 0
             for message in messages:
                 if found := await _whole(log, message, types):
                     event, size = found
                     if events and (len(events) == limit or total + size > PAGE_BYTES):
                         yield FeedPage(data=events, next_cursor=str(after), at_end=False)
-                        events, total = [], 0
+                        events, total, searched = [], 0, 0
                     events.append(event)
                     total += size
-                after = message.sequence
-            yield FeedPage(data=events, next_cursor=str(after), at_end=at_end)
+                after, searched = message.sequence, searched + 1
+            if at_end or not messages or searched >= _SEARCHED_PER_PAGE:
+                yield FeedPage(data=events, next_cursor=str(after), at_end=at_end)
+                events, total, searched = [], 0, 0
 
 
 def _patterns(types: Container[str], execution: str | None) -> list[str]:
