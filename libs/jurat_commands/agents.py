@@ -89,9 +89,10 @@ async def deploy(
         latest = known.select("latest")
         if (version := known.with_revision(revision)) is None:
             definition = latest.definition.model_copy(update={"revision": revision})
-            await log.append(
-                AgentSaved(at=now(), agent=next_version(known, definition, latest.sources, deployed=True)), sequence
-            )
+            new = next_version(known, definition, latest.sources, deployed=True)
+            if time:
+                new.deployed_at, new.late = min(time, now()), known.was_overtaken(label, time)
+            await log.append(AgentSaved(at=now(), agent=new), sequence)
             continue
         if label is None or known.is_late(label, version.version, time):
             return version

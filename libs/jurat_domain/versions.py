@@ -34,6 +34,8 @@ class AgentVersion(Model):
     sources: Sources | None = None
     created_at: datetime
     deployed: bool = Field(False, description="Made by a published revision, and not from a project file.")
+    deployed_at: datetime | None = Field(None, description="The time of the event that deployed it.")
+    late: bool = Field(False, description="Heard of after a newer deployment, and so never the latest.")
     labels: list[str] = []
 
 
@@ -52,7 +54,7 @@ class AgentHistory(Model):
 
     @property
     def latest(self) -> AgentVersion | None:
-        return self.versions.get(len(self.versions))
+        return next((version for version in reversed(self.versions.values()) if not version.late), None)
 
     def with_revision(self, revision: str) -> AgentVersion | None:
         return next((v for v in reversed(self.versions.values()) if v.definition.revision == revision), None)
@@ -65,10 +67,15 @@ class AgentHistory(Model):
             return version <= self.labels[label]
         return time < self.labelled_at[label]
 
+    def was_overtaken(self, label: str | None, time: datetime) -> bool:
+        """Whether a later deployment, or a later move of its label, is known already."""
+        known = (self.labelled_at.get(label or ""), *(version.deployed_at for version in self.versions.values()))
+        return any(time < each for each in known if each)
+
     def select(self, choice: str) -> AgentVersion:
-        if not self.versions:
+        if (latest := self.latest) is None:
             raise NotFound(f"there is no agent '{self.id}'")
-        named = {**self.labels, "latest": len(self.versions)}
+        named = {**self.labels, "latest": latest.version}
         number = int(choice) if choice.isdecimal() else named.get(choice, 0)
         if number not in self.versions:
             raise NotFound(

@@ -25,7 +25,7 @@ class Move(NamedTuple):
 
 def move_of(stored: Stored) -> Move | None:
     match event := stored.event:
-        case AgentSaved(agent=agent):
+        case AgentSaved(agent=agent) if not agent.late:
             return Move(stored.sequence, agent.id, "latest", agent.version)
         case AgentLabelled():
             return Move(stored.sequence, event.agent, event.label, event.version)

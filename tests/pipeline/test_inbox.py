@@ -11,6 +11,7 @@ from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_domain.events import EventAccepted, ExecutionLaunched, RunCompleted, RunQueued
 from jurat_domain.refusals import Refusal
+from tests.pipeline.test_triggers import launched
 from tests.support.projects import BOT, cases, checked, project, said, used_tool
 from tests.support.waiting import eventually
 
@@ -119,6 +120,22 @@ async def test_deployments_make_versions_and_a_late_one_moves_no_label_back(clus
     assert [await deploy("a", 1), await deploy("b", 3)] == [2, 3]
     assert [await deploy("a", 2), await deploy("a"), await deploy("a", 4)] == [3, 3, 2]
     assert not (await cluster.apply(project(checked()))).agents[0].changed
+
+
+async def test_a_late_deployment_gets_a_version_that_is_not_the_latest_and_triggers_nothing(cluster, monkeypatch):
+    async def deploy(revision, day):
+        deployed = event("AgentDeployed", {"agent": "bot", "revision": revision}, time=f"2026-01-0{day}T00:00:00Z")
+        await send(cluster, deployed)
+        (listed,) = [agent.version async for agent in cluster.client.agents()]
+        return (await cluster.client.agent("bot")).version, listed
+
+    monkeypatch.setattr("jurat_scheduler.triggers.SETTLE", 0)
+    await cluster.apply(project(checked(), triggers=["bot"]))
+    assert [await deploy("b", 2), await deploy("a", 1)] == [(2, 2), (2, 2)]
+    assert (await cluster.client.agent("bot@3")).definition.revision == "a"
+    assert not (await cluster.apply(project(checked(), triggers=["bot"]))).agents[0].changed
+    assert await deploy("c", 3) == (4, 4)
+    assert [version for version, _, _ in await launched(cluster)] == [2, 4]
 
 
 async def test_a_request_tests_the_deployment_that_came_before_it(cluster):
