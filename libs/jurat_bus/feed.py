@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from jurat_bus import subjects
 from jurat_bus.asyncapi import addresses
 from jurat_bus.log import Log
-from jurat_bus.messages import batches
+from jurat_bus.pull import batches
 from jurat_bus.stream import Message
 from jurat_domain.feed import KINDS, PAGE_BYTES, FeedEvent, FeedPage
 

@@ -1,8 +1,7 @@
 """The event log: the only truth."""
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -13,7 +12,7 @@ from nats.aio.client import Client
 from jurat_bus import subjects
 from jurat_bus.blobs import Blobs
 from jurat_bus.envelope import Envelope, seal
-from jurat_bus.pull import SECOND, Interrupted, in_order
+from jurat_bus.pull import SECOND, batches
 from jurat_bus.stream import Message, Stream
 from jurat_domain.events import Event, RunEnded
 
@@ -100,8 +99,8 @@ class Log:
                 return
             after = message.sequence
             yield await self.decode(message, records)
-        async with aclosing(self.follow([subject], after, records)) as batches:
-            async for batch, at_end in batches:
+        async with aclosing(self.follow([subject], after, records)) as following:
+            async for batch, at_end in following:
                 for stored in batch:
                     yield stored
                 if at_end:
@@ -111,19 +110,8 @@ class Log:
         self, patterns: list[str], after: int, records: bool = False
     ) -> AsyncGenerator[tuple[list[Stored], bool], None]:
         """Batches in order and for ever, each with whether it reaches the present end."""
-        while True:
-            with suppress(Interrupted):
-                async with aclosing(self.follow_until_interrupted(patterns, after, records)) as batches:
-                    async for batch, at_end in batches:
-                        after = batch[-1].sequence if batch else after
-                        yield batch, at_end
-            await asyncio.sleep(0.1)
-
-    async def follow_until_interrupted(
-        self, patterns: list[str], after: int, records: bool = False
-    ) -> AsyncGenerator[tuple[list[Stored], bool], None]:
-        async with aclosing(in_order(self.stream, patterns, after)) as batches:
-            async for messages, at_end in batches:
+        async with aclosing(batches(self.stream, patterns, after)) as following:
+            async for messages, at_end in following:
                 yield [await self.decode(message, records) for message in messages], at_end
 
     async def decode(self, message: Message, records: bool) -> Stored:

@@ -1,11 +1,10 @@
 """Reading messages as they are stored, for those who need few of them decoded, or none."""
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 from jurat_bus.log import Log, Stored
-from jurat_bus.pull import Interrupted, in_order
+from jurat_bus.pull import batches
 from jurat_bus.stream import Message, Stream
 
 
@@ -14,17 +13,6 @@ async def one_by_one(stream: Stream, pattern: str, after: int = 0) -> AsyncItera
     while message := await stream.next(pattern, after):
         yield message
         after = message.sequence
-
-
-async def batches(stream: Stream, patterns: list[str], after: int) -> AsyncGenerator[tuple[list[Message], bool], None]:
-    """In order and for ever, each with whether it reaches the present end."""
-    while True:
-        with suppress(Interrupted):
-            async with aclosing(in_order(stream, patterns, after)) as unbroken:
-                async for messages, at_end in unbroken:
-                    after = messages[-1].sequence if messages else after
-                    yield messages, at_end
-        await asyncio.sleep(0.1)
 
 
 async def follow_states(log: Log, pattern: str) -> AsyncGenerator[Stored, None]:

@@ -1,6 +1,5 @@
 """The queue of each external agent, and the requests that take from it."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from weakref import WeakKeyDictionary
@@ -9,6 +8,7 @@ from nats.aio.msg import Msg
 from nats.errors import Error
 
 from jurat_bus import subjects
+from jurat_bus.listening import answer_requests
 from jurat_bus.log import Log
 from jurat_bus.pull import Interrupted, create_queue, delivery, pulling
 from jurat_bus.stream import Message
@@ -54,15 +54,4 @@ async def answer_takes(log: Log, take: Callable[[str], Awaitable[bytes]]) -> Non
         with suppress(Error):
             await request.respond(reply)
 
-    async with asyncio.TaskGroup() as group:
-
-        async def receive(request: Msg) -> None:
-            if request.reply:
-                group.create_task(answer(request))
-
-        subscription = await log.stream.client.subscribe(f"{subjects.TAKE}.*", queue="importer", cb=receive)
-        try:
-            await asyncio.Future()
-        finally:
-            with suppress(Error):
-                await subscription.unsubscribe()
+    await answer_requests(log, f"{subjects.TAKE}.*", answer)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from itertools import count
 from typing import Any
 from uuid import uuid4
@@ -129,3 +129,14 @@ async def in_order(stream: Stream, subjects: list[str], after: int) -> AsyncGene
             await stream.client.publish(
                 f"$JS.API.CONSUMER.DELETE.{stream.name}.{name}", reply=stream.client.new_inbox()
             )
+
+
+async def batches(stream: Stream, patterns: list[str], after: int) -> AsyncGenerator[tuple[list[Message], bool], None]:
+    """In order and for ever, each with whether it reaches the present end."""
+    while True:
+        with suppress(Interrupted):
+            async with aclosing(in_order(stream, patterns, after)) as unbroken:
+                async for messages, at_end in unbroken:
+                    after = messages[-1].sequence if messages else after
+                    yield messages, at_end
+        await asyncio.sleep(0.1)

@@ -8,7 +8,7 @@ import structlog
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored
-from jurat_bus.pull import Interrupted
+from jurat_bus.pull import Interrupted, in_order
 from jurat_bus.settings import PostgresUrl, Settings
 from jurat_domain.refusals import Unavailable
 from jurat_telemetry import metrics
@@ -83,8 +83,9 @@ async def _matches(log: Log, position: Position) -> bool:
 
 async def _project(log: Log, database: Database, reached: int, loop: Loop) -> None:
     """Returns when somebody has set the position back."""
-    async with aclosing(log.follow_until_interrupted([subjects.ALL], reached)) as batches:
-        async for batch, at_end in batches:
+    async with aclosing(in_order(log.stream, [subjects.ALL], reached)) as batches:
+        async for messages, at_end in batches:
+            batch = [await log.decode(message, records=False) for message in messages]
             if not await _commit(database, batch, reached):
                 return
             loop.turn()
