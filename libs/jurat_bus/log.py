@@ -12,6 +12,7 @@ from nats.aio.client import Client
 from jurat_bus import subjects
 from jurat_bus.blobs import Blobs
 from jurat_bus.envelope import Envelope, seal
+from jurat_bus.group_commit import GroupCommit
 from jurat_bus.pull import SECOND, batches
 from jurat_bus.stream import Message, Stream
 from jurat_domain.events import Event, RunEnded
@@ -46,13 +47,16 @@ class Log:
         self.inbox = Stream(client, "JURAT_INBOX")
         self.tickets = Stream(client, "JURAT_TICKETS")
         self.ack_wait = ack_wait
+        self._appends = GroupCommit(self.stream)
 
     async def provision(self, replicas: int) -> None:
         stored, announced = (
             {"src": f"{subjects.APPEND}.>", "dest": subjects.ALL},
             {"src": subjects.ALL, "dest": subjects.ALL},
         )
-        await self.stream.provision([stored["src"]], replicas, subject_transform=stored, republish=announced)
+        await self.stream.provision(
+            [stored["src"]], replicas, subject_transform=stored, republish=announced, allow_atomic=True
+        )
         # Two senders may use the same Nats-Msg-Id, so the server gets the least time to take them for one.
         inbox = {"retention": "workqueue", "max_bytes": INBOX_BYTES, "duplicate_window": SECOND // 10}
         await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, **inbox)
@@ -64,7 +68,7 @@ class Log:
         subject, sealed = subjects.of(event), seal(event)
         if sealed.blob:
             await self.blobs.put(subject, sealed.dataref, sealed.blob)
-        if await self.stream.write(subjects.APPEND + subject.removeprefix(subjects.EVENTS), sealed.body, after):
+        if await self._appends.write(subjects.APPEND + subject.removeprefix(subjects.EVENTS), sealed.body, after):
             return True
         # The winner may be this very append, repeated because its first answer was lost.
         winner = await self.stream.next(subject, after) if after else await self.stream.last(subject)

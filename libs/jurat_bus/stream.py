@@ -42,6 +42,10 @@ def cancellable() -> Iterator[None]:
             raise asyncio.CancelledError
 
 
+def expecting(after: int) -> dict[str, str]:
+    return {"Nats-Expected-Last-Subject-Sequence": str(after)}
+
+
 class Stream:
     def __init__(self, client: Client, name: str) -> None:
         self.client = client
@@ -56,8 +60,7 @@ class Stream:
 
     async def write(self, subject: str, body: bytes, after: int) -> int | None:
         """Store the message if the subject's last is at sequence `after`. Returns its own, or None."""
-        headers = {"Nats-Expected-Last-Subject-Sequence": str(after)}
-        ack = await self._request(subject, body, headers, unless=WRONG_LAST_SEQUENCE)
+        ack = await self._request(subject, body, expecting(after), unless=WRONG_LAST_SEQUENCE)
         return None if ack is None else int(ack["seq"])
 
     async def last(self, subject: str) -> Message | None:

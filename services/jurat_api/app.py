@@ -4,11 +4,12 @@ import asyncio
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from pkgutil import iter_modules
+from socket import socket
 
 import uvicorn
 from fastapi import FastAPI
@@ -56,6 +57,12 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """The service shell has them."""
         yield
+
+    async def shutdown(self, sockets: list[socket] | None = None) -> None:
+        """uvicorn pauses for its answers to go out, even when nobody is connected."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if self.server_state.connections else 0):
+                await super().shutdown(sockets)
 
     async def listening(self) -> None:
         if not self.started:

@@ -1,5 +1,6 @@
 """The command tree. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -54,4 +55,5 @@ def main() -> None:
     # Imports and events make objects by the million and few cycles, so the default of 700 only wastes time.
     gc.set_threshold(50_000, 20, 20)
     sys.modules["httpx._main"] = None  # type: ignore[assignment]  # httpx would load Rich for a command of its own.
+    atexit.register(gc.freeze)  # Or Python would go through every object once more, just before it ends.
     app(prog_name="jurat")
