@@ -1,5 +1,6 @@
 """On a queued run, run its agent and append how that ended."""
 
+import asyncio
 import os
 from contextlib import AsyncExitStack, aclosing, closing
 
@@ -10,6 +11,7 @@ from jurat_domain.events import RunQueued
 from jurat_domain.secrets import Secrets
 from jurat_llm.models import Models
 from jurat_runner.attempt import Bench
+from jurat_runner.preloading import preload_models
 from jurat_runner.processes import Reaper
 from jurat_runner.runner import Runner
 from jurat_runner.settings import RunnerSettings
@@ -25,6 +27,7 @@ async def serve(log: Log) -> None:
                 if isinstance(stored.event, RunQueued):
                     await runner.run(stored.event, again)
 
+            kept.callback(asyncio.create_task(preload_models(log, models)).cancel)
             await queues.work(
                 log, queues.RUNNER, handle, capacity=settings.capacity, grace=settings.grace, waits=models.waits
             )

@@ -1,0 +1,26 @@
+"""LiteLLM takes seconds to load. A runner loads it while the judge does, and not afterwards for the first run."""
+
+from contextlib import aclosing, suppress
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_domain.agents.model import ModelAgent
+from jurat_domain.events import ExecutionLaunched
+from jurat_llm.call import Halting
+from jurat_llm.models import Models
+
+
+async def preload_models(log: Log, models: Models) -> None:
+    """Those of the first launch, which is all that a stack started for one command may get."""
+    launch = await _next_launch(log)
+    with suppress(Halting):  # A run will report it.
+        for agent in launch.plan.agents:
+            if isinstance(agent.definition, ModelAgent):
+                await models.check(agent.definition.model)
+
+
+async def _next_launch(log: Log) -> ExecutionLaunched:
+    async with aclosing(log.follow([subjects.execution("*", "launched")], after=await log.head())) as batches:
+        return await anext(
+            e.event async for batch, _ in batches for e in batch if isinstance(e.event, ExecutionLaunched)
+        )
