@@ -14,7 +14,7 @@ from pydantic_core import core_schema
 from jurat_bus import subjects
 from jurat_bus.envelope import INLINE_BYTES, type_of
 from jurat_domain.events import EVENTS, Event
-from jurat_domain.inbox import InboxEvent, OfferedRun
+from jurat_domain.exchange.inbox import InboxEvent, OfferedRun
 from jurat_domain.plan import run_id
 
 Json = dict[str, Any]

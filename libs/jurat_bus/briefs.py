@@ -9,8 +9,8 @@ from nats.errors import Error, NoRespondersError
 
 from jurat_bus.listening import answer_requests
 from jurat_bus.log import Log
+from jurat_domain.authoring.written import Brief, Written
 from jurat_domain.refusals import Unavailable
-from jurat_domain.written import Brief, Written
 
 BRIEFS = "jurat.briefs"
 _WORKING = b"."

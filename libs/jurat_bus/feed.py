@@ -12,7 +12,7 @@ from jurat_bus.asyncapi import addresses
 from jurat_bus.log import Log
 from jurat_bus.pull import batches
 from jurat_bus.stream import Message
-from jurat_domain.feed import KINDS, PAGE_BYTES, FeedEvent, FeedPage
+from jurat_domain.exchange.feed import KINDS, PAGE_BYTES, FeedEvent, FeedPage
 
 logger = structlog.get_logger()
 

@@ -11,9 +11,9 @@ from jurat_bus.roll import present
 from jurat_bus.stream import Message
 from jurat_bus.worker import Queue, Worker
 from jurat_domain.events import ExecutionEvent, RunEvent
+from jurat_domain.exchange.webhooks import Webhook
 from jurat_domain.refusals import NotFound
 from jurat_domain.waiting import Presence, Wait
-from jurat_domain.webhooks import Webhook
 from jurat_telemetry import traces
 
 IMPORTER = Queue("importer", [f"{subjects.INBOX}.>"])

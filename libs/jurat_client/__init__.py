@@ -4,10 +4,10 @@ from jurat_client.asynchronous import AsyncClient
 from jurat_client.serving import NotTheAgentsFault
 from jurat_client.synchronous import Client
 from jurat_domain import events
+from jurat_domain.exchange.feed import FeedEvent
+from jurat_domain.exchange.imports import ImportRequest
+from jurat_domain.exchange.inbox import OfferedRun, Receipt
 from jurat_domain.execution import Execution
-from jurat_domain.feed import FeedEvent
-from jurat_domain.imports import ImportRequest
-from jurat_domain.inbox import OfferedRun, Receipt
 from jurat_domain.project import ApplyRequest
 from jurat_domain.record import Said, ToolCall, ToolResult, Transcript
 from jurat_domain.refusals import Conflict, Forbidden, NotFound, Refusal, TooLarge, Unauthenticated, Unavailable

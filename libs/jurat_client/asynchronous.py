@@ -15,10 +15,10 @@ from jurat_client.transport import path_of, validated
 from jurat_client.verdicts import Verdicts
 from jurat_client.webhooks import Webhooks
 from jurat_client.writing import Writing
+from jurat_domain.exchange.imports import ImportRequest, Upload
+from jurat_domain.exchange.inbox import Rejection
 from jurat_domain.execution import Execution, Score
 from jurat_domain.experiment import ExperimentRevision
-from jurat_domain.imports import ImportRequest, Upload
-from jurat_domain.inbox import Rejection
 from jurat_domain.keys import Key, KeyRequest, NewKey, Role
 from jurat_domain.launch import LaunchOptions, LaunchRequest
 from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, RunQuery, ScoreQuery

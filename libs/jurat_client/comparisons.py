@@ -1,8 +1,8 @@
 """Comparing ended executions."""
 
 from jurat_client.transport import Transport, path_of
-from jurat_domain.comparison import Comparison
-from jurat_domain.outcomes import Outcomes
+from jurat_domain.comparing.comparison import Comparison
+from jurat_domain.comparing.outcomes import Outcomes
 
 
 class Comparisons(Transport):

@@ -5,7 +5,7 @@ from functools import partial
 from math import inf
 
 from jurat_client.transport import Transport, patiently
-from jurat_domain.feed import FeedEvent, FeedPage
+from jurat_domain.exchange.feed import FeedEvent, FeedPage
 from jurat_domain.limits import MAX_PAGE
 
 

@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 
 from jurat_client.transport import Transport, path_of, validated
-from jurat_domain.calibration import LabelledRun
-from jurat_domain.review import Agreement, FailingEvaluation, LabelRequest, ResultQuery, RunResult
+from jurat_domain.judging.calibration import LabelledRun
+from jurat_domain.judging.review import Agreement, FailingEvaluation, LabelRequest, ResultQuery, RunResult
 from jurat_domain.run import PlacedResult
 
 

@@ -7,7 +7,7 @@ from uuid import uuid4
 from pydantic_core import to_json
 
 from jurat_client.transport import Transport, patiently
-from jurat_domain.inbox import Receipt
+from jurat_domain.exchange.inbox import Receipt
 from jurat_domain.refusals import Refusal
 
 SOURCE = "jurat-client"

@@ -11,7 +11,7 @@ from math import inf
 
 from jurat_client.publishing import Publishing
 from jurat_client.transport import path_of, patiently
-from jurat_domain.inbox import OfferedRun
+from jurat_domain.exchange.inbox import OfferedRun
 from jurat_domain.limits import MAX_CONCURRENCY
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import shorten

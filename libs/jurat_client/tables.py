@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from jurat_client.transport import Transport, path_of
-from jurat_domain.drafts import Drafted
+from jurat_domain.authoring.drafts import Drafted
 from jurat_domain.experiment import ExperimentRevision
 
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 
 from jurat_client.transport import Transport, path_of
-from jurat_domain.webhooks import Delivery, NewWebhook, Webhook, WebhookType
+from jurat_domain.exchange.webhooks import Delivery, NewWebhook, Webhook, WebhookType
 
 
 class Webhooks(Transport):

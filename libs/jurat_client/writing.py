@@ -3,7 +3,7 @@
 import httpx
 
 from jurat_client.transport import Transport, validated
-from jurat_domain.drafts import MAX_SECONDS, DocumentRequest, Drafted, GenerateRequest
+from jurat_domain.authoring.drafts import MAX_SECONDS, DocumentRequest, Drafted, GenerateRequest
 
 _WRITING = httpx.Timeout(MAX_SECONDS + 90, connect=5)
 

@@ -10,13 +10,13 @@ from jurat_bus.log import Log
 from jurat_commands import agents, experiments
 from jurat_domain.agents import Agent
 from jurat_domain.agents.model import ModelAgent
-from jurat_domain.drafting import Draft, scenario_of
-from jurat_domain.drafts import MAX_DOCUMENT, DocumentRequest, Drafted, DraftRequest, GenerateRequest
+from jurat_domain.authoring.drafting import Draft, scenario_of
+from jurat_domain.authoring.drafts import MAX_DOCUMENT, DocumentRequest, Drafted, DraftRequest, GenerateRequest
+from jurat_domain.authoring.written import Brief, Written
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal, TooLarge, refusing_invalid
 from jurat_domain.text import shorten
-from jurat_domain.written import Brief, Written
 
 _MAX_EXISTING = 12_000
 """Characters that the model is shown of what exists. Code checks for repeats against all of it."""

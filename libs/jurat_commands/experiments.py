@@ -7,11 +7,11 @@ from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_bus.stream import Message
 from jurat_commands.once import Once
+from jurat_domain.authoring.overwrites import refusal_to_overwrite
 from jurat_domain.events import ExperimentSaved
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.limits import MAX_SCENARIOS
-from jurat_domain.overwrites import refusal_to_overwrite
 from jurat_domain.project import ProjectExperiment
 from jurat_domain.refusals import NotFound, refusing_invalid
 from jurat_domain.workspace import Workspace

@@ -10,7 +10,7 @@ from jurat_bus.offers import next_offer
 from jurat_commands import agents
 from jurat_commands.plans import plan_of
 from jurat_domain.events import RunQueued, RunStarted
-from jurat_domain.inbox import OfferedRun
+from jurat_domain.exchange.inbox import OfferedRun
 from jurat_domain.plan import Plan, Slot, split_run_id
 from jurat_domain.refusals import Conflict, NotFound, Refusal
 

@@ -7,9 +7,9 @@ from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches
 from jurat_commands.once import Once
+from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision, Scenario
-from jurat_domain.imports import ImportRequest, Upload
 from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchOptions, plan_launch, require_scenarios
 from jurat_domain.limits import MAX_SCENARIOS

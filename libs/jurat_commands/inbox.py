@@ -18,8 +18,8 @@ from jurat_commands import agents, external, imports, launches
 from jurat_domain.base import digest
 from jurat_domain.endings import ending_of
 from jurat_domain.events import EventAccepted, EventRejected, RunEnded, RunFailed
-from jurat_domain.imports import ImportRequest
-from jurat_domain.inbox import InboxEvent, Receipt, RunCompletedData, RunFailedData
+from jurat_domain.exchange.imports import ImportRequest
+from jurat_domain.exchange.inbox import InboxEvent, Receipt, RunCompletedData, RunFailedData
 from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.plan import run_id

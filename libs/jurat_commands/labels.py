@@ -5,10 +5,10 @@ from jurat_bus.log import Log, now
 from jurat_commands.deletions import erase_runs, require_kept
 from jurat_commands.plans import plan_of
 from jurat_domain.events import EvaluationJudged, EvaluationLabelled
+from jurat_domain.judging.review import LabelRequest
 from jurat_domain.keys import Key
 from jurat_domain.plan import split_run_id
 from jurat_domain.refusals import Conflict, NotFound, suggestion
-from jurat_domain.review import LabelRequest
 from jurat_domain.run import Label, PlacedResult
 
 

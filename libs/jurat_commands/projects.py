@@ -4,12 +4,12 @@ import asyncio
 
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches, schedules
+from jurat_domain.authoring.save_hints import first_hints
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.launch import require_scenarios
 from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, AppliedSchedule, ApplyRequest
 from jurat_domain.refusals import Forbidden, Refusal, suggestion
-from jurat_domain.save_hints import first_hints
 from jurat_domain.schedules import ScheduleRequest
 from jurat_formats.folders import is_as_pinned
 from jurat_formats.sources import changed_source

@@ -5,11 +5,11 @@ import asyncio
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments
 from jurat_commands.drafts import join_to
-from jurat_domain.drafts import MAX_DOCUMENT, Drafted
+from jurat_domain.authoring.drafts import MAX_DOCUMENT, Drafted
+from jurat_domain.authoring.tables import TableOptions, with_agent, with_cases
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Refusal
-from jurat_domain.tables import TableOptions, with_agent, with_cases
 from jurat_formats.cases import read_cases
 from jurat_formats.places import blaming_place
 

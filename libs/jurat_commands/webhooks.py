@@ -10,10 +10,10 @@ from jurat_bus.log import Log, now
 from jurat_bus.settings import Settings
 from jurat_domain.base import Seconds
 from jurat_domain.events import WebhookSaved
+from jurat_domain.exchange.webhooks import NewWebhook, Webhook, WebhookRequest, check_target, signing_secret
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Conflict, NotFound, Refusal
 from jurat_domain.secrets import Secrets
-from jurat_domain.webhooks import NewWebhook, Webhook, WebhookRequest, check_target, signing_secret
 
 
 class WebhookSettings(Settings):

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.base import Model
+from jurat_domain.exchange.webhooks import Delivery, Webhook
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.figures import AgentFigures
 from jurat_domain.keys import Key
@@ -16,7 +17,6 @@ from jurat_domain.schedules import Firing, SavedSchedule
 from jurat_domain.scoring import Counts, ExecutionVerdict, Failure, Reason, RunVerdict
 from jurat_domain.usage import Usage
 from jurat_domain.versions import AgentVersion
-from jurat_domain.webhooks import Delivery, Webhook
 
 
 class Event(Model):

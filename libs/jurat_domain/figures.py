@@ -6,7 +6,7 @@ from statistics import fmean
 from pydantic import Field
 
 from jurat_domain.base import Model
-from jurat_domain.intervals import Interval, rate_interval
+from jurat_domain.comparing.intervals import Interval, rate_interval
 from jurat_domain.scoring import Counts, ExecutionVerdict
 
 NAMED_FLAKY = 50

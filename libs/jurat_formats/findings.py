@@ -1,6 +1,6 @@
 """What a comparison found, in the words that a terminal and a pull request share."""
 
-from jurat_domain.comparison import Comparison, Finding
+from jurat_domain.comparing.comparison import Comparison, Finding
 
 
 def figures(finding: Finding) -> str:

@@ -1,6 +1,6 @@
 """Calibration files: JSON Lines, a labelled run each."""
 
-from jurat_domain.calibration import LabelledRun
+from jurat_domain.judging.calibration import LabelledRun
 from jurat_domain.record import Record, led_by
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import parse_json

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jurat_domain.comparison import AgentComparison, Comparison, Finding, Side
+from jurat_domain.comparing.comparison import AgentComparison, Comparison, Finding, Side
 from jurat_domain.execution import Execution
 from jurat_domain.run import Run
 from jurat_domain.text import first_few, shorten

@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.base import Model, require_unique
+from jurat_domain.comparing.outcomes import Outcomes
 from jurat_domain.limits import MAX_BYTES
-from jurat_domain.outcomes import Outcomes
 from jurat_domain.refusals import Refusal, refusing_invalid
 from jurat_domain.text import parse_json
 from jurat_formats.documents import read_text

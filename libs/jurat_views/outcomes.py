@@ -6,11 +6,11 @@ from functools import cache
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from jurat_domain.comparing.sheet import Mark, Sheet
 from jurat_domain.events import RunEvent, VerdictComputed
 from jurat_domain.execution import Execution
 from jurat_domain.plan import PinnedAgent
 from jurat_domain.run import Run
-from jurat_domain.sheet import Mark, Sheet
 from jurat_views.database import Connection
 from jurat_views.queries import Queries
 from jurat_views.statements import SQL

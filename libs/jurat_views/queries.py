@@ -7,8 +7,9 @@ from typing import TypeVar
 from asyncpg import Record
 
 from jurat_domain.base import Model
+from jurat_domain.exchange.inbox import Rejection
+from jurat_domain.exchange.webhooks import Delivery, Webhook
 from jurat_domain.execution import Execution, Score
-from jurat_domain.inbox import Rejection
 from jurat_domain.keys import Key
 from jurat_domain.pages import (
     ExecutionQuery,
@@ -24,7 +25,6 @@ from jurat_domain.refusals import NotFound, Unavailable
 from jurat_domain.run import Run
 from jurat_domain.schedules import Firing, SavedSchedule
 from jurat_domain.versions import AgentVersion
-from jurat_domain.webhooks import Delivery, Webhook
 from jurat_views.database import Database
 from jurat_views.position import Position, read_position
 from jurat_views.rows import run_of

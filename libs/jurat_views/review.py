@@ -7,8 +7,8 @@ from asyncpg import Record
 
 from jurat_domain.base import Model
 from jurat_domain.events import EvaluationJudged, EvaluationLabelled, RunEvent
+from jurat_domain.judging.review import Agreement, FailingEvaluation, ResultQuery, RunResult
 from jurat_domain.pages import Page, PageQuery
-from jurat_domain.review import Agreement, FailingEvaluation, ResultQuery, RunResult
 from jurat_domain.run import Run
 from jurat_views.database import Connection
 from jurat_views.queries import Queries

@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 
 from jurat_bus import asyncapi
-from jurat_domain.inbox import InboxEvent
+from jurat_domain.exchange.inbox import InboxEvent
 from jurat_domain.refusals import Problem
 
 _NAMED_BY_HAND: dict[str, Any] = {"Problem": Problem, "InboxEvent": InboxEvent}

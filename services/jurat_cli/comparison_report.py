@@ -8,9 +8,9 @@ from rich.text import Text
 from jurat_cli.options import NO_VERDICT
 from jurat_cli.output import Row, printable
 from jurat_cli.tables import print_table, say
-from jurat_domain.agent_changes import FieldChange
-from jurat_domain.comparison import AgentComparison, Comparison, Finding
-from jurat_domain.flips import Share
+from jurat_domain.agents.changes import FieldChange
+from jurat_domain.comparing.comparison import AgentComparison, Comparison, Finding
+from jurat_domain.comparing.flips import Share
 from jurat_domain.text import first_few, shorten
 from jurat_formats.findings import figures, left_out
 

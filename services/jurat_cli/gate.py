@@ -7,11 +7,11 @@ from jurat_cli.options import NO_VERDICT
 from jurat_cli.output import for_people, tell
 from jurat_cli.watching import report
 from jurat_client import AsyncClient
-from jurat_domain.comparison import Comparison, compare
+from jurat_domain.comparing.comparison import Comparison, compare
+from jurat_domain.comparing.outcomes import Outcomes
+from jurat_domain.comparing.sheet import Sheet
 from jurat_domain.execution import Execution
-from jurat_domain.outcomes import Outcomes
 from jurat_domain.refusals import Refusal
-from jurat_domain.sheet import Sheet
 from jurat_domain.text import first_few
 from jurat_formats import junit, markdown_summary
 from jurat_formats.saved_results import dump_results, read_results

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from jurat_api.web import report
 from jurat_api.web.run_view import RunView
 from jurat_client import AsyncClient
-from jurat_domain.comparison import Comparison
+from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.execution import Execution
 from jurat_domain.run import Run
 

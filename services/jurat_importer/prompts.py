@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from jurat_domain.written import Brief
+from jurat_domain.authoring.written import Brief
 from jurat_llm.structured import Prompt
 
 _SYSTEM = """You write tests for an AI agent. The agent gets a prompt. Afterwards a judge reads the record of what \

@@ -7,10 +7,10 @@ from http import HTTPStatus
 import structlog
 from pydantic import BaseModel
 
-from jurat_domain.drafts import MAX_SECONDS
+from jurat_domain.authoring.drafts import MAX_SECONDS
+from jurat_domain.authoring.written import Brief, Written, WrittenCase, WrittenEvaluation, WrittenScenario
 from jurat_domain.refusals import Problem
 from jurat_domain.secrets import Secrets
-from jurat_domain.written import Brief, Written, WrittenCase, WrittenEvaluation, WrittenScenario
 from jurat_importer.prompts import prompt_for
 from jurat_llm.call import Halting, ModelError, TooLong
 from jurat_llm.models import Models

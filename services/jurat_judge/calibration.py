@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import aclosing
 
 from jurat_commands.once import Once
-from jurat_domain.calibration import Calibration, JudgedRow, LabelledRun, calibration_of
 from jurat_domain.experiment import Judge
+from jurat_domain.judging.calibration import Calibration, JudgedRow, LabelledRun, calibration_of
 from jurat_domain.plan import PROMPT_VERSION
 from jurat_domain.record import Record
 from jurat_domain.refusals import Unavailable

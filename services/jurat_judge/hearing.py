@@ -6,9 +6,9 @@ from functools import cached_property
 
 from jurat_domain.checks import Check
 from jurat_domain.evaluation import Evaluation
+from jurat_domain.judging.ruling import Answer, Classification, ScoredAnswer, rule, tally
 from jurat_domain.record import Record
 from jurat_domain.results import About, ErrorCause, EvaluationResult
-from jurat_domain.ruling import Answer, Classification, ScoredAnswer, rule, tally
 from jurat_domain.text import shorten
 from jurat_judge import layout, prompt
 from jurat_llm.structured import Asker

@@ -5,10 +5,10 @@ from jurat_bus.log import Log
 from jurat_commands.plans import plan_of
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.events import EvaluationJudged, RunCompleted
+from jurat_domain.judging.ruling import rule_again
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.redo import same_question
 from jurat_domain.results import EvaluationResult
-from jurat_domain.ruling import rule_again
 
 
 async def precedent(log: Log, plan: Plan, run: RunCompleted, evaluation: Evaluation) -> EvaluationResult | None:

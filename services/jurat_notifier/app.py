@@ -10,7 +10,7 @@ from jurat_bus.log import Log
 from jurat_bus.messages import follow_states
 from jurat_commands.webhooks import WebhookSettings
 from jurat_domain.events import WebhookSaved
-from jurat_domain.webhooks import Webhook, signing_secret
+from jurat_domain.exchange.webhooks import Webhook, signing_secret
 
 logger = structlog.get_logger()
 

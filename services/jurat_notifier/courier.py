@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
 from jurat_domain.events import DeliveryAttempted, ExecutionFinished, VerdictStood
-from jurat_domain.webhooks import Delivery, Webhook, WebhookType
+from jurat_domain.exchange.webhooks import Delivery, Webhook, WebhookType
 from jurat_notifier.endpoint import Endpoint
 
 

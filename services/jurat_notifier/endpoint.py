@@ -9,8 +9,8 @@ import aiohttp
 from standardwebhooks import Webhook as Signer
 
 from jurat_commands.webhooks import WebhookSettings
+from jurat_domain.exchange.webhooks import NOT_PUBLIC, is_public
 from jurat_domain.secrets import MissingSecret, Secrets
-from jurat_domain.webhooks import NOT_PUBLIC, is_public
 
 
 def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:

@@ -5,8 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+from jurat_domain.authoring.lint import lint, lint_scenario
 from jurat_domain.experiment import Experiment, Scenario
-from jurat_domain.lint import lint, lint_scenario
 
 QUESTIONS = Path(__file__).parents[1] / "rules" / "lint_questions.txt"
 

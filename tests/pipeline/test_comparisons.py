@@ -2,9 +2,9 @@ from asyncio import to_thread
 
 import pytest
 
-from jurat_domain.comparison import Comparison, compare
+from jurat_domain.comparing.comparison import Comparison, compare
+from jurat_domain.comparing.sheet import Sheet
 from jurat_domain.refusals import Conflict, NotFound
-from jurat_domain.sheet import Sheet
 from tests.support.model import echo
 from tests.support.projects import BOT, project
 

@@ -6,8 +6,8 @@ import pytest
 
 from jurat_client import AsyncClient
 from jurat_domain.experiment import Judge
+from jurat_domain.judging.review import ResultQuery
 from jurat_domain.refusals import Conflict, Forbidden, NotFound
-from jurat_domain.review import ResultQuery
 from jurat_formats.labelled import read_labelled
 from jurat_judge.calibration import calibrate
 from jurat_views.database import open_database

@@ -10,9 +10,9 @@ from jurat_bus import subjects
 from jurat_bus.log import now
 from jurat_client.webhooks import Webhooks
 from jurat_domain.events import AgentFigures, ExecutionDeleted, ExecutionFinished, VerdictStood
+from jurat_domain.exchange.webhooks import NOT_PUBLIC, check_target, is_public
 from jurat_domain.refusals import Forbidden, Refusal
 from jurat_domain.scoring import Counts
-from jurat_domain.webhooks import NOT_PUBLIC, check_target, is_public
 from jurat_verdict.standings import Standings
 from tests.support.cluster import ADMIN_KEY
 from tests.support.model import serving

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
+from jurat_domain.authoring.weights import gives_weight
 from jurat_domain.events import ExperimentSaved
 from jurat_domain.refusals import NotFound, Refusal, TooLarge, Unavailable
-from jurat_domain.weights import gives_weight
 from jurat_views.database import open_database
 from tests.support.model import refusal
 

@@ -3,15 +3,15 @@ from dataclasses import replace
 import pytest
 
 from jurat_cli.comparison_report import comparison_exit_code, print_comparison
-from jurat_domain.comparison import compare
+from jurat_domain.comparing.comparison import compare
+from jurat_domain.comparing.intervals import rate_interval
+from jurat_domain.comparing.outcomes import Outcomes
+from jurat_domain.comparing.sheet import Mark, Sheet
 from jurat_domain.execution import Execution, Score
-from jurat_domain.intervals import rate_interval
-from jurat_domain.outcomes import Outcomes
 from jurat_domain.plan import PinnedJudge, Plan, run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.refusals import Refusal
 from jurat_domain.scoring import Decision
-from jurat_domain.sheet import Mark, Sheet
 from jurat_domain.versions import Sources
 from tests.rules.test_scoring import NOW, launch_of
 from tests.support.simulation import SUITES, called_regressed, coverage

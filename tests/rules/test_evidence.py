@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.evidence import locate
+from jurat_domain.judging.evidence import locate
+from jurat_domain.judging.ruling import Answer, ScoredAnswer, rule
 from jurat_domain.record import Said, ToolCall, ToolResult, quotable
-from jurat_domain.ruling import Answer, ScoredAnswer, rule
 from jurat_judge.layout import lay_out, order_of_calls
 from jurat_judge.prompt import judging
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from jurat_domain.intervals import Tally, paired_difference, rate_interval
+from jurat_domain.comparing.intervals import Tally, paired_difference, rate_interval
 
 SUITES = {
     "steady": lambda _: 0.95,

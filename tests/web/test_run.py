@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from playwright.async_api import expect
 
 from jurat_api.web.excerpts import Room, Shown, excerpt, pieces, quote_name
-from jurat_domain.evidence import cite
+from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Said, ToolCall, ToolResult
 from jurat_formats.saved_results import dump_results
 from tests.support.model import verdict

@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.agents.coding import Coder
-from jurat_domain.mcp import server_files
+from jurat_domain.agents.mcp import server_files
 from jurat_domain.program import Command, paths_in
 
 

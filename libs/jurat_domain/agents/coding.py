@@ -3,8 +3,8 @@ from typing import Literal, Self
 from pydantic import Field
 
 from jurat_domain.agents.base import AgentBase
+from jurat_domain.agents.mcp import McpServers, server_files
 from jurat_domain.base import Name
-from jurat_domain.mcp import McpServers, server_files
 from jurat_domain.program import Argument, Command, Program, paths_in
 
 

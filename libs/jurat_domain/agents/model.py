@@ -4,8 +4,8 @@ from pydantic import Field, field_validator
 
 from jurat_domain.agents.base import AgentBase
 from jurat_domain.agents.canned import CannedTool
+from jurat_domain.agents.mcp import McpServers, server_files
 from jurat_domain.base import JsonObject, ModelName, Text, require_unique
-from jurat_domain.mcp import McpServers, server_files
 
 # Endpoints and keys are the operator's settings, so a definition may only tune the sampling.
 PARAMETERS = (

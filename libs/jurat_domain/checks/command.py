@@ -5,7 +5,7 @@ import re
 from pydantic import Field
 
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, search
-from jurat_domain.evidence import cite
+from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Record, Step, ToolCall, ToolResult, results_by_call
 
 _COMMAND_KEYS = ("command", "cmd", "commands", "script", "keystrokes")

@@ -4,7 +4,7 @@ import re
 
 from jurat_domain.base import Text
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, search
-from jurat_domain.evidence import cite
+from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Record, final_message
 from jurat_domain.text import shorten
 

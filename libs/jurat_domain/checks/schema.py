@@ -9,7 +9,7 @@ from pydantic import JsonValue, field_validator
 
 from jurat_domain.base import JsonObject
 from jurat_domain.checks.base import CheckBase, Finding, search
-from jurat_domain.evidence import cite
+from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Record, final_message
 from jurat_domain.text import parse_json, shorten
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from jurat_domain.arguments import includes
 from jurat_domain.base import JsonObject, Name
 from jurat_domain.checks.base import CheckBase, Finding
-from jurat_domain.evidence import MAX_QUOTES, cite
+from jurat_domain.judging.evidence import MAX_QUOTES, cite
 from jurat_domain.record import Record, ToolCall, ToolResult, results_by_call
 from jurat_domain.results import Evidence
 

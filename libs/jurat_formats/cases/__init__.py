@@ -3,9 +3,9 @@
 import json
 import re
 
+from jurat_domain.authoring.tables import Cases
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.refusals import Refusal, TooLarge
-from jurat_domain.tables import Cases
 from jurat_formats.cases import delimited, structured, xlsx
 from jurat_formats.cases.drafts import Drafts
 

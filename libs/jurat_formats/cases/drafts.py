@@ -6,12 +6,12 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from jurat_domain.authoring.ids import slug, unique
+from jurat_domain.authoring.tables import Cases
 from jurat_domain.base import ID
 from jurat_domain.experiment import Scenario
-from jurat_domain.ids import slug, unique
 from jurat_domain.limits import MAX_BYTES, MAX_SCENARIOS, MAX_TEXT
 from jurat_domain.refusals import Refusal, TooLarge
-from jurat_domain.tables import Cases
 from jurat_domain.text import first_few, shorten
 from jurat_formats.cases.values import Fields, text_of
 from jurat_formats.places import blaming_place

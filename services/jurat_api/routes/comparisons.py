@@ -8,9 +8,9 @@ from jurat_api.router import keyed_router
 from jurat_api.routes.executions import get_execution
 from jurat_commands.deletions import require_ended
 from jurat_commands.once import Once
-from jurat_domain.comparison import Comparison, compare
+from jurat_domain.comparing.comparison import Comparison, compare
+from jurat_domain.comparing.outcomes import Outcomes
 from jurat_domain.execution import Execution
-from jurat_domain.outcomes import Outcomes
 from jurat_domain.pages import ExecutionId
 from jurat_domain.refusals import Unavailable
 from jurat_domain.versions import Selector

@@ -1,7 +1,7 @@
 from jurat_api.backend import Caller, Jurat
 from jurat_api.router import keyed_router
 from jurat_commands import drafts
-from jurat_domain.drafts import DocumentRequest, Drafted, GenerateRequest
+from jurat_domain.authoring.drafts import DocumentRequest, Drafted, GenerateRequest
 
 router = keyed_router("drafts")
 

@@ -10,7 +10,7 @@ from fastapi.security.utils import get_authorization_scheme_param
 from jurat_api.backend import Backend, Caller, Jurat, reaching_log
 from jurat_api.router import keyed_router
 from jurat_bus import feed
-from jurat_domain.feed import CURSOR, FOR_ADMINS, KINDS, FeedPage, FeedQuery
+from jurat_domain.exchange.feed import CURSOR, FOR_ADMINS, KINDS, FeedPage, FeedQuery
 from jurat_domain.refusals import Refusal
 
 router = keyed_router("feed")

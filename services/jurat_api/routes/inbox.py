@@ -7,9 +7,9 @@ from jurat_api.router import keyed_router
 from jurat_commands import external, imports, launches
 from jurat_commands.inbox import Sender
 from jurat_domain.base import Id
+from jurat_domain.exchange.imports import ImportRequest, Upload
+from jurat_domain.exchange.inbox import OfferedRun, Receipt, Rejection
 from jurat_domain.execution import Execution
-from jurat_domain.imports import ImportRequest, Upload
-from jurat_domain.inbox import OfferedRun, Receipt, Rejection
 from jurat_domain.pages import Page, PageQuery
 
 router = keyed_router("inbox")

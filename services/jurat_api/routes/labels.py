@@ -9,11 +9,18 @@ from jurat_bus.log import Log
 from jurat_commands.labels import label_result
 from jurat_commands.plans import plan_of
 from jurat_domain.base import Id
-from jurat_domain.calibration import LabelledRun
 from jurat_domain.events import RunEnded
-from jurat_domain.feed import PAGE_BYTES
+from jurat_domain.exchange.feed import PAGE_BYTES
+from jurat_domain.judging.calibration import LabelledRun
+from jurat_domain.judging.review import (
+    Agreement,
+    FailingEvaluation,
+    LabelRequest,
+    ResultQuery,
+    RunResult,
+    calibration_row,
+)
 from jurat_domain.pages import Page, PageQuery, RunId
-from jurat_domain.review import Agreement, FailingEvaluation, LabelRequest, ResultQuery, RunResult, calibration_row
 from jurat_domain.run import PlacedResult
 from jurat_views import review
 

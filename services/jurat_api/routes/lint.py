@@ -1,8 +1,8 @@
 import asyncio
 
 from jurat_api.router import keyed_router
+from jurat_domain.authoring.lint import Hint, lint
 from jurat_domain.experiment import Experiment
-from jurat_domain.lint import Hint, lint
 from jurat_domain.pages import Page
 
 router = keyed_router("lint")

@@ -8,12 +8,12 @@ from fastapi.responses import StreamingResponse
 from jurat_api.backend import Caller, Jurat
 from jurat_api.router import keyed_router
 from jurat_commands import tables
+from jurat_domain.authoring.drafts import Drafted
+from jurat_domain.authoring.tables import TableOptions
 from jurat_domain.base import Id
-from jurat_domain.drafts import Drafted
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.pages import ExecutionId, RunQuery
-from jurat_domain.tables import TableOptions
 from jurat_domain.versions import Selector
 from jurat_formats.results_csv import HEADER, csv_rows
 

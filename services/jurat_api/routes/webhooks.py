@@ -5,8 +5,8 @@ from fastapi import Path, Query
 from jurat_api.backend import Caller, Jurat
 from jurat_api.router import keyed_router
 from jurat_commands import webhooks
+from jurat_domain.exchange.webhooks import Delivery, NewWebhook, Webhook, WebhookRequest
 from jurat_domain.pages import Page, PageQuery
-from jurat_domain.webhooks import Delivery, NewWebhook, Webhook, WebhookRequest
 
 router = keyed_router("webhooks")
 

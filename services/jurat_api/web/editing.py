@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from jurat_api.web.filled import names_in
 from jurat_api.web.merging import Fields, as_sent, row, rows
+from jurat_domain.authoring.ids import Ids, slug
 from jurat_domain.checks import CHECKS
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
-from jurat_domain.ids import Ids, slug
 from jurat_domain.refusals import Refusal, refusing_invalid
 from jurat_domain.text import parse_json
 

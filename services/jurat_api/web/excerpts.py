@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from jurat_domain.evidence import MAX_QUOTE
+from jurat_domain.judging.evidence import MAX_QUOTE
 from jurat_domain.record import Record, Step, quotable, results_by_call
 from jurat_domain.results import Evidence
 

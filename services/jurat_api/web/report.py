@@ -8,7 +8,7 @@ from importlib.resources import files
 from jurat_api.web.excerpts import Room
 from jurat_api.web.rendering import bundle, render
 from jurat_api.web.run_view import RunView
-from jurat_domain.comparison import Comparison
+from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.execution import Execution
 
 RUNS = 20

@@ -8,7 +8,7 @@ from jurat_cli.options import NO_VERDICT, Json, Patience, command
 from jurat_cli.output import print_one
 
 if TYPE_CHECKING:
-    from jurat_domain.calibration import Calibration
+    from jurat_domain.judging.calibration import Calibration
 
 SELF_TEST = Path(__file__).parents[1] / "self_test.jsonl"
 

@@ -14,7 +14,7 @@ async def lint(
     as_json: Json = False,
 ) -> int:
     """Flag questions that a judge will answer badly, and suggest repairs. Needs no server and no model."""
-    from jurat_domain.lint import ExperimentHint, lint
+    from jurat_domain.authoring.lint import ExperimentHint, lint
     from jurat_formats.project_file import read_project
 
     hints = [ExperimentHint(experiment=e.id, **vars(hint)) for e in read_project(file).experiments for hint in lint(e)]

@@ -61,7 +61,7 @@ async def import_(
 
     from jurat_cli.transcript_files import TranscriptFiles
     from jurat_cli.watching import report, watch_or_cancel
-    from jurat_domain.imports import ImportRequest
+    from jurat_domain.exchange.imports import ImportRequest
 
     transcripts = TranscriptFiles(files)
     request = ImportRequest(

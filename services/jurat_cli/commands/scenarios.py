@@ -11,7 +11,7 @@ from jurat_cli.output import print_one, tell
 
 if TYPE_CHECKING:
     from jurat_client import AsyncClient
-    from jurat_domain.drafts import Drafted
+    from jurat_domain.authoring.drafts import Drafted
 
 Experiment = Annotated[str, Option(help="Add to this one. It is made if there is none.")]
 Out = Annotated[Path | None, Option(help="Save nothing, and write a new project file here.")]
@@ -29,8 +29,8 @@ async def import_(
 ) -> None:
     """Add scenarios to an experiment from a table or a document."""
     from jurat_cli.result_files import require_new
+    from jurat_domain.authoring.tables import with_agent
     from jurat_domain.refusals import Refusal
-    from jurat_domain.tables import with_agent
 
     content = _read(file)
     if scenario and isinstance(content, bytes):
@@ -108,8 +108,8 @@ async def _revision(client: "AsyncClient", experiment: str) -> int | None:
 def _conclude(drafted: "Drafted", changed: set[str], out: Path | None, made_from: int | None) -> None:
     """Write the file, if one is wanted, and tell the notes, the hints on the changed scenarios, and the cost."""
     from jurat_cli.result_files import write
+    from jurat_domain.authoring.save_hints import first_hints
     from jurat_domain.project import ProjectExperiment
-    from jurat_domain.save_hints import first_hints
     from jurat_formats.numbers import tokens_and_cost
     from jurat_formats.project_writer import project_text
 

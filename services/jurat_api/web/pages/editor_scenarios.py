@@ -10,10 +10,10 @@ from jurat_api.web.editing import NEW_ROW, scenario_fields, scenario_from
 from jurat_api.web.merging import Clash, Form, rows
 from jurat_api.web.pages.editor import edit, editor_key, existing
 from jurat_api.web.visit import Visit, Visitor, page_router, see
+from jurat_domain.authoring.drafting import scenario_of
+from jurat_domain.authoring.lint import lint_scenario
 from jurat_domain.base import Id
-from jurat_domain.drafting import scenario_of
 from jurat_domain.experiment import Experiment, Scenario
-from jurat_domain.lint import lint_scenario
 from jurat_domain.refusals import Conflict, Refusal
 
 router = page_router()

@@ -15,10 +15,10 @@ from jurat_api.web.visit import Visit, Visitor, page_router, see
 from jurat_commands import launches
 from jurat_domain.base import Id
 from jurat_domain.experiment import Scenario
+from jurat_domain.judging.review import ResultQuery
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.pages import ExecutionQuery, PageQuery
 from jurat_domain.refusals import Refusal
-from jurat_domain.review import ResultQuery
 from jurat_domain.staleness import VerdictQuery
 from jurat_domain.standing import full_selector
 from jurat_domain.versions import Selector

@@ -14,12 +14,12 @@ from jurat_api.web.merging import Fields, Form
 from jurat_api.web.pages.editor import editor_key, require_free
 from jurat_api.web.visit import Visit, Visitor, page_router
 from jurat_commands import drafts, tables
+from jurat_domain.authoring.drafting import scenario_of
+from jurat_domain.authoring.drafts import MAX_COUNT, MAX_DOCUMENT, DocumentRequest, Drafted, GenerateRequest
+from jurat_domain.authoring.tables import TableOptions
 from jurat_domain.base import Id
-from jurat_domain.drafting import scenario_of
-from jurat_domain.drafts import MAX_COUNT, MAX_DOCUMENT, DocumentRequest, Drafted, GenerateRequest
 from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal, refusing_invalid
-from jurat_domain.tables import TableOptions
 from jurat_formats.cases import format_of
 from jurat_formats.documents import decode
 

@@ -12,11 +12,11 @@ from jurat_api.web.visit import Visit, page_router, see
 from jurat_commands.labels import label_result
 from jurat_commands.plans import plan_of
 from jurat_domain.base import Id
+from jurat_domain.judging.review import LabelRequest
 from jurat_domain.pages import RunId
 from jurat_domain.plan import split_run_id
 from jurat_domain.record import quotable
 from jurat_domain.refusals import NotFound
-from jurat_domain.review import LabelRequest
 from jurat_domain.run import Run
 
 router = page_router()

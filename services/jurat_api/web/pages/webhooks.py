@@ -6,9 +6,9 @@ from jurat_api.backend import Jurat
 from jurat_api.routes import webhooks as api
 from jurat_api.web.filled import filled
 from jurat_api.web.visit import Visit, page_router, see
+from jurat_domain.exchange.webhooks import WebhookRequest, WebhookType
 from jurat_domain.pages import PageQuery
 from jurat_domain.refusals import Refusal
-from jurat_domain.webhooks import WebhookRequest, WebhookType
 
 router = page_router()
 

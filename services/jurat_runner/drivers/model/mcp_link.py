@@ -11,8 +11,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
+from jurat_domain.agents.mcp import McpServer
 from jurat_domain.limits import MAX_BYTES
-from jurat_domain.mcp import McpServer
 from jurat_domain.text import without_lone_surrogates
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.endpoints import CONNECT_SECONDS, headers_of

@@ -11,7 +11,7 @@ import httpx2
 from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from jurat_domain.mcp import McpServer
+from jurat_domain.agents.mcp import McpServer
 from jurat_domain.record import ToolResult
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.model.mcp_link import Link

@@ -9,9 +9,9 @@ from typing import TypeVar
 from pydantic import Field
 
 from jurat_domain.base import Model
-from jurat_domain.intervals import Tally
+from jurat_domain.comparing.intervals import Tally
+from jurat_domain.comparing.sheet import Mark, Sheet
 from jurat_domain.plan import run_id
-from jurat_domain.sheet import Mark, Sheet
 
 T = TypeVar("T")
 

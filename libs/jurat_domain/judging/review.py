@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.base import Id, Model
-from jurat_domain.calibration import LabelledRun
+from jurat_domain.judging.calibration import LabelledRun
 from jurat_domain.pages import PageQuery
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.record import Record

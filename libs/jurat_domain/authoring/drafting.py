@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from jurat_domain.drafts import DocumentRequest, Drafted, GenerateRequest
+from jurat_domain.authoring.drafts import DocumentRequest, Drafted, GenerateRequest
+from jurat_domain.authoring.ids import Ids, slug
+from jurat_domain.authoring.weights import gives_weight
+from jurat_domain.authoring.written import Written, WrittenCase, WrittenEvaluation, WrittenScenario
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
-from jurat_domain.ids import Ids, slug
 from jurat_domain.refusals import NotFound, Refusal, suggestion
-from jurat_domain.weights import gives_weight
-from jurat_domain.written import Written, WrittenCase, WrittenEvaluation, WrittenScenario
 
 
 def scenario_of(experiment: Experiment | None, experiment_id: str, scenario_id: str) -> Scenario:

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
+from jurat_domain.authoring.drafts import Drafted
+from jurat_domain.authoring.ids import Ids
 from jurat_domain.base import Id, Model, ModelName, Name, Text
-from jurat_domain.drafts import Drafted
 from jurat_domain.experiment import Experiment, Judge, Scenario
-from jurat_domain.ids import Ids
 from jurat_domain.text import first_few
 from jurat_domain.versions import Selector
 

@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from jurat_domain.agent_changes import AgentChanges
+from jurat_domain.agents.changes import AgentChanges
 from jurat_domain.base import Model
-from jurat_domain.flips import Column, Flip, flips
-from jurat_domain.intervals import Interval, Tally, paired_difference
-from jurat_domain.pairing import label, pair_agents, pair_within
+from jurat_domain.comparing.flips import Column, Flip, flips
+from jurat_domain.comparing.intervals import Interval, Tally, paired_difference
+from jurat_domain.comparing.pairing import label, pair_agents, pair_within
+from jurat_domain.comparing.sheet import Sheet
 from jurat_domain.plan import PinnedJudge
-from jurat_domain.sheet import Sheet
 
 MAX_UNJUDGED = 0.1
 """The share of either side's slots beyond which only a regression can still be told."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from jurat_domain.comparing.outcomes import Outcomes
 from jurat_domain.execution import Execution
-from jurat_domain.outcomes import Outcomes
 from jurat_domain.plan import PinnedAgent, PinnedJudge
 from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
 

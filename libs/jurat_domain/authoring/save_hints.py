@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from jurat_domain.authoring.lint import lint_scenario
 from jurat_domain.experiment import Scenario
-from jurat_domain.lint import lint_scenario
 
 MAX_HINTS = 10
 MAX_READ = 1000

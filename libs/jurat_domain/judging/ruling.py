@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, ConfigDict
 
 from jurat_domain.base import Model, Percent
 from jurat_domain.evaluation import Confidence, Evaluation
-from jurat_domain.evidence import carries_yes, locate
+from jurat_domain.judging.evidence import carries_yes, locate
 from jurat_domain.record import Record
 from jurat_domain.results import About, EvaluationResult, FailureCause, Vote
 from jurat_domain.text import shorten

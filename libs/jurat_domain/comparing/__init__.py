@@ -1,0 +1,1 @@
+"""Whether one execution went better than another."""

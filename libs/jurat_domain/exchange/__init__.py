@@ -1,0 +1,1 @@
+"""What passes between Jurat and other systems."""
