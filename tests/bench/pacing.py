@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import ExitStack
+from statistics import median
 
 from jurat_client import Client
 from tests.bench.measure import fresh_jurat, timed
@@ -21,23 +22,24 @@ def seconds_of(client, **launch):
 
 def rate_limit(count=400):
     with provider(delay=0.05, per_second=50) as env, fresh_jurat(**env) as jurat, jurat.up():
-        seconds, _, _ = timed(jurat, "run", jurat.write(project(cases(count), concurrency=64)))
+        seconds = timed(jurat, "run", jurat.write(project(cases(count), concurrency=64)))
     # The bucket is full at the start, and those 50 calls say nothing about the rate.
     print(f"limit of 50 calls a second: {(2 * count - 50) / seconds:.1f} a second, no run lost", flush=True)
 
 
 def beside_a_large_one(delay):
     with provider(delay=delay) as env, fresh_jurat(**env) as jurat, jurat.up() as stack:
-        jurat.json("apply", jurat.write(project(cases(5), concurrency=64)))
+        jurat.json("apply", file := jurat.write(project(cases(5), concurrency=64)))
         client = Client(stack["JURAT_URL"], stack["JURAT_API_KEY"])
-        alone = sorted(seconds_of(client) for _ in range(5))[2]
-        client.launch("exp", repetitions=4000)
+        ways = {"the API": lambda: seconds_of(client), "jurat run": lambda: timed(jurat, "run", file)}
+        alone = {name: median(way() for _ in range(5)) for name, way in ways.items()}
+        large = client.launch("exp", repetitions=4000)
         time.sleep(1)
-        beside = sorted(seconds_of(client) for _ in range(5))[2]
-    print(
-        f"5 slots at {delay} s a call: {alone:.2f} s alone, {beside:.2f} s beside 20,000, {beside / alone:.2f} times",
-        flush=True,
-    )
+        for name, way in ways.items():
+            beside = median(way() for _ in range(5))
+            figures = f"{alone[name]:.2f} s alone, {beside:.2f} s beside 20,000, {beside / alone[name]:.2f} times"
+            print(f"5 slots by {name} at {delay} s a call: {figures}", flush=True)
+        assert client.execution(large.id).status == "running"
 
 
 def replicas():

@@ -6,11 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 from tests.bench.measure import fresh_jurat, timed, yaml_file
 from tests.bench.provider import provider, tally
-from tests.support.projects import project
+from tests.support.projects import BOT, project
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "jurat-bench"
 PYTHON_PEERS = {
@@ -73,37 +76,38 @@ def peer_seconds(name, env, cases, questions):
         return time.monotonic() - began
 
 
-def jurat_file(jurat, cases, questions, judge):
+def jurat_seconds(env, cases, questions, prefix="openai", judge="judge", stack="first start"):
     asked = [
         {"id": f"q{n}", "about": "message", "judging_instructions": f"Is point {n} met?"} for n in range(questions)
     ]
     scenarios = [{"id": f"c{n}", "prompt": f"Question {n}", "evaluations": asked} for n in range(cases)]
-    return yaml_file(jurat, project(scenarios, concurrency=64, judge={"model": judge}))
+    file = project(scenarios, BOT | {"model": f"{prefix}/agent"}, concurrency=64, judge={"model": f"{prefix}/{judge}"})
+    with fresh_jurat(**env) as jurat, jurat.up() if stack == "running" else nullcontext():
+        return timed(jurat, "run", yaml_file(jurat, file))
 
 
-def report(name, seconds, env, cases, questions):
-    used = tally(env)
-    assert used["calls"] == cases * (1 + questions), f"{name} made {used['calls']} calls"
-    billed = f", {used['billed'] / cases:,.0f} judge characters billed a case" if "billed" in used else ""
-    print(f"  {name}: {seconds:.2f} s, {cases / seconds:.0f} cases a second{billed}", flush=True)
-
-
-def contest(cases, questions, judge="openai/judge", peers=PEERS, **model):
+def contest(cases, questions, jurats, **model):
+    """They take turns for three rounds, as the machine's speed drifts. One that takes over 30 s runs once."""
     print(f"{cases:,} cases of {questions} questions, model {model or 'instant'}", flush=True)
+    entrants = {f"jurat, {name}": partial(jurat_seconds, **options) for name, options in jurats.items()}
+    entrants |= {name: partial(peer_seconds, name) for name in PEERS}
+    seconds, billed = {name: [] for name in entrants}, {}
     with provider(**model) as env:
-        with fresh_jurat(**env) as jurat:
-            file = jurat_file(jurat, cases, questions, judge)
-            for start in ("first start", "later start")[: 2 if cases == 1 else 1]:
-                report(f"jurat, {start} of its stack", timed(jurat, "run", file)[0], env, cases, questions)
-            if cases < 1000:
-                with jurat.up():
-                    report("jurat, running stack", timed(jurat, "run", file)[0], env, cases, questions)
-        for name in peers:
-            report(name, peer_seconds(name, env, cases, questions), env, cases, questions)
+        for name in [*entrants] * 3:
+            if name.startswith("jurat") or min(seconds[name], default=0) < 30:
+                seconds[name].append(entrants[name](env, cases, questions))
+                used = tally(env)
+                assert used["calls"] == cases * (1 + questions), f"{name} made {used['calls']} calls"
+                billed[name] = used.get("billed", 0) / cases
+    for name, each in seconds.items():
+        bill = f", {billed[name]:,.0f} judge characters billed a case" if billed[name] else ""
+        spread = f"{min(each):.2f} to {max(each):.2f}"
+        print(f"  {name}: {median(each):.2f} s ({spread}), {cases / median(each):.0f} cases a second{bill}", flush=True)
 
 
 def main():
     install()
-    contest(1, 1)
-    contest(300, 5, "openai/claude-judge", delay=0.2, answer=8000, in_flight=64)
-    contest(5000, 1)
+    running, claude = {"stack": "running"}, {"judge": "claude-judge"}
+    contest(1, 1, {"running stack": running, "first start": {}})
+    contest(300, 5, {"running stack": running | claude, "first start": claude}, delay=0.2, answer=8000, in_flight=64)
+    contest(5000, 1, {"first start": {}, "first start, through LiteLLM": {"prefix": "hosted_vllm"}})

@@ -75,7 +75,8 @@ def provider(**options):
     """Gives the settings that reach it."""
     command = [sys.executable, "-m", __name__, json.dumps(options)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield json.loads(process.stdout.readline())
+        env = json.loads(process.stdout.readline())
+        yield env | {"HOSTED_VLLM_API_BASE": env["OPENAI_BASE_URL"]}
 
 
 def tally(env):
