@@ -50,7 +50,7 @@ class Halting(ModelError):
 class Refused(Exception):
     """What a transport raises when it gets no completion. A status of 0 stands for no answer at all."""
 
-    def __init__(self, status: int, message: str, retry_after: str | None = None) -> None:
+    def __init__(self, status: int, message: str, retry_after: str = "") -> None:
         super().__init__(f"HTTP {status}: {message}" if status else message)
         self.status = status
         self.retry_after = retry_after

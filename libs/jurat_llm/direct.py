@@ -47,7 +47,7 @@ class Direct:
             raise Refused(0, f"{type(error).__name__}: {error}") from None
         if response.status != 200:
             text = shorten(content.decode(errors="replace"), 1000)
-            raise Refused(response.status, text, response.headers.get("Retry-After"))
+            raise Refused(response.status, text, response.headers.get("Retry-After", ""))
         with suppress(ValueError):
             return parse_json(content)
         return None

@@ -18,7 +18,7 @@ from jurat_domain.waiting import Wait
 from jurat_llm import direct
 from jurat_llm.call import Call, Halting, ModelError, Refused, Reply, TooLong
 from jurat_llm.completion import read_completion
-from jurat_llm.gate import Gate
+from jurat_llm.gate import Gate, seconds_in
 from jurat_llm.lite import Lite
 from jurat_llm.prices import Price, listed_price
 from jurat_telemetry import metrics, traces
@@ -82,15 +82,15 @@ class Models:
 
     async def _complete(self, call: Call, patience: float, lose: Callable[[float], None]) -> Reply:
         gate, began, lone_failures = self._gates[call.model], monotonic(), 0
-        failed_at = float("inf")
-        while await gate.enter(began, patience, lose):
+        failed_at, again_at = float("inf"), began
+        while await gate.enter(began, patience, lose, again_at):
             sent_at = monotonic()
             try:
                 reply = await self._ask(call, gate)
             except Refused as refusal:
                 trouble = self._secrets.mask(str(refusal))
                 self._raise_if_final(call.model, refusal.status, trouble)
-                gate.refused(sent_at, refusal.status == 429, trouble, _seconds(refusal.retry_after))
+                again_at = gate.refused(sent_at, refusal.status == 429, trouble, seconds_in(refusal.retry_after))
                 lose(monotonic() - sent_at)
                 if refusal.status == 500 and gate.answered_at < failed_at < sent_at:
                     await self._probe(call, gate, lose)
@@ -157,7 +157,3 @@ class Models:
 
     def _names(self, model: str) -> str:
         return self._transport(model).settings(model)
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    return float(retry_after) if retry_after and re.fullmatch(r"\d+(\.\d+)?", retry_after) else None

@@ -1,19 +1,16 @@
 """Calling an agent's server: what it means by a status, and waiting for one that is busy or down."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from time import monotonic, time
+from time import monotonic
 
 import aiohttp
 from pydantic import JsonValue
 
 from jurat_domain.base import digest
-from jurat_domain.limits import MAX_SECONDS
-from jurat_llm.gate import Gate
+from jurat_llm.gate import Gate, seconds_in
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.streams import bounded
 
@@ -26,7 +23,7 @@ _MAX_LONE_FAILURES = 3
 class _Unavailable(Exception):
     def __init__(self, trouble: str, status: int = 0, retry_after: str = "") -> None:
         super().__init__(trouble)
-        self.status, self.seconds = status, _seconds(retry_after)
+        self.status, self.seconds = status, seconds_in(retry_after)
 
 
 class _Pool:
@@ -125,15 +122,15 @@ async def _patiently(
     attempt: Attempt, place: str, gate: Gate, send: Callable[[], Awaitable[aiohttp.ClientResponse]]
 ) -> aiohttp.ClientResponse:
     """Outlast rate limits and outages, off the agent's clock."""
-    began, failed_at, lone_failures = monotonic(), float("inf"), 0
-    while await gate.enter(began, attempt.patience, attempt.lose):
+    began, failed_at, again_at, lone_failures = monotonic(), float("inf"), 0.0, 0
+    while await gate.enter(began, attempt.patience, attempt.lose, again_at):
         sent_at = monotonic()
         try:
             reply = await send()
         except _Unavailable as busy:
             attempt.lose(monotonic() - sent_at)
             # The gate outlives the execution, which must not shut out the next one for longer than it waited itself.
-            gate.refused(sent_at, busy.status == 429, str(busy), min(busy.seconds, attempt.patience + 1))
+            again_at = gate.refused(sent_at, busy.status == 429, str(busy), min(busy.seconds, attempt.patience + 1))
             lone_failures += busy.status != 429 and gate.answered_at > failed_at
             if lone_failures >= _MAX_LONE_FAILURES:
                 raise Ended("error", f"{place} keeps failing on this request: {busy}", final=True) from None
@@ -145,11 +142,3 @@ async def _patiently(
             gate.answered()
             return reply
     raise Ended("error", f"{place} has not answered for {attempt.patience:g} seconds: {gate.trouble}", halts=True)
-
-
-def _seconds(retry_after: str) -> float:
-    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
-        return min(float(retry_after), MAX_SECONDS)
-    with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(retry_after).timestamp() - time()
-    return 0

@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from statistics import median
 
@@ -10,6 +11,7 @@ from tests.bench.measure import fresh_jurat, timed
 from tests.bench.provider import provider
 from tests.support import servers
 from tests.support.cluster import ADMIN_KEY
+from tests.support.limiters import LIMITERS
 from tests.support.projects import cases, project
 from tests.support.waiting import free_port
 
@@ -20,11 +22,11 @@ def seconds_of(client, **launch):
     return time.monotonic() - began
 
 
-def rate_limit(count=400):
-    with provider(delay=0.05, per_second=50) as env, fresh_jurat(**env) as jurat, jurat.up():
+def rate_limit(limiter, count=1000):
+    with provider(delay=0.05, limiter=limiter) as env, fresh_jurat(**env) as jurat, jurat.up():
         seconds = timed(jurat, "run", jurat.write(project(cases(count), concurrency=64)))
-    # The bucket is full at the start, and those 50 calls say nothing about the rate.
-    print(f"limit of 50 calls a second: {(2 * count - 50) / seconds:.1f} a second, no run lost", flush=True)
+    # Up to 50 calls pass at once at the start, and say nothing about the rate.
+    return f"50 calls a second by {limiter}: {(2 * count - 50) / seconds:.1f} a second, no run lost"
 
 
 def beside_a_large_one(delay):
@@ -68,7 +70,8 @@ def replicas():
 
 
 def main():
-    rate_limit()
+    with ThreadPoolExecutor() as pool:
+        print(*pool.map(rate_limit, LIMITERS), sep="\n", flush=True)
     beside_a_large_one(0.2)
     beside_a_large_one(0)
     replicas()

@@ -12,6 +12,7 @@ from itertools import count
 import httpx
 from aiohttp import web
 
+from tests.support.limiters import LIMITERS
 from tests.support.model import ScriptedModel, completion, refusal, verdict
 
 GRADES = {
@@ -22,11 +23,11 @@ GRADES = {
 
 
 class Provider(ScriptedModel):
-    def __init__(self, delay=0, answer=20, in_flight=100_000, per_second=None):
+    def __init__(self, delay=0, answer=20, in_flight=100_000, limiter=None):
         super().__init__(remember=False)
         self.agent = self.judge = self._reply
-        self._delay, self._turns, self._per_second = delay, asyncio.Semaphore(in_flight), per_second
-        self._text, self._allowance, self._refilled = ("An answer. " * answer)[:answer], 0, time.monotonic()
+        self._delay, self._turns, self._admit = delay, asyncio.Semaphore(in_flight), limiter and LIMITERS[limiter]()
+        self._text = ("An answer. " * answer)[:answer]
         self._cached, self.tally, self._serial = set(), Counter(), count()
         self.app.router.add_get("/tally", self._tell)
 
@@ -35,7 +36,7 @@ class Provider(ScriptedModel):
         return web.json_response(tally)
 
     async def _reply(self, request):
-        if self._per_second and not self._admit():
+        if self._admit and not self._admit(time.monotonic()):
             return refusal(429, "Slow down.", **{"Retry-After": "1"})
         self.tally["calls"] += 1
         if self._delay:
@@ -50,14 +51,6 @@ class Provider(ScriptedModel):
             call = {"name": "final_result", "arguments": json.dumps(GRADES["promptfoo"])}
             return completion(None, "tool_calls", tool_calls=[{"id": "1", "type": "function", "function": call}])
         return GRADES.get(name) or verdict("yes", ["An answer."])
-
-    def _admit(self):
-        """A token bucket that holds one second's worth."""
-        now = time.monotonic()
-        self._allowance = min(self._per_second, self._allowance + (now - self._refilled) * self._per_second)
-        self._refilled, admitted = now, self._allowance >= 1
-        self._allowance -= admitted
-        return admitted
 
     def _bill(self, request):
         """In characters. A marked prefix costs 1.25 until a call with it has been answered, and then 0.1."""

@@ -1,0 +1,69 @@
+"""The gate against simulated providers, on a clock that jumps over every wait."""
+
+import asyncio
+import random
+import selectors
+
+import pytest
+
+from jurat_llm.gate import Gate
+from tests.support.limiters import LIMIT, LIMITERS
+
+
+class Clock(selectors.DefaultSelector):
+    now = 1000.0
+
+    def select(self, timeout=None):
+        self.now += timeout or 0
+        return []
+
+
+@pytest.fixture
+def simulate(monkeypatch):
+    """Gives the times of the calls that passed, and of those that were refused."""
+
+    def run(admit, calls, callers, seconds=0.2, retry_after=1):
+        clock, gate, left, passed, refused = Clock(), Gate(), iter(range(calls)), [], []
+        monkeypatch.setattr("jurat_llm.gate.monotonic", lambda: clock.now)
+        monkeypatch.setattr("jurat_llm.gate.random", random.Random(1))
+
+        async def call():
+            began = again_at = clock.now
+            while await gate.enter(began, 600, lambda _: None, again_at):
+                (passed if (admitted := admit(sent_at := clock.now)) else refused).append(sent_at - 1000)
+                await asyncio.sleep(seconds if admitted else 0.002)
+                if admitted:
+                    gate.answered()
+                    return
+                again_at = gate.refused(sent_at, True, "Slow down.", retry_after)
+
+        async def caller():
+            for _ in left:
+                await call()
+
+        async def everyone():
+            await asyncio.gather(*(caller() for _ in range(callers)))
+
+        with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(clock)) as runner:
+            runner.get_loop().time = lambda: clock.now
+            runner.run(everyone())
+        assert len(passed) == calls
+        return passed, refused
+
+    return run
+
+
+@pytest.mark.parametrize("limiter", LIMITERS)
+@pytest.mark.parametrize(("callers", "share"), [(16, 0.85), (64, 0.9)])
+def test_most_of_a_rate_limit_is_used_and_few_calls_meet_it(simulate, limiter, callers, share):
+    passed, refused = simulate(LIMITERS[limiter](), 2000, callers)
+    assert len(passed) / passed[-1] > share * LIMIT
+    assert len(refused) < 0.15 * len(passed)
+
+
+@pytest.mark.parametrize("retry_after", [0, 1, 20])
+def test_a_provider_that_refuses_all_gets_only_probes_and_the_full_rate_again_afterwards(simulate, retry_after):
+    passed, refused = simulate(lambda now: now > 1060, 9000, 64, retry_after=retry_after)
+    assert sum(at > 3 for at in refused) < 25
+    assert sum(at > passed[-1] - 1 for at in passed) > 250
+    assert passed[-1] < 60 + retry_after + 45
