@@ -119,6 +119,8 @@ def _cause(error: Mapping[str, Any]) -> str:
             return "is required"
         case "model_type" | "model_attributes_type" | "dict_type":
             return "should be a mapping of keys to values"
+        case "datetime_from_date_parsing":
+            return "should be a date or a time, such as 2027-01-31 or 2027-01-31T09:00Z"
         case "string_pattern_mismatch" if error["ctx"]["pattern"] == f"^{ID}$":
             return "should be up to 128 letters, digits, '.', '_' or '-', the first a letter or digit"
         case "string_pattern_mismatch":

@@ -14,6 +14,8 @@ from jurat_formats.sources import find_sources
 
 
 def read_project(path: Path) -> ApplyRequest:
+    if path == Path("jurat.yaml") and not path.exists():
+        raise Refusal("there is no jurat.yaml here: name a project file, or write one with `jurat init`")
     with blaming(path):
         document = parse_document(read_text(path), is_json=path.suffix.lower() == ".json")
         if document is None:

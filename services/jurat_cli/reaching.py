@@ -45,7 +45,10 @@ def chosen_home() -> Home | None:
         return None
     home = Home()
     if bus and urlsplit(bus).password != home.credentials.nats_local:
-        raise Refusal(f"JURAT_NATS_URL is the limited login of another home than {home.path}: set JURAT_HOME to that")
+        raise Refusal(
+            f"JURAT_NATS_URL is the limited login of another home than {home.path}: set JURAT_HOME to that, "
+            "or unset JURAT_NATS_URL and JURAT_URL"
+        )
     if api and api.rstrip("/") != f"http://127.0.0.1:{home.last_ports().api}":
         raise Refusal(
             "JURAT_URL names a server, but this command works on its NATS: set JURAT_NATS_URL to an unrestricted "

@@ -38,7 +38,7 @@ async def print_execution(client: AsyncClient, execution: Execution) -> None:
     tally = f"  {execution.counts.passed} of {execution.counts.total} passed"
     Console().print(Text.assemble((execution.experiment, "bold"), "  ", verdict_text(execution.verdict), tally))
     if execution.reason:
-        say(f"{execution.status.capitalize()}: {execution.reason}", "yellow")
+        say(f"{execution.status.capitalize()}: {execution.reason.removeprefix(f'{execution.status} ')}", "yellow")
     if wait := execution.waiting_for:
         say(f"Waiting since {wait.since.astimezone():%F %T}: {wait.detail}", "yellow")
     used = _usage("agent", execution.agent_usage) + _usage("judge", execution.judge_usage)

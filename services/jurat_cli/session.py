@@ -7,9 +7,10 @@ from contextlib import asynccontextmanager
 from typing import Literal
 
 from jurat_cli.output import tell
-from jurat_cli.stack.home import Home
+from jurat_cli.stack.home import Home, RunningStack
 from jurat_cli.stack.stack import SERVICES, running_stack
 from jurat_client import AsyncClient
+from jurat_domain.refusals import Conflict
 
 Need = Literal["records", "scheduling", "work"]
 
@@ -20,7 +21,9 @@ async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
 
     Work never goes to a stack that another command has started for itself, with its own keys and lifetime.
     """
-    if os.environ.get("JURAT_URL"):
+    if url := os.environ.get("JURAT_URL"):
+        if os.environ.get("JURAT_PROGRAMS") and (stack := Home().running()) and stack.url == url.rstrip("/"):
+            _require_as_confined(stack, need)
         async with AsyncClient(patience=5) as client:
             yield client
         return
@@ -35,6 +38,7 @@ async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
             if stack and (
                 stack.lasting or need == "records" or (need == "scheduling" and "scheduler" in stack.services)
             ):
+                _require_as_confined(stack, need)
                 async with AsyncClient(stack.url, home.credentials.admin_key) as client:
                     yield client
                 return
@@ -42,3 +46,10 @@ async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
             tell(f"Waiting for another jurat command (process {stack.pid}) that is using {home.path}.")
             told = True
         await asyncio.sleep(0.05)
+
+
+def _require_as_confined(stack: RunningStack, need: Need) -> None:
+    """A running stack keeps its own settings, and this is one that must not go unheeded."""
+    asked = os.environ.get("JURAT_PROGRAMS")
+    if need == "work" and asked and asked not in (stack.programs, "unconfined"):
+        raise Conflict(f"JURAT_PROGRAMS is {asked}, but `jurat up` runs with {stack.programs}: restart it with {asked}")

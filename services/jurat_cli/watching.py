@@ -78,7 +78,8 @@ async def report(client: AsyncClient, ended: Execution | list[Execution], as_jso
 def _progress(executions: list[Execution]) -> Iterator[Callable[[Execution], None]]:
     if not sys.stderr.isatty():
         for execution in executions:
-            tell(f"{execution.experiment}: execution {execution.id}, {execution.counts.total} slots")
+            total = execution.counts.total
+            tell(f"{execution.experiment}: execution {execution.id}, {total:,} slot{'s' * (total > 1)}")
         yield lambda _: None
         return
 

@@ -19,7 +19,8 @@ async def hold_to_cost(log: Log, execution: str, max_cost: float, since: int) ->
                 case EvaluationJudged(result=result):
                     spent += result.usage
         if spent.unpriced:
-            return await halt(log, execution, "max_cost cannot be held, as some tokens have no price: set JURAT_PRICES")
+            advice = "set JURAT_PRICES for a model that Jurat calls, or have the agent report its cost"
+            return await halt(log, execution, f"max_cost cannot be held, as some tokens have no price: {advice}")
         if (spent.cost or 0) > max_cost:
             return await halt(log, execution, f"it has cost ${spent.cost:g}, and its max_cost is ${max_cost:g}")
     return None

@@ -148,6 +148,9 @@ def test_a_stack_that_is_up_is_closed_to_strangers_durable_and_restarts_what_die
         for name in ("nats", "postgres"):
             os.kill(int((jurat.home / f"logs/{name}.pid").read_text().split()[0]), signal.SIGKILL)
         assert jurat.json("run", jurat.write(project(cases(2))), **env)["data"][0]["verdict"] == "pass"
+        for way in (env, {}):
+            refused = jurat("run", jurat.write(project(cases(2))), JURAT_PROGRAMS="sandboxed", **way)
+            assert (refused.returncode, "restart it with sandboxed" in refused.stderr) == (2, True)
 
     assert until(lambda: not jurat.processes())
     assert jurat("env").returncode == 2

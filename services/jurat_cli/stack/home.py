@@ -43,6 +43,8 @@ class RunningStack(BaseModel):
     services: list[str]
     lasting: bool
     """Started by `jurat up`, and not for the length of one command."""
+    programs: str = "unconfined"
+    """Its JURAT_PROGRAMS."""
 
 
 class Home:

@@ -40,6 +40,7 @@ async def running_stack(
         nats_url=f"nats://local:{home.credentials.nats_local}@127.0.0.1:{ports.nats}",
         services=services,
         lasting=lasting,
+        programs=_programs(),
     )
     try:
         for child in (nats, core, *workers):
@@ -66,12 +67,16 @@ async def running_stack(
             await asyncio.gather(*(child.stop() for child in children))
 
 
+def _programs() -> str:
+    return os.environ.get("JURAT_PROGRAMS") or "unconfined"
+
+
 def _service_processes(home: Home, services: list[str], ports: Ports, lasting: bool) -> list[Child]:
     """Two, so that runner and judge have a core each, and the runner holds no key to the API or the database."""
     inherited = {
         name: value for name, value in os.environ.items() if name not in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY")
     }
-    shared = {"JURAT_PROGRAMS": "unconfined", "JURAT_GRACE": "0", **inherited, "JURAT_HOME": str(home.path)}
+    shared = {"JURAT_GRACE": "0", **inherited, "JURAT_PROGRAMS": _programs(), "JURAT_HOME": str(home.path)}
     shared["JURAT_NATS_URL"] = f"nats://service:{home.credentials.nats_service}@127.0.0.1:{ports.nats}"
     front = {
         "JURAT_POSTGRES_URL": f"postgresql://jurat:{home.credentials.postgres}@127.0.0.1:{ports.postgres}/postgres",
