@@ -25,8 +25,8 @@ async def project_catalog(connection: Connection, batch: Sequence[tuple[int, Eve
     for sequence, event in batch:
         match event:
             case AgentSaved(agent=agent):
-                document = agent.model_dump_json()
-                await connection.execute(SQL["save_agent_version"], agent.id, agent.version, sequence, document)
+                row = (agent.id, agent.version, sequence, agent.model_dump_json(), agent.late)
+                await connection.execute(SQL["save_agent_version"], *row)
             case AgentLabelled():
                 await connection.execute(SQL["save_agent_label"], event.agent, event.label, event.version)
             case ExperimentSaved(experiment=experiment):

@@ -54,7 +54,8 @@ async def _add_launches(connection: Connection, launches: list[tuple[int, Execut
         names = [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")]
         digests = await asyncio.to_thread(plan.experiment.scenario_digests)
         content = plan.experiment.content_digest(digests) if plan.all_scenarios else None
-        executions.append((launch.execution, sequence, plan.experiment.id, names, launch.at, document, content))
+        ran_at = plan.ran_at(launch.at)
+        executions.append((launch.execution, sequence, plan.experiment.id, names, launch.at, document, content, ran_at))
         plans.append((sequence, to_json(plan.agents).decode(), list(digests), list(digests.values())))
         agents = [agent.id for agent in plan.agents], [agent.version for agent in plan.agents]
         slots.append((sequence, launch.execution, plan.experiment.id, [*digests], *agents, plan.repetitions, launch.at))

@@ -10,7 +10,7 @@ analyze;
 
 insert into executions
 select copy_id, copy_sequence, age || experiment, array(select age || unnest(agents)), status, verdict, copied_at,
-    replace(document::text, id, copy_id)::json, experiment_digest
+    replace(document::text, id, copy_id)::json, experiment_digest, copied_at
 from copies join executions on sequence = source order by copy_sequence;
 
 insert into plans select copy_sequence, agents, scenarios, digests from copies join plans on sequence = source;
@@ -22,7 +22,7 @@ from copies join runs on position / 1000000 = source order by 1;
 
 -- The newest execution has 100,000 slots that wait for their turn.
 insert into executions
-select 'waiting', 1020001, experiment, agents, 'running', null, now() + interval '1 month', document
+select 'waiting', 1020001, experiment, agents, 'running', null, now() + interval '1 month', document, null, now()
 from executions where id = 'copy19800';
 insert into runs
 select 1020001000000 + n, 'waiting', 'exp', 'case-' || n % 500, 'bot', 1, n / 500 + 1, now() + interval '1 month', 'pending'

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from aiohttp import web
 
 from jurat_client import AsyncClient
 from jurat_domain.experiment import Judge
@@ -13,7 +14,7 @@ from jurat_judge.calibration import calibrate
 from jurat_views.database import open_database
 from jurat_views.position import start_over, writing
 from tests.support.model import quote_the_agent, verdict
-from tests.support.projects import JUDGE, asked, project, script
+from tests.support.projects import BOT, JUDGE, asked, checked, project, script
 
 SCENARIO = asked({"judging_instructions": "A", "floor": 70, "min_confidence": 0.5}, "B", {"check": {"matches": "."}})
 
@@ -132,6 +133,21 @@ async def test_a_failure_counts_once_however_often_it_is_rejudged(cluster):
         assert await failures() == [2]
         await cluster.client.delete(execution.id)
     assert await failures() == []
+
+
+async def test_a_nul_in_an_agent_keeps_no_agent_from_being_listed(cluster):
+    await cluster.apply(project(SCENARIO, BOT | {"system": "a\0b"}))
+    assert [agent.definition.system async for agent in cluster.client.agents()] == ["a\0b"]
+
+
+async def test_a_nul_in_the_reason_for_a_halt_keeps_no_failure_from_being_counted(cluster, model):
+    model.agent = lambda request: web.Response(status=401, text="a\0b") if "Halt" in request.text else "Fine."
+    scenarios = checked({"contains": "absent"}) + checked(id="halt", prompt="Halt")
+    halted, (run, _) = await cluster.run(project(scenarios, concurrency=1))
+    assert "\0" in halted.reason
+    await cluster.client.set_label(run.run_id, "e0", right=True)
+    assert await agreement(cluster) == [("e0", 1, 0, 0, 0)]
+    assert [f.failures async for f in cluster.client.failing_evaluations("exp")] == [1]
 
 
 async def test_the_api_lints_an_experiment(cluster):

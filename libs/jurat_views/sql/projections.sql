@@ -1,5 +1,5 @@
 -- name: add_execution
-insert into executions values ($1, $2, $3, $4, 'running', null, $5, $6, $7)
+insert into executions values ($1, $2, $3, $4, 'running', null, $5, $6, $7, $8)
 
 -- name: add_slots
 insert into runs
@@ -34,8 +34,8 @@ where position between $1::bigint * 1000000 and $1::bigint * 1000000 + 999999 an
 insert into scores values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 
 -- name: save_agent_version
-insert into agent_versions values ($1, $2, $3, $4)
-on conflict (agent, version) do update set document = excluded.document
+insert into agent_versions values ($1, $2, $3, $4, $5)
+on conflict (agent, version) do update set document = excluded.document, late = excluded.late
 
 -- name: save_agent_label
 insert into agent_labels values ($1, $2, $3)

@@ -54,10 +54,7 @@ order by position desc limit $2
 select first.sequence as position, latest.document,
     array(select label from agent_labels l where (l.agent, l.version) = (latest.agent, latest.version) order by 1) as labels
 from agent_versions first,
-    lateral (
-        select * from agent_versions where agent = first.agent and (document->>'late')::boolean is not true
-        order by version desc limit 1
-    ) latest
+    lateral (select * from agent_versions where agent = first.agent and not late order by version desc limit 1) latest
 where first.version = 1 and ($1::bigint is null or first.sequence > $1)
 order by first.sequence limit $2
 

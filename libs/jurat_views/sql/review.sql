@@ -1,7 +1,7 @@
 -- name: store_results
 insert into results
 select new.*, (
-    select concat_ws(' ', executions.document ->> 'ran_at', agent, agent_version, repetition)
+    select concat_ws(' ', extract(epoch from executions.ran_at), agent, agent_version, repetition)
     from runs join executions on executions.id = runs.execution where runs.position = new.position / 1000
 )
 from unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::boolean[], $7::boolean[]) as new (position)

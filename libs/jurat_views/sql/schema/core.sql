@@ -1,3 +1,5 @@
+-- No statement looks into a document: Postgres cannot take apart one that holds a NUL.
+
 -- A change in this folder makes the projector rebuild the read models.
 -- Documents are json and not jsonb, which refuses NUL. Only ids, which hold none, have columns of their own.
 
@@ -17,7 +19,8 @@ create table executions (
     verdict text,
     launched_at timestamptz not null,
     document json not null,
-    experiment_digest text -- Null unless it runs all scenarios.
+    experiment_digest text, -- Null unless it runs all scenarios.
+    ran_at timestamptz not null
 );
 create index on executions (experiment, sequence);
 create index on executions using gin (agents);
@@ -68,6 +71,7 @@ create table agent_versions (
     version integer not null,
     sequence bigint not null,
     document json not null,
+    late boolean not null,
     primary key (agent, version)
 );
 
