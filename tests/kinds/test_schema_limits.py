@@ -29,8 +29,23 @@ def test_items_are_unique_unless_the_library_finds_them_equal(one, other):
     assert fits({"uniqueItems": True}, [one, other]) != equal(one, other)
 
 
-def test_a_pattern_is_timed_behind_a_reference_to_the_whole_schema(monkeypatch):
+DRAFT_7, SLOW = "http://json-schema.org/draft-07/schema#", "^(a|aa)+$"
+DRAFT_2019 = "https://json-schema.org/draft/2019-09/schema"
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"$schema": DRAFT_7, "propertyNames": {"$ref": "#"}, "pattern": SLOW},
+        {"propertyNames": {"$schema": DRAFT_7, "pattern": SLOW}},
+        {"patternProperties": {SLOW: {}}},
+        {"additionalProperties": False, "patternProperties": {SLOW: {}}},
+        {"unevaluatedProperties": False, "patternProperties": {SLOW: {}}},
+        {"$schema": DRAFT_2019, "unevaluatedProperties": False, "patternProperties": {SLOW: {}}},
+    ],
+)
+def test_every_pattern_is_timed(monkeypatch, schema):
+    assert fits(schema, {"aaa": 1})
     monkeypatch.setattr(base, "PATTERN_SECONDS", 0.01)
-    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "items": {"$ref": "#"}, "pattern": "^(a|aa)+$"}
     with pytest.raises(TimeoutError):
-        fits(schema, ["a" * 34 + "b"])
+        fits(schema, {"a" * 34 + "b": 1})

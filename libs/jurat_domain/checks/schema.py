@@ -3,6 +3,8 @@
 import re
 from collections.abc import Hashable, Iterator
 from functools import cache
+from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 from pydantic import JsonValue, field_validator
@@ -84,17 +86,13 @@ def _require_references(schema: JsonObject) -> None:
 
 @cache
 def _bounded(dialect: Any) -> Any:
-    """The library's `pattern` may never end, and its `uniqueItems` compares each object with every other."""
+    """The library's patterns may never end, and its `uniqueItems` compares each object with every other."""
     from jsonschema import validators
 
-    return validators.extend(dialect, {"pattern": _timed_pattern, "uniqueItems": _unique_items})  # type: ignore[no-untyped-call]
-
-
-def _timed_pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Exception]:
-    from jsonschema import ValidationError
-
-    if isinstance(value, str) and not search(pattern, value):
-        yield ValidationError(f"{value!r} does not match {pattern!r}")
+    # It searches in several keywords, and a subschema with its own `$schema` would escape any extension of them.
+    for module in ("_keywords", "_legacy_keywords", "_utils"):
+        vars(import_module(f"jsonschema.{module}"))["re"] = SimpleNamespace(search=search)
+    return validators.extend(dialect, {"uniqueItems": _unique_items})  # type: ignore[no-untyped-call]
 
 
 def _unique_items(_validator: object, wanted: bool, value: JsonValue, _schema: object) -> Iterator[Exception]:
