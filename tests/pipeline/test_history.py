@@ -62,6 +62,8 @@ async def test_a_retry_redoes_only_the_unjudged_slots(cluster, model, remote):
 
     assert (second["parent"], second["counts"]["passed"], second["counts"]["agent_faults"]) == (first.id, 3, 1)
     assert (len(model.calls("agent")), len(model.calls("judge"))) == (1, 2)
+    again = await to_thread(remote, "executions", "retry", second["id"])
+    assert (again.returncode, "Nothing was unjudged" in again.stderr) == (1, True)
 
 
 async def test_a_deleted_execution_is_erased_and_stays_so(cluster, model):

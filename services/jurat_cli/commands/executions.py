@@ -187,7 +187,10 @@ def _redo_command(name: str, purpose: str) -> None:
         options = {"judge": judge, "concurrency": concurrency, "max_cost": max_cost, "patience": patience}
         async with connected("work") as client:
             launch = client.rejudge if name == "rejudge" else client.retry
+            complete = name == "retry" and not (await client.execution(id)).counts.closed().unjudged
             launched = await heard_out(launch(id, default_judge=default_judge(), **options))
+            if complete:
+                tell(f"Nothing was unjudged in {id}, so {launched.id} is only a copy of it.")
             (ended,) = await watch_or_cancel(client, [launched])
             return await report(client, ended, as_json)
 
