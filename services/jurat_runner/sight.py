@@ -56,11 +56,18 @@ def _source_paths(sources: Sources) -> list[Path]:
     folders = {str(folder) for holder in holders for folder in (Path(holder), *Path(holder).parents)} - {"."}
     for folder in sorted(folders, key=len, reverse=True):
         with suppress(OSError), os.scandir(Path(sources.root, folder)) as entries:
-            is_link = {f"{folder}/{e.name}": e.is_symlink() for e in entries if e.name != "__pycache__"}
+            is_link = {f"{folder}/{e.name}": e.is_symlink() for e in entries if not _caches_only(names, folder, e)}
             if names.issuperset(is_link) and not any(is_link.values()):
                 names.difference_update(is_link)
                 names.add(folder)
     return [Path(sources.root, name) for name in names]
+
+
+def _caches_only(names: set[str], folder: str, entry: os.DirEntry[str]) -> bool:
+    """Bytecode outlives a module that was moved away, and shows what that held."""
+    if entry.name != "__pycache__":
+        return False
+    return all(f"{folder}/{file.name.partition('.')[0]}.py" in names for file in Path(entry).iterdir())
 
 
 def project_files(attempt: Attempt) -> list[Path]:

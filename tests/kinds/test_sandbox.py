@@ -62,9 +62,17 @@ async def test_folders_of_sources_count_as_one_path_unless_they_hold_something_e
         (tmp_path / name).write_text(name)
     (tmp_path / "app/linked").mkdir()
     (tmp_path / "app/linked/link.py").symlink_to("../../far.py")
-    line = f"cd {tmp_path}/app; echo $(ls many/*/* | wc -l) $(ls mixed) $(cat linked/link.py)"
+    for name in (
+        "many/0/__pycache__/0.x.pyc",
+        "many/1/__pycache__/1.x.pyc",
+        "old/__pycache__/answers.x.pyc",
+        "old/c.py",
+    ):
+        (tmp_path / "app" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "app" / name).touch()
+    line = f"cd {tmp_path}/app; echo $(ls many/*/*.py | wc -l) $(ls mixed) $(ls old) $(cat linked/link.py)"
 
-    assert await answers(boxed, shell(line, sources=["app/**/*.py"])) == ["1001 a.py far.py"]
+    assert await answers(boxed, shell(line, sources=["app/**/*.py"])) == ["1001 a.py c.py far.py"]
 
 
 async def test_the_home_and_the_project_file_stay_hidden_in_a_folder_that_is_shown(boxed, tmp_path):

@@ -1,3 +1,4 @@
+import os
 import subprocess
 from pathlib import Path
 
@@ -42,6 +43,8 @@ async def test_each_attempt_gets_a_fresh_repository_with_no_way_to_the_project_f
     (tmp_path / "jurat.json").write_text("old evaluations")
     (tmp_path / "link").symlink_to(tmp_path / "jurat.json")
     (tmp_path / "up").symlink_to(tmp_path.parent)
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "log.json").symlink_to(tmp_path / "pipe")
     (tmp_path / "b.txt").symlink_to("a.txt")
     commit(tmp_path, "one")
     agent = shell("echo $(ls) $(git log --all --name-only --format=) $(git status -s) $(cat b.txt); echo x > b.txt")

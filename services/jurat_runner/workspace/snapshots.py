@@ -59,8 +59,8 @@ def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
         if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
             path.resolve().unlink()
     paths = list(copy.rglob("*"))
-    for path in filter(is_project_file, paths):
-        if not path.is_symlink():
+    for path in paths:
+        if not path.is_symlink() and is_project_file(path):  # A link may lead to a pipe, and reading that never ends.
             path.unlink()
     for link in filter(Path.is_symlink, paths):
         if not (link.exists() and link.resolve().is_relative_to(copy.resolve())):
