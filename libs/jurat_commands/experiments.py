@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
+from pydantic import ValidationError
+
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_bus.stream import Message
@@ -35,7 +37,10 @@ async def _last_saved(log: Log, experiment_id: str) -> tuple[ExperimentSaved | N
     async def load() -> ExperimentSaved | None:
         if not isinstance(saved := (await log.decode(message, records=False)).event, ExperimentSaved):
             return None
-        saved.experiment.scenarios = list(saved.experiment.scenarios)  # Unpacked, as its users go through them all.
+        try:
+            saved.experiment.scenarios = list(saved.experiment.scenarios)  # Unpacked, as its users go through them all.
+        except ValidationError:
+            return None  # Like any unreadable event, so that the experiment can be saved anew.
         return saved
 
     return await _revisions(log).get(message.sequence, load), message.sequence

@@ -5,11 +5,14 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING
 
 import structlog
+from pydantic import ValidationError
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import Interrupted, in_order
 from jurat_bus.settings import PostgresUrl, Settings
+from jurat_domain.events import Event, ExecutionLaunched, ExperimentSaved
+from jurat_domain.plan import Plan
 from jurat_domain.refusals import Unavailable
 from jurat_telemetry import metrics
 from jurat_telemetry.health import Loop, health
@@ -86,12 +89,28 @@ async def _project(log: Log, database: Database, reached: int, loop: Loop) -> No
     async with aclosing(in_order(log.stream, [subjects.ALL], reached)) as batches:
         async for messages, at_end in batches:
             batch = [await log.decode(message, records=False) for message in messages]
-            if not await _commit(database, batch, reached):
+            try:
+                committed = await _commit(database, batch, reached)
+            except ValidationError:
+                committed = await _commit(database, [_bare_if_unreadable(stored) for stored in batch], reached)
+            if not committed:
                 return
             loop.turn()
             reached = batch[-1].sequence if batch else reached
             if at_end:
                 await asyncio.sleep(min(LONGEST_PAUSE, PAUSE_PER_EVENT * len(batch)))
+
+
+def _bare_if_unreadable(stored: Stored) -> Stored:
+    """As `Log.decode` does. It leaves a long list of scenarios unparsed, and so cannot tell."""
+    match stored.event:
+        case ExperimentSaved(experiment=experiment) | ExecutionLaunched(plan=Plan(experiment=experiment)):
+            try:
+                list(experiment.scenarios)
+            except ValidationError as error:
+                logger.error("skipped an unreadable event", sequence=stored.sequence, cause=str(error)[:500])
+                return Stored(stored.sequence, stored.id, Event(at=stored.event.at))
+    return stored
 
 
 async def _commit(database: Database, batch: list[Stored], reached: int) -> bool:
