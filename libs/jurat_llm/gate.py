@@ -15,10 +15,10 @@ from jurat_domain.waiting import Wait
 from jurat_llm.pace import Pace
 
 _LOOK_AGAIN = 0.2
-_JITTER = 0.05
+_JITTER = 0.01
 _LONGEST_PAUSE = 5
 _SHORT_LIMIT = 1
-"""Seconds. Until a provider has refused every call for so long, a rate limit holds up only the call that met it."""
+"""Seconds. Until a provider has refused every call for so long, a Retry-After holds up only the call that got it."""
 
 
 class Gate:
@@ -28,6 +28,7 @@ class Gate:
         self.wait: Wait | None = None
         """What callers wait for, until the provider answers again."""
         self._pace = Pace()
+        self._waiting = 0
         self._strikes = 0
         self._unanswered_since = inf
         self._struck_at = 0.0
@@ -44,9 +45,15 @@ class Gate:
                     self._opens_at = now + self._pause()
                 self._pace.sent(now)
                 return True
-            wait = min(turn - now, _LOOK_AGAIN) + random.uniform(0, _JITTER)
+            # The pace lets one through at a time, so the more are waiting for it, the less often each looks.
+            spread = self._waiting / 1000 if turn == self._pace.next_at else _JITTER
+            wait = min(turn - now, _LOOK_AGAIN) + random.uniform(0, spread)
             lose(wait)
-            await asyncio.sleep(wait)
+            self._waiting += 1
+            try:
+                await asyncio.sleep(wait)
+            finally:
+                self._waiting -= 1
 
     def answered(self) -> None:
         if self._probing:
@@ -61,18 +68,20 @@ class Gate:
         since = self.wait.since if self.wait else datetime.now(UTC)
         self.wait = Wait(what="rate_limit" if limited else "outage", since=since, detail=trouble)
         self._unanswered_since = min(self._unanswered_since, now)
-        for_all = not limited or now - self._unanswered_since > _SHORT_LIMIT
+        paced = limited and retry_after > 0
+        for_all = not paced or now - self._unanswered_since > _SHORT_LIMIT
         if sent_at >= self._struck_at:
-            if limited:
-                self._pace.lower(now)
+            if paced:
+                # A busy provider refuses some calls however slowly they come, so each caller may still try that often.
+                self._pace.lower(now, least=(self._waiting + 1) / retry_after)
             self._struck_at = now
             if for_all:
                 self._strikes += 1
                 self._opens_at = now + self._pause()
         if for_all:
             self._opens_at = max(self._opens_at, now + retry_after)
-        # Other calls get the next probe, as this one may be the cause.
-        return max(now + retry_after, self._opens_at + _JITTER)
+        # In an outage other calls get the next probe, as this one may be the cause.
+        return now + retry_after if limited else self._opens_at + _JITTER
 
     @property
     def _probing(self) -> bool:

@@ -22,9 +22,9 @@ class Pace:
         while self._last_second[0] < now - 1:
             self._last_second.popleft()
 
-    def lower(self, now: float) -> None:
+    def lower(self, now: float, least: float) -> None:
         reached = max(len(self._last_second), self._rate)
-        self._rate, self._lowered_at = max(1, _LOWER * min(reached, self._allowed(now))), now
+        self._rate, self._lowered_at = max(least, _LOWER * min(reached, self._allowed(now))), now
 
     def _allowed(self, now: float) -> float:
         return self._rate * (1 + ((now - self._lowered_at) / _DOUBLES_IN) ** 2) if self._rate else inf

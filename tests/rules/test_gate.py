@@ -55,15 +55,22 @@ def simulate(monkeypatch):
 
 @pytest.mark.parametrize("limiter", LIMITERS)
 @pytest.mark.parametrize(("callers", "share"), [(16, 0.85), (64, 0.9)])
-def test_most_of_a_rate_limit_is_used_and_few_calls_meet_it(simulate, limiter, callers, share):
+def test_most_of_a_rate_limit_is_used_and_most_calls_pass(simulate, limiter, callers, share):
     passed, refused = simulate(LIMITERS[limiter](), 2000, callers)
     assert len(passed) / passed[-1] > share * LIMIT
-    assert len(refused) < 0.15 * len(passed)
+    assert len(refused) < len(passed) / 2
+
+
+@pytest.mark.parametrize(("retry_after", "least"), [(0, 75), (1, 30)])
+def test_refusals_that_no_pace_would_avoid_do_not_slow_calls_to_a_crawl(simulate, retry_after, least):
+    dice = random.Random(2)
+    passed, _ = simulate(lambda _: dice.random() > 0.3, 2000, 64, retry_after=retry_after)
+    assert len(passed) / passed[-1] > least
 
 
 @pytest.mark.parametrize("retry_after", [0, 1, 20])
 def test_a_provider_that_refuses_all_gets_only_probes_and_the_full_rate_again_afterwards(simulate, retry_after):
     passed, refused = simulate(lambda now: now > 1060, 9000, 64, retry_after=retry_after)
-    assert sum(at > 3 for at in refused) < 25
+    assert sum(at > 3 for at in refused) < 60
     assert sum(at > passed[-1] - 1 for at in passed) > 250
     assert passed[-1] < 60 + retry_after + 45
