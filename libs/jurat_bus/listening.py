@@ -23,7 +23,7 @@ async def listening(
 
 
 async def answer_requests(log: Log, subject: str, answer: Callable[[Msg], Coroutine[None, None, None]]) -> None:
-    """Side by side, until cancelled. Each request goes to one replica."""
+    """Side by side, until cancelled. Each request goes to one replica of the importer."""
 
     async def receive(request: Msg) -> None:
         if request.reply:

@@ -78,9 +78,9 @@ class Log:
         return await self.stream.last(subject) is not None
 
     async def last(self, subject: str, kind: type[E], records: bool = True) -> E | None:
-        return (await self.latest(subject, kind, records))[0]
+        return (await self.last_with_sequence(subject, kind, records))[0]
 
-    async def latest(self, subject: str, kind: type[E], records: bool = True) -> tuple[E | None, int]:
+    async def last_with_sequence(self, subject: str, kind: type[E], records: bool = True) -> tuple[E | None, int]:
         """The last event of a subject, and the `after` with which to append the next."""
         if (message := await self.stream.last(subject)) is None:
             return None, 0

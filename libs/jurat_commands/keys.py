@@ -51,7 +51,7 @@ async def still_able(log: Log, id_: str, role: Role, to: str) -> Key:
 
 
 async def _last(log: Log, id_: str) -> tuple[KeySaved, int]:
-    saved, sequence = await log.latest(subjects.key(id_), KeySaved)
+    saved, sequence = await log.last_with_sequence(subjects.key(id_), KeySaved)
     if saved is None:
         raise NotFound(f"there is no key '{id_}'")
     return saved, sequence

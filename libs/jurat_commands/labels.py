@@ -19,7 +19,7 @@ async def label_result(log: Log, key: Key, run: str, evaluation: str, request: L
     said = request.model_dump() if request else {}
     event = EvaluationLabelled(at=now(), run_id=run, position=judged.position, labelled_by=key.name, **said)
     while True:
-        _, sequence = await log.latest(subjects.of(event), EvaluationLabelled)
+        _, sequence = await log.last_with_sequence(subjects.of(event), EvaluationLabelled)
         if await log.append(event, after=sequence):
             break
     # A deletion that came in between has not erased this note.

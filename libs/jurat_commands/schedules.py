@@ -12,7 +12,7 @@ from jurat_domain.schedules import SavedSchedule, Schedule, ScheduleRequest, Sho
 
 
 async def last(log: Log, id_: str) -> tuple[SavedSchedule | None, int]:
-    event, sequence = await log.latest(subjects.schedule(id_), ScheduleEvent)
+    event, sequence = await log.last_with_sequence(subjects.schedule(id_), ScheduleEvent)
     return event.schedule if event else None, sequence
 
 

@@ -41,7 +41,7 @@ async def create(log: Log, by: Key, request: WebhookRequest, secrets: Secrets) -
 async def delete(log: Log, by: Key, id_: str) -> Webhook:
     by.require("admin", "delete a webhook")
     while True:
-        saved, sequence = await log.latest(subjects.webhook(id_), WebhookSaved)
+        saved, sequence = await log.last_with_sequence(subjects.webhook(id_), WebhookSaved)
         if saved is None:
             raise NotFound(f"there is no webhook '{id_}'")
         if saved.webhook.deleted_at:

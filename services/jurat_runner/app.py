@@ -10,7 +10,7 @@ from jurat_commands.stops import Stops
 from jurat_domain.events import RunQueued
 from jurat_domain.secrets import Secrets
 from jurat_llm.models import Models
-from jurat_runner.attempt import Bench
+from jurat_runner.attempt import Shared
 from jurat_runner.preloading import preload_models
 from jurat_runner.processes import Reaper
 from jurat_runner.runner import Runner
@@ -21,7 +21,7 @@ async def serve(log: Log) -> None:
     settings, stops = RunnerSettings(), Stops()
     with closing(Reaper()) as reaper:
         async with aclosing(Models()) as models, AsyncExitStack() as kept, stops.watching(log):
-            runner = Runner(log, Bench(settings, models, Secrets(os.environ), reaper, kept), stops)
+            runner = Runner(log, Shared(settings, models, Secrets(os.environ), reaper, kept), stops)
 
             async def handle(stored: Stored, again: bool) -> None:
                 if isinstance(stored.event, RunQueued):

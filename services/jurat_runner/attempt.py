@@ -34,7 +34,7 @@ class Ended(Exception):
 
 
 @dataclass(frozen=True)
-class Bench:
+class Shared:
     """What a runner keeps for all of its runs."""
 
     settings: RunnerSettings
@@ -58,7 +58,7 @@ class Bench:
 class Attempt:
     """It holds no evaluation, so no driver can show one to an agent."""
 
-    bench: Bench
+    shared: Shared
     run_id: str
     context: str | None
     sources: Sources | None

@@ -44,7 +44,7 @@ class _Pool:
 
 
 def headers_of(templates: dict[str, str], attempt: Attempt) -> dict[str, str]:
-    headers = attempt.bench.secrets.fill_headers(templates)
+    headers = attempt.shared.secrets.fill_headers(templates)
     for name, value in headers.items():
         if not (value.isascii() and value.isprintable()):
             raise Ended("error", f"the header {name} holds a line break or other than ASCII", halts=True)
@@ -61,7 +61,7 @@ async def ask(
     attempt: Attempt, place: str, method: str, url: str, headers: Mapping[str, str], body: bytes | None
 ) -> aiohttp.ClientResponse:
     """A successful response, which the caller must release. `place` is the address as defined, with no secret in it."""
-    pool = attempt.bench.kept(_Pool)
+    pool = attempt.shared.kept(_Pool)
 
     async def send() -> aiohttp.ClientResponse:
         try:

@@ -66,7 +66,7 @@ class Running:
     def failure(self, code: int) -> Ended:
         if self._confined.report is not None and code - 128 in signal.valid_signals():
             code = 128 - code  # Bubblewrap reports a signal as a shell does.
-        last_words = self.attempt.bench.secrets.mask(self.errors.decode(errors="replace")).strip()[-1500:]
+        last_words = self.attempt.shared.secrets.mask(self.errors.decode(errors="replace")).strip()[-1500:]
         if self._confined.never_started(code):
             return Ended("error", f"the program cannot start in the sandbox. {last_words}".strip())
         return exited(code, last_words)
@@ -85,7 +85,7 @@ def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
         path = attempt.sources and local_path(attempt.sources.root, name)
         return f"{option}{path}" if path else argument
 
-    return [attempt.bench.secrets.fill(from_anywhere(argument)) for argument in command]
+    return [attempt.shared.secrets.fill(from_anywhere(argument)) for argument in command]
 
 
 @asynccontextmanager
@@ -93,8 +93,8 @@ async def running(
     attempt: Attempt, program: Program, command: Sequence[str], more_env: Mapping[str, str] | None = None
 ) -> AsyncIterator[Running]:
     """Leaving the block ends the program and all that it has started."""
-    bench, errors = attempt.bench, bytearray()
-    env = {"JURAT_RUN_ID": attempt.run_id, **(more_env or {}), **bench.secrets.fill_env(program.env)}
+    shared, errors = attempt.shared, bytearray()
+    env = {"JURAT_RUN_ID": attempt.run_id, **(more_env or {}), **shared.secrets.fill_env(program.env)}
 
     async def keep_last_errors(process: Process) -> None:
         async for chunk in chunks(process.stderr):
@@ -105,7 +105,7 @@ async def running(
         try:
             wrapped = await stack.enter_async_context(confined(attempt, program, command, env))
             process = await stack.enter_async_context(
-                started(bench.reaper, wrapped.command, attempt.folder, env, wrapped.report)
+                started(shared.reaper, wrapped.command, attempt.folder, env, wrapped.report)
             )
         except OSError as error:
             raise Ended("error", f"{command[0]} cannot start: {error.strerror}") from None

@@ -18,7 +18,7 @@ from jurat_domain.plan import Plan, Slot
 from jurat_domain.secrets import MissingSecret
 from jurat_domain.text import shorten
 from jurat_formats.sources import changed_source
-from jurat_runner.attempt import Attempt, Bench, Ended
+from jurat_runner.attempt import Attempt, Ended, Shared
 from jurat_runner.drivers import driver_of
 from jurat_runner.user import user_turns
 from jurat_runner.workspace import workspace
@@ -28,8 +28,8 @@ logger = structlog.get_logger()
 
 
 class Runner:
-    def __init__(self, log: Log, bench: Bench, stops: Stops) -> None:
-        self._log, self._bench, self._stops = log, bench, stops
+    def __init__(self, log: Log, shared: Shared, stops: Stops) -> None:
+        self._log, self._shared, self._stops = log, shared, stops
 
     async def run(self, queued: RunQueued, again: bool) -> None:
         run, plan = queued.run_id, await plan_of(self._log, queued.execution)
@@ -68,7 +68,7 @@ class Runner:
     def _prepare(self, run: str, plan: Plan, slot: Slot) -> Attempt:
         user = partial(user_turns, slot.scenario, plan.judge.model if plan.judge else None)
         return Attempt(
-            self._bench,
+            self._shared,
             run,
             plan.experiment.context,
             slot.agent.sources,
@@ -129,7 +129,7 @@ class Runner:
         )
 
     async def _end(self, attempt: Attempt, ended: Ended | None) -> None:
-        record = self._bench.secrets.mask_record(attempt.record)
+        record = self._shared.secrets.mask_record(attempt.record)
         ending = RunCompleted(
             at=now(),
             run_id=attempt.run_id,
@@ -142,4 +142,4 @@ class Runner:
         await self._log.append(failure or ending)
 
     def _say(self, message: object) -> str:
-        return shorten(self._bench.secrets.mask(str(message)))
+        return shorten(self._shared.secrets.mask(str(message)))

@@ -60,14 +60,14 @@ async def confined(
     attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]
 ) -> AsyncIterator[Confined]:
     """The command that runs this one as the operator allows."""
-    bench = attempt.bench
-    if bench.settings.programs == "off":
+    shared = attempt.shared
+    if shared.settings.programs == "off":
         raise Ended("error", "this runner starts no programs: its operator can set JURAT_PROGRAMS", halts=True)
-    if bench.settings.programs == "unconfined":
+    if shared.settings.programs == "unconfined":
         yield Confined(command)
         return
-    bwrap = await asyncio.to_thread(bench.kept(Bubblewrap).working)
-    async with fresh_folder(bench.reaper) as private:
+    bwrap = await asyncio.to_thread(shared.kept(Bubblewrap).working)
+    async with fresh_folder(shared.reaper) as private:
         options = await asyncio.to_thread(_options, attempt, program, command, env, private)
         with tempfile.TemporaryFile(dir=private) as report:
             file = report.fileno()
@@ -83,7 +83,7 @@ def _options(
 ) -> list[str]:
     # HOME keeps its path, since tools look there for their installations.
     home = Path.home() if Path.home().name else Path("/home/agent")
-    hidden = [path.resolve() for path in (private.parent, attempt.bench.settings.home) if path]
+    hidden = [path.resolve() for path in (private.parent, attempt.shared.settings.home) if path]
     mounts = _read_only(shown(attempt, program, command, {**inherited(), **env}), hidden + project_files(attempt))
     if len(mounts) > MAX_MOUNTS:
         many = f"the sandbox shows at most {MAX_MOUNTS:,} separate paths: list the sources' folders in `readable`"

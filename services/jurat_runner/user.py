@@ -26,7 +26,7 @@ async def user_turns(scenario: Scenario, default_model: str | None, attempt: Att
         yield text
     if (user := scenario.user) is None:
         return
-    asker = Asker(attempt.bench.models, user.model or default_model or "", attempt.patience)
+    asker = Asker(attempt.shared.models, user.model or default_model or "", attempt.patience)
     for _ in range(user.max_turns):
         so_far = "\n".join(
             f"{turn['role']}: {json.dumps(turn['content'], ensure_ascii=False)}" for turn in attempt.dialogue()

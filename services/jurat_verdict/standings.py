@@ -44,7 +44,7 @@ class Standings:
     async def _settle(self, subject: str, offers: list[_Offer]) -> None:
         """It looks again after its own append, since that execution may have been deleted meanwhile."""
         while True:
-            last, sequence = await self._log.latest(subject, VerdictStood)
+            last, sequence = await self._log.last_with_sequence(subject, VerdictStood)
             standing = await self._unless_deleted(last) if last else None
             if last and not standing:
                 offers = await self._all_kept(subject)

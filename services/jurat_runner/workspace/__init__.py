@@ -15,18 +15,18 @@ from jurat_runner.workspace.snapshots import Snapshots
 @asynccontextmanager
 async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[None]:
     """What happens here does not count against the agent's time."""
-    wanted, bench = plan.experiment.workspace_of(slot.scenario), attempt.bench
+    wanted, shared = plan.experiment.workspace_of(slot.scenario), attempt.shared
     if not wanted and not slot.agent.definition.starts_programs:
         yield
         return
-    async with fresh_folder(bench.reaper) as attempt.scratch:
+    async with fresh_folder(shared.reaper) as attempt.scratch:
         attempt.folder.mkdir()
         if not wanted:
             yield
             return
         if wanted.path or wanted.git:
             commit = plan.commits[wanted.revision] if wanted.git else None
-            snapshot = await bench.kept(Snapshots).of(wanted, commit, bench.reaper.folder())
+            snapshot = await shared.kept(Snapshots).of(wanted, commit, shared.reaper.folder())
             await asyncio.to_thread(shutil.copytree, snapshot, attempt.folder, symlinks=True, dirs_exist_ok=True)
         await run_setup(attempt, wanted)
         try:

@@ -46,6 +46,6 @@ async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[bool,
         except Ended as flood:
             ending = f"stopped: {flood}"
     # Masked before it is cut, so that no half of a secret stays.
-    text = attempt.bench.secrets.mask(whole_characters(output[-50 * OUTPUT_KEPT :].decode(errors="replace")))
+    text = attempt.shared.secrets.mask(whole_characters(output[-50 * OUTPUT_KEPT :].decode(errors="replace")))
     lead = "[earlier output left out]\n" * (len(text) > OUTPUT_KEPT)
     return code != 0, f"{lead}{text[-OUTPUT_KEPT:].rstrip()}\n{ending}".lstrip()

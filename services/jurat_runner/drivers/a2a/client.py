@@ -44,7 +44,7 @@ async def converse(agent: A2aAgent, attempt: Attempt) -> None:
 
 async def _connect(agent: A2aAgent, attempt: Attempt, http: httpx.AsyncClient) -> Client:
     """The card is read for every run, since a deployment may come in the middle of an execution."""
-    response = await http.get(attempt.bench.secrets.fill(agent.card_url))
+    response = await http.get(attempt.shared.secrets.fill(agent.card_url))
     config = ClientConfig(httpx_client=http, supported_protocol_bindings=["JSONRPC", "HTTP+JSON"])
     try:
         card = parse_agent_card(parse_json(response.content))

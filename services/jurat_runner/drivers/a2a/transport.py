@@ -13,7 +13,7 @@ from jurat_runner.endpoints import ask, content_of
 class Transport(httpx.AsyncBaseTransport):
     def __init__(self, agent: A2aAgent, attempt: Attempt) -> None:
         self._agent, self._attempt = agent, attempt
-        self._home = httpx.URL(attempt.bench.secrets.fill(agent.url))
+        self._home = httpx.URL(attempt.shared.secrets.fill(agent.url))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url.copy_with(userinfo=b"")  # httpx has made a header of it.

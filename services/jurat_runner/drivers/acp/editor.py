@@ -50,7 +50,7 @@ class Editor:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
     def _allows(self, asked: dict[str, Any]) -> bool:
-        if self._agent.unrestricted(self._attempt.bench.settings.programs == "sandboxed"):
+        if self._agent.unrestricted(self._attempt.shared.settings.programs == "sandboxed"):
             return True
         if asked.get("kind") in _ON_FILES:
             folder = self._attempt.folder.resolve()

@@ -38,11 +38,13 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
 
 def _prepare(agent: CodingAgent, attempt: Attempt, preset: ModuleType, key: str) -> tuple[list[str], dict[str, str]]:
     """Give it a home with its settings. Returns its command and environment."""
-    home, temporary, bench = attempt.scratch / agent.kind, attempt.scratch / "tmp", attempt.bench
+    home, temporary, shared = attempt.scratch / agent.kind, attempt.scratch / "tmp", attempt.shared
     home.mkdir(mode=0o700)
     temporary.mkdir(exist_ok=True)
-    sandboxed = bench.settings.programs == "sandboxed"
-    arguments, env = preset.prepare(agent, home, bench.secrets.fill(key).strip(), servers_of(agent, attempt), sandboxed)
+    sandboxed = shared.settings.programs == "sandboxed"
+    arguments, env = preset.prepare(
+        agent, home, shared.secrets.fill(key).strip(), servers_of(agent, attempt), sandboxed
+    )
     program = resolved(agent.program, attempt) if agent.program else [preset.PROGRAM]
     model = [f"--model={agent.model}"] if agent.model else []
     command = [*program, *arguments, *model, *resolved(agent.arguments, attempt)]

@@ -22,7 +22,7 @@ class Remote:
 
 def servers_of(agent: Coder, attempt: Attempt) -> dict[str, Local | Remote]:
     """With their secrets filled in, so never for a command line."""
-    secrets, servers = attempt.bench.secrets, dict[str, Local | Remote]()
+    secrets, servers = attempt.shared.secrets, dict[str, Local | Remote]()
     for name, server in agent.mcp_servers.items():
         if server.url:
             servers[name] = Remote(secrets.fill(server.url), secrets.fill_headers(server.headers))

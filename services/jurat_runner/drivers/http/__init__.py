@@ -13,7 +13,7 @@ from jurat_runner.streams import lines
 
 
 async def drive(agent: HttpAgent, attempt: Attempt) -> None:
-    url = attempt.bench.secrets.fill(url_of(agent))
+    url = attempt.shared.secrets.fill(url_of(agent))
     async for text in attempt.turns(with_context=agent.placeholders.isdisjoint(("context", "messages"))):
         headers = {"Idempotency-Key": key_of(attempt), **headers_of(agent.headers, attempt)}
         body, reply = to_json(body_of(agent, attempt, text)), Reply(agent)

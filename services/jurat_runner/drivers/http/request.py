@@ -24,7 +24,7 @@ def body_of(agent: HttpAgent, attempt: Attempt, prompt: str) -> JsonValue:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         return body | {"messages": messages}
     values: dict[str, JsonValue] = {"prompt": prompt, "context": attempt.context or "", "run_id": attempt.run_id}
-    return _filled(agent.body, values | {"messages": messages}, attempt.bench.secrets.fill)
+    return _filled(agent.body, values | {"messages": messages}, attempt.shared.secrets.fill)
 
 
 def _filled(template: JsonValue, values: dict[str, JsonValue], fill_secrets: Callable[[str], str]) -> JsonValue:

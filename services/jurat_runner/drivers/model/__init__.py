@@ -6,9 +6,9 @@ from jurat_runner.drivers.model.toolbox import Toolbox, toolbox
 
 
 async def drive(agent: ModelAgent, attempt: Attempt) -> None:
-    if attempt.budget and attempt.budget.cost and not attempt.bench.models.has_price(agent.model):
+    if attempt.budget and attempt.budget.cost and not attempt.shared.models.has_price(agent.model):
         raise Ended("error", f"a cost budget needs the price of {agent.model}: set JURAT_PRICES", halts=True)
-    system = "\n\n".join(filter(None, (attempt.bench.secrets.fill(agent.system or ""), attempt.context)))
+    system = "\n\n".join(filter(None, (attempt.shared.secrets.fill(agent.system or ""), attempt.context)))
     messages: list[Message] = [{"role": "system", "content": system}] if system else []
     async with toolbox(agent, attempt) as tools:
         async for text in attempt.turns():
@@ -37,7 +37,7 @@ async def _answer(agent: ModelAgent, attempt: Attempt, tools: Toolbox, messages:
 
 async def _complete(call: Call, attempt: Attempt) -> Reply:
     try:
-        return await attempt.bench.models.complete(call, attempt.patience, attempt.lose)
+        return await attempt.shared.models.complete(call, attempt.patience, attempt.lose)
     except TooLong as error:
         raise Ended("failed", f"the input is too long for {call.model}: {error}") from None
     except ModelError as error:

@@ -75,7 +75,7 @@ class Link:
                 down = response.status_code in (401, 403, 429) or response.is_server_error
                 self.trouble = f"HTTP {response.status_code}" if down else ""
 
-        url = self.attempt.bench.secrets.fill(url)
+        url = self.attempt.shared.secrets.fill(url)
         # Compression would hide the size of an answer.
         headers = {"Accept-Encoding": "identity"} | headers_of(self.server.headers, self.attempt)
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)

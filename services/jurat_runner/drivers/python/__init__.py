@@ -29,8 +29,8 @@ async def drive(agent: PythonAgent, attempt: Attempt) -> None:
 @asynccontextmanager
 async def _process(agent: PythonAgent, attempt: Attempt) -> AsyncIterator[tuple[Channel, list[str]]]:
     # Children of one process could not be hidden from each other.
-    if attempt.bench.settings.programs == "unconfined":
-        async with attempt.bench.kept(WarmProcesses).lease(agent, attempt) as warm:
+    if attempt.shared.settings.programs == "unconfined":
+        async with attempt.shared.kept(WarmProcesses).lease(agent, attempt) as warm:
             if warm.module.forkable:
                 async with warm.fork(attempt) as channel:
                     yield channel, warm.module.parameters

@@ -64,7 +64,7 @@ class Channel:
             raise exited(reply.exit_code)
         if reply.fault:
             # Masked first, since the cut may fall inside a secret.
-            headline, _, trace = self._attempt.bench.secrets.mask(reply.text).partition("\n")
+            headline, _, trace = self._attempt.shared.secrets.mask(reply.text).partition("\n")
             message = f"{headline[:300]}\n{trace[-1200:]}".strip()
             raise Ended("failed" if reply.fault == "agent" else "error", message, halts=reply.fault == "setup")
         return reply
@@ -88,7 +88,7 @@ async def imported(agent: PythonAgent, attempt: Attempt, *socket: str) -> AsyncI
             except TimeoutError:
                 raise Ended("error", f"{agent.function} takes over {IMPORT_SECONDS} s to import", halts=True) from None
             except Ended as ended:
-                sandboxed = attempt.bench.settings.programs == "sandboxed"
+                sandboxed = attempt.shared.settings.programs == "sandboxed"
                 hint = " In the sandbox, list its other modules in `sources`." if sandboxed else ""
                 raise Ended("error", f"{agent.function} cannot be imported: {ended}{hint}", halts=True) from None
         yield channel, module

@@ -27,7 +27,7 @@ class Warm:
         """It outlives the attempt that starts it, so it has a folder and a clock of its own."""
         host = replace(first, run_id="", record=[], deadline=asyncio.Timeout(None))
         try:
-            async with fresh_folder(host.bench.reaper) as host.scratch:
+            async with fresh_folder(host.shared.reaper) as host.scratch:
                 host.folder.mkdir()
                 self._socket = str(host.scratch / "fork")
                 async with imported(agent, host, self._socket) as (channel, self.module):
@@ -51,7 +51,7 @@ class Warm:
     @asynccontextmanager
     async def fork(self, attempt: Attempt) -> AsyncIterator[Channel]:
         """Leaving the block ends the child and all that it has started."""
-        offspring, pid = Offspring(attempt.bench.reaper), None
+        offspring, pid = Offspring(attempt.shared.reaper), None
         try:
             reader, writer = await asyncio.open_unix_connection(self._socket)
         except OSError:
