@@ -115,7 +115,8 @@ async def in_order(stream: Stream, subjects: list[str], after: int) -> AsyncGene
         async with pulling(stream, name) as pull:
             while True:
                 batch = []
-                for message in await pull.fetch(2000):
+                # Few at first, as many readers want no more than a page.
+                for message in await pull.fetch(min(2000, 200 + 2 * received)):
                     _, sequence, position, pending = delivery(message)
                     if position != (received := received + 1):
                         raise Interrupted

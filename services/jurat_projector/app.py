@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 logger = structlog.get_logger()
 
-PAUSE_PER_EVENT, LONGEST_PAUSE = 0.001, 0.12
+PAUSE_PER_EVENT, LONGEST_PAUSE = 0.001, 0.04
 """Under load, a wait makes batches larger, and a run is then written once and not for each of its events."""
 
 

@@ -1,3 +1,4 @@
+import asyncio
 from typing import Annotated
 
 from fastapi import Query
@@ -27,6 +28,8 @@ from jurat_views import review
 router = keyed_router("labels")
 
 Paging = Annotated[PageQuery, Query()]
+
+_RECORDS_AT_ONCE = 8
 
 
 @router.put("/runs/{id}/evaluations/{evaluation}/label")
@@ -64,11 +67,14 @@ async def list_labelled_runs(jurat: Jurat, id: Id, query: Paging) -> Page[Labell
     page = await review.labelled(jurat.queries, id, query)
     rows, size = [], 0
     async with reaching_log():
-        for found in page.data:
-            if row := await _labelled_run(jurat.log, found.result):
-                rows.append(row)
-                if (size := size + len(row.model_dump_json())) >= PAGE_BYTES:
-                    return Page(data=rows, next_cursor=found.cursor)
+        for first in range(0, len(page.data), _RECORDS_AT_ONCE):
+            some = page.data[first : first + _RECORDS_AT_ONCE]
+            read = await asyncio.gather(*(_labelled_run(jurat.log, found.result) for found in some))
+            for found, row in zip(some, read, strict=True):
+                if row:
+                    rows.append(row)
+                    if (size := size + len(row.model_dump_json())) >= PAGE_BYTES:
+                        return Page(data=rows, next_cursor=found.cursor)
     return Page(data=rows, next_cursor=page.next_cursor)
 
 
