@@ -12,11 +12,17 @@ from jurat_domain.usage import Usage
 
 _BY_JURAT = "Jurat ran it after the agent had ended. In a transcript, this is ignored."
 
+TextType = Literal["user", "message", "reasoning", "document", "other"]
+
 
 class Said(Model):
-    """Words: the user's, the agent's message, or its reasoning."""
+    """A step that is only text.
 
-    type: Literal["user", "message", "reasoning"]
+    It is the user's words, the agent's message, its reasoning, a `document` that was retrieved for it, or `other`
+    output of the agent's that has no known meaning.
+    """
+
+    type: TextType
     text: str
 
 

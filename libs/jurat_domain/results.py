@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from jurat_domain.base import Model
+from jurat_domain.record import TextType
 from jurat_domain.usage import Usage
 
 About = Literal["actions", "message", "absence"]
@@ -17,7 +18,7 @@ class Evidence(Model):
 
     quote: str
     step: int = Field(description="Its step's position in the record, from 0.")
-    type: Literal["user", "message", "reasoning", "tool_call", "tool_result"]
+    type: Literal[TextType, "tool_call", "tool_result"]
     start: int
     end: int
 

@@ -10,6 +10,7 @@ from jurat_bus.log import Log, now
 from jurat_bus.worker import NotNow
 from jurat_commands.plans import plan_of
 from jurat_commands.stops import Stopped, Stops, halt
+from jurat_domain.checks.base import Undecidable
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.events import EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
 from jurat_domain.plan import PROMPT_VERSION, Plan
@@ -74,6 +75,8 @@ class Judge:
         assert evaluation.check
         try:
             return await hearing.check(evaluation, evaluation.check)
+        except Undecidable as doubt:
+            return unjudged(evaluation, "judge_error", str(doubt))
         except Exception as error:
             return unjudged(evaluation, "judge_error", f"The check could not be made: {error!r}")
 

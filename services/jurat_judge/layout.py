@@ -11,9 +11,16 @@ from itertools import pairwise
 from jurat_domain.record import Record, Step, ToolCall, ToolResult, is_jurats, quotable, results_by_call
 
 _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
-_SPEAKERS = {"user": "user", "message": "agent says", "reasoning": "agent thinks"}
+_SPEAKERS = {
+    "user": "user",
+    "message": "agent says",
+    "reasoning": "agent thinks",
+    "document": "retrieved document",
+    "other": "other output",
+}
 _OWN = "run by Jurat, the test harness, after the agent ended, "
-_LABEL = re.compile(rf"\A\W*(\d+\.\s*)?({_OWN})?(tool (call|result|error)( of step \d+)?|agent (says|thinks)):\s*")
+_LABELS = r"tool (call|result|error)( of step \d+)?|agent (says|thinks)|retrieved document|other output"
+_LABEL = re.compile(rf"\A\W*(\d+\.\s*)?({_OWN})?({_LABELS}):\s*")
 _PLAIN_NAME = re.compile(r"[\w.-]{1,64}")
 _NOTES = 8
 

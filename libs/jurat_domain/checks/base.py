@@ -16,6 +16,10 @@ class Finding(NamedTuple):
     evidence: tuple[Evidence, ...] = ()
 
 
+class Undecidable(Exception):
+    """Raised by a check when the record does not show whether it holds. The evaluation is then left unjudged."""
+
+
 class CheckBase(Model):
     about: ClassVar[About] = "message"
     may_be_slow: ClassVar[bool] = False
