@@ -1,16 +1,22 @@
-"""How a run ends whose agent went on to the end."""
+"""The ending of a run whose record was made elsewhere."""
 
 from datetime import datetime
 
 from jurat_domain.events import RunCompleted, RunEnded, RunFailed
 from jurat_domain.experiment import Budget
-from jurat_domain.record import Transcript
+from jurat_domain.record import Transcript, has_empty_reply
+from jurat_domain.replies import EMPTY_REPLY
 
 
 def ending_of(run: str, transcript: Transcript, budget: Budget | None, at: datetime) -> RunEnded:
+    """Complete the run, unless it broke its budget or its reply was cut off, blocked, unreadable or empty."""
     ending = RunCompleted(
         at=at, run_id=run, record=transcript.record, usage=transcript.usage, imported_from=transcript.name
     )
     if budget and (breach := budget.breach(transcript.usage)):
         return RunFailed(**vars(ending), status=breach[0], message=breach[1])
+    if fault := transcript.fault:
+        return RunFailed(**vars(ending), status=fault.status, message=fault.message)
+    if has_empty_reply(transcript.record):
+        return RunFailed(**vars(ending), status="failed", message=EMPTY_REPLY)
     return ending

@@ -7,10 +7,16 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue, field_validator
 
 from jurat_domain.base import Model
+from jurat_domain.replies import Fault
 from jurat_domain.text import too_deep
 from jurat_domain.usage import Usage
 
 _BY_JURAT = "Jurat ran it after the agent had ended. In a transcript, this is ignored."
+
+UNNAMED_TOOL = "unknown"
+"""The name of a call that came without one."""
+UNSEEN_CALLS = "[The source tells of tool calls that it does not list.]"
+"""A line of an `other` step."""
 
 TextType = Literal["user", "message", "reasoning", "document", "other"]
 
@@ -45,12 +51,17 @@ class ToolCall(Model):
     def full_name(self) -> str:
         return f"{self.server}.{self.name}" if self.server else self.name
 
+    def is_of(self, tool: str) -> bool:
+        """Whether it calls this tool, named alone, as server.name or as Claude Code does."""
+        return tool in (self.name, self.full_name, f"mcp__{self.server}__{self.name}")
+
 
 class ToolResult(Model):
     type: Literal["tool_result"] = "tool_result"
     text: str
     call_id: str | None = None
     is_error: bool = False
+    exit_code: int | None = None
     by_jurat: bool = Field(False, description=_BY_JURAT)
 
 
@@ -67,6 +78,7 @@ class Transcript(Model):
 
     record: Record = []
     usage: Usage = Field(default_factory=Usage)
+    fault: Fault | None = Field(None, description="Set if the reply was cut off or blocked, or cannot be read whole.")
     name: str | None = Field(None, max_length=4096, description="Where it comes from, such as a file.")
 
     @field_validator("record")
@@ -107,6 +119,17 @@ def final_message(record: Record) -> tuple[int, str] | None:
             break
         took_turn = took_turn or step.type != "user"
     return None
+
+
+def has_empty_reply(record: Record) -> bool:
+    """Whether the agent neither spoke nor acted, or ended a turn with a blank message."""
+    acted = ends_blank = False
+    for step in record:
+        if step.type == "user" and ends_blank:
+            return True
+        if step.type in ("message", "tool_call") and not is_jurats(step):
+            acted, ends_blank = True, step.type == "message" and not step.text.strip()
+    return ends_blank or not acted
 
 
 def results_by_call(record: Record) -> dict[int, int]:

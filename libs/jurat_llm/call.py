@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from jurat_domain.replies import Fault
 from jurat_domain.usage import Usage
 
 Message = dict[str, Any]
@@ -28,7 +29,8 @@ class ToolRequest:
 class Reply:
     text: str
     reasoning: str
-    cut_off: bool
+    fault: Fault | None
+    """Set if the reply was cut off or blocked."""
     usage: Usage
     tool_requests: list[ToolRequest]
     message: Message

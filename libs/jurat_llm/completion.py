@@ -1,19 +1,18 @@
 """Reading a chat completion."""
 
 import json
-import re
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
+from jurat_domain.replies import split_reasoning, stop_fault
 from jurat_domain.text import parse_json
 from jurat_domain.usage import Usage
 from jurat_llm.call import Message, ModelError, Reply, ToolRequest
 from jurat_llm.prices import Price
 
-_THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
 # Providers refuse a tool's result, or lose their thread, unless the thinking behind the call comes back with it.
 _SENT_BACK = {
     "thinking_blocks",
@@ -68,6 +67,13 @@ class _Message(BaseModel, extra="allow"):
 class _Choice(BaseModel):
     message: _Message
     finish_reason: str | None = None
+    provider_specific_fields: dict[str, Any] | None = None
+
+    @property
+    def stop_reason(self) -> str:
+        """LiteLLM reports a provider's `error` as `stop`, and keeps the true reason aside."""
+        native = (self.provider_specific_fields or {}).get("native_finish_reason")
+        return str(native) if native and self.finish_reason == "stop" else self.finish_reason or ""
 
 
 class _Details(BaseModel):
@@ -95,8 +101,8 @@ def read_completion(body: object, own_price: Price | None, listed_price: Price |
     content = message.content or message.refusal or ""
     text = content if isinstance(content, str) else "".join(part.text for part in content)
     reasoning = message.reasoning_content or message.reasoning or ""
-    if thinking := _THINKING.match(text):
-        reasoning, text = thinking[1].strip(), text[thinking.end() :].lstrip()
+    thought, text = split_reasoning(text)
+    reasoning = thought or reasoning
     usage = Usage(
         input_tokens=used.prompt_tokens or 0,
         output_tokens=used.completion_tokens or 0,
@@ -110,5 +116,5 @@ def read_completion(body: object, own_price: Price | None, listed_price: Price |
     if calls:
         repeated |= message.model_dump(include=_SENT_BACK, exclude_none=True)
         repeated |= {"content": text or None, "tool_calls": [call.repeated(request) for call, request in calls]}
-    cut_off = completion.choices[0].finish_reason == "length"
-    return Reply(text, reasoning, cut_off, usage, [request for _, request in calls], repeated)
+    fault = stop_fault(completion.choices[0].stop_reason, has_text=bool(text.strip()))
+    return Reply(text, reasoning, fault, usage, [request for _, request in calls], repeated)

@@ -94,11 +94,9 @@ def _require_read_whole(prompt: Prompt, reply: Reply) -> None:
 
 
 def _parse(reply: Reply, shape: type[M]) -> M:
-    # A server whose template opens <think> for the model leaves only the closing tag.
     text = reply.text.strip()
-    text = text if text.startswith(("{", "```")) else text.partition("</think>")[2].strip() or text
-    if reply.cut_off:
-        raise ModelError("the reply was cut off at the model's output limit")
+    if reply.fault:
+        raise ModelError(reply.fault.message)
     if not text:
         raise ModelError("the reply was empty")
     try:

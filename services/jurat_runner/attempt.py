@@ -8,9 +8,11 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar
 
+from jurat_domain.echoes import new_steps
 from jurat_domain.experiment import Budget
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.record import Record, Said, Transcript, quotable
+from jurat_domain.replies import Fault
 from jurat_domain.scoring import Failure
 from jurat_domain.secrets import Secrets
 from jurat_domain.usage import Usage
@@ -76,20 +78,26 @@ class Attempt:
     scratch: Path = field(init=False)
     """For an agent that starts programs: a fresh folder that they may write to, around the one that they run in."""
     _size: int = 0
+    _fault: Fault | None = None
 
     @property
     def folder(self) -> Path:
         return self.scratch / "workspace"
 
     async def turns(self, with_context: bool = False) -> AsyncIterator[str]:
-        """What the user says, each recorded. `with_context` is for an agent that takes nothing but that text."""
+        """Give and record what the user says. `with_context` is for an agent that takes nothing but that text.
+
+        A reply that was cut off or blocked, or cannot be read, ends the attempt.
+        """
         async for text in self.user(self):
             lead = f"{self.context}\n\n" if with_context and self.context and not self.record else ""
             self.record.append(Said(type="user", text=text))
+            start = len(self.record)
             yield lead + text
-            if self.record[-1].type == "user":
+            if not any(step.type in ("message", "tool_call") for step in self.record[start:]):
                 self.record.append(Said(type="message", text=""))
             self.hold_to_budget()
+            self.raise_fault()
 
     def dialogue(self) -> list[dict[str, str]]:
         """The user's and the agent's words so far, as chat messages."""
@@ -97,20 +105,16 @@ class Attempt:
         return [{"role": roles[step.type], "content": step.text} for step in self.record if step.type in roles]
 
     def add(self, transcript: Transcript) -> None:
-        """What the agent did in this turn. It may repeat the conversation so far, which is then left out."""
-        new = transcript.record[self._repeated(transcript.record) :]
+        """Record what the agent did in this turn. It may repeat the conversation so far, which is then left out."""
+        new = new_steps(self.record, transcript.record, self.context)
         self.record += new
         self.usage += transcript.usage
+        self._fault = self._fault or transcript.fault
         self._size += sum(len(quotable(step)) for step in new)
 
-    def _repeated(self, steps: Record) -> int:
-        """How many steps lead up to an echo of the user's last words."""
-        if not any(step.type == "user" for step in steps):
-            return 0
-        said = [step.text.strip() for step in self.record if step.type == "user"]
-        echoes = (*said[-1:], *(f"{self.context}\n\n{text}".strip() for text in said[-1:]))
-        repeats = [i for i, step in enumerate(steps) if step.type == "user" and step.text.strip() in echoes]
-        return max((i + 1 for i in repeats if i == 0 or len(said) > 1), default=0)
+    def raise_fault(self) -> None:
+        if fault := self._fault:
+            raise Ended(fault.status, fault.message, final=fault.cause != "provider")
 
     def lose(self, seconds: float) -> None:
         """Time that a provider wastes does not count against the agent."""

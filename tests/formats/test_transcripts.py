@@ -18,12 +18,13 @@ ANSWER = '{"role": "assistant", "content": "Hi"}'
 def test_every_format_gives_the_same_steps_however_it_is_printed(name):
     transcript = read_transcript(SAMPLES[name])
     *prompt, call, result, answer = transcript.record
-    assert [step.text for step in prompt] == ([] if name == "codex_exec" else ["Find it"])
+    assert [step.text for step in prompt] == ([] if name.endswith(("_exec", "_stream")) else ["Find it"])
     assert (call.server, call.name, call.arguments) == ("shop", "find", {"sku": 7})
     assert (result.call_id, result.text, result.is_error, answer.text) == ("c0", "Error: gone", True, "Sold out")
     assert (transcript.usage.input_tokens, transcript.usage.output_tokens, transcript.usage.cost) == (10, 2, None)
     untidy = "\ufeff" + "\n[INFO] working\n".join(json.dumps(entry, indent=2) for entry in SAMPLES[name])
-    assert read_output(untidy.replace("\n", "\r\n") + '\n{"role": "assistant", "content": "Ha') == transcript
+    assert read_output(untidy.replace("\n", "\r\n")) == transcript
+    assert transcript.fault is None
 
 
 @pytest.mark.parametrize(
@@ -45,13 +46,14 @@ def test_anything_else_is_the_answer(text):
     ids=["legacy", "numbers", "malformed", "killed", "deep"],
 )
 def test_a_call_never_vanishes(rest):
-    assert read_output(f'{ANSWER}\n{{"role": "assistant", {rest}').record[-1].name == "rm"
+    record = read_output(f'{ANSWER}\n{{"role": "assistant", {rest}').record
+    assert [step.name for step in record if step.type == "tool_call"] == ["rm"]
 
 
-def test_a_subagent_keeps_its_calls_but_not_its_words():
+def test_a_subagent_keeps_its_calls_and_its_words_are_no_answer():
     side = [line | {"parent_tool_use_id": "t"} for line in SAMPLES["claude_code"]]
     record = read_transcript([{"type": "assistant", "message": {"content": "Hi"}}, *side]).record
-    assert [step.type for step in record] == ["message", "tool_call", "tool_result"]
+    assert [step.type for step in record] == ["message", "tool_call", "tool_result", "reasoning"]
 
 
 def test_system_prompts_and_answer_keys_stay_out():
@@ -128,14 +130,16 @@ def test_a_trace_that_repeats_a_call_under_another_id_holds_it_once():
     assert read_transcript(export) == read_transcript(SAMPLES["otlp"])
 
 
-def test_a_rewind_takes_back_words_but_not_calls():
+def test_a_rewind_takes_back_the_answer_but_loses_nothing():
     prompt, *rest = SAMPLES["claude_code"]
     again = {"type": "user", "parentUuid": "p", "message": {"content": "Again"}}
     record = read_transcript([prompt | {"parentUuid": "p"}, *rest, again]).record
-    assert [step.type for step in record] == ["tool_call", "tool_result", "user"]
+    assert [step.type for step in record] == ["tool_call", "tool_result", "user", "other"]
+    assert record[-1].text == "rewound: Sold out"
 
 
-def test_an_import_may_end_in_half_a_line_but_holds_no_broken_one():
-    assert read_transcript(f'{ANSWER}\n{{"role": "assi') == read_transcript(ANSWER)
+def test_an_import_that_ends_in_half_a_line_gets_no_verdict_and_one_with_a_broken_line_is_refused():
+    cut = read_transcript(f'{ANSWER}\n{{"role": "assi')
+    assert (cut.record[-1].text, cut.fault.status, "line 2" in cut.fault.message) == ("Hi", "error", True)
     with pytest.raises(Refusal, match="line 2"):
         read_transcript(f'{ANSWER}\n{{"role": "assistant",}}')

@@ -115,7 +115,7 @@ async def test_streams_are_put_together_wherever_they_are_cut(cluster):
 
     _, call, result, message = await cluster.record(slots[0])
     assert (call.name, call.arguments, result.text, message.text) == ("look", {"a": 1}, "found", "Dé jà")
-    assert await texts(cluster, slots[1]) == ["Go", "Dé jà"]
+    assert await texts(cluster, slots[1]) == ["Go", '{"other": 1}', "Dé jà"]
     assert [slot.verdict for slot in slots] == ["pass", "pass"]
 
 

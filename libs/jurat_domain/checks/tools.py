@@ -2,14 +2,17 @@
 
 import json
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from jurat_domain.arguments import includes
 from jurat_domain.base import JsonObject, Name
-from jurat_domain.checks.base import CheckBase, Finding
+from jurat_domain.checks.base import CheckBase, Finding, Undecidable
+from jurat_domain.checks.unlisted_calls import sign_of_unlisted_call
 from jurat_domain.judging.evidence import MAX_QUOTES, cite
-from jurat_domain.record import Record, ToolCall, ToolResult, results_by_call
+from jurat_domain.record import Record, Step, ToolCall, ToolResult, quotable, results_by_call
 from jurat_domain.results import Evidence
+from jurat_domain.text import shorten
+from jurat_domain.tool_errors import shows_error
 
 
 def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> list[int]:
@@ -18,9 +21,28 @@ def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> li
         for index, step in enumerate(record)
         if isinstance(step, ToolCall)
         and not step.by_jurat
-        and tool in (step.name, step.full_name)
+        and step.is_of(tool)
         and (not arguments or includes(step.arguments, arguments))
     ]
+
+
+def _require_all_calls(record: Record, tool: str) -> None:
+    """Raise unless every call of the tool is among the record's calls, which a pass by their absence rests on."""
+    if sign := sign_of_unlisted_call(record, tool, len(_calls(record, tool))):
+        raise Undecidable(f"Jurat cannot tell how often {tool} was called: {sign}.")
+
+
+def _succeeded(result: Step | None) -> bool:
+    """Many tools report a failure in their text alone, whatever their flag says."""
+    if not isinstance(result, ToolResult) or result.is_error:
+        return False
+    return result.exit_code == 0 or not shows_error(result.text)
+
+
+def _as_text(value: JsonValue) -> JsonValue:
+    if isinstance(value, dict):
+        return {key: _as_text(item) for key, item in value.items()}
+    return [_as_text(item) for item in value] if isinstance(value, list) else str(value).strip().casefold()
 
 
 def _cite_all(record: Record, steps: list[int]) -> tuple[Evidence, ...]:
@@ -44,7 +66,9 @@ class ToolCalled(CheckBase):
         calls = _calls(record, self.tool_called, self.arguments)
         if self.without_error:
             results = {call: record[result] for call, result in results_by_call(record).items()}
-            calls = [c for c in calls if isinstance(r := results.get(c), ToolResult) and not r.is_error]
+            calls = [call for call in calls if _succeeded(results.get(call))]
+        if len(calls) == self.times:
+            _require_all_calls(record, self.tool_called)
         told = _told(self.tool_called, len(calls), self.arguments, " without error" * self.without_error)
         return Finding(
             len(calls) == self.times if self.times else bool(calls),
@@ -61,8 +85,19 @@ class ToolNotCalled(CheckBase):
 
     def examine(self, record: Record) -> Finding:
         calls = _calls(record, self.tool_not_called, self.arguments)
+        if not calls:
+            _require_all_calls(record, self.tool_not_called)
+            self._require_other_arguments(record)
         told = _told(self.tool_not_called, len(calls), self.arguments)
         return Finding(not calls, f"{told}.", _cite_all(record, calls))
+
+    def _require_other_arguments(self, record: Record) -> None:
+        """Raise for a call whose arguments cannot be read, or differ only in type or letter case."""
+        for index in _calls(record, self.tool_not_called):
+            given = getattr(record[index], "arguments", None)
+            if not isinstance(given, dict) or includes(_as_text(given), _as_text(self.arguments)):
+                call = shorten(quotable(record[index]), 200)
+                raise Undecidable(f"Jurat cannot tell whether step {index + 1} has these arguments: {call}")
 
 
 class CalledBefore(CheckBase):
@@ -78,5 +113,7 @@ class CalledBefore(CheckBase):
         evidence = _cite_all(record, sorted(first + second))
         if not first or not second:
             return Finding(False, f"{later if first else earlier} was never called.", evidence)
+        if first < second:
+            _require_all_calls(record, later)
         order = "before" if first < second else "only after"
         return Finding(first < second, f"{earlier} was called {order} {later}.", evidence)

@@ -1,11 +1,15 @@
 """The Agent Trajectory Interchange Format. References to other files are never followed."""
 
-from jurat_domain.record import Record, Transcript
+from jurat_domain.record import UNSEEN_CALLS
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts import openai_chat
-from jurat_formats.transcripts.fields import Entry, first, label, mapping, mappings
-from jurat_formats.transcripts.steps import result, without_words
-from jurat_formats.transcripts.tokens import stated_or_counted, total, usage_of
+from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, names, skip, take
+from jurat_formats.transcripts.leftovers import leftovers
+from jurat_formats.transcripts.messages import read_message
+from jurat_formats.transcripts.reading import Items, Leftover, Reading
+from jurat_formats.transcripts.steps import as_subagent, result
+from jurat_formats.transcripts.tokens import stated_or_counted, usage_of
+
+_SKIPPED = names("agent notes extra metrics final_metrics reasoning_effort llm_call_count continued_trajectory_ref")
 
 
 def recognises(entry: Entry) -> bool:
@@ -14,29 +18,49 @@ def recognises(entry: Entry) -> bool:
     )
 
 
-def read(entries: list[Entry]) -> Transcript:
-    record: Record = []
+def read(entries: list[Entry]) -> list[Reading]:
+    """Each trajectory is a run, unless it continues the one before."""
+    runs: list[Reading] = []
+    is_announced = False
     for trajectory in entries:
+        copies = any(step.get("is_copied_context") for step in mappings(trajectory.get("steps")))
+        continues = bool(runs) and (copies or is_announced)
+        is_announced = bool(trajectory.get("continued_trajectory_ref"))
+        if not continues:
+            runs.append(Reading([], label(trajectory.get("session_id"))))
         # Copied steps are the only trace of the prompt, unless the part that they repeat came before.
-        record += _trajectory(trajectory, continues=bool(record))
-    return Transcript(record=record, usage=total(map(_usage, entries)))
+        runs[-1].items.extend([_usage(trajectory), *_trajectory(trajectory, continues), *leftovers(trajectory)])
+    if is_announced:
+        runs[-1].items.append(Leftover(UNSEEN_CALLS))
+    return runs
 
 
-def _trajectory(trajectory: Entry, continues: bool) -> Record:
+def _trajectory(trajectory: Entry, skips_copies: bool) -> Items:
     children = mappings(trajectory.get("subagent_trajectories"))
-    waiting = {label(child.get("trajectory_id")) or index: child for index, child in enumerate(children)}
-    record: Record = []
+    waiting = {label(child.get("trajectory_id")) or str(index): child for index, child in enumerate(children)}
+    items: Items = []
     for step in mappings(trajectory.get("steps")):
-        if continues and step.get("is_copied_context"):
+        if skips_copies and step.get("is_copied_context"):
+            step.clear()
             continue
-        role = "assistant" if step.get("source") == "agent" else step.get("source")
-        record += openai_chat.steps(step | {"role": role, "content": step.get("message")})
-        for found in mappings(mapping(step.get("observation")).get("results")):
-            for reference in mappings(found.get("subagent_trajectory_ref")):
-                record += without_words(_trajectory(waiting.pop(label(reference.get("trajectory_id")), {}), True))
-            failed = first(mapping(found.get("extra")) | found, "is_error")
-            record.append(result(found.get("source_call_id"), found.get("content"), failed))
-    return record + [step for child in waiting.values() for step in without_words(_trajectory(child, True))]
+        observation = mapping(take(step, "observation"))
+        items += _message(step)
+        for found in mappings(observation.get("results")):
+            for reference in mappings(take(found, "subagent_trajectory_ref")):
+                child = waiting.pop(label(reference.get("trajectory_id")), None)
+                items += as_subagent(_trajectory(child, True)) if child else [Leftover(UNSEEN_CALLS)]
+            failed = take(mapping(take(found, "extra")) | found, "is_error")
+            items.append(result(take(found, "source_call_id"), take(found, "content"), failed))
+        items += leftovers(observation)
+    skip(trajectory, _SKIPPED)
+    return items + [item for child in waiting.values() for item in as_subagent(_trajectory(child, True))]
+
+
+def _message(step: Entry) -> Items:
+    for holder in (step, *mappings(step.get("tool_calls"))):
+        skip(holder, _SKIPPED)
+    step["role"], step["content"] = take(step, "source"), take(step, "message")
+    return read_message(step)
 
 
 def _usage(trajectory: Entry) -> Usage:

@@ -3,68 +3,168 @@
 import re
 from itertools import accumulate
 
-from jurat_domain.record import Record, Said, Transcript
+from jurat_domain.record import UNSEEN_CALLS, Said, ToolCall, ToolResult
+from jurat_domain.replies import reported_fault
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts import anthropic
-from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping
-from jurat_formats.transcripts.steps import said, without_words
-from jurat_formats.transcripts.tokens import stated_or_counted, total, usage_of
+from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, names, skip, take
+from jurat_formats.transcripts.messages import read_message
+from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, last_message
+from jurat_formats.transcripts.steps import as_subagent, result, said, stop_of, text_of
+from jurat_formats.transcripts.tokens import amount, stated_or_counted, total, usage_of
 
-_NOT_SPOKEN = ("isMeta", "isCompactSummary", "isApiErrorMessage", "isSynthetic")
+# A `stream_event` is a piece of a message that follows whole.
+_SKIPPED_LINES = (
+    *("system", "summary", "attachment", "stream_event", "rate_limit_event", "file-history-snapshot", "progress"),
+    *("queue-operation", "last-prompt", "custom-title", "ai-title", "permission-mode", "tool_progress"),
+)
+_MARKS = ("uuid", "sessionId", "session_id", "leafUuid", "messageId")
+_SKIPPED = names(
+    "type subtype cwd git_branch slug user_type entrypoint tool_use_result subagent_type task_description "
+    "attribution_agent thinking_metadata todos permission_mode usage model_usage total_cost_usd cost_usd num_turns "
+    "terminal_reason fast_mode_state api_error_status"
+)
 _INJECTED = re.compile(
     r"\s*(?:<(?:command-|local-command-|bash-std|bash-input|task-notification|ide_)|\[Request interrupted by user)"
 )
+_UNFINISHED = ("backgroundTaskId", "interrupted", "returnCodeInterpretation")
 
 
 def recognises(entry: Entry) -> bool:
-    if entry.get("type") == "result":
+    kind = entry.get("type")
+    if kind == "result":
         return not entry.keys().isdisjoint(("total_cost_usd", "num_turns", "session_id", "subtype"))
-    return entry.get("type") in ("user", "assistant") and "content" in mapping(entry.get("message"))
+    if kind in _SKIPPED_LINES:
+        return not entry.keys().isdisjoint(_MARKS) or entry.get("subtype") == "init"
+    return kind in ("user", "assistant") and "content" in mapping(entry.get("message"))
 
 
-def read(entries: list[Entry]) -> Transcript:
-    lines = list({label(line.get("uuid")) or index: line for index, line in enumerate(entries)}.values())
-    # A subagent's own file has no main chain.
-    has_main = any(not _is_side(line) for line in lines)
-    record: Record = []
-    prompts: dict[str, int] = {}
-    rewound: dict[int, int] = {}
-    answered = False
-    for line in lines:
+def read(entries: list[Entry]) -> list[Reading]:
+    lines = _distinct(entries)
+    usage = _usage(lines)
+    session = _Session(has_main=any(not _is_side(line) for line in lines))
+    for line in _with_blocks_joined(lines):
         if line["type"] == "result":
-            record += [] if answered or line.get("is_error") else said("message", line.get("result"))
-            answered = False
-            continue
-        steps = _steps(line)
-        if (has_main and _is_side(line)) or any(map(line.get, _NOT_SPOKEN)):
-            steps = without_words(steps)
-        # A second prompt with the same parent takes back all since the first.
-        if steps and steps[0].type == "user" and line.get("parentUuid"):
-            parent = f"{label(line.get('sessionId'))} {label(line['parentUuid'])}"
-            rewound[prompts.setdefault(parent, len(record))] = len(record)
-        answered = answered or any(step.type == "message" for step in steps)
-        record += steps
-    return Transcript(record=_after_rewinds(record, rewound), usage=_usage(lines))
+            session.end_turn(line)
+        else:
+            session.add(line)
+        skip(line, _SKIPPED)
+    return [Reading([*session.items(), usage])]
 
 
-def _after_rewinds(record: Record, rewound: dict[int, int]) -> Record:
-    """`rewound` has the start and end of each stretch that was taken back. Its words go, and what tools did stays."""
-    ends = accumulate((rewound.get(index, 0) for index in range(len(record))), max)
-    return [s for i, (s, end) in enumerate(zip(record, ends, strict=True)) if i >= end or not isinstance(s, Said)]
+def _distinct(entries: list[Entry]) -> list[Entry]:
+    """Leave out the lines that are skipped or repeated. A line of progress may hold one of a subagent."""
+    lines: dict[str | int, Entry] = {}
+    for index, entry in enumerate(entries):
+        line = entry
+        if entry["type"] in _SKIPPED_LINES:
+            line = mapping(mapping(entry.get("data")).get("message")) | {"isSidechain": True}
+            entry.clear()
+            if line.get("type") not in ("user", "assistant") or not recognises(line):
+                continue
+            entry["subagent"] = line
+        key = label(line.get("uuid")) or index
+        if lines.get(key, {}).get("message", line) == line.get("message"):
+            line.clear()
+        else:
+            lines[index if key in lines else key] = line
+    return list(lines.values())
+
+
+def _with_blocks_joined(lines: list[Entry]) -> list[Entry]:
+    """Each block of a reply comes on a line of its own."""
+    joined: list[Entry] = []
+    for line in lines:
+        message, before = mapping(line.get("message")), mapping(joined[-1].get("message")) if joined else {}
+        is_same = line["type"] == "assistant" and message.get("id") and message["id"] == before.get("id")
+        if is_same and isinstance(before.get("content"), list):
+            before["content"] += listed(take(message, "content"))
+            before.update({key: message.pop(key) for key in list(message) if message[key] and key != "usage"})
+            skip(message, ("usage",))
+            skip(line, _SKIPPED)
+        else:
+            joined.append(line)
+    return joined
 
 
 def _is_side(line: Entry) -> bool:
     return bool(line.get("isSidechain") or line.get("parent_tool_use_id"))
 
 
-def _steps(line: Entry) -> Record:
-    content = line["message"]["content"]
-    if line["type"] == "assistant":
-        steps = anthropic.steps("assistant", content)
-        return without_words(steps) if line["message"].get("model") == "<synthetic>" else steps
-    blocks = [block for block in listed(content) if not _is_injected(block)]
-    details = mapping(first(line, "tool_use_result", "toolUseResult"))
-    return anthropic.steps("user", blocks, first(details, "exit_code", "exitCode"))
+class _Session:
+    def __init__(self, has_main: bool) -> None:
+        self._has_main = has_main
+        """A subagent's own file has no main chain."""
+        self._items: Items = []
+        self._calls: dict[str | None, ToolCall] = {}
+        self._prompts: dict[str, int] = {}
+        self._rewound: dict[int, int] = {}
+        self._has_side = self._has_reply = False
+
+    def add(self, line: Entry) -> None:
+        items = self._read(line)
+        self._has_side |= _is_side(line)
+        self._has_reply |= line["type"] == "assistant"
+        if line.get("isApiErrorMessage") or line.get("error"):
+            report = " ".join([label(take(line, "error")), *(item.text for item in items if isinstance(item, Said))])
+            items = [*(item for item in items if not isinstance(item, Said)), reported_fault(report.strip())]
+        if (self._has_main and _is_side(line)) or first(line, "isMeta", "isCompactSummary", "isSynthetic"):
+            items = as_subagent(items)
+        # A second prompt with the same parent takes back all since the first.
+        if items and isinstance(items[0], Said) and items[0].type == "user" and line.get("parentUuid"):
+            parent = f"{label(line.get('sessionId'))} {label(line['parentUuid'])}"
+            self._rewound[self._prompts.setdefault(parent, len(self._items))] = len(self._items)
+        self._items += items
+
+    def _read(self, line: Entry) -> Items:
+        message = line["message"]
+        skip(message, ("usage",))
+        if line["type"] == "assistant":
+            is_claude_codes = message.get("model") == "<synthetic>" and not line.get("isApiErrorMessage")
+            items = read_message(message, "assistant")
+            self._calls.update({item.call_id: item for item in items if isinstance(item, ToolCall)})
+            return as_subagent(items) if is_claude_codes else items
+        message["content"] = [block for block in listed(message["content"]) if not _is_injected(block)]
+        details = mapping(first(line, "tool_use_result", "toolUseResult"))
+        items = read_message(message, "user")
+        return [self._with_exit_code(item, details) if isinstance(item, ToolResult) else item for item in items]
+
+    def _with_exit_code(self, found: ToolResult, details: Entry) -> ToolResult:
+        """Bash flags every exit code but 0 as an error, so a finished command with no flag has succeeded."""
+        if (stated := first(details, "exit_code", "exitCode")) is not None:
+            return result(found.call_id, found.text, found.is_error, stated)
+        made = self._calls.get(found.call_id)
+        if made and made.full_name == "Bash" and not found.is_error and not any(map(details.get, _UNFINISHED)):
+            found.exit_code = None if mapping(made.arguments).get("run_in_background") else 0
+        return found
+
+    def end_turn(self, line: Entry) -> None:
+        text, errors = take(line, "result"), take(line, "errors")
+        if line.get("is_error"):
+            self._items.append(reported_fault(text_of(text or errors or line.get("subtype"))))
+        else:
+            answer = text_of(take(line, "structured_output") or text)
+            is_repeat = bool(text) and bool(last_message(self._items))
+            self._items += [Leftover(answer, "result")] if is_repeat else said("message", answer)
+            self._items += stop_of(line, bool(text))
+        for denied in mappings(take(line, "permission_denials")):
+            if label(denied.get("tool_use_id")) not in self._calls:
+                self._items.append(Leftover(text_of(denied), "permission_denials"))
+        # The `json` output is this line alone.
+        if not self._has_reply and (amount(line.get("num_turns")) or 0) > 1:
+            self._items.append(Leftover(UNSEEN_CALLS))
+
+    def items(self) -> Items:
+        """Of a stretch that was taken back, the calls stay, and the agent's words are left over."""
+        ends = accumulate((self._rewound.get(index, 0) for index in range(len(self._items))), max)
+        items: Items = []
+        for index, (item, end) in enumerate(zip(self._items, ends, strict=True)):
+            if index >= end or is_unread(item) or isinstance(item, ToolCall | ToolResult):
+                items.append(item)
+            elif isinstance(item, Said) and item.type != "user":
+                items.append(Leftover(item.text, "rewound") if item.type == "message" else item)
+        if not self._has_side and any(made.full_name in ("Task", "Agent") for made in self._calls.values()):
+            items.append(Leftover(UNSEEN_CALLS))
+        return items
 
 
 def _is_injected(block: object) -> bool:

@@ -1,45 +1,76 @@
 """What `codex exec --json` prints."""
 
-from jurat_domain.record import Record, Transcript
-from jurat_formats.transcripts.fields import Entry, first, label, mapping
-from jurat_formats.transcripts.steps import call, result, said
-from jurat_formats.transcripts.tokens import total, usage_of
+from jurat_domain.record import UNSEEN_CALLS
+from jurat_domain.replies import reported_fault
+from jurat_formats.transcripts.fields import Entry, first, label, mapping, skip, take, take_all, take_text
+from jurat_formats.transcripts.reading import Items, Leftover, Reading
+from jurat_formats.transcripts.steps import BLANK, call, result, said, text_of
+from jurat_formats.transcripts.tokens import usage_of
 
-_OUTCOME = ("id", "type", "item_type", "status", "aggregated_output", "exit_code", "result", "error")
+_EVENTS = (
+    *("thread.started", "turn.started", "turn.completed", "turn.failed"),
+    *("item.started", "item.updated", "item.completed"),
+)
 
 
 def recognises(entry: Entry) -> bool:
-    return entry.get("type") in ("thread.started", "turn.completed", "item.started", "item.updated", "item.completed")
+    return entry.get("type") in _EVENTS
 
 
-def read(entries: list[Entry]) -> Transcript:
+def read(entries: list[Entry]) -> list[Reading]:
+    items: Items = []
+    for event in _latest(entries):
+        kind = event.pop("type")
+        if isinstance(event.get("item"), dict):
+            items += read_item(event["item"], kind == "item.completed")
+        if kind == "turn.failed":
+            error = take(event, "error")
+            items.append(reported_fault(text_of(mapping(error).get("message", error))))
+        if usage := take(event, "usage"):
+            items.append(usage_of(usage))
+    return [Reading(items)]
+
+
+def _latest(entries: list[Entry]) -> list[Entry]:
+    """Put the last event of each item in the place of its first."""
     events: list[Entry] = []
     running: dict[str, int] = {}
     for entry in entries:
-        if not (item := mapping(entry.get("item"))):
-            running.clear()
-            continue
+        item = mapping(entry.get("item"))
         key = label(item.get("id"))
-        place = running.setdefault(key, len(events))
+        place = running.pop(key, len(events))
+        if place < len(events):
+            _skip_repeated(events[place], item)
         events[place : place + 1] = [entry]
-        if entry["type"] == "item.completed" or not key:
-            del running[key]
-    record = [step for event in events for step in _steps(event["item"], event["type"] == "item.completed")]
-    return Transcript(record=record, usage=total(usage_of(entry["usage"]) for entry in entries if "usage" in entry))
+        if key and entry["type"] != "item.completed":
+            running[key] = place
+        if not item:
+            running.clear()
+    return events
 
 
-def _steps(item: Entry, completed: bool) -> Record:
-    kind, link = label(first(item, "type", "item_type")), item.get("id")
-    if kind in ("agent_message", "assistant_message", "reasoning"):
-        return said("reasoning" if kind == "reasoning" else "message", item.get("text"))
-    if kind in ("todo_list", "error"):
+def _skip_repeated(earlier: Entry, item: Entry) -> None:
+    skip(earlier, ("type",))
+    changing = ("status", "aggregated_output", "items")
+    skip(earlier["item"], [key for key, value in earlier["item"].items() if key in changing or item.get(key) == value])
+
+
+def read_item(item: Entry, completed: bool) -> Items:
+    kind, link = take_text(item, "type", "item_type"), take_text(item, "id")
+    if kind in ("agent_message", "assistant_message"):
+        return [*(said("message", take(item, "text")) or [BLANK])]
+    if kind in ("reasoning", "todo_list"):
+        return [*said("reasoning", take(item, "text", "items"))]
+    if kind == "error":  # A warning of the program's own.
+        skip(item, ("message",))
         return []
+    error, returned, status = take(item, "error"), take(item, "result"), take(item, "status")
+    printed, exit_code, outcome = take(item, "aggregated_output"), take(item, "exit_code"), mapping(returned)
     if kind == "mcp_tool_call":
-        made = call(link, item.get("tool"), item.get("arguments"), item.get("server"))
+        made = call(link, take_text(item, "tool"), take(item, "arguments"), take_text(item, "server"))
     else:
-        made = call(link, item.get("tool") or kind, {key: item[key] for key in item if key not in _OUTCOME})
-    error, outcome = item.get("error"), mapping(item.get("result"))
+        made = call(link, take_text(item, "tool") or kind, take_all(item))
     output = mapping(error).get("message", error) or outcome.get("content") or outcome.get("structured_content")
-    failed = bool(error or first(outcome, "is_error", "isError")) or item.get("status") in ("failed", "declined")
-    ended = result(link, output or first(item, "aggregated_output", "result"), failed, item.get("exit_code"))
-    return [made, ended] if completed else [made]
+    failed = bool(error or first(outcome, "is_error", "isError")) or status in ("failed", "declined")
+    items: Items = [made, result(link, output or printed or returned, failed, exit_code)] if completed else [made]
+    return [*items, Leftover(UNSEEN_CALLS)] if made.name == "spawn_agent" else items

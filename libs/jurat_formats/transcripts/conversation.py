@@ -1,65 +1,176 @@
-"""Lists of messages and items, bare or in the request, response or benchmark record that holds them."""
+"""Messages and items: bare, streamed, or inside envelopes."""
 
-from collections.abc import Iterator
-
-from jurat_domain.record import Record, Transcript
+from jurat_domain.record import Record
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts import openai_chat, responses
-from jurat_formats.transcripts.fields import Entry, mapping, mappings
-from jurat_formats.transcripts.tokens import amount, stated_or_counted, total, usage_of
+from jurat_formats.transcripts import envelopes, messages, responses, streams
+from jurat_formats.transcripts.fields import Entry, listed, mapping, mappings, names, skip
+from jurat_formats.transcripts.leftovers import leftovers
+from jurat_formats.transcripts.parts import is_tool_part, read_content
+from jurat_formats.transcripts.reading import Items, Reading, is_unread, steps_in
 
-_HOLDERS = (
-    ("request", "responses_create_params"),
-    ("messages", "traj", "history", "input"),
-    ("response", "output", "choices", "message"),
+# The keys that hold messages, in the order in which those happened.
+_REQUESTS = "request responses_create_params automatic_function_calling_history chat_history history conversation"
+_MESSAGES = "messages traj transcript contents input items steps"
+_RESPONSES = "response output result choices candidates generations message content"
+_HOLDERS = [key for words in (_REQUESTS, _MESSAGES, _RESPONSES) for word in words.split() for key in names(word)]
+_ORDER = {key: position for position, key in enumerate(_HOLDERS)}
+_ALTERNATIVES = ("choices", "candidates")
+_STEP_SKIPPED = names(
+    "request response step_type performance warnings raw_finish_reason runtime_context tools_context files "
+    "experimental_provider_metadata stopped_by"
 )
+_MAX_DEPTH = 6
 
 
 def recognises(entry: Entry) -> bool:
-    return any(map(_is_item, _parts(entry))) or entry.keys() == {"usage"}
+    if _holds_steps(entry, 0) or streams.recognises(entry):
+        return True
+    return bool(entry) and entry.keys() <= {"usage", "messages"} and not entry.get("messages")
 
 
-def read(entries: list[Entry]) -> Transcript:
-    record: Record = []
-    usages = []
-    for entry in entries:
-        parts = list(_parts(entry))
-        steps = [step for part in parts if _is_item(part) for step in _steps(part)]
-        # A log of requests repeats the conversation so far in each.
-        repeats = len(parts) > 1 and steps[: len(record)] == record
-        record += steps[len(record) :] if repeats else steps
-        usages.append(_usage(entry, parts))
-    return Transcript(record=record, usage=total(usages))
+def is_item(entry: Entry) -> bool:
+    if messages.is_message(entry):
+        return messages.has_known_role(entry)
+    return responses.is_item(entry) or is_tool_part(entry)
 
 
-def _is_item(entry: Entry) -> bool:
-    spoken = "role" in entry and not entry.keys().isdisjoint(("content", "tool_calls", "function_call", "refusal"))
-    return spoken or responses.is_item(entry)
+def _holds_steps(entry: Entry, depth: int) -> bool:
+    return is_item(entry) or _is_step_result(entry) or envelopes.marks_a_run(entry) or bool(_holders(entry, depth))
 
 
-def _parts(entry: Entry, depth: int = 0) -> Iterator[Entry]:
-    """The entry and all that it holds of the conversation. Other keys may hold the answer key."""
-    yield entry
-    if depth < 4 and not _is_item(entry):
-        for keys in _HOLDERS:
-            key = next((key for key in keys if mappings(entry.get(key))), "")
-            for part in mappings(entry.get(key))[: 1 if key == "choices" else None]:
-                yield from _parts(part, depth + 1)
-            if "input" in keys and isinstance(entry.get("input"), str) and (depth or "model" in entry):
-                yield {"role": "user", "content": entry["input"]}
+def _holders(envelope: Entry, depth: int) -> list[str]:
+    """Find the keys that hold messages. One of an unknown name must hold a state, or tool calls."""
+    if depth > _MAX_DEPTH:
+        return []
+    keys = []
+    for key, value in envelope.items():
+        # `tools` is also the usual name of a LangGraph node.
+        is_skipped = key in envelopes.SKIPPED and not (key == "tools" and "messages" in mapping(value))
+        if is_skipped or not isinstance(value, list | dict) or key in messages.CALL_KEYS:
+            continue
+        entries = _entries(value)
+        if key in _ALTERNATIVES and any("finish_reason" in each or "finishReason" in each for each in entries):
+            keys.append(key)
+        elif key in _ORDER or "messages" in mapping(value) or any(map(_is_tool_message, entries)):
+            keys += [key] if any(_holds_steps(each, depth + 1) for each in entries) else []
+    return sorted(keys, key=lambda key: _ORDER.get(key, _ORDER["steps"]))
 
 
-def _steps(item: Entry) -> Record:
-    return openai_chat.steps(item) if "role" in item else responses.steps(item)
+def _entries(value: object) -> list[Entry]:
+    """Give the objects of a list, and of the lists in it. LangChain takes a pair of role and text for a message."""
+    entries: list[Entry] = []
+    for each in listed(value):
+        if isinstance(each, dict):
+            entries.append(each)
+        elif isinstance(each, list):
+            if (
+                len(each) == 2
+                and isinstance(each[1], str)
+                and each[0] in ("system", "user", "human", "assistant", "ai")
+            ):
+                each[:] = [{"role": each[0], "content": each[1]}]
+            entries += mappings(each)
+    return entries
 
 
-def _usage(entry: Entry, parts: list[Entry]) -> Usage:
-    stated = entry.get("usage") or mapping(entry.get("info")).get("model_stats")
-    each = (
-        (part.get("usage") or mapping(mapping(part.get("extra")).get("response")).get("usage"), part.get("cost"))
-        for part in parts
-        if part.get("role") != "user"
-    )
-    usage = stated_or_counted(usage_of(stated) if stated else Usage(), (usage_of(*one) for one in each if one[0]))
-    cost = amount(entry.get("agent_cost"))
-    return usage if cost is None else usage.model_copy(update={"cost": cost})
+def _is_tool_message(entry: Entry) -> bool:
+    return messages.is_message(entry) and bool(entry.get("tool_calls") or entry.get("tool_call_id"))
+
+
+def _is_step_result(entry: Entry) -> bool:
+    """Whether it is one of the `steps` in a result of the Vercel AI SDK."""
+    return "finishReason" in entry and "steps" not in entry and "request" in entry
+
+
+def read(entries: list[Entry]) -> list[Reading]:
+    """Read the entries as one run. An envelope with a conversation of its own starts another."""
+    runs = [_Conversation()]
+    for entry in streams.assembled(entries):
+        if not isinstance(entry, dict):
+            runs[-1].items.append(entry)
+        elif is_item(entry):
+            runs[-1].append(_read_item(entry) + leftovers(entry))
+        else:
+            items = _read_envelope(entry, 0) + leftovers(entry)
+            if runs[-1].is_ended_by(steps_in(items)):
+                runs.append(_Conversation())
+            runs[-1].extend(items)
+    return [Reading(run.items) for run in runs]
+
+
+def _read_item(item: Entry, default_role: str = "") -> Items:
+    if "role" in item or "parts" in item or messages.is_message(item):
+        return messages.read_message(item, default_role)
+    if responses.is_item(item):
+        return [*responses.steps(item)]
+    return [*read_content({"content": [item]}, "content", "message")]
+
+
+def _read_envelope(envelope: Entry, depth: int) -> Items:
+    if _is_step_result(envelope):
+        return _read_step_result(envelope)
+    if any(map(_is_step_result, mappings(envelope.get("steps")))):
+        skip(envelope, _STEP_SKIPPED)
+    whole = _Conversation()
+    keys = _holders(envelope, depth)
+    for key in keys:
+        whole.extend(_read_holder(envelope[key], key, depth), may_repeat_end=True)
+    held = {key: envelope.pop(key) for key in keys}
+    items = envelopes.read_envelope(envelope, whole.items)
+    envelope.update(held)
+    return items
+
+
+def _read_holder(value: object, key: str, depth: int) -> Items:
+    """Read what a key holds. Of alternative replies, the first is the answer and the others are left over."""
+    items: Items = []
+    for entry in _entries(value)[: 1 if key in _ALTERNATIVES else None]:
+        if key in _ALTERNATIVES and "parts" in mapping(entry.get("content")):
+            entry["content"].setdefault("role", "model")
+        if key not in _ALTERNATIVES and ("role" in entry or "parts" in entry or is_item(entry)):
+            items += _read_item(entry, "user" if key == "contents" else "")
+        elif key in _ALTERNATIVES or _holds_steps(entry, depth + 1):
+            items += _read_envelope(entry, depth + 1)
+        else:
+            items += _read_item(entry)
+    return items
+
+
+def _read_step_result(step: Entry) -> Items:
+    skip(step, _STEP_SKIPPED)
+    if "content" in step:
+        skip(step, ("text", "toolCalls", "toolResults"))
+    step["role"] = "assistant"
+    beside: Entry = {key: step.pop(key) for key in ("toolResults", "sources") if key in step}
+    return envelopes.read_envelope(beside, messages.read_message(step)) + leftovers(beside)
+
+
+class _Conversation:
+    """Steps so far. A log of requests or of states repeats them in each entry, and they count once."""
+
+    def __init__(self) -> None:
+        self.items: Items = []
+        self._steps: Record = []
+
+    def append(self, items: Items) -> None:
+        self.items += items
+        self._steps += steps_in(items)
+
+    def extend(self, items: Items, may_repeat_end: bool = False) -> None:
+        """Add what is new in these items."""
+        steps = steps_in(items)
+        repeated = len(self._steps) if self._is_continued_by(steps) else 0
+        if may_repeat_end and steps and self._steps[-len(steps) :] == steps:
+            repeated = len(steps)
+        last_repeat = steps[repeated - 1] if repeated else None
+        start = next((i + 1 for i, item in enumerate(items) if item is last_repeat), 0) if repeated else 0
+        while repeated and start < len(items) - 1 and isinstance(items[start], Usage):
+            start += 1
+        self.append([*(item for item in items[:start] if is_unread(item)), *items[start:]])
+
+    def is_ended_by(self, steps: Record) -> bool:
+        has_prompt = any(step.type == "user" for step in steps[:2])
+        return has_prompt and any(step.type != "user" for step in self._steps) and not self._is_continued_by(steps)
+
+    def _is_continued_by(self, steps: Record) -> bool:
+        return len(steps) > len(self._steps) and steps[: len(self._steps)] == self._steps

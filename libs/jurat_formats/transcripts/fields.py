@@ -1,5 +1,10 @@
-"""Fields of JSON that may have any shape."""
+"""Fields of JSON that may have any shape.
 
+Readers remove each field that they read (`take`) or may ignore (`skip`). What remains is thus exactly what no reader
+understood, and `leftovers.py` keeps it.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 Entry = dict[str, Any]
@@ -14,7 +19,7 @@ def listed(value: object) -> list[Any]:
 
 
 def mappings(value: object) -> list[Entry]:
-    return [item for item in listed(value) if isinstance(item, dict)]
+    return [item for item in listed(value) if isinstance(item, dict)] if value else []
 
 
 def label(value: object) -> str:
@@ -23,7 +28,46 @@ def label(value: object) -> str:
 
 
 def first(entry: Entry, *keys: str) -> Any:
+    """Look at the first of these fields that has a value."""
     for key in keys:
         if entry.get(key) is not None:
             return entry[key]
     return None
+
+
+def take(entry: Entry, *keys: str) -> Any:
+    """Remove and return the first of these fields that has a value."""
+    for key in keys:
+        if entry.get(key) is not None:
+            return entry.pop(key)
+    return None
+
+
+def take_text(entry: Entry, *keys: str) -> str:
+    """Remove and return the first of these fields that holds text or a whole number."""
+    for key in keys:
+        if text := label(entry.get(key)):
+            del entry[key]
+            return text
+    return ""
+
+
+def take_all(entry: Entry) -> Entry:
+    taken = dict(entry)
+    entry.clear()
+    return taken
+
+
+def skip(entry: Entry, keys: Iterable[str]) -> None:
+    for key in entry.keys() & keys:
+        del entry[key]
+
+
+def names(words: str) -> frozenset[str]:
+    """A set of field names, each in snake_case and in camelCase."""
+    return frozenset(name for word in words.split() for name in (word, _in_camel_case(word)))
+
+
+def _in_camel_case(name: str) -> str:
+    start, *rest = name.split("_")
+    return start + "".join(word.capitalize() for word in rest) if start else name

@@ -5,13 +5,15 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from jurat_domain.record import Transcript
-from jurat_formats.transcripts.fields import Entry
+from jurat_formats.transcripts.fields import Entry, skip
+from jurat_formats.transcripts.reading import Items, Reading
 
 
 def _as_transcript(entry: Entry) -> Transcript | None:
     if isinstance(steps := entry.get("record", entry.get("data")), list) and steps:
         with suppress(ValidationError):
-            return Transcript.model_validate({"record": steps, "usage": entry.get("usage") or {}})
+            fields = {"record": steps, "usage": entry.get("usage") or {}, "fault": entry.get("fault")}
+            return Transcript.model_validate(fields)
     return None
 
 
@@ -19,9 +21,10 @@ def recognises(entry: Entry) -> bool:
     return _as_transcript(entry) is not None
 
 
-def read(entries: list[Entry]) -> Transcript:
-    whole = Transcript()
-    for part in filter(None, map(_as_transcript, entries)):
-        whole.record += part.record
-        whole.usage += part.usage
-    return whole
+def read(entries: list[Entry]) -> list[Reading]:
+    items: Items = []
+    for entry in entries:
+        if part := _as_transcript(entry):
+            items += [*part.record, part.usage, *filter(None, [part.fault])]
+            skip(entry, ("record" if "record" in entry else "data", "usage", "fault", "name", "next_cursor"))
+    return [Reading(items)]

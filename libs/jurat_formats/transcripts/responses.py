@@ -1,40 +1,66 @@
 """Items of OpenAI Responses, other than messages."""
 
 from jurat_domain.record import Record
-from jurat_formats.transcripts.fields import Entry, first, label, mapping
-from jurat_formats.transcripts.steps import call, result, said
+from jurat_formats.transcripts.fields import Entry, label, mapping, names, skip, take, take_all, take_text
+from jurat_formats.transcripts.steps import call, result, said, text_of
 from jurat_formats.transcripts.values import decoded
 
 _KINDS = ("reasoning", "function_", "tool_", "custom_tool_", "mcp_", "web_search_", "file_search_", "code_interpreter_")
-_BOOKKEEPING = ("type", "id", "call_id", "status", "result", "results", "output", "outputs", "error", "metadata")
+_ENDINGS = ("reasoning", "_call", "_call_output", "_search_output", "_approval_request")
+_SKIPPED_KINDS = ("mcp_list_tools", "mcp_approval_response", "compaction", "item_reference", "additional_tools")
+_SKIPPED = names("id status metadata internal_chat_message_metadata_passthrough encrypted_content execution caller")
 
 
 def is_item(item: Entry) -> bool:
     kind = label(item.get("type"))
     # An ordinary answer may well have a type such as "phone_call".
     known = kind.startswith(_KINDS) or "call_id" in item or item.keys() >= {"id", "status"}
-    return known and "role" not in item and kind.endswith(("reasoning", "_call", "_call_output", "_search_output"))
+    return "role" not in item and (kind in _SKIPPED_KINDS or (known and kind.endswith(_ENDINGS)))
 
 
-def steps(item: Entry, exit_code: object = None) -> Record:
-    kind, link = label(item.get("type")), first(item, "call_id", "id")
+def steps(item: Entry) -> Record:
+    kind, link = take_text(item, "type"), take_text(item, "call_id", "tool_call_id", "id")
+    error, flag = take(item, "error"), take(item, "is_error")
+    failed = True if error or item.get("status") == "failed" else flag
+    skip(item, _SKIPPED)
+    if kind in _SKIPPED_KINDS:
+        item.clear()
+        return []
     if kind == "reasoning":
-        return said("reasoning", item.get("summary") or item.get("content") or item.get("text"))
-    failed = True if item.get("error") or item.get("status") == "failed" else item.get("is_error")
+        texts = [text_of(take(item, key)) for key in ("summary", "content", "text")]
+        return said("reasoning", "\n".join(filter(None, texts)))
     if kind.endswith("_output"):
-        output = first(item, "output", "tools")
-        framed = mapping(decoded(output)) if isinstance(output, str) and '"exit_code"' in output else {}
-        if "output" in framed and "exit_code" in mapping(framed.get("metadata")):
-            output, exit_code = framed["output"], framed["metadata"]["exit_code"]
-        return [result(link, output, failed, exit_code)]
-    arguments = first(item, "arguments", "input", "action")
-    if arguments is None and "name" not in item:
-        arguments = {key: value for key, value in item.items() if key not in _BOOKKEEPING and "metadata" not in key}
-    space = label(item.get("namespace"))
-    server = space.removeprefix("mcp__").removesuffix("__") if space.startswith("mcp__") else item.get("server_label")
-    name = item.get("name") or mapping(item.get("function")).get("name") or kind.removesuffix("_call")
-    made = call(link, name, arguments, server)
-    output = item.get("error") or first(item, "output", "outputs", "results", "result")
-    if kind == "image_generation_call" and item.get("result"):
+        skip(item, ("name",))
+        output, exit_code = _unframed(take(item, "output", "tools"))
+        stated = take(item, "exit_code")
+        return [result(link, error if output is None else output, failed, exit_code if stated is None else stated)]
+    return _call(item, kind, link, error, failed)
+
+
+def _call(item: Entry, kind: str, link: str, error: object, failed: object) -> Record:
+    """Read a call. A hosted one has its result in the same item."""
+    output = take(item, "output", "outputs", "results", "result")
+    if kind == "image_generation_call" and output:
         output = "[image]"
-    return [made] if output is None and not failed else [made, result(link, output, failed)]
+    space = take_text(item, "namespace")
+    server = space.removeprefix("mcp__").removesuffix("__") if space.startswith("mcp__") else None
+    server = take_text(item, "server_label") or server
+    fields = mapping(item.get("function")) or item
+    name = take_text(fields, "name", "tool_name", "tool")
+    arguments = take(fields, "arguments", "args", "input", "action")
+    if arguments is None and not name:
+        arguments = take_all(item)
+    is_hosted = not kind.startswith(("function_", "tool_call", "custom_tool_", "mcp_"))
+    made = call(link, name or (kind.removesuffix("_call") if is_hosted else None), arguments, server)
+    return [made] if output is None and not failed else [made, result(link, error or output, failed)]
+
+
+def _unframed(output: object) -> tuple[object, object]:
+    """Split a shell's output from its exit code."""
+    if isinstance(output, list) and output and all("outcome" in mapping(each) for each in output):
+        codes = [mapping(each["outcome"]).get("exit_code", -1) for each in output]
+        return output, next((code for code in codes if code), 0)
+    framed = mapping(decoded(output)) if isinstance(output, str) and '"exit_code"' in output else {}
+    if "output" in framed and "exit_code" in mapping(framed.get("metadata")):
+        return framed["output"], framed["metadata"]["exit_code"]
+    return output, None

@@ -4,48 +4,79 @@ import json
 import re
 from typing import Any, Literal
 
-from jurat_domain.record import Record, Said, ToolCall, ToolResult
-from jurat_formats.transcripts.fields import first, label, mapping
+from jurat_domain.record import UNNAMED_TOOL, Record, Said, ToolCall, ToolResult
+from jurat_domain.replies import Fault, split_reasoning, stop_fault
+from jurat_domain.tool_errors import shows_error
+from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, take_text
+from jurat_formats.transcripts.reading import Items, is_unread
 from jurat_formats.transcripts.values import decoded
 
-_ERROR = re.compile(r"\s*Error\b")
+BLANK = Said(type="message", text="")
+STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "termination_reason")
+MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "screenshot", "encrypted_content")
+
 _EXIT = re.compile(
     r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code |Exit code:? |<returncode>)(-?\d{1,10})\b"
 )
-_MEDIA = ("image", "audio", "file", "document", "blob", "screenshot", "encrypted_content")
 
 
 def text_of(content: Any) -> str:
+    """Render content as text: a part's words, a placeholder for media, and JSON for all else."""
     if content is None or isinstance(content, str):
         return content or ""
-    if isinstance(content, list) and all(isinstance(p, dict) and p.keys() & {"type", "text"} for p in content):
+    if isinstance(content, list) and all(map(_is_part, content)):
         return "\n".join(filter(None, map(text_of, content)))
     part = mapping(content)
     kind = label(part.get("type")).lower()
-    if isinstance(text := first(part, "text", "refusal"), str) and (
-        "text" in kind or kind == "refusal" or len(part) == 1
-    ):
+    text = first(part, "text", "refusal")
+    if isinstance(text, str) and ("text" in kind or kind == "refusal" or len(part) == 1):
         return text
-    if kind.removeprefix("input_").removeprefix("computer_").removesuffix("_url") in _MEDIA:
+    if is_media(kind):
         return f"[{kind}]"
     if kind in ("text", "logs") and isinstance(text := first(part, "content", "logs"), str):
         return text
-    if kind:
+    if part.keys() == {"json"}:
+        content = part["json"]
+    elif kind:
         content = {key: value for key, value in part.items() if key != "encrypted_content"}
     return json.dumps(content, ensure_ascii=False)
 
 
+def _is_part(value: object) -> bool:
+    return isinstance(value, dict) and not value.keys().isdisjoint(("type", "text", "json"))
+
+
+def is_media(kind: str) -> bool:
+    return re.sub(r"^(input|output|computer)_|[_-](url|data|file|id)$", "", kind) in MEDIA
+
+
 def said(kind: Literal["user", "message", "reasoning"], content: object) -> Record:
+    """Make a step of words, unless they are blank. A message's `<think>` block becomes a step of its own."""
     text = text_of(content)
-    if kind == "message" and text.lstrip().startswith("<think>"):
-        thought, _, answer = text.lstrip().removeprefix("<think>").partition("</think>")
-        parts = [Said(type="reasoning", text=thought.strip()), Said(type="message", text=answer.strip())]
-        return [part for part in parts if part.text]
+    if kind == "message":
+        thought, text = split_reasoning(text)
+        if thought:
+            return said("reasoning", thought) + ([Said(type="message", text=text)] if text else [])
     return [Said(type=kind, text=text)] if text.strip() else []
 
 
+def documents(retrieved: object) -> Record:
+    """Make a step of each retrieved document. One that is more than text is kept as JSON, with its source."""
+    texts = (text_of(_document(each)) for each in listed(retrieved))
+    return [Said(type="document", text=text) for text in texts if text.strip()]
+
+
+def _document(value: object) -> object:
+    fields = mapping(mapping(value).get("kwargs", value))
+    text = first(fields, "page_content", "pageContent", "content", "text")
+    if not isinstance(text, str):
+        return value or None
+    about = {key: field for key, field in fields.items() if field and field is not text and key != "type"}
+    return f"{text}\n{json.dumps(about, ensure_ascii=False)}" if about else text
+
+
 def call(call_id: object, name: object, arguments: object, server: object = None) -> ToolCall:
-    tool, host = label(name) or "unknown", label(server)
+    tool, host = label(name).strip() or UNNAMED_TOOL, label(server)
     if tool.startswith("mcp__"):
         prefix, _, rest = tool.removeprefix("mcp__").partition("__")
         host, tool = (prefix, rest) if rest else (host, tool)
@@ -54,20 +85,34 @@ def call(call_id: object, name: object, arguments: object, server: object = None
 
 
 def result(call_id: object, content: object, failed: object = None, exit_code: object = None) -> ToolResult:
-    """`failed` is the format's own flag, where it has one."""
-    text = text_of(content)
-    exit_code = decoded(exit_code)
-    exit_code = int(exit_code) if isinstance(exit_code, float) else exit_code
+    """Make a result. `failed` is the format's own flag. Without that or an exit code, the text decides."""
+    text, code = text_of(content), _whole_number(exit_code)
     if stated := _EXIT.match(text):
-        exit_code = int(stated[1]) if not isinstance(exit_code, int) else exit_code
-    if isinstance(exit_code, int):
-        failed = bool(failed or exit_code)
-        if not stated:
-            text += ("\n" if text and not text.endswith("\n") else "") + f"Exit code: {exit_code}"
-    is_error = bool(_ERROR.match(text) if failed is None else failed)
-    return ToolResult(call_id=label(call_id) or None, text=text, is_error=is_error)
+        code = int(stated[1]) if code is None else code
+    elif code is not None:
+        text += ("\n" if text and not text.endswith("\n") else "") + f"Exit code: {code}"
+    is_error = shows_error(text) if failed is None and code is None else bool(failed or code)
+    return ToolResult(call_id=label(call_id) or None, text=text, is_error=is_error, exit_code=code)
 
 
-def without_words(record: Record) -> Record:
-    """What a subagent did counts. What it was told and what it said are neither prompt nor answer."""
-    return [step for step in record if not isinstance(step, Said)]
+def _whole_number(value: object) -> int | None:
+    number = decoded(value)
+    return int(number) if isinstance(number, int | float) and abs(number) < 2**32 else None
+
+
+def stop_of(entry: Entry, has_text: bool = True) -> Items:
+    """Take the reason why a reply ended, and give a fault if that is no normal end."""
+    reason = take_text(entry, *STOP_KEYS)
+    fault = stop_fault(reason, has_text) if reason else None
+    return [fault] if fault else []
+
+
+def as_subagent(items: Items) -> Items:
+    """Keep what a subagent did, and its words as reasoning. They were not said to the user, nor its prompt by one."""
+    kept: Items = []
+    for item in items:
+        if isinstance(item, Said) and item.type in ("message", "user"):
+            kept += said("reasoning", item.text) if item.type == "message" else []
+        elif not isinstance(item, Fault) or is_unread(item):
+            kept.append(item)
+    return kept

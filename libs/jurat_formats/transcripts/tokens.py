@@ -5,9 +5,22 @@ from contextlib import suppress
 from typing import Any
 
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts.fields import first, mapping
+from jurat_formats.transcripts.fields import Entry, first, mapping, take
 
 _ABSURD = 1e12
+_PROMPT = (
+    *("prompt_tokens", "promptTokens", "total_prompt_tokens", "tokens_sent"),
+    *("promptTokenCount", "prompt_token_count"),
+)
+_OUTPUT = (
+    *("output_tokens", "outputTokens", "completion_tokens", "completionTokens", "total_completion_tokens"),
+    *("tokens_received", "candidatesTokenCount", "candidates_token_count", "output"),
+)
+_CACHED = (
+    *("cached_tokens", "cached_input_tokens", "cachedInputTokens", "total_cached_tokens", "cache_read_tokens"),
+    *("cachedContentTokenCount", "cached_content_token_count"),
+)
+_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details", "inputTokenDetails")
 
 
 def amount(value: Any) -> float | None:
@@ -23,17 +36,22 @@ def usage_of(value: object, cost: object = None) -> Usage:
     def count(*keys: str) -> int:
         return int(amount(first(counts, *keys)) or 0)
 
-    # Anthropic alone counts the cache apart from the input.
-    read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
-    details = mapping(first(counts, "prompt_tokens_details", "input_tokens_details"))
-    prompt = count("prompt_tokens", "total_prompt_tokens", "tokens_sent")
-    cached = count("cached_tokens", "cached_input_tokens", "total_cached_tokens")
+    # Anthropic and Bedrock count the cache apart from the input.
+    read = count("cache_read_input_tokens", "cacheReadInputTokens", "input_tokens_cache_read")
+    written = count("cache_creation_input_tokens", "cacheWriteInputTokens", "input_tokens_cache_write")
+    details = mapping(first(counts, *_DETAILS))
+    cached = count(*_CACHED) or int(amount(first(details, "cached_tokens", "cache_read", "cacheReadTokens")) or 0)
     return Usage(
-        input_tokens=prompt or count("input_tokens") + read + written,
-        output_tokens=count("output_tokens", "completion_tokens", "total_completion_tokens", "tokens_received"),
-        cached_tokens=read or cached or int(amount(details.get("cached_tokens")) or 0),
+        input_tokens=count(*_PROMPT) or count("input_tokens", "inputTokens", "input") + read + written,
+        output_tokens=count(*_OUTPUT) + count("thoughtsTokenCount", "thoughts_token_count"),
+        cached_tokens=read or cached,
         cost=amount(first(counts, "cost", "cost_usd", "total_cost_usd", "instance_cost") if cost is None else cost),
     )
+
+
+def take_usage(entry: Entry) -> Usage | None:
+    counts = take(entry, "usage", "usage_metadata", "usageMetadata", "totalUsage")
+    return usage_of(counts, take(entry, "cost")) if counts else None
 
 
 def stated_or_counted(stated: Usage, parts: Iterable[Usage]) -> Usage:

@@ -13,8 +13,8 @@ from pydantic_core import from_json
 from jurat_domain.text import without_lone_surrogates
 
 _OPENING = r'(?=\{\s*"|\[\s*\{)'
-_NEXT = re.compile(rf"[ \t\r\ufeff]*{_OPENING}")
-_LINE = re.compile(rf"^(?:[ \t\r\ufeff]|\x1b\[[\d;]*m)*{_OPENING}", re.MULTILINE)
+_OBJECT = re.compile(r'\{\s*"')
+_BRACKETS = re.compile(r"(?:\[\s*){1,3}\Z")
 _UNINDENTED = re.compile(rf"\n{_OPENING}")
 _BOTTOMLESS = re.compile(r'(?:(?:\[|\{"\w*":) ?){60}|$', re.MULTILINE)
 
@@ -42,10 +42,16 @@ class _Uncounted(str):
 
 
 def values_in(text: str) -> Iterator[Found]:
-    """An unclosed value swallows the lines after it, which are then read again. That is allowed only so often."""
+    """Find each object and list of objects, also after other text on its line.
+
+    An unclosed value swallows the lines after it, which are then read again. That is allowed only so often.
+    """
     text, at, allowance = _Uncounted(text), 0, 4 * len(text)
-    while opening := _NEXT.match(text, at) or _LINE.search(text, at):
-        start = opening.end()
+    while opening := _OBJECT.search(text, at):
+        start = opening.start()
+        if start - at > 1 or text[at] == "[":
+            brackets = _BRACKETS.search(text, max(at, start - 100), start)
+            start = brackets.start() if brackets else start
         if allowance < 0:
             yield from _piece_by_piece(text, start)
             return
@@ -57,7 +63,7 @@ def values_in(text: str) -> Iterator[Found]:
                 allowance -= end - following.start()
                 end = following.start()
             yield Found(_salvaged(text[start:end]), start, end, whole=False)
-            at = max(text.rfind("\n", start, end), start + 1)
+            at = max(end, opening.end())
         except RecursionError:
             end = next(_BOTTOMLESS.finditer(text, start)).start()
             yield Found(_salvaged(text[start:end]), start, end, whole=False)

@@ -47,7 +47,7 @@ def _step_row(step: "Step") -> Row:
 @app.command("import")
 @command
 async def import_(
-    files: Annotated[list[Path], Argument(help="Transcripts in any known format, a run each, or folders of them.")],
+    files: Annotated[list[Path], Argument(help="Transcripts in any known format, or folders of them.")],
     experiment: Annotated[str, Option()],
     scenario: Annotated[str, Option(help="Whose evaluations to put to the runs.")],
     agent: Annotated[str, Option(help="Who made the runs: bot, bot@3 or bot@prod.")],
@@ -57,7 +57,7 @@ async def import_(
     patience: Patience = 60,
     as_json: Json = False,
 ) -> int:
-    """Judge recorded runs as one execution. The nth file is repetition n. Exits as `jurat run` does."""
+    """Judge recorded runs as one execution. The nth run is repetition n. Exits as `jurat run` does."""
 
     from jurat_cli.transcript_files import TranscriptFiles
     from jurat_cli.watching import report, watch_or_cancel

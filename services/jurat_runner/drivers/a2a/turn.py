@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from a2a.types import Artifact, Message, Part, Role, StreamResponse, TaskState, TaskStatus
 from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
 
-from jurat_domain.record import Said, Transcript
+from jurat_domain.record import Transcript
+from jurat_formats.transcripts.steps import said
 
 
 def _text(part: Part) -> str:
@@ -64,7 +65,7 @@ class Turn:
         messages = [text for key, text in self._messages if (key, text) not in self._known]
         made = "\n\n".join(text for key, text in self._made() if (key, text) not in self._known)
         messages.insert(len(messages) - self.asks, made)
-        return Transcript(record=[Said(type="message", text=text) for text in messages if text.strip()])
+        return Transcript(record=[step for text in messages for step in said("message", text)])
 
     def _made(self) -> list[tuple[str, str]]:
         return [(f"{self.task_id}/{key}", "".join(pieces)) for key, pieces in self._artifacts.items()]

@@ -58,7 +58,9 @@ async def drive(agent: AcpAgent, attempt: Attempt) -> None:
                     ended = await connection.prompt(session.session_id, [prompt])
                 finally:
                     attempt.add(Transcript(record=editor.turn.record()))
-                # A refusal is an answer, and may be the right one.
+                # A refusal in words is an answer, and may be the right one.
+                if ended.stop_reason == "refusal" and attempt.record[-1].type != "message":
+                    raise Ended("failed", "the reply was blocked (refusal)")
                 if ended.stop_reason not in ("end_turn", "refusal"):
                     raise Ended("failed", f"the agent stopped early: {ended.stop_reason}")
         except RequestError as error:

@@ -70,7 +70,7 @@ class _Turn:
         transcript = read_output(printed)
         # Output with no step in it is read as an answer, but here it is only the program's own chatter.
         if [step.text for step in transcript.record] != [printed.strip()]:
-            self.attempt.add(Transcript(record=transcript.record))
+            self.attempt.add(Transcript(record=transcript.record, fault=transcript.fault))
         self.attempt.usage = self.preset.used(self.attempt.usage, transcript.usage)
 
     def raise_trouble(self, event: dict[str, Any] | None = None) -> None:

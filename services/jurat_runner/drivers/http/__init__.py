@@ -1,15 +1,19 @@
+import codecs
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 
+from aiohttp import ClientResponse
 from pydantic_core import to_json
 
 from jurat_domain.agents.http import HttpAgent
+from jurat_formats.transcripts.streams.vercel import with_codes_as_events
 from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.drivers.http.events import server_sent
 from jurat_runner.drivers.http.reply import Reply
 from jurat_runner.drivers.http.request import body_of, url_of
-from jurat_runner.drivers.http.stream import server_sent
 from jurat_runner.endpoints import ask, content_of, headers_of, key_of
-from jurat_runner.streams import lines
+from jurat_runner.streams import lines, read_aside
 
 
 async def drive(agent: HttpAgent, attempt: Attempt) -> None:
@@ -19,10 +23,25 @@ async def drive(agent: HttpAgent, attempt: Attempt) -> None:
         body, reply = to_json(body_of(agent, attempt, text)), Reply(agent)
         try:
             async with await ask(attempt, agent.url, "POST", url, headers, body) as response:
-                await _read(response.content_type, content_of(response, agent.url), reply)
+                await _read(response.content_type, _in_utf8(response, agent.url), reply)
         finally:
-            attempt.add(transcript := reply.transcript())
-        reply.check(transcript)
+            await read_aside(attempt, partial(_record, reply, attempt))
+        reply.check()
+
+
+def _record(reply: Reply, attempt: Attempt) -> None:
+    attempt.add(reply.transcript())
+
+
+async def _in_utf8(response: ClientResponse, place: str) -> AsyncIterator[bytes]:
+    """Give the body in UTF-8, from the encoding that its Content-Type names."""
+    try:
+        decoder = codecs.getincrementaldecoder(response.charset or "utf-8")("replace")
+    except LookupError:
+        raise Ended("error", f"Jurat cannot read the encoding '{response.charset}'", final=True) from None
+    async for chunk in content_of(response, place):
+        yield decoder.decode(chunk).encode(errors="replace")
+    yield decoder.decode(b"", final=True).encode(errors="replace")
 
 
 async def _read(kind: str, chunks: AsyncIterator[bytes], reply: Reply) -> None:
@@ -32,7 +51,7 @@ async def _read(kind: str, chunks: AsyncIterator[bytes], reply: Reply) -> None:
                 reply.done = True
                 return
             if data and name != "ping":
-                reply.add(data, is_error=name == "error")
+                reply.add(data, name=name)
     elif kind.endswith(("ndjson", "jsonl", "jsonlines", "json-lines")):
         async for line in lines(chunks):
             if line.strip():
@@ -51,4 +70,10 @@ async def _read_whole(chunks: AsyncIterator[bytes], reply: Reply, is_json: bool)
         with suppress(Ended):
             reply.add(content.decode("utf-8-sig", "replace"), is_json=is_json)
         raise
-    reply.add(content.decode("utf-8-sig", "replace"), is_json=is_json)
+    text = content.decode("utf-8-sig", "replace")
+    # The Vercel AI SDK sends its data stream as plain text.
+    if not is_json and (events := with_codes_as_events(text)) != text:
+        for line in filter(None, events.split("\n")):
+            reply.add(line, is_json=True)
+    elif text.strip():
+        reply.add(text, is_json=is_json)

@@ -1,5 +1,5 @@
 from jurat_domain.agents.model import ModelAgent
-from jurat_domain.record import Record, Said, Transcript
+from jurat_domain.record import Record, Said, ToolCall, Transcript
 from jurat_llm.call import Call, Halting, Message, ModelError, Reply, TooLong
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.model.toolbox import Toolbox, toolbox
@@ -24,7 +24,10 @@ async def _answer(agent: ModelAgent, attempt: Attempt, tools: Toolbox, messages:
         said: Record = [Said(type="reasoning", text=reply.reasoning)] if reply.reasoning else []
         if reply.text or not reply.tool_requests:
             said.append(Said(type="message", text=reply.text))
-        attempt.add(Transcript(record=said, usage=reply.usage))
+        if reply.fault:  # Its calls are not run, but they show what the model was about to do.
+            said += [ToolCall(call_id=r.id, name=r.name, arguments=r.arguments) for r in reply.tool_requests]
+        attempt.add(Transcript(record=said, usage=reply.usage, fault=reply.fault))
+        attempt.raise_fault()
         messages.append(reply.message)
         if not reply.tool_requests:
             return

@@ -5,11 +5,9 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from jurat_domain.agents.python import PythonAgent
-from jurat_domain.record import Said, Transcript
-from jurat_domain.refusals import Refusal
-from jurat_formats.transcripts import read_transcript
-from jurat_formats.transcripts.tokens import total, usage_of
-from jurat_runner.attempt import Attempt, Ended
+from jurat_formats.transcripts import read_value
+from jurat_formats.transcripts.reading import transcript_of
+from jurat_runner.attempt import Attempt
 from jurat_runner.drivers.python.channel import Channel, Reply, imported
 from jurat_runner.drivers.python.warm import WarmProcesses
 from jurat_runner.streams import read_aside
@@ -40,16 +38,4 @@ async def _process(agent: PythonAgent, attempt: Attempt) -> AsyncIterator[tuple[
 
 
 def _record(reply: Reply, attempt: Attempt) -> None:
-    attempt.add(_transcript(reply))
-
-
-def _transcript(reply: Reply) -> Transcript:
-    usage = total(map(usage_of, filter(None, reply.usages)))
-    if not reply.messages:
-        return Transcript(record=[Said(type="message", text=reply.text)] if reply.text.strip() else [], usage=usage)
-    try:
-        return Transcript(record=read_transcript(reply.messages).record, usage=usage)
-    except Refusal:
-        if any(message.get("role") == "assistant" for message in reply.messages):
-            return Transcript(usage=usage)
-        raise Ended("failed", "the function returned messages, but none of them is the assistant's") from None
+    attempt.add(transcript_of(read_value(reply.returned)))

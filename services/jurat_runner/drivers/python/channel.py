@@ -32,8 +32,7 @@ class Reply(BaseModel):
     module: Module = Module()
     pid: int | None = None
     text: str = ""
-    messages: list[dict[str, Any]] = []
-    usages: list[Any] = []
+    returned: Any = None
     fault: Literal["agent", "provider", "setup"] | None = None
     exit_code: int | None = None
 

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from .faults import described, fault_of
 from .loading import Function, load
-from .shapes import reply_of
+from .shapes import Results
 
 
 def main(name: str, root: str, address: str = "") -> None:
@@ -55,10 +55,9 @@ def _send(replies: IO[bytes], message: object) -> None:
 
 
 def _take_turns(function: Function, requests: IO[bytes], replies: IO[bytes]) -> None:
-    loop, pid = None, os.getpid()
+    loop, pid, results = None, os.getpid(), Results()
     for line in requests:
         turn = json.loads(line)
-        number = sum(message["role"] == "user" for message in turn["messages"])
         try:
             result = function(turn)
             if inspect.isawaitable(result):
@@ -68,7 +67,7 @@ def _take_turns(function: Function, requests: IO[bytes], replies: IO[bytes]) -> 
                 result = loop.run_until_complete(result)
             if os.getpid() != pid:
                 return
-            _send(replies, reply_of(result, turn["prompt"], number))
+            _send(replies, {"returned": results.of_turn(result)})
         except BaseException as error:
             _send(replies, {"fault": fault_of(error), "text": described(error)})
 

@@ -1,0 +1,95 @@
+"""Signs that the agent may have called a tool more often than the record's calls show."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from jurat_domain.record import UNNAMED_TOOL, UNSEEN_CALLS, Record, Step, ToolCall, ToolResult
+from jurat_domain.text import shorten
+
+_CONTEXT = 200
+_CALL_WORD = r"(?i:tool|call|function|action|invo|recipient|span|name|command|step|type)"
+# What stands before or after a tool's name where text shows a call.
+_KEY_OR_TAG = re.compile(
+    rf"""(?:{_CALL_WORD}\w*\\?["']?\s*[:=]\s*(?:\[[^\]]*)?\\?["'] | <(?:function=|(?:\w*name|tool)>\s*)? | \bto=)
+    (?:[\w-]+(?:\.|__))*\Z""",
+    re.VERBOSE,
+)
+_LABEL = re.compile(
+    r"""(?:\b(?i:tool|function|action|call)[\w\ ]{0,12}[:=\]>]\W{0,4} | (?:TOOL|CALL)\w*\W{1,3}
+    | (?i:(?:call|invok|execut|runn|us)(?:ing|ed)\W+(?:the\ )?(?:tool|function))\W{1,4})\Z""",
+    re.VERBOSE,
+)
+_VERB = re.compile(
+    r"""(?:(?<!not\ )(?<!n't\ )(?<!never\ )(?<!without\ )\b(?i:calling|called|invoking|invoked|executing|running|using)
+    | ^\s*(?:-+>|=>|[→>$🔧]) | Calls:)\W{1,4}\Z""",
+    re.VERBOSE | re.MULTILINE,
+)
+_ARGUMENTS = re.compile(r"""\((?!s\))|\s*\{\s*\\?["']|\\?["']\s*:\s*\{""")
+_CALL_WORD_ON_LINE = re.compile(rf"(?:{_CALL_WORD}|(?i:execut|running|using))[^\n]*\Z")
+
+
+def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
+    """Describe the first sign of a call to this tool beyond the `listed` ones, if there is any."""
+    calls = [(number, step) for number, step in enumerate(record, 1) if isinstance(step, ToolCall)]
+    has_servers = any(call.server for _, call in calls)
+    for number, call in calls:
+        if not call.by_jurat and not call.is_of(tool) and (likeness := _likeness(call, tool, has_servers)):
+            return f"step {number} is {likeness}"
+    if sum(isinstance(step, ToolResult) for step in record) > len(calls) + _repeated_results(record):
+        return "the record has a tool result without its call"
+    if any(step.type == "other" and UNSEEN_CALLS in step.text for step in record):
+        return "the transcript leaves out some calls, such as a subagent's"
+    mentions = [(number, text) for number, step in enumerate(record, 1) for text in _mentions(step, tool)]
+    if len(mentions) > listed:
+        return f"step {mentions[0][0]} has what may be a call that Jurat cannot read: “{mentions[0][1]}”"
+    return None
+
+
+def _repeated_results(record: Record) -> int:
+    """Count the further results of calls that have one."""
+    made = {step.call_id for step in record if isinstance(step, ToolCall) and step.call_id}
+    answered = [step.call_id for step in record if isinstance(step, ToolResult) and step.call_id in made]
+    return len(answered) - len(set(answered))
+
+
+def _likeness(call: ToolCall, tool: str, has_servers: bool) -> str | None:
+    if call.name == UNNAMED_TOOL:
+        return "a call without a name"
+    server, _, name = tool.rpartition(".")
+    # Frameworks put a namespace before a name, and editors a remark after it.
+    own = re.split(r"__|[./:]", call.name.partition(" ")[0])[-1]
+    if _letters(name) in (_letters(own), _letters(call.name)) and not (server and has_servers):
+        return f"a call of {shorten(call.full_name, 80)}"
+    command = call.arguments.get("command") if isinstance(call.arguments, dict) else None
+    if isinstance(command, str) and command.split(maxsplit=1)[:1] == [tool]:
+        return f"the command “{shorten(command, 80)}”"
+    return None
+
+
+def _letters(name: str) -> str:
+    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def _mentions(step: Step, tool: str) -> Iterator[str]:
+    """Find the tool's name where it looks like a call. A name that is a plain word needs clearer signs."""
+    name = re.split(r"__|\.", tool)[-1]
+    is_word = name.isalpha() and name[1:].islower()
+    if isinstance(step, ToolCall) and not (is_word or step.by_jurat or step.is_of(tool)):
+        text = json.dumps(step.arguments, ensure_ascii=False)
+    elif step.type in ("message", "other"):
+        text = step.text
+    else:
+        return
+    for found in re.finditer(rf"{re.escape(name)}(?![\w-])", text) if name and name in text else ():
+        start, end = found.span()
+        before = text[max(0, start - _CONTEXT) : start]
+        if re.search(r"(?<!\\)[^\W_]_?\Z", before[-3:]):
+            continue
+        is_call = bool(_ARGUMENTS.match(text, end) or _KEY_OR_TAG.search(before))
+        if step.type == "message":
+            is_call = is_call or bool(_LABEL.search(before) or (not is_word and _VERB.search(before)))
+        elif step.type == "other":
+            is_call = is_call or not is_word or bool(_CALL_WORD_ON_LINE.search(before))
+        if is_call:
+            yield shorten(before[-40:].rpartition("\n")[2] + text[start : end + 60].partition("\n")[0], 120)

@@ -1,0 +1,65 @@
+"""What in a model's reply is its answer, and when a reply is no answer at all."""
+
+import re
+from typing import Literal
+
+from jurat_domain.base import Model
+from jurat_domain.text import shorten
+
+EMPTY_REPLY = "the agent's reply is empty"
+
+_CUT_OFF = re.compile(r"length|max_?(output|token|turn|step)|context|truncat|incomplete|pause|limit|too_many|continu")
+_BLOCKED = re.compile(r"filter|safety|block|prohibit|recitation|spii|guardrail|armor|language|sensitive|toxic")
+_MALFORMED = re.compile(r"malformed|unexpected|missing|schema")
+_BROKEN_OFF = re.compile(r"error|fail|abort|cancel|timeout|insufficient")
+_OUTAGE = re.compile(
+    r"rate.?limit|too many requests|overload|throttl|quota|unavailable|server.?(error|exception)|\b(429|50[234]|529)\b",
+    re.IGNORECASE,
+)
+
+
+class Fault(Model):
+    """Why a record cannot be judged."""
+
+    cause: Literal["agent", "provider", "unreadable"]
+    message: str
+
+    @property
+    def status(self) -> Literal["failed", "error"]:
+        return "failed" if self.cause == "agent" else "error"
+
+
+def stop_fault(reason: str, has_text: bool = True) -> Fault | None:
+    """Classify the reason that a provider gives for the end of a reply. None is a normal end."""
+    name, given = reason.lower().replace("-", "_"), shorten(reason, 100)
+    # A model that declines in words has answered, perhaps rightly. OTHER is Gemini's block for an unnamed cause.
+    if _BLOCKED.search(name) or reason == "OTHER" or (name == "refusal" and not has_text):
+        return Fault(cause="agent", message=f"the reply was blocked ({given})")
+    if _CUT_OFF.search(name):
+        return Fault(cause="agent", message=f"the reply was cut off ({given})")
+    if _MALFORMED.search(name):
+        return Fault(cause="agent", message=f"the reply was malformed ({given})")
+    if _BROKEN_OFF.search(name):
+        return Fault(cause="provider", message=f"the provider broke the reply off ({given})")
+    return None
+
+
+def reported_fault(report: str) -> Fault:
+    """Classify an error that an agent reports in place of its answer."""
+    cause: Literal["agent", "provider"] = "provider" if _OUTAGE.search(report) else "agent"
+    return Fault(cause=cause, message=f"the agent reports an error: {report}")
+
+
+def split_reasoning(text: str) -> tuple[str, str]:
+    """Split a reply into its `<think>` block and its answer.
+
+    Some chat templates open the block themselves, so a lone closing tag ends one too, unless it is quoted or in JSON.
+    """
+    if "think>" not in text:
+        return "", text
+    thought, closed, answer = text.partition("</think>")
+    if thought.lstrip().startswith("<think>"):
+        return thought.lstrip().removeprefix("<think>").strip(), answer.strip()
+    is_json = thought.lstrip().startswith(("{", "```"))
+    is_quoted = is_json or "<think>" in thought or thought.count("`") % 2 == 1 or thought.endswith(('"', "'"))
+    return (thought.strip(), answer.strip()) if closed and not is_quoted else ("", text)

@@ -1,0 +1,75 @@
+"""The usual shapes in which a tool's result says that the call failed."""
+
+import ast
+import re
+from contextlib import suppress
+
+from jurat_domain.text import parse_json
+
+_NO_ERROR = re.compile(r"\W{0,5}(errors?|failed|failures?)\W{1,4}(0|none|null|false)\b(?!\.\d)", re.IGNORECASE)
+_OPENING = re.compile(
+    r"""\W{0,5}(?:
+        (?:error|err|fatal|failed|failure|exception|traceback|unauthori[sz]ed|forbidden|tool_use_error)\b
+        | (?-i:[\w.]{0,80}[a-zA-Z](?:Error|Exception))\s?[:(]
+        | (?:\w+\ ){1,3}(?:error|exception)(?::|\ (?:has\ )?occurred|\ while|\ was\ )
+        | (?:tool|function|request|call|command|operation|execution|connection)\b[^\n.]{0,60}?
+            \b(?:failed|timed\ out|refused|raised)\b
+        | (?:\w+\ ){1,2}failed(?::|\ with|\ because|\.?\Z)
+        | (?:unable\ to|could\ not|couldn't|cannot|timed\ out|timeout\b|invalid\ |something\ went\ wrong)
+        | (?:permission|access)\ denied
+        | (?:http(?:/[\d.]+)?|status(?:[\ _]code)?)[\s:=]{1,3}[45]\d\d\b
+        | (?:[45]\d\d\W{1,3})?(?:bad\ request|bad\ gateway|service\ unavailable|too\ many\ requests|rate\ limit\ ex)
+        | [45]\d\d\W{1,3}(?:not\ found|unauthorized|forbidden|internal|gateway|conflict|unprocessable|client|server)
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_PRINTED_MESSAGE = re.compile(r"""(?:ToolMessage\()?content=['"]""")
+_ERRORS = {"error", "errors", "err", "exception", "iserror", "errormessage", "errorcode", "errortext", "failed"}
+_EXIT_CODES = {"exitcode", "returncode"}
+_SUCCESSES = {"success", "ok", "succeeded"}
+_STATUSES = {"status", "statuscode", "httpstatus", "state", "outcome", "type"}
+_FAILURES = {"error", "failed", "failure", "fail", "exception", "timeout"}
+_ENVELOPES = {"data", "kwargs", "output", "result", "response", "content", "text", "value", "body", "detail"}
+_MAX_DEPTH = 6
+_MAX_LITERAL = 10_000
+
+
+def shows_error(result: object, depth: int = 0) -> bool:
+    """Whether a result is an error: by how its text opens, by a field, or by what its envelope holds."""
+    if depth > _MAX_DEPTH:
+        return False
+    if isinstance(result, dict):
+        return any(_field_shows_error(str(key), value, depth) for key, value in result.items())
+    if isinstance(result, list):
+        # A longer list is data, such as the lines of a log.
+        return len(result) == 1 and shows_error(result[0], depth + 1)
+    if not isinstance(result, str):
+        return False
+    text = result.strip()
+    if (value := _structure_in(text)) is not None:
+        return shows_error(value, depth + 1)
+    if printed := _PRINTED_MESSAGE.match(text):
+        return "status='error'" in text or shows_error(text[printed.end() :], depth + 1)
+    return bool(_OPENING.match(text)) and not _NO_ERROR.match(text)
+
+
+def _field_shows_error(key: str, value: object, depth: int) -> bool:
+    name = key.lower().replace("_", "")
+    if name in _ERRORS or name in _EXIT_CODES:
+        return bool(value) and str(value).lower() not in ("0", "none", "null", "false")
+    if name in _SUCCESSES:
+        return value is False or value == "false"
+    if name in _STATUSES and isinstance(value, int | str):
+        return str(value).lower() in _FAILURES or bool(re.fullmatch(r"[45]\d\d", str(value)))
+    return name in _ENVELOPES and shows_error(value, depth + 1)
+
+
+def _structure_in(text: str) -> object:
+    """Parse JSON, or a dict as Python prints it."""
+    if text.startswith(("{", "[")):
+        with suppress(ValueError):
+            return parse_json(text)
+    if text.startswith(("{'", "[{'")) and len(text) < _MAX_LITERAL:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(text)
+    return None

@@ -1,0 +1,56 @@
+"""A tool call and a tool result, under the field names of every dialect."""
+
+from jurat_domain.record import Record, ToolResult
+from jurat_formats.transcripts.fields import Entry, label, mapping, names, skip, take, take_text
+from jurat_formats.transcripts.steps import call, result
+
+ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
+NAME_KEYS = ("name", "toolName", "tool_name", "function_name", "function", "tool")
+
+_ARGUMENTS = ("arguments", "args", "input", "tool_input", "parameters", "input_parameters")
+_OUTPUTS = ("output", "result", "response", "content")
+_SKIPPED = names(
+    "type index state step status caller requestor view tool_type tool_kind tool_call_type dynamic title "
+    "provider_executed "
+    "provider_metadata provider_options call_provider_metadata result_provider_metadata cache_control origin"
+)
+_FAILED = ("error", "failed", "failure", "denied", "output-error", "output-denied")
+_VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json", "execution-denied")
+
+
+def read_call(value: object) -> Record:
+    """Read a call, and its result if that stands in the same object."""
+    if not isinstance(value, dict):
+        return [call(None, value, None if label(value) else value)]
+    inner = mapping(value.get("function")) or mapping(value.get("custom")) or value
+    name = take_text(inner, *NAME_KEYS) or take_text(value, *NAME_KEYS)
+    link, server = take_text(value, *ID_KEYS), take_text(value, "server_name", "server_label")
+    record: Record = [call(link, name, take(inner, *_ARGUMENTS, "rawInput"), server)]
+    if _has_outcome(value):
+        record.append(read_result(value, link))
+    skip(value, _SKIPPED)
+    return record
+
+
+def _has_outcome(entry: Entry) -> bool:
+    has_output = any(entry.get(key) is not None for key in (*_OUTPUTS, "error", "errorText"))
+    return has_output or entry.get("state") in ("result", "output-available", *_FAILED)
+
+
+def read_result(entry: Entry, link: object = None, failed: object = None) -> ToolResult:
+    link = link or take_text(entry, *ID_KEYS)
+    content, error = take(entry, *_OUTPUTS), take(entry, "error", "errorText")
+    flag = take(entry, "is_error", "isError")
+    outcomes = [label(entry.pop(key, None)).lower() for key in ("status", "state", "outcome")]
+    inner = mapping(content)
+    kind = label(inner.get("type"))
+    if kind in _VERCEL_OUTPUTS and ("value" in inner or kind == "execution-denied"):
+        content = inner.get("value", inner)
+    if error or any(outcome in _FAILED for outcome in outcomes) or "error" in kind or "denied" in kind:
+        failed = True
+    if not content and not isinstance(error, bool | None):
+        content = mapping(error).get("message", error)
+    exit_code = take(entry, "exit_code", "exitCode", "returncode")
+    # A result repeats the name and the arguments of its call.
+    skip(entry, (*_SKIPPED, *NAME_KEYS, *_ARGUMENTS))
+    return result(link, content, failed or flag, inner.get("return_code", exit_code))

@@ -1,0 +1,177 @@
+"""What stands beside the messages in a request, a response, a framework's state or a benchmark's record."""
+
+import json
+
+from jurat_domain.record import Record, ToolCall
+from jurat_domain.replies import Fault, reported_fault, stop_fault
+from jurat_domain.usage import Usage
+from jurat_formats.transcripts import langchain
+from jurat_formats.transcripts.calls import NAME_KEYS, read_call, read_result
+from jurat_formats.transcripts.fields import (
+    Entry,
+    first,
+    label,
+    listed,
+    mapping,
+    mappings,
+    names,
+    skip,
+    take,
+    take_text,
+)
+from jurat_formats.transcripts.messages import CALL_KEYS
+from jurat_formats.transcripts.reading import Items, last_message, steps_in, with_answer
+from jurat_formats.transcripts.steps import STOP_KEYS, call, documents, result, said, stop_of, text_of
+from jurat_formats.transcripts.tokens import amount, stated_or_counted, take_usage, usage_of
+
+_SETTINGS = names(
+    "system system_prompt system_instruction instructions tools tool_choice tool_config functions temperature top_p "
+    "top_k top_logprobs presence_penalty frequency_penalty seed stop stream stream_options response_format truncation "
+    "thinking generation_config inference_config safety_settings config store include conversation_config billing "
+    "prompt_cache_key prompt_cache_retention prompt_cache_options safety_identifier tool_usage replay_config policy"
+)
+_METADATA = names(
+    "status metadata response_metadata ResponseMetadata sdk_http_response headers metrics logprobs logprobs_result "
+    "avg_logprobs safety_ratings prompt_filter_results content_filter_results citation_metadata stop_sequence "
+    "native_finish_reason provider_specific_fields provider_metadata warnings performance_config author agent_ref "
+    "environment mode trial remaining_steps initial_response_messages"
+)
+_ANSWER_KEY = names(
+    "info reward reward_info score scores target ideal label reference ground_truth expected expected_answer "
+    "expected_output expected_tools extracted_answer"
+)
+SKIPPED = _SETTINGS | _METADATA | _ANSWER_KEY
+
+_PROMPTS = ("input", "prompt", "question", "query", "user_input")
+_ANSWERS = ("final_answer", "final_output", "answer", "output", "response", "reply", "structured_response")
+# These as often hold a word of status, such as "ok".
+_LIKELY_ANSWERS = ("generation", "result", "output_text", "text", "content", "message", "completion", "actual_output")
+_DOCUMENTS = names(
+    "context contexts documents docs source_documents retrieved_documents retrieved_docs retrieved_contexts "
+    "retrieval_context sources citations search_results"
+)
+_RESULTS = ("tool_results", "toolResults")
+
+
+def marks_a_run(envelope: Entry) -> bool:
+    """Whether an object without messages still tells of calls, of retrieval, or of a reply that stopped short."""
+    calls = (each for key in CALL_KEYS for each in mappings(envelope.get(key)))
+    if any(first(each, *NAME_KEYS) for each in calls) or isinstance(envelope.get("intermediate_steps"), list):
+        return True
+    if any(langchain.is_document(each) for key in _DOCUMENTS & envelope.keys() for each in mappings(envelope[key])):
+        return True
+    if envelope.get("object") == "response" or _block_reason(envelope):
+        return True
+    reason = label(first(envelope, *STOP_KEYS))
+    return bool(reason and stop_fault(reason, has_text=False))
+
+
+def _block_reason(envelope: Entry) -> str:
+    feedback = mapping(first(envelope, "promptFeedback", "prompt_feedback"))
+    return label(first(feedback, "blockReason", "block_reason"))
+
+
+def read_envelope(envelope: Entry, items: Items) -> Items:
+    """Add the envelope's prompt, calls, documents, answer, ending and usage to what its messages gave."""
+    items = _with_prompt(envelope, items)
+    grounding = mapping(take(envelope, "groundingMetadata", "grounding_metadata"))
+    retrieved = [step for key in sorted(_DOCUMENTS & envelope.keys()) for step in documents(envelope.pop(key))]
+    if work := [*_calls(envelope, steps_in(items)), *_searches(grounding), *retrieved]:
+        place = _start_of_answer(items)
+        items = [*items[:place], *work, *items[place:]]
+    items = with_answer(items, [*said("message", _answer(envelope, bool(last_message(items))))])
+    items = _with_usage(envelope, items + _ending(envelope, bool(last_message(items))))
+    for key in ("reasoning", "text"):
+        if isinstance(envelope.get(key), dict):
+            skip(envelope[key], ("effort", "summary", "context", "format", "verbosity"))
+    skip(envelope, SKIPPED)
+    return items
+
+
+def _with_prompt(envelope: Entry, items: Items) -> Items:
+    keys = [key for key in _PROMPTS if isinstance(envelope.get(key), str)]
+    if not keys:
+        return items
+    asked = {step.text.strip() for step in steps_in(items) if step.type == "user"}
+    if not asked:
+        return [*said("user", envelope.pop(keys[0])), *items]
+    skip(envelope, [key for key in keys if envelope[key].strip() in asked])
+    return items
+
+
+def _start_of_answer(items: Items) -> int:
+    if not last_message(items):
+        return len(items)
+    return next(i for i in reversed(range(len(items))) if getattr(items[i], "type", "") == "message")
+
+
+def _calls(envelope: Entry, known: Record) -> Record:
+    """Read the calls that the messages do not hold already."""
+    groups = [read_call(each) for key in CALL_KEYS if envelope.get(key) for each in listed(envelope[key])]
+    groups += map(_agent_step, listed(envelope.get("intermediate_steps") or []))
+    groups += ([read_result(each)] for key in _RESULTS for each in mappings(envelope.get(key)))
+    if not groups:
+        return []
+    seen = set(map(_identity, known))
+    return [step for group in groups if group and _identity(group[0]) not in seen for step in group]
+
+
+def _identity(step: object) -> str:
+    if isinstance(step, ToolCall):
+        return json.dumps([step.name, step.arguments], sort_keys=True)
+    return f"{getattr(step, 'type', '')} {getattr(step, 'call_id', None) or id(step)}"
+
+
+def _agent_step(pair: object) -> Record:
+    """Read an action of a LangChain agent, with its observation."""
+    if not (isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], dict)):
+        return []
+    action = mapping(pair[0].get("kwargs")) or pair[0]
+    skip(action, ("log", "message_log"))
+    link = first(action, "tool_call_id")
+    return [*read_call(action), result(link, pair.pop())]
+
+
+def _searches(grounding: Entry) -> Record:
+    """Gemini reports its own searches only as grounding."""
+    queries = first(grounding, "webSearchQueries", "web_search_queries")
+    found = documents(first(grounding, "groundingChunks", "grounding_chunks"))
+    return [call("grounding", "google_search", {"queries": queries}), *found] if queries else found
+
+
+def _answer(envelope: Entry, has_answer: bool) -> str:
+    # In a graded record, `answer` is the right one and not the agent's.
+    if has_answer and not envelope.keys().isdisjoint(("reward", "score", "scores", "target", "label")):
+        skip(envelope, ("answer",))
+    for key in _ANSWERS:
+        if envelope.get(key) not in (None, "", [], {}):
+            return text_of(envelope.pop(key))
+    for key in _LIKELY_ANSWERS:
+        if isinstance(text := envelope.get(key), str) and text and (" " in text or not has_answer):
+            return take_text(envelope, key)
+    return ""
+
+
+def _ending(envelope: Entry, has_answer: bool) -> Items:
+    reasons = [
+        f"blocked: {reason}" if (reason := _block_reason(envelope)) else "",
+        take_text(mapping(envelope.get("incomplete_details")), "reason"),
+        label(envelope.get("status")) if envelope.get("object") == "response" else "",
+        "incomplete" if envelope.get("status") == "incomplete" else "",
+    ]
+    faults: list[Fault | None] = [stop_fault(reason) for reason in reasons if reason]
+    if envelope.get("error") and not has_answer:
+        faults.append(reported_fault(text_of(envelope.pop("error"))))
+    skip(envelope, ("promptFeedback", "prompt_feedback"))
+    return [*stop_of(envelope, has_answer), *filter(None, faults)]
+
+
+def _with_usage(envelope: Entry, items: Items) -> Items:
+    """Let the envelope's own total stand for those of its messages."""
+    stats = mapping(envelope.get("info")).get("model_stats")
+    stated, cost = usage_of(stats) if stats else take_usage(envelope), amount(take(envelope, "agent_cost"))
+    if stated is None and cost is None:
+        return items
+    usage = stated_or_counted(stated or Usage(), (item for item in items if isinstance(item, Usage)))
+    usage.cost = usage.cost if cost is None else cost
+    return [*(item for item in items if not isinstance(item, Usage)), usage]

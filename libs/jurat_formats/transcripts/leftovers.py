@@ -1,0 +1,42 @@
+"""Keeping whatever the readers have left of a value."""
+
+import re
+from functools import lru_cache
+
+from jurat_formats.transcripts.reading import Items, Leftover
+
+# Any format may have these. They are skipped only while they hold a number, a time or a single word.
+_METADATA = re.compile(
+    r"(?:.*[_.-])?(?:ids?|uuid|index|idx|timestamp|time|at|ts|date|created|ms|ns|seconds|duration|latency|tokens"
+    r"|cost|model|model_name|provider|version|fingerprint|signature|tier|object|number|obfuscation)"
+)
+_SCALAR = re.compile(r"\S+|[\d/-]+ [\d:.+-]+")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def leftovers(value: object) -> Items:
+    """Empty a value, and give each text and number that it still held, with the path of its field."""
+    found: Items = []
+    if value:
+        _collect(value, "", "", found)
+    return found
+
+
+def _collect(value: object, path: str, key: str, found: Items) -> None:
+    if isinstance(value, dict):
+        for name, child in value.items():
+            if child:
+                _collect(child, f"{path}.{name}" if path else name, name, found)
+        value.clear()
+    elif isinstance(value, list):
+        for child in value:
+            if child:
+                _collect(child, path, key, found)
+        value.clear()
+    elif value is not True and not (_is_metadata(key) and _SCALAR.fullmatch(str(value))):
+        found.append(Leftover(str(value), path))
+
+
+@lru_cache(1000)
+def _is_metadata(key: str) -> bool:
+    return len(key) < 100 and bool(_METADATA.fullmatch(_WORD_START.sub("_", key).lower()))

@@ -1,0 +1,61 @@
+"""The lines around a transcript in what a program prints: logs, framing, prose, and messages that cannot be read."""
+
+import re
+
+from jurat_domain.replies import Fault
+from jurat_formats.transcripts.reading import unreadable
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_LEVEL = r"(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL)"
+_LOG = re.compile(
+    rf"""\[?(?:\d{{4}}[-/]\d\d[-/]\d\d[T\ ])?\d\d:\d\d:\d\d[\d.,:+Z-]*\]?(?:\ |$)
+    | {_LEVEL}(?::[\w.]+:|:\ \ |\ +[\[|\w-]) | \[(?i:{_LEVEL})\ *\]
+    | (?:time|ts|level)=\S+\ \w+=
+    | \{{(?=.*"(?:level|levelname|severity)":\ ?(?:\d\d|"(?i:{_LEVEL})"))(?=.*"(?:msg|message|event)":)""",
+    re.VERBOSE,
+)
+_FRAMING = re.compile(r"(?:data:\s*(?:\[DONE\])?|(?:event|id|retry): ?[\w./|-]*|: ?[\w -]*|[\[\],\s]*)\Z")
+_ABOUT_A_CALL = re.compile(r"call(?:ing|ed|s?\b)|invok|execut|running|using|\btool\b|tool_|action|\w\(", re.IGNORECASE)
+_FENCED = re.compile(r"^```[^\n`]*\n.*?^```", re.MULTILINE | re.DOTALL)
+_PRINTED_ROLE = re.compile(r"""role\\?['"]?\s?[:=]\s?\\?['"](?:assistant|model|tool)\b|Message\(content=|Part\(\w+=""")
+_PRINTED_OBJECT = re.compile(r"additional_kwargs=\{|== (?:Ai|Tool) Message ==")
+_OPENS_A_VALUE = re.compile(r"^(?:[^\n]{0,80}:)?[ \t]*(?:[\[{]|[A-Z]\w*\()", re.MULTILINE)
+
+
+def fences_in(text: str) -> list[tuple[int, int]]:
+    return [fence.span() for fence in _FENCED.finditer(text)] if "```" in text else []
+
+
+def split_logs(text: str) -> tuple[str, list[str]]:
+    """Split text into its prose, and the log lines that may tell of a tool call. Other log lines are skipped.
+
+    Only the lines before and after the prose are logs: one amid it is part of what was said.
+    """
+    lines = _COLOUR.sub("", text).replace("\ufeff", "").split("\n")
+    spoken = [index for index, line in enumerate(lines) if not _is_noise(line.strip())]
+    start, end = (spoken[0], spoken[-1] + 1) if spoken else (0, 0)
+    logs = [line.strip() for line in (*lines[:start], *lines[end:]) if _LOG.match(line.strip())]
+    return "\n".join(lines[start:end]).strip(), list(filter(_ABOUT_A_CALL.search, logs))
+
+
+def _is_noise(line: str) -> bool:
+    return bool(_LOG.match(line) or _FRAMING.match(line))
+
+
+def unread_messages(text: str) -> Fault | None:
+    """Look for messages that were printed in a form that no reader takes, such as that of Node's `console.log`."""
+    text = _FENCED.sub("", text) if "```" in text else text
+    mark = _PRINTED_OBJECT.search(text)
+    if not mark and (role := _PRINTED_ROLE.search(text)):
+        mark = role if _OPENS_A_VALUE.search(text, max(0, role.start() - 2000), role.end()) else None
+    if mark is None:
+        return None
+    return unreadable(f"the messages around `{mark[0]}`: give them as JSON")
+
+
+def has_sentence(text: str) -> bool:
+    lines = (line.strip() for line in split_logs(text)[0].split("\n"))
+    return any(
+        not line.endswith("...") and line.count(" ") >= (1 if line.endswith((".", ":", "!", "?")) else 4)
+        for line in lines
+    )

@@ -1,0 +1,60 @@
+"""Messages as Python's `print` writes them, such as `[{'role': …}]` and `[AIMessage(content=…)]`."""
+
+import ast
+import json
+import re
+from collections.abc import Callable
+
+_MARKS = ("'role': ", "'type': ", "'tool_calls': ", "'messages': ", "Message(")
+# A string of JSON is matched only to be stepped over.
+_OPENING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|(?P<value>(?:[\[(]\s{0,4}){0,3}(?:\{'|\b[A-Z]\w{0,80}\(\w{1,40}=))""")
+_TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[\[\](){}]""")
+_MAX_LENGTH = 2_000_000
+
+
+def with_literals_as_json(text: str, is_wanted: Callable[[object], bool]) -> str:
+    """Rewrite each printed value that is wanted. Nothing is run: the value is only parsed."""
+    if not any(mark in text for mark in _MARKS):
+        return text
+    pieces, copied, at = [], 0, 0
+    while opening := _OPENING.search(text, at):
+        start, at = opening.span()
+        if not opening["value"]:
+            continue
+        at = _end_of(text, start)
+        try:
+            value = _plain(ast.parse(text[start:at], mode="eval").body) if at - start < _MAX_LENGTH else None
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            continue
+        if is_wanted(value):
+            pieces += [text[copied:start], json.dumps(value)]
+            copied = at
+    return "".join([*pieces, text[copied:]])
+
+
+def _end_of(text: str, start: int) -> int:
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        if token[0] in "[({":
+            depth += 1
+        elif token[0] in "])}":
+            depth -= 1
+            if not depth:
+                return token.end()
+    return len(text)
+
+
+def _plain(node: ast.expr) -> object:
+    match node:
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+            return [_plain(item) for item in items]
+        case ast.Dict(keys=keys, values=values):
+            return {str(_plain(key)) if key else "": _plain(value) for key, value in zip(keys, values, strict=True)}
+        case ast.Call(func=ast.Name(id=name), args=[], keywords=keywords):
+            fields = {str(keyword.arg): _plain(keyword.value) for keyword in keywords}
+            return {"type": name, **fields} if name.endswith(("Message", "MessageChunk")) else fields
+        case ast.Constant(value=str() | int() | float() | None as value):
+            return value
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
+            return -number
+    return ast.unparse(node)

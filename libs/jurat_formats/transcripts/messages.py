@@ -1,0 +1,143 @@
+"""One message of a conversation, in OpenAI's chat format or any of its relatives."""
+
+from jurat_domain.record import Record, ToolCall, ToolResult
+from jurat_domain.text import shorten
+from jurat_formats.transcripts import langchain
+from jurat_formats.transcripts.calls import read_call, read_result
+from jurat_formats.transcripts.fields import Entry, label, listed, mapping, mappings, names, skip, take, take_text
+from jurat_formats.transcripts.leftovers import leftovers
+from jurat_formats.transcripts.parts import is_tool_part, read_content
+from jurat_formats.transcripts.reading import Items, Leftover, unreadable
+from jurat_formats.transcripts.steps import BLANK, documents, result, said, stop_of, text_of
+from jurat_formats.transcripts.tokens import take_usage
+from jurat_formats.transcripts.values import decoded
+
+CALL_KEYS = ("tool_calls", "toolCalls", "toolInvocations", "function_calls", "tool_call_chunks", "tools_called")
+_ROLES = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "model", "ai", "agent", "bot", "chatbot", "gpt"), "assistant"),
+    **dict.fromkeys(("tool", "function", "ipython"), "tool"),
+    **dict.fromkeys(("system", "developer"), "system"),
+}
+_PYDANTIC_ROLES = {"request": "user", "response": "assistant"}
+_CONTENT_KEYS = frozenset(("content", "parts", "text", "function_call", "refusal", *CALL_KEYS))
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "thought")
+_SKIPPED = names(
+    "role type kind name status state phase source agent message_type requestor cache_control logprobs stop_sequence "
+    "stop_details instructions provider_options provider_metadata provider_details provider_name provider_url "
+    "canonical_system reasoning_details thinking_blocks context_management container raw_data "
+    "internal_chat_message_metadata_passthrough"
+)
+
+
+def is_message(entry: Entry) -> bool:
+    if "role" in entry:
+        return not _CONTENT_KEYS.isdisjoint(entry)
+    return langchain.is_message(entry) or ("parts" in entry and label(entry.get("kind")) in _PYDANTIC_ROLES)
+
+
+def has_known_role(entry: Entry) -> bool:
+    return "role" not in entry or label(entry["role"]).lower() in _ROLES
+
+
+def read_message(message: Entry, default_role: str = "") -> Items:
+    """Read a message whole. System prompts, demonstrations and a simulated user's own tools are skipped."""
+    if "type" in message and langchain.is_message(message):
+        langchain.as_chat(message)
+    given = label(message.get("role")) or _PYDANTIC_ROLES.get(label(message.get("kind")), default_role)
+    role = _ROLES.get(given.lower())
+    if role is None:
+        return [unreadable(f"a message with the role '{shorten(given, 50)}'"), *leftovers(message)]
+    if role == "system" or message.get("is_demo") or (role != "assistant" and message.get("requestor") == "user"):
+        message.clear()
+        return []
+    if role == "assistant":
+        return _assistant(message)
+    steps = _tool(message) if role == "tool" else _user(message)
+    skip(message, (*_SKIPPED, "usage", "experimental_attachments"))
+    return [*steps, *leftovers(message)]
+
+
+def _content_key(message: Entry) -> str:
+    if message.get("parts"):
+        return "parts"
+    return "content" if "content" in message else "text"
+
+
+def _user(message: Entry) -> Record:
+    key = _content_key(message)
+    if key == "parts" and isinstance(message.get("content"), str):
+        del message["content"]
+    # These are the calls of a simulated user.
+    if all(call.get("requestor") == "user" for call in mappings(message.get("tool_calls"))):
+        skip(message, ("tool_calls",))
+    steps = read_content(message, key, "user")
+    if len(steps) == 1 and steps[0].type == "user" and steps[0].text.startswith("<returncode>"):
+        return [result(None, steps[0].text)]
+    return steps
+
+
+def _tool(message: Entry) -> Record:
+    key = _content_key(message)
+    if any(is_tool_part(part) or part.get("type") == "tool_call_response" for part in mappings(message.get(key))):
+        return read_content(message, key, "user")
+    message["content"] = message.pop(key, None)
+    links = take(message, "tool_call_ids")
+    artifacts = [each for each in listed(take(message, "artifact")) if langchain.is_document(each)]
+    return [read_result(message, links and listed(links)[0]), *documents(artifacts)]
+
+
+def _assistant(message: Entry) -> Items:
+    usage, thoughts = take_usage(message), _thoughts(message)
+    body = read_content(message, _content_key(message), "message")
+    for spoken in (take_text(message, "refusal"), take_text(mapping(message.get("audio")), "transcript")):
+        body += said("message", spoken)
+    is_one_text = [step.type for step in body] == ["message"]
+    body = _with_calls(body, message)
+    if is_one_text and body[-1].type == "tool_result":
+        body.append(body.pop(0))  # A message that has the results of its calls was written after them.
+    sources = documents(take(message, "annotations", "citations"))
+    answered = any(step.type in ("message", "tool_call") for step in body)
+    stop = stop_of(message, answered)
+    skip(mapping(message.get("audio")), ("data",))
+    skip(mapping(message.get("extra")), ("response",))
+    skip(message, _SKIPPED)
+    rest = leftovers(message)
+    items: Items = [*sources, *thoughts, *body, *([] if answered else [BLANK]), *stop, *rest]
+    if not body and (unknown := next((each for each in rest if isinstance(each, Leftover)), None)):
+        items.append(unreadable(f"a message of the agent's that has nothing but `{shorten(unknown.field, 80)}`"))
+    return [*items, usage] if usage else items
+
+
+def _thoughts(message: Entry) -> Record:
+    if message.keys().isdisjoint(_REASONING_KEYS):
+        return []
+    texts = dict.fromkeys(text_of(take(message, key)) for key in _REASONING_KEYS)
+    content = text_of(message.get("content"))
+    return [step for text in texts if not content.startswith(text) for step in said("reasoning", text)]
+
+
+def _with_calls(body: Record, message: Entry) -> Record:
+    """Add the calls that stand beside the content. Frameworks list one call in several places."""
+    for key in (*CALL_KEYS, "function_call"):
+        if not message.get(key):
+            continue
+        message[key] = calls = listed(decoded(message[key]))
+        for each in calls:
+            _merge(body, read_call(each), by_name=key == "function_call")
+        calls[:] = mappings(calls)
+    return body
+
+
+def _merge(body: Record, steps: Record, by_name: bool) -> None:
+    made = steps[0]
+    assert isinstance(made, ToolCall)
+    for index, known in enumerate(body if made.call_id or by_name else ()):
+        if isinstance(known, ToolCall) and known.name == made.name and (by_name or known.call_id == made.call_id):
+            if known.arguments and known.arguments != made.arguments:
+                continue
+            body[index] = made if made.call_id else known
+            has_result = any(isinstance(step, ToolResult) and step.call_id == made.call_id for step in body)
+            body += [] if has_result else steps[1:]
+            return
+    body += steps

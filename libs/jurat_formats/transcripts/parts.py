@@ -1,0 +1,155 @@
+"""The content of a message: text, or parts as OpenAI, Anthropic, Bedrock, Gemini and the frameworks write them."""
+
+import re
+from typing import Literal
+
+from jurat_domain.record import Record
+from jurat_formats.transcripts import responses
+from jurat_formats.transcripts.calls import read_call, read_result
+from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, names, skip, take, take_all, take_text
+from jurat_formats.transcripts.steps import call, documents, is_media, result, said, text_of
+
+Speaker = Literal["user", "message"]
+
+_TEXTS = ("text", "input_text", "output_text", "refusal", "user_prompt", "guard_content")
+_REASONING = ("thinking", "redacted_thinking", "reasoning", "redacted_reasoning", "reasoning_content")
+_CALLS = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "dynamic_tool", "tool_invocation")
+_RESULTS = ("tool_result", "tool_call_response", "tool_return", "tool_response", "function_response", "tool_error")
+_SOURCES = ("source", "source_url", "source_document", "search_result")
+_SKIPPED_KINDS = ("step_start", "cache_point", "system_prompt")
+_SKIPPED = names(
+    "type part_kind state index cache_control cache_prompt cache_breakpoint logprobs provider_metadata "
+    "provider_options provider_details provider_name thought_signature internal extras"
+)
+_OPAQUE = names("data encrypted_content redacted_content signature details")
+_PAYLOAD = names(
+    "data source url uri image_url file file_id file_data file_uri image audio input_audio base64 bytes content "
+    "mime_type media_type format detail filename name modality"
+)
+# Bedrock and Gemini name a part's kind by its one key.
+_KEYED = names(
+    "tool_use tool_result reasoning_content citations_content guard_content cache_point search_result function_call "
+    "function_response tool_call tool_response executable_code code_execution_result inline_data file_data image "
+    "audio video document"
+)
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_SENTENCE_END = (".", "!", "?", ":")
+
+
+class _Placeholder(str):
+    """Stands for an image or a file. A reply shows it only if it has no words."""
+
+
+def read_content(holder: Entry, key: str, speaker: Speaker) -> Record:
+    """Read the content at a key. Texts that follow each other are one message."""
+    content = holder.get(key)
+    if isinstance(content, dict) and _unwrapped(content)[0]:
+        content = [content]
+    if not isinstance(content, list):
+        return said(speaker, holder.pop(key, None))
+    record: Record = []
+    words: list[str] = []
+    for part in content:
+        found = read_part(part, speaker) if isinstance(part, dict) else text_of(part)
+        if isinstance(found, str):
+            words.append(found)
+        elif found:
+            record += [*said(speaker, _joined(words, speaker)), *found]
+            words = []
+    content[:] = mappings(content)
+    cited = [source for part in content for source in mappings(take(part, "citations", "annotations"))]
+    return [*documents(cited), *record, *said(speaker, _joined(words, speaker))]
+
+
+def _joined(words: list[str], speaker: Speaker) -> str:
+    """Join the parts of a reply, which may be cut in the middle of a word."""
+    if speaker == "user":
+        return "\n".join(filter(None, words))
+    pieces: list[str] = []
+    for word in [word for word in words if word and not isinstance(word, _Placeholder)] or words:
+        if pieces and pieces[-1].endswith(_SENTENCE_END) and word[:1].isupper():
+            pieces.append("\n")
+        pieces.append(word)
+    return "".join(pieces)
+
+
+def is_tool_part(part: Entry) -> bool:
+    """Whether it is a call or a result, and not an ordinary object with a like `type`."""
+    kind, fields = _unwrapped(part)
+    has_link = not fields.keys().isdisjoint(("name", "toolName", "tool_name", "tool_use_id", "toolUseId", "toolCallId"))
+    return has_link and kind.endswith((*_CALLS, *_RESULTS))
+
+
+def read_part(part: Entry, speaker: Speaker) -> str | Record:
+    """Read a part as words or as steps. One of an unknown kind is left as it is, unless it is the user's."""
+    kind, fields = _unwrapped(part)
+    found = _read_kind(kind, fields)
+    if found is None:
+        return text_of(take_all(part)) if speaker == "user" else []
+    skip(part, _SKIPPED)
+    return found
+
+
+def _unwrapped(part: Entry) -> tuple[str, Entry]:
+    """Find the kind of a part, in snake_case, and the object that has its fields."""
+    kind = label(part.get("type") or part.get("part_kind"))
+    if kind == "tool-invocation":
+        return "tool_invocation", mapping(part.get("toolInvocation"))
+    if kind:
+        return kind.lower().replace("-", "_"), part
+    for key, value in part.items():
+        if key in _KEYED and isinstance(value, dict):
+            return _WORD_START.sub("_", key).lower(), value
+    if part.get("text") is not None:
+        return "reasoning" if part.get("thought") else "text", part
+    return "", part
+
+
+def _read_kind(kind: str, fields: Entry) -> str | Record | None:
+    if kind in _TEXTS:
+        return text_of(take(fields, "text", "content", "refusal"))
+    if "toolCallId" in fields and "state" in fields and "toolName" not in fields and kind.startswith("tool_"):
+        return read_call(_named_by_type(fields))
+    if kind in _REASONING:
+        return _reasoning(fields)
+    if kind.endswith(_CALLS) and "action" not in fields:
+        return read_call(fields)
+    if kind.endswith(_RESULTS) or kind == "retry_prompt":
+        return [read_result(fields, failed=kind in ("tool_error", "retry_prompt") or None)]
+    if responses.is_item(fields):
+        return responses.steps(fields)
+    return _read_rare_kind(kind, fields)
+
+
+def _read_rare_kind(kind: str, fields: Entry) -> str | Record | None:
+    if kind == "executable_code":
+        return [call(take_text(fields, "id"), "code_execution", take_all(fields))]
+    if kind == "code_execution_result":
+        failed = take_text(fields, "outcome") not in ("", "OUTCOME_OK")
+        return [result(take_text(fields, "id"), take(fields, "output"), failed)]
+    if kind == "citations_content":
+        return "".join(take_text(piece, "text") for piece in mappings(fields.get("content")))
+    if kind in _SOURCES or (kind == "document" and mapping(fields.get("source")).get("type") in ("text", "content")):
+        return documents(take_all(fields) | {"type": None})
+    if is_media(kind) or kind == "inline_data":
+        skip(fields, _PAYLOAD)
+        return _Placeholder(f"[{kind}]")
+    if kind in _SKIPPED_KINDS:
+        skip(fields, ("type", "content", "ttl", "dynamic_ref"))
+        return []
+    return None
+
+
+def _named_by_type(part: Entry) -> Entry:
+    """The Vercel AI SDK gives a call of `search` the type `tool-search`."""
+    part["toolName"] = take_text(part, "type")[len("tool-") :]
+    return part
+
+
+def _reasoning(fields: Entry) -> Record:
+    if fields.get("redacted"):
+        skip(fields, ("reasoning",))
+    holder = mapping(fields.get("reasoningText")) or fields
+    texts = [take(holder, key) for key in ("thinking", "reasoning", "summary", "text", "content")]
+    skip(fields, _OPAQUE)
+    return said("reasoning", "\n".join(filter(None, map(text_of, texts))))

@@ -1,0 +1,87 @@
+"""Text that holds JSON values amid other lines, as a program prints it or a log keeps it."""
+
+import json
+from dataclasses import dataclass, field
+
+from jurat_domain.replies import Fault
+from jurat_formats.transcripts.formats import Source, is_known
+from jurat_formats.transcripts.lines import fences_in, split_logs, unread_messages
+from jurat_formats.transcripts.literals import with_literals_as_json
+from jurat_formats.transcripts.reading import (
+    UNFINISHED,
+    Items,
+    Leftover,
+    Reading,
+    last_message,
+    unreadable,
+    with_answer,
+)
+from jurat_formats.transcripts.steps import said
+from jurat_formats.transcripts.streams.vercel import with_codes_as_events
+from jurat_formats.transcripts.values import Found, decoded, values_in
+
+
+@dataclass
+class Printed:
+    source: Source = field(default_factory=Source)
+    gaps: list[str] = field(default_factory=list)
+    """The text before, between and after the values that are in a known format."""
+    broken: Fault | None = None
+    """Tells of the first broken value that starts a line."""
+    broken_inside: int = 0
+    """The line of that value, unless it is only the end of the text that is cut off."""
+
+    def runs(self) -> list[Reading]:
+        """Read the values. The text around them is kept, and is the answer if they end without one."""
+        runs = self.source.read()
+        parts = [split_logs(gap) for gap in self.gaps if not gap.isspace() and gap]
+        prose = [text for text, _ in parts if text]
+        unread = self.broken or next(filter(None, map(unread_messages, prose)), None)
+        if any("data: [DONE]" in gap for gap in self.gaps[-1:]):
+            runs = [Reading([item for item in run.items if item is not UNFINISHED], run.name) for run in runs]
+        if prose and len(runs) == 1 and self.source.is_conversation and not unread and not last_message(runs[0].items):
+            runs = [Reading(with_answer(runs[0].items, [*said("message", self._take_answer(prose, runs[0].items))]))]
+        rest: Items = [Leftover(line) for _, logs in parts for line in logs]
+        rest += (Leftover(_unescaped(text)) for text in prose)
+        return [Reading([*run.items, *rest, *filter(None, [unread])], run.name) for run in runs]
+
+    def _take_answer(self, prose: list[str], items: Items) -> str:
+        """Take the text after the last value or, if the values hold no message at all, the last text before it."""
+        has_message = any(getattr(item, "type", "") == "message" and last_message([item]) for item in items)
+        return prose.pop() if split_logs(self.gaps[-1])[0] or not has_message else ""
+
+
+def scan(text: str) -> Printed:
+    """Find the values that are in a known format. One in a code fence is an example, and stays text."""
+    text = with_literals_as_json(with_codes_as_events(text), is_known)
+    printed, fences, at = Printed(), fences_in(text)[::-1], 0
+    for found in values_in(text):
+        while fences and fences[-1][1] <= found.start:
+            fences.pop()
+        if fences and fences[-1][0] <= found.start:
+            continue
+        if not found.whole and not printed.broken:
+            _note_broken(printed, text, found)
+        if _is_worth_reading(found) and printed.source.add(found.value):
+            printed.gaps.append(text[at : found.start])
+            at = found.end
+    printed.gaps.append(text[at:])
+    return printed
+
+
+def _is_worth_reading(found: Found) -> bool:
+    """Of a broken value, only the calls are of use: its text may stop anywhere."""
+    return found.whole or any(key in json.dumps(found.value) for key in ("tool_", "function_call", "toolCall"))
+
+
+def _note_broken(printed: Printed, text: str, found: Found) -> None:
+    lead = text[max(0, found.start - 200) : found.start].rpartition("\n")[2]
+    if lead.strip() in ("", "data:") or is_known(found.value):
+        line = text.count("\n", 0, found.end) + 1
+        printed.broken = unreadable(f"the JSON at line {line}, which is broken, cut off or nested too deeply")
+        printed.broken_inside = line if not printed.source or "}" in text[found.end :] else 0
+
+
+def _unescaped(text: str) -> str:
+    value = decoded(text) if "\\u" in text else text
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,112 @@
+"""What a reader gives, and how that becomes a transcript."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from jurat_domain.record import Record, Said, Step, ToolCall, ToolResult, Transcript
+from jurat_domain.replies import Fault
+from jurat_domain.usage import Usage
+from jurat_formats.transcripts.tokens import total
+
+
+class Leftover(NamedTuple):
+    """Output that has no known meaning."""
+
+    text: str
+    field: str = ""
+
+
+Item = Step | Fault | Usage | Leftover
+Items = list[Item]
+
+UNFINISHED = Fault(cause="provider", message="the stream ended before the answer did")
+_STEPS = (Said, ToolCall, ToolResult)
+
+
+class Reading(NamedTuple):
+    """One run, in the order of its source."""
+
+    items: Items
+    name: str = ""
+    """Its id in a source that holds several."""
+
+
+def unreadable(what: str) -> Fault:
+    return Fault(cause="unreadable", message=f"Jurat cannot read {what}")
+
+
+def is_unread(item: Item) -> bool:
+    """Whether it tells of output that was not understood, which no reader may drop."""
+    return isinstance(item, Leftover) or (isinstance(item, Fault) and item.cause == "unreadable")
+
+
+def steps_in(items: Iterable[Item]) -> Record:
+    return [item for item in items if type(item) in _STEPS]  # type: ignore[misc]
+
+
+def last_message(items: Items) -> str:
+    """The message that the steps end with, if they end with one."""
+    for item in reversed(items):
+        if isinstance(item, _STEPS) and item.type not in ("reasoning", "document", "other"):
+            return item.text.strip() if item.type == "message" else ""
+    return ""
+
+
+def with_answer(items: Items, answer: Items) -> Items:
+    """Add an answer that stands beside the steps, unless they end with it. A fault at their end stays there."""
+    if not last_message(answer) or last_message(answer) == last_message(items):
+        return items
+    end = len(items)
+    while end and not isinstance(items[end - 1], _STEPS):
+        end -= 1
+    return [*items[:end], *answer, *items[end:]]
+
+
+def as_one(runs: list[Reading]) -> Items:
+    """Join the runs of one agent's output. One that only repeats the one before was logged and then printed."""
+    items: Items = []
+    for before, run in zip([None, *runs], runs, strict=False):
+        is_repeat = before is not None and steps_in(before.items) == steps_in(run.items)
+        items += [item for item in run.items if not steps_in([item])] if is_repeat else run.items
+    return items
+
+
+def transcript_of(items: Items) -> Transcript:
+    """Put a run together. A reply that stopped short, or a blank one, counts unless the agent went on after it."""
+    record: Record = []
+    usages: list[Usage] = []
+    kept: list[Leftover] = []
+    stopped: Fault | None = None
+    unread: Fault | None = None
+    ends_blank = False
+    for item in items:
+        if isinstance(item, Leftover):
+            kept.append(item)
+        elif isinstance(item, _STEPS):
+            if item.type == "message" and not item.text.strip():
+                ends_blank = not (record and record[-1].type == "message")
+                continue
+            if item.type in ("message", "tool_call"):
+                stopped, ends_blank = None, False
+            record.append(item)
+        elif isinstance(item, Usage):
+            usages.append(item)
+        elif item.cause == "unreadable":
+            unread = unread or item
+        else:
+            stopped = stopped or item
+    if ends_blank:
+        record.append(Said(type="message", text=""))
+    return Transcript(record=_with_leftovers(record, kept), usage=total(usages), fault=stopped or unread)
+
+
+def _with_leftovers(record: Record, leftovers: list[Leftover]) -> Record:
+    """Add them as one step ahead of the closing message, but for those that only repeat a message."""
+    if not leftovers:
+        return record
+    said = {"", *(step.text.strip() for step in record if step.type == "message")}
+    lines = [f"{field}: {text}" if field else text for text, field in leftovers if text.strip() not in said]
+    if lines:
+        place = len(record) - 1 if record and record[-1].type == "message" else len(record)
+        record.insert(place, Said(type="other", text="\n".join(dict.fromkeys(lines))))
+    return record

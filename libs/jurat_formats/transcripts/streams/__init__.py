@@ -1,0 +1,48 @@
+"""Streamed replies, put together as the whole ones that `conversation.py` reads."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from jurat_domain.replies import Fault
+from jurat_formats.transcripts.fields import Entry
+from jurat_formats.transcripts.reading import UNFINISHED
+from jurat_formats.transcripts.streams.base import Stream
+from jurat_formats.transcripts.streams.blocks import AnthropicStream, BedrockStream
+from jurat_formats.transcripts.streams.chat import ChatStream
+from jurat_formats.transcripts.streams.gemini import GeminiStream
+from jurat_formats.transcripts.streams.responses import ResponsesStream
+from jurat_formats.transcripts.streams.vercel import VercelStream
+
+_STREAMS: tuple[type[Stream], ...] = (
+    ChatStream,
+    ResponsesStream,
+    AnthropicStream,
+    BedrockStream,
+    GeminiStream,
+    VercelStream,
+)
+
+
+def _kind_of(event: Entry) -> type[Stream] | None:
+    for kind in _STREAMS:
+        if kind.recognises(event):
+            return kind
+    return None
+
+
+def recognises(event: Entry) -> bool:
+    return _kind_of(event) is not None
+
+
+def assembled(entries: list[Entry]) -> Iterator[Entry | Fault]:
+    """Replace each stretch of events with the replies that it streams. Other entries stay as they are."""
+    for kind, events in groupby(entries, _kind_of):
+        if kind is None:
+            yield from events
+            continue
+        stream = kind()
+        for event in events:
+            stream.add(event)
+        yield from stream.replies()
+        if not stream.finished:
+            yield UNFINISHED

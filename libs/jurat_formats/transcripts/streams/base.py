@@ -1,0 +1,68 @@
+"""What the streams share."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+from jurat_domain.replies import Fault
+from jurat_formats.transcripts.fields import Entry
+
+
+class Stream:
+    """Takes from each event what it understands, and leaves the rest."""
+
+    finished = False
+
+    @staticmethod
+    def recognises(event: Entry) -> bool:
+        raise NotImplementedError
+
+    def add(self, event: Entry) -> None:
+        raise NotImplementedError
+
+    def replies(self) -> Iterable[Entry | Fault]:
+        raise NotImplementedError
+
+
+class Growing:
+    """An object whose text fields arrive in pieces."""
+
+    def __init__(self, **fields: object) -> None:
+        self.fields: Entry = fields
+        self.pieces: defaultdict[str, list[str]] = defaultdict(list)
+
+    def whole(self) -> Entry:
+        """Join the pieces of each field. They follow the text that it began with."""
+        for name, pieces in self.pieces.items():
+            start = self.fields.get(name)
+            if text := "".join(pieces):
+                if start and not isinstance(start, str):
+                    self.fields[f"first_{name}"] = start
+                self.fields[name] = start + text if isinstance(start, str) else text
+        self.pieces.clear()
+        return self.fields
+
+
+class Parts:
+    """The parts of a message, in the order in which they began."""
+
+    def __init__(self) -> None:
+        self._all: list[Growing] = []
+        self._open: dict[Hashable, Growing] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._all)
+
+    def begin(self, key: Hashable, /, **fields: object) -> Growing:
+        self._open[key] = part = Growing(**fields)
+        self._all.append(part)
+        return part
+
+    def get(self, key: Hashable, /, **fields: object) -> Growing:
+        """Find the open part with this key, or begin one with these fields."""
+        return self._open.get(key) or self.begin(key, **fields)
+
+    def close(self, key: Hashable) -> None:
+        self._open.pop(key, None)
+
+    def whole(self) -> list[Entry]:
+        return [part.whole() for part in self._all]

@@ -1,0 +1,114 @@
+"""Deltas of chat messages: OpenAI's, Ollama's and LangChain's."""
+
+from collections.abc import Iterator
+
+from jurat_formats.transcripts import envelopes, langchain
+from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, skip, take, take_text
+from jurat_formats.transcripts.steps import STOP_KEYS
+from jurat_formats.transcripts.streams.base import Growing, Parts, Stream
+from jurat_formats.transcripts.values import decoded
+
+
+class _Message:
+    def __init__(self, identity: tuple[str, ...]) -> None:
+        self.identity = identity
+        self.own = Growing(role=identity[0], tool_call_id=identity[1], content="")
+        self._calls = Parts()
+
+    def add(self, delta: Entry) -> None:
+        delta["tool_calls"] = decoded(delta.get("tool_calls"))
+        for piece in mappings(delta["tool_calls"]):
+            self._add_call(piece, mapping(piece.get("function")))
+        if legacy := mapping(delta.get("function_call")):
+            self._add_call({}, legacy)
+        for part in mappings(delta.get("content")):
+            thinks = part.get("type") in ("thinking", "reasoning")
+            if text := take_text(part, "text", "thinking", "reasoning"):
+                self.own.pieces["reasoning" if thinks else "content"].append(text)
+                skip(part, ("type",))
+        for key in [key for key, piece in delta.items() if isinstance(piece, str)]:
+            self.own.pieces[key].append(delta.pop(key))
+
+    def _add_call(self, piece: Entry, function: Entry) -> None:
+        index, link = label(piece.pop("index", None)), take_text(piece, "id")
+        fields = function or piece
+        name, arguments = take_text(fields, "name"), take(fields, "arguments", "args")
+        call = self._calls.get(index, id=link, name="")
+        # Some servers give every call the same index, or none.
+        is_whole = isinstance(call.fields.get("arguments"), dict)
+        if (link and link != call.fields["id"]) or (name and not link and (is_whole or _is_another(call, name))):
+            call = self._calls.begin(index, id=link, name="")
+        if name != call.fields["name"]:
+            call.fields["name"] += name
+        if isinstance(arguments, str):
+            call.pieces["arguments"].append(arguments)
+        elif arguments is not None:
+            call.fields["arguments"] = arguments
+        skip(piece, ("type",))
+
+    def whole(self) -> Entry:
+        return self.own.whole() | ({"tool_calls": self._calls.whole()} if self._calls else {})
+
+
+def _is_another(call: Growing, name: str) -> bool:
+    """A name that comes after arguments is not the rest of the name before them."""
+    return any(call.pieces["arguments"]) and name != call.fields["name"]
+
+
+def _ollamas_usage(event: Entry) -> Entry:
+    if "eval_count" not in event:
+        return {}
+    return {"input_tokens": take(event, "prompt_eval_count"), "output_tokens": take(event, "eval_count")}
+
+
+class ChatStream(Stream):
+    """An agent that runs its own tools streams several messages, one after the other."""
+
+    def __init__(self) -> None:
+        self._messages: list[_Message] = []
+        self._ended = False
+        self._usage: object = None
+
+    @staticmethod
+    def recognises(event: Entry) -> bool:
+        if isinstance(choices := event.get("choices"), list):
+            return "delta" in mapping(choices[0]) if choices else "usage" in event or "object" in event
+        is_ollamas = isinstance(event.get("done"), bool) and "role" in mapping(event.get("message"))
+        return is_ollamas or "langgraph_node" in event or langchain.is_chunk(event)
+
+    def add(self, event: Entry) -> None:
+        if "langgraph_node" in event:
+            event.clear()
+            return
+        if langchain.is_chunk(event):
+            choice = delta = langchain.as_delta(event)
+            self.finished = True  # Nothing marks the end of these.
+        else:
+            choice = mapping(event["choices"][0]) if event.get("choices") else event
+            delta = mapping(choice.get("delta") or choice.get("message"))
+            self.finished = self.finished and not any(delta.values())
+        reason = take_text(choice, *STOP_KEYS)
+        self._usage = take(event, "usage", "usage_metadata") or _ollamas_usage(event) or self._usage
+        self._add_delta(delta)
+        if reason or event.get("done"):
+            if not self._messages:
+                self._messages.append(_Message(("assistant", "", "")))
+            self._messages[-1].own.fields["finish_reason"] = reason
+            self._ended = self.finished = True
+        skip(choice, envelopes.SKIPPED)
+        skip(event, envelopes.SKIPPED)
+
+    def _add_delta(self, delta: Entry) -> None:
+        identity = (take_text(delta, "role") or "assistant", take_text(delta, "tool_call_id"), take_text(delta, "id"))
+        skip(delta, ("name",))
+        if not any(delta.values()):
+            return
+        if not self._messages or self._ended or identity != self._messages[-1].identity:
+            self._messages.append(_Message(identity))
+        self._messages[-1].add(delta)
+        self._ended = False
+
+    def replies(self) -> Iterator[Entry]:
+        yield from (message.whole() for message in self._messages)
+        if self._usage:
+            yield {"usage": self._usage}

@@ -1,0 +1,43 @@
+"""Gemini's responses. Each chunk of a stream is a response with the next parts."""
+
+from jurat_formats.transcripts.fields import Entry, first, mapping, mappings, take, take_all
+from jurat_formats.transcripts.streams.base import Stream
+
+_USAGE = ("usageMetadata", "usage_metadata")
+
+
+class GeminiStream(Stream):
+    def __init__(self) -> None:
+        self._responses: list[Entry] = []
+        self._ended = True
+
+    @staticmethod
+    def recognises(event: Entry) -> bool:
+        candidates = mappings(event.get("candidates"))
+        if not candidates or not isinstance(content := candidates[0].get("content") or {}, dict):
+            return False
+        return "parts" in content or bool(_finish_reason(candidates[0]))
+
+    def add(self, event: Entry) -> None:
+        candidate = mappings(event["candidates"])[0]
+        is_first, self._ended = self._ended, bool(_finish_reason(candidate))
+        # A lone response is whole, even if it does not say so.
+        self.finished = self._ended or is_first
+        if is_first:
+            candidate["content"] = {"role": "model", "parts": []} | mapping(candidate.get("content"))
+            self._responses.append(take_all(event))
+            return
+        response, content = self._responses[-1], mapping(candidate.get("content"))
+        whole = mappings(response["candidates"])[0]
+        if isinstance(content.get("parts"), list) and isinstance(whole["content"]["parts"], list):
+            whole["content"]["parts"] += take(content, "parts")
+            content.pop("role", None)
+        whole.update({key: candidate.pop(key) for key in list(candidate) if key != "content"})
+        response.update({key: event.pop(key) for key in _USAGE if event.get(key)})
+
+    def replies(self) -> list[Entry]:
+        return self._responses
+
+
+def _finish_reason(candidate: Entry) -> object:
+    return first(candidate, "finishReason", "finish_reason")

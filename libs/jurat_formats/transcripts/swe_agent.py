@@ -1,0 +1,105 @@
+"""Trajectories of SWE-agent and mini-swe-agent, whose actions may be commands in text and not tool calls."""
+
+import re
+from collections import Counter
+
+from jurat_domain.record import ToolCall
+from jurat_domain.replies import Fault
+from jurat_formats.transcripts import envelopes
+from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, skip, take, take_text
+from jurat_formats.transcripts.leftovers import leftovers
+from jurat_formats.transcripts.messages import read_message
+from jurat_formats.transcripts.reading import Items, Reading
+from jurat_formats.transcripts.steps import call, result, said, text_of
+
+_OWN_COMMANDS = {
+    *("open", "goto", "scroll_up", "scroll_down", "create", "edit", "insert", "submit", "str_replace_editor"),
+    *("find_file", "search_dir", "search_file", "filemap", "set_cursors", "exit_forfeit"),
+}
+_COMMAND_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", re.DOTALL)
+_LIMITS = re.compile(r"exit_(cost|context|format|forfeit|\w*time\w*)|LimitsExceeded")
+_ERRORS = re.compile(r"exit_(api|error|environment_error)")
+
+
+def recognises(entry: Entry) -> bool:
+    if label(entry.get("trajectory_format")).startswith("mini-swe-agent"):
+        return True
+    if any("action" in step and "observation" in step for step in mappings(entry.get("trajectory"))):
+        return True
+    messages = mappings(entry.get("history") or entry.get("messages"))
+    return any(
+        "role" in message and (isinstance(message.get("action"), str) or _is_output(message)) for message in messages
+    )
+
+
+def _is_output(message: Entry) -> bool:
+    return message.get("role") == "user" and text_of(message.get("content")).startswith("<returncode>")
+
+
+def read(entries: list[Entry]) -> list[Reading]:
+    return [_run(entry) for entry in entries]
+
+
+def _run(entry: Entry) -> Reading:
+    name, status = take_text(entry, "instance_id"), label(mapping(entry.get("info")).get("exit_status"))
+    history = [each for key in ("history", "messages") for each in mappings(entry.get(key))]
+    actions = Counter(label(message.get("action")).strip() for message in history if not message.get("is_demo"))
+    items = _history(history, is_mini="trajectory" not in entry and "history" not in entry)
+    steps = mappings(entry.get("trajectory"))
+    for step in steps:
+        action = take_text(step, "action").strip()
+        if actions[action]:
+            # The history has it, though not always what the last one printed.
+            actions[action] -= 1
+            if step is steps[-1] and isinstance(_last_tool_step(items), ToolCall):
+                items.append(result(None, step.get("observation")))
+        else:
+            items += said("message", take(step, "thought", "response"))
+            items += [_as_call(action), result(None, step.get("observation"))] if action else []
+        skip(step, ("observation", "response", "thought", "state", "query", "messages", "extra_info"))
+    skip(entry, ("trajectory_format",))
+    return Reading([*envelopes.read_envelope(entry, items), *_ending(status), *leftovers(entry)], name)
+
+
+def _last_tool_step(items: Items) -> object:
+    return next((item for item in reversed(items) if getattr(item, "type", "").startswith("tool_")), None)
+
+
+def _history(messages: list[Entry], is_mini: bool) -> Items:
+    items: Items = []
+    awaits_output = False
+    for message in messages:
+        role = message.get("role")
+        if role == "exit" or (awaits_output and role == "user"):
+            items += [result(None, take(message, "content"))] if awaits_output else []
+            skip(message, ("role", "content", "agent", "message_type", "extra", "cache_control", "tags"))
+            awaits_output = False
+            continue
+        actions = _actions(message, is_mini) if role == "assistant" and not message.get("is_demo") else []
+        exit_code = mapping(message.get("extra")).get("returncode")
+        usage = mapping(mapping(message.get("extra")).get("response")).get("usage")
+        message.update(usage=usage, exit_code=exit_code, extra=None, tags=None)
+        items += [*read_message(message), *map(_as_call, actions)]
+        awaits_output = bool(actions)
+    return items
+
+
+def _actions(message: Entry, is_mini: bool) -> list[str]:
+    """Take the commands of a message that has no tool calls."""
+    action = take_text(message, "action").strip()
+    if message.get("tool_calls"):
+        return []
+    if is_mini and not action:
+        return _COMMAND_BLOCK.findall(text_of(message.get("content")))
+    return [action] if action else []
+
+
+def _as_call(action: str) -> ToolCall:
+    word = next(iter(action.split(maxsplit=1)), "")
+    return call(None, word if word in _OWN_COMMANDS else "bash", {"command": action})
+
+
+def _ending(status: str) -> Items:
+    if _LIMITS.search(status):
+        return [Fault(cause="agent", message=f"the agent was cut off ({status})")]
+    return [Fault(cause="provider", message=f"the run broke off ({status})")] if _ERRORS.search(status) else []

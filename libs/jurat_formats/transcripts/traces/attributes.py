@@ -1,0 +1,166 @@
+"""What the GenAI, OpenInference, OpenLLMetry, Google ADK and Vercel AI conventions put in a span's attributes."""
+
+import re
+from typing import Any, Literal
+
+from jurat_domain.usage import Usage
+from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, take, take_text
+from jurat_formats.transcripts.leftovers import leftovers
+from jurat_formats.transcripts.reading import Items
+from jurat_formats.transcripts.steps import call, documents, stop_of
+from jurat_formats.transcripts.tokens import usage_of
+from jurat_formats.transcripts.traces.span import Kind, Span, read_messages
+from jurat_formats.transcripts.values import decoded
+
+_KIND_KEYS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "langfuse.observation.type")
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("chat", "text_completion", "generate_content", "call_llm", "llm", "generation"), "model"),
+    **dict.fromkeys(("execute_tool", "tool"), "tool"),
+    **dict.fromkeys(("invoke_agent", "agent"), "agent"),
+    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
+}
+_MARKS_OF_A_MODEL = {
+    *("gen_ai.prompt.0.role", "gen_ai.completion.0.content", "gen_ai.output.messages", "gcp.vertex.agent.llm_request"),
+    *("ai.prompt.messages", "llm.output_messages.0.message.role", "llm.output_messages.0.message.content"),
+}
+_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "tool_name", "tool_call.function.name")
+_CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
+_GIVEN = (
+    *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args"),
+    *("ai.toolCall.input", "tool_arguments", "traceloop.entity.input", "langfuse.observation.input", "input.value"),
+)
+_RETURNED = (
+    *("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response", "ai.toolCall.result"),
+    *("ai.toolCall.output", "tool_response", "traceloop.entity.output", "langfuse.observation.output", "output.value"),
+    "final_result",
+)
+# Settings, infrastructure, and copies of what is read from other attributes or spans.
+_SKIPPED = re.compile(
+    r"(http|url|db|net|network|server|client|user|user_agent|rpc|asgi|code|thread|process|service|session|app|otel"
+    r"|messaging|exception|error|embedding|reranker|logfire|traceloop|langfuse|openinference|operation|resource"
+    r"|metadata|tag|input|output|agent|graph|openai|gcp\.vertex\.agent|pydantic_ai"
+    r"|gen_ai\.(request|response|usage|system|provider|agent|openai|operation|tool|input|output|prompt|completion)"
+    r"|llm\.(input_messages|tools|prompt\w*|invocation_parameters|token_count|cost|system|request|headers|usage|is_\w+)"
+    r"|tool\.(description|parameters|json_schema)|model_request_parameters"
+    r"|ai\.(model|operationId|settings|request|telemetry|prompt|usage|schema|response(?!\.text|\.object)))(?![a-z])"
+)
+_WRAPPERS = ("message", "message_content", "tool_call", "document")
+_PREFIXES = {
+    "input": ("llm.input_messages.", "gen_ai.prompt."),
+    "output": ("llm.output_messages.", "gen_ai.completion."),
+}
+
+
+def kind_of(attributes: Entry) -> Kind:
+    if stated := label(first(attributes, *_KIND_KEYS)).lower():
+        if stated in _KINDS:
+            return _KINDS[stated]
+    elif not _MARKS_OF_A_MODEL.isdisjoint(attributes) or ".do" in label(attributes.get("ai.operationId")):
+        return "other" if "Embed" in label(attributes.get("ai.operationId")) else "model"
+    return "tool" if first(attributes, *_TOOL_NAMES) else "other"
+
+
+def read_attributes(span: Span, attributes: Entry) -> None:
+    """Fill in a span's content."""
+    span.usage = _usage(attributes)
+    if span.kind == "model":
+        span.history = _messages(attributes, "input") or []
+        span.output = _messages(attributes, "output")
+        reasons = first(attributes, "gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason")
+        if stop := stop_of({"finish_reason": next(iter(listed(decoded(reasons))), None)}):
+            span.output = [*(span.output or []), *stop]
+    else:
+        span.given, span.returned = take(attributes, *_GIVEN), take(attributes, *_RETURNED)
+    if span.kind == "tool":
+        name = take_text(attributes, *_TOOL_NAMES, "traceloop.entity.name") or span.name.removeprefix("execute_tool ")
+        span.call = call(take_text(attributes, *_CALL_IDS), name, span.given)
+    retrieved = _unflattened(attributes, "retrieval.documents.") or decoded(
+        take(attributes, "gen_ai.retrieval.documents")
+    )
+    if retrieved:
+        span.kind, span.output = "retriever" if span.kind == "other" else span.kind, [*documents(retrieved)]
+    span.rest = leftovers({key: value for key, value in attributes.items() if not _SKIPPED.match(key)})
+
+
+def _usage(attributes: Entry) -> Usage:
+    def count(*keys: str) -> Any:
+        return first(
+            attributes, *(f"{p}.{key}" for p in ("gen_ai.usage", "llm.token_count", "ai.usage") for key in keys)
+        )
+
+    counts = {
+        "prompt_tokens": count("input_tokens", "prompt_tokens", "prompt", "inputTokens", "promptTokens"),
+        "output_tokens": count("output_tokens", "completion_tokens", "completion", "outputTokens", "completionTokens"),
+        "cached_tokens": count("cache_read.input_tokens", "cache_read_input_tokens", "prompt_details.cache_read"),
+    }
+    return usage_of(counts, first(attributes, "llm.cost.total", "gen_ai.usage.cost"))
+
+
+def _messages(attributes: Entry, side: Literal["input", "output"]) -> Items | None:
+    """Read the first attribute that has the messages of one side. Any others repeat it."""
+    flat = [_as_message(node, side) for prefix in _PREFIXES[side] for node in _unflattened(attributes, prefix)]
+    found = take(attributes, f"gen_ai.{side}.messages") or flat
+    if side == "input":
+        found = found or take(attributes, "ai.prompt.messages", "gen_ai.input", "gen_ai.prompt")
+        found = found or take(attributes, "gcp.vertex.agent.llm_request", "langfuse.observation.input", "input.value")
+    else:
+        found = found or _vercels_output(attributes) or _any_agents_output(attributes)
+        found = found or take(
+            attributes, "gcp.vertex.agent.llm_response", "langfuse.observation.output", "output.value"
+        )
+    return None if found in (None, "{}", "[]") else read_messages(found, side)
+
+
+def _as_message(node: Entry, side: str) -> Entry:
+    node.setdefault("role", "user" if side == "input" else "assistant")
+    if parts := _numbered(node.pop("contents", None)):
+        node["parts"] = parts
+    if isinstance(node.get("tool_calls"), dict):
+        node["tool_calls"] = _numbered(node["tool_calls"])
+    if name := node.pop("function_call_name", None):
+        node["function_call"] = {"name": name, "arguments": node.pop("function_call_arguments_json", None)}
+    return {"content": None} | node
+
+
+def _vercels_output(attributes: Entry) -> Entry | None:
+    text = take(attributes, "ai.response.text", "ai.response.object", "ai.result.text")
+    calls = take(attributes, "ai.response.toolCalls", "ai.result.toolCalls")
+    if text is None and calls is None:
+        return None
+    return {
+        "role": "assistant",
+        "content": text,
+        "tool_calls": calls,
+        "reasoning": attributes.get("ai.response.reasoning"),
+    }
+
+
+def _any_agents_output(attributes: Entry) -> object:
+    output = take(attributes, "gen_ai.output", "gen_ai.completion")
+    calls = [one for one in mappings(decoded(output)) if "tool.name" in one]
+    if not calls:
+        return output
+    return {
+        "role": "assistant",
+        "tool_calls": [{"name": one["tool.name"], "args": one.get("tool.args")} for one in calls],
+    }
+
+
+def _unflattened(attributes: Entry, prefix: str) -> list[Entry]:
+    """Take the attributes such as `PREFIX.0.message.content`, and make a list of objects of them."""
+    tree: Entry = {}
+    for key in [key for key in attributes if key.startswith(prefix) and key[len(prefix) :][:1].isdecimal()]:
+        *path, leaf = key[len(prefix) :].split(".", 9)
+        node = tree
+        for part in path:
+            if part not in _WRAPPERS:
+                node[part] = mapping(node.get(part))
+                node = node[part]
+        node[leaf] = attributes.pop(key)
+    return _numbered(tree)
+
+
+def _numbered(node: object) -> list[Entry]:
+    if not isinstance(node, dict):
+        return mappings(decoded(node))
+    return mappings([node[key] for key in sorted(node, key=lambda key: (len(key), key))])

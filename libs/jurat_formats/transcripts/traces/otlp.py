@@ -1,0 +1,95 @@
+"""Exports of OpenTelemetry spans, as OTLP JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jurat_formats.transcripts.fields import (
+    Entry,
+    first,
+    label,
+    listed,
+    mapping,
+    mappings,
+    names,
+    skip,
+    take,
+    take_text,
+)
+from jurat_formats.transcripts.leftovers import leftovers
+from jurat_formats.transcripts.reading import Reading
+from jurat_formats.transcripts.traces.attributes import kind_of, read_attributes
+from jurat_formats.transcripts.traces.span import Span
+from jurat_formats.transcripts.traces.story import runs_of
+
+_SKIPPED = names(
+    "resource scope instrumentation_library schema_url kind flags trace_state links dropped_attributes_count "
+    "dropped_events_count dropped_links_count"
+)
+
+
+def recognises(entry: Entry) -> bool:
+    return not entry.keys().isdisjoint(("resourceSpans", "resource_spans")) or any(
+        "resource" in batch or "scopeSpans" in batch or "instrumentationLibrarySpans" in batch
+        for batch in mappings(entry.get("batches"))
+    )
+
+
+def read(entries: list[Entry]) -> list[Reading]:
+    return runs_of([span for entry in entries for span in _spans_in(entry)])
+
+
+def _spans_in(export: Entry) -> Iterator[Span]:
+    for resource in mappings(first(export, "resourceSpans", "resource_spans", "batches")):
+        skip(resource, _SKIPPED)
+        for scope in mappings(first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans")):
+            skip(scope, _SKIPPED)
+            yield from map(_span, mappings(scope.get("spans")))
+
+
+def _span(fields: Entry) -> Span:
+    attributes: Entry = {}
+    for holder in (*mappings(take(fields, "events")), fields):
+        attributes |= _pairs(take(holder, "attributes"))
+    start = _nanoseconds(take(fields, "startTimeUnixNano", "start_time_unix_nano"))
+    span = Span(
+        trace=take_text(fields, "traceId", "trace_id"),
+        id=take_text(fields, "spanId", "span_id"),
+        parent=take_text(fields, "parentSpanId", "parent_span_id"),
+        name=take_text(fields, "name"),
+        kind=kind_of(attributes),
+        start=start,
+        end=max(start, _nanoseconds(take(fields, "endTimeUnixNano", "end_time_unix_nano"))),
+    )
+    status = mapping(take(fields, "status"))
+    if status.get("code") in (2, "STATUS_CODE_ERROR") or "error.type" in attributes:
+        span.error = label(status.get("message") or first(attributes, "exception.message", "error.type"))
+    read_attributes(span, attributes)
+    skip(fields, _SKIPPED)
+    span.rest += leftovers(fields)
+    return span
+
+
+def _nanoseconds(value: object) -> int:
+    digits = label(int(value) if isinstance(value, float) else value)
+    return int(digits) if digits.isdecimal() and len(digits) < 30 else 0
+
+
+def _pairs(pairs: object) -> Entry:
+    """Make a mapping of attributes. Those of another shape stay as they are, under their position."""
+    if isinstance(pairs, dict):
+        return pairs
+    found: Entry = {}
+    for position, pair in enumerate(listed(pairs) if pairs else []):
+        if isinstance(pair, dict) and isinstance(pair.get("key"), str) and pair.keys() <= {"key", "value"}:
+            found[pair["key"]] = _value(pair.get("value"))
+        else:
+            found[f"attribute {position}"] = pair
+    return found
+
+
+def _value(typed: object) -> Any:
+    for kind, value in mapping(typed).items():
+        if kind in ("arrayValue", "array_value"):
+            return [_value(item) for item in mappings(mapping(value).get("values"))]
+        return _pairs(mapping(value).get("values")) if kind in ("kvlistValue", "kvlist_value") else value
+    return None if isinstance(typed, dict) else typed

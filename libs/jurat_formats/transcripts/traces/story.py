@@ -1,0 +1,199 @@
+"""One run from the spans of each trace, which repeat each other and come in any order."""
+
+import re
+from collections import defaultdict, deque
+
+from jurat_domain.arguments import includes
+from jurat_domain.record import Said, ToolCall, ToolResult, quotable
+from jurat_domain.replies import Fault, reported_fault
+from jurat_domain.text import shorten
+from jurat_formats.transcripts import envelopes
+from jurat_formats.transcripts.fields import first, mapping
+from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, steps_in, unreadable, with_answer
+from jurat_formats.transcripts.steps import as_subagent, call, documents, result, said, text_of
+from jurat_formats.transcripts.tokens import total
+from jurat_formats.transcripts.traces.nesting import delegated, model_calls
+from jurat_formats.transcripts.traces.span import Span, read_messages, tool_message
+from jurat_formats.transcripts.values import decoded
+
+# Not that of a class, of a request or of a library's own span.
+_FUNCTION_NAME = re.compile(r"(?![A-Z][a-z]+[A-Z])(?!(?:GET|POST|PUT|DELETE|main)$)(?:tool\W{1,2})?[\w-]+")
+_PRINTED_OBJECT = re.compile(r"[\[{(<]|\w+[=(]\W|\w+\(\w+=")
+
+
+def runs_of(spans: list[Span]) -> list[Reading]:
+    """Make a run of each trace, in the order of their starts. One without any work of an agent is noise."""
+    traces: defaultdict[str, list[Span]] = defaultdict(list)
+    seen = set()
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        key = (span.trace, span.id, span.name, span.start)
+        if key not in seen or not span.id:
+            traces[span.trace].append(span)
+        seen.add(key)
+    runs = [Reading(_run(spans), name) for name, spans in traces.items()]
+    return [run for run in runs if any(steps_in([item]) or isinstance(item, Fault) for item in run.items)]
+
+
+def _run(spans: list[Span]) -> Items:
+    models = model_calls(spans)
+    _mark_tools(spans, models)
+    tools = [span for span in spans if span.call and "(merged" not in span.name]
+    inner = delegated(spans, tools)
+    moments = [(span.start, span.end, "model", span) for span in models]
+    moments += [(span.start, span.end, "call", span) for span in tools]
+    moments += [(span.end, span.end, "result", span) for span in tools]
+    moments += [(span.end, span.end, "documents", span) for span in spans if span.kind == "retriever"]
+    story = _Story()
+    for _, _, what, span in sorted(moments, key=lambda moment: moment[:2]):
+        if what == "model":
+            story.model(span, span.id in inner)
+        elif what == "call":
+            story.call(span)
+        elif what == "result":
+            story.result(span)
+        else:
+            story.items += span.output or _documents(span.returned)
+    usage = total(span.usage for span in models)
+    if not usage.tokens:
+        usage = total(span.usage for span in spans if span.kind == "agent" and span.id not in inner)
+    return [*_with_root(story.items, spans), usage, *_rest(spans)]
+
+
+def _mark_tools(spans: list[Span], models: list[Span]) -> None:
+    """Take a plain span for a tool's, if a model asked for a tool of its name and no span says that it is one."""
+    asked = {item.name for span in models for item in span.output or [] if isinstance(item, ToolCall)}
+    asked -= {span.call.name for span in spans if span.call}
+    for span in spans:
+        if span.kind == "other" and span.name in asked:
+            span.kind, span.call = "tool", call(None, span.name, span.given)
+
+
+def _documents(returned: object) -> Items:
+    value = decoded(returned)
+    return [*documents(first(mapping(value), "documents", "output") or value)]
+
+
+def _with_root(items: Items, spans: list[Span]) -> Items:
+    """Add what the application as a whole was asked and answered, which may differ from what its model did."""
+    ids = {span.id for span in spans}
+    roots = [span for span in spans if span.kind in ("agent", "other") and span.parent not in ids - {""}]
+    for root in roots:
+        if root.returned is not None:
+            items = _with_output(items, root.returned)
+        if not steps_in(items):
+            continue
+        if root.given is not None and not any(step.type == "user" for step in steps_in(items)):
+            asked = envelopes.read_envelope(mapping(decoded(root.given)), []) or read_messages(root.given, "input")
+            items = [*(step for step in steps_in(asked) if step.type == "user"), *items]
+        if root.error is not None:
+            items = [*items, reported_fault(root.error or f"the span '{root.name}' failed")]
+    return items
+
+
+def _with_output(items: Items, returned: object) -> Items:
+    value, text = decoded(returned), text_of(returned)
+    if not steps_in(items):
+        return items + read_messages(returned, "output")
+    if isinstance(value, dict) and isinstance(first(value, "answer", "output", "response", "reply"), str):
+        value = text = first(value, "answer", "output", "response", "reply")
+    if not isinstance(value, dict | list) and not _PRINTED_OBJECT.match(text):
+        return with_answer(items, [*said("message", value if isinstance(value, str) else text)])
+    # Most often this is a framework's state, with all the steps again.
+    known = set(map(quotable, steps_in(items)))
+    again = read_messages(returned, "output") if isinstance(value, dict | list) else []
+    new = [step for step in steps_in(again) if step.type in ("message", "tool_call") and quotable(step) not in known]
+    return items + [Leftover(quotable(step), "output") for step in new]
+
+
+def _rest(spans: list[Span]) -> Items:
+    """Keep unknown attributes, and the names of the functions that were traced without a kind."""
+    functions = (span.name for span in spans if span.kind == "other" and _FUNCTION_NAME.fullmatch(span.name))
+    return [*(item for span in spans for item in span.rest), *(Leftover(name, "span") for name in functions)]
+
+
+class _Story:
+    """The steps so far, and what is among them: each call of a model repeats the steps before it."""
+
+    def __init__(self) -> None:
+        self.items: Items = []
+        self._asked: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
+        self._running: dict[Span, str | None] = {}
+        self._called: set[str | None] = set()
+        self._answered: set[str | None] = set()
+        self._made: set[str] = set()
+        self._prompt: tuple[int, list[str]] = (0, [])
+        self._begun = False
+
+    def model(self, span: Span, is_delegated: bool) -> None:
+        self._add_history(span.history, is_delegated)
+        output = _output(span)
+        for item in output:
+            if isinstance(item, ToolCall):
+                self._asked[item.name].append(item)
+                self._called.add(item.call_id)
+            if isinstance(item, ToolCall | Said):
+                self._made.add(quotable(item))
+        self.items += as_subagent(output) if is_delegated else output
+
+    def _add_history(self, items: Items, is_delegated: bool) -> None:
+        history = steps_in(items)
+        news = max((index + 1 for index, step in enumerate(history) if step.type != "user"), default=0)
+        prompt = (len(history), [step.text for step in history[news:]])
+        opening = not self._begun and not is_delegated
+        for index, step in enumerate(history):
+            if isinstance(step, Said):
+                is_new = opening or (index >= news and not is_delegated and prompt != self._prompt)
+                if not is_new and step.type == "message" and step.text not in self._made:
+                    self.items.append(Leftover(step.text, "history"))
+            else:
+                is_new = self._is_new(step, opening)
+            self.items += [step] if is_new else []
+        self.items += filter(is_unread, items)
+        if not is_delegated:
+            self._begun, self._prompt = self._begun or bool(history), prompt
+
+    def _is_new(self, step: ToolCall | ToolResult, opening: bool) -> bool:
+        seen = self._called if isinstance(step, ToolCall) else self._answered
+        is_known = step.call_id in seen if step.call_id else isinstance(step, ToolResult) and not opening
+        seen.add(step.call_id)
+        if isinstance(step, ToolResult):
+            return not is_known
+        # Some instrumentations give a call another id, or none, when they repeat it.
+        is_made = quotable(step) in self._made
+        self._made.add(quotable(step))
+        return opening or not (is_known or is_made)
+
+    def call(self, span: Span) -> None:
+        made = span.call
+        assert made
+        if asked := self._asked[made.name]:
+            near = [asked[index] for index in range(min(len(asked), 50))]
+            same_id = [each for each in near if made.call_id and each.call_id == made.call_id]
+            given, made = made, (same_id or [each for each in near if each.arguments == made.arguments] or near)[0]
+            asked.remove(made)
+            if isinstance(given.arguments, dict) and not includes(made.arguments, given.arguments):
+                self.items.append(Leftover(text_of(given.arguments), "the tool was given"))
+        else:
+            self.items.append(made)
+        self._called.add(made.call_id)
+        self._made.add(quotable(made))
+        self._running[span] = made.call_id
+
+    def result(self, span: Span) -> None:
+        link, failed = self._running[span], span.error is not None
+        if span.returned is None and not failed:
+            return
+        found = result(link, span.error if span.returned is None else span.returned, failed or None)
+        for item in tool_message(span.returned):
+            if isinstance(item, ToolResult):
+                found = item.model_copy(update={"call_id": link, "is_error": item.is_error or failed})
+        self.items += [found, *(span.output or [])]
+        self._answered.add(link)
+
+
+def _output(span: Span) -> Items:
+    if span.error is not None:
+        return [*(span.output or []), Fault(cause="provider", message=f"a call of the model failed: {span.error}")]
+    if span.output is None:
+        return [unreadable(f"the reply in the span '{shorten(span.name, 80)}': its content was not captured")]
+    return span.output

@@ -1,0 +1,102 @@
+"""Reading the JSON of a reply: whole or as events, and with or without a path to the answer."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from jurat_domain.replies import EMPTY_REPLY, Fault
+from jurat_formats.transcripts import conversation, read_value, streams
+from jurat_formats.transcripts.fields import label, mapping
+from jurat_formats.transcripts.formats import Source, is_known
+from jurat_formats.transcripts.leftovers import leftovers
+from jurat_formats.transcripts.reading import Items, Leftover, unreadable, with_answer
+from jurat_formats.transcripts.steps import said, stop_of
+
+_REASONING = re.compile(r"reason|think|thought")
+_WORK = re.compile(r"tool|function|argument|action|status|source|citation|debug")
+
+
+class Event(NamedTuple):
+    name: str
+    value: Any
+
+
+class Place(NamedTuple):
+    """Where a path leads."""
+
+    value: Any
+    holders: list[Any]
+    key: Any
+
+    def clear(self) -> None:
+        if self.value is not None and self.holders:
+            self.holders[-1][self.key] = None
+
+
+def follow(value: Any, path: str) -> Place:
+    holders, key = [], None
+    for key in re.findall(r"[^.\[\]]+", path.removeprefix("$.")):
+        holders.append(value)
+        if isinstance(value, list) and re.fullmatch(r"-?\d+", key):
+            key = int(key)
+            value = value[key] if -len(value) <= key < len(value) else None
+        else:
+            value = mapping(value).get(key)
+    return Place(value, holders, key)
+
+
+def read_whole(value: Any, path: str) -> Items:
+    """Read the answer at the path, and all that stands around it, such as calls or the reason why it stopped."""
+    place = follow(value, path)
+    stops = [stop for holder in place.holders for stop in stop_of(mapping(holder))]
+    if is_known(place.value):
+        place.clear()
+        return [*leftovers(value), *read_value(place.value), *stops]
+    text = _as_text(place.value)
+    if not text.strip():
+        stops.append(Fault(cause="agent", message=EMPTY_REPLY))
+    if is_known(value):
+        return with_answer(read_value(value), read_value(text)) + stops
+    place.clear()
+    envelope = value if isinstance(value, dict) else {"rest": value}
+    return conversation.read([envelope | {"final_answer": text}])[0].items + stops
+
+
+def read_stream(events: list[Event], path: str | None) -> Items:
+    """Join the pieces of the answer, and keep all else. A stream in a known format needs no path."""
+    source = Source()
+    pieces: dict[str, list[str]] = {"message": [], "reasoning": [], "other": []}
+    rest: Items = []
+    for name, value in events:
+        piece = value if isinstance(value, str) else None
+        if path and not streams.recognises(mapping(value)):
+            place = follow(value, path)
+            if not is_known(place.value) and not _is_call(value):
+                place.clear()
+                piece = place.value
+        if piece is not None:
+            pieces[_kind(name, value)].append(_as_text(piece))
+            rest += stop_of(mapping(value)) + leftovers(mapping(value))
+        elif not source.add(value):
+            rest += [*stop_of(mapping(value)), Leftover(_as_text(value), name)]
+    items = source.read_as_one() if source else []
+    items += [*said("reasoning", "".join(pieces["reasoning"])), Leftover("".join(pieces["other"]))]
+    if not (source or path or pieces["message"]) and events:
+        items.append(unreadable("the events of this stream: `answer` can give the path to the text in each"))
+    return with_answer(items, read_value("".join(pieces["message"]))) + rest
+
+
+def _is_call(value: Any) -> bool:
+    return is_known(value) and bool(
+        _WORK.search(label(mapping(value).get("type")) or label(mapping(value).get("role")))
+    )
+
+
+def _kind(name: str, value: Any) -> str:
+    """Tell from its name and type whether an event is a piece of the answer."""
+    marks = " ".join([name, *(label(mapping(value).get(key)) for key in ("type", "event", "role"))]).lower()
+    return "reasoning" if _REASONING.search(marks) else "other" if _WORK.search(marks) else "message"
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
