@@ -1,15 +1,23 @@
 """The usual shapes of API keys, tokens and private keys."""
 
 import re
+import string
+from collections.abc import Iterator
+
+Span = tuple[int, int]
+
+
+def starting_a_word(literal: str, letters: str = "A-Za-z0-9") -> str:
+    """A pattern for a literal that follows no letter, unless that ends an escape such as `\\n`, `%3D` or a colour.
+
+    The literal comes first, since `re` skips through a text quickly only to a literal.
+    """
+    before = (f"(?<![{letters}]", r"(?<=\\[nrt]", "(?<=%[0-9A-F][0-9A-F]", "(?<=[0-9]m")
+    return literal + "(?:" + "|".join(f"{lookbehind}{literal})" for lookbehind in before) + ")"
 
 
 def _shape(prefix: str, rest: str) -> str:
-    """A key starts a word, or follows an escape such as `\\n`, `%3D` or a terminal colour.
-
-    That test comes after the prefix, since `re` skips through a text quickly only if every shape opens with a literal.
-    """
-    before = (r"(?<![A-Za-z0-9]{0})", r"(?<=\\[nrt]{0})", r"(?<=%[0-9A-F][0-9A-F]{0})", r"(?<=[0-9]m{0})")
-    return f"{prefix}(?:{'|'.join(before).format(prefix)}){rest}"
+    return starting_a_word(prefix) + rest
 
 
 # The lines of a private key may be quoted, indented, or joined by an escaped line break.
@@ -52,3 +60,23 @@ _SHAPES = (
 )
 
 KEY_SHAPES = re.compile("|".join(_SHAPES), re.ASCII)
+
+# Every key but a private one has a run of 19 such characters, and beyond that only more of them, dots and padding.
+_CLASSES = dict.fromkeys(string.ascii_letters + string.digits + "_-+/", "k") | dict.fromkeys(".=", ".")
+_TO_CLASSES = bytes(ord(_CLASSES.get(chr(byte), " ")) for byte in range(256))
+_RUN = b"k" * 19
+_ENCODED_FILE = re.compile(_BASE64 + "{2000,}+")
+
+
+def find_keys(text: str) -> Iterator[Span]:
+    """Where `KEY_SHAPES` matches, but for files in Base64. Trying it only around long words is ten times as fast."""
+    if "PRIVATE KEY" in text:
+        yield from (key.span() for key in KEY_SHAPES.finditer(text))
+        return
+    classes = text.encode("ascii", "replace").translate(_TO_CLASSES) + b" "
+    end = 0
+    while (run := classes.find(_RUN, end)) >= 0:
+        start, end = classes.rfind(b" ", 0, run) + 1, classes.find(b" ", run)
+        if not _ENCODED_FILE.fullmatch(text, start, end):
+            for key in KEY_SHAPES.finditer(text, start, end):
+                yield key.span()

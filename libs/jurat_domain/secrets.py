@@ -2,37 +2,86 @@
 
 import json
 import re
-from collections.abc import Mapping
+from bisect import bisect
+from collections.abc import Iterable, Mapping
+from copy import copy
+from functools import lru_cache
+from itertools import accumulate
+from typing import Self
 from urllib.parse import quote, quote_plus
 
+from jurat_domain.base import Model
+from jurat_domain.key_shapes import Span, find_keys, starting_a_word
 from jurat_domain.record import Record, Step
+from jurat_domain.secret_values import is_word, secrets_in_environment
 
 PREFIX = "JURAT_SECRET_"
 MASK = "[masked]"
 _REFERENCE = re.compile(r"\$\{secret:(\w+)\}")
-_CREDENTIAL = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$")
-_URL_PASSWORD = re.compile(r"://[^/@:]*:([^/@]+)@")
+_SHORTEST = 4
+"""Masking a placeholder such as "x" would shred every record."""
+_LONG = 8
+"""A shorter secret may be part of an innocent word."""
+_LETTERS = "A-Za-z0-9_"
 
 
 class MissingSecret(Exception):
     pass
 
 
-def _spell(value: str) -> tuple[str, ...]:
-    in_json = (json.dumps(value, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
-    return value, *in_json, quote(value, safe=""), quote_plus(value)
+@lru_cache(4096)
+def _patterns(secret: str) -> dict[str, re.Pattern[str]]:
+    """The pattern that finds each usual spelling of a secret."""
+    in_json = (json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+    spellings = {secret, *in_json, repr(secret)[1:-1], quote(secret, safe=""), quote_plus(secret)}
+    find = _whole_word if len(secret) < _LONG or is_word(secret) else re.escape
+    return {spelling: re.compile(find(spelling)) for spelling in spellings}
+
+
+def _whole_word(word: str) -> str:
+    pattern = re.escape(word)
+    if re.match(f"[{_LETTERS}]", word[0]):
+        pattern = starting_a_word(pattern, _LETTERS)
+    if re.match(f"[{_LETTERS}]", word[-1]):
+        pattern += f"(?![{_LETTERS}])"
+    return pattern
+
+
+def _patterns_of_all(secrets: Iterable[str]) -> dict[str, re.Pattern[str]]:
+    patterns: dict[str, re.Pattern[str]] = {}
+    for secret in map(str.strip, secrets):
+        if len(secret) >= _SHORTEST:
+            patterns |= _patterns(secret)
+    return patterns
 
 
 class Secrets:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._named = {k.removeprefix(PREFIX): v for k, v in environment.items() if k.startswith(PREFIX)}
-        ambient = [value for name, value in environment.items() if _CREDENTIAL.search(name)]
-        ambient += _URL_PASSWORD.findall(" ".join(environment.values()))
-        # Masking a placeholder such as "x" would shred every record.
-        values = [v.strip() for v in self._named.values() if len(v.strip()) >= 4]
-        values += [value for value in ambient if len(value) >= 12]
-        spellings = {form for v in values for form in _spell(v)}
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        self._ambient = secrets_in_environment(environment)
+        self._patterns = _patterns_of_all([*self._named.values(), *self._ambient])
+
+    def given_to(self, *definitions: Model | None) -> Self:
+        """A copy that leaves a plain word, such as "admin", unmasked unless one of the definitions names it.
+
+        An agent that was not given the word uses it by chance.
+        """
+        words = {name for name, value in self._named.items() if is_word(value.strip())}
+        if not words:
+            return self
+        for definition in filter(None, definitions):
+            words -= set(_REFERENCE.findall(definition.model_dump_json()))
+        named = [value for name, value in self._named.items() if name not in words]
+        return self._with_patterns(_patterns_of_all([*named, *self._ambient]))
+
+    def including(self, values: Iterable[str]) -> Self:
+        """A copy that masks these values too."""
+        return self._with_patterns(self._patterns | _patterns_of_all(values))
+
+    def _with_patterns(self, patterns: dict[str, re.Pattern[str]]) -> Self:
+        changed = copy(self)
+        changed._patterns = patterns
+        return changed
 
     def fill(self, template: str) -> str:
         try:
@@ -47,13 +96,44 @@ class Secrets:
         """A secret that was read from a file often ends in a line break, which no header can hold."""
         return {name: self.fill(template).strip() for name, template in templates.items()}
 
+    def find(self, text: str) -> list[Span]:
+        """Where the text holds secrets or keys, in order. Those that overlap count as one."""
+        found = list(find_keys(text))
+        for spelling, pattern in self._patterns.items():
+            if spelling in text:
+                found += (match.span() for match in pattern.finditer(text))
+        spans: list[Span] = []
+        for start, end in sorted(found):
+            if spans and start < spans[-1][1]:
+                spans[-1] = spans[-1][0], max(end, spans[-1][1])
+            else:
+                spans.append((start, end))
+        return spans
+
     def mask(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
-        return text
+        parts, position = [], 0
+        for start, end in self.find(text):
+            parts.append(text[position:start])
+            position = end
+        return MASK.join([*parts, text[position:]])
+
+    def tail(self, text: str, length: int) -> str:
+        """The end of a text, unmasked. It is longer than asked rather than start inside a secret."""
+        cut = max(0, len(text) - length)
+        return text[next((start for start, end in self.find(text) if start < cut < end), cut) :]
 
     def mask_record(self, record: Record) -> Record:
-        return [self._mask_step(step) for step in record] if self._spellings else record
+        """Returns the very same list if it holds no secret."""
+        # One search of all the steps is much faster than one of each field, and few steps hold a secret.
+        texts = ["\0".join(_texts_in(vars(step).values())) for step in record]
+        spans = self.find("\0".join(texts))
+        if not spans:
+            return record
+        step_ends = list(accumulate(len(text) + 1 for text in texts))
+        masked = record.copy()
+        for position in {bisect(step_ends, start) for start, _ in spans}:
+            masked[position] = self._mask_step(record[position])
+        return record if masked == record else masked
 
     def _mask_step(self, step: Step) -> Step:
         fields = ((name, value) for name, value in vars(step).items() if value and name != "type")
@@ -72,3 +152,18 @@ class Secrets:
             case int() | float() if not isinstance(value, bool) and MASK in (masked := self.mask(str(value))):
                 return masked
         return value
+
+
+def _texts_in(values: Iterable[object]) -> list[str]:
+    """The strings, keys and numbers of JSON values."""
+    texts: list[str] = []
+    for value in values:
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, dict):
+            texts += [*value, *_texts_in(value.values())]
+        elif isinstance(value, list):
+            texts += _texts_in(value)
+        elif value:
+            texts.append(str(value))
+    return texts

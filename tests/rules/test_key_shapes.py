@@ -1,6 +1,6 @@
 import pytest
 
-from jurat_domain.key_shapes import KEY_SHAPES
+from jurat_domain.key_shapes import KEY_SHAPES, find_keys
 
 BODY = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6kL9nP2rS5uV8"
 PEM = "-----BEGIN RSA PRIVATE " + f"KEY-----\n{BODY}\n{BODY}\nAb==\n-----END RSA PRIVATE KEY-----"
@@ -20,7 +20,8 @@ KEYS = [
 @pytest.mark.parametrize("key", KEYS)
 @pytest.mark.parametrize("before", ["", "Bearer ", "KEY='", "one\\n", "?key%3D", "\x1b[31m", "密钥"])
 def test_a_key_is_found_whole(key, before):
-    assert KEY_SHAPES.findall(f"{before}{key}, and so on.") == [key]
+    text = f"{before}{key}, and so on."
+    assert KEY_SHAPES.findall(text) == [text[start:end] for start, end in find_keys(text)] == [key]
 
 
 @pytest.mark.parametrize(
