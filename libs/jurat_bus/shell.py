@@ -118,23 +118,25 @@ async def _observed(name: str, embedded: bool, at_work: Callable[[], bool]) -> A
 
 
 def _configure_logging() -> None:
-    secrets = Secrets(os.environ)
+    secrets, as_json = Secrets(os.environ), structlog.processors.JSONRenderer()
+
+    def render(logger: object, level: str, fields: structlog.typing.EventDict) -> str:
+        """During a run, the context holds that run's `secrets`."""
+        known: Secrets = fields.pop("secrets", secrets)
+        return known.mask(str(as_json(logger, level, fields)))
+
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
         structlog.processors.format_exc_info,
     ]
-    render: list[structlog.typing.Processor] = [
-        structlog.processors.JSONRenderer(),
-        lambda _logger, _level, line: secrets.mask(str(line)),
-    ]
-    structlog.configure([*shared, *render], logger_factory=structlog.WriteLoggerFactory(sys.stderr))
+    structlog.configure([*shared, render], logger_factory=structlog.WriteLoggerFactory(sys.stderr))
     libraries = logging.StreamHandler()
     libraries.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=shared,
-            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *render],
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, render],
         )
     )
     logging.basicConfig(level=logging.WARNING, handlers=[libraries])

@@ -128,7 +128,8 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
         """Launch an execution with a slot for each transcript."""
         path, count = path_of("imports", uuid4().hex), 0
         for batch in _batches(transcripts):
-            await self._post(f"{path}/transcripts", NoneType, Upload(first=count, transcripts=batch))
+            upload = Upload(first=count, transcripts=batch, experiment=request.experiment, scenario=request.scenario)
+            await self._post(f"{path}/transcripts", NoneType, upload)
             count += len(batch)
         return await self._post(path, Execution, request.model_copy(update={"runs": count}))
 

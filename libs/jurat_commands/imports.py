@@ -6,6 +6,7 @@ from functools import cache
 from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches
+from jurat_commands.masking import mask_record
 from jurat_commands.once import Once
 from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.execution import Execution
@@ -13,22 +14,33 @@ from jurat_domain.experiment import ExperimentRevision, Scenario
 from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchOptions, plan_launch, require_scenarios
 from jurat_domain.limits import MAX_SCENARIOS
+from jurat_domain.masking import Masking
 from jurat_domain.plan import Origin, PinnedAgent, Plan, run_id
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Conflict, NotFound, Refusal
 from jurat_domain.secrets import Secrets
 from jurat_domain.versions import split_selector
+from jurat_formats.env_secrets import env_secrets
 
 _UPLOADED = "uploaded"
+
+
+class MaskedTranscript(Transcript):
+    masking: Masking | None = None
 
 
 async def upload(log: Log, key: Key, execution: str, upload: Upload, secrets: Secrets) -> None:
     key.require("editor", "import runs")
     if await log.has(subjects.execution(execution, "launched")):
         raise Conflict("this import is launched already")
+    scenario = None
+    if upload.experiment and upload.scenario:
+        scenario = await _scenario(log, await experiments.current(log, upload.experiment), upload.scenario)
+    secrets = secrets.including(env_secrets())
 
     async def store(slot: int, transcript: Transcript) -> None:
-        masked = transcript.model_copy(update={"record": secrets.mask_record(transcript.record)})
+        masked = MaskedTranscript.model_construct(**vars(transcript))
+        masked.record, masked.masking = await mask_record(transcript.record, secrets, scenario)
         await log.blobs.put(
             subjects.run(run_id(execution, slot), _UPLOADED), _UPLOADED, masked.model_dump_json().encode()
         )
@@ -36,9 +48,9 @@ async def upload(log: Log, key: Key, execution: str, upload: Upload, secrets: Se
     await asyncio.gather(*(store(slot, each) for slot, each in enumerate(upload.transcripts, upload.first)))
 
 
-async def uploaded(log: Log, run: str) -> Transcript | None:
+async def uploaded(log: Log, run: str) -> MaskedTranscript | None:
     try:
-        return Transcript.model_validate_json(
+        return MaskedTranscript.model_validate_json(
             await log.blobs.get(subjects.run(run, _UPLOADED), _UPLOADED), extra="ignore"
         )
     except ValueError:

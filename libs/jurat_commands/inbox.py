@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import agents, external, imports, launches
+from jurat_commands.masking import mask_ending
 from jurat_domain.base import digest
 from jurat_domain.endings import ending_of
 from jurat_domain.events import EventAccepted, EventRejected, RunEnded, RunFailed
@@ -27,6 +28,7 @@ from jurat_domain.record import Transcript, led_by
 from jurat_domain.refusals import Forbidden, Refusal
 from jurat_domain.secrets import Secrets
 from jurat_domain.text import parse_json, shorten
+from jurat_formats.env_secrets import env_secrets
 from jurat_formats.transcripts import read_output, read_transcript
 
 
@@ -114,9 +116,9 @@ class Inbox:
         ending = ending_of(run, reported, slot.scenario.budget, now())
         ending.seconds, ending.published_as = (now() - (began or queued.at)).total_seconds(), mark
         if isinstance(data, RunFailedData):
-            failure = {"status": "failed" if data.fault == "agent" else "error", "message": self._say(data.message)}
+            failure = {"status": "failed" if data.fault == "agent" else "error", "message": data.message}
             ending = RunFailed.model_validate(vars(ending) | failure)
-        if not await self._log.append(ending):
+        if not await self._log.append(await mask_ending(ending, self._all_secrets(), slot.scenario)):
             winner = await self._log.last(subjects.of(ending), RunEnded, records=False)
             if winner and winner.published_as != mark:
                 raise Refusal.at(["run_id"], f"the run has ended already, as {getattr(winner, 'status', 'completed')}")
@@ -127,19 +129,18 @@ class Inbox:
         plan = await imports.prepare(self._log, ImportRequest(**place, default_judge=self._default_judge), "event")
         scenario = plan.slot(0).scenario
         if not reported.has_prompt:
-            reported.record = led_by(self._secrets.mask(data.prompt or scenario.prompt or ""), reported.record)
+            reported.record = led_by(data.prompt or scenario.prompt, reported.record)
         await launches.start(self._log, key, plan, execution)
-        await self._log.append(ending_of(run_id(execution, 0), reported, scenario.budget, now()))
+        ending = ending_of(run_id(execution, 0), reported, scenario.budget, now())
+        await self._log.append(await mask_ending(ending, self._all_secrets(), scenario))
 
     def _read(self, transcript: object, plain_text: bool) -> Transcript:
         try:
-            read = (
+            return (
                 read_output(transcript) if plain_text and isinstance(transcript, str) else read_transcript(transcript)
             )
         except Refusal as refusal:
             raise refusal.under("transcript") from None
-        read.record = self._secrets.mask_record(read.record)
-        return read
 
     async def _reject(self, body: bytes, fields: object, sender: Sender, refusal: Refusal) -> None:
         """Once for each source, id and cause. The event itself is not kept, and may be mended and sent again."""
@@ -154,4 +155,7 @@ class Inbox:
         )
 
     def _say(self, text: str) -> str:
-        return shorten(self._secrets.mask(text))
+        return shorten(self._all_secrets().mask(text))
+
+    def _all_secrets(self) -> Secrets:
+        return self._secrets.including(env_secrets())

@@ -10,6 +10,7 @@ from jurat_domain.exchange.webhooks import Delivery, Webhook
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.figures import AgentFigures
 from jurat_domain.keys import Key
+from jurat_domain.masking import Masking
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.record import Record
 from jurat_domain.results import About, EvaluationResult
@@ -209,6 +210,8 @@ class RunInterrupted(RunSpent):
 
 class RunEnded(RunSpent):
     record: Record = []
+    masking: Masking | None = None
+    """Absent if the run failed, or if an earlier release stored it."""
     seconds: float | None = None
     imported_from: str | None = None
     published_as: str | None = None

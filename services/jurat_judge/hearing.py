@@ -7,6 +7,7 @@ from functools import cached_property
 from jurat_domain.checks import Check
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.judging.ruling import Answer, Classification, ScoredAnswer, rule, tally
+from jurat_domain.masking import Masking, examine_stored
 from jurat_domain.record import Record
 from jurat_domain.results import About, ErrorCause, EvaluationResult
 from jurat_domain.text import shorten
@@ -45,18 +46,13 @@ class Hearing:
     def worth_caching(self) -> bool:
         return self._questions > 1 and len(self._laid_out) >= CACHEABLE
 
-    async def check(self, evaluation: Evaluation, check: Check) -> EvaluationResult:
-        finding = (
-            await asyncio.to_thread(check.examine, self._record) if check.may_be_slow else check.examine(self._record)
-        )
-        return EvaluationResult(
-            id=evaluation.id,
-            outcome="passed" if finding.passed else "failed",
-            cause=None if finding.passed else "check",
-            about=check.about,
-            reasoning=finding.reasoning,
-            evidence=list(finding.evidence),
-        )
+    async def check(self, evaluation: Evaluation, check: Check, masking: Masking | None) -> EvaluationResult:
+        if check.may_be_slow:
+            finding = await asyncio.to_thread(examine_stored, check, self._record, masking)
+        else:
+            finding = examine_stored(check, self._record, masking)
+        about = None if finding.outcome == "error" else check.about
+        return EvaluationResult(id=evaluation.id, about=about, **finding.opinion())
 
     async def ask(self, evaluation: Evaluation, askers: list[Asker]) -> EvaluationResult:
         """Each asker has a vote. Raises ModelError; what was used is on the askers either way."""

@@ -10,7 +10,6 @@ from jurat_bus.log import Log, now
 from jurat_bus.worker import NotNow
 from jurat_commands.plans import plan_of
 from jurat_commands.stops import Stopped, Stops, halt
-from jurat_domain.checks.base import Undecidable
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.events import EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
 from jurat_domain.plan import PROMPT_VERSION, Plan
@@ -54,7 +53,7 @@ class Judge:
 
         async def settle(position: int, evaluation: Evaluation) -> None:
             if evaluation.check:
-                result = await self._check(hearing, evaluation)
+                result = await hearing.check(evaluation, evaluation.check, run.masking)
             elif await self._log.has(subjects.run(run.run_id, f"judged.{position}")):
                 return
             else:
@@ -70,15 +69,6 @@ class Judge:
                 if cold and not evaluation.check:
                     cold = False
                     await task
-
-    async def _check(self, hearing: Hearing, evaluation: Evaluation) -> EvaluationResult:
-        assert evaluation.check
-        try:
-            return await hearing.check(evaluation, evaluation.check)
-        except Undecidable as doubt:
-            return unjudged(evaluation, "judge_error", str(doubt))
-        except Exception as error:
-            return unjudged(evaluation, "judge_error", f"The check could not be made: {error!r}")
 
     async def _ask(self, hearing: Hearing, evaluation: Evaluation, plan: Plan, execution: str) -> EvaluationResult:
         assert plan.judge

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from time import monotonic
 
@@ -10,16 +11,18 @@ import structlog
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_bus.worker import NotNow
+from jurat_commands.masking import mask_ending
 from jurat_commands.plans import plan_of
 from jurat_commands.stops import Stopped, Stops, halt
 from jurat_domain.attempts import Attempts
 from jurat_domain.events import RunCompleted, RunFailed, RunInterrupted, RunQueued, RunStarted
 from jurat_domain.plan import Plan, Slot
-from jurat_domain.secrets import MissingSecret
+from jurat_domain.secrets import MissingSecret, Secrets
 from jurat_domain.text import shorten
 from jurat_formats.sources import changed_source
 from jurat_runner.attempt import Attempt, Ended, Shared
 from jurat_runner.drivers import driver_of
+from jurat_runner.run_secrets import secrets_of_run
 from jurat_runner.user import user_turns
 from jurat_runner.workspace import workspace
 from jurat_telemetry import traces
@@ -41,7 +44,7 @@ class Runner:
             attempt = self._prepare(run, plan, slot)
             if not attempts.may_start:
                 lost = Ended("error", f"{attempts.lost} runners died while they held this run")
-                return await self._end(attempt, lost)
+                return await self._end(attempt, lost, plan, slot)
             attempts.started += 1
             if not await self._log.append(RunStarted(at=now(), run_id=run, attempt=attempts.started)):
                 if await self._log.has(subjects.run(run, "ended")):
@@ -58,17 +61,21 @@ class Runner:
                         await self._interrupt(attempt, attempts.started, None)
                 raise
             if ended and ended.halts:
-                await halt(self._log, queued.execution, self._say(f"the agent {slot.agent.id} cannot run: {ended}"))
+                reason = _say(f"the agent {slot.agent.id} cannot run: {ended}", attempt.shared.secrets)
+                await halt(self._log, queued.execution, reason)
             if not (ended and ended.worth_retrying and attempts.may_retry_error):
-                return await self._end(attempt, ended)
+                return await self._end(attempt, ended, plan, slot)
             await self._interrupt(attempt, attempts.started, ended)
             attempts.errors += 1
             await asyncio.sleep(0.25 * attempts.errors**2)
 
     def _prepare(self, run: str, plan: Plan, slot: Slot) -> Attempt:
         user = partial(user_turns, slot.scenario, plan.judge.model if plan.judge else None)
+        secrets = secrets_of_run(self._shared.secrets, plan, slot)
+        # A driver's error, or a library's warning, may quote the agent in the service's log.
+        structlog.contextvars.bind_contextvars(secrets=secrets)
         return Attempt(
-            self._shared,
+            replace(self._shared, secrets=secrets),
             run,
             plan.experiment.context,
             slot.agent.sources,
@@ -122,24 +129,26 @@ class Runner:
                 run_id=attempt.run_id,
                 attempt=number,
                 cause="error" if error else "shutdown",
-                message=self._say(error or "the runner was shut down"),
+                message=_say(error or "the runner was shut down", attempt.shared.secrets),
                 usage=attempt.usage,
                 user_usage=attempt.user_usage,
             )
         )
 
-    async def _end(self, attempt: Attempt, ended: Ended | None) -> None:
-        record = self._shared.secrets.mask_record(attempt.record)
+    async def _end(self, attempt: Attempt, ended: Ended | None, plan: Plan, slot: Slot) -> None:
+        # An env file may have been edited during the attempt.
+        secrets = secrets_of_run(self._shared.secrets, plan, slot)
         ending = RunCompleted(
             at=now(),
             run_id=attempt.run_id,
-            record=record,
+            record=attempt.record,
             usage=attempt.usage,
             user_usage=attempt.user_usage,
             seconds=max(0, attempt.seconds),
         )
-        failure = ended and RunFailed(**vars(ending), status=ended.status, message=self._say(ended))
-        await self._log.append(failure or ending)
+        failure = ended and RunFailed(**vars(ending), status=ended.status, message=str(ended))
+        await self._log.append(await mask_ending(failure or ending, secrets, slot.scenario))
 
-    def _say(self, message: object) -> str:
-        return shorten(self._shared.secrets.mask(str(message)))
+
+def _say(message: object, secrets: Secrets) -> str:
+    return shorten(secrets.mask(str(message)))

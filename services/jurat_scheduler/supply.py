@@ -48,9 +48,13 @@ async def _bring_upload(log: Log, plan: Plan, queued: RunQueued) -> None:
     if (transcript := await imports.uploaded(log, queued.run_id)) is None:
         await log.append(RunFailed(at=now(), run_id=queued.run_id, status="error", message="no record was uploaded"))
         return
+    uploaded_steps = len(transcript.record)
     if not transcript.has_prompt:
         transcript.record = led_by(scenario.prompt, transcript.record)
-    await log.append(ending_of(queued.run_id, transcript, scenario.budget, now()))
+    ending = ending_of(queued.run_id, transcript, scenario.budget, now())
+    if transcript.masking:
+        ending.masking = transcript.masking.shifted(len(transcript.record) - uploaded_steps)
+    await log.append(ending)
 
 
 async def _hold_to_deadline(log: Log, queued: RunQueued) -> None:

@@ -13,6 +13,10 @@ class Upload(Model):
 
     first: int = Field(ge=0, lt=100_000, description="The position of the first of these, from 0.")
     transcripts: list[Transcript] = Field(min_length=1, max_length=1000)
+    experiment: Id | None = None
+    scenario: Id | None = Field(
+        None, description="With `experiment`, it lets exact checks read each record before its secrets are masked."
+    )
 
 
 class ImportRequest(Model):

@@ -17,7 +17,9 @@ async def run_setup(attempt: Attempt, workspace: Workspace) -> None:
     for line in workspace.setup:
         failed, told = await _run(attempt, workspace, line)
         if failed:
-            raise Ended("error", f"the setup command `{shorten(line, 80)}` failed: {told[-300:]}")
+            secrets = attempt.shared.secrets
+            command, last_words = shorten(secrets.mask(line), 80), secrets.tail(told, 300)
+            raise Ended("error", f"the setup command `{command}` failed: {last_words}")
 
 
 async def run_after(attempt: Attempt, workspace: Workspace) -> None:
@@ -45,7 +47,8 @@ async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[bool,
             ending = f"stopped: no end within {workspace.time_limit:g} seconds"
         except Ended as flood:
             ending = f"stopped: {flood}"
-    # Masked before it is cut, so that no half of a secret stays.
-    text = attempt.shared.secrets.mask(whole_characters(output[-50 * OUTPUT_KEPT :].decode(errors="replace")))
-    lead = "[earlier output left out]\n" * (len(text) > OUTPUT_KEPT)
-    return code != 0, f"{lead}{text[-OUTPUT_KEPT:].rstrip()}\n{ending}".lstrip()
+    text = whole_characters(output[-50 * OUTPUT_KEPT :].decode(errors="replace"))
+    # It is masked later with the whole record, which would miss half of a secret.
+    kept = attempt.shared.secrets.tail(text, OUTPUT_KEPT)
+    lead = "[earlier output left out]\n" if len(kept) < len(text) else ""
+    return code != 0, f"{lead}{kept.rstrip()}\n{ending}".lstrip()

@@ -56,7 +56,7 @@ class Toolbox:
         if tool is None:
             result = ToolResult(text=f"there is no tool '{name}'; choose from {', '.join(self._tools)}", is_error=True)
         elif isinstance(request.arguments, str):
-            given = shorten(request.arguments)
+            given = shorten(attempt.shared.secrets.mask(request.arguments))
             result = ToolResult(text=f"the arguments are not a JSON object: {given}", is_error=True)
         else:
             result = await tool.call(request.arguments)

@@ -1,0 +1,30 @@
+"""Masking a run before it is stored, without changing the results of its exact checks."""
+
+import asyncio
+
+from jurat_domain.events import RunEnded, RunFailed
+from jurat_domain.experiment import Scenario
+from jurat_domain.masking import Masking, examine_unmasked
+from jurat_domain.record import Record
+from jurat_domain.secrets import Secrets
+from jurat_domain.text import shorten
+
+
+async def mask_record(record: Record, secrets: Secrets, scenario: Scenario | None) -> tuple[Record, Masking]:
+    """The masked record and, if that differs, what the scenario's exact checks found in the unmasked one."""
+    masked = secrets.mask_record(record)
+    if masked is record:
+        return record, Masking(changed=False)
+    evaluations = scenario.all_evaluations() if scenario else []
+    checks = [evaluation.check for evaluation in evaluations if evaluation.check]
+    # A user's pattern may take seconds.
+    return masked, await asyncio.to_thread(examine_unmasked, checks, record, masked, secrets)
+
+
+async def mask_ending(ending: RunEnded, secrets: Secrets, scenario: Scenario) -> RunEnded:
+    """The ending as it may be stored. A failure's message is cut only here, once it is masked."""
+    if isinstance(ending, RunFailed):
+        message = shorten(secrets.mask(ending.message))
+        return ending.model_copy(update={"record": secrets.mask_record(ending.record), "message": message})
+    record, masking = await mask_record(ending.record, secrets, scenario)
+    return ending.model_copy(update={"record": record, "masking": masking})

@@ -1,0 +1,27 @@
+"""Putting an exact check to a record."""
+
+from jurat_domain.checks import Check
+from jurat_domain.checks.base import Undecidable
+from jurat_domain.record import Record
+from jurat_domain.results import Opinion
+from jurat_domain.text import shorten
+
+
+def examine(check: Check, record: Record) -> Opinion:
+    """A check that cannot be decided, or that breaks, gives an error and not a failure."""
+    try:
+        finding = check.examine(record)
+    except Undecidable as doubt:
+        return undecided(str(doubt))
+    except Exception as error:
+        return undecided(f"The check could not be made: {error!r}")
+    return Opinion(
+        outcome="passed" if finding.passed else "failed",
+        cause=None if finding.passed else "check",
+        reasoning=finding.reasoning,
+        evidence=list(finding.evidence),
+    )
+
+
+def undecided(why: str) -> Opinion:
+    return Opinion(outcome="error", cause="judge_error", reasoning=shorten(why))
