@@ -15,7 +15,7 @@ def secrets_of_run(secrets: Secrets, plan: Plan, slot: Slot) -> Secrets:
     files = [name for name in agent.definition.named_files() if is_env_file(posixpath.basename(name))]
     if agent.sources:
         files += agent.sources.files
-    beside_files = set(map(posixpath.dirname, files))
+    beside_files = {name.rpartition("/")[0] for name in files}
     folders = [root, *(posixpath.normpath(posixpath.join(root, folder)) for folder in beside_files)]
     if workspace and workspace.pinned:
         folders.append(workspace.pinned.root)
