@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
+from pathlib import Path
 from types import NoneType
 from uuid import uuid4
 
+from jurat_client.applying import pinned_request
 from jurat_client.comparisons import Comparisons
 from jurat_client.following import Following
 from jurat_client.labels import Labels
@@ -45,8 +47,9 @@ def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
 class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Verdicts, Webhooks, Writing):
     """The keywords of a launch are the fields of LaunchOptions, and those of a list the fields of its query."""
 
-    async def apply(self, request: ApplyRequest) -> Applied:
-        return await self._post("/apply", Applied, request)
+    async def apply(self, request: ApplyRequest | Path | str) -> Applied:
+        """Save a request, whose paths are relative to the working folder, or the project file at this path."""
+        return await self._post("/apply", Applied, await asyncio.to_thread(pinned_request, request))
 
     async def launch(
         self,

@@ -4,19 +4,20 @@ import asyncio
 
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches, schedules
+from jurat_commands.local_files import require_local_files
 from jurat_domain.authoring.save_hints import first_hints
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.launch import require_scenarios
+from jurat_domain.literal_keys import refuse_literal_keys
 from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, AppliedSchedule, ApplyRequest
 from jurat_domain.refusals import Forbidden, Refusal, suggestion
 from jurat_domain.schedules import ScheduleRequest
-from jurat_formats.folders import is_as_pinned
-from jurat_formats.sources import changed_source
 
 
 async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
     key.require("editor", "apply a project")
+    refuse_literal_keys(request)
     chosen = {experiment.id for experiment in _to_launch(request)}
     await _rehearse(log, key, request, chosen)
 
@@ -59,24 +60,6 @@ def _to_launch(request: ApplyRequest) -> list[Experiment]:
     return [e for e in named if not wanted or any(scenario.id in wanted for scenario in e.scenarios)]
 
 
-def _require_local_files(request: ApplyRequest) -> None:
-    advice = "Put the files at the same path on the server, or run the agent where they are, as `kind: external`"
-    for position, agent in enumerate(request.agents):
-        pinned = request.sources.get(agent.id)
-        if pinned and agent.kind != "external" and (name := changed_source(agent, pinned)):
-            raise Refusal.at(
-                ["agents", position], f"the server does not see its files as they are here ({name}). {advice}"
-            )
-    seen = set()
-    for position, experiment in enumerate(request.experiments):
-        for field, workspace in experiment.workspaces():
-            source = (workspace.path, workspace.git, repr(workspace.pinned))
-            if source not in seen and not is_as_pinned(workspace):
-                cause = f"the server does not see {workspace.path or workspace.git} as it is here. {advice}"
-                raise Refusal.at(["experiments", position, *field], cause)
-            seen.add(source)
-
-
 async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str]) -> None:
     """Raise whatever refusal saving and launching would."""
     versions = {}
@@ -99,7 +82,7 @@ async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
         except Refusal as refusal:
             raise refusal.under("schedules", position) from None
     # Only now, or any editor could learn what the server's files hold.
-    await asyncio.to_thread(_require_local_files, request)
+    await asyncio.to_thread(require_local_files, request)
     for position, experiment in enumerate(request.experiments):
         try:
             # A label can only be set once its agent is saved, so it need not exist before a launch.

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from jurat_domain.base import Model
+from jurat_domain.scripts import module_files, module_of
 
 Argument = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=100_000)]
 Command = Annotated[
@@ -20,6 +21,12 @@ def split_option(argument: str) -> tuple[str, str]:
     """Set what may be a path apart: `--config=a.yaml` is `--config=` and `a.yaml`."""
     option, equals, value = argument.partition("=")
     return (option + equals, value) if equals and option.startswith("-") else ("", argument)
+
+
+def named_by(command: list[str]) -> list[str]:
+    """Whatever in a command may be a local file, with those that `python -m` may stand for."""
+    module = module_of(command)
+    return paths_in(command) + (module_files(module, "__main__.py") if module else [])
 
 
 def paths_in(command: list[str]) -> list[str]:

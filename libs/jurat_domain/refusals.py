@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ValidationError
 
 from jurat_domain.base import ID, Model
+from jurat_domain.key_shapes import KEY_SHAPES
 from jurat_domain.text import shorten
 
 MAX_FAULTS = 20
@@ -123,7 +124,11 @@ def _cause(error: Mapping[str, Any]) -> str:
             return "should be a date or a time, such as 2027-01-31 or 2027-01-31T09:00Z"
         case "string_pattern_mismatch" if error["ctx"]["pattern"] == f"^{ID}$":
             return "should be up to 128 letters, digits, '.', '_' or '-', the first a letter or digit"
+        case "string_pattern_mismatch" if error["loc"][-1:] == ("api_key",):
+            return "must not hold the key itself: write ${secret:NAME}, and set JURAT_SECRET_NAME"
         case "string_pattern_mismatch":
-            return f"{shorten(repr(error['input']), 80)} is not of the form {error['ctx']['pattern']}"
+            return (
+                f"{shorten(KEY_SHAPES.sub('…', repr(error['input'])), 80)} is not of the form {error['ctx']['pattern']}"
+            )
         case _:
             return shorten(str(error["msg"]).removeprefix("Value error, ").removeprefix("Input "))

@@ -1,18 +1,17 @@
 """The content of a workspace's folder: what counts, its digest and its copy."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from jurat_domain.base import digest
-from jurat_domain.limits import MAX_BYTES
+from jurat_domain.env_files import is_env_file
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
-from jurat_formats.sources import file_digest
+from jurat_formats.own_files import is_project_file
+from jurat_formats.stamps import file_digest
 
 Entry = os.DirEntry[str]
 
@@ -21,17 +20,6 @@ _IGNORED = {
     *(".git", ".jurat", ".env", ".DS_Store", ".venv", "node_modules"),
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox"),
 }
-_PROJECT_KEYS = [re.compile(rb"""\b%b["']?\s*:""" % key) for key in (b"experiments", b"scenarios")]
-
-
-def is_project_file(path: Path | str) -> bool:
-    """Any, not just the one in use: each holds evaluations, which no agent may see."""
-    if not str(path).lower().endswith((".yaml", ".yml", ".json")):
-        return False
-    with suppress(OSError), Path(path).open("rb") as file:
-        content = file.read(MAX_BYTES).replace(b"\0", b"")
-        return all(key.search(content) for key in _PROJECT_KEYS)
-    return False
 
 
 def pin_workspace(workspace: Workspace, project_file: Path) -> Pinned | None:
@@ -56,9 +44,10 @@ def is_as_pinned(workspace: Workspace) -> bool:
         return False
 
 
-def folder_digest(folder: Path, project_file: Path) -> str:
+def folder_digest(folder: Path, project_file: Path, with_env_files: bool = False) -> str:
+    """Workspaces that Jurat 0.1 pinned have `.env.local` and its like in their digest, which `with_env_files` gives."""
     try:
-        entries = dict(islice(_content(folder, project_file), MAX_ENTRIES + 1))
+        entries = dict(islice(_content(folder, project_file, with_env_files), MAX_ENTRIES + 1))
         if len(entries) > MAX_ENTRIES:
             raise Refusal.at(["path"], f"holds more than the limit of {MAX_ENTRIES:,} files and folders")
         return digest({name: _state(entry) for name, entry in entries.items()})
@@ -78,7 +67,7 @@ def copy_content(folder: Path, project_file: Path, copy: Path) -> None:
             target.chmod(0o755 if _is_executable(entry) else 0o644)
 
 
-def _content(folder: Path, project_file: Path) -> Iterator[tuple[str, Entry]]:
+def _content(folder: Path, project_file: Path, with_env_files: bool = False) -> Iterator[tuple[str, Entry]]:
     """Each entry with its path from the folder. A folder comes before what it holds."""
     top, hidden = os.path.realpath(folder), project_file.stat() if project_file.exists() else None
 
@@ -86,6 +75,8 @@ def _content(folder: Path, project_file: Path) -> Iterator[tuple[str, Entry]]:
         real = os.path.realpath(entry) if entry.is_symlink() else entry.path
         # A link counts only if it leads to something that does: any other might lead to the project file.
         if entry.name in _IGNORED or (entry.is_symlink() and not _is_inside(Path(real), top)):
+            return False
+        if not with_env_files and _leads_to_env_file(entry, real, top):
             return False
         if not entry.is_file():
             return entry.is_dir()
@@ -97,6 +88,10 @@ def _content(folder: Path, project_file: Path) -> Iterator[tuple[str, Entry]]:
             yield within + entry.name, entry
             if entry.is_dir(follow_symlinks=False):
                 pending.append(f"{within}{entry.name}/")
+
+
+def _leads_to_env_file(entry: Entry, real: str, top: str) -> bool:
+    return is_env_file(entry.name) or (entry.is_symlink() and any(map(is_env_file, Path(real).relative_to(top).parts)))
 
 
 def _is_inside(real: Path, top: str) -> bool:

@@ -6,11 +6,8 @@ from pathlib import Path
 
 from jurat_domain.project import ApplyRequest, Project
 from jurat_domain.refusals import Refusal, TooLarge, refusing_invalid
-from jurat_domain.workspace import Pinned
-from jurat_formats.agent_cards import with_card_version
 from jurat_formats.documents import lines_of, parse_document, read_text
-from jurat_formats.folders import pin_workspace
-from jurat_formats.sources import find_sources
+from jurat_formats.pinning import pin_project
 
 
 def read_project(path: Path) -> ApplyRequest:
@@ -22,28 +19,8 @@ def read_project(path: Path) -> ApplyRequest:
             raise Refusal("is empty")
         with refusing_invalid():
             project = Project.model_validate(document)
-        sources = {}
-        for position, agent in enumerate(project.agents):
-            try:
-                project.agents[position] = with_card_version(agent)
-                if found := find_sources(agent, str(path.absolute().parent.resolve())):
-                    sources[agent.id] = found
-            except Refusal as refusal:
-                raise refusal.under("agents", position) from None
-        _pin_workspaces(project, path)
+        sources = pin_project(project, path)
         return ApplyRequest.model_construct(**vars(project), sources=sources)
-
-
-def _pin_workspaces(project: Project, path: Path) -> None:
-    pins: dict[tuple[str | None, str | None], Pinned | None] = {}
-    for position, experiment in enumerate(project.experiments):
-        for field, workspace in experiment.workspaces():
-            if (source := (workspace.path, workspace.git)) not in pins:
-                try:
-                    pins[source] = pin_workspace(workspace, path)
-                except Refusal as refusal:
-                    raise refusal.under("experiments", position, *field) from None
-            workspace.pinned = pins[source]
 
 
 @contextmanager

@@ -1,81 +1,95 @@
-"""Fingerprints of an agent's local files."""
+"""Pinning an agent's local files, and finding what has changed since."""
 
 # Every run looks at every source, and pathlib would take most of that time.
-# ruff: noqa: PTH112, PTH113, PTH116, PTH118, PTH123, PTH207
+# ruff: noqa: PTH207
 
 import glob
-import hashlib
 import os
-from functools import lru_cache
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
 from jurat_domain.agents import Agent
+from jurat_domain.env_files import is_env_file
 from jurat_domain.limits import MAX_SOURCES
 from jurat_domain.refusals import Refusal
 from jurat_domain.versions import Sources
+from jurat_formats.default_sources import default_sources
+from jurat_formats.named_paths import local_path
+from jurat_formats.own_files import is_own_file
+from jurat_formats.source_tree import files_under
+from jurat_formats.stamps import Stamps, digest_at, path_from, stamps_of
+from jurat_formats.written_files import is_always_source, may_be_written
+
+NOT_HASHED = "not hashed"
+"""Stands for the digest of an env file, against which a guess of its secrets could be tested."""
 
 
-def local_path(root: str, name: str) -> Path | None:
-    """What an argument names, if it is a file or is written as the path of a folder."""
-    path = Path(root, name)
-    # Unlike pathlib's, these say no to a name that is too long to be a path.
-    found = os.path.isfile(path) or (name.startswith(("./", "../")) and os.path.isdir(path))
-    return path if found else None
-
-
-def find_sources(agent: Agent, root: str) -> Sources | None:
-    """None for an agent that needs nothing from this machine."""
-    named = [name for name in agent.named_files() if local_path(root, name)]
-    if agent.sources is None:
-        names = [name for name in named if Path(root, name).is_file() and not _is_installed_program(name)]
-    else:
-        names = [name for position, pattern in enumerate(agent.sources) for name in _matches(root, pattern, position)]
-    if len(names) > MAX_SOURCES:
-        raise Refusal.at(["sources"], f"match more than the limit of {MAX_SOURCES:,} files")
-    if not names and all(Path(name).is_absolute() for name in named):
-        return None
+def find_sources(
+    agent: Agent, root: str, workspaces: Collection[str] = (), project_file: str | None = None
+) -> Sources | None:
+    """None for an agent that needs nothing from this machine. The other paths are relative to the root."""
     try:
-        files = {os.path.normpath(name): file_digest(os.path.join(root, name)) for name in sorted(names)}
+        if agent.sources is None:
+            return default_sources(agent, root, workspaces, project_file)
+        return _listed_sources(agent, agent.sources, root)
     except OSError as error:
         raise Refusal.at(["sources"], f"{error.filename} cannot be read: {error.strerror}") from None
+
+
+def current_files(agent: Agent, pinned: Sources) -> Stamps:
+    """The pinned files that still exist, and those that have appeared among them."""
+    if agent.sources is None:
+        stamps = dict(files_under(pinned.root, pinned.folders, pinned.left_out))
+        return stamps | stamps_of(pinned.root, pinned.files.keys() - stamps.keys())
+    return {name: stamp for pattern in agent.sources for name, stamp in _matches(pinned.root, pattern).items()}
+
+
+def changed_source(agent: Agent, pinned: Sources, stamps: Stamps | None = None) -> str | None:
+    """A file that is not as it was pinned, among these stamps or else as they are now."""
+    if stamps is None:
+        stamps = current_files(agent, pinned)
+    changed, added = list(_changed(pinned, stamps)), list(stamps.keys() - pinned.files.keys())
+    if pinned.folders:
+        changed = [name for name in changed if not may_be_written(pinned.root, name)]
+        added = [name for name in added if _would_be_pinned(pinned.root, name, stamps[name][0])]
+    return min(changed + added, default=None)
+
+
+def _changed(pinned: Sources, stamps: Stamps) -> Iterator[str]:
+    for name, digest in pinned.files.items():
+        try:
+            if name not in stamps or digest not in (NOT_HASHED, digest_at(path_from(pinned.root, name), stamps[name])):
+                yield name
+        except OSError:
+            yield name
+
+
+def _would_be_pinned(root: str, name: str, size: int) -> bool:
+    """Any other new file may be the agent's output, and waits for the next apply."""
+    path = path_from(root, name)
+    return is_always_source(name) and size > 0 and os.access(path, os.R_OK) and not is_own_file(path)
+
+
+def _listed_sources(agent: Agent, patterns: list[str], root: str) -> Sources | None:
+    stamps: Stamps = {}
+    for position, pattern in enumerate(patterns):
+        if not (matches := _matches(root, pattern)):
+            raise Refusal.at(["sources", position], f"'{pattern}' matches no file")
+        stamps |= matches
+        if len(stamps) > MAX_SOURCES:
+            raise Refusal.at(["sources"], f"match more than the limit of {MAX_SOURCES:,} files")
+    if not stamps and all(Path(name).is_absolute() for name in agent.named_files() if local_path(root, name)):
+        return None
+    files = {
+        name: NOT_HASHED if is_env_file(Path(name).name) else digest_at(path_from(root, name), stamp)
+        for name, stamp in sorted(stamps.items())
+    }
     return Sources(root=root, files=files)
 
 
-def changed_source(agent: Agent, pinned: Sources) -> str | None:
-    """A file that is not as it was pinned. A named file that has appeared since is not one."""
-    try:
-        found = find_sources(agent, pinned.root)
-    except Refusal as refusal:
-        return str(refusal)
-    files = found.files if found else {}
-    names = pinned.files.keys() if agent.sources is None else pinned.files.keys() | files.keys()
-    return min((name for name in names if files.get(name) != pinned.files.get(name)), default=None)
-
-
-def _matches(root: str, pattern: str, position: int) -> list[str]:
+def _matches(root: str, pattern: str) -> Stamps:
     deep = f"{glob.escape(pattern)}/**" if Path(root, pattern).is_dir() else pattern
     found = (name for name in glob.iglob(deep, root_dir=root, recursive=True) if "__pycache__" not in name)
-    files = (name for name in found if os.path.isfile(os.path.join(root, name)))
-    if names := list(islice(files, MAX_SOURCES + 1)):
-        return names
-    raise Refusal.at(["sources", position], f"'{pattern}' matches no file")
-
-
-def _is_installed_program(name: str) -> bool:
-    """Such as /usr/bin/python3: an upgrade of it is no new version of the agent."""
-    if not Path(name).is_absolute() or not os.access(name, os.X_OK | os.R_OK):
-        return False
-    with Path(name).open("rb") as file:
-        return b"\0" in file.read(64)
-
-
-def file_digest(path: str) -> str:
-    status = os.stat(path)
-    return _digest_of(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-
-
-@lru_cache(2 * MAX_SOURCES)
-def _digest_of(path: str, _state: tuple[int, ...]) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    # Folders are among the matches, hence the room.
+    return stamps_of(root, map(os.path.normpath, islice(found, 10 * MAX_SOURCES)))

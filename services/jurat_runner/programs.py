@@ -1,6 +1,7 @@
 """Running a program for an attempt: in its folder, with its secrets, and as confined as the operator wants."""
 
 import asyncio
+import os
 import signal
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -8,9 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from jurat_domain.program import Program, split_option
-from jurat_formats.sources import local_path
+from jurat_domain.scripts import commands_in, module_files, module_of, script_of
+from jurat_formats.named_paths import local_path
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.processes import Process, started
+from jurat_runner.not_found import not_found
+from jurat_runner.processes import Process, inherited, started
 from jurat_runner.sandbox import Confined, confined
 from jurat_runner.streams import bounded, chunks
 
@@ -28,6 +31,7 @@ class Running:
     """The end of its stderr."""
     _draining: asyncio.Task[None]
     _confined: Confined
+    _command: Sequence[str]
 
     def printed(self) -> AsyncIterator[bytes]:
         return bounded(chunks(self.process.stdout), "the program printed")
@@ -69,6 +73,12 @@ class Running:
         last_words = self.attempt.shared.secrets.mask(self.errors.decode(errors="replace")).strip()[-1500:]
         if self._confined.never_started(code):
             return Ended("error", f"the program cannot start in the sandbox. {last_words}".strip())
+        is_shell_line = self._command[0].endswith("sh") and len(self._command) > 2 and self._command[1] == "-c"
+        commands = commands_in(self._command[2]) if is_shell_line else [self._command]
+        # Once the agent has answered, what is missing is what it removed.
+        is_first_turn = sum(step.type == "user" for step in self.attempt.record) <= 1
+        if is_first_turn and not_found(commands, code, last_words):
+            return Ended("error", f"the program cannot start. {last_words}", final=True)
         return exited(code, last_words)
 
 
@@ -85,7 +95,20 @@ def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
         path = attempt.sources and local_path(attempt.sources.root, name)
         return f"{option}{path}" if path else argument
 
-    return [attempt.shared.secrets.fill(from_anywhere(argument)) for argument in command]
+    ready = [attempt.shared.secrets.fill(from_anywhere(argument)) for argument in command]
+    script = script_of(ready) if ready else None
+    if script and not os.path.exists(attempt.folder / script):  # noqa: PTH110
+        raise Ended("error", f"{ready[0]} cannot start: there is no {script}", final=True)
+    return ready
+
+
+def module_path(command: Sequence[str], attempt: Attempt, env: Mapping[str, str]) -> dict[str, str]:
+    """The PYTHONPATH with which `python -m` finds a module of the project from the attempt's folder, if it runs one."""
+    module, root = module_of(command), attempt.sources and attempt.sources.root
+    if not module or not root or not any(local_path(root, name) for name in module_files(module, "__main__.py")):
+        return {}
+    given = {**inherited(), **env}.get("PYTHONPATH")
+    return {"PYTHONPATH": os.pathsep.join(filter(None, (given, root, f"{root}/src")))}
 
 
 @asynccontextmanager
@@ -104,6 +127,7 @@ async def running(
     async with AsyncExitStack() as stack:
         try:
             wrapped = await stack.enter_async_context(confined(attempt, program, command, env))
+            env |= module_path(command, attempt, env)
             process = await stack.enter_async_context(
                 started(shared.reaper, wrapped.command, attempt.folder, env, wrapped.report)
             )
@@ -111,4 +135,4 @@ async def running(
             raise Ended("error", f"{command[0]} cannot start: {error.strerror}") from None
         draining = asyncio.create_task(keep_last_errors(process))
         stack.callback(draining.cancel)
-        yield Running(attempt, process, errors, draining, wrapped)
+        yield Running(attempt, process, errors, draining, wrapped, command)

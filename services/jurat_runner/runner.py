@@ -17,9 +17,9 @@ from jurat_domain.events import RunCompleted, RunFailed, RunInterrupted, RunQueu
 from jurat_domain.plan import Plan, Slot
 from jurat_domain.secrets import MissingSecret
 from jurat_domain.text import shorten
-from jurat_formats.sources import changed_source
 from jurat_runner.attempt import Attempt, Ended, Shared
 from jurat_runner.drivers import driver_of
+from jurat_runner.pinned_sources import unchanged_sources
 from jurat_runner.user import user_turns
 from jurat_runner.workspace import workspace
 from jurat_telemetry import traces
@@ -82,9 +82,7 @@ class Runner:
         """None if the agent completed."""
         agent, limit = slot.agent, slot.scenario.time_limit
         try:
-            async with self._stops.guard(execution):
-                if agent.sources and (path := await asyncio.to_thread(changed_source, agent.definition, agent.sources)):
-                    raise Ended("error", f"a source has changed since version {agent.version}: {path}", final=True)
+            async with self._stops.guard(execution), unchanged_sources(self._shared, agent):
                 drive = await driver_of(agent.definition)
                 async with workspace(attempt, plan, slot), asyncio.timeout(limit) as attempt.deadline:
                     began = monotonic()

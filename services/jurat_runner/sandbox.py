@@ -86,7 +86,7 @@ def _options(
     hidden = [path.resolve() for path in (private.parent, attempt.shared.settings.home) if path]
     mounts = _read_only(shown(attempt, program, command, {**inherited(), **env}), hidden + project_files(attempt))
     if len(mounts) > MAX_MOUNTS:
-        many = f"the sandbox shows at most {MAX_MOUNTS:,} separate paths: list the sources' folders in `readable`"
+        many = f"the sandbox shows at most {MAX_MOUNTS:,} separate paths: list fewer `sources`, or use `readable`"
         raise Ended("error", many, halts=True)
     sealed = ["/", *(str(path) for path, how in mounts.items() if how == ["--tmpfs"])]
     for name, place in (("tmp", _TMP), ("home", home)):

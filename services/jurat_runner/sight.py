@@ -13,7 +13,8 @@ from pathlib import Path
 
 from jurat_domain.program import Program, paths_in
 from jurat_domain.versions import Sources
-from jurat_formats.folders import is_project_file
+from jurat_formats.own_files import is_own_file
+from jurat_formats.source_tree import is_skipped
 from jurat_runner.attempt import Attempt, Ended
 
 _SYSTEM = "bin sbin lib lib32 lib64 libx32 libexec share include local"
@@ -40,6 +41,9 @@ def shown(attempt: Attempt, program: Program, command: Sequence[str], env: Mappi
     if file := shutil.which(command[0], path=os.pathsep.join(map(str, search))):
         implied += _needed_to_run(Path(file), attempt.scratch)
     too_wide = {wide for path in (Path.home(), attempt.scratch, root) if path for wide in (path, *path.parents)}
+    if attempt.sources and attempt.sources.folders:
+        # Such a folder is shown by its sources, without the env files and the reports among them.
+        too_wide |= {Path(os.path.normpath(Path(attempt.sources.root, folder))) for folder in _holders(attempt.sources)}
     paths = [path for path in implied if path not in too_wide]
     paths += [path for top in ("/", "/usr") for path in _under(Path(top), _SYSTEM)] + _under(Path("/etc"), _ETC)
     paths += _source_paths(attempt.sources) if attempt.sources else []
@@ -49,38 +53,68 @@ def shown(attempt: Attempt, program: Program, command: Sequence[str], env: Mappi
     return {path for path in outside if os.path.exists(path)}
 
 
+def _holders(sources: Sources) -> set[str]:
+    """The folders that hold sources, directly or further down."""
+    parents = {os.path.dirname(name) for name in sources.files}
+    return {str(folder) for parent in parents for folder in (Path(parent), *Path(parent).parents)}
+
+
 def _source_paths(sources: Sources) -> list[Path]:
     """A subfolder with nothing but sources stands for them: bubblewrap's time grows as the square of its mounts."""
     names = set(sources.files)
-    holders = {os.path.dirname(name) for name in names if not name.startswith(("../", "/"))}
-    folders = {str(folder) for holder in holders for folder in (Path(holder), *Path(holder).parents)} - {"."}
-    for folder in sorted(folders, key=len, reverse=True):
-        with suppress(OSError), os.scandir(Path(sources.root, folder)) as entries:
-            is_link = {f"{folder}/{e.name}": e.is_symlink() for e in entries if not _caches_only(names, folder, e)}
-            if names.issuperset(is_link) and not any(is_link.values()):
-                names.difference_update(is_link)
-                names.add(folder)
+    for folder in sorted(_holders(sources) | {"."}, key=len, reverse=True):
+        prefix = "" if folder == "." else f"{folder}/"
+        if not _may_list(sources, folder):
+            continue
+        entries = {prefix + entry.name: entry for entry in _entries(Path(sources.root, folder))}
+        if sources.folders:
+            names.update([name for name, entry in entries.items() if name not in names and _goes_with_sources(entry)])
+        is_link = {name: e.is_symlink() for name, e in entries.items() if not _caches_only(names, folder, e)}
+        is_subfolder = Path(folder).name not in ("", "..")
+        if is_subfolder and is_link and names.issuperset(is_link) and not any(is_link.values()):
+            names.difference_update(is_link)
+            names.add(folder)
     return [Path(sources.root, name) for name in names]
+
+
+def _may_list(sources: Sources, folder: str) -> bool:
+    """Whether it lies in the project's folder, or in another that the version covers."""
+    is_in_project = not folder.startswith(("../", "/")) and folder != ".."
+    return is_in_project or any(Path(folder).is_relative_to(top) for top in sources.folders if top != ".")
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return list(entries)
+    return []
+
+
+def _goes_with_sources(entry: os.DirEntry[str]) -> bool:
+    """Installed packages and empty files are no part of a version, but the agent may need them."""
+    with suppress(OSError):
+        is_empty = entry.is_file(follow_symlinks=False) and entry.stat().st_size == 0
+        return entry.name == "node_modules" or (is_empty and not is_skipped(entry.name))
+    return False
 
 
 def _caches_only(names: set[str], folder: str, entry: os.DirEntry[str]) -> bool:
     """Bytecode outlives a module that was moved away, and shows what that held."""
     if entry.name != "__pycache__":
         return False
-    return all(f"{folder}/{file.name.partition('.')[0]}.py" in names for file in Path(entry).iterdir())
+    return all(f"{folder}/{file.name.partition('.')[0]}.py" in names for file in _entries(Path(entry)))
 
 
 def project_files(attempt: Attempt) -> list[Path]:
-    """They hold the evaluations. A version knows their folder, but not their names."""
+    """Project files, baselines and reports hold the evaluations. A version knows their folder, but not their names."""
     if not attempt.sources:
         return []
-    files = [file for kind in ("yaml", "yml", "json") for file in Path(attempt.sources.root).glob(f"*.{kind}")]
-    return [file.resolve() for file in files if file.is_file() and _has_experiments(file, file.stat().st_ctime_ns)]
+    files = map(Path, _entries(Path(attempt.sources.root)))
+    return [file.resolve() for file in files if file.is_file() and _is_own(file, file.stat().st_ctime_ns)]
 
 
 @lru_cache(1000)
-def _has_experiments(file: Path, _changed: int) -> bool:
-    return is_project_file(file)
+def _is_own(file: Path, _changed: int) -> bool:
+    return is_own_file(file)
 
 
 def _readable(name: str, root: Path | None) -> Path:

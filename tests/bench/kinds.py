@@ -22,6 +22,7 @@ from tests.support.projects import BOT, checked, project
 RUNS = 9
 CALLS = (0, 100, 1000)
 ECHO = {"kind": "command", "command": "echo ok"}
+AMONG_FILES = ECHO | {"command": "echo ./0/0.py"}
 EXTERNAL = {"kind": "external"}
 FUNCTION = """
 def run(prompt):
@@ -72,10 +73,13 @@ def cases(folder, url):
 def cases_with_files(folder):
     yield "command, workspace", "files", (20, 200, 2000), lambda n: (ECHO, {"workspace": files(folder, n)})
     yield "command, sources", "files", (20, 200, 2000), lambda n: (ECHO | {"sources": [files(folder, n)]}, {})
+    yield "command, default sources", "files", (20, 200, 2000), lambda n: (AMONG_FILES | {"id": files(folder, n)}, {})
 
 
 async def launch(client, jurat, agent, scenarios, **more):
-    request = read_project(jurat.folder / jurat.write(project(scenarios, agent | {"id": "bot"}, **more)))
+    """An agent that is named after a folder has its project file there."""
+    file = f"{agent['id']}/jurat.json" if agent.get("id", "").startswith("files-") else "jurat.json"
+    request = read_project(jurat.folder / jurat.write(project(scenarios, agent | {"id": "bot"}, **more), file))
     request.launch = ProjectLaunch()
     return (await client.apply(request)).executions[0].id
 

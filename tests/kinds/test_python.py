@@ -91,7 +91,7 @@ def run(prompt):
 
 
 async def test_an_edit_is_run_at_once_even_outside_the_sources(cluster):
-    agent = function(cluster, "from words import WORD\ndef run(prompt): return WORD")
+    agent = function(cluster, "from words import WORD\ndef run(prompt): return WORD", sources=["mine.py"])
     for word in ("one", "two"):
         (cluster.folder / "words.py").write_text(f"WORD = {word!r}")
         assert await answers(cluster, agent) == [word]

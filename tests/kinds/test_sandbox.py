@@ -56,6 +56,19 @@ async def test_it_reads_its_sources_and_named_files_and_nothing_beside_them(boxe
     ]
 
 
+async def test_by_default_it_reads_the_project_but_for_secrets_and_evaluations(boxed, tmp_path):
+    shown = ["app/empty.txt", "app/main.sh", "app/prompt.txt", "helper.py", "node_modules/a/index.js"]
+    hidden = [".env", "app/.env.local", "app/base.json", "cases.csv"]
+    for name in shown + hidden:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("" if "empty" in name else "x")
+    (tmp_path / "app/base.json").write_text('{"format":"jurat-results"}')
+    (tmp_path / "app/main.sh").write_text("cd $1/.. && find . -type f | cut -c3- | sort")
+    agent = {"id": "a", "kind": "command", "command": "sh app/main.sh ./app"}
+
+    assert await answers(boxed, agent) == ["\n".join(shown)]
+
+
 async def test_folders_of_sources_count_as_one_path_unless_they_hold_something_else(boxed, tmp_path):
     for name in [*(f"app/many/{n % 2}/{n}.py" for n in range(1001)), "app/mixed/a.py", "app/mixed/b.txt", "far.py"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

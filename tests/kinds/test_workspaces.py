@@ -1,3 +1,5 @@
+import asyncio
+import hashlib
 import os
 import subprocess
 from pathlib import Path
@@ -6,6 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from jurat_client import AsyncClient
+from jurat_domain.base import digest
 from jurat_domain.experiment import Experiment
 from jurat_domain.launch import LaunchOptions
 from jurat_domain.project import ProjectLaunch
@@ -14,6 +17,7 @@ from jurat_domain.refusals import Forbidden, NotFound, Refusal
 from jurat_domain.workspace import Workspace
 from jurat_formats.project_file import read_project
 from jurat_judge.layout import lay_out
+from jurat_runner.workspace.snapshots import Snapshots
 from tests.support.projects import asked, checked, printing, project, script
 
 
@@ -52,6 +56,27 @@ async def test_each_attempt_gets_a_fresh_repository_with_no_way_to_the_project_f
     execution, slots = await cluster.run(project(scenarios, agent, workspace={source: "."}, repetitions=3))
     assert execution.counts.passed == 3, (slots[0], await cluster.record(slots[0]))
     assert (tmp_path / "a.txt").read_text() == "one"
+
+
+@pytest.mark.parametrize("source", ["path", "git"])
+async def test_env_files_are_not_copied(cluster, tmp_path, source):
+    (tmp_path / "w/sub").mkdir(parents=True)
+    for name in (".env", ".env.local", ".envrc", "sub/prod.env", ".env.example"):
+        (tmp_path / "w" / name).write_text(name)
+    (tmp_path / "w/link").symlink_to(".env.local")
+    commit(tmp_path / "w", "one")
+    agent = shell("echo $(find . ! -type d ! -path './.git/*' | LC_ALL=C sort) $(git ls-files)")
+    scenarios = checked({"equals": "./.env.example ./a.txt .env.example a.txt"})
+    assert (await cluster.run_one(project(scenarios, agent, workspace={source: "w"}))).verdict == "pass"
+
+
+def test_a_workspace_that_was_pinned_with_its_env_files_is_still_copied(tmp_path):
+    (tmp_path / "w").mkdir()
+    (tmp_path / "w/.env.local").write_text("x")
+    content = digest({".env.local": hashlib.sha256(b"x").hexdigest()})
+    pinned = {"root": str(tmp_path), "project_file": f"{tmp_path}/jurat.yaml", "digest": content}
+    snapshot = asyncio.run(Snapshots().of(Workspace(path="w", pinned=pinned), None, str(tmp_path)))
+    assert list(snapshot.iterdir()) == []
 
 
 async def test_a_launch_pins_the_commit_and_a_changed_folder_is_an_error(idle, tmp_path):

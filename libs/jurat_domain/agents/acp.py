@@ -2,9 +2,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from jurat_domain.agents.base import Commands
 from jurat_domain.agents.coding import Coder
-from jurat_domain.agents.mcp import server_files
-from jurat_domain.program import Command, paths_in
+from jurat_domain.program import Command
 
 
 class AcpAgent(Coder):
@@ -13,5 +13,5 @@ class AcpAgent(Coder):
     kind: Literal["acp"]
     command: Command = Field(description="The program and its arguments. No shell reads them.")
 
-    def named_files(self) -> list[str]:
-        return paths_in(self.command) + server_files(self.mcp_servers)
+    def commands(self) -> Commands:
+        return {("command",): self.command, **super().commands()}

@@ -1,7 +1,10 @@
 from pydantic import Field
 
 from jurat_domain.base import Id, Model, Name
-from jurat_domain.program import Program
+from jurat_domain.program import Program, named_by
+
+Commands = dict[tuple[str, ...], list[str]]
+"""By the path of the field that holds each."""
 
 
 class AgentBase(Model):
@@ -13,13 +16,20 @@ class AgentBase(Model):
         None,
         max_length=1000,
         description="Files or glob patterns whose content is part of the version. "
-        "By default, the local files that the definition names.",
+        "By default, the files of the project's folder, if the definition names any.",
     )
 
     @property
     def starts_programs(self) -> bool:
         return isinstance(self, Program)
 
+    def programs(self) -> list[Program]:
+        """Itself, if it is a program, and its MCP servers."""
+        return [self] if isinstance(self, Program) else []
+
+    def commands(self) -> Commands:
+        return {}
+
     def named_files(self) -> list[str]:
         """Whatever in the definition may be the path of a local file."""
-        return []
+        return [name for command in self.commands().values() for name in named_by(command)]

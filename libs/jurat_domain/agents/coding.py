@@ -2,8 +2,8 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from jurat_domain.agents.base import AgentBase
-from jurat_domain.agents.mcp import McpServers, server_files
+from jurat_domain.agents.base import AgentBase, Commands
+from jurat_domain.agents.mcp import McpServers, server_commands
 from jurat_domain.base import Name
 from jurat_domain.program import Argument, Command, Program, paths_in
 
@@ -16,6 +16,12 @@ class Coder(Program, AgentBase):
     permissions: Literal["workspace", "all"] | None = Field(
         None, description="What it may do unasked. By default `all` in the sandbox, and `workspace` outside it."
     )
+
+    def programs(self) -> list[Program]:
+        return [self, *self.mcp_servers.values()]
+
+    def commands(self) -> Commands:
+        return server_commands(self.mcp_servers)
 
     def unrestricted(self, sandboxed: bool) -> bool:
         return self.permissions == "all" if self.permissions else sandboxed
@@ -40,5 +46,9 @@ class CodingAgent(Coder):
     )
     base_url: str | None = Field(None, pattern=r"^https?://\S+$", max_length=4096, description="Of a gateway.")
 
+    def commands(self) -> Commands:
+        own: Commands = {("program",): self.program} if self.program else {}
+        return own | super().commands()
+
     def named_files(self) -> list[str]:
-        return paths_in([*(self.program or []), *self.arguments]) + server_files(self.mcp_servers)
+        return super().named_files() + paths_in(self.arguments)

@@ -2,8 +2,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from jurat_domain.agents.base import AgentBase
-from jurat_domain.program import Command, Program, paths_in
+from jurat_domain.agents.base import AgentBase, Commands
+from jurat_domain.program import Command, Program
 
 
 class CommandAgent(Program, AgentBase):
@@ -12,5 +12,5 @@ class CommandAgent(Program, AgentBase):
     kind: Literal["command"]
     command: Command = Field(description="The program and its arguments. No shell reads them.")
 
-    def named_files(self) -> list[str]:
-        return paths_in(self.command)
+    def commands(self) -> Commands:
+        return {("command",): self.command}

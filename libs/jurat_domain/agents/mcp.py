@@ -4,7 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from jurat_domain.program import Argument, Command, Program, paths_in
+from jurat_domain.agents.base import Commands
+from jurat_domain.program import Argument, Command, Program
 
 
 class McpServer(Program):
@@ -26,5 +27,5 @@ McpServers = Annotated[
 ]
 
 
-def server_files(servers: dict[str, McpServer]) -> list[str]:
-    return [path for server in servers.values() for path in paths_in(server.command or [])]
+def server_commands(servers: dict[str, McpServer]) -> Commands:
+    return {("mcp_servers", name, "command"): server.command for name, server in servers.items() if server.command}

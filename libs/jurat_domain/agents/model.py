@@ -2,10 +2,11 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from jurat_domain.agents.base import AgentBase
+from jurat_domain.agents.base import AgentBase, Commands
 from jurat_domain.agents.canned import CannedTool
-from jurat_domain.agents.mcp import McpServers, server_files
+from jurat_domain.agents.mcp import McpServers, server_commands
 from jurat_domain.base import JsonObject, ModelName, Text, require_unique
+from jurat_domain.program import Program
 
 # Endpoints and keys are the operator's settings, so a definition may only tune the sampling.
 PARAMETERS = (
@@ -37,8 +38,11 @@ class ModelAgent(AgentBase):
     def starts_programs(self) -> bool:
         return any(server.command for server in self.mcp_servers.values())
 
-    def named_files(self) -> list[str]:
-        return server_files(self.mcp_servers)
+    def programs(self) -> list[Program]:
+        return [*self.mcp_servers.values()]
+
+    def commands(self) -> Commands:
+        return server_commands(self.mcp_servers)
 
     @field_validator("tools")
     @classmethod

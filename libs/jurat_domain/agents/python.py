@@ -4,6 +4,7 @@ from pydantic import Field, field_validator
 
 from jurat_domain.agents.base import AgentBase
 from jurat_domain.program import Argument, Program
+from jurat_domain.scripts import module_files
 
 
 class PythonAgent(Program, AgentBase):
@@ -24,8 +25,7 @@ class PythonAgent(Program, AgentBase):
         return function
 
     def named_files(self) -> list[str]:
-        path = self.function.partition(":")[0].replace(".", "/")
-        files = [f"{folder}{path}{ending}" for folder in ("", "src/") for ending in (".py", "/__init__.py")]
+        files = module_files(self.function.partition(":")[0], "__init__.py")
         if self.python and "/" in self.python and not self.python.startswith("/"):
             # Its folder ties the agent to this machine. The program itself would make an upgrade a new version.
             files.append(f"./{self.python.rpartition('/')[0]}")

@@ -9,6 +9,7 @@ from jurat_domain.plan import Plan, Slot
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.processes import fresh_folder
 from jurat_runner.workspace.commands import run_after, run_setup
+from jurat_runner.workspace.missing import present_for_after
 from jurat_runner.workspace.snapshots import Snapshots
 
 
@@ -29,12 +30,13 @@ async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[N
             snapshot = await shared.kept(Snapshots).of(wanted, commit, shared.reaper.folder())
             await asyncio.to_thread(shutil.copytree, snapshot, attempt.folder, symlinks=True, dirs_exist_ok=True)
         await run_setup(attempt, wanted)
+        present = present_for_after(attempt.folder, wanted)
         try:
             yield
         except (Ended, TimeoutError) as ending:
             if not isinstance(ending, Ended) or ending.status not in ("error", "cancelled"):
                 # The agent's own failure must stand, and not become an error that is retried.
                 with suppress(Ended):
-                    await run_after(attempt, wanted)
+                    await run_after(attempt, wanted, present)
             raise
-        await run_after(attempt, wanted)
+        await run_after(attempt, wanted, present)

@@ -5,22 +5,27 @@ from contextlib import suppress
 from uuid import uuid4
 
 from jurat_domain.record import ToolCall, ToolResult
+from jurat_domain.scripts import commands_in
 from jurat_domain.text import shorten, whole_characters
 from jurat_domain.workspace import Workspace
 from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.not_found import not_found
 from jurat_runner.programs import running
+from jurat_runner.workspace.missing import was_asked_for
 
 OUTPUT_KEPT = 20_000
 
 
 async def run_setup(attempt: Attempt, workspace: Workspace) -> None:
     for line in workspace.setup:
-        failed, told = await _run(attempt, workspace, line)
-        if failed:
+        code, told = await _run(attempt, workspace, line)
+        if code != 0:
             raise Ended("error", f"the setup command `{shorten(line, 80)}` failed: {told[-300:]}")
 
 
-async def run_after(attempt: Attempt, workspace: Workspace) -> None:
+async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -> None:
+    """`present` is what the lines run, of what was there before the agent."""
+    earlier_failed = False
     for line in workspace.after:
         # An agent that removes its folder must not earn another attempt by it.
         with suppress(OSError):
@@ -29,12 +34,19 @@ async def run_after(attempt: Attempt, workspace: Workspace) -> None:
                 attempt.folder.mkdir()
         call = ToolCall(call_id=uuid4().hex, name="after", arguments={"command": line}, by_jurat=True)
         attempt.record.append(call)
-        failed, told = await _run(attempt, workspace, line)
-        attempt.record.append(ToolResult(call_id=call.call_id, text=told, is_error=failed, by_jurat=True))
+        code, told = await _run(attempt, workspace, line)
+        attempt.record.append(ToolResult(call_id=call.call_id, text=told, is_error=code != 0, by_jurat=True))
+        missing = not_found(commands_in(line), code, told) if code else None
+        # The agent may have removed it, or failed to write it, or to give an earlier line what that needed to build it.
+        if missing and missing not in present and not earlier_failed and not was_asked_for(attempt, missing):
+            raise Ended(
+                "error", f"the after command `{shorten(line, 80)}` cannot run: there is no {missing}", final=True
+            )
+        earlier_failed = earlier_failed or code != 0
 
 
-async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[bool, str]:
-    """Whether it failed, and the end of its output with how it ended."""
+async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[int | None, str]:
+    """Its exit code, unless it was stopped, and the end of its output with how it ended."""
     output, code = bytearray(), None
     async with running(attempt, workspace, ["/bin/sh", "-c", f"exec 2>&1\n{line}"]) as program:
         try:
@@ -48,4 +60,4 @@ async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[bool,
     # Masked before it is cut, so that no half of a secret stays.
     text = attempt.shared.secrets.mask(whole_characters(output[-50 * OUTPUT_KEPT :].decode(errors="replace")))
     lead = "[earlier output left out]\n" * (len(text) > OUTPUT_KEPT)
-    return code != 0, f"{lead}{text[-OUTPUT_KEPT:].rstrip()}\n{ending}".lstrip()
+    return code, f"{lead}{text[-OUTPUT_KEPT:].rstrip()}\n{ending}".lstrip()

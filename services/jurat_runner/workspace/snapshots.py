@@ -6,9 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jurat_domain.base import digest
+from jurat_domain.env_files import is_env_file
 from jurat_domain.refusals import Refusal
-from jurat_domain.workspace import Workspace
-from jurat_formats.folders import copy_content, folder_digest, is_project_file
+from jurat_domain.workspace import Pinned, Workspace
+from jurat_formats.folders import copy_content, folder_digest
+from jurat_formats.own_files import is_project_file
 from jurat_formats.repositories import export, start_history
 from jurat_runner.attempt import Ended
 
@@ -45,10 +47,20 @@ def _from_folder(workspace: Workspace, copy: Path) -> None:
     source, pinned = Path(workspace.location), workspace.pinned
     if pinned and source.is_dir():
         copy_content(source, Path(pinned.project_file), copy)
-    if not pinned or folder_digest(copy, Path(pinned.project_file)) != pinned.digest:
+    if not pinned or not _is_as_pinned(copy, source, pinned):
         raise Ended("error", f"the workspace {workspace.path} has changed: apply the project again", final=True)
     if (source / ".git").exists():
         start_history(copy, with_ignored=False)
+
+
+def _is_as_pinned(copy: Path, source: Path, pinned: Pinned) -> bool:
+    project_file = Path(pinned.project_file)
+    copied = folder_digest(copy, project_file)
+    if copied == pinned.digest or not source.is_dir():
+        return copied == pinned.digest
+    # An older pin counts the env files, which the copy lacks.
+    is_current = folder_digest(source, project_file) == copied
+    return is_current and folder_digest(source, project_file, with_env_files=True) == pinned.digest
 
 
 def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
@@ -60,7 +72,10 @@ def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
             path.resolve().unlink()
     paths = list(copy.rglob("*"))
     for path in paths:
-        if not path.is_symlink() and is_project_file(path):  # A link may lead to a pipe, and reading that never ends.
+        # A link may lead to a pipe, and reading that never ends.
+        holds_evaluations = not path.is_symlink() and is_project_file(path)
+        holds_secrets = any(map(is_env_file, path.relative_to(copy).parts)) and (path.is_symlink() or path.is_file())
+        if holds_evaluations or holds_secrets:
             path.unlink()
     for link in filter(Path.is_symlink, paths):
         if not (link.exists() and link.resolve().is_relative_to(copy.resolve())):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from jurat_domain.agents.coding import Coder
 from jurat_runner.attempt import Attempt
-from jurat_runner.programs import resolved
+from jurat_runner.programs import module_path, resolved
 
 
 @dataclass
@@ -28,5 +28,6 @@ def servers_of(agent: Coder, attempt: Attempt) -> dict[str, Local | Remote]:
             servers[name] = Remote(secrets.fill(server.url), secrets.fill_headers(server.headers))
         else:
             command, *args = resolved(server.command or [], attempt)
-            servers[name] = Local(command, args, secrets.fill_env(server.env))
+            env = secrets.fill_env(server.env)
+            servers[name] = Local(command, args, env | module_path([command, *args], attempt, env))
     return servers

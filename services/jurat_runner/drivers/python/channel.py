@@ -25,7 +25,7 @@ class Module(BaseModel):
     parameters: list[str] = []
     forkable: bool = False
     files: dict[str, int] = {}
-    """The project's own that were loaded, each with the time of its last change."""
+    """The files and folders that were read, each with the time of its last change, or 0 if it was missing."""
 
 
 class Reply(BaseModel):
@@ -88,7 +88,7 @@ async def imported(agent: PythonAgent, attempt: Attempt, *socket: str) -> AsyncI
             except TimeoutError:
                 raise Ended("error", f"{agent.function} takes over {IMPORT_SECONDS} s to import", halts=True) from None
             except Ended as ended:
-                sandboxed = attempt.shared.settings.programs == "sandboxed"
-                hint = " In the sandbox, list its other modules in `sources`." if sandboxed else ""
+                sees_only_listed = attempt.shared.settings.programs == "sandboxed" and agent.sources is not None
+                hint = " In the sandbox, list its other modules in `sources`." if sees_only_listed else ""
                 raise Ended("error", f"{agent.function} cannot be imported: {ended}{hint}", halts=True) from None
         yield channel, module

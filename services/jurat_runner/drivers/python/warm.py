@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from jurat_domain.agents.python import PythonAgent
 from jurat_domain.versions import agent_digest
 from jurat_runner import reap
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.python.channel import Channel, imported
+from jurat_runner.drivers.python.worker.reads import changed_at
 from jurat_runner.processes import Offspring, fresh_folder
 
 IDLE_SECONDS = 60
@@ -39,14 +39,11 @@ class Warm:
 
     @property
     def current(self) -> bool:
-        """The module may import files that are not among the version's sources."""
+        """The import may have read files that are not among the version's sources."""
         if self.life.done() or self.life.cancelling():
             return False
-        try:
-            files = self.module.files if self.ready.is_set() else {}
-            return all(Path(name).stat().st_ctime_ns == changed for name, changed in files.items())
-        except OSError:
-            return False
+        files = self.module.files if self.ready.is_set() else {}
+        return all(changed_at(name) == changed for name, changed in files.items())
 
     @asynccontextmanager
     async def fork(self, attempt: Attempt) -> AsyncIterator[Channel]:

@@ -15,19 +15,21 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from .reads import noting_reads
+
 Function = Callable[[dict[str, Any]], Any]
 _OPTIONAL = ("messages", "context")
 
 
 def load(name: str, root: str) -> tuple[Function, dict[str, Any]]:
     """A function of the turn, and what the runner needs to know of its module."""
-    files: dict[str, int] = {}
     if root:
         sys.path[:0] = [root, str(Path(root, "src"))]
-        _load_from_source(root, files)
+        _load_from_source(root)
     module, _, attribute = name.partition(":")
     before = _unshareable()
-    function = attrgetter(attribute)(import_module(module))
+    with noting_reads() as files:
+        function = attrgetter(attribute)(import_module(module))
     signature = inspect.signature(function)
     wanted = [parameter for parameter in _OPTIONAL if parameter in signature.parameters]
     first = next(iter(signature.parameters), None)
@@ -48,7 +50,7 @@ def load(name: str, root: str) -> tuple[Function, dict[str, Any]]:
     return call, {"parameters": wanted, "forkable": forkable, "files": files}
 
 
-def _load_from_source(root: str, files: dict[str, int]) -> None:
+def _load_from_source(root: str) -> None:
     """Cached bytecode hides an edit that keeps the file's size and is made within the same second."""
     cached = SourceFileLoader.get_code
 
@@ -56,7 +58,6 @@ def _load_from_source(root: str, files: dict[str, int]) -> None:
         path = Path(loader.path)
         if not path.is_relative_to(root) or {"site-packages", "dist-packages"} & {*path.parts}:
             return cached(loader, fullname)
-        files[loader.path] = path.stat().st_ctime_ns
         return compile(path.read_bytes(), loader.path, "exec", dont_inherit=True)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]

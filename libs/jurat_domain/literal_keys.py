@@ -1,0 +1,78 @@
+"""Refusing a key that is written into a definition, where it would be stored and reported."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pydantic import JsonValue
+
+from jurat_domain.base import Model
+from jurat_domain.key_shapes import KEY_SHAPES
+from jurat_domain.project import Project
+from jurat_domain.refusals import Refusal
+
+FieldPath = list[str | int]
+
+_ADVICE = "holds a key, which would be stored: write ${secret:NAME} in its place, and set JURAT_SECRET_NAME"
+# What a model is shown may hold a made-up key, to test that it is kept. Lines of `after` may look for one.
+_NOT_SETTINGS = {"id", "name", "revision", "sources", "system", "tools", "pinned", "after"}
+_SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|authorization|credentials?|cookie)$", re.IGNORECASE)
+_OTHER_NAME = re.compile(r"(public|cache|idempotency|partition|sort|routing|project|page)[_-]?(key|token)$", re.I)
+_REFERENCE = re.compile(r"\$\{secret:\w+\}")
+_TOKEN = re.compile(r"(?:Bearer |Basic |Token )?(?P<token>[^\s/.~$]\S*)", re.IGNORECASE)
+_NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]++)(?:=|: ?)["']?((?:Bearer |Basic )?[^\s&"'=]++)""")
+_URL_PASSWORD = re.compile(r"://[^/@:\s]*+:([^/@\s]++)@")
+_MADE_UP = re.compile(r"(?<![a-z])(test|dummy|fake|mock|placeholder|unused|local|changeme|your|not)(?![a-z])", re.I)
+_LONGEST_PLACEHOLDER = 31
+
+
+def refuse_literal_keys(project: Project) -> None:
+    """This is no validator, since definitions that were stored with a key must still be read."""
+    for path, definition in _definitions(project):
+        settings = definition.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_SETTINGS)
+        if field := next(_fields_with_keys(settings, path, ""), None):
+            raise Refusal.at(field, _ADVICE)
+
+
+def _definitions(project: Project) -> Iterator[tuple[FieldPath, Model]]:
+    for position, agent in enumerate(project.agents):
+        yield ["agents", position], agent
+    for position, experiment in enumerate(project.experiments):
+        for field, workspace in experiment.workspaces():
+            yield ["experiments", position, *field], workspace
+
+
+def _fields_with_keys(value: JsonValue, path: FieldPath, name: str) -> Iterator[FieldPath]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _fields_with_keys(item, [*path, key], key)
+    elif isinstance(value, list):
+        for position, (before, item) in enumerate(pairwise(["", *value])):
+            option = before if isinstance(before, str) and before.startswith("-") else ""
+            yield from _fields_with_keys(item, [*path, position], option)
+    elif isinstance(value, str) and _holds_key(name, _REFERENCE.sub("", value)):
+        yield path
+
+
+def _holds_key(name: str, text: str) -> bool:
+    if any(not _is_placeholder(found[0]) for found in KEY_SHAPES.finditer(text)):
+        return True
+    values = [(name, text), *_NAMED_VALUE.findall(text), *(("password", word) for word in _URL_PASSWORD.findall(text))]
+    return any(_names_a_secret(name) and _looks_like_a_key(name, value) for name, value in values)
+
+
+def _names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _OTHER_NAME.search(name)
+
+
+def _looks_like_a_key(name: str, value: str) -> bool:
+    """A long word with letters and digits, which is no path or address."""
+    found = _TOKEN.fullmatch(value.strip())
+    token = found["token"] if found else ""
+    if len(token) < (8 if "passw" in name.lower() else 16) or "://" in token:
+        return False
+    return any(map(str.isdigit, token)) and any(map(str.isalpha, token)) and not _is_placeholder(token)
+
+
+def _is_placeholder(key: str) -> bool:
+    return len(key) <= _LONGEST_PLACEHOLDER and bool(_MADE_UP.search(key))

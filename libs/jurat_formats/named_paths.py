@@ -1,0 +1,74 @@
+"""The local files and folders that an agent's definition leads to."""
+
+# Unlike pathlib, os.path says no to a name that is too long to be a path.
+# ruff: noqa: PTH110, PTH112, PTH113
+
+import os
+import re
+import shutil
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+
+from jurat_domain.agents import Agent
+from jurat_domain.scripts import is_code
+from jurat_formats.source_tree import INSTALLED
+
+
+def local_path(root: str, name: str) -> Path | None:
+    """What an argument names, if it is a file or is written as the path of a folder."""
+    path = Path(root, name)
+    found = os.path.isfile(path) or (name.startswith(("./", "../")) and os.path.isdir(path))
+    return path if found else None
+
+
+def named_paths(agent: Agent, root: str) -> list[str]:
+    """Each exists. Those in the project's folder are relative to it, however they are written."""
+    names = [name for name in agent.named_files() if local_path(root, name)]
+    # A shell line or a variable can reach the project only by its absolute path.
+    in_project = re.compile(rf"{re.escape(root)}(?![\w.-])[^\s\"':;,|&)]*")
+    texts = [*agent.named_files(), *(value for program in agent.programs() for value in program.env.values())]
+    names += [path for text in texts for path in in_project.findall(text) if os.path.exists(path)]
+    names += [path for command in agent.commands().values() if (path := _own_program(command[0], root))]
+    paths = (Path(os.path.normpath(name)) for name in names)
+    return list(dict.fromkeys(str(path.relative_to(root) if path.is_relative_to(root) else path) for path in paths))
+
+
+def folders_around(named: list[str], root: str) -> list[str]:
+    """The folders in which the agent may find more files: the project's, and those of its code elsewhere."""
+    folders = set()
+    # A script that is a link imports from beside its target.
+    linked = [Path(root, name) for name in named if is_code(name) and Path(root, name).is_symlink()]
+    for name in (*named, *(os.path.relpath(link.resolve(), root) for link in linked)):
+        path = Path(name)
+        if not path.is_absolute() and path.parts[:1] != ("..",):
+            folders.add(".")
+        elif os.path.isdir(Path(root, name)):
+            folders.add(name)
+        elif is_code(name) and INSTALLED.isdisjoint(path.parts):
+            folders.add(str(path.parent))
+    if any(Path(root).is_relative_to(os.path.normpath(Path(root, folder))) for folder in folders):
+        folders.add(".")
+    return sorted(folders)
+
+
+def is_installed_program(name: str) -> bool:
+    """Such as /usr/bin/python3: an upgrade of it is no new version of the agent."""
+    if not Path(name).is_absolute() or not os.path.isfile(name) or not os.access(name, os.X_OK | os.R_OK):
+        return False
+    with Path(name).open("rb") as file:
+        return b"\0" in file.read(64)
+
+
+def _own_program(program: str, root: str) -> str | None:
+    """The project's folder, if a program on PATH is a script of the project's."""
+    if "/" in program:
+        return None
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if program in tomllib.loads(Path(root, "pyproject.toml").read_text())["project"]["scripts"]:
+            return root
+    found = shutil.which(program)
+    if not found or not Path(found).is_relative_to(root) or is_installed_program(found):
+        return None
+    is_installed = os.path.exists(Path(found).parents[1] / "pyvenv.cfg") or not INSTALLED.isdisjoint(Path(found).parts)
+    return None if is_installed or Path(root) == Path.home() else root

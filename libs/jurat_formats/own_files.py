@@ -1,0 +1,75 @@
+"""Recognising Jurat's own files by their content. They hold evaluations, which no agent may see."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from jurat_domain.limits import MAX_BYTES
+from jurat_domain.project import Project
+from jurat_domain.refusals import Refusal
+from jurat_domain.scripts import is_code
+from jurat_formats.documents import parse_document
+
+_DOCUMENTS = (".yaml", ".yml", ".json")
+_PROJECT_KEYS = [re.compile(rb"""\b%b["']?\s*:""" % key) for key in (b"experiments", b"scenarios")]
+_FIRST_PROJECT_KEY = re.compile(rb"""\b(agents|schedules)["']?\s*:""")
+_HEAD_BYTES = 16_384
+
+# An output is known by marks that all appear near its start.
+_OUTPUTS: tuple[tuple[bytes, ...], ...] = (
+    (b'"format"', b'"jurat-results"'),  # --save
+    (b'<testsuites name="jurat"',),  # --junit
+    (b"## Jurat\n\n- `",),  # --summary
+    ("<title>Report · Jurat</title>".encode(),),  # --html
+    (b"run_id,scenario,agent,agent_version,",),  # Exported results
+    (b'"messages":', b'"criterion":', b'"label":'),  # Exported labels
+    (b'"flaky_scenarios":',),  # Executions
+    (b'"evaluation_results":', b'"run_id":'),  # Runs
+    (b'"by_jurat":',),  # Records
+    (b'"changed_scenarios":',),  # Comparisons
+    (b'"stale_reasons":',),  # Standing verdicts
+    (b'"digest":', b'"definition":'),  # Agents
+    (b'"executions":', b'"schedules":', b'"hints":'),  # `jurat apply`
+    (b'"specversion":', b'"jurat.'),  # Events
+    (b'"$schema"', b'"A2aAgent"'),  # `jurat schema`
+    (b'"JURAT_URL":', b'"JURAT_API_KEY":'),  # `jurat env`
+)
+_OPENINGS = (b"jurat backup 1\n", b"jurat: ", b"Jurat is up at ", b'{"data": []}')
+_PROGRESS = re.compile(rb": execution [0-9a-f]{16}, [\d,]+ slot")
+
+
+def is_project_file(path: Path | str) -> bool:
+    """Whether it defines experiments. That holds for any project file with some, not just the one in use."""
+    if not str(path).lower().endswith(_DOCUMENTS):
+        return False
+    content = _read(path, MAX_BYTES).replace(b"\0", b"")
+    return all(key.search(content) for key in _PROJECT_KEYS)
+
+
+def is_own_file(path: Path | str) -> bool:
+    """Whether it is a project file, or what a jurat command wrote or printed."""
+    if is_code(str(path)):
+        return False
+    head = _read(path, _HEAD_BYTES)
+    if head.startswith(_OPENINGS) or _PROGRESS.search(head):
+        return True
+    if any(all(mark in head for mark in marks) for marks in _OUTPUTS):
+        return True
+    return is_project_file(path) or (bool(_FIRST_PROJECT_KEY.search(head)) and _reads_as_project(path))
+
+
+def _reads_as_project(path: Path | str) -> bool:
+    """An agent's own settings may have a key `agents` too, so that alone does not tell."""
+    if str(path).lower().endswith(_DOCUMENTS):
+        with suppress(Refusal, ValidationError):
+            Project.model_validate(parse_document(_read(path, MAX_BYTES).decode(errors="replace"), is_json=False))
+            return True
+    return False
+
+
+def _read(path: Path | str, size: int) -> bytes:
+    with suppress(OSError), Path(path).open("rb") as file:
+        return file.read(size)
+    return b""

@@ -1,0 +1,44 @@
+"""Pinning what a project needs from this machine: its agents' sources and its workspaces' files."""
+
+import os
+from pathlib import Path
+
+from jurat_domain.literal_keys import refuse_literal_keys
+from jurat_domain.project import Project
+from jurat_domain.refusals import Refusal
+from jurat_domain.versions import Sources
+from jurat_domain.workspace import Pinned
+from jurat_formats.agent_cards import with_card_version
+from jurat_formats.folders import pin_workspace
+from jurat_formats.sources import find_sources
+
+
+def pin_project(project: Project, file: Path) -> dict[str, Sources]:
+    """Pin its cards and workspaces in place, and return each agent's sources. Paths are relative to the file."""
+    refuse_literal_keys(project)
+    root = file.absolute().parent.resolve()
+    workspaces = [workspace for experiment in project.experiments for _, workspace in experiment.workspaces()]
+    local = {workspace.path or workspace.git or "" for workspace in workspaces if workspace.is_local}
+    folders = {os.path.relpath(root / folder, root) for folder in local}
+    sources = {}
+    for position, agent in enumerate(project.agents):
+        try:
+            project.agents[position] = with_card_version(agent)
+            if found := find_sources(agent, str(root), folders, file.name):
+                sources[agent.id] = found
+        except Refusal as refusal:
+            raise refusal.under("agents", position) from None
+    _pin_workspaces(project, file)
+    return sources
+
+
+def _pin_workspaces(project: Project, file: Path) -> None:
+    pins: dict[tuple[str | None, str | None], Pinned | None] = {}
+    for position, experiment in enumerate(project.experiments):
+        for field, workspace in experiment.workspaces():
+            if (source := (workspace.path, workspace.git)) not in pins:
+                try:
+                    pins[source] = pin_workspace(workspace, file)
+                except Refusal as refusal:
+                    raise refusal.under("experiments", position, *field) from None
+            workspace.pinned = pins[source]

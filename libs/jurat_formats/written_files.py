@@ -1,0 +1,74 @@
+"""The files that agents write beside themselves, such as a counter or a cache. Those make no new version.
+
+A runner notes them in the project's `.jurat` folder, where the next apply finds the notes.
+"""
+
+import fcntl
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from jurat_domain.scripts import is_code
+from jurat_domain.versions import Sources
+from jurat_formats.stamps import Stamp, stamps_of
+
+_NOTES = ".jurat/written.json"
+_PROMPT_FOLDERS = {"prompts", "templates", "skills", "instructions"}
+_PROMPT_NAME = re.compile(r"\.(md|mdx|j2|jinja2?|tmpl|prompty?)$|(prompt|system|instructions?)\.\w+$")
+_STATE_WORDS = "log cache count counter call request event run state history seen trace audit session memory stat usage"
+_STATE_NAME = re.compile(
+    rf"(^|[/._-])({'|'.join(_STATE_WORDS.split())})s?(\.\w+)?$"
+    r"|(^|/)(logs?|caches?|tmp|state|outputs?)/|\.(db|sqlite3?|pkl|pickle|out)$"
+)
+# A database, a counter, or a log whose lines start with a time or a level.
+_STATE_CONTENT = re.compile(rb"SQLite format 3\0|\s*\d+\s*\Z|\[?(\d{4}-\d\d-\d\d[T ]\d|INFO\b|DEBUG\b)")
+
+
+class Written(NamedTuple):
+    digest: str | None
+    """What the version held for the file before a run wrote it. None if it held no such file."""
+    stamp: Stamp | None
+    """As the last run left it. None if that removed it."""
+
+
+def is_always_source(name: str) -> bool:
+    """Whether it is code, or lies among prompts. No such file is taken for an agent's output."""
+    return is_code(name) or not _PROMPT_FOLDERS.isdisjoint(name.lower().split("/")[:-1])
+
+
+def may_be_written(root: str, name: str) -> bool:
+    """Whether a change to this pinned file may be the agent's doing. The system does not tell who wrote a file."""
+    if is_always_source(name) or _PROMPT_NAME.search(name.lower()):
+        return False
+    if _STATE_NAME.search(name.lower()) or name in written_files(root):
+        return True
+    with suppress(OSError), Path(root, name).open("rb") as file:
+        return bool(_STATE_CONTENT.match(file.read(100)))
+    return False
+
+
+def written_files(root: str) -> dict[str, Written]:
+    try:
+        notes = json.loads(Path(root, _NOTES).read_bytes())
+        return {name: Written(digest, tuple(stamp) if stamp else None) for name, (digest, stamp) in notes.items()}
+    except (OSError, ValueError, TypeError, AttributeError):
+        return {}
+
+
+def note_written(pinned: Sources, names: Iterable[str]) -> None:
+    """Without the notes the files count as sources again, so a folder that cannot be written to is no error."""
+    file = Path(pinned.root, _NOTES)
+    with suppress(OSError):
+        file.parent.mkdir(exist_ok=True)
+        with file.with_name(".gitignore").open("w") as lock:
+            lock.write("*\n")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            notes, names = written_files(pinned.root), list(names)
+            stamps = stamps_of(pinned.root, names)
+            notes |= {name: Written(pinned.files.get(name), stamps.get(name)) for name in names}
+            draft = file.with_suffix(".new")
+            draft.write_text(json.dumps({name: note for name, note in notes.items() if note.digest or note.stamp}))
+            draft.replace(file)

@@ -1,0 +1,34 @@
+"""Telling from a failed command's output that what it was to run does not exist."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from jurat_domain.scripts import module_of, script_of
+
+_NO_SUCH_PROGRAM = 127
+# As the shells, Python, Node, Ruby, Perl, PHP and pytest put it.
+_NO_SUCH_SCRIPT = (
+    r"(can't open (file|perl script)|cannot open|could not open input file:|cannot find module|not found:|directory --)"
+    r""" ['"]?([^'"\n]*/)?{name}\b|{name}: No such file"""
+)
+# A failed import inside the module names what it lacks in quotes, and is the module's own fault.
+_NO_SUCH_MODULE = r": No module named {name}\b|module specification for '{name}'"
+
+
+def names_run(commands: Iterable[Sequence[str]]) -> Iterator[str]:
+    """The programs, scripts and modules that these commands run."""
+    for command in commands:
+        yield from filter(None, (command[0], script_of(command), module_of(command)))
+
+
+def not_found(commands: Iterable[Sequence[str]], code: int, output: str) -> str | None:
+    """The program, script or module of these commands that the output says is missing."""
+    for command in commands:
+        program, script, module = command[0], script_of(command), module_of(command)
+        if code == _NO_SUCH_PROGRAM and re.search(rf" {re.escape(program)}: ((command )?not found|No such)", output):
+            return program
+        if script and re.search(_NO_SUCH_SCRIPT.format(name=re.escape(script.lstrip("./"))), output, re.IGNORECASE):
+            return script
+        if module and re.search(_NO_SUCH_MODULE.format(name=re.escape(module)), output):
+            return module
+    return None

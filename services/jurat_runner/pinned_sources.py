@@ -1,0 +1,82 @@
+"""Making sure that an attempt runs the content that its version pinned."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from cachetools import LRUCache
+
+from jurat_domain.agents import Agent
+from jurat_domain.versions import AgentVersion, Sources
+from jurat_formats.sources import changed_source, current_files
+from jurat_formats.stamps import Stamps, stamps_of
+from jurat_formats.written_files import is_always_source, may_be_written, note_written
+from jurat_runner.attempt import Ended, Shared
+
+
+class CheckedSources:
+    """The files of each agent version as they were when they last matched it."""
+
+    def __init__(self) -> None:
+        self.stamps: LRUCache[tuple[str, str], Stamps] = LRUCache(100)
+
+
+@asynccontextmanager
+async def unchanged_sources(shared: Shared, agent: AgentVersion) -> AsyncIterator[None]:
+    """Check before and after the attempt, since an agent may read a file at any time in between."""
+    if not (pinned := agent.sources):
+        yield
+        return
+    checked, key = shared.kept(CheckedSources).stamps, (pinned.root, agent.digest)
+    before, changed = await asyncio.to_thread(_check_before, agent.definition, pinned, checked.get(key))
+    _raise_if_changed(agent, changed)
+    checked[key] = before
+    try:
+        yield
+    except asyncio.CancelledError:
+        await asyncio.to_thread(_check_after, agent.definition, pinned, before)
+        raise
+    except Exception:
+        _raise_if_changed(agent, await asyncio.to_thread(_check_after, agent.definition, pinned, before))
+        raise
+    _raise_if_changed(agent, await asyncio.to_thread(_check_after, agent.definition, pinned, before))
+
+
+def _raise_if_changed(agent: AgentVersion, name: str | None) -> None:
+    if name:
+        cause = f"a source has changed since version {agent.version}: {name}"
+        raise Ended("error", f"{cause}. Apply the project again, or leave the file out with `sources`", final=True)
+
+
+def _check_before(agent: Agent, pinned: Sources, checked: Stamps | None) -> tuple[Stamps, str | None]:
+    stamps = current_files(agent, pinned)
+    if stamps == checked:
+        return stamps, None
+    touched = [name for name, stamp in stamps.items() if not checked or checked.get(name) != stamp]
+    _remove_stale_bytecode(pinned.root, {name: stamps[name] for name in touched if name.endswith(".py")})
+    return stamps, changed_source(agent, pinned, stamps)
+
+
+def _check_after(agent: Agent, pinned: Sources, before: Stamps) -> str | None:
+    after = current_files(agent, pinned) if pinned.folders else stamps_of(pinned.root, before)
+    if after == before:
+        return None
+    touched = (name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
+    if pinned.folders and (written := [name for name in touched if _is_output(pinned, name)]):
+        note_written(pinned, written)
+    return changed_source(agent, pinned, after)
+
+
+def _is_output(pinned: Sources, name: str) -> bool:
+    return may_be_written(pinned.root, name) if name in pinned.files else not is_always_source(name)
+
+
+def _remove_stale_bytecode(root: str, modules: Stamps) -> None:
+    """Python keeps using bytecode after an edit that leaves the size and the second of the last change as they were."""
+    for folder in {Path(name).parent for name in modules}:
+        for cached in Path(root, folder).glob("__pycache__/*.pyc"):
+            if stamp := modules.get(str(folder / f"{cached.name.partition('.')[0]}.py")):
+                with suppress(OSError):
+                    if cached.stat().st_ctime_ns <= stamp[-1]:
+                        cached.unlink()
