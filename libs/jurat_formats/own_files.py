@@ -32,11 +32,14 @@ _OUTPUTS: tuple[tuple[bytes, ...], ...] = (
     (b'"stale_reasons":',),  # Standing verdicts
     (b'"digest":', b'"definition":'),  # Agents
     (b'"executions":', b'"schedules":', b'"hints":'),  # `jurat apply`
+    (b'"blob_chunks":', b'"last_sequence":'),  # `jurat backup`
     (b'"specversion":', b'"jurat.'),  # Events
     (b'"$schema"', b'"A2aAgent"'),  # `jurat schema`
     (b'"JURAT_URL":', b'"JURAT_API_KEY":'),  # `jurat env`
 )
 _OPENINGS = (b"jurat backup 1\n", b"jurat: ", b"Jurat is up at ", b'{"data": []}')
+# Jurat prints a list with a space after its first colon, and after no other.
+_LIST = re.compile(rb'\{"data": \[\n?\{"\w+":[^ ]')
 _PROGRESS = re.compile(rb": execution [0-9a-f]{16}, [\d,]+ slot")
 
 
@@ -53,7 +56,7 @@ def is_own_file(path: Path | str) -> bool:
     if is_code(str(path)):
         return False
     head = _read(path, _HEAD_BYTES)
-    if head.startswith(_OPENINGS) or _PROGRESS.search(head):
+    if head.startswith(_OPENINGS) or _LIST.match(head) or _PROGRESS.search(head):
         return True
     if any(all(mark in head for mark in marks) for marks in _OUTPUTS):
         return True

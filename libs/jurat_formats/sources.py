@@ -51,7 +51,7 @@ def changed_source(agent: Agent, pinned: Sources, stamps: Stamps | None = None) 
         stamps = current_files(agent, pinned)
     changed, added = list(_changed(pinned, stamps)), list(stamps.keys() - pinned.files.keys())
     if pinned.folders:
-        changed = [name for name in changed if not may_be_written(pinned.root, name)]
+        changed = [name for name in changed if not may_be_written(pinned, name)]
         added = [name for name in added if _would_be_pinned(pinned.root, name, stamps[name][0])]
     return min(changed + added, default=None)
 

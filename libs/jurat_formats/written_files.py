@@ -13,11 +13,13 @@ from typing import NamedTuple
 
 from jurat_domain.scripts import is_code
 from jurat_domain.versions import Sources
+from jurat_formats.code_hints import is_written_by
 from jurat_formats.stamps import Stamp, stamps_of
 
 _NOTES = ".jurat/written.json"
 _PROMPT_FOLDERS = {"prompts", "templates", "skills", "instructions"}
-_PROMPT_NAME = re.compile(r"\.(md|mdx|j2|jinja2?|tmpl|prompty?)$|(prompt|system|instructions?)\.\w+$")
+_PROMPT_NAME = re.compile(r"(prompt|system|instructions?)\.\w+$")
+_PROSE = (".md", ".mdx", ".j2", ".jinja", ".jinja2", ".tmpl", ".prompt", ".prompty")
 _STATE_WORDS = "log cache count counter call request event run state history seen trace audit session memory stat usage"
 _STATE_NAME = re.compile(
     rf"(^|[/._-])({'|'.join(_STATE_WORDS.split())})s?(\.\w+)?$"
@@ -39,11 +41,17 @@ def is_always_source(name: str) -> bool:
     return is_code(name) or not _PROMPT_FOLDERS.isdisjoint(name.lower().split("/")[:-1])
 
 
-def may_be_written(root: str, name: str) -> bool:
+def may_be_written(pinned: Sources, name: str) -> bool:
     """Whether a change to this pinned file may be the agent's doing. The system does not tell who wrote a file."""
     if is_always_source(name) or _PROMPT_NAME.search(name.lower()):
         return False
-    if _STATE_NAME.search(name.lower()) or name in written_files(root):
+    if not name.lower().endswith(_PROSE) and (name in written_files(pinned.root) or _is_state(pinned.root, name)):
+        return True
+    return is_written_by(pinned.root, pinned.files, name)
+
+
+def _is_state(root: str, name: str) -> bool:
+    if _STATE_NAME.search(name.lower()):
         return True
     with suppress(OSError), Path(root, name).open("rb") as file:
         return bool(_STATE_CONTENT.match(file.read(100)))

@@ -69,7 +69,7 @@ def _check_after(agent: Agent, pinned: Sources, before: Stamps) -> str | None:
 
 
 def _is_output(pinned: Sources, name: str) -> bool:
-    return may_be_written(pinned.root, name) if name in pinned.files else not is_always_source(name)
+    return may_be_written(pinned, name) if name in pinned.files else not is_always_source(name)
 
 
 def _remove_stale_bytecode(root: str, modules: Stamps) -> None:

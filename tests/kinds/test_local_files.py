@@ -91,7 +91,8 @@ async def test_nothing_that_jurat_writes_or_prints_makes_a_version(cluster, remo
     reports = ["--save", "base", "--junit", "j.xml", "--summary", "s.md", "--html", "r.html"]
     done = await asyncio.to_thread(remote, "run", file, *reports)
     (execution,) = [execution async for execution in cluster.client.executions()]
-    outputs = {"out.json": done.stdout, "err.txt": done.stderr}
+    listed = await asyncio.to_thread(remote, "experiments", "list")
+    outputs = {"out.json": done.stdout, "list": listed.stdout, "err.txt": done.stderr}
     for path in (f"executions/{execution.id}/export", "experiments/exp/export", "runs", "agents", "verdicts"):
         outputs[path.replace("/", "-") + ".yaml"] = (await cluster.http.get(path)).raise_for_status().text
     for name, text in outputs.items():

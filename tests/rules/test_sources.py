@@ -142,6 +142,26 @@ def test_code_and_prompts_may_not_change_under_a_version(folder, name, is_change
     assert changed_source(agent, pinned) == (name if is_change else None)
 
 
+@pytest.mark.parametrize(
+    ("code", "is_change"),
+    [
+        ('open(here / "notes.txt", "a")', False),
+        ('NOTES = here / "notes.txt"\nNOTES.write_text(text)', False),
+        ('fs.appendFileSync(path.join(__dirname, "notes.txt"), text)', False),
+        ('echo x >> "$(dirname "$0")/notes.txt"', False),
+        ('sys.stdout.write(open(here / "notes.txt", "r").read())', True),
+        ('fs.writeFileSync(1, fs.readFileSync("notes.txt"))', True),
+        ('const text = fs.readFileSync("notes.txt");\nfs.writeFileSync(1, text)', True),
+        ('text = (here / "notes.txt").read_text()\n(here / "old-notes.txt").write_text(text)', True),
+    ],
+)
+def test_a_pinned_file_may_change_if_the_agents_code_writes_to_it(folder, code, is_change):
+    write(folder, {"agent.py": code, "notes.txt": "one"})
+    agent, pinned = pin(folder)
+    write(folder, {"notes.txt": "other"})
+    assert changed_source(agent, pinned) == ("notes.txt" if is_change else None)
+
+
 def test_a_version_that_pinned_only_the_named_file_is_held_to_that_alone(folder):
     agent, pinned = pin(folder)
     stored = Sources.model_validate({"root": str(folder), "files": pinned.files})
