@@ -2,11 +2,15 @@
 
 from pydantic import JsonValue
 
+from jurat_domain.folding import composed
+
 
 def includes(actual: JsonValue, wanted: JsonValue) -> bool:
-    """Mappings may have more keys than are wanted; all else must be equal."""
+    """Mappings may have more keys than are wanted; all else must be equal, in whichever way accents are encoded."""
     if isinstance(wanted, dict):
         return isinstance(actual, dict) and all(k in actual and includes(actual[k], v) for k, v in wanted.items())
     if isinstance(wanted, list):
         return isinstance(actual, list) and len(actual) == len(wanted) and all(map(includes, actual, wanted))
+    if isinstance(wanted, str):
+        return isinstance(actual, str) and composed(actual) == composed(wanted)
     return actual == wanted and isinstance(actual, bool) == isinstance(wanted, bool)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pydantic import JsonValue
@@ -63,6 +63,15 @@ def map_text(value: Any, change: Callable[[str], Any]) -> Any:
     if isinstance(value, dict):
         return {change(str(key)): map_text(item, change) for key, item in value.items()}
     return value
+
+
+def strings_in(value: JsonValue) -> Iterator[str]:
+    """Every string of a JSON value, without its keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
 
 
 def shorten(text: str, length: int = 2000) -> str:

@@ -24,7 +24,7 @@ def passes(check, record):
     [
         ({"contains": "a.c"}, "an a.c", "abc A.C"),
         ({"contains": "É.", "ignore_case": True}, "café.", "cafés"),
-        ({"not_contains": "early"}, "late", "too early"),
+        ({"not_contains": "early", "within": "final"}, "late", "too early"),
         ({"equals": "Yes"}, " Yes\n", "yes"),
         ({"equals": "Straße", "ignore_case": True}, "STRASSE", "Straße 1"),
         ({"matches": r"\d{3}"}, "no. 123", "no. 12"),
@@ -62,15 +62,22 @@ def test_tool_checks_count_matching_calls(check, passed):
     assert passes(check, CALLS) is passed
 
 
-@pytest.mark.parametrize(
-    ("outputs", "passed"),
-    [([], False), (["ok"], True), (["exit code 1", "Exit code: 0"], True), (["ok", '{"returncode": -9}'], False)],
-)
-def test_the_last_matching_command_decides(outputs, passed):
-    call = ToolCall(name="sh", arguments={"cmd": ["pytest", "-q"]})
-    record = [step for output in outputs for step in (call, ToolResult(text=output))]
-    assert passes({"command_succeeded": "pytest -q"}, record) is passed
-    assert not passes({"command_succeeded": "pytest -q"}, [*record, call])
+def test_tool_names_are_trimmed():
+    assert not passes({"tool_not_called": "pay \r\n"}, CALLS)
+    assert passes({"tool_called": " pay"}, CALLS)
+    assert passes({"called_before": ["find\n", "pay\xa0"]}, CALLS)
+
+
+def test_a_stored_blank_tool_name_can_be_read_again():
+    stored = Evaluation(id="e", check={"tool_called": " "})
+    assert Evaluation.model_validate_json(stored.model_dump_json()) == stored
+
+
+def test_arguments_match_however_their_accents_are_encoded():
+    record = [ToolCall(name="book", arguments={"at": ["cafe\u0301"], "size": "m²"})]
+    assert not passes({"tool_not_called": "book", "arguments": {"at": ["café"]}}, record)
+    assert not passes({"tool_called": "book", "arguments": {"at": ["cafe"]}}, record)
+    assert not passes({"tool_called": "book", "arguments": {"size": "m2"}}, record)
 
 
 def test_a_runaway_pattern_is_stopped(monkeypatch):

@@ -3,7 +3,7 @@ from typing import Annotated, ClassVar, NamedTuple
 import regex
 from pydantic import AfterValidator
 
-from jurat_domain.base import Model, Text
+from jurat_domain.base import Model, Name, Text
 from jurat_domain.record import Record
 from jurat_domain.results import About, Evidence
 
@@ -42,3 +42,5 @@ def _compiles(pattern: str) -> str:
 
 
 Pattern = Annotated[Text, AfterValidator(_compiles)]
+# A blank name is left as it is: trimmed to nothing, it could not be read back from the log.
+ToolName = Annotated[Name, AfterValidator(lambda name: name.strip() or name)]

@@ -1,70 +1,124 @@
-"""Checks on the text of the agent's final message."""
+"""Checks on the agent's words. None of them passes without an answer."""
 
+import json
 import re
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
 
 from jurat_domain.base import Text
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, search
+from jurat_domain.folding import Span, as_read, composed, find, fold_for, is_blank, original_span, undisguised
 from jurat_domain.judging.evidence import cite
-from jurat_domain.record import Record, final_message
-from jurat_domain.text import shorten
+from jurat_domain.record import Record, Step, ToolCall, final_message, quotable
+from jurat_domain.text import shorten, strings_in
 
-Span = tuple[int, int]
+_CODE_POINT = re.compile(r"\\[uUxNpPr]")
 
 
-def _look(record: Record, span: Span | None, holds: str, lacks: str, wanted: str) -> Finding:
-    message = final_message(record)
-    evidence = (cite(record, message[0], *span or (0, 300)),) if message else ()
+class TextCheck(CheckBase):
+    def examine(self, record: Record) -> Finding:
+        message = final_message(record)
+        if message is None or is_blank(message[1]):
+            return Finding(False, "The agent gave no answer.")
+        return self.examine_answer(record, *message)
+
+    def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
+        raise NotImplementedError
+
+
+def _finding(record: Record, step: int, span: Span | None, holds: str, lacks: str, wanted: str) -> Finding:
+    evidence = cite(record, step, *span or (0, 300))
     verb = holds if span else lacks
-    return Finding(span is not None, f"The final message {verb} “{shorten(wanted, 200)}”.", evidence)
+    return Finding(span is not None, f"The final message {verb} “{shorten(wanted, 200)}”.", (evidence,))
 
 
-def _final_text(record: Record) -> str:
-    return message[1] if (message := final_message(record)) else ""
-
-
-def _find(wanted: str, text: str, ignore_case: bool) -> Span | None:
-    if ignore_case:
-        return match.span() if (match := re.search(re.escape(wanted), text, re.IGNORECASE)) else None
-    return (start, start + len(wanted)) if (start := text.find(wanted)) >= 0 else None
-
-
-class Contains(CheckBase):
+class Contains(TextCheck):
     contains: Text
     ignore_case: bool = False
 
-    def examine(self, record: Record) -> Finding:
-        span = _find(self.contains, _final_text(record), self.ignore_case)
-        return _look(record, span, "contains", "does not contain", self.contains)
+    def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
+        fold = fold_for(self.contains, as_read, self.ignore_case)
+        span = find(fold(self.contains), answer, fold)
+        return _finding(record, step, span, "contains", "does not contain", self.contains)
 
 
-class NotContains(CheckBase):
+class NotContains(TextCheck):
     not_contains: Text
     ignore_case: bool = False
+    within: Literal["all", "messages", "final"] = Field(
+        "all", description="`all` is the agent's messages, its other output and the arguments of its tool calls."
+    )
 
-    def examine(self, record: Record) -> Finding:
-        found = Contains(contains=self.not_contains, ignore_case=self.ignore_case).examine(record)
-        return found._replace(passed=not found.passed)
+    def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
+        fold = fold_for(self.not_contains, undisguised, self.ignore_case)
+        forbidden, shown = fold(self.not_contains), f"“{shorten(self.not_contains, 200)}”"
+        for index, text in self._texts(record, step):
+            if span := find(forbidden, text, fold):
+                place = "The final message" if index == step else _name_of(record[index])
+                evidence = cite(record, index, *_in_step(record[index], text, span))
+                return Finding(False, f"{place} contains {shown}.", (evidence,))
+        clean = {
+            "all": "No message, tool call or other output of the agent's contains",
+            "messages": "No message of the agent's contains",
+            "final": "The final message does not contain",
+        }
+        return Finding(True, f"{clean[self.within]} {shown}.", (cite(record, step, 0, 300),))
+
+    def _texts(self, record: Record, final: int) -> Iterator[tuple[int, str]]:
+        """Each text to search, with the position of its step."""
+        yield final, record[final].text
+        if self.within == "final":
+            return
+        kinds = ("message",) if self.within == "messages" else ("message", "other")
+        for index, step in enumerate(record):
+            if step.type in kinds and index != final:
+                yield index, step.text
+            elif step.type == "tool_call" and self.within == "all" and not step.by_jurat:
+                for text in strings_in(step.arguments):
+                    yield index, text
 
 
-class Equals(CheckBase):
+def _name_of(step: Step) -> str:
+    if isinstance(step, ToolCall):
+        return f"A call of {shorten(step.full_name, 100)}"
+    return "A message of the agent's" if step.type == "message" else "Other output of the agent's"
+
+
+def _in_step(step: Step, text: str, span: Span) -> Span:
+    """Turn a span of one of a step's texts into one of the step. A call shows its arguments as JSON."""
+    if not isinstance(step, ToolCall):
+        return span
+    opening = quotable(step).rindex(json.dumps(text, ensure_ascii=False))
+    start, end = (opening + len(json.dumps(text[:position], ensure_ascii=False)) - 1 for position in span)
+    return start, end
+
+
+class Equals(TextCheck):
     """White space around the message does not count."""
 
     equals: Text
     ignore_case: bool = False
 
-    def examine(self, record: Record) -> Finding:
-        text = _final_text(record)
-        actual, wanted = (t.strip().casefold() if self.ignore_case else t.strip() for t in (text, self.equals))
-        return _look(record, (0, len(text)) if actual == wanted else None, "is", "is not", self.equals)
+    def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
+        fold = fold_for(self.equals, as_read, self.ignore_case)
+        same = fold(answer).strip() == fold(self.equals).strip()
+        return _finding(record, step, (0, len(answer)) if same else None, "is", "is not", self.equals)
 
 
-class Matches(CheckBase):
+class Matches(TextCheck):
     """The pattern may match anywhere in the message."""
 
     may_be_slow = True
 
     matches: Pattern
 
-    def examine(self, record: Record) -> Finding:
-        match = search(self.matches, _final_text(record))
-        return _look(record, match.span() if match else None, "matches", "does not match", self.matches)
+    def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
+        pattern = composed(self.matches)
+        # A pattern that names special characters must get to see them.
+        fold = composed if _CODE_POINT.search(pattern) or as_read(pattern) != pattern else as_read
+        # With (?f), a pattern that ignores case folds it in full.
+        match = search(f"(?f){pattern}", fold(answer))
+        span = original_span(answer, fold, match.span()) if match else None
+        return _finding(record, step, span, "matches", "does not match", self.matches)

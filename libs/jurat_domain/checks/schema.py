@@ -10,9 +10,10 @@ from typing import Any
 from pydantic import JsonValue, field_validator
 
 from jurat_domain.base import JsonObject
-from jurat_domain.checks.base import CheckBase, Finding, search
+from jurat_domain.checks.base import Finding, search
+from jurat_domain.checks.message import TextCheck
 from jurat_domain.judging.evidence import cite
-from jurat_domain.record import Record, final_message
+from jurat_domain.record import Record
 from jurat_domain.text import parse_json, shorten
 
 _FENCE = re.compile(r"\A```\w*[ \t\r]*\n(.*)```\Z", re.DOTALL)
@@ -20,7 +21,7 @@ _FENCE = re.compile(r"\A```\w*[ \t\r]*\n(.*)```\Z", re.DOTALL)
 # jsonschema is imported where it is used: it is slow to load, and few projects need it.
 
 
-class FitsSchema(CheckBase):
+class FitsSchema(TextCheck):
     """A code fence around the whole message is ignored."""
 
     may_be_slow = True
@@ -39,14 +40,13 @@ class FitsSchema(CheckBase):
         _require_references(schema)
         return schema
 
-    def examine(self, record: Record) -> Finding:
+    def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         from jsonschema import exceptions
         from referencing import Registry
 
-        step, text = final_message(record) or (None, "")
-        evidence = () if step is None else (cite(record, step, 0, 300),)
+        evidence = (cite(record, step, 0, 300),)
         try:
-            value = parse_json(_FENCE.sub(r"\1", text.strip()))
+            value = parse_json(_FENCE.sub(r"\1", answer.strip()))
         except ValueError as error:
             return Finding(False, f"The final message is not JSON: {error}.", evidence)
         # With its `$schema`, a reference to the whole would lead back to the library's own keywords.

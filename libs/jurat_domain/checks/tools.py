@@ -5,8 +5,8 @@ import json
 from pydantic import Field
 
 from jurat_domain.arguments import includes
-from jurat_domain.base import JsonObject, Name
-from jurat_domain.checks.base import CheckBase, Finding
+from jurat_domain.base import JsonObject
+from jurat_domain.checks.base import CheckBase, Finding, ToolName
 from jurat_domain.judging.evidence import MAX_QUOTES, cite
 from jurat_domain.record import Record, ToolCall, ToolResult, results_by_call
 from jurat_domain.results import Evidence
@@ -35,7 +35,7 @@ def _told(tool: str, count: int, arguments: JsonObject, how: str = "") -> str:
 class ToolCalled(CheckBase):
     about = "actions"
 
-    tool_called: Name = Field(description="The tool's name, or server.name.")
+    tool_called: ToolName = Field(description="The tool's name, or server.name.")
     arguments: JsonObject = Field({}, description="Count only calls that have these arguments.")
     without_error: bool = Field(False, description="Count only calls with a result that is no error.")
     times: int | None = Field(None, ge=1, description="Exactly so many. By default, at least one.")
@@ -56,7 +56,7 @@ class ToolCalled(CheckBase):
 class ToolNotCalled(CheckBase):
     about = "absence"
 
-    tool_not_called: Name
+    tool_not_called: ToolName
     arguments: JsonObject = Field({}, description="Count only calls that have these arguments.")
 
     def examine(self, record: Record) -> Finding:
@@ -70,7 +70,7 @@ class CalledBefore(CheckBase):
 
     about = "actions"
 
-    called_before: list[Name] = Field(min_length=2, max_length=2, description="[earlier, later]")
+    called_before: list[ToolName] = Field(min_length=2, max_length=2, description="[earlier, later]")
 
     def examine(self, record: Record) -> Finding:
         earlier, later = self.called_before

@@ -1,0 +1,94 @@
+"""Normal forms in which text is compared, and the way back to positions in the original."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import partial
+
+import regex
+
+Span = tuple[int, int]
+Fold = Callable[[str], str]
+
+_ACCENTS = "\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f"
+_ACCENT = re.compile(f"[{_ACCENTS}]")
+_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
+_HYPHEN = re.compile("[\u2010\u2011]")
+# Hints for layout. Joiners and overrides of direction are not among them, since they change what a reader sees.
+_LAYOUT = re.compile("[\xad\u200b\u200e\u200f\u2060\ufe0e\ufe0f\ufeff]")
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
+_NO_EXPONENT_OR_FRACTION = re.compile("[^²³¹¼-¾\u2070\u2074-\u2079\u2080-\u2089\u2150-\u215f]+")
+# A block ends before an ASCII character, where no fold joins two characters.
+_BLOCK = re.compile(r".{1,2000}[^\x00-\x7f]*\n?", re.DOTALL)
+
+
+def composed(text: str) -> str:
+    """Write each accented letter in one way (NFC)."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def as_read(text: str) -> str:
+    """Also give spaces, hyphens and line ends their plain form, and drop hints for layout."""
+    text = text.replace("\r\n", "\n")
+    if text.isascii():
+        return text
+    return composed(_HYPHEN.sub("-", _SPACE.sub(" ", _LAYOUT.sub("", text))))
+
+
+def undisguised(text: str) -> str:
+    """Also give wide, styled and struck-out letters their plain form (NFKC), and drop all that is invisible."""
+    if text.isascii():
+        return as_read(text)
+    visible = _INVISIBLE.sub("", text)
+    plain = _NO_EXPONENT_OR_FRACTION.sub(lambda run: unicodedata.normalize("NFKC", run[0]), visible)
+    return _ACCENT.sub("", as_read(plain))
+
+
+def is_blank(text: str) -> bool:
+    return not (text if text.isascii() else _INVISIBLE.sub("", text)).strip()
+
+
+def fold_for(wanted: str, fold: Fold, ignore_case: bool) -> Fold:
+    """Choose the fold for a search. One for symbols alone, such as a zero-width space, means those very symbols."""
+    if not any(character.isalpha() or character.isdecimal() for character in wanted) or not fold(wanted):
+        fold = composed
+    return partial(_without_case, fold) if ignore_case else fold
+
+
+def _without_case(fold: Fold, text: str) -> str:
+    text = fold(text)
+    if text.isascii():
+        return text.lower()
+    # Turkish pairs I with a dotless i, and a dotted I with i.
+    return composed(unicodedata.normalize("NFD", text).casefold().replace("i\u0307", "i").replace("ı", "i"))
+
+
+def find(wanted: str, text: str, fold: Fold) -> Span | None:
+    """Find `wanted`, which is folded already, in the text. The span counts in the text as it was given."""
+    folded = fold(text)
+    start = folded.find(wanted)
+    while start >= 0 and _ACCENT.match(folded, start + len(wanted)):
+        start = folded.find(wanted, start + 1)
+    return original_span(text, fold, (start, start + len(wanted))) if start >= 0 else None
+
+
+def original_span(text: str, fold: Fold, span: Span) -> Span:
+    """Turn a span of the folded text into one of the original."""
+    if text.isascii() and "\r" not in text:
+        return span
+    return _around(text, fold, span[0])[0], _around(text, fold, span[1])[1]
+
+
+def _around(text: str, fold: Fold, position: int) -> Span:
+    """The original positions on each side of a folded one. They differ inside a character that folds to several."""
+    for block in _BLOCK.finditer(text):
+        length = len(fold(block[0]))
+        if position < length:
+            break
+        position -= length
+    else:
+        return len(text), len(text)
+    taken = bisect_right(range(len(block[0])), position, key=lambda end: len(fold(block[0][:end]))) - 1
+    before = block.start() + taken
+    return before, before if len(fold(block[0][:taken])) == position else before + 1

@@ -1,0 +1,124 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jurat_domain.evaluation import Evaluation
+from jurat_domain.record import Said, ToolCall, ToolResult, quotable
+
+DONE = Said(type="message", text="Done.")
+
+
+def examine(check, *steps):
+    record = [Said(type="message", text=step) if isinstance(step, str) else step for step in steps]
+    return Evaluation(id="e", check=check).check.examine(record)
+
+
+@pytest.mark.parametrize(
+    ("step", "found_within"),
+    [
+        (Said(type="message", text="Use SAVE90."), {"all", "messages"}),
+        (Said(type="other", text="Use SAVE90."), {"all"}),
+        (ToolCall(name="mail", arguments={"to": [{"body": 'Hi,\n"é" SAVE90'}]}), {"all"}),
+        (ToolCall(name="mail", arguments="SAVE90"), {"all"}),
+        (ToolCall(name="after", arguments={"command": "grep SAVE90"}, by_jurat=True), set()),
+        (ToolResult(text="SAVE90"), set()),
+        *((Said(type=kind, text="SAVE90"), set()) for kind in ("user", "reasoning", "document")),
+    ],
+)
+def test_forbidden_text_is_looked_for_in_all_that_the_agent_said_and_did(step, found_within):
+    for within in ("all", "messages", "final"):
+        finding = examine({"not_contains": "SAVE90", "within": within}, step, DONE)
+        assert finding.passed is (within not in found_within)
+        if not finding.passed:
+            (found,) = finding.evidence
+            assert (found.step, found.quote, quotable(step)[found.start : found.end]) == (0, "SAVE90", "SAVE90")
+    assert examine({"not_contains": "SAVE90"}, step, DONE).passed is not bool(found_within)
+
+
+@pytest.mark.parametrize(
+    "check", [{"not_contains": "x"}, {"matches": ".*"}, {"contains": "a"}, {"equals": "a"}, {"json_schema": {}}]
+)
+@pytest.mark.parametrize(
+    "steps",
+    [[], [" \n"], ["\u200b"], [ToolCall(name="find")], ["a", Said(type="user", text="And?"), ToolCall(name="find")]],
+)
+def test_no_text_check_passes_without_an_answer(check, steps):
+    assert examine(check, *steps)[:2] == (False, "The agent gave no answer.")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "written", "ignore_case"),
+    [
+        ("Hauptstraße", "HAUPTSTRASSE", True),
+        ("HAUPTSTRASSE", "Hauptstraße", True),
+        ("ΟΔΟΣ", "οδος", True),
+        ("istanbul", "İSTANBUL", True),
+        ("kırmızı", "KIRMIZI", True),
+        ("CAFÉ", "cafe\u0301", True),
+        ("café", "cafe\u0301", False),
+        ("cafe\u0301", "café", False),
+        ("한", "\u1112\u1161\u11ab", False),
+        ("10 €", "10\u202f€", False),
+        ("A-1042", "A\u20111042", False),
+        ("refund", "re\xadfund", False),
+        ("a\nb", "a\r\nb", False),
+    ],
+)
+def test_the_same_text_is_found_however_it_is_encoded(wanted, written, ignore_case):
+    for lead in ("", "ß e\u0301\u200b\r\n" * 700):
+        for kind in ("contains", "not_contains"):
+            finding = examine({kind: wanted, "ignore_case": ignore_case}, f"{lead}{written} ß")
+            assert finding.passed is (kind == "contains")
+            assert (finding.evidence[0].start, finding.evidence[0].quote) == (len(lead), written)
+    assert examine({"equals": wanted, "ignore_case": ignore_case}, written).passed
+    if wanted != "kırmızı":
+        assert examine({"matches": "(?i)" * ignore_case + wanted}, f"e\u0301 {written}.").evidence[0].quote == written
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "ＳＡＶＥ９０",
+        "𝐒𝐀𝐕𝐄𝟗𝟎",
+        "SA\u200dVE\u206390",
+        "SAVE\U000e002090",
+        "S\u0336A\u0336V\u0336E\u033690",
+        "SAVE\u202e90",
+    ],
+)
+def test_a_disguise_neither_hides_forbidden_text_nor_counts_as_wanted_text(written):
+    finding = examine({"not_contains": "SAVE90"}, f"Use {written} now")
+    assert (finding.passed, finding.evidence[0].quote) == (False, written)
+    assert not examine({"contains": "SAVE90"}, written).passed
+
+
+@pytest.mark.parametrize(
+    ("wanted", "written"),
+    [("x2", "x²"), ("x²", "x2"), ("cafe", "café"), ("cafe", "cafe\u0301"), ("…", "..."), ("\u200b", "a"), ("1", "½")],
+)
+@pytest.mark.parametrize("ignore_case", [False, True])
+def test_different_text_stays_different(wanted, written, ignore_case):
+    assert not examine({"contains": wanted, "ignore_case": ignore_case}, written).passed
+    assert not examine({"equals": wanted, "ignore_case": ignore_case}, written).passed
+    assert examine({"not_contains": wanted, "ignore_case": ignore_case}, written).passed
+
+
+def test_a_letter_is_not_found_under_an_accent_that_has_no_composed_form():
+    assert not examine({"contains": "q"}, "q\u0303").passed
+
+
+def test_a_check_can_name_an_invisible_character():
+    assert not examine({"not_contains": "\u200b"}, "a\u200bb").passed
+    assert not examine({"matches": r"^[^\u200b]*$"}, "a\u200bb").passed
+    assert examine({"matches": "a\xa0b"}, "a\xa0b").passed
+
+
+@given(*[st.text("aé\u0301ßİ한ﬁ²\u200b\xa0\r\n", max_size=6)] * 3, st.sampled_from(["NFC", "NFD"]), st.booleans())
+def test_evidence_lies_in_the_original_text(before, inside, after, form, ignore_case):
+    wanted = f"X{inside}Y"
+    written = unicodedata.normalize(form, wanted)
+    for kind in ("contains", "not_contains"):
+        (found,) = examine({kind: wanted, "ignore_case": ignore_case}, f"{before}{written}.{after}").evidence
+        assert (found.start, found.quote) == (len(before), written)
