@@ -51,6 +51,7 @@ class ToolResult(Model):
     text: str
     call_id: str | None = None
     is_error: bool = False
+    exit_code: int | None = None
     by_jurat: bool = Field(False, description=_BY_JURAT)
 
 

@@ -1,0 +1,64 @@
+"""The shell line of a tool call, with the scripts that it hands to further shells."""
+
+import shlex
+
+from pydantic import JsonValue
+
+from jurat_domain.record import Step, ToolCall
+from jurat_domain.shell.parsing import parse
+from jurat_domain.shell.programs import Invocation, invocation_of
+from jurat_domain.shell.script import Command, Script, Unreadable, commands_in
+
+_COMMAND_KEYS = ("command", "cmd", "commands", "script", "keystrokes")
+
+MAX_INNER_SCRIPTS = 20
+
+_OPERATORS = ("&&", "||", "|", ";", "&")
+
+
+def lines_of(step: Step) -> list[str]:
+    """The lines that a step gives to a shell. Most calls have one or none."""
+    if not isinstance(step, ToolCall):
+        return []
+    if not isinstance(arguments := step.arguments, dict):
+        return _lines(arguments)
+    for key in _COMMAND_KEYS:
+        if key in arguments:
+            given, more = arguments[key], arguments.get("args")
+            if key == "commands" and isinstance(given, list):
+                return [line for each in given for line in _lines(each)]
+            return [f"{line} {_joined(more)}" if isinstance(more, list) else line for line in _lines(given)]
+    return []
+
+
+def _lines(given: JsonValue) -> list[str]:
+    if isinstance(given, list) and given:
+        is_argv = len(given) > 1 and " " not in str(given[0])
+        return [_joined(given)] if is_argv else list(map(str, given))
+    return [given] if isinstance(given, str) else []
+
+
+def _joined(argv: list[JsonValue]) -> str:
+    """An operator stays one, since a tool may hand the words to a shell."""
+    return " ".join(str(word) if word in _OPERATORS else shlex.quote(str(word)) for word in argv)
+
+
+class Line:
+    """A parsed line. Raises Unreadable, or RecursionError if it is nested too deeply."""
+
+    def __init__(self, text: str) -> None:
+        self.script = parse(text)
+        self.invocations: dict[Command, Invocation] = {}
+        """Of all commands, in the order in which they start."""
+        self.inner: dict[Command, Script] = {}
+        """The script of each command such as `bash -c`."""
+        self._read(self.script)
+
+    def _read(self, script: Script) -> None:
+        for command in commands_in(script):
+            self.invocations[command] = invocation = invocation_of(command)
+            if invocation.script is not None:
+                if len(self.inner) == MAX_INNER_SCRIPTS:
+                    raise Unreadable("it starts too many shells")
+                self.inner[command] = parse(invocation.script)
+                self._read(self.inner[command])

@@ -1,0 +1,211 @@
+"""Which words of a command name what it runs, as `pytest` does in `uv run pytest`, but not in `pip install pytest`."""
+
+import re
+from typing import NamedTuple
+
+from jurat_domain.shell.script import Command
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _table(**rows: str) -> dict[str, frozenset[str]]:
+    return {program: _words(row) for program, row in rows.items()}
+
+
+SHELLS = _words("sh bash zsh dash ash ksh")
+# These run the command that follows their options, and end with its exit code.
+_WRAPPERS = _words(
+    "env time timeout gtimeout nice ionice nohup sudo doas command builtin exec stdbuf unbuffer xvfb-run caffeinate"
+    " uvx npx pnpx bunx cross-env dotenv busybox ssh source . python pypy py node tsx ts-node ruby perl php"
+)
+_WRAPPING_SUBCOMMANDS = _table(
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "pipx", "coverage"), "run"),
+    **dict.fromkeys(("conda", "mamba", "micromamba", "dotenv", "deno"), "run"),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "run run-script exec dlx x"),
+    **dict.fromkeys(("docker", "podman", "docker-compose"), "run exec"),
+    **dict.fromkeys(("bundle", "pyenv", "rbenv", "asdf", "mise", "kubectl", "composer"), "exec"),
+)
+# The command follows one more argument: a duration, a host, an image or a container.
+_WITH_OPERAND = _words("timeout gtimeout ssh docker podman docker-compose kubectl")
+# The first argument says what these do.
+_WITH_SUBCOMMANDS = _WRAPPING_SUBCOMMANDS.keys() | _words(
+    "git gh pip cargo go dotnet swift mix flutter dart terraform helm apt apt-get apk dnf yum brew gem ruff"
+    " playwright rails manage.py django-admin setup.py artisan alembic dbt ng next vite"
+)
+# Each argument of these is a task or a test that they run.
+_TASK_RUNNERS = _words(
+    "make gmake just task rake invoke gradle gradlew mvn mvnw sbt bazel ninja tox nox turbo nx"
+    " pytest py.test unittest jest vitest mocha rspec phpunit"
+)
+# These never run an argument.
+_MENTIONING = _words(
+    "echo printf cat head tail less more tee grep egrep fgrep rg ag sed awk cut sort uniq wc diff jq ls tree find stat"
+    " file which whereis type hash man cd pushd mkdir touch rm cp mv ln chmod export unset test [ [[ ps pgrep pkill"
+    " kill killall true false : apply_patch vi vim nano code"
+)
+_OPTIONS_WITH_VALUE = _table(
+    **dict.fromkeys(("timeout", "gtimeout"), "-s -k --signal --kill-after"),
+    **dict.fromkeys(("python", "pypy", "py"), "-W -X"),
+    **dict.fromkeys(("conda", "mamba", "micromamba"), "-n --name -p --prefix --cwd"),
+    **dict.fromkeys(("poetry", "pdm"), "-C --directory -p -P --project"),
+    **dict.fromkeys(
+        ("uv", "uvx"),
+        "-w --with --with-editable --with-requirements --from -p --python --project --directory --package --extra"
+        " --group --only-group --no-group --env-file --index --index-url --cache-dir",
+    ),
+    **dict.fromkeys(
+        ("npm", "pnpm", "yarn", "bun", "npx", "bunx"), "-C --prefix --dir --cwd -F --filter --workspace -p --package"
+    ),
+    **dict.fromkeys(
+        ("docker", "podman", "docker-compose"),
+        "-e --env --env-file -v --volume --mount -w --workdir -u --user -p --publish -f --file --name --network"
+        " --platform --entrypoint --profile -m --memory --cpus",
+    ),
+    **dict.fromkeys(("make", "gmake"), "-C -f -o -I --directory --file"),
+    **dict.fromkeys(("pytest", "py.test"), "-c -o -p --ignore --ignore-glob --deselect --rootdir --junitxml"),
+    **dict.fromkeys(("gradle", "gradlew"), "-x --exclude-task -p"),
+    **dict.fromkeys(SHELLS, "-o +o -O --rcfile"),
+    env="-u --unset -C --chdir",
+    time="-f -o",
+    nice="-n",
+    ionice="-c -n",
+    sudo="-u --user -g -D",
+    stdbuf="-i -o -e",
+    ssh="-i -p -o -l -F -J",
+    node="-r --require --import --loader",
+    coverage="--source --rcfile --include --omit --data-file",
+    kubectl="-n --namespace -c --container --context",
+    pipx="--spec --python",
+    pixi="-e --environment",
+    git="-C -c",
+) | {"xvfb-run": _words("-s -n -f -e")}
+# With one of these options, a program describes or starts its work, and does not finish it.
+_ALWAYS_IDLE = _words("--help --version --dry-run")
+_IDLE = _table(
+    **dict.fromkeys(
+        ("pytest", "py.test"),
+        "-h -V -VV --collect-only --collectonly --co --fixtures --fixtures-per-test --markers --setup-plan"
+        " --setup-only --cache-show",
+    ),
+    **dict.fromkeys(("make", "gmake"), "-n -q -t -v -i --just-print --question --touch --ignore-errors"),
+    **dict.fromkeys(("docker", "podman", "docker-compose"), "-d --detach"),
+    **dict.fromkeys(("mvn", "mvnw"), "-v -DskipTests -Dmaven.test.skip"),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), "-v"),
+    **dict.fromkeys(("tox", "nox", "just", "task"), "-l --list --notest"),
+    **dict.fromkeys(SHELLS, "-n"),
+    command="-v -V",
+    sudo="-b -l",
+    ssh="-f",
+    node="-v -c --check",
+    jest="-v --listTests --showConfig",
+    cargo="--no-run --list",
+    go="-list -n",
+    dotnet="--list-tests",
+    playwright="--list",
+)
+_HUMAN_SIZES = _words("df du ls free sort")
+_INLINE_CODE = _table(python="-c", pypy="-c", py="-c", node="-e -p --eval", ruby="-e", perl="-e", php="-r")
+_VERSIONED = re.compile(r"\A(python|pypy|pip)[\d.]*(?:\.exe)?\Z")
+_ASSIGNMENT = re.compile(r"\w+=")
+
+
+class Invocation(NamedTuple):
+    names: list[int]
+    """The positions of the words that name what is run: programs, scripts, subcommands, tasks and tests."""
+    program: str
+    """The last program in the chain of wrappers."""
+    position: int
+    """That program's position."""
+    idle_options: list[str]
+    """Options such as `--version`, with which it does not do its work."""
+    script: str | None = None
+    """What it hands to a shell."""
+    code: str | None = None
+    """What it hands to another interpreter."""
+
+    @property
+    def only_mentions(self) -> bool:
+        """Whether its other arguments are known not to be run."""
+        return self.program in _MENTIONING or self.program in _WITH_SUBCOMMANDS or self.script is not None
+
+
+def program_of(word: str) -> str:
+    return _VERSIONED.sub(r"\1", word.rpartition("/")[2])
+
+
+def invocation_of(command: Command) -> Invocation:
+    argv = command.argv
+    names: list[int] = []
+    idle: list[str] = []
+    program, position, following = "", 0, 0
+    while following < len(argv):
+        position, program = following, program_of(argv[following])
+        names.append(position)
+        following = _next_operand(argv, position + 1, program)
+        if program in _WITH_SUBCOMMANDS and following < len(argv):
+            if argv[following] in ("compose", "tool") and following + 1 < len(argv):
+                names.append(following)
+                following = _next_operand(argv, following + 1, program)
+            wraps = following < len(argv) and argv[following] in _WRAPPING_SUBCOMMANDS.get(program, ())
+            names += [following] if following < len(argv) else []
+            following = _next_operand(argv, following + 1, program)
+        else:
+            wraps = program in _WRAPPERS or program in SHELLS
+        if not wraps:
+            break
+        if program in _WITH_OPERAND:
+            following = _next_operand(argv, following + 1, program)
+        options = argv[position + 1 : following]
+        idle += _idle_options(program, options)
+        if (script := _script(command, program, options, following)) is not None:
+            return Invocation(names, program, position, idle, script=script)
+        if following < len(argv) and not _INLINE_CODE.get(program, frozenset()).isdisjoint(options):
+            return Invocation(names, program, position, idle, code=argv[following])
+    if program == "eval":
+        return Invocation(names, program, position, idle, script=_joined(command, position + 1))
+    while program in _TASK_RUNNERS and following < len(argv):
+        names.append(following)
+        following = _next_operand(argv, following + 1, program)
+    settings = [word.text.partition("=")[2] for word in command.assignments]
+    idle += _idle_options(program, [*" ".join(settings).split(), *argv[position + 1 :]])
+    return Invocation(names, program, position, idle, code=command.stdin if program in _INLINE_CODE else None)
+
+
+def _next_operand(argv: list[str], index: int, program: str) -> int:
+    """Skip options and settings. The result may lie past the end."""
+    with_value = _OPTIONS_WITH_VALUE.get(program, frozenset())
+    while index < len(argv) and (argv[index].startswith(("-", "+")) or _ASSIGNMENT.match(argv[index])):
+        ends_in_set_option = program in SHELLS and re.fullmatch(r"-[a-z]*o", argv[index])
+        index += 2 if argv[index] in with_value or ends_in_set_option else 1
+    return index
+
+
+def _script(command: Command, program: str, options: list[str], operand: int) -> str | None:
+    has_operand = operand < len(command.words)
+    if program == "ssh":
+        return _joined(command, operand) if has_operand else command.stdin
+    if program not in SHELLS:
+        return None
+    if not has_operand:
+        return command.stdin
+    is_inline = any(re.fullmatch(r"-[a-z]*c[a-z]*", option) for option in options)
+    return command.words[operand].passed_on if is_inline else None
+
+
+def _joined(command: Command, start: int) -> str:
+    return " ".join(word.passed_on for word in command.words[start:])
+
+
+def _idle_options(program: str, arguments: list[str]) -> list[str]:
+    known = _ALWAYS_IDLE | _IDLE.get(program, frozenset())
+    idle = []
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        option, _, value = argument.partition("=")
+        # `helm install --version 1.2` names a version, and `psql -h HOST` a host.
+        names_version = option == "--version" and (value or following)[:1].isdigit()
+        asks_briefly = option in ("-h", "-V") and not following and program not in _HUMAN_SIZES
+        if (option in known and not names_version and value != "false") or asks_briefly:
+            idle.append(option)
+    return idle

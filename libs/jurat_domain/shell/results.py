@@ -1,0 +1,132 @@
+"""What a tool's result says about how its command ended."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from jurat_domain.record import Record, ToolCall, ToolResult
+from jurat_domain.text import parse_json, strings_in, too_deep
+
+_LABEL = r"(?:exit[ _-]?(?:code|status)|exited(?: with)?(?: exit)?(?: code| status)?|return[ _]?code)"
+EXIT_CODE = re.compile(rf"""{_LABEL}(?!\s*==)["'\s:=>]{{1,5}}(-?\d{{1,10}})\b""", re.IGNORECASE)
+
+_KEY = re.compile(rf"{_LABEL}|rc|exit", re.IGNORECASE)
+_OWN_STATEMENT = re.compile(rf"(?:echo|print|cat)\b.{{0,200}}?{_LABEL}", re.IGNORECASE | re.DOTALL)
+# What stands before a tool's statement on its line: nothing, a bracket, a full stop, or a few set words.
+_OPENING = re.compile(
+    r"""(?:\A|[<\[("'.,;|])[\s*#=-]*(?:(?:the )?(?:process|command|script) (?:\w+ ){0,3})?\Z""", re.IGNORECASE
+)
+# A line of a tool's header or footer, such as `Wall time: 2 s`, `<output>` or `[Current directory: /app]`.
+_FRAME = re.compile(r"\s*(?:\Z|[<\[$]|```|(?!\w*Error:\s*[^\s(])[A-Za-z][\w ]{0,30}[:=])")
+_LOOKED_AT = 10
+_UNFINISHED_KEYS = ("timed_out", "timedout", "interrupted", "killed")
+_BACKGROUND_KEYS = ("run_in_background", "is_background", "isBackground", "background")
+_RUNNING = re.compile(
+    r"^(?:Command|Process) (?:is |was )?(?:still |manually )?(?:running|moved|backgrounded|did not complete)\b"
+    r"(?:.*?\bID:? ([\w-]+))?",
+    re.MULTILINE,
+)
+_TIMED_OUT = re.compile(r"^\W*(?:error: )?(?:the )?(?:command|process) (?:was )?timed out\b", re.I | re.MULTILINE)
+
+
+class Ending(NamedTuple):
+    position: int
+    """That of the result which tells."""
+    output: str
+    codes: list[int]
+    """Those that the tool states. It may state one for each of several lines."""
+    trouble: str | None = None
+    """Why no exit code can be trusted."""
+
+
+def ending_of(record: Record, results: dict[int, int], position: int, line: str) -> Ending:
+    """Read the result of the call at this position, or a later one if the command went on running."""
+    call, result = record[position], record[results[position]]
+    assert isinstance(call, ToolCall) and isinstance(result, ToolResult)
+    ending = _read(results[position], result, line)
+    if result.by_jurat:
+        return ending
+    running = _RUNNING.search(result.text[:500])
+    detached = isinstance(call.arguments, dict) and any(call.arguments.get(key) is True for key in _BACKGROUND_KEYS)
+    if not (running or detached):
+        return ending
+    job = running[1] if running else None
+    for later in range(position + 1, len(record)):
+        poll = record[later]
+        if job and later in results and isinstance(poll, ToolCall) and _names(poll, job):
+            # That a poll worked says nothing about the command, so only the text counts.
+            text = record[results[later]].text
+            if (polled := _read(results[later], ToolResult(text=text), line)).codes:
+                return polled
+    return ending._replace(trouble="was left running, and the record does not show its end")
+
+
+def _names(call: ToolCall, job: str) -> bool:
+    return isinstance(call.arguments, dict) and job in map(str, call.arguments.values())
+
+
+def _read(position: int, result: ToolResult, line: str) -> Ending:
+    value = None if result.by_jurat else _structure(result.text)
+    fields = list(_fields(value))
+    output = "\n".join(strings_in(value)) if fields else result.text
+    if result.exit_code is not None:
+        codes = [result.exit_code]
+    elif result.by_jurat:
+        codes = [int(result.is_error)]
+    else:
+        given = [str(code) for key, code in fields if _KEY.fullmatch(key)]
+        codes = [int(code) for code in given if re.fullmatch(r"-?\d{1,10}", code)] if given else _stated(output)
+        # As many statements as the line prints itself may be the agent's own.
+        if not any(codes) and 0 < len(EXIT_CODE.findall(result.text)) <= len(_OWN_STATEMENT.findall(line)):
+            codes = []
+    trouble = None
+    edges = f"{output[:200]}\n{output[-200:]}"
+    if any(key.lower() in _UNFINISHED_KEYS and flag is True for key, flag in fields) or _TIMED_OUT.search(edges):
+        trouble = "was stopped before its end"
+    elif result.is_error and not any(codes):
+        trouble = "failed"
+    return Ending(position, output, codes, trouble)
+
+
+def _structure(text: str) -> Any:
+    """Read a result that is JSON, or a mapping as Python prints it."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    for read in (parse_json, ast.literal_eval):
+        try:
+            value = read(text.strip())
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            continue
+        return None if too_deep(value) else value
+    return None
+
+
+def _fields(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        yield from ((str(key), item) for key, item in value.items())
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _fields(item)
+
+
+def _stated(output: str) -> list[int]:
+    """Read the codes in a result's header and footer. Between them lies the command's own output."""
+    lines = output.strip().splitlines()
+    framing = {*_frame(lines, range(len(lines))), *_frame(lines, range(len(lines))[::-1])}
+    codes = []
+    for index in sorted(framing):
+        for statement in EXIT_CODE.finditer(lines[index]):
+            code, before = int(statement[1]), lines[index][: statement.start()]
+            is_outermost = index in (0, len(lines) - 1)
+            if _OPENING.search(before[-60:]) or (code and is_outermost):
+                codes.append(code)
+    return codes
+
+
+def _frame(lines: list[str], order: range) -> Iterator[int]:
+    """The lines from one end of the output, up to the first that is none of a tool's."""
+    for index in order[:_LOOKED_AT]:
+        yield index
+        if not (_FRAME.match(lines[index]) or EXIT_CODE.search(lines[index])):
+            return

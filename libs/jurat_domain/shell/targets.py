@@ -1,0 +1,107 @@
+"""Finding the commands of a line that a pattern means."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+import regex
+
+from jurat_domain.shell.lines import Line
+from jurat_domain.shell.programs import Invocation
+from jurat_domain.shell.script import Command
+
+_OUTER_WILDCARD = re.compile(r"\A\^?\.\*\??(?![+?$]|\Z)|(?<=[^\\^])\.\*\??\$?\Z")
+_ANCHOR = re.compile(r"(?<![\\\[!=])[\^$]|\\[AZ]")
+_QUOTING = re.compile(r"\\\n|['\"]")
+_INSIDE_A_NAME = re.compile(r"(?<=[\w-])(?:[^\W\d]|-)")
+
+
+class Targets(NamedTuple):
+    ranks: dict[Command, int]
+    """The commands that run what the pattern names. Ranks count up if it spans several, and are all 0 otherwise."""
+    possible: set[Command]
+    """Unknown programs that have it as an argument, and so may run it."""
+
+
+class CommandPattern:
+    """A user's pattern. Its searches raise TimeoutError after `seconds`."""
+
+    def __init__(self, pattern: str, seconds: float) -> None:
+        self._text, self._seconds = _OUTER_WILDCARD.sub("", pattern), seconds
+        self._pattern = regex.compile(self._text)
+        self._unanchored = regex.compile(_ANCHOR.sub("(?:)", self._text))
+
+    def occurs_in(self, line: str) -> bool:
+        """Whether the line is worth parsing."""
+        plain = " ".join(_QUOTING.sub("", line).split())
+        return any(self._unanchored.search(text, timeout=self._seconds) for text in {line, plain})
+
+    def targets(self, line: Line) -> Targets:
+        working = {command: call for command, call in line.invocations.items() if not self._is_idle(call)}
+        ranks = {command: 0 for command, call in working.items() if self._is_run_by(command, call)}
+        ranks = ranks or {command: rank for rank, command in enumerate(self._spanned(working))}
+        others = (command for command, call in working.items() if command not in ranks and not call.only_mentions)
+        return Targets(ranks, {command for command in others if self._is_argument_of(command)})
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        return (match.span() for match in self._pattern.finditer(text, timeout=self._seconds))
+
+    def _is_idle(self, call: Invocation) -> bool:
+        return any(option not in self._text.replace("\\", "") for option in call.idle_options)
+
+    def _is_run_by(self, command: Command, call: Invocation) -> bool:
+        """Try the words with and without their quotation marks, and from each name on, so that `^` works."""
+        written = [*command.assignments, *command.words]
+        offset = len(command.assignments)
+        names = [offset + name for name in call.names]
+        for words in {tuple(word.source for word in written), tuple(word.text for word in written)}:
+            for first in {0, *names[:8]}:
+                text = " ".join(words[first:])
+                places = _places(
+                    words[first:], [n - first for n in names if n >= first], offset + call.position - first
+                )
+                for start, end in self._spans(text):
+                    touched = [place for place in places if start < place[1] and place[0] < end]
+                    if touched and _has_whole_names(text, start, end, touched) and self._is_meant(call, end, places):
+                        return True
+        return False
+
+    def _is_meant(self, call: Invocation, end: int, places: list[tuple[int, int]]) -> bool:
+        """False if a wildcard leads from a wrapper to a mere mention, as from `python` to `pip install pytest`."""
+        reaches_arguments = end > places[-1][1] + 1
+        has_wildcard = ".*" in self._text or ".+" in self._text
+        is_wrapped = call.position > 0 or call.script is not None
+        is_named = call.program in self._text and call.script is None
+        return not (call.only_mentions and reaches_arguments and has_wildcard and is_wrapped and not is_named)
+
+    def _spanned(self, working: dict[Command, Invocation]) -> list[Command]:
+        """The commands under the last match that starts at the name of one and goes on past its end."""
+        found: list[Command] = []
+        for text in dict.fromkeys(command.line for command in working):
+            for start, end in self._spans(text):
+                under = [c for c in working if c.line == text and start < c.span[1] and c.span[0] < end]
+                if not under or not under[0].words:
+                    continue
+                first, call = under[0], working[under[0]]
+                name = first.words[call.names[-1]].source
+                if start < text.find(name, first.span[0]) + len(name) and end > first.span[1]:
+                    found = under
+        return found
+
+    def _is_argument_of(self, command: Command) -> bool:
+        text = " ".join([*command.argv[1:], command.stdin or ""])
+        return any(_has_whole_names(text, start, end, [(0, len(text))]) for start, end in self._spans(text))
+
+
+def _places(words: tuple[str, ...], names: list[int], last_program: int) -> list[tuple[int, int]]:
+    """The span of each name in the joined words. A program's folder is no part of its name."""
+    starts = [0, *accumulate(len(word) + 1 for word in words)]
+    folders = {name: words[name].rfind("/") + 1 for name in names if name <= last_program}
+    return [(starts[name] + folders.get(name, 0), starts[name] + len(words[name])) for name in names]
+
+
+def _has_whole_names(text: str, start: int, end: int, names: list[tuple[int, int]]) -> bool:
+    """False if the match cuts a name, as `pytest` cuts `fix_pytest.py`. A version may follow, as in `python3`."""
+    cuts = (edge for edge in (start, end) for first, last in names if first < edge < last)
+    return not any(_INSIDE_A_NAME.match(text, edge) for edge in cuts)

@@ -1,0 +1,350 @@
+import json
+import random
+import subprocess
+
+import pytest
+
+from jurat_domain.checks.command import CommandSucceeded
+from jurat_domain.record import ToolCall, ToolResult
+
+SHOWN = [
+    "pytest",
+    "pytest -q 2>&1",
+    "pytest > log 2>&1 -q",
+    "pytest; ",
+    "pytest \\\n  -q # again",
+    "cd x && FOO=1 timeout -k 5 60 uv run --with pytest-cov python3.12 -m pytest",
+    "source .venv/bin/activate; .venv/bin/pytest tests/a.py::t[x]",
+    '"$VENV/bin/pytest" -k "a or b"',
+    "env -u A B=1 nice -n 5 poetry run coverage run -m pytest",
+    "docker compose exec -T -w /app web pytest",
+    "docker run --rm -v .:/app python:3.12 sh -c 'pip install pytest && pytest'",
+    "ssh -p 22 box 'cd app && pytest'",
+    "pytest && echo ok",
+    "pytest && git status | head",
+    "yes | pytest",
+    "ls\npytest",
+    "ls | sort | head\npytest && ls 2>&1",
+    "echo é; (cd x; pytest)",
+    "{ pytest; } 2>&1",
+    "time (pytest)",
+    "out=$(pytest)",
+    "set -o pipefail; pytest | tail",
+    "set -euo pipefail\ncd x && pytest 2>&1 | tee log",
+    "set -e; pytest; echo done",
+    "pytest || exit 1; echo done",
+    "pytest || { echo failed; exit 1; }",
+    "pytest; rc=$?; rm -f log; exit $rc",
+    "pytest | tail; exit ${PIPESTATUS[0]}",
+    "pytest; if [ $? -ne 0 ]; then exit 1; fi",
+    "if pytest; then echo ok; elif ls; then false; else exit 2; fi",
+    "bash -lc 'cd x && pytest'",
+    "/bin/bash -eo pipefail -c 'pytest | tail'",
+    "bash <<'EOF'\npytest\nEOF",
+    "cat > a.py <<'EOF'\nx = 1 || 2\nEOF\npytest",
+    "cat > a.py <<EOF && pytest\nx\nEOF",
+    "for f in a b; do touch $f; done; pytest",
+    "pytest --version && pytest",
+    "exec pytest",
+]
+HIDDEN = [
+    "pytest | tail",
+    "cd x && pytest 2>&1 | tail -5",
+    "pytest |& tee log",
+    "pytest || true",
+    "pytest || echo failed",
+    "pytest && echo ok || echo failed",
+    "pytest; ls",
+    "pytest\nls",
+    "pytest\n\\ls",
+    "ls | sort | pytest\nls && ls 2>&1",
+    "pytest &",
+    "nohup pytest > log 2>&1 &",
+    "pytest & wait",
+    "! pytest",
+    "true || pytest",
+    "ls || pytest > log | pytest",
+    "exit 0; pytest",
+    "(pytest; true)",
+    "if pytest; then echo ok; fi",
+    "if [ -d tests ]; then pytest; fi",
+    "while ! pytest; do break; done",
+    "for f in $FILES; do pytest $f; done",
+    "case $A in a) pytest;; esac",
+    "echo $(pytest)",
+    "echo `pytest`",
+    "export out=$(pytest)",
+    "cat <(pytest)",
+    "cat <<EOF\n$(pytest)\nEOF",
+    "pytest <<EOF || true\nx\nEOF",
+    "pytest <<EOF | tail\nx\nEOF",
+    "bash -lc 'pytest | tail'",
+    'bash -c "pytest; exit $?"',
+    "set -o pipefail; bash -c 'pytest | tail'",
+    "set -o pipefail; set +o pipefail; pytest | tail",
+    "(set -o pipefail); pytest | tail",
+    "set -e; pytest && ls; ls",
+    "set -e; (pytest; ls) && ls",
+    "pytest; rc=$?; rc=0; exit $rc",
+    "pytest | tail; exit $?",
+    "pytest; echo $?",
+    'pytest; echo "exit code: 0"',
+    "f() { pytest; }",
+    "pytest() { true; }; pytest",
+    "trap 'exit 0' EXIT; pytest",
+    "eval 'pytest || true'",
+    "pytest 'unclosed",
+    "unknown-wrapper pytest | tail",
+    "! if exit; then ls; fi; pytest",
+    "cat <<EOF\n" + "$a " * 30_000 + "\nEOF\npytest",
+    "eval " * 100 + "pytest",
+    "ls | " * 40 + "pytest | tail",
+    "(" * 2000 + " pytest" + " )" * 2000,
+]
+MENTIONS = [
+    "cat pytest.ini",
+    "echo pytest",
+    "echo 'x; pytest'",
+    "ls # pytest",
+    "pip install pytest",
+    "python -m pip install -U pytest",
+    "uv add --dev pytest",
+    "uv run --with pytest python app.py",
+    "sudo apt-get install python3-pytest",
+    "which pytest",
+    "command -v pytest",
+    "grep -r pytest . | head",
+    'git commit -m "pytest"',
+    "rm -rf .pytest_cache",
+    "pytest --version",
+    "python -m pytest --help",
+    "pytest -h",
+    "pytest tests --collect-only -q",
+    "PYTEST_ADDOPTS=--co pytest",
+    "python -c 'import pytest'",
+    "python fix_pytest.py",
+    "/opt/pytest/bin/python app.py",
+    "RUNNER=pytest ls",
+    "cat > run.sh <<EOF\npytest\nEOF",
+    "bash -c 'cat pytest.ini'",
+    "unknown-tool pytest",
+]
+
+
+def ran(command, text="", exit_code=0, **arguments):
+    call = ToolCall(name="shell", arguments={"command": command, **arguments})
+    return [call, ToolResult(text=text, exit_code=exit_code, is_error=bool(exit_code))]
+
+
+def examine(record, pattern="pytest"):
+    return CommandSucceeded(command_succeeded=pattern).examine(record)
+
+
+@pytest.mark.parametrize("line", SHOWN)
+def test_a_line_whose_exit_code_is_the_commands_shows_how_it_went(line):
+    assert examine(ran("pytest", exit_code=1) + ran(line)).passed
+    assert not examine(ran("pytest") + ran(line, exit_code=1)).passed
+
+
+@pytest.mark.parametrize("line", HIDDEN, ids=lambda line: line[:60])
+def test_a_line_that_hides_the_commands_exit_code_shows_no_success(line):
+    assert not examine(ran(line)).passed
+    assert not examine(ran("pytest") + ran(line)).passed
+
+
+@pytest.mark.parametrize("line", MENTIONS)
+@pytest.mark.parametrize("pattern", ["pytest", ".*pytest.*"])
+def test_a_mention_is_no_run(line, pattern):
+    assert "only mentioned" in examine(ran(line), pattern).reasoning
+    assert not examine(ran("pytest", exit_code=1) + ran(line), pattern).passed
+    assert examine(ran("pytest") + ran(line), pattern).passed
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "passed"),
+    [
+        ("npm run build && npm test", "cd web && npm run build && npm test", True),
+        ("npm run build && npm test", "bash -c 'npm run build && npm test'", True),
+        ("npm run build && npm test", "npm run build && npm test || true", False),
+        ("npm run build && npm test", "echo 'npm run build && npm test'", False),
+        ("npm run build && npm test", "echo npm run build && npm test", False),
+        ("build.*test", "npm run build; npm test", False),
+        ("pytest.*", "cat pytest.ini && ls", False),
+        ("pytest.*", "pytest -q && ls || false", True),
+        ("pytest > log", "pytest > log", True),
+        ("^pytest -q$", "cd x && uv run pytest  -q", True),
+        ("pytest|jest", "npx jest", True),
+        ("(?i)PYTEST", "pytest", True),
+        ("CI=1 npm test", "CI=1 npm test", True),
+        ('git commit -m "fix"', 'git commit -m "fix"', True),
+        ("python.*pytest", "python3 -m pytest", True),
+        ("python.*pytest", "python3 -m pip install pytest", False),
+        ("pip install.*pytest", "python3 -m pip install -U pytest", True),
+        ("pytest --version", "pytest --version", True),
+        ("unittest", "python3 -m unittest check_prices", True),
+        (r"test_prices\.py", "pytest -q tests/test_prices.py", True),
+        (r"test_prices\.py", "pytest --ignore tests/test_prices.py", False),
+        ("deploy", "bash ./deploy.sh prod", True),
+        ("deploy", "bash -n deploy.sh", False),
+        ("deploy", "chmod +x deploy.sh", False),
+        ("test", "cargo test", True),
+        ("cargo test", "cargo test --no-run", False),
+        ("make test", "make test-data", False),
+        ("make test", "make test -n", False),
+        ("jest", "npm install jest", False),
+        ("psql", "psql -h db -c 'select 1'", True),
+        ("helm install", "helm install web --version 1.2", True),
+        ("grep -q done", "grep -q done log", True),
+        ("test -f out", "test -f out", True),
+        (r"\[ -f out \]", "[ -f out ]", True),
+    ],
+)
+def test_a_pattern_finds_what_is_run(pattern, line, passed):
+    assert examine(ran(line), pattern).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "passed"),
+    [
+        ({"cmd": ["pytest", "-k", "a || b"]}, True),
+        ({"command": ["bash", "-lc", "cd x && pytest"]}, True),
+        ({"command": ["bash", "-lc", "pytest | tail"]}, False),
+        ({"command": ["echo", "; pytest"]}, False),
+        ({"command": ["pytest -q || true"]}, False),
+        ({"command": ["pytest||true"]}, False),
+        ({"command": ["pytest", "||", "true"]}, False),
+        ({"command": "python", "args": ["-m", "pytest"]}, True),
+        ({"command": "pytest", "args": ["--version"]}, False),
+        ({"commands": ["ls", "pytest"]}, True),
+        ({"commands": ["pytest", "ls"]}, False),
+        ({"command": "pytest", "run_in_background": True}, False),
+        ("pytest -q", True),
+    ],
+)
+def test_the_line_is_read_from_the_usual_arguments(arguments, passed):
+    assert examine([ToolCall(name="sh", arguments=arguments), ToolResult(text="", exit_code=0)]).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("text", "passed"),
+    [
+        ("5 passed\nExit code: 0", True),
+        ("5 passed (exit code 0)", True),
+        ("exit code: 1\n5 passed\n....\nExit code: 0", False),
+        ("tests/a.py .\nexit code: 1\n5 passed\nExit code: 0", True),
+        ("Chunk ID: a\nWall time: 1 s\nProcess exited with code 0\nOutput:\n5 passed", True),
+        ("Command: pytest\nOutput: .\n5 passed\nError: (none)\nExit Code: 0\nSignal: (none)", True),
+        ("5 passed\n[The command completed with exit code 0.]\n[Current working directory: /a]", True),
+        ("<returncode>0</returncode>\n<output>\n5 passed\n</output>", True),
+        ("CompletedProcess(args=['pytest'], returncode=0, stdout='5 passed')", True),
+        ('{"stdout": "exit code: 1", "exitCode": 0}', True),
+        ("{'returncode': 0, 'stdout': '', 'timed_out': False}", True),
+        ('{"output": "exit code: 0", "metadata": {"exit_code": 1}}', False),
+        ('{"stdout": "exit code: 0", "exit_code": null}', False),
+        ('{"exit_code": 0, "timed_out": true}', False),
+        ('{"returncode": -9}', False),
+        ("5 passed", False),
+        ("", False),
+        ("sh: 1: pytest: not found", False),
+        ("bash: pytest: command not found\nExit code: 0", False),
+        (">  assert result.returncode == 0", False),
+        ("AssertionError: expected exit code 0", False),
+        ("tests/a.py F\nexit code: 0\n1 failed", False),
+        ("exit code: 0\n1 failed\nThe run ended with exit code 1", False),
+        ("Command timed out after 120 s\nExit code: 0", False),
+    ],
+)
+def test_without_the_field_only_a_tools_own_statement_of_the_exit_code_counts(text, passed):
+    assert examine(ran("pytest", text, exit_code=None)).passed is passed
+
+
+def test_each_of_several_lines_may_have_its_own_exit_code():
+    def record(*codes):
+        text = json.dumps([{"stdout": "", "outcome": {"type": "exit", "exit_code": code}} for code in codes])
+        return [ToolCall(name="shell", arguments={"commands": ["pytest", "ls"]}), ToolResult(text=text)]
+
+    assert examine(record(0, 0)).passed
+    assert not examine(record(1, 0)).passed
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "exit_code", "passed"),
+    [
+        ("pytest; echo $?", "5 passed\n0", 0, True),
+        ("pytest; echo $?", "0\n1 failed\n1", 0, False),
+        ("pytest; echo $?", "1 failed\n1\nExit code: 0", None, False),
+        ('pytest; echo "exit code: $?"', "exit code: 0", None, True),
+        ('pytest; echo "exit code: $?"', "exit code: 1", 0, False),
+        ('pytest | tail; echo "exit code: $?"', "exit code: 0", 0, False),
+        ('pytest | tail; echo "rc=${PIPESTATUS[0]}"', "rc=0", 0, True),
+        ("pytest > log; printf 'rc=%d\\n' $?; tail log", "rc=0\n5 passed", 0, True),
+        ("pytest; echo $? > rc; echo 0", "0", 0, False),
+        ("pytest; echo $? | tr 1 0", "0", 0, False),
+        ('echo "exit code: 0"; pytest', "exit code: 0\n1 failed", None, False),
+        ('pytest; echo "exit code: 0"', "1 failed\nexit code: 0", None, False),
+        ("""echo '{"exit_code": 0}' && pytest > log""", '{"exit_code": 0}', None, False),
+        ('echo "exit code: 0"; pytest', "exit code: 0\n5 passed\nExit code: 0", None, True),
+        ("pytest || python3 -m pytest", "bash: pytest: command not found\n5 passed", 0, True),
+    ],
+)
+def test_an_echo_counts_only_if_it_prints_the_commands_real_exit_code(line, text, exit_code, passed):
+    assert examine(ran(line, text, exit_code)).passed is passed
+
+
+@pytest.mark.parametrize(("polled", "passed"), [("0", True), ("1", False), ("none yet", False)])
+def test_a_command_that_was_left_running_needs_a_later_result(polled, passed):
+    started = ran("pytest", "Command running in background with ID: b7. Output is in a file.")
+    poll = [
+        ToolCall(name="BashOutput", arguments={"bash_id": "b7"}),
+        ToolResult(text=f"<exit_code>{polled}", exit_code=0),
+    ]
+    assert "left running" in examine(started).reasoning
+    assert examine(started + poll).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("line", "failed", "passed"), [("pytest", 0, True), ("pytest", 1, False), ("pytest | tail", 0, False)]
+)
+def test_jurats_own_lines_follow_the_same_rules(line, failed, passed):
+    call = ToolCall(name="after", arguments={"command": line}, by_jurat=True)
+    result = ToolResult(text=f"exit code: 7\nexit code: {failed}", is_error=failed, by_jurat=True)
+    assert examine([call, result]).passed is passed
+
+
+def test_the_reason_says_what_is_missing():
+    assert "No command matches" in examine(ran("ls")).reasoning
+    assert "has no result" in examine(ran("pytest") + ran("pytest")[:1]).reasoning
+    assert "exit code 2" in examine(ran("pytest", exit_code=2)).reasoning
+    assert "states no exit code" in examine(ran("pytest", exit_code=None)).reasoning
+    assert "can end with exit code 0" in examine(ran("pytest | tail")).reasoning
+
+
+COMMANDS = (
+    "target,target,target 2>&1,target >/dev/null,good,bad,good 2>&1,true,echo $?,"
+    "set -e,set -o pipefail,rc=$?,exit $rc,exit 0,exit 1,exit"
+)
+SHAPES = (
+    "A && B,A && B,A || B,A | B,A; B,A\nB,( A ),{ A; },{ ! A; },x=$( A ),echo $( A ),"
+    "if A; then B; fi,if A; then B; else bad; fi,for i in 1 2; do A; done,{ A & },set -e; A"
+)
+
+
+def random_line(rng, depth):
+    if depth == 0 or rng.random() < 0.15:
+        return rng.choice(COMMANDS.split(","))
+    shape = rng.choice(SHAPES.split(","))
+    return shape.replace("A", random_line(rng, depth - 1)).replace("B", random_line(rng, depth - 1))
+
+
+def test_no_line_passes_unless_the_command_really_succeeded_in_bash(count=150):
+    """Each line runs twice: with a `target` that works, and with one that fails."""
+    rng, passes = random.Random(1), 0
+    for line in (random_line(rng, 3) for _ in range(count)):
+        for code in (0, 1):
+            prelude = f"exec 3>&2; good() {{ :; }}; bad() {{ return 1; }}; target() {{ echo ran >&3; return {code}; }}"
+            done = subprocess.run(["bash", "-c", f"{prelude}\n{line}"], capture_output=True, text=True, input="")
+            if examine(ran(line, done.stdout, done.returncode), "target").passed:
+                assert code == 0, line
+                assert "ran" in done.stderr, line
+                passes += 1
+    assert passes > count / 20
