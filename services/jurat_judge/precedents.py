@@ -21,5 +21,5 @@ async def precedent(log: Log, plan: Plan, run: RunCompleted, evaluation: Evaluat
         if same_question(earlier, evaluation):
             judged = await log.last(subjects.run(run.copied_from, f"judged.{position}"), EvaluationJudged)
             if judged and judged.result.outcome != "error":
-                return rule_again(evaluation, judged.result)
+                return rule_again(evaluation, judged.result, run.record)
     return None

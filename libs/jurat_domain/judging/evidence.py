@@ -1,18 +1,21 @@
 """Finding a judge's quotes in the record, and whether they can carry a yes."""
 
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from jurat_domain.record import Record, quotable
+from jurat_domain.judging.own_words import OwnWords, are_among, own_words
+from jurat_domain.record import Record, ToolCall, quotable, results_by_call
 from jurat_domain.results import About, Evidence
 from jurat_domain.text import shorten
 
 MAX_QUOTES = 10
 MAX_QUOTE = 2000
 
-_ACTIONS = ("tool_result", "tool_call")
-_WORK = ("message", *_ACTIONS, "reasoning")
+_ACTIONS = ("tool_result", "document", "tool_call")
+_WORK = ("message", "other", *_ACTIONS, "reasoning")
+_FILLER = re.compile(r"[a-z]|an|the|and|or|of|to|in|at|by|for|is|it|was", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})(?:\\+u([dD][c-fC-F][0-9a-fA-F]{2}))?|[nrt]?)")
 _MARKS = "\"'`"
 _NOISE = re.compile(rf"{_ESCAPE.pattern}|[\s{_MARKS}]+")
@@ -32,35 +35,73 @@ def cite(record: Record, step: int, start: int = 0, end: int | None = None) -> E
 
 
 def locate(quotes: Iterable[str], record: Record, about: About) -> list[Evidence]:
-    """The quotes that are really in the agent's work. The latest of the best kind of step is taken."""
-    kinds = (*_ACTIONS, "message", "reasoning") if about == "actions" else _WORK
+    """The quotes that are really in the agent's work. The latest of the best kind of step is taken.
+
+    For a question about actions, a place that shows an action comes before any that does not.
+    """
+    kinds = (*_ACTIONS, "message", "other", "reasoning") if about == "actions" else _WORK
     steps = [(i, quotable(step)) for kind in kinds for i, step in enumerate(record) if step.type == kind]
     steps.sort(key=lambda step: (kinds.index(record[step[0]].type), -step[0]))
     distinct = list(dict.fromkeys(quote.strip()[:MAX_QUOTE] for quote in quotes))[:MAX_QUOTES]
     bare = cache(_bare)
-    return [cite(record, *place) for quote in distinct if quote and (place := _find(quote, steps, bare))]
+    shows_action = _action_test(record)
+    evidence = []
+    for quote in filter(None, distinct):
+        passages = (cite(record, *place) for place in _places(quote, steps, bare))
+        if (best := next(passages, None)) is None:
+            continue
+        if about == "actions" and not shows_action(best):
+            best = next(filter(shows_action, passages), best)
+        evidence.append(best)
+    return evidence
 
 
-def carries_yes(evidence: list[Evidence], about: About) -> bool:
+def carries_yes(evidence: list[Evidence], about: About, record: Record) -> bool:
     if about == "actions":
-        return any(passage.type in _ACTIONS for passage in evidence)
+        return any(map(_action_test(record), evidence))
     return about == "absence" or bool(evidence)
 
 
-def _find(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]) -> tuple[int, int, int] | None:
+def _action_test(record: Record) -> Callable[[Evidence], bool]:
+    """Make the test of whether a passage shows what a tool did, and not only what the agent says."""
+    calls = cache(lambda: {result: call for call, result in results_by_call(record).items()})
+
+    @cache
+    def own_words_of(step: int) -> OwnWords:
+        call = record[calls().get(step, step)]
+        return own_words(call) if isinstance(call, ToolCall) else OwnWords()
+
+    def shows_action(passage: Evidence) -> bool:
+        if passage.type not in _ACTIONS or _is_trivial(passage.quote, record[passage.step].text):
+            return False
+        own = own_words_of(passage.step)
+        words = own.in_call if passage.type == "tool_call" else own.in_result
+        return not (own.all or (words and are_among(passage.quote, words)))
+
+    return shows_action
+
+
+def _is_trivial(quote: str, text: str) -> bool:
+    """Whether a quote is only punctuation, or a letter or filler word out of a longer text. A tick is not trivial."""
+    content = "".join(c for c in _bare(quote) if c.isalnum() or unicodedata.category(c) == "So")
+    return not content or (bool(_FILLER.fullmatch(content)) and quote.strip() != text.strip())
+
+
+def _places(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]) -> Iterator[tuple[int, int, int]]:
+    """The step, start and end of the quote in each step that has it."""
     wanted = bare(quote)
     if len(wanted) < 4 and wanted.isascii():  # Such a scrap is in any text, so it counts only standing alone.
         alone = re.compile(rf"(?<!\w){re.escape(quote.strip(_MARKS) or quote)}(?!\w)")
-        return next(((i, *match.span()) for i, text in steps if (match := alone.search(text))), None)
+        yield from ((i, *match.span()) for i, text in steps if (match := alone.search(text)))
+        return
     for index, text in steps:
         if (start := text.find(quote)) >= 0:
-            return index, start, start + len(quote)
-        if wanted and (start := bare(text).find(wanted)) >= 0:
-            return index, _origin(text, start)[0], _origin(text, start + len(wanted) - 1)[1]
+            yield index, start, start + len(quote)
+        elif wanted and (start := bare(text).find(wanted)) >= 0:
+            yield index, _origin(text, start)[0], _origin(text, start + len(wanted) - 1)[1]
     parts = [part for part in map(bare, _OMISSION.split(quote)) if part]
     if len(parts) > 1 and max(map(len, parts)) >= 8:
-        return next(((i, *span) for i, text in steps if (span := _find_in_order(parts, text, bare(text)))), None)
-    return None
+        yield from ((i, *span) for i, text in steps if (span := _find_in_order(parts, text, bare(text))))
 
 
 def _find_in_order(parts: list[str], text: str, bare_text: str) -> tuple[int, int] | None:

@@ -49,16 +49,16 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
         reasoning=shorten(answer.reasoning, 10_000),
         evidence=locate(answer.quotes, record, about),
     )
-    result = rule_again(evaluation, heard)
+    result = rule_again(evaluation, heard, record)
     if result.cause == "no_evidence":
         result.rejected_quotes = [shorten(quote, 300) for quote in answer.quotes[:3]]
     return result
 
 
-def rule_again(evaluation: Evaluation, heard: EvaluationResult) -> EvaluationResult:
+def rule_again(evaluation: Evaluation, heard: EvaluationResult, record: Record) -> EvaluationResult:
     """Hold what a judge has said to this evaluation's floors. That takes no call."""
     if heard.votes:
-        return tally([(vote.model, rule_again(evaluation, vote.as_result(heard))) for vote in heard.votes])
+        return tally([(vote.model, rule_again(evaluation, vote.as_result(heard), record)) for vote in heard.votes])
     cause: str | None = None
     if heard.cause in ("unclear", "answered_no"):
         cause = heard.cause
@@ -66,7 +66,7 @@ def rule_again(evaluation: Evaluation, heard: EvaluationResult) -> EvaluationRes
         cause = "below_floor"
     elif (heard.confidence or 0) < (evaluation.min_confidence or 0):
         cause = "low_confidence"
-    elif not carries_yes(heard.evidence, heard.about or "actions"):
+    elif not carries_yes(heard.evidence, heard.about or "actions", record):
         cause = "no_evidence"
     ruling = {"id": evaluation.id, "outcome": "failed" if cause else "passed", "cause": cause, "usage": Usage()}
     return heard.model_copy(update=ruling)

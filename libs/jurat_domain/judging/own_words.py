@@ -1,0 +1,132 @@
+"""Telling what tools did from the agent's own words, which it can put into a call or have a tool print."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jurat_domain.record import ToolCall
+from jurat_domain.shell.lines import Line, lines_of
+from jurat_domain.shell.programs import Invocation
+from jurat_domain.shell.results import EXIT_CODE
+from jurat_domain.shell.script import Command, Compound, Script, Unreadable, commands_in
+
+# Tools that only hold what the agent says, thinks or plans.
+_TOOL_FOR_WORDS = re.compile(
+    r"(?i:think(?:ing)?(?:_?tool)?|thought|sequential_?thinking|reason(?:ing)?|reflect|scratch_?pad|echo"
+    r"|final_?(?:answer|result|response|output)|(?:submit_?)?answer|respond|finish|done|structured_?output"
+    r"|attempt_?completion|task_?(?:complete|done)|(?:send_?)?message_?(?:to_?)?user"
+    r"|todo_?(?:write|read|list)?|(?:write|read|update|manage)_?todo(?:s|_?list)|task_?tracker"
+    r"|(?:update_?)?plan|exit_?plan_?mode)|Task(?:Create|Update|List|Get)"
+)
+_REMARK_KEYS = ("description", "explanation", "justification", "thought", "reason")
+_CODE_KEYS = ("code", "source", "script")
+_WITHOUT_EFFECT = ("", "cd", "true", ":", "sleep", "set", "exit", "export")
+_PASSING_ON = ("cat", "head", "tail", "tee")
+_LITERAL = r"""[fr]?(?:\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')|\d[\d.]*+"""
+_PRINT = re.compile(
+    rf"\b(?:print|puts|console\.log|(?:sys|process)\.stdout\.write) ?\(?\s*+(?:(?:{_LITERAL})[\s,+]*+)++\)?", re.DOTALL
+)
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_WORD = re.compile(r"\w+")
+_ESCAPE = re.compile(r"\\(?:[nrt]|(?:033|e|x1b|u001b)\[[\d;]*m)")
+
+
+class OwnWords(NamedTuple):
+    """What is the agent's own in one call and its result."""
+
+    all: bool = False
+    """The call does nothing but hold or print them."""
+    in_call: str = ""
+    in_result: str = ""
+
+
+def own_words(call: ToolCall) -> OwnWords:
+    if call.by_jurat:
+        return OwnWords()
+    if _TOOL_FOR_WORDS.fullmatch(call.name.replace("-", "_")):
+        return OwnWords(all=True)
+    arguments = call.arguments if isinstance(call.arguments, dict) else {"code": call.arguments}
+    code = "\n".join(text for key in _CODE_KEYS if isinstance(text := arguments.get(key), str))
+    if _only_prints(code):
+        return OwnWords(all=True)
+    printed = " ".join(_PRINT.findall(code))
+    if not (text := "\n".join(lines_of(call))):
+        return OwnWords(in_call=printed, in_result=printed)
+    try:
+        line = Line(text)
+    except (Unreadable, RecursionError):
+        # Any of it may have been printed.
+        return OwnWords(in_result=text if re.search("echo|print|cat", text) else "")
+    remarks = [call.full_name, *arguments, *(str(arguments.get(key, "")) for key in _REMARK_KEYS)]
+    return _in_shell(line, printed, [*remarks, *_COMMENT.findall(text)])
+
+
+def _in_shell(line: Line, printed_by_code: str, remarks: list[str]) -> OwnWords:
+    """`remarks` are the parts of the call that do nothing."""
+    calls = line.invocations
+    feeding = {command for script in (line.script, *line.inner.values()) for command in _feeding(line, script)}
+    working = [command for command, call in calls.items() if command in feeding or _works(command, call)]
+    if not working:
+        return OwnWords(all=True)
+    pieces = [piece for command, call in calls.items() for piece in _printed_by(command, call)]
+    printed = " ".join([printed_by_code, *pieces])
+    acting = [c for c in working if c in feeding or c.writes_file or not _is_printer(c, calls[c])]
+    done = {word for command in acting for word in _words(_PRINT.sub("", command.source))}
+    said = [word for word in _words(" ".join([printed, *remarks])) if word not in done]
+    return OwnWords(in_call=" ".join(said), in_result=printed.strip())
+
+
+def are_among(quote: str, own: str) -> bool:
+    """Whether a quote has no word but these. An exit code beside them is that of the command which printed them."""
+    words = _words(EXIT_CODE.sub("", quote)) or _words(quote)
+    known = set(_words(own))
+    # A quote may start or end inside a word, and some languages have no spaces.
+    return all(word in known or (word in own and (len(word) > 3 or not word.isascii())) for word in words)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(_ESCAPE.sub(" ", text))
+
+
+def _only_prints(code: str) -> bool:
+    rest, prints = _PRINT.subn("", code)
+    return prints > 0 and "{" not in code and not _WORD.search(_COMMENT.sub("", rest))
+
+
+def _is_printer(command: Command, call: Invocation) -> bool:
+    has_no_file = all(word.startswith("-") or word.isdigit() for word in command.argv[call.position + 1 :])
+    return call.program in ("echo", "printf") or (
+        call.program in _PASSING_ON and has_no_file and not command.reads_file
+    )
+
+
+def _works(command: Command, call: Invocation) -> bool:
+    """Whether a command does or finds out anything."""
+    if command.writes_file:
+        return True
+    if call.code is not None:
+        return not _only_prints(call.code)
+    if _is_printer(command, call):
+        return any("$UNKNOWN" in word.passed_on for word in command.words)
+    return call.script is None and call.program not in _WITHOUT_EFFECT
+
+
+def _printed_by(command: Command, call: Invocation) -> list[str]:
+    if command.writes_file:
+        return []
+    if call.code is not None:
+        return _PRINT.findall(call.code)
+    if _is_printer(command, call):
+        return [*command.argv, command.stdin or ""]
+    # An `echo` may print a variable that the line has set.
+    return [word.passed_on for word in command.assignments] if call.program in ("", "export") else []
+
+
+def _feeding(line: Line, script: Script) -> Iterator[Command]:
+    """The commands whose output is the input of one that works, as in `echo "DELETE …" | psql`."""
+    if isinstance(script, Compound):
+        commands = list(commands_in(script))
+        if script.kind == "pipeline" and commands and _works(commands[-1], line.invocations[commands[-1]]):
+            yield from commands
+        else:
+            yield from (command for part in script.parts for command in _feeding(line, part))
