@@ -28,15 +28,27 @@ def exact(number: float) -> Fraction:
 
 
 def decide_run(scenario: Scenario, results: Sequence[EvaluationResult]) -> Decision:
-    """`results` has one for each of the scenario's evaluations, in their order."""
-    if causes := {result.cause for result in results if result.outcome == "error"}:
-        reasons: tuple[Reason, ...] = ("record_too_long", "cancelled")
-        return Decision("none", reason=next((reason for reason in reasons if reason in causes), "judge_error"))
+    """`results` has one for each of the scenario's evaluations, in their order.
+
+    An evaluation with an error adds nothing to the score. It leaves the run unjudged only if it could change the
+    verdict, or if nothing else was judged.
+    """
     weights = [exact(evaluation.weight) for evaluation in scenario.all_evaluations()]
-    passed = sum(w for w, result in zip(weights, results, strict=True) if result.outcome == "passed")
-    score = Fraction(100 * passed) / sum(weights)
+
+    def share(outcome: str) -> Fraction:
+        weight = sum(w for w, result in zip(weights, results, strict=True) if result.outcome == outcome)
+        return Fraction(100 * weight) / sum(weights)
+
+    causes = [result.cause for result in results if result.outcome == "error"]
+    score = share("passed")
+    best_possible = score + share("error") if causes else score
     needed = 100 if scenario.passing_score is None else exact(scenario.passing_score)
-    return Decision("pass" if score >= needed else "fail", float(score))
+    if best_possible < needed:
+        return Decision("fail", float(score))
+    if score >= needed and len(causes) < len(results):
+        return Decision("pass", float(score))
+    reasons: tuple[Reason, ...] = ("record_too_long", "cancelled")
+    return Decision("none", reason=next((reason for reason in reasons if reason in causes), "judge_error"))
 
 
 class Counts(Model):

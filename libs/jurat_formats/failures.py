@@ -23,7 +23,7 @@ def why(result: EvaluationResult, length: int = 2000) -> str:
 def explain(execution: Execution, run: Run) -> list[str]:
     """At least one line, the main cause first."""
     lines = []
-    for result in run.evaluation_results:
+    for result in sorted(run.evaluation_results, key=lambda result: result.outcome == "error"):
         if result.outcome != "passed":
             lines.append(f"{result.id}: {why(result)}")
             lines += [f"  {passage.type.replace('_', ' ')}: {passage.quote}" for passage in result.evidence]

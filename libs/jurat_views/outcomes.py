@@ -30,7 +30,9 @@ async def project_outcomes(connection: Connection, applied: Iterable[tuple[int, 
 
 
 def _mark(run: Run, event: VerdictComputed) -> Mark:
-    return Mark(event.verdict, event.reason, tuple(r.id for r in run.evaluation_results if r.outcome == "failed"))
+    failed = tuple(result.id for result in run.evaluation_results if result.outcome == "failed")
+    unjudged = tuple(result.id for result in run.evaluation_results if result.outcome == "error")
+    return Mark(event.verdict, event.reason, failed, unjudged)
 
 
 async def sheet_of(queries: Queries, execution: Execution) -> Sheet:

@@ -5,7 +5,8 @@ import pytest
 from jurat_domain.comparing.comparison import Comparison, compare
 from jurat_domain.comparing.sheet import Sheet
 from jurat_domain.refusals import Conflict, NotFound
-from tests.support.model import echo
+from jurat_formats.failures import explain
+from tests.support.model import echo, refusal, verdict
 from tests.support.projects import BOT, project
 
 SCENARIOS = [
@@ -44,3 +45,24 @@ async def test_a_running_execution_is_refused_and_a_cancelled_one_cannot_tell(cl
     await cluster.wait(execution)
     comparison = await cluster.client.compare(execution, execution)
     assert (comparison.cannot_tell, comparison.difference, comparison.agents[0].new.unjudged) == (True, None, 6)
+
+
+async def test_a_failed_check_is_a_fail_even_if_the_judge_breaks(cluster, model):
+    evaluations = [{"id": "kind", "judging_instructions": "Kind?", "about": "message"}, *SCENARIOS[0]["evaluations"]]
+    failing = project([{"id": "s", "prompt": "Go", "evaluations": evaluations}])
+    model.judge = lambda _: verdict("no", [])
+    base, _ = await cluster.run(failing)
+    model.judge = lambda _: refusal(400, "bad schema")
+    new, (run,) = await cluster.run(failing)
+
+    assert [result.outcome for result in run.evaluation_results] == ["error", "failed"]
+    assert (new.verdict, new.counts.failed, run.verdict, run.score, run.reason) == ("fail", 1, "fail", 0, None)
+    assert explain(new, run)[0].startswith("polite: ")
+    # The question that went unanswered has not started to pass.
+    saved = [Sheet.of(await cluster.client.outcomes(execution.id)) for execution in (base, new)]
+    for comparison in (await cluster.client.compare(base.id, new.id), compare(*saved)):
+        assert (comparison.difference, comparison.agents[0].flips) == (0, [])
+
+    model.judge = lambda _: verdict("yes", ["You said"])
+    retried = await cluster.wait((await cluster.client.retry(new.id)).id)
+    assert [(slot.verdict, slot.score) for slot in await cluster.slots(retried.id)] == [("fail", 50)]

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -45,8 +46,25 @@ def test_by_default_a_run_passes_only_when_everything_does(pairs):
 
 
 @pytest.mark.parametrize("cause", ["judge_error", "record_too_long", "cancelled"])
-def test_a_run_that_is_not_fully_judged_has_no_verdict(cause):
-    assert decide([9, 1], "+!", 50, cause) == Decision("none", None, cause)
+def test_an_error_that_could_change_the_verdict_leaves_none(cause):
+    assert decide([9, 1], "+!", 95, cause) == Decision("none", None, cause)
+    assert decide([1], "!", 0, cause) == Decision("none", None, cause)
+
+
+def test_an_error_that_could_not_change_the_verdict_adds_nothing_to_the_score():
+    assert decide([1, 1, 2], "-+!") == Decision("fail", 25)
+    assert decide([9, 1], "+!", 90) == Decision("pass", 90)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([0.1, 0.2, 0.7, 1, 3]), st.sampled_from("+-!")), min_size=1, max_size=4),
+    st.sampled_from([None, 10, 25, 50, 70, 80, 100]),
+)
+def test_a_run_has_the_verdict_that_every_answer_to_its_errors_would_give(pairs, needed):
+    weights, outcomes = zip(*pairs, strict=True)
+    answers = product(*("+-" if outcome == "!" else outcome for outcome in outcomes))
+    possible = {decide(weights, answered, needed).verdict for answered in answers}
+    assert decide(weights, outcomes, needed).verdict == (possible.pop() if len(possible) == 1 else "none")
 
 
 @pytest.mark.parametrize(

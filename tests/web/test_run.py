@@ -94,3 +94,10 @@ async def test_the_report_works_as_a_lone_file(cluster, remote, page):
     await expect(page.get_by_text("-100.0 points")).to_be_visible()
     assert requests == [address]
     assert await page.locator("img, form, a:not([href^='#'])").count() == 0
+
+
+async def test_a_verdict_that_an_error_could_not_change_says_so(cluster, model, visitor):
+    model.judge = lambda _: "No JSON."
+    run = await cluster.run_one(project(asked("Is it kind?", {"check": {"contains": "never said"}})))
+    page = (await (await visitor("viewer")).get(f"/runs/{run.run_id}")).text
+    assert (run.verdict, "could not change this verdict" in page, "Not fully judged" in page) == ("fail", True, False)

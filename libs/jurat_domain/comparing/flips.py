@@ -49,13 +49,16 @@ class _Repetitions:
         self.counting = [mark.is_evidence for mark in marks]
         self.tally = Tally(sum(mark.verdict == "pass" for mark in marks), sum(self.counting))
         # A run that the agent did not complete has no evaluations.
-        judged = [mark.failed for mark in marks if mark.verdict != "none"]
-        self.judged, self.failures = len(judged), Counter(chain.from_iterable(judged))
+        judged = [mark for mark in marks if mark.verdict != "none"]
+        self.judged = len(judged)
+        self.failures = Counter(chain.from_iterable(mark.failed for mark in judged))
+        self.errors = Counter(chain.from_iterable(mark.unjudged for mark in judged))
         ranks = [(mark.verdict == "pass", -len(mark.failed), n) for n, mark in enumerate(marks) if mark.is_evidence]
         self.ranked = [n for *_, n in sorted(ranks)]
 
     def tally_of(self, evaluation: str) -> Tally:
-        return Tally(self.judged - self.failures[evaluation], self.judged)
+        answered = self.judged - self.errors[evaluation]
+        return Tally(answered - self.failures[evaluation], answered)
 
 
 class Column:

@@ -1,5 +1,6 @@
 """All that a comparison needs of an ended execution, so that it can be saved and read without a server."""
 
+from operator import not_
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -14,6 +15,7 @@ class RunOutcome(Model):
     verdict: RunVerdict
     reason: Reason | None = None
     failed: tuple[str, ...] = Field((), description="The ids of the evaluations that failed.")
+    unjudged: tuple[str, ...] = Field((), exclude_if=not_, description="The ids of those with an error, if any.")
     seconds: float | None = None
     cost: float | None = Field(None, description="The agent's, in US dollars.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, Self
 
 from jurat_domain.comparing.outcomes import Outcomes
@@ -16,6 +17,7 @@ class Mark(NamedTuple):
     verdict: RunVerdict
     reason: Reason | None = None
     failed: tuple[str, ...] = ()
+    unjudged: tuple[str, ...] = ()
 
     @property
     def is_evidence(self) -> bool:
@@ -50,15 +52,16 @@ class Sheet:
             outcomes.judge,
             scenarios=[scenario.id for scenario in outcomes.scenarios],
             digests=[scenario.digest for scenario in outcomes.scenarios],
-            marks=tuple(Mark(run.verdict, run.reason, run.failed) for run in runs),
+            marks=tuple(Mark(run.verdict, run.reason, run.failed, run.unjudged) for run in runs),
             seconds=[run.seconds for run in runs],
             costs=[run.cost for run in runs],
         )
 
     def outcomes(self) -> Outcomes:
+        as_dict = cache(Mark._asdict)
         runs = [
-            {"verdict": verdict, "reason": reason, "failed": failed, "seconds": seconds, "cost": cost}
-            for (verdict, reason, failed), seconds, cost in zip(self.marks, self.seconds, self.costs, strict=True)
+            {**as_dict(mark), "seconds": seconds, "cost": cost}
+            for mark, seconds, cost in zip(self.marks, self.seconds, self.costs, strict=True)
         ]
         by_agent = [self.cells(agent, range(len(self.scenarios))) for agent in range(len(self.agents))]
         scenarios = [
