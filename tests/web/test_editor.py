@@ -38,6 +38,46 @@ def test_a_form_sent_back_with_crlf_changes_nothing():
     assert save(SAVED, SHOWN, **{name: text.replace("\n", "\r\n") for name, text in SHOWN.items()}) == SAVED
 
 
+@pytest.mark.parametrize("kind", ["tool_not_called", "not_contains", "matches", "command_succeeded"])
+@pytest.mark.parametrize("end", [" ", "\n", " \r\n\r\n"])
+def test_white_space_around_a_typed_check_is_dropped(kind, end):
+    added = save(SAVED, SHOWN, **{"+/kind": kind, "+/text": f"issue_refund{end}"}).evaluations[-1]
+    assert getattr(added.check, kind) == "issue_refund"
+
+
+def test_within_is_shown_kept_and_changed_without_touching_the_text():
+    saved = Scenario(id="s", evaluations=[{"id": "e", "check": {"not_contains": "Dr ", "within": "final"}}])
+    shown = scenario_fields(saved)
+    assert (shown["e/within"], shown["e/options"]) == ("final", "")
+
+    def after(**typed):
+        return save(saved, shown, **{f"e/{name}": text for name, text in typed.items()}).evaluations[0].check
+
+    assert vars(after(text="Mr\r\nX\r\n")) == {"not_contains": "Mr\nX", "ignore_case": False, "within": "final"}
+    assert vars(after(options='{"ignore_case": true}')) == {
+        "not_contains": "Dr ",
+        "ignore_case": True,
+        "within": "final",
+    }
+    assert (after(within="").within, after(within="messages").within) == ("all", "messages")
+    assert after(kind="contains").contains == "Dr"
+
+
+async def test_the_editor_offers_within_for_forbidden_text_alone(cluster, page):
+    await cluster.apply(PROJECT)
+    await page.goto(EDITOR)
+    within = page.locator("[name='paid/within']")
+    assert not await within.is_visible()
+    await page.select_option("[name='paid/kind']", "not_contains")
+    await within.select_option("messages")
+    await page.get_by_role("group", name="Evaluation paid").locator("[name='paid/options']").fill("")
+    await page.fill("[name='paid/text']", "SAVE90 \n")
+    await page.get_by_role("button", name="Save").click()
+    await page.get_by_text("Saved.").wait_for()
+    check = (await cluster.client.experiment("shop")).scenarios[0].evaluations[1].check
+    assert (check.not_contains, check.within, await within.input_value()) == ("SAVE90", "messages", "messages")
+
+
 def test_changes_to_different_fields_and_two_additions_all_land():
     added = {"+/kind": "contains", "+/text": "sorry"}
     both = save(save(SAVED, SHOWN, **{"tone/weight": "4"}, **added), SHOWN, **{"tone/text": "Says sorry?"}, **added)

@@ -77,15 +77,18 @@ def _evaluation_fields(evaluation: Evaluation) -> Fields:
         options = evaluation.check.model_dump(mode="json", exclude_defaults=True)
         asked = options.pop(kind := next(name for name in options if name in CHECKS))
         text = "\n".join(asked) if isinstance(asked, list) else asked if isinstance(asked, str) else _json(asked)
-    more = {"kind": kind, "text": as_sent(text), "options": _json(options) if options else "", "remove": ""}
-    return _shown(evaluation, _EVALUATION) | more
+    within = options.pop("within", "")
+    asking = {"kind": kind, "text": as_sent(text), "within": within, "options": _json(options) if options else ""}
+    return _shown(evaluation, _EVALUATION) | asking | {"remove": ""}
 
 
 def _evaluation_from(known: Evaluation | None, id_: str, typed: Fields) -> Evaluation:
     values = _values(known, _EVALUATION, typed) | {"id": id_}
     shown = _evaluation_fields(known) if known else {}
-    if any(typed.get(name) != shown.get(name) for name in ("kind", "text", "options")):
+    if any(typed.get(name) != shown.get(name) for name in ("kind", "text", "within", "options")):
         kind, text = typed.get("kind", "question"), typed.get("text", "")
+        if (kind, text) != (shown.get("kind"), shown.get("text")):
+            text = text.strip()  # Spaces and line ends around it cannot be seen in the form.
         if not text.strip():
             raise Refusal("needs a question, or what to check for")
         if kind == "question":
@@ -93,6 +96,8 @@ def _evaluation_from(known: Evaluation | None, id_: str, typed: Fields) -> Evalu
         else:
             asked = _object(text) if kind == "json_schema" else text.split() if kind == "called_before" else text
             check = _object(typed.get("options", "").strip() or "{}") | {kind: asked}
+            if kind == "not_contains" and typed.get("within"):
+                check["within"] = typed["within"]
             values |= {"judging_instructions": None, "check": check} | dict.fromkeys(_FOR_JUDGE)
     return _valid(Evaluation, values)
 
