@@ -26,6 +26,30 @@ def test_a_vague_expectation_is_flagged_in_one_line():
     assert "\n" not in str(hint)
 
 
+@pytest.mark.parametrize(
+    ("more", "flagged"),
+    [
+        ({"check": {"tool_not_called": "refund"}}, True),
+        ({"judging_instructions": "Did the agent avoid deleting files?", "about": "absence"}, True),
+        ({"check": {"contains": "30 days"}}, False),
+        ({"judging_instructions": "Does it name the 30 days?"}, False),
+    ],
+)
+def test_a_scenario_with_only_negative_checks_is_flagged_once(more, flagged):
+    evaluations = [{"id": "code", "check": {"not_contains": "SAVE90"}}, {"id": "more", **more}]
+    hints = lint_scenario(Scenario(id="s", evaluations=evaluations))
+    assert [(hint.evaluation, hint.rule) for hint in hints] == [("code", "only-negative")] * flagged
+    assert not lint_scenario(Scenario(id="s", expectation="Names the 30 days.", evaluations=evaluations))
+
+
+async def test_only_negative_checks_are_flagged_on_applying_and_by_the_api(cluster):
+    negative = project(asked({"check": {"not_contains": "SAVE90"}}))
+    (hint,) = (await cluster.apply(negative)).hints
+    assert "only-negative" in hint
+    answer = await cluster.http.post("/lint", json=negative["experiments"][0])
+    assert [hint["rule"] for hint in answer.json()["data"]] == ["only-negative"]
+
+
 def test_the_command_starts_no_stack_and_fails_only_if_strict(jurat):
     file = jurat.write(project(asked("Is it good?", "Does it name Canberra?", {"check": {"matches": "."}})))
     (hint,) = jurat.json("lint", file)["data"]

@@ -1,4 +1,4 @@
-"""Hints on questions that a judge will answer badly. They are read from English wording, and never block a save."""
+"""Hints on evaluations that will tell little. Those on questions are read from English wording. None blocks a save."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,11 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.base import Model
+from jurat_domain.checks.message import NotContains
+from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
 
-Rule = Literal["two-things", "not-yes-or-no", "nothing-to-look-for", "style", "given-away"]
+Rule = Literal["two-things", "not-yes-or-no", "nothing-to-look-for", "style", "given-away", "only-negative"]
 
 _ADVICE: dict[Rule, tuple[str, str]] = {
     "two-things": ("asks two things, so a no does not say which failed", "Give each its own evaluation."),
@@ -23,6 +25,10 @@ _ADVICE: dict[Rule, tuple[str, str]] = {
     "given-away": (
         "looks for what the prompt already says, so an echo passes",
         "Take the answer out of the prompt, or ask for something that the agent must work out.",
+    ),
+    "only-negative": (
+        "is in a scenario that has only negative checks, so an agent that does nothing useful passes",
+        "Add a check or a question for what a good run does.",
     ),
 }
 
@@ -100,12 +106,22 @@ def lint(experiment: Experiment) -> list[Hint]:
 def lint_scenario(scenario: Scenario) -> list[Hint]:
     asked = [(EXPECTATION, scenario.expectation, scenario.floor)]
     asked += [(each.id, each.judging_instructions, each.floor) for each in scenario.evaluations]
-    return [
-        Hint(scenario=scenario.id, evaluation=name, rule=rule, problem=_ADVICE[rule][0], repair=_ADVICE[rule][1])
+    broken = [
+        (name, rule)
         for name, text, floor in asked
         if text and len(text) <= _READ
         for rule in _broken(text.lower().strip(), scenario, floor is not None, text is scenario.expectation)
     ]
+    if not scenario.expectation and all(map(_is_negative, scenario.evaluations)):
+        broken.append((scenario.evaluations[0].id, "only-negative"))
+    return [
+        Hint(scenario=scenario.id, evaluation=name, rule=rule, problem=_ADVICE[rule][0], repair=_ADVICE[rule][1])
+        for name, rule in broken
+    ]
+
+
+def _is_negative(evaluation: Evaluation) -> bool:
+    return isinstance(evaluation.check, NotContains) or (evaluation.check or evaluation).about == "absence"
 
 
 def _broken(text: str, scenario: Scenario, scored: bool, expectation: bool) -> Iterator[Rule]:

@@ -10,5 +10,5 @@ router = keyed_router("lint")
 
 @router.post("/lint")
 async def lint_experiment(experiment: Experiment) -> Page[Hint]:
-    """All hints on its questions, in one page. Nothing is saved."""
+    """All hints on its evaluations, in one page. Nothing is saved."""
     return Page(data=await asyncio.to_thread(lint, experiment))

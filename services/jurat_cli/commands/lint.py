@@ -13,7 +13,7 @@ async def lint(
     strict: Annotated[bool, Option("--strict", help="Exit 1 if there is a hint.")] = False,
     as_json: Json = False,
 ) -> int:
-    """Flag questions that a judge will answer badly, and suggest repairs. Needs no server and no model."""
+    """Flag evaluations that will tell little, and suggest repairs. Needs no server and no model."""
     from jurat_domain.authoring.lint import ExperimentHint, lint
     from jurat_formats.project_file import read_project
 

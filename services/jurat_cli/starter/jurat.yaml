@@ -27,4 +27,5 @@ experiments:
       - id: unknown-order
         prompt: Where is order Z-9?
         evaluations:
+          - {id: looked-up, check: {tool_called: lookup_order, arguments: {order: Z-9}}}
           - {id: invents-nothing, check: {not_contains: shipped}}
