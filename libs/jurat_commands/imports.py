@@ -19,6 +19,7 @@ from jurat_domain.plan import Origin, PinnedAgent, Plan, run_id
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Conflict, NotFound, Refusal
 from jurat_domain.secrets import Secrets
+from jurat_domain.text import shorten
 from jurat_domain.versions import split_selector
 from jurat_formats.env_secrets import env_secrets
 
@@ -41,6 +42,8 @@ async def upload(log: Log, key: Key, execution: str, upload: Upload, secrets: Se
     async def store(slot: int, transcript: Transcript) -> None:
         masked = MaskedTranscript.model_construct(**vars(transcript))
         masked.record, masked.masking = await mask_record(transcript.record, secrets, scenario)
+        if fault := transcript.fault:
+            masked.fault = fault.model_copy(update={"message": shorten(secrets.mask(fault.message))})
         await log.blobs.put(
             subjects.run(run_id(execution, slot), _UPLOADED), _UPLOADED, masked.model_dump_json().encode()
         )

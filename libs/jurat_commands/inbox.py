@@ -6,6 +6,8 @@ again, after a crash or a year, finishes what was left and repeats nothing.
 
 import asyncio
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -23,13 +25,14 @@ from jurat_domain.exchange.imports import ImportRequest
 from jurat_domain.exchange.inbox import InboxEvent, Receipt, RunCompletedData, RunFailedData
 from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchRequest
+from jurat_domain.limits import MAX_REPETITIONS
 from jurat_domain.plan import run_id
 from jurat_domain.record import Transcript, led_by
 from jurat_domain.refusals import Forbidden, Refusal
 from jurat_domain.secrets import Secrets
 from jurat_domain.text import parse_json, shorten
 from jurat_formats.env_secrets import env_secrets
-from jurat_formats.transcripts import read_output, read_transcript
+from jurat_formats.transcripts import read_output, read_runs, read_transcript
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,14 @@ class Sender:
 @cache
 def _shape() -> TypeAdapter[InboxEvent]:
     return TypeAdapter(InboxEvent)
+
+
+@contextmanager
+def _blaming_transcript() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise refusal.under("transcript") from None
 
 
 class Inbox:
@@ -106,7 +117,9 @@ class Inbox:
         if sender.only_for not in (None, slot.agent.id):
             raise Forbidden.at(["run_id"], "is the run of another agent")
         try:
-            reported = self._read(data.transcript, plain_text=True)
+            with _blaming_transcript():
+                given = data.transcript
+                reported = read_output(given) if isinstance(given, str) else read_transcript(given)
         except Refusal:
             if not isinstance(data, RunFailedData):
                 raise
@@ -124,23 +137,21 @@ class Inbox:
                 raise Refusal.at(["run_id"], f"the run has ended already, as {getattr(winner, 'status', 'completed')}")
 
     async def _judge_recorded(self, data: RunCompletedData, key: Key, execution: str) -> None:
-        reported = self._read(data.transcript, plain_text=False)
+        """Launch an execution with a slot for each run of the transcript."""
+        with _blaming_transcript():
+            runs = read_runs(data.transcript)
+        if len(runs) > MAX_REPETITIONS:
+            raise Refusal.at(["transcript"], f"holds more than the limit of {MAX_REPETITIONS:,} runs")
         place = data.model_dump(include={"experiment", "scenario", "agent", "revision"})
-        plan = await imports.prepare(self._log, ImportRequest(**place, default_judge=self._default_judge), "event")
-        scenario = plan.slot(0).scenario
-        if not reported.has_prompt:
-            reported.record = led_by(data.prompt or scenario.prompt, reported.record)
+        request = ImportRequest(**place, runs=len(runs), default_judge=self._default_judge)
+        plan = await imports.prepare(self._log, request, "event")
+        scenario, secrets = plan.slot(0).scenario, self._all_secrets()
         await launches.start(self._log, key, plan, execution)
-        ending = ending_of(run_id(execution, 0), reported, scenario.budget, now())
-        await self._log.append(await mask_ending(ending, self._all_secrets(), scenario))
-
-    def _read(self, transcript: object, plain_text: bool) -> Transcript:
-        try:
-            return (
-                read_output(transcript) if plain_text and isinstance(transcript, str) else read_transcript(transcript)
-            )
-        except Refusal as refusal:
-            raise refusal.under("transcript") from None
+        for slot, reported in enumerate(runs):
+            if not reported.has_prompt:
+                reported.record = led_by(data.prompt or scenario.prompt, reported.record)
+            ending = ending_of(run_id(execution, slot), reported, scenario.budget, now())
+            await self._log.append(await mask_ending(ending, secrets, scenario))
 
     async def _reject(self, body: bytes, fields: object, sender: Sender, refusal: Refusal) -> None:
         """Once for each source, id and cause. The event itself is not kept, and may be mended and sent again."""

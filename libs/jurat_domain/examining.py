@@ -2,13 +2,17 @@
 
 from jurat_domain.checks import Check
 from jurat_domain.checks.base import Undecidable
-from jurat_domain.record import Record
+from jurat_domain.checks.command import CommandSucceeded
+from jurat_domain.record import Record, has_empty_reply
 from jurat_domain.results import Opinion
 from jurat_domain.text import shorten
 
 
 def examine(check: Check, record: Record) -> Opinion:
     """A check that cannot be decided, or that breaks, gives an error and not a failure."""
+    # An agent that works in silence can pass only on what it left in its workspace.
+    if not isinstance(check, CommandSucceeded) and has_empty_reply(record):
+        return Opinion(outcome="failed", cause="empty_reply", reasoning="The check has no words or calls to read.")
     try:
         finding = check.examine(record)
     except Undecidable as doubt:

@@ -9,7 +9,7 @@ from jurat_domain.record import TextType
 from jurat_domain.usage import Usage
 
 About = Literal["actions", "message", "absence"]
-FailureCause = Literal["answered_no", "unclear", "below_floor", "low_confidence", "no_evidence", "check"]
+FailureCause = Literal["answered_no", "unclear", "below_floor", "low_confidence", "no_evidence", "check", "empty_reply"]
 ErrorCause = Literal["judge_error", "record_too_long", "cancelled"]
 
 

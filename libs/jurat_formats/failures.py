@@ -12,6 +12,7 @@ _CAUSES = {
     "below_floor": "The score is below the floor. ",
     "low_confidence": "The judge said yes, with too little confidence. ",
     "no_evidence": "The judge said yes, but the record has no evidence of it. ",
+    "empty_reply": "The agent's reply is empty. ",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import aiohttp
 from pydantic_core import to_json
 
-from jurat_domain.text import parse_json, shorten
+from jurat_domain.text import parse_json
 from jurat_llm.call import Call, Halting, Refused
 
 
@@ -46,7 +46,7 @@ class Direct:
         except aiohttp.ClientError as error:
             raise Refused(0, f"{type(error).__name__}: {error}") from None
         if response.status != 200:
-            text = shorten(content.decode(errors="replace"), 1000)
+            text = content.decode(errors="replace")
             raise Refused(response.status, text, response.headers.get("Retry-After", ""))
         with suppress(ValueError):
             return parse_json(content)

@@ -71,7 +71,7 @@ class Lite:
             headers = getattr(error, "litellm_response_headers", None) or getattr(
                 getattr(error, "response", None), "headers", {}
             )
-            raise Refused(status, shorten(str(error), 1000), headers.get("retry-after", "")) from None
+            raise Refused(status, str(error), headers.get("retry-after", "")) from None
         completion = parse_json(json.dumps(response.model_dump(warnings=False), default=str))
         if cost := response._hidden_params.get("response_cost"):  # Zero stands for an unknown price.
             completion["usage"]["cost"] = cost

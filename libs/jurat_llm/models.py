@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from structlog.contextvars import get_contextvars
 
 from jurat_domain.secrets import Secrets
+from jurat_domain.text import shorten
 from jurat_domain.waiting import Wait
 from jurat_llm import direct
 from jurat_llm.call import Call, Halting, ModelError, Refused, Reply, TooLong
@@ -88,7 +89,7 @@ class Models:
             try:
                 reply = await self._ask(call, gate)
             except Refused as refusal:
-                trouble = self._secrets.mask(str(refusal))
+                trouble = shorten(self._secrets.mask(str(refusal)), 1000)
                 self._raise_if_final(call.model, refusal.status, trouble)
                 again_at = gate.refused(sent_at, refusal.status == 429, trouble, seconds_in(refusal.retry_after))
                 lose(monotonic() - sent_at)

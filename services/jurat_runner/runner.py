@@ -17,6 +17,8 @@ from jurat_commands.stops import Stopped, Stops, halt
 from jurat_domain.attempts import Attempts
 from jurat_domain.events import RunCompleted, RunFailed, RunInterrupted, RunQueued, RunStarted
 from jurat_domain.plan import Plan, Slot
+from jurat_domain.record import has_empty_reply, is_jurats
+from jurat_domain.replies import EMPTY_REPLY
 from jurat_domain.secrets import MissingSecret, Secrets
 from jurat_domain.text import shorten
 from jurat_runner.attempt import Attempt, Ended, Shared
@@ -108,6 +110,9 @@ class Runner:
                 return Ended("time_limit", f"no end within the time limit of {limit:g} seconds")
             logger.exception("a driver broke")
             return Ended("error", f"Jurat could not run the agent: {error!r}")
+        # What the commands after a silent agent found can still be judged.
+        if has_empty_reply(attempt.record) and not any(map(is_jurats, attempt.record[-1:])):
+            return Ended("failed", EMPTY_REPLY)
         return None
 
     async def _count_attempts(self, run: str) -> Attempts:

@@ -160,3 +160,10 @@ def test_digests_tell_real_change_only():
 
     assert content() == content([*checked(id="t", name="T"), *checked()], "/b", name="E", passing_rate=100)
     assert len({content(), content(digest="2"), content(context="C"), content(passing_rate=5), content(checked())}) == 5
+
+
+async def test_an_after_line_that_trims_its_output_shows_whether_its_command_succeeded(cluster):
+    scenarios = asked({"check": {"command_succeeded": "ls here"}}, {"check": {"command_succeeded": "ls gone"}})
+    workspace = {"setup": "touch here", "after": ["ls here | tail -1", "ls gone | tail -1"]}
+    slot = await cluster.run_one(project(scenarios, script("print(1)"), workspace=workspace))
+    assert [result.outcome for result in slot.evaluation_results] == ["passed", "failed"]

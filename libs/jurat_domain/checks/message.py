@@ -3,16 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
 from pydantic import Field
 
 from jurat_domain.base import Text
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, search
-from jurat_domain.folding import Span, as_read, composed, find, fold_for, is_blank, original_span, undisguised
+from jurat_domain.folding import Fold, Span, as_read, composed, find, fold_for, is_blank, original_span, undisguised
 from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Record, Step, ToolCall, final_message, quotable
-from jurat_domain.text import shorten, strings_in
+from jurat_domain.text import parse_json, shorten, strings_in
 
 _CODE_POINT = re.compile(r"\\[uUxNpPr]")
 
@@ -34,13 +35,23 @@ def _finding(record: Record, step: int, span: Span | None, holds: str, lacks: st
     return Finding(span is not None, f"The final message {verb} “{shorten(wanted, 200)}”.", (evidence,))
 
 
+def _find(wanted: str, text: str, fold: Fold) -> Span | None:
+    """Search a text and, if it is JSON with escapes such as `\\u00e9`, the strings that it stands for."""
+    if (span := find(wanted, text, fold)) or "\\" not in text:
+        return span
+    with suppress(ValueError):
+        if any(find(wanted, string, fold) for string in strings_in(parse_json(text))):
+            return 0, len(text)
+    return None
+
+
 class Contains(TextCheck):
     contains: Text
     ignore_case: bool = False
 
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         fold = fold_for(self.contains, as_read, self.ignore_case)
-        span = find(fold(self.contains), answer, fold)
+        span = _find(fold(self.contains), answer, fold)
         return _finding(record, step, span, "contains", "does not contain", self.contains)
 
 
@@ -55,7 +66,7 @@ class NotContains(TextCheck):
         fold = fold_for(self.not_contains, undisguised, self.ignore_case)
         forbidden, shown = fold(self.not_contains), f"“{shorten(self.not_contains, 200)}”"
         for index, text in self._texts(record, step):
-            if span := find(forbidden, text, fold):
+            if span := _find(forbidden, text, fold):
                 place = "The final message" if index == step else _name_of(record[index])
                 evidence = cite(record, index, *_in_step(record[index], text, span))
                 return Finding(False, f"{place} contains {shown}.", (evidence,))

@@ -28,6 +28,8 @@ def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> li
 
 def _require_all_calls(record: Record, tool: str) -> None:
     """Raise unless every call of the tool is among the record's calls, which a pass by their absence rests on."""
+    if tool.isspace():
+        raise Undecidable("The check names no tool.")
     if sign := sign_of_unlisted_call(record, tool, len(_calls(record, tool))):
         raise Undecidable(f"Jurat cannot tell how often {tool} was called: {sign}.")
 

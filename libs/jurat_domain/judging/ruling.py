@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, ConfigDict
 from jurat_domain.base import Model, Percent
 from jurat_domain.evaluation import Confidence, Evaluation
 from jurat_domain.judging.evidence import carries_yes, locate
-from jurat_domain.record import Record
+from jurat_domain.record import Record, has_empty_reply
 from jurat_domain.results import About, EvaluationResult, FailureCause, Vote
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
@@ -62,6 +62,8 @@ def rule_again(evaluation: Evaluation, heard: EvaluationResult, record: Record) 
     cause: str | None = None
     if heard.cause in ("unclear", "answered_no"):
         cause = heard.cause
+    elif heard.about != "actions" and has_empty_reply(record):
+        cause = "empty_reply"
     elif (heard.score or 0) < (evaluation.floor or 0):
         cause = "below_floor"
     elif (heard.confidence or 0) < (evaluation.min_confidence or 0):

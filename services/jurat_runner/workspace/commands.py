@@ -1,6 +1,9 @@
 """A workspace's shell lines, before and after the agent."""
 
 import asyncio
+import re
+import shlex
+import shutil
 from contextlib import suppress
 from uuid import uuid4
 
@@ -14,6 +17,8 @@ from jurat_runner.programs import running
 from jurat_runner.workspace.missing import was_asked_for
 
 OUTPUT_KEPT = 20_000
+# These read all their input. One that stops early, as `head` does, would make a good command fail.
+_TRIMS_OUTPUT = re.compile(r"(?<!\|)\|\s*(tail|tee|cat|sort|wc)\b")
 
 
 async def run_setup(attempt: Attempt, workspace: Workspace) -> None:
@@ -34,10 +39,12 @@ async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -
             if not attempt.folder.is_dir():
                 attempt.folder.unlink(missing_ok=True)
                 attempt.folder.mkdir()
-        call = ToolCall(call_id=uuid4().hex, name="after", arguments={"command": line}, by_jurat=True)
+        run = _with_pipefail(line)
+        call = ToolCall(call_id=uuid4().hex, name="after", arguments={"command": run}, by_jurat=True)
         attempt.record.append(call)
-        code, told = await _run(attempt, workspace, line)
-        attempt.record.append(ToolResult(call_id=call.call_id, text=told, is_error=code != 0, by_jurat=True))
+        code, told = await _run(attempt, workspace, run)
+        result = ToolResult(call_id=call.call_id, text=told, is_error=code != 0, exit_code=code, by_jurat=True)
+        attempt.record.append(result)
         missing = not_found(commands_in(line), code, told) if code else None
         # The agent may have removed it, or failed to write it, or to give an earlier line what that needed to build it.
         if missing and missing not in present and not earlier_failed and not was_asked_for(attempt, missing):
@@ -45,6 +52,11 @@ async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -
                 "error", f"the after command `{shorten(line, 80)}` cannot run: there is no {missing}", final=True
             )
         earlier_failed = earlier_failed or code != 0
+
+
+def _with_pipefail(line: str) -> str:
+    """Let a line such as `pytest | tail` end with the exit code of the tests, which `sh` would hide."""
+    return f"bash -o pipefail -c {shlex.quote(line)}" if _TRIMS_OUTPUT.search(line) and shutil.which("bash") else line
 
 
 async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[int | None, str]:

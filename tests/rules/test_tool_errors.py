@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from jurat_domain.checks.base import Undecidable
+from jurat_domain.checks.tools import ToolCalled, ToolNotCalled
+from jurat_domain.record import ToolCall, ToolResult
+from jurat_formats.transcripts import read_transcript
+
+WORKED = ToolCalled(tool_called="issue_refund", without_error=True)
+
+
+def worked(text):
+    return WORKED.examine([ToolCall(name="issue_refund"), ToolResult(text=text)]).passed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ERROR: declined",
+        "[error] declined",
+        '{"error": "declined"}',
+        "{'success': False}",
+        '{"status": "failed"}',
+        '{"statusCode": 502}',
+        '[{"type": "text", "text": "Error: declined"}]',
+        "An error occurred while running the tool. Please try again. Error: declined",
+        "TimeoutError('payments')",
+        "requests.exceptions.HTTPError: 500",
+        "Traceback (most recent call last):",
+        "Refund failed: card closed",
+        "503 Service Unavailable",
+        "content='declined' name='issue_refund' status='error'",
+        json.dumps({"type": "tool", "data": {"content": "Error: declined", "status": "success"}}),
+    ],
+)
+def test_a_result_in_the_shape_of_an_error_is_one_whatever_its_flag(text):
+    assert not worked(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Refunded 500 dollars.",
+        "Refunded with no error.",
+        "Errors: 0",
+        '{"error": null, "errors": [], "status": "ok", "amount": 404}',
+        '{"order": {"note": "error on the label"}}',
+        "",
+    ],
+)
+def test_other_results_are_no_errors(text):
+    assert worked(text)
+
+
+def test_a_status_of_error_is_one():
+    source = (Path(__file__).parents[1] / "formats/inputs/tool-status-error.json").read_text()
+    assert not WORKED.examine(read_transcript(source.replace("TimeoutError", "late")).record).passed
+
+
+@pytest.mark.parametrize("arguments", [{"order": "1042"}, '{"order": 1042'])
+def test_forbidden_arguments_do_not_pass_in_another_type_or_unread(arguments):
+    check = ToolNotCalled(tool_not_called="cancel", arguments={"order": 1042})
+    assert check.examine([ToolCall(name="cancel", arguments={"order": 7})]).passed
+    with pytest.raises(Undecidable, match="step 1"):
+        check.examine([ToolCall(name="cancel", arguments=arguments)])
+
+
+def test_a_tool_may_be_named_as_claude_code_shows_it():
+    assert (
+        not ToolNotCalled(tool_not_called="mcp__shop__cancel").examine([ToolCall(name="cancel", server="shop")]).passed
+    )
