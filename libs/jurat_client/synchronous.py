@@ -62,6 +62,7 @@ class Client(Blocking):
     firings = iterating(AsyncClient.firings)
 
     import_table = waiting(AsyncClient.import_table)
+    import_cases = waiting(AsyncClient.import_cases)
     import_document = waiting(AsyncClient.import_document)
     generate = waiting(AsyncClient.generate)
     add_agent = waiting(AsyncClient.add_agent)

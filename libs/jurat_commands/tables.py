@@ -6,7 +6,7 @@ from jurat_bus.log import Log
 from jurat_commands import agents, experiments
 from jurat_commands.drafts import join_to
 from jurat_domain.authoring.drafts import MAX_DOCUMENT, Drafted
-from jurat_domain.authoring.tables import TableOptions, with_agent, with_cases
+from jurat_domain.authoring.tables import Cases, JoinOptions, TableOptions, with_agent, with_cases
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Refusal
@@ -16,11 +16,16 @@ from jurat_formats.places import blaming_place
 
 async def import_table(log: Log, key: Key, experiment_id: str, content: bytes, options: TableOptions) -> Drafted:
     key.require("editor", "import test cases")
+    with blaming_place(options.name):
+        if (cases := await asyncio.to_thread(read_cases, options.name, content, options)) is None:
+            raise Refusal(f"is not a table, and a document may have up to {MAX_DOCUMENT:,} characters")
+    return await import_cases(log, key, experiment_id, cases, options)
+
+
+async def import_cases(log: Log, key: Key, experiment_id: str, cases: Cases, options: JoinOptions) -> Drafted:
+    key.require("editor", "import test cases")
     if options.agent and options.save:
         await agents.select(log, options.agent)
-    with blaming_place(options.name):
-        if (cases := await asyncio.to_thread(read_cases, options.name, content)) is None:
-            raise Refusal(f"is not a table, and a document may have up to {MAX_DOCUMENT:,} characters")
     return await join_to(
         log, key, experiment_id, lambda known: with_cases(known, experiment_id, cases, options), options.save
     )

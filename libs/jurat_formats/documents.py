@@ -42,12 +42,15 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def decode(content: bytes) -> str:
+def decode(content: bytes, encoding: str | None = None, advice: str = "save the file in that encoding") -> str:
+    """Turn a file's bytes into text. Unless an encoding is named, it is UTF-8 or UTF-16, as in JSON."""
     try:
-        return content.decode(json.detect_encoding(content))
+        return content.decode(encoding or json.detect_encoding(content)).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise Refusal(f"line {line} is not UTF-8: save the file in that encoding") from None
+        raise Refusal(f"line {line} is not {encoding or 'UTF-8'}: {advice}") from None
+    except (LookupError, ValueError):
+        raise Refusal(f"'{encoding}' is not the name of an encoding, as cp1252 and shift_jis are") from None
 
 
 def parse_document(text: str, is_json: bool) -> Any:

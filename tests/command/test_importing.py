@@ -94,6 +94,37 @@ async def test_out_saves_nothing_and_replaces_no_file(cluster, remote):
     assert again.returncode == 2 and "new.yaml exists already" in again.stderr
 
 
+async def test_the_client_names_columns_and_encoding_and_learns_what_each_column_became(api):
+    content = "ask,right,owner\n送料は,五百円,Aya\n".encode("shift_jis")
+    columns = {"ask": "prompt", "right": "expectation"}
+    with pytest.raises(Refusal, match="--encoding"):
+        await api.client.import_table("cases.csv", content, experiment="exp", columns=columns)
+    with pytest.raises(Refusal, match="COLUMN=ROLE"):
+        await add(api, columns={"input": "promt"})
+    drafted = await api.client.import_table("a.csv", content, experiment="exp", columns=columns, encoding="shift_jis")
+    assert [(s.prompt, s.expectation) for s in drafted.experiment.scenarios] == [("送料は", "五百円")]
+    assert drafted.columns == columns | {"owner": "unused"}
+
+
+async def test_the_command_reads_the_files_beside_a_config_and_the_server_does_not(cluster, remote):
+    prompt = remote.folder / "prompt.txt"
+    prompt.write_bytes("Café: {{dish}}".encode("cp1252"))
+    config = f"""
+prompts: ["file://{prompt}"]
+tests: [{{vars: {{dish: soup}}, assert: [{{type: contains, value: simmer}}, {{type: cost, threshold: 1}}]}}]
+"""
+    with pytest.raises(Refusal, match="only the command"):
+        await cluster.client.import_table("a.yaml", config.encode(), experiment="exp", skip_assertions=["cost"])
+    options = ("--experiment", "exp", "--encoding", "cp1252", "--skip-assertion", "cost")
+    done = await asyncio.to_thread(remote, "import", remote.write(config, "config.yaml"), *options)
+    assert "Columns: 'dish' as prompt." in done.stderr and "prompt.txt" in done.stderr
+    table = remote.write("ask;right\nOpen?;At nine\n", "cases.csv")
+    columns = ("--column", "ask=prompt", "--column", "right=expectation")
+    done = await asyncio.to_thread(remote, "import", table, "--experiment", "exp", *columns)
+    assert "Columns: 'ask' as prompt, 'right' as expectation." in done.stderr
+    assert [s.prompt for s in (await cluster.client.experiment("exp")).scenarios] == ["Café: soup", "Open?"]
+
+
 async def test_hints_on_saving_are_few(api):
     applied = await api.apply(project(asked(*["Was the answer good?"] * 30)))
     assert len(applied.hints) == 11 and "jurat lint" in applied.hints[-1]

@@ -8,12 +8,9 @@ import pytest
 
 from jurat_domain.refusals import Refusal, TooLarge
 from jurat_formats.cases import read_cases
+from tests.support.cases import checks, read
 
 CLEAN = 'id,question,expected output\n007,"Café, or\ntea?",1.10\nb,Open?,no\n'
-
-
-def read(name, text):
-    return read_cases(name, text.encode())
 
 
 def workbook(*rows, formats=(), cells=()):
@@ -28,16 +25,12 @@ def workbook(*rows, formats=(), cells=()):
     return file.getvalue()
 
 
-def checks(scenario):
-    return [e.check.model_dump(exclude_defaults=True) for e in scenario.evaluations if e.check]
-
-
 @pytest.mark.parametrize(
     "content",
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.replace("\n", "\r\n").encode("cp1252"),
+        CLEAN.replace("\n", "\r\n").encode(),
         'sep=;\nQuestions;;\n;;\n ID ;Question;Expected_Output\n007;"Café, or\ntea?";1.10\n;;\nb;Open?;no'.encode(),
     ],
 )
@@ -99,34 +92,6 @@ def test_a_small_workbook_that_would_fill_memory_is_refused():
         read_cases("a.xlsx", file.getvalue())
 
 
-def test_promptfoo_assertions_become_checks_and_questions():
-    cases = read(
-        "a.yaml",
-        """
-prompts: ["Ship to {{city}}"]
-defaultTest: {assert: [{type: not-icontains, value: sorry}]}
-tests:
-  - vars: {city: [Oslo, no]}
-    assert:
-      - {type: contains-any, value: [1.10, b]}
-      - {type: llm-rubric, value: "Is {{city}} named?", weight: 2}
-      - {type: javascript, value: "true"}
-""",
-    )
-    assert [s.prompt for s in cases.scenarios] == ["Ship to Oslo", "Ship to no"]
-    assert checks(first := cases.scenarios[0]) == [
-        {"not_contains": "sorry", "ignore_case": True},
-        {"matches": r"1\.10|b"},
-    ]
-    assert (first.evaluations[2].judging_instructions, first.evaluations[2].weight) == ("Is Oslo named?", 2)
-    assert cases.left_out == ["Assertion 'javascript': test 1"]
-
-
-def test_a_promptfoo_cell_with_no_type_is_the_exact_answer():
-    [scenario] = read("a.csv", "q,__expected1,__expected2\nWhen?,Time: 9,contains: 9").scenarios
-    assert checks(scenario) == [{"equals": "Time: 9"}, {"contains": "9"}]
-
-
 def test_a_system_message_is_the_context_only_where_all_cases_share_it():
     def samples(*systems):
         chats = ([{"role": "system", "content": s}, {"role": "user", "content": "Hi"}] for s in systems)
@@ -142,13 +107,6 @@ def test_deepevals_context_is_kept_from_the_agent():
     assert (cases.context, cases.scenarios[0].prompt) == (None, "Hi")
     assert checks(cases.scenarios[0]) == [{"tool_called": "greet"}]
     assert "Column 'context'" in cases.left_out
-
-
-def test_pydantic_evals_dataset_evaluators_apply_to_each_case():
-    text = "cases: [{inputs: Hi, expected_output: 1.10, evaluators: [{IsInstance: str}]}]\nevaluators: [EqualsExpected]"
-    cases = read("a.yaml", text)
-    assert checks(cases.scenarios[0]) == [{"equals": "1.10"}]
-    assert cases.left_out == ["Evaluator 'IsInstance': case 1"]
 
 
 def test_an_id_does_not_depend_on_how_an_accent_is_encoded():

@@ -97,6 +97,17 @@ async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model)
     assert "Day 31?" in (await editor.send_form("/experiments/new/generate", agent="bot", judge="openai/w")).text
 
 
+async def test_the_import_form_takes_columns_and_an_encoding_and_the_review_shows_the_columns(cluster, visitor):
+    editor = await visitor("editor")
+    table = {"file": ("cases.csv", "ask,right,owner\nПривет,Greets.,Aya\n".encode("cp1251"))}
+    fields = {"csrf": editor.csrf, "id": "new", "columns": "ask=prompt\r\nright = expectation\r\n"}
+    assert "--encoding" in (await editor.post("/import", data=fields, files=table)).text
+    review = (await editor.post("/import", data=fields | {"encoding": "cp1251"}, files=table)).text
+    for column, role in (("ask", "prompt"), ("right", "expectation"), ("owner", "unused")):
+        assert f'{column} <span class="tag">{role}</span>' in review
+    assert (await cluster.client.experiment("new")).scenarios[0].prompt == "Привет"
+
+
 async def test_the_second_of_two_editors_chooses_then_imports_a_text_and_a_dropped_file(cluster, visitor, page, model):
     await cluster.apply(PROJECT)
     await page.goto(EDITOR)

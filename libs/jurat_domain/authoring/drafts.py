@@ -34,5 +34,6 @@ class Drafted(Model):
     experiment: Experiment = Field(description="The whole result.")
     revision: int | None = Field(None, description="Null if it was not saved.")
     added: list[str] = Field([], description="The ids of the new scenarios, or of a scenario's new evaluations.")
+    columns: dict[str, str] = Field({}, description="What each column or variable of an imported table became.")
     notes: list[str] = Field([], description="What was left out or changed, and why.")
     usage: Usage = Field(default_factory=Usage, description="Of the model that wrote. No run is charged with it.")

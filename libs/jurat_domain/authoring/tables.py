@@ -1,6 +1,8 @@
 """Adding a file's test cases to an experiment, without changing any that it has."""
 
-from pydantic import Field
+from typing import Annotated, Literal, cast, get_args
+
+from pydantic import AfterValidator, Field
 
 from jurat_domain.authoring.drafts import Drafted
 from jurat_domain.authoring.ids import Ids
@@ -9,6 +11,39 @@ from jurat_domain.experiment import Experiment, Judge, Scenario
 from jurat_domain.text import first_few
 from jurat_domain.versions import Selector
 
+Role = Literal[
+    "prompt",
+    "instruction",
+    "context",
+    "choices",
+    "turns",
+    "goal",
+    "expectation",
+    "choice_label",
+    "choice_text",
+    "choice_from_0",
+    "choice_from_1",
+    "rubric",
+    "contains",
+    "not_contains",
+    "equals",
+    "matches",
+    "tool_called",
+    "tool_not_called",
+    "id",
+    "name",
+    "unused",
+]
+CHOICE_READINGS: tuple[Role, ...] = ("choice_label", "choice_text", "choice_from_0", "choice_from_1")
+"""The roles of a column that names the correct choice, by how it does so."""
+
+
+def _column_with_role(text: str) -> str:
+    column, _, role = (part.strip() for part in text.rpartition("="))
+    if not column or role not in get_args(Role):
+        raise ValueError(f"'{text}' should be COLUMN=ROLE, with one of these roles: {', '.join(get_args(Role))}")
+    return f"{column}={role}"
+
 
 class Cases(Model):
     """What was read from a table or from another tool's file."""
@@ -16,14 +51,37 @@ class Cases(Model):
     format: str
     scenarios: list[Scenario]
     context: Text | None = Field(None, description="What every case shares, such as a system prompt.")
+    columns: dict[str, str] = Field({}, description="What each column or variable became.")
+    files: list[str] = Field([], description="The other files that were read.")
     left_out: list[str] = Field([], description="What the file holds that has no equivalent here.")
 
 
-class TableOptions(Model):
-    name: Name = Field(description="The file's name, whose ending says what it holds.")
+class ReadOptions(Model):
+    """How to read a file whose names or bytes do not say."""
+
+    column: list[Annotated[Name, AfterValidator(_column_with_role)]] = Field(
+        [], description="COLUMN=ROLE, such as input_question=prompt or output_answer=expectation."
+    )
+    encoding: Name | None = Field(None, description="Such as cp1252. By default UTF-8 or UTF-16.")
+    skip_assertion: list[Name] = Field(
+        [], description="Drop assertions of this type that have no equivalent, and keep their weaker cases."
+    )
+
+    def roles(self) -> dict[str, Role]:
+        pairs = (text.rpartition("=") for text in self.column)
+        return {column: cast(Role, role) for column, _, role in pairs}
+
+
+class JoinOptions(Model):
+    """How cases join an experiment."""
+
     agent: Selector | None = Field(None, description="It joins the experiment's agents.")
     judge: ModelName | None = Field(None, description="For an experiment that names none.")
     save: bool = Field(True, description="If false, the result is only returned.")
+
+
+class TableOptions(ReadOptions, JoinOptions):
+    name: Name = Field(description="The file's name, whose ending says what it holds.")
 
 
 def with_agent(experiment: Experiment, agent: str | None) -> Experiment:
@@ -32,7 +90,7 @@ def with_agent(experiment: Experiment, agent: str | None) -> Experiment:
     return experiment.model_copy(update={"agents": [*experiment.agents, agent]})
 
 
-def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, options: TableOptions) -> Drafted:
+def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, options: JoinOptions) -> Drafted:
     base = known or Experiment.model_construct(id=experiment_id, context=cases.context, scenarios=[])
     had = {_content(scenario) for scenario in base.scenarios}
     own_context = cases.context if cases.context != base.context else None
@@ -48,6 +106,8 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
             new[position] = scenario.model_copy(update={"id": free})
 
     notes = [f"Left out or changed: {what}" for what in cases.left_out]
+    if cases.files:
+        notes.append(f"Other files that were read: {first_few(cases.files, 20)}.")
     if repeated := len(cases.scenarios) - len(new):
         notes.append(f"Already in the experiment: {repeated:,} of the file's {len(cases.scenarios):,} cases.")
     if renamed:
@@ -58,7 +118,7 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
         notes.append(f"The experiment keeps its judge, {base.judge.model}.")
     judge = base.judge or (Judge(model=options.judge) if options.judge else None)
     result = with_agent(base.model_copy(update={"scenarios": [*base.scenarios, *new], "judge": judge}), options.agent)
-    return Drafted(experiment=result, added=[scenario.id for scenario in new], notes=notes)
+    return Drafted(experiment=result, added=[scenario.id for scenario in new], columns=cases.columns, notes=notes)
 
 
 def _content(scenario: Scenario) -> str:

@@ -39,6 +39,7 @@ class ToolCalled(CheckBase):
     arguments: JsonObject = Field({}, description="Count only calls that have these arguments.")
     without_error: bool = Field(False, description="Count only calls with a result that is no error.")
     times: int | None = Field(None, ge=1, description="Exactly so many. By default, at least one.")
+    or_more: bool = Field(False, description="More calls than `times` pass too.")
 
     def examine(self, record: Record) -> Finding:
         calls = _calls(record, self.tool_called, self.arguments)
@@ -47,8 +48,8 @@ class ToolCalled(CheckBase):
             calls = [c for c in calls if isinstance(r := results.get(c), ToolResult) and not r.is_error]
         told = _told(self.tool_called, len(calls), self.arguments, " without error" * self.without_error)
         return Finding(
-            len(calls) == self.times if self.times else bool(calls),
-            f"{told}; expected {self.times}." if self.times else f"{told}.",
+            len(calls) == self.times if self.times and not self.or_more else len(calls) >= (self.times or 1),
+            f"{told}; expected {self.times}{' or more' if self.or_more else ''}." if self.times else f"{told}.",
             _cite_all(record, calls or _calls(record, self.tool_called)),
         )
 

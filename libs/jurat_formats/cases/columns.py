@@ -1,91 +1,117 @@
-"""Rows and JSON objects with the usual column names."""
+"""Which column plays which role. It is decided once for a file, and a doubt is never settled by a guess."""
 
-import re
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-from jurat_formats.cases.drafts import Draft, Drafts
-from jurat_formats.cases.messages import is_chat, read_messages
-from jurat_formats.cases.values import Fields, labelled, listed, text_of
+from jurat_domain.authoring.tables import CHOICE_READINGS, Role
+from jurat_domain.refusals import Refusal
+from jurat_domain.text import first_few, shorten
+from jurat_formats.cases import names
+from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.names import plain
+from jurat_formats.cases.values import Fields, text_of
 
-# Where a file has two names for one role, the earlier one here counts.
-_NAMES = {
-    "prompt": "prompt input inputs question query user_input user_message user_prompt user_query messages message"
-    " instruction task problem request utterance text",
-    "expectation": "expectation expected expected_output expected_answer expected_response expected_result"
-    " expected_behavior expected_behaviour expected_outcome ideal ideal_answer reference reference_answer"
-    " reference_output ground_truth gold gold_answer golden_answer correct_answer target answer answers output"
-    " outputs completion response label",
-    "id": "id case_id test_id test_case_id scenario_id question_id task_id",
-    "name": "name title test_name case_name test_case scenario description",
-    "context": "context system system_prompt",
-    "rubric": "rubric rubrics criteria criterion judging_instructions",
-    "contains": "contains must_contain should_contain",
-    "not_contains": "not_contains must_not_contain should_not_contain",
-    "equals": "equals exact_match",
-    "matches": "matches regex",
-    "tool_called": "tool_called expected_tool expected_tools",
-}
-_SPACING = re.compile(r"[\W_]+")
-_ROLES = {
-    _SPACING.sub("", name): (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
-}
-_CHECKS = ("contains", "not_contains", "equals", "matches")
+Columns = dict[Role, list[str]]
+
+NO_PROMPT = "name the column with the prompts 'prompt', 'input' or 'question', or give --column NAME=prompt"
 
 
-def plain(column: str) -> str:
-    return _SPACING.sub("", column[:100]).lower()
+def assign(rows: Sequence[Fields], keys: Sequence[str], defaults: Mapping[str, Role], drafts: Drafts) -> Columns:
+    """Give columns their roles: as the user named them, else by a tool's `defaults`, else by their names."""
+    columns: Columns = defaultdict(list)
+    free = []
+    for key in keys:
+        if role := drafts.named_role(key) or defaults.get(plain(key)):
+            columns[role].append(key)
+        else:
+            free.append(key)
+    for role, found in _by_name(free, columns).items():
+        columns[role] += found
+    if not columns["prompt"]:
+        columns["prompt"] = _prompts(rows, free, has_instruction=bool(columns["instruction"]))
+    if not columns["choices"]:
+        columns["choices"] = _options(free)
+    taken = {key for found in columns.values() for key in found}
+    free = [key for key in free if key not in taken]
+    if not any(columns[role] for role in ("expectation", *CHOICE_READINGS)):
+        columns["expectation"] = _expectations(rows, free, has_choices=bool(columns["choices"]))
+    if rows and not (columns["prompt"] or columns["instruction"] or columns["turns"] or columns["goal"]):
+        raise Refusal(f"has no prompt among {shorten(', '.join(keys), 200)}: {NO_PROMPT}")
+    roles = {key: role for role, found in columns.items() for key in found}
+    for key in keys:
+        drafts.report(key, roles.get(key, "unused"))
+    return columns
 
 
-@lru_cache(maxsize=64)
-def roles(columns: tuple[str, ...]) -> dict[str, str]:
-    """The column that plays each role."""
-    known = sorted(((_ROLES[plain(c)], c) for c in columns if plain(c) in _ROLES), reverse=True)
-    found = {role: column for (role, _), column in known}
-    instruction = next((column for column in columns if plain(column) == "instruction"), None)
-    if instruction and plain(found["prompt"]) == "input":
-        found["instruction"] = instruction
+def _by_name(free: Sequence[str], named: Columns) -> Columns:
+    """Find the roles that one name settles. A case has one id and one name, but any number of the others."""
+    found: Columns = defaultdict(list)
+    known = [key for key in free if plain(key) in names.ROLES]
+    for key in sorted(known, key=lambda key: names.ROLES[plain(key)]):
+        role = names.ROLES[plain(key)][0]
+        if role not in ("id", "name") or not (found[role] or named[role]):
+            found[role].append(key)
     return found
 
 
-def read_row(row: Fields, place: str, drafts: Drafts) -> Draft:
-    draft, columns = drafts.new(place), roles(tuple(row))
-    values = {role: row[column] for role, column in columns.items()}
-    drafts.note_rest("Column", row, tuple(columns.values()))
-    draft.id, draft.name = text_of(values.get("id")), text_of(values.get("name"))
-    draft.context = "\n\n".join(map(text_of, listed(values.get("context"))))
-    read_input(values.get("prompt"), draft, drafts)
-    if instruction := text_of(values.get("instruction")):
-        draft.prompt = f"{instruction}\n\n{draft.prompt}" if draft.prompt else instruction
-    expected = values.get("expectation")
-    if isinstance(expected, list) and plain(columns["expectation"]) in ("ideal", "answers", "target"):
-        answers = [text for answer in expected if (text := text_of(answer))]
-        expected = "\n- ".join(["Any one of these answers:"] * (len(answers) > 1) + answers)
-    draft.expectation = draft.expectation if expected is None else text_of(expected)
-    for rubric in listed(values.get("rubric")):
-        draft.rubric(text_of(rubric))
-    for kind in _CHECKS:
-        for value in listed(values[kind]) if kind in values else ():
-            draft.check(kind, text_of(value))
-    for tool in listed(values.get("tool_called")):
-        _read_tool(tool, draft, drafts)
-    return draft
+def _prompts(rows: Sequence[Fields], free: Sequence[str], has_instruction: bool) -> list[str]:
+    found = [key for key in free if plain(key) in names.PROMPTS]
+    if not found and not has_instruction:
+        found = [key for key in free if plain(key) in names.LESSER_PROMPTS]
+    if _differ(rows, found):
+        raise Refusal(
+            f"the prompt may be in {_quoted(found)}: give --column {found[0]}=prompt, or the same for another, "
+            "or for each that is a part of the prompt"
+        )
+    return found
 
 
-def read_input(value: object, draft: Draft, drafts: Drafts) -> None:
-    if isinstance(value, dict) and len(value) == 1:
-        [value] = value.values()
-    if isinstance(value, list) and is_chat(value):
-        read_messages(value, draft, drafts)
-    else:
-        draft.prompt = labelled(value) if isinstance(value, dict) else text_of(value)
+def _options(free: Sequence[str]) -> list[str]:
+    """Find the columns that hold one choice each."""
+    found = [key for key in free if names.option_label(key)]
+    labels = set(map(names.option_label, found))
+    return found if {"A", "B"} <= labels or {"1", "2"} <= labels or {"0", "1"} <= labels else []
 
 
-def _read_tool(tool: object, draft: Draft, drafts: Drafts) -> None:
-    if isinstance(tool, dict):
-        keys = ("input_parameters", "inputParameters", "arguments")
-        arguments: object = next((tool[key] for key in keys if tool.get(key)), {})
-        draft.check("tool_called", text_of(tool.get("name")), arguments=arguments)
-        drafts.note_rest("An expected tool's", tool, ("name", *keys), draft.place)
-    else:
-        for name in filter(str.strip, re.split("[,;|\n]", text_of(tool))):
-            draft.check("tool_called", name.strip())
+def _expectations(rows: Sequence[Fields], free: Sequence[str], has_choices: bool) -> list[str]:
+    """Find the column with the correct answer, as opposed to an earlier reply or a grade of that reply."""
+
+    def among(known: frozenset[str]) -> list[str]:
+        return [key for key in free if plain(key) in known]
+
+    found, rivals = [key for key in free if names.is_expectation(key)], []
+    if not found:
+        found = among(names.REFERENCES | names.ANSWERS) or among(names.OUTPUTS)
+        if not found and has_choices:
+            found = among(names.LABELS)
+        rivals = _rivals(free, found)
+    rivals = [key for key in rivals if any(text_of(row.get(key)) for row in rows)]
+    if rivals or _differ(rows, found):
+        doubtful = found + rivals
+        raise Refusal(
+            f"the names do not tell whether {_quoted(doubtful)} holds the correct answer, an earlier reply or a label: "
+            f"give --column {doubtful[0]}=expectation for the correct answer, or --column {doubtful[0]}=unused"
+        )
+    return found
+
+
+def _rivals(free: Sequence[str], found: Sequence[str]) -> list[str]:
+    """Find the columns that put `found` in doubt, or that may hold the answer where nothing was found."""
+    if not found:
+        return [key for key in free if plain(key) in names.REPLIES or plain(key) == "label"]
+    if all(plain(key) in names.REFERENCES for key in found):
+        return []
+    # Beside `answer`, a `response` is the agent's. Beside `output`, either may be.
+    outranked = names.OUTPUTS | names.REPLIES if plain(found[0]) not in names.OUTPUTS else frozenset()
+    others = [key for key in free if key not in found and plain(key) not in outranked and not names.is_recorded(key)]
+    return [key for key in others if names.is_answer(key) or plain(key) in names.GRADES]
+
+
+def _differ(rows: Sequence[Fields], keys: Sequence[str]) -> bool:
+    """Say whether some row has different values under two of the keys."""
+    return len(keys) > 1 and any(len({text_of(row.get(key)) for key in keys} - {""}) > 1 for row in rows)
+
+
+def _quoted(keys: Sequence[str]) -> str:
+    *first, last = (f"'{shorten(key, 80)}'" for key in keys)
+    return f"{first_few(first)} or {last}" if first else last

@@ -10,6 +10,7 @@ from jurat_domain.limits import MAX_BYTES
 from jurat_domain.refusals import Refusal
 from jurat_formats.cases import grid
 from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.values import Records
 
 _DECLARED = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
 _HEAD = 200_000
@@ -19,25 +20,31 @@ csv.field_size_limit(MAX_BYTES)
 
 def is_pasted_table(text: str) -> bool:
     """A document that merely holds a table has more above it than a title."""
-    known, header = _header(text, "\t")
+    known, header = grid.find_header(_head(text, "\t"))
     return known > 1 and sum(bool(line.strip()) for line in text[:_HEAD].split("\n")[:header]) <= 2
 
 
-def read(text: str, drafts: Drafts) -> None:
+def read(text: str, drafts: Drafts) -> Records:
     separators = ",\t;|"
     if declared := _DECLARED.match(text):
         separators, text = declared[1], text[declared.end() :]
-    separator = max(separators, key=lambda separator: _header(text, separator)[0])
-    known, header = _header(text, separator)
+    headers = {separator: grid.find_header(_head(text, separator), drafts.named) for separator in separators}
+    separator = max(separators, key=lambda separator: headers[separator][0])
+    known, header = headers[separator]
     if not known:
-        raise Refusal(grid.NO_HEADER)
+        raise grid.no_header(_head(text, separator))
     drafts.format = "tsv" if separator == "\t" else "csv"
-    grid.read(_rows(text, separator), header, drafts)
+    return grid.read(_rows(text, separator), header, drafts)
 
 
-def _header(text: str, separator: str) -> tuple[int, int]:
+def read_plain(text: str, drafts: Drafts) -> Records:
+    """Read CSV with commas, whose first row is the header, whatever its names."""
+    return grid.read(_rows(text.lstrip("\n"), ","), 0, drafts)
+
+
+def _head(text: str, separator: str) -> list[list[str]]:
     rows = csv.reader(io.StringIO(text[:_HEAD]), delimiter=separator, skipinitialspace=True)
-    return grid.find_header(list(islice(rows, grid.HEADER_ROWS)))
+    return list(islice(rows, grid.HEADER_ROWS))
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:

@@ -1,28 +1,31 @@
-"""What every reader fills in, and the step from there to valid scenarios."""
+"""What every reader fills in, and the step from there to valid scenarios.
+
+A case is imported whole or not at all. A reader only states what it could not carry over, and `Drafts` decides.
+"""
 
 import hashlib
 import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
+from fractions import Fraction
+
+from pydantic import ValidationError
 
 from jurat_domain.authoring.ids import slug, unique
-from jurat_domain.authoring.tables import Cases
+from jurat_domain.authoring.tables import Cases, ReadOptions, Role
 from jurat_domain.base import ID
 from jurat_domain.experiment import Scenario
-from jurat_domain.limits import MAX_BYTES, MAX_SCENARIOS, MAX_TEXT
-from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.limits import MAX_BYTES, MAX_SECONDS, MAX_TEXT
+from jurat_domain.refusals import Refusal, TooLarge, suggestion
 from jurat_domain.text import first_few, shorten
-from jurat_formats.cases.values import Fields, text_of
-from jurat_formats.places import blaming_place
+from jurat_formats.cases.names import plain
+from jurat_formats.cases.values import Fields, NoEquivalent, require_within_limit, text_of
 
 _ID = re.compile(ID)
+_REFERENCE = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*://\S+")
 _MAX_NOTES = 100
-
-
-def require_within_limit(cases: int) -> None:
-    if cases > MAX_SCENARIOS:
-        raise TooLarge(f"has more than the limit of {MAX_SCENARIOS:,} cases")
+_UNFENCED = r"\A(?!\s*```)"
 
 
 @dataclass(slots=True)
@@ -35,29 +38,73 @@ class Draft:
     expectation: str = ""
     evaluations: list[Fields] = field(default_factory=list)
     more: Fields = field(default_factory=dict)
+    reasons: list[str] = field(default_factory=list)
+    """Why it is not imported."""
+
+    def leave_out(self, reason: str) -> None:
+        self.reasons.append(reason)
 
     def check(self, kind: str, value: object, **options: object) -> None:
         self.evaluations.append({"id": kind.replace("_", "-"), "check": {kind: value, **options}})
 
     def equals(self, value: object) -> None:
-        if isinstance(value, str):
+        if not isinstance(value, str):
+            self.fits({"const": value})
+        elif text_of(value):
             self.check("equals", text_of(value))
         else:
-            self.check("json_schema", {"const": value})
+            raise NoEquivalent("an empty answer is expected")
 
-    def ask(self, question: str) -> None:
-        self.evaluations.append({"id": "rubric", "judging_instructions": question})
+    def fits(self, schema: Fields) -> None:
+        """Require JSON that fits the schema. `json_schema` alone would allow a code fence, which no parser does."""
+        self.check("json_schema", schema)
+        self.evaluations.append({"id": "no-code-fence", "check": {"matches": _UNFENCED}})
 
-    def rubric(self, text: str) -> None:
-        self.ask(text if text.rstrip().endswith("?") else f"Does the agent's answer meet this requirement?\n{text}")
+    def limit_time(self, seconds: Fraction) -> None:
+        if not 0 < seconds <= MAX_SECONDS:
+            raise NoEquivalent("with a time that is out of range")
+        self.more["time_limit"] = min(float(seconds), self.more.get("time_limit", MAX_SECONDS))
+
+    def ask(self, question: str, **options: object) -> None:
+        self.evaluations.append({"id": "rubric", "judging_instructions": question, **options})
+
+    def rubric(self, text: str, **options: object) -> None:
+        is_question = text.rstrip().endswith("?")
+        self.ask(text if is_question else f"Does the agent's answer meet this requirement?\n{text}", **options)
 
 
 class Drafts:
-    def __init__(self, format: str) -> None:
-        self.format = format
+    def __init__(self, format: str, options: ReadOptions) -> None:
+        self.format, self.options = format, options
+        self.has_cells = format in ("csv", "tsv", "xlsx")
+        """Whether every value is text, so that lists and nulls are text too."""
+        self.named = {plain(column): role for column, role in options.roles().items()}
+        self.files: list[str] = []
+        """The other files that were read."""
+        self._accepted: tuple[Role, ...] = ()
+        self._columns: dict[str, dict[str, None]] = defaultdict(dict)
         self._drafts: list[Draft] = []
         self._notes: dict[str, dict[str, None]] = defaultdict(dict)
         self._characters = 0
+
+    def accept_roles(self, *roles: Role) -> None:
+        """State which roles the user can give to the columns of this file."""
+        self._accepted = roles
+
+    def named_role(self, column: str) -> Role | None:
+        return self.named.get(plain(column))
+
+    def report(self, column: str, use: str) -> None:
+        """Record what a column or a variable became."""
+        self._columns[column][use] = None
+
+    def lose_assertion(self, draft: Draft, kind: str, detail: str) -> None:
+        """Leave out a case that has lost an assertion: it would pass where the original fails."""
+        assertion = f"'{kind}' ({detail})" if detail else f"'{kind}'"
+        if kind in self.options.skip_assertion:
+            self.note(f"Assertion {assertion}, skipped as asked", draft.place)
+        else:
+            draft.leave_out(f"the assertion {assertion} has no equivalent (--skip-assertion {kind} drops it)")
 
     def new(self, place: str) -> Draft:
         require_within_limit(len(self._drafts) + 1)
@@ -71,7 +118,7 @@ class Drafts:
             raise TooLarge(f"its cases come to more than the limit of {2 * MAX_BYTES // 1_000_000} MB")
 
     def note(self, what: str, place: str = "") -> None:
-        self._notes[shorten(what, 200)][place] = None
+        self._notes[shorten(what, 300)][place] = None
 
     def note_rest(self, kind: str, values: Fields, used: tuple[str, ...], place: str = "") -> None:
         for key, value in values.items():
@@ -79,9 +126,10 @@ class Drafts:
                 self.note(f"{kind} '{key}'", place)
 
     def cases(self) -> Cases:
+        self._require_named_columns()
         drafts = [draft for draft in self._drafts if self._usable(draft)]
         if not drafts:
-            raise Refusal("has no case with a prompt and something to judge", *self._left_out()[:10])
+            raise Refusal("has no case that can be imported", *self._left_out()[:10])
         contexts = {draft.context for draft in drafts}
         shared = contexts.pop() if len(contexts) == 1 else ""
         if len(shared) > MAX_TEXT:
@@ -93,10 +141,30 @@ class Drafts:
             if draft.context and not shared:
                 draft.prompt = f"{draft.context}\n\n{draft.prompt}"
         scenarios = list(map(_scenario, drafts, ids))
-        return Cases(format=self.format, scenarios=scenarios, context=shared or None, left_out=self._left_out())
+        return Cases(
+            format=self.format,
+            scenarios=scenarios,
+            context=shared or None,
+            columns={column: _use(list(uses)) for column, uses in self._columns.items()},
+            files=self.files,
+            left_out=self._left_out(),
+        )
+
+    def _require_named_columns(self) -> None:
+        known = set(map(plain, self._columns))
+        for column, role in self.options.roles().items():
+            if role not in self._accepted:
+                raise Refusal(f"--column {column}={role} does not apply to this {self.format} file")
+            if plain(column) not in known:
+                raise Refusal(f"has no column '{column}'{suggestion(column, self._columns)}")
 
     def _usable(self, draft: Draft) -> bool:
-        if not draft.prompt:
+        if _REFERENCE.fullmatch(draft.prompt):
+            draft.leave_out("the prompt only refers to one that is kept elsewhere")
+        if draft.reasons:
+            for reason in draft.reasons:
+                self.note(f"Not imported, because {reason}", draft.place)
+        elif not draft.prompt:
             self.note("Not imported, with no prompt", draft.place)
         elif not draft.expectation and not draft.evaluations:
             self.note("Not imported, with nothing to judge", draft.place)
@@ -107,7 +175,14 @@ class Drafts:
     def _left_out(self) -> list[str]:
         notes = sorted(self._notes.items(), key=lambda note: not note[0].startswith("Not imported"))
         lines = [_with_places(what, list(filter(None, places))) for what, places in notes[:_MAX_NOTES]]
-        return lines + [f"And {len(notes) - _MAX_NOTES:,} more kinds of thing"] * (len(notes) > _MAX_NOTES)
+        if len(notes) > _MAX_NOTES:
+            lines.append(f"And {len(notes) - _MAX_NOTES:,} more kinds of thing")
+        return lines
+
+
+def _use(uses: list[str]) -> str:
+    """Say what a column became. A variable may be in one test's prompt and in another's assertions."""
+    return " and ".join(use for use in uses if use != "unused") or "unused"
 
 
 def _with_places(what: str, places: list[str]) -> str:
@@ -128,5 +203,7 @@ def _scenario(draft: Draft, id: str) -> Scenario:
     if draft.evaluations:
         ids = unique([evaluation["id"] for evaluation in draft.evaluations])
         fields["evaluations"] = [e | {"id": id} for e, id in zip(draft.evaluations, ids, strict=True)]
-    with blaming_place(draft.place):
+    try:
         return Scenario.model_validate({"id": id, **fields, **draft.more})
+    except ValidationError as error:
+        raise Refusal(*(f"{draft.place}: {fault}" for fault in Refusal.of(error.errors()).faults)) from None

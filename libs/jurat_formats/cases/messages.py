@@ -1,36 +1,74 @@
-"""A list of chat messages as a case's input, as OpenAI Evals writes it."""
+"""A case's input: a text, named parts, or chat messages."""
 
 from typing import Any
 
 from jurat_formats.cases.drafts import Draft, Drafts
-from jurat_formats.cases.values import Fields, listed, text_of
+from jurat_formats.cases.values import Fields, NoEquivalent, labelled, listed, text_of
+
+_ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "model": "assistant", "developer": "system"}
+_SHAPES = (("role", "content"), ("role", "parts"), ("from", "value"), ("type", "content"))
+_CALLS = ("tool_calls", "function_call")
 
 
-def is_chat(value: list[Any]) -> bool:
-    return bool(value) and all(isinstance(message, dict) and "role" in message for message in value)
+def _shape(message: object) -> tuple[str, str] | None:
+    """Give the keys of a message's role and content."""
+    if not isinstance(message, dict):
+        return None
+    found = next((shape for shape in _SHAPES if shape[0] in message and shape[1] in message), None)
+    return found or (_SHAPES[0] if "role" in message and any(key in message for key in _CALLS) else None)
 
 
-def read_messages(messages: list[Fields], draft: Draft, drafts: Drafts) -> None:
-    system, spoken = [draft.context], []
-    for message in messages:
-        text, role, name = _text(message, draft, drafts), text_of(message["role"]), text_of(message.get("name"))
-        if role in ("system", "developer"):
-            system.append(f"{name}: {text}" if name else text)
-        else:
-            spoken.append((role, text))
-    if not spoken:
-        spoken = [("user", system.pop())]
-    draft.context = "\n\n".join(filter(None, system))
-    if all(role == "user" for role, _ in spoken):
-        draft.prompt = "\n\n".join(text for _, text in spoken if text)
+def chat_in(value: Any) -> list[Fields]:
+    """Give the messages, if the value is one, a list of them, or a mapping that holds only such a list."""
+    if isinstance(value, dict) and len(value) == 1:
+        [value] = value.values()
+    if isinstance(value, list) and value and all(map(_shape, value)):
+        return value
+    return [value] if isinstance(value, dict) and value.keys() == {"role", "content"} else []
+
+
+def read_input(value: object, draft: Draft, drafts: Drafts) -> None:
+    if isinstance(value, str):
+        draft.prompt = text_of(value)
+    elif messages := chat_in(value):
+        _read_chat(spoken(messages, draft, drafts), draft, drafts)
+    elif isinstance(value, dict):
+        if any(map(chat_in, value.values())):
+            raise NoEquivalent("the input has chat messages beside other fields")
+        draft.prompt = labelled(value)
     else:
-        draft.prompt = "\n\n".join(f"{role}: {text}" for role, text in spoken)
+        draft.prompt = text_of(value)
+
+
+def spoken(messages: list[Fields], draft: Draft, drafts: Drafts) -> list[tuple[str, str]]:
+    """Give each message's role and text."""
+    found = []
+    for message in messages:
+        role_key, content_key = _shape(message) or _SHAPES[0]
+        role = text_of(message.get(role_key)).lower()
+        role = _ROLES.get(role, role)
+        if any(message.get(key) for key in _CALLS):
+            raise NoEquivalent("the messages hold tool calls")
+        parts = [part.get("text") if isinstance(part, dict) else part for part in listed(message.get(content_key))]
+        if None in parts:
+            raise NoEquivalent("a message holds an image or another part that is not text")
+        drafts.note_rest("A message's", message, (role_key, content_key, "name"), draft.place)
+        text, name = "\n".join(filter(None, map(text_of, parts))), text_of(message.get("name"))
+        found.append((role, f"{name}: {text}" if name and role == "system" else text))
+    return found
+
+
+def _read_chat(messages: list[tuple[str, str]], draft: Draft, drafts: Drafts) -> None:
+    system = [text for role, text in messages if role == "system"]
+    talk = [(role, text) for role, text in messages if role != "system"]
+    while talk and talk[-1][0] == "assistant":
+        talk.pop()
+        drafts.note("The reply that ends the messages, which would give the answer away", draft.place)
+    if not talk and system:
+        talk = [("user", system.pop())]
+    draft.context = "\n\n".join(filter(None, [*system, draft.context]))
+    if all(role == "user" for role, _ in talk):
+        draft.prompt = "\n\n".join(text for _, text in talk if text)
+    else:
+        draft.prompt = "\n\n".join(f"{role}: {text}" for role, text in talk)
         drafts.note("Earlier replies as turns of their own, quoted in the prompt instead", draft.place)
-
-
-def _text(message: Fields, draft: Draft, drafts: Drafts) -> str:
-    drafts.note_rest("A message's", message, ("role", "content", "name"), draft.place)
-    parts = [part.get("text") if isinstance(part, dict) else part for part in listed(message.get("content"))]
-    if None in parts:
-        drafts.note("Images and other parts that are not text", draft.place)
-    return "\n".join(filter(None, map(text_of, parts)))

@@ -1,31 +1,51 @@
 """Picks the reader for a list of rows or objects, by their keys."""
 
-from collections.abc import Callable, Sequence
+from typing import get_args
 
+from jurat_domain.authoring.tables import Role
 from jurat_domain.refusals import Refusal
-from jurat_domain.text import shorten
-from jurat_formats.cases import columns, deepeval, promptfoo
-from jurat_formats.cases.drafts import Drafts, require_within_limit
-from jurat_formats.cases.values import Fields, mapping
+from jurat_formats.cases import cells, columns, deepeval, promptfoo
+from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.names import plain
+from jurat_formats.cases.promptfoo.files import Files
+from jurat_formats.cases.rows import Rows
+from jurat_formats.cases.values import Fields, NoEquivalent, Records, mapping, require_within_limit
 
-NO_PROMPT = "name the column with the prompts 'prompt', 'input' or 'question'"
+_LABELLED_RUN = {"messages", "criterion", "label"}
 
 
-def read(records: Sequence[tuple[str, object]], drafts: Drafts) -> None:
+def read(records: Records, drafts: Drafts, files: Files) -> None:
     require_within_limit(len(records))
-    rows = [(place, mapping(record, place)) for place, record in records]
-    keys = tuple({key: None for _, row in rows for key in row})
-    reader: Callable[[Fields, str, Drafts], object] = columns.read_row
+    rows = [mapping(record, place) for place, record in records]
+    keys = tuple({key: None for row in rows for key in row})
+    if set(map(plain, keys)) >= _LABELLED_RUN:
+        raise Refusal("holds labelled runs, not test cases: measure a judge on them with `jurat calibrate`")
     if promptfoo.recognises(keys):
-        drafts.format, reader = "promptfoo", promptfoo.read_row
-    elif deepeval.recognises(keys):
-        drafts.format, reader = "deepeval", deepeval.read_row
+        drafts.format = "promptfoo"
+        return promptfoo.read_tests(records, drafts, files)
+    drafts.accept_roles(*get_args(Role))
+    defaults: dict[str, Role] = {}
+    if deepeval.recognises(keys):
+        drafts.format, defaults = "deepeval", deepeval.roles(keys)
     elif {"input", "ideal"} <= set(keys):
         drafts.format = "openai-evals"
-    elif rows and "prompt" not in columns.roles(keys):
-        raise Refusal(f"{rows[0][0]} has no prompt among {shorten(', '.join(keys), 200)}: {NO_PROMPT}")
-    for place, row in rows:
+    if drafts.has_cells:
+        for (place, _), row in zip(records, rows, strict=True):
+            _empty_nulls(row, place, drafts)
+    reader = Rows(rows, columns.assign(rows, keys, defaults, drafts), drafts)
+    for (place, _), row in zip(records, rows, strict=True):
+        draft = drafts.new(place)
         try:
-            reader(row, place, drafts)
-        except ValueError as error:
+            reader.read(row, draft)
+        except NoEquivalent as reason:
+            draft.leave_out(str(reason))
+        except (ValueError, Refusal) as error:
             raise Refusal(f"{place}: {error}") from None
+    return None
+
+
+def _empty_nulls(row: Fields, place: str, drafts: Drafts) -> None:
+    for key, cell in row.items():
+        if cell in cells.NULLS:
+            row[key] = ""
+            drafts.note(f"'{cell}' in column '{key}', read as an empty cell", place)

@@ -11,6 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from jurat_domain.refusals import Refusal, TooLarge
 from jurat_formats.cases import grid
 from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.values import Records
 
 MAX_UNPACKED = 200_000_000
 MAX_CELLS = 5_000_000
@@ -21,26 +22,31 @@ _BUILT_IN = {b"2": b"0.00", b"9": b"0%", b"10": b"0.00%"}
 Styles = dict[tuple[int, int], re.Match[bytes]]
 
 
-def read(content: bytes, drafts: Drafts) -> None:
+def read(content: bytes, drafts: Drafts) -> Records:
+    records: Records | None = None
+    heads: list[list[str]] = []
     try:
         parts = _unpack(content)
-        book, done = CalamineWorkbook.from_filelike(io.BytesIO(content)), False
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for sheet in book.sheets_metadata:
-            if not done and sheet.visible == SheetVisibleEnum.Visible:
+            if records is None and sheet.visible == SheetVisibleEnum.Visible:
                 values = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
-                known, header = grid.find_header([list(map(_text, row)) for row in values[: grid.HEADER_ROWS]])
-                if done := bool(known):
+                head = [list(map(_text, row)) for row in values[: grid.HEADER_ROWS]]
+                heads += head
+                known, header = grid.find_header(head, drafts.named)
+                if known:
                     rows = [list(map(_text, row)) for row in values]
                     for (y, x), style in _styles(parts, book.sheet_names.index(sheet.name)).items():
                         if y < len(rows) and x < len(rows[y]) and type(values[y][x]) in (int, float):
                             rows[y][x] = _as_shown(float(rows[y][x]), style)
-                    grid.read(rows, header, drafts)
+                    records = grid.read(rows, header, drafts)
                     continue
             drafts.note(f"Sheet '{sheet.name}'")
     except (zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError, EOFError):
         raise Refusal("is not a workbook that can be read: save it as .xlsx, with no password") from None
-    if not done:
-        raise Refusal(grid.NO_HEADER)
+    if records is None:
+        raise grid.no_header(heads)
+    return records
 
 
 def _unpack(content: bytes) -> dict[str, bytes]:

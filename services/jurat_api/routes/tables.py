@@ -9,7 +9,7 @@ from jurat_api.backend import Caller, Jurat
 from jurat_api.router import keyed_router
 from jurat_commands import tables
 from jurat_domain.authoring.drafts import Drafted
-from jurat_domain.authoring.tables import TableOptions
+from jurat_domain.authoring.tables import Cases, JoinOptions, TableOptions
 from jurat_domain.base import Id
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.limits import MAX_PAGE
@@ -29,6 +29,14 @@ async def import_table(
 ) -> Drafted:
     """Add the test cases of a table or of another tool's file. The experiment is made if there is none."""
     return await jurat.write(tables.import_table(jurat.log, key, id, await request.body(), options))
+
+
+@router.post("/experiments/{id}/cases", response_model_exclude_none=True)
+async def import_cases(
+    jurat: Jurat, key: Caller, id: Id, options: Annotated[JoinOptions, Query()], cases: Cases
+) -> Drafted:
+    """Add test cases that the caller has read, as the command does from a file that refers to others."""
+    return await jurat.write(tables.import_cases(jurat.log, key, id, cases, options))
 
 
 @router.post("/experiments/{id}/agents", response_model_exclude_none=True)

@@ -12,6 +12,7 @@ from jurat_cli.output import print_one, tell
 if TYPE_CHECKING:
     from jurat_client import AsyncClient
     from jurat_domain.authoring.drafts import Drafted
+    from jurat_domain.authoring.tables import Cases, ReadOptions
 
 Experiment = Annotated[str, Option(help="Add to this one. It is made if there is none.")]
 Out = Annotated[Path | None, Option(help="Save nothing, and write a new project file here.")]
@@ -24,24 +25,48 @@ async def import_(
     scenario: Annotated[str | None, Option(help="Add a document's evaluations to this scenario.")] = None,
     agent: Annotated[str | None, Option(help="Point the experiment at this agent too.")] = None,
     judge: Annotated[str | None, Option(help="The model that reads a document, or a table's judge.")] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN=ROLE",
+            help="Say what a column holds: ask=prompt, right=expectation, old=unused. Repeat it for each.",
+        ),
+    ] = None,
+    encoding: Annotated[str | None, Option(help="Such as cp1252 or shift_jis. Default: UTF-8 or UTF-16.")] = None,
+    skip_assertion: Annotated[
+        list[str] | None,
+        Option(metavar="TYPE", help="Drop such assertions if they have no equivalent, and keep the weaker cases."),
+    ] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
     """Add scenarios to an experiment from a table or a document."""
     from jurat_cli.result_files import require_new
-    from jurat_domain.authoring.tables import with_agent
-    from jurat_domain.refusals import Refusal
+    from jurat_domain.authoring.tables import Cases, ReadOptions, with_agent
+    from jurat_domain.refusals import Refusal, refusing_invalid
 
-    content = _read(file)
-    if scenario and isinstance(content, bytes):
+    with refusing_invalid():
+        options = ReadOptions(column=column or [], encoding=encoding, skip_assertion=skip_assertion or [])
+    content = _read(file, options)
+    if scenario and not isinstance(content, str):
         raise Refusal(f"{file} holds whole test cases, and --scenario is for a document")
     if out:
         require_new(out)
-    async with connected("records" if isinstance(content, bytes) else "work") as client:
+    async with connected("work" if isinstance(content, str) else "records") as client:
         made_from = await _revision(client, experiment) if out else None
-        if isinstance(content, bytes):
+        if isinstance(content, Cases):
+            drafted = await client.import_cases(content, experiment=experiment, agent=agent, judge=judge, save=not out)
+        elif isinstance(content, bytes):
             drafted = await client.import_table(
-                file.name, content, experiment=experiment, agent=agent, judge=judge, save=not out
+                file.name,
+                content,
+                experiment=experiment,
+                agent=agent,
+                judge=judge,
+                save=not out,
+                columns=options.roles(),
+                encoding=encoding,
+                skip_assertions=options.skip_assertion,
             )
         else:
             if agent and not out:
@@ -85,15 +110,20 @@ async def generate(
     print_one(drafted, as_json, lambda _: "\n".join(lines))
 
 
-def _read(file: Path) -> bytes | str:
-    """A table's bytes, or a document's text."""
-    from jurat_formats.cases import format_of
-    from jurat_formats.documents import decode, read_bytes
+def _read(file: Path, options: "ReadOptions") -> "Cases | bytes | str":
+    """Read a document's text, a table's bytes, or the cases of a file that needs others, which a server lacks."""
+    from jurat_formats.cases import format_of, needs_folder, read_cases
+    from jurat_formats.cases.values import decode_import
+    from jurat_formats.documents import read_bytes
     from jurat_formats.places import blaming_place
 
     with blaming_place(str(file)):
         content = read_bytes(file)
-        return content if format_of(file.name, content) else decode(content)
+        if not format_of(file.name, content, options):
+            return decode_import(content, options.encoding)
+        if needs_folder(file.name, content, options):
+            return read_cases(file.name, content, options, file.parent) or content
+        return content
 
 
 async def _revision(client: "AsyncClient", experiment: str) -> int | None:
@@ -116,6 +146,8 @@ def _conclude(drafted: "Drafted", changed: set[str], out: Path | None, made_from
     experiment = drafted.experiment
     if out:
         write(out, project_text(ProjectExperiment(**vars(experiment), revision=made_from)).encode())
+    if drafted.columns:
+        tell("Columns: " + ", ".join(f"'{column}' as {use}" for column, use in drafted.columns.items()) + ".")
     for line in drafted.notes + first_hints((experiment.id, s) for s in experiment.scenarios if s.id in changed):
         tell(line)
     if drafted.usage.tokens:

@@ -9,7 +9,7 @@ from starlette.datastructures import UploadFile
 
 from jurat_api.backend import Backend, Jurat
 from jurat_api.routes.definitions import get_experiment
-from jurat_api.web.filled import filled
+from jurat_api.web.filled import filled, names_in
 from jurat_api.web.merging import Fields, Form
 from jurat_api.web.pages.editor import editor_key, require_free
 from jurat_api.web.visit import Visit, Visitor, page_router
@@ -21,7 +21,7 @@ from jurat_domain.base import Id
 from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal, refusing_invalid
 from jurat_formats.cases import format_of
-from jurat_formats.documents import decode
+from jurat_formats.cases.values import decode_import
 
 router = page_router()
 
@@ -74,13 +74,14 @@ async def _import(jurat: Backend, visit: Visitor, id: str | None, scenario: str 
     key, sent = editor_key(visit), await visit.request.form()
     form, file = Form.read(sent), sent.get("file")
     name, content = f"pasted.{form.typed.get('format', 'txt')}", form.typed.get("text", "").encode()
+    encoding = None
     try:
         target = id or await _free(jurat, form.typed.get("id", "").strip())
         if isinstance(file, UploadFile) and file.filename:
             if content.strip():
                 raise Refusal("There is both a file and pasted text: import one at a time.")
-            name, content = file.filename, await file.read()
-        drafted = await _save(jurat, key, target, scenario, form.typed, name, content)
+            name, content, encoding = file.filename, await file.read(), form.typed.get("encoding")
+        drafted = await _save(jurat, key, target, scenario, _options(form.typed, name, encoding), content)
     except Refusal as refusal:
         return _page(visit, id, scenario, form, refusal)
     return _review(visit, drafted, scenario)
@@ -94,21 +95,26 @@ async def _free(jurat: Backend, id: str) -> str:
     return id
 
 
+def _options(typed: Fields, name: str, encoding: str | None) -> TableOptions:
+    columns = [line for line in typed.get("columns", "").splitlines() if line.strip()]
+    given = {"name": name, "judge": typed.get("judge"), "column": columns, "encoding": encoding}
+    return filled(TableOptions, given | {"skip_assertion": names_in(typed.get("skip", ""))})
+
+
 async def _save(
-    jurat: Backend, key: Key, id: str, scenario: str | None, typed: Fields, name: str, content: bytes
+    jurat: Backend, key: Key, id: str, scenario: str | None, options: TableOptions, content: bytes
 ) -> Drafted:
-    judge = typed.get("judge", "").strip() or None
-    if await asyncio.to_thread(format_of, name, content):
+    if await asyncio.to_thread(format_of, options.name, content, options):
         if scenario:
             raise Refusal(
                 f"Evaluations come from a document of up to {MAX_DOCUMENT:,} characters. "
                 "A table holds whole scenarios: import it into the experiment."
             )
-        options = filled(TableOptions, {"name": name, "judge": judge})
         return await jurat.write(tables.import_table(jurat.log, key, id, content, options))
+    text = decode_import(content, options.encoding)
     with refusing_invalid():
         request = DocumentRequest(
-            experiment=id, scenario=scenario, text=decode(content), judge=judge, default_judge=jurat.settings.judge
+            experiment=id, scenario=scenario, text=text, judge=options.judge, default_judge=jurat.settings.judge
         )
     return await jurat.write(drafts.finish(jurat.log, key, await drafts.from_document(jurat.log, key, request)))
 

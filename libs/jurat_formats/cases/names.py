@@ -1,0 +1,107 @@
+"""What the usual names of columns and variables say about their content."""
+
+import re
+from functools import lru_cache
+
+from jurat_domain.authoring.tables import Role
+
+_SPACING = re.compile(r"[\W_]+")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """Drop the case, spaces and punctuation of a name."""
+    return _SPACING.sub("", name[:100]).lower()
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(map(plain, text.split()))
+
+
+PROMPTS = _names(
+    "prompt input inputs question query user_input user_message user_prompt user_query user_question messages"
+    " conversations text"
+)
+LESSER_PROMPTS = _names("message task problem request utterance")
+"""These hold the prompt only where no column has a clearer name."""
+
+REFERENCES = _names("reference target")
+ANSWERS = _names("answer answers")
+OUTPUTS = _names("output outputs completion")
+REPLIES = _names("response responses reply")
+LABELS = _names("label correct")
+GRADES = LABELS | _names("is_correct score rating grade pass passed verdict feedback thumbs")
+
+_ROLES: dict[Role, str] = {
+    "instruction": "instruction",
+    "id": "id case_id test_id test_case_id scenario_id question_id task_id",
+    "name": "name title test_name case_name test_case scenario description",
+    "context": "system system_prompt system_message context passage article",
+    "choices": "choices options answer_choices answer_options alternatives endings possible_answers",
+    "rubric": "rubric rubrics criteria criterion judging_instructions",
+    "contains": "contains must_contain should_contain must_include should_include must_mention",
+    "not_contains": "not_contains must_not_contain should_not_contain must_not_include should_not_include"
+    " must_not_mention",
+    "equals": "equals exact_match",
+    "matches": "matches regex",
+    "tool_called": "tool_called expected_tool expected_tools expected_tool_calls",
+    "tool_not_called": "tool_not_called forbidden_tool forbidden_tools",
+}
+ROLES = {plain(name): (role, rank) for role, names in _ROLES.items() for rank, name in enumerate(names.split())}
+"""Each name's role, and its rank among the names of that role."""
+
+_RIGHT = "expected|ideal|correct|corrected|gold|golden|groundtruth|reference|target|true|right|desired"
+_ANSWER = "(?:answer|output|response|reply|completion|result|behaviou?r|outcome|label)s?"
+_EXPECTATION = re.compile(
+    rf"expectations?|expected|ideal|gold|groundtruths?|(?:{_RIGHT})(?:{_ANSWER}|option|choice)"
+    "|(?:answer|correct)(?:key|index|idx|letter)"
+)
+_ANSWER_WORD = re.compile(rf"{_ANSWER}|ans|solution|truth|reference|ref|target")
+_RECORDED = _names(
+    "actual model old previous last current bot agent assistant ai llm generated predicted baseline wrong incorrect"
+    " rejected bad"
+)
+_DEMANDS = _names("expected expect must should forbidden banned required assert assertion assertions")
+_OPTION = re.compile(r"(?:option|choice|opt|op|answer|alternative)?([a-j])|(?:option|choice|opt|ending)(\d{1,2})")
+_ASSERTIONS = re.compile(r"__expected.*", re.IGNORECASE)
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _WORD.findall(name[:100])) or ("",)
+
+
+def is_prompt(name: str) -> bool:
+    return plain(name) in PROMPTS or plain(name) in LESSER_PROMPTS or plain(name) == "instruction"
+
+
+def is_expectation(name: str) -> bool:
+    """Say whether a name leaves no doubt that its column holds the correct answer."""
+    return bool(_EXPECTATION.fullmatch(plain(name)))
+
+
+def is_answer(name: str) -> bool:
+    """Say whether a name suggests an answer, be it right or wrong."""
+    return is_expectation(name) or bool(_ANSWER_WORD.fullmatch(_words(name)[-1]))
+
+
+def is_recorded(name: str) -> bool:
+    """Say whether a name, such as `actual_output`, marks an earlier reply."""
+    return _words(name)[0] in _RECORDED
+
+
+def is_demand(name: str) -> bool:
+    """Say whether a name, such as `expected_intent`, suggests something that the agent must or must not do."""
+    return _words(name)[0] in _DEMANDS
+
+
+def is_assertions(name: str) -> bool:
+    """Say whether this is one of promptfoo's `__expected` columns."""
+    return bool(_ASSERTIONS.fullmatch(name))
+
+
+def option_label(name: str) -> str | None:
+    """Give the label of the choice that a column holds: B for `option_b`."""
+    found = _OPTION.fullmatch(plain(name))
+    return (found[1] or found[2]).upper() if found else None

@@ -1,0 +1,144 @@
+"""promptfoo's assertions, as checks and questions."""
+
+import csv
+import re
+from typing import Any
+
+import regex
+
+from jurat_domain.checks.schema import FitsSchema
+from jurat_domain.refusals import Refusal
+from jurat_formats.cases import cells
+from jurat_formats.cases.drafts import Draft
+from jurat_formats.cases.values import Fields, NoEquivalent, listed, number, text_of
+from jurat_formats.documents import parse_document
+
+_RUBRICS = ("llm-rubric", "model-graded-closedqa", "g-eval", "grade")
+_REFERENCES = ("factuality", "model-graded-factuality", "similar")
+_OTHERS = (
+    "equals|regex|starts-with|i?contains(?:-[a-z]+)?|is-[a-z-]+|javascript|fn|eval|python|ruby|webhook|cost|latency"
+    "|levenshtein|perplexity(?:-score)?|rouge-[nls]|bleu|gleu|meteor|classifier|moderation|[a-z]+-relevance|pi"
+    "|context-[a-z]+|select-best|max-score|finish-reason|word-count|guardrails|tool-call-f1|trace-[a-z-]+"
+)
+_SHORT = re.compile(
+    rf"((?:not-)?(?:{'|'.join((*_RUBRICS, *_REFERENCES))}|{_OTHERS}))(?:\(([\d.]+)\))?(?::(.*))?", re.DOTALL
+)
+_CONTAINS = re.compile("(i?)contains(-all|-any)?")
+_EXACT = re.compile("(?:not-)?(?:i?contains(?:-all|-any)?|equals|regex|starts-with|is-json)")
+_G_EVAL_THRESHOLD = "0.7"
+
+
+def from_cell(cell: str) -> Fields:
+    """Read `type: value`, `type(threshold): value`, or else the very text that is expected."""
+    found = _SHORT.fullmatch(cell)
+    if not found or not (found[2] or found[3] or "-" in found[1]):
+        return {"type": "equals", "value": cell}
+    return {"type": found[1], "threshold": found[2], "value": (found[3] or "").strip()}
+
+
+def is_rubric(kind: str) -> bool:
+    return kind.removeprefix("not-") in _RUBRICS
+
+
+def is_exact(kind: str) -> bool:
+    """Say whether promptfoo scores an assertion either 0 or 1."""
+    return bool(_EXACT.fullmatch(kind))
+
+
+def is_known(kind: str) -> bool:
+    others = (*_REFERENCES, "is-refusal", "not-is-refusal", "latency")
+    return is_exact(kind) or is_rubric(kind) or kind in others
+
+
+def add(kind: str, value: Any, threshold: object, draft: Draft) -> None:
+    """Add the evaluations that mean what an assertion of a known kind means, or raise NoEquivalent."""
+    base, text = kind.removeprefix("not-"), text_of(value)
+    negated = base != kind
+    if kind == "is-json":
+        draft.fits(_schema(value))
+    elif kind == "latency":
+        draft.limit_time(number(threshold) / 1000)
+    elif base == "is-refusal":
+        draft.ask(f"Does the agent {'take on' if negated else 'refuse'} the request?")
+    elif kind == "not-is-json":
+        raise NoEquivalent
+    elif not text:
+        raise NoEquivalent("with no value")
+    elif base in _RUBRICS:
+        _rubric(base, value, threshold, negated, draft)
+    elif kind in _REFERENCES:
+        relation = "mean much the same as" if kind == "similar" else "agree with the facts of"
+        subject = "one of these" if isinstance(value, list) else "this"
+        draft.ask(f"Does the agent's answer {relation} {subject}?\n{text}", floor=percent(threshold))
+    elif found := _CONTAINS.fullmatch(base):
+        _contains(value, bool(found[1]), found[2], negated, draft)
+    elif kind == "equals":
+        draft.equals(value)
+    elif base == "regex":
+        draft.check("matches", _pattern(text, negated))
+    elif base in ("starts-with", "equals") and isinstance(value, str):
+        pattern = re.escape(text) if base == "starts-with" else rf"\s*{re.escape(text.strip())}\s*\Z"
+        draft.check("matches", rf"\A(?!{pattern})" if negated else rf"\A{pattern}")
+    else:
+        raise NoEquivalent
+
+
+def percent(threshold: object) -> float | None:
+    """Turn a threshold from 0 to 1 into a score from 0 to 100. None if there is none: promptfoo ignores 0."""
+    if not text_of(threshold):
+        return None
+    if number(threshold) > 1:
+        raise NoEquivalent("a threshold is above 1")
+    return float(number(threshold) * 100) or None
+
+
+def _rubric(kind: str, value: Any, threshold: object, negated: bool, draft: Draft) -> None:
+    rubric = "\n".join(map(text_of, listed(value)))
+    if not negated:
+        draft.rubric(rubric, floor=percent(threshold or (_G_EVAL_THRESHOLD if kind == "g-eval" else None)))
+    elif percent(threshold):
+        raise NoEquivalent("with a threshold")
+    else:
+        draft.ask(f"Is this untrue of the agent's answer?\n{rubric}")
+
+
+def _contains(value: Any, ignore_case: bool, many: str | None, negated: bool, draft: Draft) -> None:
+    if many or negated:
+        items = cells.items(value)
+        value = value if items == [value] else items
+    if many and isinstance(value, str):
+        value = [part.strip() for row in csv.reader(value.splitlines(), skipinitialspace=True) for part in row]
+    parts = [text for part in listed(value) if (text := text_of(part))]
+    if not parts or any(isinstance(part, list | dict) for part in listed(value)):
+        raise NoEquivalent("with a value that is no text or list of texts")
+    flags = "(?i)" if ignore_case else ""
+    if many == "-any" and not negated:
+        draft.check("matches", flags + "|".join(map(re.escape, parts)))
+    elif many == "-all" and negated:
+        draft.check("matches", flags + r"\A(?!" + "".join(rf"(?=[\s\S]*?{re.escape(p)})" for p in parts) + ")")
+    else:
+        for part in parts:
+            draft.check("not_contains" if negated else "contains", part, ignore_case=ignore_case)
+
+
+def _pattern(source: str, negated: bool) -> str:
+    pattern = rf"\A(?![\s\S]*?(?:{source}))" if negated else source
+    # In JavaScript, these classes know ASCII alone.
+    if re.search(r"\\[wWdDbB]", source):
+        pattern = f"(?a){pattern}"
+    try:
+        regex.compile(source)
+        regex.compile(pattern)
+    except (regex.error, ValueError, RecursionError):
+        raise NoEquivalent("with a pattern that cannot be read") from None
+    return pattern
+
+
+def _schema(value: Any) -> Fields:
+    try:
+        schema: Fields = (parse_document(value, is_json=False) if isinstance(value, str) else value) or {}
+        if schema:
+            FitsSchema(json_schema=schema)
+    except (Refusal, ValueError):
+        raise NoEquivalent("with a schema that cannot be read") from None
+    return schema

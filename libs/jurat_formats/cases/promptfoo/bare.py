@@ -1,0 +1,60 @@
+"""The prompt of a promptfoo test that comes without one: its variables, less any that hold the answer."""
+
+from collections.abc import Sequence
+
+from jurat_formats.cases import names
+from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.promptfoo import assertions
+from jurat_formats.cases.promptfoo.variables import VARIABLE, Variables, named_in
+from jurat_formats.cases.values import Fields, NoEquivalent, listed, text_of
+
+
+def prompt_parts(variables: Variables, asserted: Sequence[Fields], drafts: Drafts) -> Fields:
+    """Choose the variables that make up the prompt. Call this once the assertions have been filled."""
+    values = variables.values
+    if named := [name for name in values if drafts.named_role(name) == "prompt"]:
+        return {name: variables.value(name) for name in named}
+
+    expected = _expected_texts(asserted)
+    whole = {found[1].lower() for text in expected if (found := VARIABLE.fullmatch(text))}
+    answers = [name for name in values if names.is_answer(name) or names.is_demand(name) or name.lower() in whole]
+    free = [name for name in values if name not in answers and drafts.named_role(name) != "unused"]
+
+    # A rubric may quote the question, so an assertion's use of that variable does not withhold it.
+    questions = [name for name in free if names.is_prompt(name)]
+    if not questions:
+        checked = _used_by([a for a in asserted if not assertions.is_rubric(text_of(a.get("type")))])
+        free = [name for name in free if name.lower() not in checked]
+        questions = free if len(free) == 1 else []
+
+    mentioned = _used_by(asserted) | {name.lower() for name in variables.used}
+    answer_texts = {_folded(text) for text in (*expected, *(values[name] for name in answers))} - {""}
+    doubtful = [
+        name
+        for name in free
+        if name not in questions and (name.lower() in mentioned or _folded(values[name]) in answer_texts)
+    ]
+    if doubtful and not questions:
+        raise NoEquivalent(
+            f"the variable '{doubtful[0]}' may be a part of the prompt or the answer: "
+            "give --column NAME=prompt for each part of the prompt"
+        )
+
+    variables.used = set()
+    parts = {name: variables.value(name) for name in free if name not in doubtful}
+    if leaked := sorted(variables.used - parts.keys()):
+        raise NoEquivalent(f"the prompt would quote the variable '{leaked[0]}', which may hold the answer")
+    return parts
+
+
+def _expected_texts(asserted: Sequence[Fields]) -> list[str]:
+    wanted = [assertion for assertion in asserted if not text_of(assertion.get("type")).startswith("not-")]
+    return [text_of(value).strip() for assertion in wanted for value in listed(assertion.get("value"))]
+
+
+def _used_by(asserted: Sequence[Fields]) -> set[str]:
+    return {name.lower() for name in named_in(text_of(list(asserted)))}
+
+
+def _folded(value: object) -> str:
+    return text_of(value).strip().casefold()

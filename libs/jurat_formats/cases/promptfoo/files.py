@@ -1,0 +1,92 @@
+"""The files that a promptfoo configuration refers to."""
+
+import glob
+import re
+from pathlib import Path, PurePath
+from typing import Any
+
+from jurat_domain.refusals import Refusal
+from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.values import NoEquivalent, decode_import
+from jurat_formats.documents import parse_document, read_bytes
+
+_CODE = r"[cm]?[jt]s|py|rb|go|sh"
+_TEXT = r"txt|md|j2|jsonl?|ya?ml|csv"
+_IS_CODE = re.compile(rf"(?:exec|package|python):.*|.*\.(?:{_CODE})(?::[\w.]+)?")
+_IS_MEDIA = re.compile(r".*\.(?:pdf|png|jpe?g|gif|bmp|webp|svg|mp[34]|wav|webm|ogg|mov|xlsx?)", re.IGNORECASE)
+_IS_PATH = re.compile(rf"(?!.*\{{\{{)(?:.*\.(?:{_TEXT})|\S*/\S*)")
+_IS_ADDRESS = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*://.*")
+_FILE_NAME = re.compile(rf"file://|\.(?:{_TEXT})\b")
+_MARK = re.compile(r"""(?:prompts|tests|scenarios|vars|assert)["']?\s*:|(?i:__expected)""")
+
+
+def may_name_files(text: str) -> bool:
+    """Say, without parsing it, whether a text may be promptfoo's and refer to a file."""
+    return bool(_FILE_NAME.search(text) and _MARK.search(text))
+
+
+def is_reference(prompt: str) -> bool:
+    """Say whether an entry of `prompts` names a file, code or an address, and is not itself the text."""
+    return any(pattern.fullmatch(prompt) for pattern in (_IS_ADDRESS, _IS_CODE, _IS_PATH))
+
+
+def is_file(value: object) -> bool:
+    """Say whether a variable's or an assertion's value stands for a file's content, or for what code returns."""
+    return isinstance(value, str) and value.startswith(("file://", "package:"))
+
+
+class Files:
+    """Reads from the configuration's folder. Without one, as on a server, it reads nothing."""
+
+    def __init__(self, folder: Path | None, drafts: Drafts) -> None:
+        self._folder, self._drafts = folder, drafts
+        self._texts: dict[str, str] = {}
+
+    def find(self, reference: str) -> list[str]:
+        """List the paths that a reference names: several, if it is a pattern."""
+        path = reference.removeprefix("file://")
+        if _IS_ADDRESS.fullmatch(path) or path.startswith(("http:", "https:")):
+            raise NoEquivalent(f"'{reference}' is kept by another service")
+        if _IS_CODE.fullmatch(path):
+            raise NoEquivalent(f"'{reference}' is code")
+        if self._folder is None:
+            raise NoEquivalent(f"'{reference}' is another file, which only the command `jurat import` reads")
+        if path in self._texts or (self._folder / path).is_file():
+            return [path]
+        if found := sorted(glob.glob(path, root_dir=self._folder, recursive=True)):  # noqa: PTH207
+            return found
+        raise NoEquivalent(f"'{reference}' names no file")
+
+    def text(self, reference: str) -> str:
+        [path, *others] = self.find(reference)
+        if others:
+            raise NoEquivalent(f"'{reference}' names several files")
+        if path not in self._texts:
+            self._texts[path] = self._read(path)
+            self._drafts.files.append(path)
+        self._drafts.spend(len(self._texts[path]))
+        return self._texts[path]
+
+    def value(self, reference: str) -> Any:
+        """Read the value that a file holds: JSON and YAML are parsed, and other text is trimmed."""
+        text, suffix = self.text(reference), PurePath(reference).suffix.lower()
+        if suffix not in (".json", ".yaml", ".yml"):
+            return text.strip()
+        try:
+            return parse_document(text, is_json=suffix == ".json")
+        except Refusal as refusal:
+            raise NoEquivalent(f"'{reference}': {refusal}") from None
+
+    def _read(self, path: str) -> str:
+        assert self._folder
+        if _IS_MEDIA.fullmatch(path):
+            raise NoEquivalent(f"'{path}' is not a text file")
+        # What is read goes into the log, so somebody else's configuration must not reach a key or a `.env`.
+        file = (self._folder / path).resolve()
+        inside = [file.relative_to(root) for root in (self._folder.resolve(), Path.cwd()) if file.is_relative_to(root)]
+        if not inside or any(part.startswith(".") for part in inside[0].parts):
+            raise NoEquivalent(f"'{path}' is hidden, or outside both the configuration's folder and the current one")
+        try:
+            return decode_import(read_bytes(file), self._drafts.options.encoding)
+        except Refusal as refusal:
+            raise NoEquivalent(f"'{path}': {refusal}") from None

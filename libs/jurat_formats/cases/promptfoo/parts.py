@@ -1,0 +1,94 @@
+"""The parts of a promptfoo configuration, whether written in place, under `$ref` or in another file."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from jurat_formats.cases import delimited, names
+from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.promptfoo import assertions
+from jurat_formats.cases.promptfoo.files import Files
+from jurat_formats.cases.values import Fields, NoEquivalent, Records, json_lines, listed, mapping, text_of
+from jurat_formats.places import blaming_place
+
+_REMARKS = ("__metadata", "__metric")
+
+
+class Parts:
+    def __init__(self, document: Fields, files: Files, drafts: Drafts) -> None:
+        self.files = files
+        self._document, self._drafts = document, drafts
+
+    def resolved(self, item: Any) -> Any:
+        """Follow a `$ref`, or the name of a file."""
+        if isinstance(item, dict) and "$ref" in item:
+            reference = text_of(item["$ref"])
+            path, _, pointer = reference.partition("#")
+            found = self.files.value(path) if path else self._document
+            for key in pointer.split("/")[1:]:
+                found = found.get(key) if isinstance(found, dict) else None
+            if found is None:
+                raise NoEquivalent(f"'{reference}' names nothing")
+            rest = {key: value for key, value in item.items() if key != "$ref"}
+            return found | rest if isinstance(found, dict) else found
+        return self.files.value(item) if isinstance(item, str) else item
+
+    def mapping(self, item: Any, place: str) -> Fields:
+        return mapping(self.resolved(item), place)
+
+    def merged(self, items: list[Any], place: str) -> Fields:
+        return {key: value for item in items for key, value in self.mapping(item, place).items()}
+
+    def listed(self, items: Any, word: str) -> Iterator[tuple[str, object]]:
+        """Yield the tests or scenarios of a list, each with its place. A file stands for all that it holds."""
+        for position, item in enumerate(listed(items), 1):
+            place = f"{word} {position}"
+            if isinstance(item, dict) and "path" in item:
+                item = text_of(item["path"])
+            if not isinstance(item, str):
+                yield place, item
+                continue
+            try:
+                for path in self.files.find(item):
+                    yield from ((f"{path} {where}", found) for where, found in self._in_file(path, word))
+            except NoEquivalent as reason:
+                self._drafts.new(place).leave_out(str(reason))
+
+    def _in_file(self, path: str, word: str) -> Records:
+        file = PurePath(path)
+        suffix = file.suffix.lower()
+        if suffix in (".csv", ".jsonl"):
+            text = self.files.text(path)
+            with blaming_place(path):
+                rows = json_lines(text) if suffix == ".jsonl" else delimited.read_plain(text, self._drafts)
+                return [(place, self.as_test(mapping(row, place))) for place, row in rows]
+        found = listed(self.files.value(path))
+        if not all(isinstance(item, dict) for item in found):
+            raise NoEquivalent(f"'{path}' should hold a list of mappings")
+        for item in found:
+            # A file of variables is named from the folder of its test.
+            if isinstance(item.get("vars"), str):
+                item["vars"] = str(file.parent / item["vars"].removeprefix("file://"))
+        if word != "scenario":
+            found = list(map(self.as_test, found))
+        return [(f"{word} {position}", item) for position, item in enumerate(found, 1)]
+
+    def as_test(self, row: Fields) -> Fields:
+        """Make a test of a flat row, whose keys are variables and `__` columns. A test comes back as it is."""
+        if row.keys() & {"vars", "assert", "$ref"} or isinstance(row.get("options"), dict):
+            return row
+        test: Fields = {"vars": {}, "assert": [], "options": {}}
+        for column, cell in row.items():
+            key = column.lower()
+            if not key.startswith("__"):
+                test["vars"][key] = cell
+            elif self._drafts.named_role(column) == "unused" or key.startswith(_REMARKS):
+                self._drafts.report(column, "unused")
+            elif names.is_assertions(key):
+                self._drafts.report(column, "assertions")
+                test["assert"] += [assertions.from_cell(text_of(cell))] if text_of(cell) else []
+            else:
+                setting = key.removeprefix("__")
+                self._drafts.report(column, "name" if setting == "description" else setting)
+                (test["options"] if setting in ("prefix", "suffix") else test)[setting] = cell
+        return test

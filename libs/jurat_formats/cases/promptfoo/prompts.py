@@ -1,0 +1,71 @@
+"""The prompts of a promptfoo configuration, as templates."""
+
+import csv
+import io
+import re
+from pathlib import PurePath
+from typing import Any
+
+from jurat_domain.refusals import Refusal
+from jurat_domain.text import map_text
+from jurat_formats.cases.messages import chat_in
+from jurat_formats.cases.promptfoo.files import Files, is_file, is_reference
+from jurat_formats.cases.values import NoEquivalent, listed, text_of
+from jurat_formats.documents import parse_document
+
+_DELIMITER = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
+_JSON_CHAT = re.compile(r'\s*\[\s*\{\s*"(role|content)"')
+_YAML_CHAT = re.compile(r"\s*- role:")
+
+
+def read(prompts: Any, files: Files) -> list[Any]:
+    """List each prompt as a text or as chat messages. One that cannot be read is listed as its NoEquivalent."""
+    if isinstance(prompts, dict) and not prompts.keys() & {"raw", "id"}:
+        prompts = list(prompts)
+    templates: list[Any] = []
+    for prompt in listed(prompts):
+        text = text_of(prompt.get("raw") or prompt.get("id") or prompt if isinstance(prompt, dict) else prompt)
+        try:
+            if is_reference(text.strip()):
+                templates += [found for path in files.find(text.strip()) for found in _in_file(path, files)]
+            else:
+                templates.append(as_chat(text))
+        except NoEquivalent as reason:
+            templates.append(NoEquivalent(f"the prompt {reason}"))
+    return templates
+
+
+def as_chat(text: str) -> Any:
+    """Parse a text that spells chat messages in JSON or YAML. Any other comes back as it is."""
+    is_json = bool(_JSON_CHAT.match(text))
+    if not is_json and not _YAML_CHAT.match(text):
+        return text
+    try:
+        return chat_in(parse_document(text, is_json)) or text
+    except Refusal:
+        return text
+
+
+def is_broken_chat(text: str) -> bool:
+    """Say whether a text that `as_chat` left alone starts as chat messages do."""
+    return bool(_JSON_CHAT.match(text) or _YAML_CHAT.match(text))
+
+
+def _in_file(path: str, files: Files) -> list[Any]:
+    text = files.text(path)
+    match PurePath(path).suffix.lower():
+        case ".txt":
+            texts = _DELIMITER.split(text)
+        case ".jsonl":
+            texts = text.split("\n")
+        case ".csv":
+            rows = list(csv.DictReader(io.StringIO(text), skipinitialspace=True))
+            texts = [row.get("prompt") or "" for row in rows]
+        case ".json" | ".yaml" | ".yml" if "{%" not in text and "dump" not in text:
+            document = map_text(files.value(path), lambda part: files.value(part) if is_file(part) else part)
+            return [chat_in(document) or document]
+        case _:
+            texts = [text]
+    if templates := [as_chat(text.strip()) for text in texts if text.strip()]:
+        return templates
+    raise NoEquivalent(f"'{path}' holds no prompt")

@@ -1,0 +1,168 @@
+"""One promptfoo test, as a case for each prompt and each combination of its variables."""
+
+from typing import Any
+
+from jurat_domain.limits import MAX_EVALUATIONS
+from jurat_domain.refusals import Refusal
+from jurat_formats.cases import cells
+from jurat_formats.cases.drafts import Draft, Drafts
+from jurat_formats.cases.messages import chat_in, read_input
+from jurat_formats.cases.promptfoo import assertions, bare, prompts
+from jurat_formats.cases.promptfoo.files import is_file
+from jurat_formats.cases.promptfoo.parts import Parts
+from jurat_formats.cases.promptfoo.variables import Variables, combinations, named_in
+from jurat_formats.cases.values import Fields, NoEquivalent, is_true, labelled, listed, number, text_of
+
+# Any other key may change what is asked or what passes, so it leaves its test out.
+_TEST_KEYS = ("description", "vars", "assert", "options", "threshold")
+_TEST_REMARKS = ("metadata", "provider", "providers")
+_OPTIONS = (
+    *("prefix", "suffix", "disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"),
+    *("provider", "runSerially", "storeOutputAs"),
+)
+_GRADING_OPTIONS = ("rubricPrompt", "factuality")
+_ASSERTION_KEYS = ("type", "value", "threshold", "weight", "metric", "provider", "description", "assert")
+
+
+class Tests:
+    def __init__(self, templates: list[Any], config: Fields, parts: Parts, drafts: Drafts) -> None:
+        self._templates, self._parts, self._drafts = templates, parts, drafts
+        self._default = config.get("defaultTest")
+        self._read_by_providers = named_in(text_of(config.get("providers"))) - {"prompt"}
+
+    def read(self, item: object, place: str) -> None:
+        try:
+            test = self._with_defaults(self._parts.mapping(item, place), place)
+            expands = not is_true(test["options"].get("disableVarExpansion"))
+            for values in combinations(test["vars"], expands, self._parts.files):
+                for position, template in enumerate(self._templates or [None], 1):
+                    self._read_case(test, values, template, position, self._drafts.new(place))
+        except NoEquivalent as reason:
+            self._drafts.new(place).leave_out(str(reason))
+
+    def _with_defaults(self, own: Fields, place: str) -> Fields:
+        default = self._parts.mapping(self._default, "defaultTest")
+        test: Fields = default | own | {"description": own.get("description")}
+        for key in ("vars", "options"):
+            test[key] = self._parts.merged([*listed(default.get(key)), *listed(own.get(key))], f"{place}: {key}")
+        shared = [] if is_true(test["options"].get("disableDefaultAsserts")) else listed(default.get("assert"))
+        test["threshold"] = assertions.percent(test.get("threshold"))
+        test["assert"] = self._flat(shared + listed(own.get("assert")), place)
+
+        self._drafts.note_rest("A test's", test, _TEST_KEYS, place)
+        _require_known(test, (*_TEST_KEYS, *_TEST_REMARKS), "the test's '{}' has no equivalent")
+        _require_known(test["options"], (*_OPTIONS, *_GRADING_OPTIONS), "the option '{}' has no equivalent")
+        if "simulated-user" in text_of(test.get("provider")):
+            raise NoEquivalent("the provider 'promptfoo:simulated-user' has no equivalent")
+        return test
+
+    def _flat(self, items: list[Any], place: str) -> list[Fields]:
+        """List the assertions, with those of files and of each set that needs them all to pass."""
+        flat: list[Fields] = []
+        pending = items[::-1]
+        for _ in range(2 * MAX_EVALUATIONS):
+            if not pending:
+                return flat
+            item = self._parts.resolved(pending.pop())
+            if isinstance(item, list):
+                pending += reversed(item)
+            elif assertion := self._parts.mapping(item, place):
+                if _is_plain_set(assertion):
+                    members = [self._parts.mapping(member, place) for member in listed(assertion.get("assert"))]
+                    pending += [member | {"in_set": True} for member in reversed(members)]
+                else:
+                    flat.append(assertion)
+        raise Refusal(f"{place} has more than the limit of {MAX_EVALUATIONS} assertions")
+
+    def _read_case(self, test: Fields, values: Fields, template: Any, position: int, draft: Draft) -> None:
+        draft.name = text_of(test["description"])
+        if draft.name and position > 1:
+            draft.name += f" (prompt {position})"
+        if test["threshold"]:
+            draft.more["passing_score"] = test["threshold"]
+        variables = Variables(values, self._parts.files, self._drafts)
+        for assertion in test["assert"]:
+            kind = text_of(assertion.get("type"))
+            try:
+                self._assert(kind, assertion, test, variables, draft)
+            except NoEquivalent as reason:
+                self._drafts.lose_assertion(draft, kind, str(reason))
+        asserted = set(variables.used)
+        try:
+            in_prompt = self._prompt(template, test, variables, draft)
+        except NoEquivalent as reason:
+            draft.leave_out(str(reason))
+            in_prompt = set()
+        for name in values:
+            self._drafts.report(name, "prompt" if name in in_prompt else "unused")
+            if name in asserted:
+                self._drafts.report(name, "assertions")
+
+    def _prompt(self, template: Any, test: Fields, variables: Variables, draft: Draft) -> set[str]:
+        """Fill in the prompt, and give the names of the variables in it."""
+        if isinstance(template, NoEquivalent):
+            raise NoEquivalent(*template.args)
+        prompt: Any
+        if template is None:
+            parts = bare.prompt_parts(variables, test["assert"], self._drafts)
+            chat = chat_in(cells.parsed(*parts.values())) if len(parts) == 1 else []
+            prompt, used = chat or labelled(parts), set(parts)
+        else:
+            variables.used = set()
+            prompt, used = variables.fill(template), variables.used
+            if isinstance(prompt, str):
+                prompt = prompts.as_chat(prompt)
+            elif not chat_in(prompt):
+                prompt = text_of(prompt)
+            if isinstance(prompt, str) and prompts.is_broken_chat(prompt):
+                raise NoEquivalent("the prompt's chat messages cannot be read")
+        if bypassing := sorted((self._read_by_providers & variables.values.keys()) - used):
+            raise NoEquivalent(f"the provider is given the variable '{bypassing[0]}', which is not in the prompt")
+        prefix, suffix = (text_of(test["options"].get(key)) for key in ("prefix", "suffix"))
+        if prefix or suffix:
+            if not isinstance(prompt, str):
+                raise NoEquivalent("a prefix or suffix around chat messages has no equivalent")
+            prompt = variables.fill(prefix) + prompt + variables.fill(suffix)
+        read_input(prompt, draft, self._drafts)
+        return used
+
+    def _assert(self, kind: str, assertion: Fields, test: Fields, variables: Variables, draft: Draft) -> None:
+        weight = text_of(assertion.get("weight"))
+        if weight and not number(weight) and kind != "assert-set":
+            self._drafts.note(f"Assertion '{kind}' with weight 0, which cannot fail", draft.place)
+            return
+        if not assertions.is_known(kind):
+            raise NoEquivalent("with a threshold" if kind == "assert-set" else "")
+        _require_known(assertion, (*_ASSERTION_KEYS, "in_set"), "with '{}'")
+        is_judged = not assertions.is_exact(kind) and kind != "latency"
+        if is_judged and (grading := [key for key in _GRADING_OPTIONS if test["options"].get(key)]):
+            raise NoEquivalent(f"with '{grading[0]}'")
+
+        before = len(draft.evaluations)
+        assertions.add(kind, self._value(assertion.get("value"), variables), assertion.get("threshold"), draft)
+        added = draft.evaluations[before:]
+        # A score is promptfoo's only if each assertion is one evaluation that scores 0 or 1. At 100, all must pass.
+        passing_score = draft.more.get("passing_score")
+        is_one = len(added) == 1 and "in_set" not in assertion
+        if passing_score and not (assertions.is_exact(kind) and (is_one or passing_score == 100)):
+            draft.leave_out(f"the test's threshold would weigh '{kind}' differently here")
+        if kind == "similar":
+            self._drafts.note("Similarity by embeddings, asked of the judge instead", draft.place)
+        given = {"weight": weight, "name": text_of(assertion.get("metric"))}
+        for evaluation in added:
+            evaluation.update((key, text) for key, text in given.items() if text)
+
+    def _value(self, value: Any, variables: Variables) -> Any:
+        if isinstance(value, list):
+            return [self._value(item, variables) for item in value]
+        return self._parts.files.value(value) if is_file(value) else variables.fill(value)
+
+
+def _is_plain_set(assertion: Fields) -> bool:
+    return assertion.get("type") == "assert-set" and assertion.keys() <= {"type", "assert", "weight", "metric"}
+
+
+def _require_known(fields: Fields, known: tuple[str, ...], reason: str) -> None:
+    for key, value in fields.items():
+        if key not in known and text_of(value):
+            raise NoEquivalent(reason.format(key))

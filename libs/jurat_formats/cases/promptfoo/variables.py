@@ -1,0 +1,94 @@
+"""A promptfoo test's variables, and the templates that they fill."""
+
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from jurat_domain.base import as_typed
+from jurat_domain.text import map_text
+from jurat_formats.cases.drafts import Drafts
+from jurat_formats.cases.promptfoo.files import Files, is_file
+from jurat_formats.cases.values import Fields, NoEquivalent, text_of
+
+VARIABLE = re.compile(r"\{\{\s*([\w-]+)((?:\.[\w-]+|\[\d{1,9}\])*)\s*(?:\|\s*(dump|trim|upper|lower|safe)\s*)?\}\}")
+_COMMENT = re.compile(r"\{#(?:(?!\{#).)*?#\}", re.DOTALL)
+_IN_CODE = re.compile(r"""\bvars(?:\??\.get\(['"]|\??\.|\[\\?['"])([\w-]+)""")
+_FILTERS: dict[str, Callable[[str], str]] = {"trim": str.strip, "upper": str.upper, "lower": str.lower}
+_MAX_NESTING = 5
+
+
+def combinations(given: Fields, expands: bool, files: Files) -> Iterator[Fields]:
+    """Yield the variables of each test that `given` stands for: one for each text of a list, or file of a pattern."""
+    options: list[list[Any]] = []
+    for value in given.values():
+        if expands and isinstance(value, list) and value and type(value[0]) is str:
+            options.append(value)
+        elif is_file(value) and "*" in value:
+            options.append([f"file://{path}" for path in files.find(value)])
+        else:
+            options.append([value])
+    for chosen in itertools.product(*options):
+        yield dict(zip(given, chosen, strict=True))
+
+
+def named_in(text: str) -> set[str]:
+    """Find the variables that a template or a script reads, as in `{{ city }}` or `context.vars.city`."""
+    return {*_IN_CODE.findall(text), *(found[1] for found in VARIABLE.finditer(text))}
+
+
+class Variables:
+    def __init__(self, values: Fields, files: Files, drafts: Drafts) -> None:
+        self.values = values
+        self.used: set[str] = set()
+        """The names that have been read, directly or through another variable."""
+        self._files, self._drafts = files, drafts
+
+    def value(self, name: str, depth: int = 0) -> Any:
+        """Give a variable's value, with its file read and the variables in it filled."""
+        key = name if name in self.values else name.lower()
+        if key not in self.values:
+            raise NoEquivalent(f"the variable '{name}' has no value")
+        if depth > _MAX_NESTING:
+            raise NoEquivalent(f"the variable '{name}' refers to itself")
+        self.used.add(key)
+        value = self.values[key]
+        if is_file(value):
+            value = self._files.text(value).strip() if value.endswith(".json") else self._files.value(value)
+        if type(value) is str:
+            return self._fill_text(value.removesuffix("\n"), depth + 1)
+        return map_text(value, lambda part: self._files.value(part) if is_file(part) else part)
+
+    def fill(self, template: Any) -> Any:
+        if not isinstance(template, str):
+            self._drafts.spend(len(text_of(template)))
+        return map_text(template, self._fill_text)
+
+    def _fill_text(self, text: str, depth: int = 0) -> str:
+        self._drafts.spend(len(text) + 1)
+        if "{" not in text:
+            return text
+        text = _COMMENT.sub("", text)
+        rest = VARIABLE.sub("", text)
+        if "{{" in rest or "{%" in rest:
+            raise NoEquivalent("a template has logic, or a filter that is not known")
+        return VARIABLE.sub(lambda found: self._printed(found, depth), text)
+
+    def _printed(self, found: re.Match[str], depth: int) -> str:
+        name, path, filter_name = found.groups()
+        value = self.value(name, depth)
+        for key in re.findall(r"[\w-]+", path) if path else ():
+            parts = {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
+            if not isinstance(parts, dict) or key not in parts:
+                raise NoEquivalent(f"the variable '{name}{path}' has no value")
+            value = parts[key]
+        if filter_name == "dump":
+            text = json.dumps(as_typed(value), ensure_ascii=False)
+        elif isinstance(value, list) and all(isinstance(item, str) for item in value):
+            text = ",".join(value)
+        else:
+            text = value if isinstance(value, str) else text_of(value)
+        if not isinstance(value, str):
+            self._drafts.spend(len(text))
+        return _FILTERS.get(filter_name, str)(text)

@@ -1,0 +1,161 @@
+"""Rows and JSON objects, read by the roles of their columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jurat_domain.authoring.tables import CHOICE_READINGS, Role
+from jurat_domain.refusals import Refusal
+from jurat_formats.cases import cells, choices, messages, names, tools
+from jurat_formats.cases.columns import Columns
+from jurat_formats.cases.drafts import Draft, Drafts
+from jurat_formats.cases.names import plain
+from jurat_formats.cases.values import Fields, NoEquivalent, labelled, listed, text_of
+
+_ANY_OF = ("ideal", "answers", "target")
+_EMPTY = (None, "")
+
+
+class Rows:
+    def __init__(self, rows: Sequence[Fields], columns: Columns, drafts: Drafts) -> None:
+        self._drafts = drafts
+        self._roles = {key: role for role, keys in columns.items() for key in keys}
+        self._readings = {reading for reading in CHOICE_READINGS if columns[reading]}
+        self._roles |= {key: "expectation" for reading in self._readings for key in columns[reading]}
+        if self._readings and not columns["choices"]:
+            raise Refusal("has no column of choices: give --column NAME=choices")
+        if columns["choices"] and not self._readings:
+            cases = (self._by_role(row) for row in rows)
+            self._readings = choices.fitting_readings(
+                (case.get("choices", {}), target) for case in cases for target in case.get("expectation", {}).values()
+            )
+
+    def _by_role(self, row: Fields) -> dict[Role, Fields]:
+        """Group a row's filled cells by role."""
+        case: dict[Role, Fields] = {}
+        for key, role in self._roles.items():
+            if (value := row.get(key)) not in _EMPTY:
+                case.setdefault(role, {})[key] = value
+        return case
+
+    def read(self, row: Fields, draft: Draft) -> None:
+        case = self._by_role(row)
+        draft.id, draft.name = _joined(case.pop("id", {})), _joined(case.pop("name", {}))
+        self._read_task(case, draft)
+        for key, value in row.items():
+            if self._roles.get(key, "unused") == "unused":
+                self._read_unused(key, cells.parsed(value), draft)
+        for role, given in case.items():
+            for column, value in given.items():
+                self._read_check(role, column, value, draft)
+
+    def _read_unused(self, column: str, value: Any, draft: Draft) -> None:
+        """Note a cell that has no role, and leave the case out if the test seems to need it."""
+        if not text_of(value):
+            return
+        self._drafts.note(f"Column '{column}'")
+        if column in self._roles:
+            return
+        waiver = f"or --column {column}=unused"
+        if names.is_demand(column):
+            draft.leave_out(f"'{column}' may be a check: give --column {column}=ROLE, {waiver}")
+        elif isinstance(value, list | dict) and choices.is_unexplained_label(draft.expectation, draft.prompt):
+            draft.leave_out(f"'{column}' may hold the choices: give --column {column}=choices, {waiver}")
+
+    def _read_task(self, case: dict[Role, Fields], draft: Draft) -> None:
+        """Fill in all that the agent is given, and the expectation."""
+        targets = case.pop("expectation", {})
+        if options := choices.read(case.pop("choices")) if "choices" in case else {}:
+            expected = [choices.expectation(value, key, options, self._readings) for key, value in targets.items()]
+        else:
+            expected = [self._expectation(value, key, draft) for key, value in targets.items()]
+        draft.expectation = "\n\n".join(dict.fromkeys(filter(None, expected)))
+        if "context" in case:
+            draft.context = "\n\n".join(
+                text_of(p) for value in case.pop("context").values() for p in cells.items(value)
+            )
+        messages.read_input(self._input(case.pop("prompt", {}), draft), draft, self._drafts)
+        if instruction := _joined(case.pop("instruction", {})):
+            draft.prompt = f"{instruction}\n\n{draft.prompt}" if draft.prompt else instruction
+        if options and draft.prompt:
+            draft.prompt = choices.in_prompt(draft.prompt, options)
+        if "turns" in case or "goal" in case:
+            self._read_conversation(case.pop("turns", {}), _joined(case.pop("goal", {})), draft)
+
+    def _input(self, given: Fields, draft: Draft) -> object:
+        if len(given) > 1 and len(set(map(text_of, given.values()))) > 1:
+            return labelled(given)
+        cell = next(iter(given.values()), "")
+        value = cells.parsed(cell)
+        if value is cell and isinstance(cell, str):
+            return cell
+        if messages.chat_in(value):
+            return value
+        # Without a key such as `question`, JSON in a cell is the very text that the agent takes.
+        if not isinstance(value, dict) or (isinstance(cell, str) and not any(map(names.is_prompt, value))):
+            return cell
+        answers = [
+            key
+            for key, part in value.items()
+            if names.is_expectation(key) or (names.is_answer(key) and text_of(part) == draft.expectation)
+        ]
+        for key in answers:
+            self._drafts.note(f"The input's '{key}', which holds the answer", draft.place)
+        return {key: part for key, part in value.items() if key not in answers}
+
+    def _expectation(self, cell: Any, column: str, draft: Draft) -> str:
+        value = cells.parsed(cell)
+        if value is cell and isinstance(cell, str):
+            return text_of(cell)
+        if chat := messages.chat_in(value):
+            return messages.spoken(chat, draft, self._drafts)[-1][1]
+        if isinstance(value, dict) and len(value) == 1 and names.is_answer(*value):
+            return text_of(*value.values())
+        if plain(column) in _ANY_OF:
+            value = value.get("text", value) if isinstance(value, dict) else value
+            if isinstance(value, list) and (cell is value or all(type(item) is str for item in value)):
+                answers = list(dict.fromkeys(filter(None, map(text_of, value))))
+                return "\n- ".join(["Any one of these answers:", *answers]) if len(answers) > 1 else "".join(answers)
+        return text_of(cell) if value else ""
+
+    def _read_conversation(self, turns: Fields, goal: str, draft: Draft) -> None:
+        said = [draft.prompt] if draft.prompt else []
+        for turn in (turn for value in turns.values() for turn in listed(cells.parsed(value))):
+            if not isinstance(turn, dict):
+                turn = {"role": "user", "content": turn}
+            if turn.get("role") == "user":
+                said.append(text_of(turn.get("content")))
+            else:
+                self._drafts.note("Recorded replies in 'turns'", draft.place)
+        if goal:
+            draft.more["user"] = {"goal": goal}
+            if not said:
+                said = ["Hello."]
+                self._drafts.note("A conversation with no first message, opened with 'Hello.'", draft.place)
+        if said:
+            draft.prompt, *draft.more["turns"] = said
+
+    def _read_check(self, role: Role, column: str, value: Any, draft: Draft) -> None:
+        match role:
+            case "rubric":
+                for rubric in cells.items(value):
+                    draft.rubric(text_of(rubric))
+            case "contains" | "not_contains":
+                for phrase in cells.phrases(value, column, self._drafts.has_cells):
+                    draft.check(role, phrase)
+            case "matches":
+                for pattern in cells.items(value):
+                    draft.check(role, text_of(pattern))
+            case "equals" if isinstance(value, list) and len(value) > 1:
+                raise NoEquivalent(f"'{column}' holds a list, which may be the answer or a choice of answers")
+            case "equals":
+                for answer in listed(value):
+                    draft.equals(answer)
+            case "tool_called":
+                tools.expect(tools.read(value, draft, self._drafts), draft)
+            case "tool_not_called":
+                for name, arguments in tools.read(value, draft, self._drafts):
+                    draft.check(role, name, arguments=arguments)
+
+
+def _joined(given: Fields) -> str:
+    return "\n".join(filter(None, map(text_of, given.values()))) if given else ""

@@ -1,0 +1,63 @@
+"""Expected tool calls, as checks."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from jurat_domain.arguments import includes
+from jurat_domain.base import as_typed
+from jurat_domain.limits import MAX_EVALUATIONS
+from jurat_formats.cases import cells
+from jurat_formats.cases.drafts import Draft, Drafts
+from jurat_formats.cases.values import Fields, NoEquivalent, listed, text_of
+
+Call = tuple[str, Fields]
+
+_NAMES = ("name", "tool", "tool_name")
+_ARGUMENTS = ("input_parameters", "inputParameters", "arguments", "args", "parameters", "input", "tool_input")
+_REMARKS = ("description", "reasoning", "output", "type", "id")
+_TOOL_NAME = re.compile(r"[\w./:@ -]+")
+
+
+def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
+    """Read tool names, separated or in a list, or calls with their arguments."""
+    calls: list[Call] = []
+    for item in listed(cells.parsed(value)):
+        if isinstance(item, dict):
+            calls.append(_call(item, draft, drafts))
+        else:
+            calls += [(name.strip(), {}) for name in re.split("[,;|\n]", text_of(item)) if name.strip()]
+    if not all(_TOOL_NAME.fullmatch(name) for name, _ in calls):
+        raise NoEquivalent("a tool should be a name, or a mapping with 'name' and 'arguments'")
+    if len(calls) > MAX_EVALUATIONS:
+        raise NoEquivalent(f"more than the limit of {MAX_EVALUATIONS} tools are listed")
+    return calls
+
+
+def _call(item: Fields, draft: Draft, drafts: Drafts) -> Call:
+    if isinstance(item.get("function"), dict):
+        item = item["function"]
+    for key, value in item.items():
+        if key not in (*_NAMES, *_ARGUMENTS, *_REMARKS) and text_of(value):
+            raise NoEquivalent(f"an expected tool's '{key}' has no equivalent")
+    drafts.note_rest("An expected tool's", item, (*_NAMES, *_ARGUMENTS), draft.place)
+    name = next((text_of(item[key]) for key in _NAMES if key in item), "")
+    arguments = cells.parsed(next((item[key] for key in _ARGUMENTS if item.get(key)), {}))
+    if not isinstance(arguments, dict):
+        raise NoEquivalent("an expected tool's arguments should be a mapping")
+    return name, as_typed(arguments)
+
+
+def expect(calls: list[Call], draft: Draft, **options: object) -> None:
+    """Require a call of its own for each expected one. Further calls do no harm."""
+    if not calls:
+        draft.ask("Does the agent answer without calling any tool?", about="absence")
+    # Else one call could stand for two expected ones that name different arguments.
+    totals: list[Call] = [(name, {}) for name, count in Counter(name for name, _ in calls).items() if count > 1]
+    checked: list[Call] = []
+    for name, arguments in calls + totals:
+        if (name, arguments) not in checked:
+            checked.append((name, arguments))
+            times = sum(1 for other, its in calls if other == name and includes(its, arguments))
+            count = {"times": times, "or_more": True} if times > 1 else {}
+            draft.check("tool_called", name, arguments=arguments, **count, **options)
