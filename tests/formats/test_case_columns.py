@@ -177,6 +177,15 @@ def test_null_in_a_cell_is_no_value():
     assert cases.left_out[0] == "Not imported, with nothing to judge: row 2"
 
 
+def test_nan_is_no_value_and_a_placeholder_is_no_check():
+    assert (
+        only("a.jsonl", {"input": "Hi", "context": float("nan"), "expected": float("nan"), "contains": "a"}).expectation
+        is None
+    )
+    with pytest.raises(Refusal, match="'not_contains' refers to the column 'code'"):
+        read("a.csv", "input,code,not_contains\nHi,SAVE90,{{ code }}")
+
+
 def test_a_case_with_an_image_or_a_prompt_kept_elsewhere_is_left_out():
     image = [{"role": "user", "content": [{"type": "text", "text": "What is it?"}, {"type": "image_url"}]}]
     cases = read("a.json", [{"input": input, "ideal": "A cat"} for input in (image, "langfuse://cats", "Purrs?")])

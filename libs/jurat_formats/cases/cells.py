@@ -14,7 +14,7 @@ NULLS = frozenset(("null", "NULL", "nan", r"\N"))
 """How JSON, SQL and pandas write an empty cell."""
 
 _STRING = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
-_SEVERAL = re.compile(r".*[;|\n].*|[\[{].*,.*[\]}]|\[\s*['\"“‘].*|[^\s,]+(?:\s*,\s*[^\s,]+)+", re.DOTALL)
+_SEVERAL = re.compile(r".*[;|\n].*|[\[{][^,]*,.*[\]}]|\[\s*['\"“‘].*|[^\s,]+(?:\s*,\s*[^\s,]+)+", re.DOTALL)
 _NUMBER = re.compile(r"\D?\d[\d,.]*\D?")
 
 

@@ -83,7 +83,7 @@ def _readings(target: str, choices: Choices) -> dict[Role, str]:
     elif labelled and choices.get(labelled[1].upper()) == labelled[2]:
         found["choice_label"] = labelled[1].upper()
     for label, text in choices.items():
-        if text == target:
+        if text.casefold() == target.casefold():
             found["choice_text"] = label
     if index := re.fullmatch(r"(\d{1,2})(?:\.0)?", target):
         number = int(index[1])
@@ -120,6 +120,6 @@ def expectation(target: Any, column: str, choices: Choices, readings: set[Role])
     if labels:
         [label] = labels
         return f"{label}. {choices[label]}"
-    if len(text) == 1 or re.fullmatch(r"-?\d+", text):
+    if " " not in text:
         raise NoEquivalent(f"'{column}' names none of the choices")
-    return text
+    return text  # It describes a good answer in words.

@@ -1,5 +1,6 @@
 """Rows and JSON objects, read by the roles of their columns."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from jurat_formats.cases.names import plain
 from jurat_formats.cases.values import Fields, NoEquivalent, labelled, listed, text_of
 
 _ANY_OF = ("ideal", "answers", "target")
+_JUDGED_BY: set[Role] = {"expectation", "rubric", "contains", "not_contains", "equals", "matches"}
+_PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
 _EMPTY = (None, "")
 
 
@@ -33,12 +36,16 @@ class Rows:
         """Group a row's filled cells by role."""
         case: dict[Role, Fields] = {}
         for key, role in self._roles.items():
-            if (value := row.get(key)) not in _EMPTY:
+            value = row.get(key)
+            # pandas writes NaN for an empty cell, the only float that the parser gives.
+            if value not in _EMPTY and not isinstance(value, float):
                 case.setdefault(role, {})[key] = value
         return case
 
     def read(self, row: Fields, draft: Draft) -> None:
         case = self._by_role(row)
+        for role in case.keys() & _JUDGED_BY:
+            _require_no_template(case[role], row)
         draft.id, draft.name = _joined(case.pop("id", {})), _joined(case.pop("name", {}))
         self._read_task(case, draft)
         for key, value in row.items():
@@ -155,6 +162,14 @@ class Rows:
             case "tool_not_called":
                 for name, arguments in tools.read(value, draft, self._drafts):
                     draft.check(role, name, arguments=arguments)
+
+
+def _require_no_template(given: Fields, row: Fields) -> None:
+    for column, value in given.items():
+        if isinstance(value, str) and "{{" in value:
+            for name in _PLACEHOLDER.findall(value):
+                if plain(name) in map(plain, row):
+                    raise NoEquivalent(f"'{column}' refers to the column '{name.strip()}', and a cell is no template")
 
 
 def _joined(given: Fields) -> str:

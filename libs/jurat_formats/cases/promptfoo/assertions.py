@@ -136,7 +136,7 @@ def _pattern(source: str, negated: bool) -> str:
 
 def _schema(value: Any) -> Fields:
     try:
-        schema: Fields = (parse_document(value, is_json=False) if isinstance(value, str) else value) or {}
+        schema: Fields = (parse_document(text_of(value), is_json=False) if isinstance(value, str) else value) or {}
         if schema:
             FitsSchema(json_schema=schema)
     except (Refusal, ValueError):

@@ -14,7 +14,7 @@ _CODE = r"[cm]?[jt]s|py|rb|go|sh"
 _TEXT = r"txt|md|j2|jsonl?|ya?ml|csv"
 _IS_CODE = re.compile(rf"(?:exec|package|python):.*|.*\.(?:{_CODE})(?::[\w.]+)?")
 _IS_MEDIA = re.compile(r".*\.(?:pdf|png|jpe?g|gif|bmp|webp|svg|mp[34]|wav|webm|ogg|mov|xlsx?)", re.IGNORECASE)
-_IS_PATH = re.compile(rf"(?!.*\{{\{{)(?:.*\.(?:{_TEXT})|\S*/\S*)")
+_IS_PATH = re.compile(rf"(?!.*\{{\{{)(?:.*\.(?:{_TEXT})|[^\s/]*/\S*)")
 _IS_ADDRESS = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*://.*")
 _FILE_NAME = re.compile(rf"file://|\.(?:{_TEXT})\b")
 _MARK = re.compile(r"""(?:prompts|tests|scenarios|vars|assert)["']?\s*:|(?i:__expected)""")
@@ -41,6 +41,7 @@ class Files:
     def __init__(self, folder: Path | None, drafts: Drafts) -> None:
         self._folder, self._drafts = folder, drafts
         self._texts: dict[str, str] = {}
+        self._values: dict[str, Any] = {}
 
     def find(self, reference: str) -> list[str]:
         """List the paths that a reference names: several, if it is a pattern."""
@@ -51,10 +52,11 @@ class Files:
             raise NoEquivalent(f"'{reference}' is code")
         if self._folder is None:
             raise NoEquivalent(f"'{reference}' is another file, which only the command `jurat import` reads")
-        if path in self._texts or (self._folder / path).is_file():
+        if path in self._texts:
             return [path]
-        if found := sorted(glob.glob(path, root_dir=self._folder, recursive=True)):  # noqa: PTH207
-            return found
+        for pattern in (glob.escape(path), path):
+            if found := sorted(glob.glob(pattern, root_dir=self._folder, recursive=True)):  # noqa: PTH207
+                return found
         raise NoEquivalent(f"'{reference}' names no file")
 
     def text(self, reference: str) -> str:
@@ -72,10 +74,12 @@ class Files:
         text, suffix = self.text(reference), PurePath(reference).suffix.lower()
         if suffix not in (".json", ".yaml", ".yml"):
             return text.strip()
-        try:
-            return parse_document(text, is_json=suffix == ".json")
-        except Refusal as refusal:
-            raise NoEquivalent(f"'{reference}': {refusal}") from None
+        if reference not in self._values:
+            try:
+                self._values[reference] = parse_document(text, is_json=suffix == ".json")
+            except Refusal as refusal:
+                raise NoEquivalent(f"'{reference}': {refusal}") from None
+        return self._values[reference]
 
     def _read(self, path: str) -> str:
         assert self._folder

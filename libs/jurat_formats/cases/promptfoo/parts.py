@@ -65,6 +65,7 @@ class Parts:
         found = listed(self.files.value(path))
         if not all(isinstance(item, dict) for item in found):
             raise NoEquivalent(f"'{path}' should hold a list of mappings")
+        found = [dict(item) for item in found]
         for item in found:
             # A file of variables is named from the folder of its test.
             if isinstance(item.get("vars"), str):
