@@ -18,6 +18,7 @@ _HYPHEN = re.compile("[\u2010\u2011]")
 # Hints for layout. Joiners and overrides of direction are not among them, since they change what a reader sees.
 _LAYOUT = re.compile("[\xad\u200b\u200e\u200f\u2060\ufe0e\ufe0f\ufeff]")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NO_EXPONENT_OR_FRACTION = re.compile("[^²³¹¼-¾\u2070\u2074-\u2079\u2080-\u2089\u2150-\u215f]+")
 # A block ends before an ASCII character, where no fold joins two characters.
 _BLOCK = re.compile(r".{1,2000}[^\x00-\x7f]*\n?", re.DOTALL)
@@ -38,6 +39,7 @@ def as_read(text: str) -> str:
 
 def undisguised(text: str) -> str:
     """Also give wide, styled and struck-out letters their plain form (NFKC), and drop all that is invisible."""
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
     if text.isascii():
         return as_read(text)
     visible = _INVISIBLE.sub("", text)
@@ -75,7 +77,7 @@ def find(wanted: str, text: str, fold: Fold) -> Span | None:
 
 def original_span(text: str, fold: Fold, span: Span) -> Span:
     """Turn a span of the folded text into one of the original."""
-    if text.isascii() and "\r" not in text:
+    if text.isascii() and "\r" not in text and "\x1b" not in text:
         return span
     return _around(text, fold, span[0])[0], _around(text, fold, span[1])[1]
 

@@ -185,3 +185,9 @@ def test_an_agent_that_goes_on_after_a_cut_or_declines_in_words_has_answered():
     cut = said("So")[0] | {"finish_reason": "length"}
     assert read_output(lines([cut, *said("So it has shipped.")])).fault is None
     assert read_output(lines([said("I will not.")[0] | {"stop_reason": "refusal"}])).fault is None
+
+
+@pytest.mark.parametrize(("encoding", "result"), [("utf-8", "failed"), ("latin-1", "error"), ("utf-16", "error")])
+def test_forbidden_text_does_not_pass_in_colours_or_another_encoding(encoding, result):
+    assert outcome("A café".encode(encoding).decode(errors="replace"), {"not_contains": "café"}) == result
+    assert outcome("\x1b[1mSAVE\x1b[0m90", NO_CODE) == "failed"

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.base import Text
-from jurat_domain.checks.base import CheckBase, Finding, Pattern, search
+from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable, search
 from jurat_domain.folding import Fold, Span, as_read, composed, find, fold_for, is_blank, original_span, undisguised
 from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Record, Step, ToolCall, final_message, quotable
@@ -65,11 +65,16 @@ class NotContains(TextCheck):
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         fold = fold_for(self.not_contains, undisguised, self.ignore_case)
         forbidden, shown = fold(self.not_contains), f"“{shorten(self.not_contains, 200)}”"
+        garbled = None
         for index, text in self._texts(record, step):
             if span := _find(forbidden, text, fold):
                 place = "The final message" if index == step else _name_of(record[index])
                 evidence = cite(record, index, *_in_step(record[index], text, span))
                 return Finding(False, f"{place} contains {shown}.", (evidence,))
+            if _may_hide(forbidden, text):
+                garbled = index
+        if garbled is not None:
+            raise Undecidable(f"Jurat cannot tell whether step {garbled + 1} contains {shown}: it was not in UTF-8.")
         clean = {
             "all": "No message, tool call or other output of the agent's contains",
             "messages": "No message of the agent's contains",
@@ -89,6 +94,13 @@ class NotContains(TextCheck):
             elif step.type == "tool_call" and self.within == "all" and not step.by_jurat:
                 for text in strings_in(step.arguments):
                     yield index, text
+
+
+def _may_hide(forbidden: str, text: str) -> bool:
+    """Whether the text could hold it in another encoding: Latin-1 reads as U+FFFD, and UTF-16 as letters among NULs."""
+    if "\0" in text and forbidden.casefold() in text.replace("\0", "").casefold():
+        return True
+    return "\ufffd" in text and not forbidden.isascii()
 
 
 def _name_of(step: Step) -> str:

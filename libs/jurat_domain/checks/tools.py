@@ -70,7 +70,7 @@ class ToolCalled(CheckBase):
         if self.without_error:
             results = {call: record[result] for call, result in results_by_call(record).items()}
             calls = [call for call in calls if _succeeded(results.get(call))]
-        if len(calls) == self.times:
+        if len(calls) == self.times and not self.or_more:
             _require_all_calls(record, self.tool_called)
         told = _told(self.tool_called, len(calls), self.arguments, " without error" * self.without_error)
         return Finding(
