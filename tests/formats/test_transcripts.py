@@ -100,7 +100,8 @@ JSON = st.recursive(
 
 def assert_readable(source, text):
     with suppress(Refusal):
-        assert read_transcript(source).record
+        read = read_transcript(source)
+        assert read.record or read.fault
     transcript = read_output(text)
     assert Transcript.model_validate_json(transcript.model_dump_json()) == transcript
 

@@ -97,7 +97,7 @@ async def test_a_bad_ending_is_blamed_on_its_cause_and_keeps_what_was_said(keyed
 async def test_time_that_runs_out_in_an_outage_is_an_error(keyed):
     agent = stand_in("codex", "emit(type='error', message='Reconnecting... 1/5'); time.sleep(60)")
     slot = await keyed.run_one(project(checked(time_limit=0.6), agent))
-    assert (slot.status, [step.text for step in await keyed.record(slot)]) == ("error", ["Go"])
+    assert (slot.status, [step.type for step in await keyed.record(slot)]) == ("error", ["user", "other"])
 
 
 @pytest.mark.parametrize("more", [{}, {"api_key": "${secret:UNSET}"}])

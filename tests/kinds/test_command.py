@@ -16,7 +16,9 @@ async def test_endless_output_is_cut_at_the_limit_and_its_beginning_kept(cluster
 
     assert (slot.status, slot.attempts) == ("failed", 1)
     assert "limit of 50 MB" in slot.message
-    assert [step.type for step in await cluster.record(slot)] == ["user", "tool_call", "tool_result"]
+    record = await cluster.record(slot)
+    assert [step.type for step in record] == ["user", "tool_call", "tool_result", "message"]
+    assert record[-1].text.startswith("xxx")
 
 
 async def test_an_orphan_that_holds_the_pipes_is_ended_with_its_run(cluster):
@@ -33,7 +35,7 @@ async def test_half_a_line_of_json_loses_no_line_before_it(cluster):
     slot = await cluster.run_one(project(checked(), script(f"print({output!r}, end=''); exit(1)")))
 
     assert slot.status == "failed"
-    assert [step.type for step in await cluster.record(slot)] == ["user", "tool_call", "tool_result"]
+    assert [step.type for step in await cluster.record(slot)] == ["user", "tool_call", "tool_result", "other"]
 
 
 async def test_output_that_is_slow_to_read_holds_up_no_other_run(cluster, monkeypatch):
@@ -61,7 +63,7 @@ def test_unclosed_lines_are_read_only_a_few_times_and_hide_no_message(monkeypatc
         numbers.clear()
         record = read_output('{"n": 1, "a":\n' * lines + LINES + json.dumps(said("Done."))).record
 
-        assert [step.type for step in record] == ["tool_call", "tool_result", "message"]
+        assert [step.type for step in record] == ["tool_call", "tool_result", "other", "message"]
         assert lines <= len(numbers) < 10 * lines
 
 

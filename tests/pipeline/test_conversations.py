@@ -59,4 +59,6 @@ async def test_max_cost_halts_an_execution_judging_included(idle, model, monkeyp
 
 async def test_a_silent_last_turn_does_not_pass_on_an_earlier_answer(cluster):
     agent = script("import sys; print('Goodbye' if sys.stdin.read() == 'Go' else '')")
-    assert (await cluster.run_one(project(checked({"contains": "Goodbye"}, turns=["More"]), agent))).verdict == "fail"
+    run = await cluster.run_one(project(checked({"contains": "Goodbye"}, turns=["More"]), agent))
+    assert (run.verdict, run.status) == ("none", "failed")
+    assert "empty" in run.message

@@ -119,7 +119,7 @@ def test_a_real_result_is_preferred_to_a_later_echo_of_it():
 def test_a_document_counts_as_a_result_and_other_output_as_words():
     assert carries("30 days", [Said(type="document", text="Refunds within 30 days")])
     assert not carries("refunded", [Said(type="other", text="refunded")])
-    assert carries("refunded", [Said(type="other", text="refunded")], "message")
+    assert carries("refunded", [Said(type="other", text="refunded"), Said(type="message", text="Done")], "message")
 
 
 def test_a_kept_answer_is_held_to_the_same_rules():
