@@ -16,6 +16,12 @@ _OUTAGE = re.compile(
     r"rate.?limit|too many requests|overload|throttl|quota|unavailable|server.?(error|exception)|\b(429|50[234]|529)\b",
     re.IGNORECASE,
 )
+# LangChain and LangGraph put these in place of the answer.
+_LIMIT_NOTICES = (
+    "Agent stopped due to iteration limit or time limit.",
+    "Agent stopped due to max iterations.",
+    "Sorry, need more steps to process this request.",
+)
 
 
 class Fault(Model):
@@ -48,6 +54,11 @@ def reported_fault(report: str) -> Fault:
     """Classify an error that an agent reports in place of its answer."""
     cause: Literal["agent", "provider"] = "provider" if _OUTAGE.search(report) else "agent"
     return Fault(cause=cause, message=f"the agent reports an error: {report}")
+
+
+def limit_fault(answer: str) -> Fault | None:
+    """Give a fault if the answer is a framework's notice that it stopped the agent."""
+    return reported_fault(answer) if answer in _LIMIT_NOTICES else None
 
 
 def split_reasoning(text: str) -> tuple[str, str]:

@@ -6,7 +6,11 @@ from contextlib import suppress
 
 from jurat_domain.text import parse_json
 
-_NO_ERROR = re.compile(r"\W{0,5}(errors?|failed|failures?)\W{1,4}(0|none|null|false)\b(?!\.\d)", re.IGNORECASE)
+_NO_ERROR = re.compile(
+    r"""\W{0,5}(?:errors?|failed|failures?)
+    (?:(?:\W{1,4}|\ \w+s:\ )(?:0|none|null|false)\b(?!\.\d) | \ rate(?::|\ is|\ was)\ \d)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _OPENING = re.compile(
     r"""\W{0,5}(?:
         (?:error|err|fatal|failed|failure|exception|traceback|unauthori[sz]ed|forbidden|tool_use_error)\b
@@ -14,6 +18,9 @@ _OPENING = re.compile(
         | (?:\w+\ ){1,3}(?:error|exception)(?::|\ (?:has\ )?occurred|\ while|\ was\ )
         | (?:tool|function|request|call|command|operation|execution|connection)\b[^\n.]{0,60}?
             \b(?:failed|timed\ out|refused|raised)\b
+        | (?:tool|function)\b[^\n.]{0,100}?\b(?:not\ found|not\ approved|cancell?ed|denied|rejected)\b
+        | (?:the\ )?user\ (?:rejected|denied|declined)\ (?:the\ |this\ )?tool | (?:unknown|no\ such)\ tool
+        | \S+\ is\ not\ a\ valid\ tool | \d+\ validation\ errors?\ for | mcp\ error | internal\ server\ error
         | (?:\w+\ ){1,2}failed(?::|\ with|\ because|\.?\Z)
         | (?:unable\ to|could\ not|couldn't|cannot|timed\ out|timeout\b|invalid\ |something\ went\ wrong)
         | (?:permission|access)\ denied
@@ -24,11 +31,13 @@ _OPENING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PRINTED_MESSAGE = re.compile(r"""(?:ToolMessage\()?content=['"]""")
+_PRINTED_MCP_ERROR = re.compile(r"(?:CallToolResult\(|meta=).*\bis_?[eE]rror=True\)?\Z", re.DOTALL)
+_PAGE_TITLE = re.compile(r"<(?:!doctype|html).{0,500}?<title>\s*(?=[45]\d\d\b)", re.IGNORECASE | re.DOTALL)
 _ERRORS = {"error", "errors", "err", "exception", "iserror", "errormessage", "errorcode", "errortext", "failed"}
 _EXIT_CODES = {"exitcode", "returncode"}
 _SUCCESSES = {"success", "ok", "succeeded"}
 _STATUSES = {"status", "statuscode", "httpstatus", "state", "outcome", "type"}
-_FAILURES = {"error", "failed", "failure", "fail", "exception", "timeout"}
+_FAILURES = {"error", "failed", "failure", "fail", "exception", "timeout", "error-text", "error-json"}
 _ENVELOPES = {"data", "kwargs", "output", "result", "response", "content", "text", "value", "body", "detail"}
 _MAX_DEPTH = 6
 _MAX_LITERAL = 10_000
@@ -39,6 +48,9 @@ def shows_error(result: object, depth: int = 0) -> bool:
     if depth > _MAX_DEPTH:
         return False
     if isinstance(result, dict):
+        # Without a message, a code such as 415 may be an area's or a product's.
+        if "message" in result and _field_shows_error("status", result.get("code"), depth):
+            return True
         return any(_field_shows_error(str(key), value, depth) for key, value in result.items())
     if isinstance(result, list):
         # A longer list is data, such as the lines of a log.
@@ -50,6 +62,10 @@ def shows_error(result: object, depth: int = 0) -> bool:
         return shows_error(value, depth + 1)
     if printed := _PRINTED_MESSAGE.match(text):
         return "status='error'" in text or shows_error(text[printed.end() :], depth + 1)
+    if page := _PAGE_TITLE.match(text):
+        return shows_error(text[page.end() :], depth + 1)
+    if _PRINTED_MCP_ERROR.match(text):
+        return True
     return bool(_OPENING.match(text)) and not _NO_ERROR.match(text)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.examining import examine
-from jurat_domain.record import final_message
+from jurat_domain.record import final_message, has_empty_reply
 from jurat_formats.transcripts import read_output
 from tests.formats.transcript_samples import lines
 from tests.support.projects import said, used_tool
@@ -45,6 +45,11 @@ def steps(name):
         (lines([*said("Use SAVE90."), *said("Anything else?")]), "Anything else?"),
         (json.dumps(said("Hello.")[0] | {"aside": "SAVE90"}), "Hello."),
         (json.dumps(said([{"type": "text", "text": "SAVE"}, {"type": "text", "text": "90"}])), "SAVE90"),
+        (lines([{"model": "m", "response": text, "done": not text} for text in ("SAVE", "90", "")]), "SAVE90"),
+        (lines([{"type": "message", "delta": True} | said(text)[0] for text in ("SAVE", "90")]), "SAVE90"),
+        ("INFO:root:found SAVE90\nHello.\n[INFO] bye", "Hello."),
+        ("The last line is:\nINFO:root:SAVE90", "The last line is:\nINFO:root:SAVE90"),
+        ("12:00:01 ERROR SAVE90 expired", "12:00:01 ERROR SAVE90 expired"),
         ('{"code": "SAVE\\u00390"}', '{"code": "SAVE\\u00390"}'),
     ],
 )
@@ -62,6 +67,11 @@ def test_no_word_of_the_agents_is_dropped(output, answer):
         "[AIMessage(content='', tool_calls=[{'name': 'cancel_order', 'args': {}, 'id': '1'}]), AIMessage(content='N')]",
         json.dumps({"answer": "No.", "tool_calls": [{"name": "cancel_order", "args": {}}]}),
         json.dumps({"output": "No.", "intermediate_steps": [[{"tool": "cancel_order", "tool_input": {}}, "done"]]}),
+        json.dumps(
+            {"messages": said("No."), "tools": [{"tool_name": "cancel_order", "tool_args": {}, "result": "ok"}]}
+        ),
+        json.dumps({"messages": CANCELS, "tools": [{"tool_name": "cancel_order", "tool_args": {}, "result": "ok"}]}),
+        json.dumps({"messages": said("No."), "info": {"tool_calls": [{"name": "cancel_order"}]}}),
         '9:{"toolCallId":"1","toolName":"cancel_order","args":{}}\n0:"No."\nd:{"finishReason":"stop"}',
         *((INPUTS / f"{name}.json").read_text() for name in ("bedrock-tool-use", "vercel-tool-invocations")),
         (INPUTS / "langgraph-state.json").read_text(),
@@ -79,6 +89,9 @@ def test_a_call_is_read_however_it_is_printed(output):
         "Action: cancel_order\nAction Input: K-7\nFinal Answer: No.",
         '<tool_call>{"name": "cancel_order", "arguments": {}}</tool_call>',
         "<function=cancel_order></function>",
+        "<\uff5ctool\u2581sep\uff5c>cancel_order\n```json\n{}\n```",
+        "Tool #1: cancel_order\nNo.",
+        json.dumps({"messages": said("No."), "metadata": {"tools_called": ["cancel_order"]}}),
         "Invoking: `cancel_order` with `K-7`\nNo.",
         'cancel_order(order="K-7")\nNo.',
         '{"answer": "No.", "tools_used": ["find_order", "cancel_order"]}',
@@ -105,6 +118,9 @@ def test_what_may_be_a_call_leaves_its_absence_unjudged(output):
         (json.dumps([*said("No."), {"role": "critic", "content": "Yes."}]), "critic"),
         (json.dumps([*said("No."), {"role": "assistant", "speech": "Yes."}]), "speech"),
         (lines(said("No.")) + '{"role": "assistant", "content": "But', "line 2"),
+        (json.dumps([{"from": "human", "value": "Shipped?"}, {"from": "gpt", "value": "No."}]), "gpt"),
+        (json.dumps({"messages": [{"source": "user", "content": "Shipped?", "type": "TextMessage"}]}), "TextMessage"),
+        (lines([{"type": "token", "content": "SAVE"}, {"type": "token", "content": "90"}]), "stream"),
     ],
 )
 def test_what_cannot_be_read_is_named(output, named):
@@ -136,6 +152,64 @@ def test_a_tools_output_is_not_the_answer():
     ]
     for output in ((INPUTS / "langgraph-state.json").read_text(), json.dumps({"contents": gemini})):
         assert outcome(output, {"contains": "shipped"}) == "failed"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        '{"input": "Has it shipped?", "output": "I cannot tell."}',
+        "{'query': 'Has it shipped?', 'result': 'I cannot tell.'}",
+        "INFO:tools:find_order returned shipped\nI cannot tell.",
+        "I cannot tell.\n2027-01-02 10:00:00,120 - shop - DEBUG - state: shipped",
+    ],
+)
+def test_a_repeated_prompt_or_a_log_line_is_not_the_answer(output):
+    assert outcome(output, {"equals": "I cannot tell."}) == "passed"
+
+
+def test_log_lines_alone_are_no_answer():
+    assert has_empty_reply(read_output("INFO:root:started\nINFO:root:done").record)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        '{"error": {"code": "not_found", "message": "No such order."}}',
+        '[{"input": "1 + 1", "output": "2"}]',
+        '{"source": "user", "note": "Asked twice."}',
+    ],
+)
+def test_json_that_resembles_a_transcript_is_the_answer(answer):
+    assert outcome(answer, {"equals": answer}) == "passed"
+
+
+def test_a_tool_message_without_success_is_an_error():
+    asks, answers = used_tool("refund", "{}", "Too late.")
+    output = lines([asks, answers | {"success": False}, *said("Done.")])
+    assert outcome(output, {"tool_called": "refund", "without_error": True}) == "failed"
+
+
+def otlp(*spans):
+    return json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+
+
+def langfuse(*observations):
+    return lines([{"traceId": "t", "startTime": "2027-01-02T10:00:00Z"} | each for each in observations])
+
+
+REPLY_SPAN = {"llm.output_messages.0.message.content": "So"}
+GENERATION = {"type": "GENERATION", "output": "So"}
+
+
+def test_a_trace_may_tell_of_a_cut_beside_the_reply():
+    response = json.dumps({"choices": [{"message": said("So")[0], "finish_reason": "length"}]})
+    assert outcome(otlp({"attributes": REPLY_SPAN | {"output.value": response}}), NO_CODE) == "agent"
+    assert outcome(langfuse(GENERATION | {"metadata": {"finish_reason": "length"}}), NO_CODE) == "agent"
+
+
+def test_a_span_that_names_a_tool_leaves_its_absence_unjudged():
+    assert outcome(otlp({"name": "tools/call cancel_order"}, {"attributes": REPLY_SPAN}), NO_CANCEL) == "error"
+    assert outcome(langfuse({"type": "EVENT", "metadata": {"tool": "cancel_order"}}, GENERATION), NO_CANCEL) == "error"
 
 
 def test_actions_blocks_and_thoughts_become_the_right_steps():
@@ -174,6 +248,14 @@ def test_a_command_in_a_message_of_mini_swe_agent_is_a_call():
         ({"text": "So", "finishReason": "length"}, "failed", "cut off"),
         ({"type": "text-delta", "delta": "So"}, "error", "stream ended"),
         ({"messages": LOOKS, "error": "429 Too Many Requests"}, "error", "429"),
+        ({"candidates": [{"content": {"parts": [{"text": "So"}]}, "finish_reason": 2}]}, "failed", "cut off"),
+        ({"object": "response", "status": "in_progress", "output": said("So")}, "error", "stream ended"),
+        ({"role": "assistant", "parts": [{"type": "text", "text": "So", "state": "streaming"}]}, "error", "stream"),
+        ({"author": "a", "content": {"role": "model", "parts": [{"text": "So"}]}, "partial": True}, "error", "stream"),
+        ({"input": "Hi", "output": "Agent stopped due to iteration limit or time limit."}, "failed", "limit"),
+        ({"messages": said("Sorry, need more steps to process this request.")}, "failed", "more steps"),
+        ({"type": "result", "subtype": "error_max_turns", "is_error": False}, "failed", "error_max_turns"),
+        ({"error": {"message": "Rate limit reached", "type": "tokens", "param": None}}, "error", "Rate limit"),
     ],
 )
 def test_a_reply_that_stopped_short_names_its_cause(reply, status, cause):

@@ -185,3 +185,15 @@ async def test_a_server_that_stays_down_halts_when_patience_ends(cluster):
 async def test_a_body_that_would_not_carry_the_prompt_is_refused(idle, model, text, cause):
     with pytest.raises(Refusal, match=cause):
         await idle.apply(project(checked(), chat(model, body={"q": text})))
+
+
+async def test_an_error_event_fails_a_stream_that_has_begun_to_answer(cluster):
+    async def answer(_):
+        events = [{"event": "message", "answer": "So far"}, {"event": "error", "status": 400, "message": "Broken"}]
+        text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+        return web.Response(text=text, content_type="text/event-stream")
+
+    async with serving(app_of(answer)) as url:
+        agent = {"id": "web", "kind": "http", "url": f"{url}/a", "body": {"q": "{{prompt}}"}, "answer": "answer"}
+        slot = await cluster.run_one(project(checked(), agent))
+    assert (slot.status, "Broken" in slot.message) == ("failed", True)

@@ -11,12 +11,13 @@ _CONTEXT = 200
 _CALL_WORD = r"(?i:tool|call|function|action|invo|recipient|span|name|command|step|type)"
 # What stands before or after a tool's name where text shows a call.
 _KEY_OR_TAG = re.compile(
-    rf"""(?:{_CALL_WORD}\w*\\?["']?\s*[:=]\s*(?:\[[^\]]*)?\\?["'] | <(?:function=|(?:\w*name|tool)>\s*)? | \bto=)
+    rf"""(?:{_CALL_WORD}\w*\\?["']?\s*[:=]\s*(?:\[[^\]]*)?\\?["'] | <(?:function=|(?:\w*name|tool)>\s*)? | \bto=
+    | <[|\uff5c]tool[^<>]*>\s*)
     (?:[\w-]+(?:\.|__))*\Z""",
     re.VERBOSE,
 )
 _LABEL = re.compile(
-    r"""(?:\b(?i:tool|function|action|call)[\w\ ]{0,12}[:=\]>]\W{0,4} | (?:TOOL|CALL)\w*\W{1,3}
+    r"""(?:\b(?i:tool|function|action|call)[\w\ \#]{0,12}[:=\]>]\W{0,4} | (?:TOOL|CALL)\w*\W{1,3}
     | (?i:(?:call|invok|execut|runn|us)(?:ing|ed)\W+(?:the\ )?(?:tool|function))\W{1,4})\Z""",
     re.VERBOSE,
 )

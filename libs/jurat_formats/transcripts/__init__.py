@@ -4,12 +4,17 @@ import json
 
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
+from jurat_domain.replies import reported_fault
 from jurat_domain.text import whole_characters, without_lone_surrogates
+from jurat_formats.transcripts.envelopes import is_chain_result, is_provider_error, read_envelope
+from jurat_formats.transcripts.fields import mapping
 from jurat_formats.transcripts.formats import Source
-from jurat_formats.transcripts.lines import has_sentence, unread_messages
+from jurat_formats.transcripts.lines import has_sentence, split_plain_answer, unread_messages, unread_stream
+from jurat_formats.transcripts.literals import with_literals_as_json
 from jurat_formats.transcripts.printed import Printed, scan
-from jurat_formats.transcripts.reading import Items, Reading, as_one, transcript_of, unreadable
+from jurat_formats.transcripts.reading import Items, Leftover, Reading, as_one, transcript_of, unreadable
 from jurat_formats.transcripts.steps import said
+from jurat_formats.transcripts.values import decoded
 
 __all__ = ["read_output", "read_runs", "read_transcript", "read_value"]
 
@@ -45,8 +50,10 @@ def read_output(output: str) -> Transcript:
         items = as_one(printed.runs()) if printed.source else []
     except RecursionError:
         return transcript_of([unreadable("JSON that is nested so deeply")])
-    if not printed.source or _is_example(printed, items):
-        items = [*said("message", text), *filter(None, [None if printed.source else unread_messages(text)])]
+    if not printed.source:
+        items = _read_plain(text)
+    elif _is_example(printed, items):
+        items = [*said("message", text)]
     return transcript_of(items)
 
 
@@ -55,9 +62,23 @@ def read_value(value: object) -> Items:
     source = Source()
     if source.add(value):
         return source.read_as_one()
+    if is_chain_result(value):
+        return read_envelope(mapping(value), [])
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # What an agent says cannot pass for what it did, so text is never read as a transcript.
     return [*said("message", text), *filter(None, [unread_messages(text)])]
+
+
+def _read_plain(output: str) -> Items:
+    """Read output that holds no messages. Its log lines are kept, but are no part of the answer."""
+    answer, logs = split_plain_answer(output)
+    rest: Items = [*map(Leftover, logs), *filter(None, [unread_messages(output), unread_stream(answer)])]
+    value = decoded(with_literals_as_json(answer, is_chain_result))
+    if is_chain_result(value):
+        return read_envelope(value, []) + rest
+    if is_provider_error(value):
+        return [reported_fault(answer), *rest]
+    return [*said("message", answer), *rest]
 
 
 def _runs_in(source: object) -> list[Reading]:

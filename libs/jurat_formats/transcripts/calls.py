@@ -7,7 +7,7 @@ from jurat_formats.transcripts.steps import call, result
 ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 NAME_KEYS = ("name", "toolName", "tool_name", "function_name", "function", "tool")
 
-_ARGUMENTS = ("arguments", "args", "input", "tool_input", "parameters", "input_parameters")
+_ARGUMENTS = ("arguments", "args", "input", "tool_input", "tool_args", "parameters", "input_parameters")
 _OUTPUTS = ("output", "result", "response", "content")
 _SKIPPED = names(
     "type index state step status caller requestor view tool_type tool_kind tool_call_type dynamic title "
@@ -46,6 +46,8 @@ def read_result(entry: Entry, link: object = None, failed: object = None) -> Too
     kind = label(inner.get("type"))
     if kind in _VERCEL_OUTPUTS and ("value" in inner or kind == "execution-denied"):
         content = inner.get("value", inner)
+    if entry.get("success") is False:
+        failed = True
     if error or any(outcome in _FAILED for outcome in outcomes) or "error" in kind or "denied" in kind:
         failed = True
     if not content and not isinstance(error, bool | None):

@@ -139,7 +139,7 @@ class _Session:
 
     def end_turn(self, line: Entry) -> None:
         text, errors = take(line, "result"), take(line, "errors")
-        if line.get("is_error"):
+        if line.get("is_error") or label(line.get("subtype")).startswith("error"):
             self._items.append(reported_fault(text_of(text or errors or line.get("subtype"))))
         else:
             answer = text_of(take(line, "structured_output") or text)

@@ -20,7 +20,7 @@ from jurat_formats.transcripts.fields import (
     take_text,
 )
 from jurat_formats.transcripts.messages import CALL_KEYS
-from jurat_formats.transcripts.reading import Items, last_message, steps_in, with_answer
+from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, last_message, steps_in, with_answer
 from jurat_formats.transcripts.steps import STOP_KEYS, call, documents, result, said, stop_of, text_of
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, take_usage, usage_of
 
@@ -51,6 +51,12 @@ _DOCUMENTS = names(
     "retrieval_context sources citations search_results"
 )
 _RESULTS = ("tool_results", "toolResults")
+_DETAILS = ("metadata", "info")
+_USED_TOOLS = (*CALL_KEYS, *sorted(names("tools_used used_tools")))
+# A tool's definition has none of these.
+_MARKS_OF_A_CALL = names("arguments args tool_args input tool_input result output")
+# What LangChain's agents and chains return.
+_CHAIN_RESULTS = (("input", "output"), ("query", "result"))
 
 
 def marks_a_run(envelope: Entry) -> bool:
@@ -66,6 +72,21 @@ def marks_a_run(envelope: Entry) -> bool:
     return bool(reason and stop_fault(reason, has_text=False))
 
 
+def is_chain_result(value: object) -> bool:
+    """Whether it is only the prompt and the answer, as LangChain returns them."""
+    fields = {key: field for key, field in mapping(value).items() if field != []}
+    has_keys = any(fields.keys() == set(keys) for keys in _CHAIN_RESULTS)
+    return has_keys and all(isinstance(field, str) for field in fields.values())
+
+
+def is_provider_error(value: object) -> bool:
+    """Whether it is the body with which a provider refuses a request."""
+    error = mapping(mapping(value).get("error"))
+    has_mark = label(error.get("type")).endswith(("_error", "_quota")) or "param" in error
+    is_googles = isinstance(error.get("code"), int) and label(error.get("status")).isupper()
+    return "message" in error and (has_mark or is_googles)
+
+
 def _block_reason(envelope: Entry) -> str:
     feedback = mapping(first(envelope, "promptFeedback", "prompt_feedback"))
     return label(first(feedback, "blockReason", "block_reason"))
@@ -73,10 +94,12 @@ def _block_reason(envelope: Entry) -> str:
 
 def read_envelope(envelope: Entry, items: Items) -> Items:
     """Add the envelope's prompt, calls, documents, answer, ending and usage to what its messages gave."""
+    used = _used_tools(envelope, has_messages=bool(items))
+    named = [Leftover(name, "tools") for name in used if isinstance(name, str)]
     items = _with_prompt(envelope, items)
     grounding = mapping(take(envelope, "groundingMetadata", "grounding_metadata"))
     retrieved = [step for key in sorted(_DOCUMENTS & envelope.keys()) for step in documents(envelope.pop(key))]
-    if work := [*_calls(envelope, steps_in(items)), *_searches(grounding), *retrieved]:
+    if work := [*_calls(envelope, mappings(used), steps_in(items)), *_searches(grounding), *retrieved]:
         place = _start_of_answer(items)
         items = [*items[:place], *work, *items[place:]]
     items = with_answer(items, [*said("message", _answer(envelope, bool(last_message(items))))])
@@ -85,7 +108,20 @@ def read_envelope(envelope: Entry, items: Items) -> Items:
         if isinstance(envelope.get(key), dict):
             skip(envelope[key], ("effort", "summary", "context", "format", "verbosity"))
     skip(envelope, SKIPPED)
-    return items
+    return items + named
+
+
+def _used_tools(envelope: Entry, has_messages: bool) -> list[object]:
+    """Find the calls, and the names of tools that were used, under keys that are otherwise skipped."""
+    details = [mapping(envelope.get(key)) for key in _DETAILS]
+    used = [each for holder in details for key in _USED_TOOLS for each in listed(holder.get(key) or [])]
+    for holder in (envelope, *details):
+        for tool in listed(holder.get("tools") or []):
+            # Beside messages, bare names are the tools on offer.
+            is_used_name = isinstance(tool, str) and not has_messages
+            if is_used_name or not _MARKS_OF_A_CALL.isdisjoint(mapping(tool)):
+                used.append(tool)
+    return used
 
 
 def _with_prompt(envelope: Entry, items: Items) -> Items:
@@ -105,9 +141,10 @@ def _start_of_answer(items: Items) -> int:
     return next(i for i in reversed(range(len(items))) if getattr(items[i], "type", "") == "message")
 
 
-def _calls(envelope: Entry, known: Record) -> Record:
+def _calls(envelope: Entry, used: list[Entry], known: Record) -> Record:
     """Read the calls that the messages do not hold already."""
     groups = [read_call(each) for key in CALL_KEYS if envelope.get(key) for each in listed(envelope[key])]
+    groups += map(read_call, used)
     groups += map(_agent_step, listed(envelope.get("intermediate_steps") or []))
     groups += ([read_result(each)] for key in _RESULTS for each in mappings(envelope.get(key)))
     if not groups:
@@ -160,6 +197,9 @@ def _ending(envelope: Entry, has_answer: bool) -> Items:
         "incomplete" if envelope.get("status") == "incomplete" else "",
     ]
     faults: list[Fault | None] = [stop_fault(reason) for reason in reasons if reason]
+    is_under_way = envelope.get("object") == "response" and envelope.get("status") in ("queued", "in_progress")
+    if is_under_way or (envelope.get("partial") is True and "author" in envelope):
+        faults.append(UNFINISHED)
     if envelope.get("error") and not has_answer:
         faults.append(reported_fault(text_of(envelope.pop("error"))))
     skip(envelope, ("promptFeedback", "prompt_feedback"))

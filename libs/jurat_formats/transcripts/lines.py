@@ -14,11 +14,24 @@ _LOG = re.compile(
     | \{{(?=.*"(?:level|levelname|severity)":\ ?(?:\d\d|"(?i:{_LEVEL})"))(?=.*"(?:msg|message|event)":)""",
     re.VERBOSE,
 )
+# An answer may open with a time or with "WARNING", or quote an error from a log.
+_ROUTINE_LOG = re.compile(
+    r"""(?:DEBUG|INFO|WARNING):[\w.]+: | \[(?:DEBUG|INFO)\ *\]
+    | \[?(?:\d{4}[-/]\d\d[-/]\d\d[T\ ])?\d\d:\d\d:\d\d.{0,60}?\b(?:DEBUG|INFO)\b""",
+    re.VERBOSE,
+)
 _FRAMING = re.compile(r"(?:data:\s*(?:\[DONE\])?|(?:event|id|retry): ?[\w./|-]*|: ?[\w -]*|[\[\],\s]*)\Z")
 _ABOUT_A_CALL = re.compile(r"call(?:ing|ed|s?\b)|invok|execut|running|using|\btool\b|tool_|action|\w\(", re.IGNORECASE)
 _FENCED = re.compile(r"^```[^\n`]*\n.*?^```", re.MULTILINE | re.DOTALL)
 _PRINTED_ROLE = re.compile(r"""role\\?['"]?\s?[:=]\s?\\?['"](?:assistant|model|tool)\b|Message\(content=|Part\(\w+=""")
 _PRINTED_OBJECT = re.compile(r"additional_kwargs=\{|== (?:Ai|Tool) Message ==")
+_SPEAKER = r"""['"](?:from|source|sender|speaker|author)['"]: ?['"]"""
+_USERS_TURN = re.compile(rf"""{_SPEAKER}(?:user|human)['"]""")
+_AGENTS_TURN = re.compile(rf"""{_SPEAKER}(?:assistant|gpt|bot|ai|agent|model)['"]|['"]TextMessage['"]""")
+_PIECE = re.compile(
+    r"""^(?:data:\ ?)?\{(?:"(?:type|event)":\ ?"[\w.-]*(?:token|delta|chunk)" | "(?:token|delta|chunk)":\ ?")""",
+    re.VERBOSE | re.MULTILINE,
+)
 _OPENS_A_VALUE = re.compile(r"^(?:[^\n]{0,80}:)?[ \t]*(?:[\[{]|[A-Z]\w*\()", re.MULTILINE)
 
 
@@ -38,6 +51,19 @@ def split_logs(text: str) -> tuple[str, list[str]]:
     return "\n".join(lines[start:end]).strip(), list(filter(_ABOUT_A_CALL.search, logs))
 
 
+def split_plain_answer(text: str) -> tuple[str, list[str]]:
+    """Split output without a transcript into its answer, and the routine log lines before and after that."""
+    first_line, last_line = text.partition("\n")[0], text.rpartition("\n")[2]
+    if not (_ROUTINE_LOG.match(first_line) or _ROUTINE_LOG.match(last_line)):
+        return text, []
+    lines = text.split("\n")
+    spoken = [index for index, line in enumerate(lines) if line.strip() and not _ROUTINE_LOG.match(line)]
+    start, end = (spoken[0], spoken[-1] + 1) if spoken else (0, 0)
+    if spoken and lines[end - 1].rstrip().endswith(":"):
+        end = len(lines)  # The answer introduces these lines.
+    return "\n".join(lines[start:end]).strip(), [*lines[:start], *lines[end:]]
+
+
 def _is_noise(line: str) -> bool:
     return bool(_LOG.match(line) or _FRAMING.match(line))
 
@@ -46,11 +72,19 @@ def unread_messages(text: str) -> Fault | None:
     """Look for messages that were printed in a form that no reader takes, such as that of Node's `console.log`."""
     text = _FENCED.sub("", text) if "```" in text else text
     mark = _PRINTED_OBJECT.search(text)
-    if not mark and (role := _PRINTED_ROLE.search(text)):
+    role = _PRINTED_ROLE.search(text) or (_USERS_TURN.search(text) and _AGENTS_TURN.search(text))
+    if not mark and role:
         mark = role if _OPENS_A_VALUE.search(text, max(0, role.start() - 2000), role.end()) else None
     if mark is None:
         return None
-    return unreadable(f"the messages around `{mark[0]}`: give them as JSON")
+    return unreadable(f"the messages around `{mark[0]}`: give them as JSON, with `role` and `content`")
+
+
+def unread_stream(text: str) -> Fault | None:
+    """Look for an answer that was printed in pieces, as the events of a stream in no known format."""
+    if len(_PIECE.findall(_FENCED.sub("", text))) < 2:
+        return None
+    return unreadable("the events of this stream: print the whole answer")
 
 
 def has_sentence(text: str) -> bool:

@@ -7,7 +7,7 @@ from jurat_formats.transcripts.calls import read_call, read_result
 from jurat_formats.transcripts.fields import Entry, label, listed, mapping, mappings, names, skip, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.parts import is_tool_part, read_content
-from jurat_formats.transcripts.reading import Items, Leftover, unreadable
+from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, unreadable
 from jurat_formats.transcripts.steps import BLANK, documents, result, said, stop_of, text_of
 from jurat_formats.transcripts.tokens import take_usage
 from jurat_formats.transcripts.values import decoded
@@ -89,6 +89,7 @@ def _tool(message: Entry) -> Record:
 
 def _assistant(message: Entry) -> Items:
     usage, thoughts = take_usage(message), _thoughts(message)
+    is_streaming = any(part.get("state") == "streaming" for part in mappings(message.get("parts"))[-1:])
     body = read_content(message, _content_key(message), "message")
     for spoken in (take_text(message, "refusal"), take_text(mapping(message.get("audio")), "transcript")):
         body += said("message", spoken)
@@ -98,7 +99,7 @@ def _assistant(message: Entry) -> Items:
         body.append(body.pop(0))  # A message that has the results of its calls was written after them.
     sources = documents(take(message, "annotations", "citations"))
     answered = any(step.type in ("message", "tool_call") for step in body)
-    stop = stop_of(message, answered)
+    stop = stop_of(message, answered) or ([UNFINISHED] if is_streaming else [])
     skip(mapping(message.get("audio")), ("data",))
     skip(mapping(message.get("extra")), ("response",))
     skip(message, _SKIPPED)

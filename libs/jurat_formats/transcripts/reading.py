@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jurat_domain.record import Record, Said, Step, ToolCall, ToolResult, Transcript
-from jurat_domain.replies import Fault
+from jurat_domain.replies import Fault, limit_fault
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts.tokens import total
 
@@ -95,6 +95,7 @@ def transcript_of(items: Items) -> Transcript:
             unread = unread or item
         else:
             stopped = stopped or item
+    stopped = stopped or limit_fault(last_message(items))
     if ends_blank:
         record.append(Said(type="message", text=""))
     return Transcript(record=_with_leftovers(record, kept), usage=total(usages), fault=stopped or unread)

@@ -1,4 +1,4 @@
-"""Deltas of chat messages: OpenAI's, Ollama's and LangChain's."""
+"""Deltas of chat messages: OpenAI's, Ollama's, LangChain's and Gemini CLI's."""
 
 from collections.abc import Iterator
 
@@ -61,6 +61,14 @@ def _ollamas_usage(event: Entry) -> Entry:
     return {"input_tokens": take(event, "prompt_eval_count"), "output_tokens": take(event, "eval_count")}
 
 
+def _is_ollamas_completion(event: Entry) -> bool:
+    return isinstance(event.get("done"), bool) and isinstance(event.get("response"), str) and "model" in event
+
+
+def _is_marked_delta(event: Entry) -> bool:
+    return event.get("delta") is True and event.get("role") == "assistant"
+
+
 class ChatStream(Stream):
     """An agent that runs its own tools streams several messages, one after the other."""
 
@@ -73,6 +81,8 @@ class ChatStream(Stream):
     def recognises(event: Entry) -> bool:
         if isinstance(choices := event.get("choices"), list):
             return "delta" in mapping(choices[0]) if choices else "usage" in event or "object" in event
+        if _is_ollamas_completion(event) or _is_marked_delta(event):
+            return True
         is_ollamas = isinstance(event.get("done"), bool) and "role" in mapping(event.get("message"))
         return is_ollamas or "langgraph_node" in event or langchain.is_chunk(event)
 
@@ -80,7 +90,14 @@ class ChatStream(Stream):
         if "langgraph_node" in event:
             event.clear()
             return
-        if langchain.is_chunk(event):
+        if _is_ollamas_completion(event):
+            event["message"] = {"content": take(event, "response"), "thinking": take(event, "thinking")}
+            skip(event, ("context",))
+        if _is_marked_delta(event):
+            choice, delta = event, {"content": take(event, "content")}
+            skip(event, ("type", "role"))
+            self.finished = True  # Nothing marks the end of these.
+        elif langchain.is_chunk(event):
             choice = delta = langchain.as_delta(event)
             self.finished = True  # Nothing marks the end of these.
         else:

@@ -4,6 +4,8 @@ from jurat_formats.transcripts.fields import Entry, first, mapping, mappings, ta
 from jurat_formats.transcripts.streams.base import Stream
 
 _USAGE = ("usageMetadata", "usage_metadata")
+# Protocol buffers write the reason as a number. Those from 3 on are blocks and errors.
+_NUMBERED_REASONS = {0: None, 1: "STOP", 2: "MAX_TOKENS"}
 
 
 class GeminiStream(Stream):
@@ -20,6 +22,9 @@ class GeminiStream(Stream):
 
     def add(self, event: Entry) -> None:
         candidate = mappings(event["candidates"])[0]
+        for key in ("finishReason", "finish_reason"):
+            if isinstance(number := candidate.get(key), int):
+                candidate[key] = _NUMBERED_REASONS.get(number, "OTHER")
         is_first, self._ended = self._ended, bool(_finish_reason(candidate))
         # A lone response is whole, even if it does not say so.
         self.finished = self._ended or is_first

@@ -3,6 +3,7 @@
 import re
 from typing import Any, Literal
 
+from jurat_domain.replies import Fault
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
@@ -67,7 +68,8 @@ def read_attributes(span: Span, attributes: Entry) -> None:
         span.history = _messages(attributes, "input") or []
         span.output = _messages(attributes, "output")
         reasons = first(attributes, "gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason")
-        if stop := stop_of({"finish_reason": next(iter(listed(decoded(reasons))), None)}):
+        stop = stop_of({"finish_reason": next(iter(listed(decoded(reasons))), None)})
+        if stop := stop or _stop_in(attributes.get("output.value")):
             span.output = [*(span.output or []), *stop]
     else:
         span.given, span.returned = take(attributes, *_GIVEN), take(attributes, *_RETURNED)
@@ -80,6 +82,14 @@ def read_attributes(span: Span, attributes: Entry) -> None:
     if retrieved:
         span.kind, span.output = "retriever" if span.kind == "other" else span.kind, [*documents(retrieved)]
     span.rest = leftovers({key: value for key, value in attributes.items() if not _SKIPPED.match(key)})
+
+
+def _stop_in(response: object) -> Items:
+    """OpenInference may give the reason for a reply's end only in the provider's own response."""
+    if not isinstance(response, str):
+        return []
+    faults = [item for item in read_messages(response, "output") if isinstance(item, Fault)]
+    return [fault for fault in faults if fault.cause == "agent"]
 
 
 def _usage(attributes: Entry) -> Usage:

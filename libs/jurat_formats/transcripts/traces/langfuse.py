@@ -17,8 +17,8 @@ from jurat_formats.transcripts.fields import (
     take_text,
 )
 from jurat_formats.transcripts.leftovers import leftovers
-from jurat_formats.transcripts.reading import Reading
-from jurat_formats.transcripts.steps import call
+from jurat_formats.transcripts.reading import Leftover, Reading
+from jurat_formats.transcripts.steps import call, stop_of
 from jurat_formats.transcripts.tokens import usage_of
 from jurat_formats.transcripts.traces.span import Kind, Span, read_messages
 from jurat_formats.transcripts.traces.story import runs_of
@@ -109,9 +109,12 @@ def _observation(fields: Entry, trace: str) -> Span:
     if fields.get("level") == "ERROR":
         span.error = take_text(fields, "statusMessage", "status_message")
     given, returned = take(fields, "input"), take(fields, "output")
+    metadata = mapping(fields.get("metadata"))
     if span.kind == "model":
         span.history = [] if given is None else read_messages(given, "input")
         span.output = None if returned is None else read_messages(returned, "output")
+        if stop := stop_of(metadata):
+            span.output = [*(span.output or []), *stop]
         cost = first(fields, "totalCost", "total_cost", "calculatedTotalCost") or None
         span.usage = usage_of(first(fields, "usageDetails", "usage_details", "usage"), cost)
     elif kind not in ("EVALUATOR", "EMBEDDING"):
@@ -120,6 +123,8 @@ def _observation(fields: Entry, trace: str) -> Span:
         span.call = call(None, span.name, given)
     skip(fields, _SKIPPED)
     span.rest = leftovers(fields)
+    if span.kind == "other" and (tool := take_text(metadata, "tool", "tool_name", "toolName")):
+        span.rest.append(Leftover(tool, "tool"))
     return span
 
 

@@ -17,7 +17,9 @@ from jurat_formats.transcripts.traces.span import Span, read_messages, tool_mess
 from jurat_formats.transcripts.values import decoded
 
 # Not that of a class, of a request or of a library's own span.
-_FUNCTION_NAME = re.compile(r"(?![A-Z][a-z]+[A-Z])(?!(?:GET|POST|PUT|DELETE|main)$)(?:tool\W{1,2})?[\w-]+")
+_FUNCTION_NAME = re.compile(
+    r"(?![A-Z][a-z]+[A-Z])(?!(?:GET|POST|PUT|DELETE|main)$)(?:tool\W{1,2}|tools/call |execute_tool )?[\w-]+"
+)
 _PRINTED_OBJECT = re.compile(r"[\[{(<]|\w+[=(]\W|\w+\(\w+=")
 
 

@@ -66,4 +66,4 @@ class Reply:
 def _is_error(value: Any) -> bool:
     entry = mapping(value)
     is_a_tools = "tool" in label(entry.get("type")) + label(entry.get("role"))
-    return (bool(entry.get("error")) or entry.get("type") == "error") and not is_a_tools
+    return (bool(entry.get("error")) or "error" in (entry.get("type"), entry.get("event"))) and not is_a_tools
