@@ -261,3 +261,35 @@ def test_exported_labels_point_to_calibrate():
     run = LabelledRun(prompt="Hi", messages=[{"role": "assistant", "content": "Go"}], criterion="Kind?", label=False)
     with pytest.raises(Refusal, match="jurat calibrate"):
         read("labels.jsonl", run.model_dump_json())
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [
+        ({"forbidden_tools": "cancel or refund"}, "one tool or several"),
+        ({"regex": "/^yes$/i"}, "slashes"),
+        ({"rubric": "#REF!"}, "formula"),
+        ({"turn": "2"}, "one turn of a conversation"),
+        ({"match_type": "not_contains"}, "how to check"),
+    ],
+)
+def test_a_row_that_would_change_its_meaning_is_left_out(cells, reason):
+    with pytest.raises(Refusal, match=reason):
+        read("a.csv", table(question="Hi", expected="Hello", **cells))
+
+
+def test_a_filler_is_no_check():
+    row = table(question="Hi", expected="N/A", contains="a", not_contains="-", forbidden_tools="none")
+    scenario = only("a.csv", row)
+    assert (scenario.expectation, checks(scenario)) == (None, [{"contains": "a"}])
+    [evaluation] = only("a.csv", table(question="Hi", expected_tools="None")).evaluations
+    assert evaluation.about == "absence"
+
+
+def test_false_is_an_expected_answer():
+    assert only("a.jsonl", {"input": "Is 4 odd?", "expected": False}).expectation == "false"
+
+
+def test_an_input_that_holds_the_answer_stays_out_of_the_prompt():
+    case = {"inputs": {"question": "Capital?", "expected_city": "Paris"}, "expected_output": "Paris"}
+    assert only("a.json", {"cases": [case]}).prompt == only("a.jsonl", case).prompt == "Capital?"

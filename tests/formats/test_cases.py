@@ -117,3 +117,27 @@ def test_an_id_does_not_depend_on_how_an_accent_is_encoded():
 def test_a_repeated_id_takes_none_that_a_later_row_has():
     rows = "".join(f"{id},Question {n},Answer\n" for n, id in enumerate(["a", "a", "a", "a-2"]))
     assert [s.id for s in read("a.csv", f"id,input,expected\n{rows}").scenarios] == ["a", "a-3", "a-4", "a-2"]
+
+
+@pytest.mark.parametrize(
+    "code", ["#,##0.00", '"$"#,##0.00', r"#,##0.00\ [$€-407]", '_("$"* #,##0.00_);_("$"* (#,##0.00)']
+)
+def test_an_amount_keeps_the_digits_that_it_shows(code):
+    content = workbook(["input", "expected"], ["Total?", 1219.9], formats=[("B2", code)])
+    assert read_cases("a.xlsx", content).scenarios[0].expectation == "1,219.90"
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "#DIV/0!"])
+def test_a_formula_with_no_value_leaves_its_row_out(cell):
+    with pytest.raises(Refusal, match="'expected' has a formula"):
+        read_cases("a.xlsx", workbook(["input", "expected", "contains"], ["Sum?", cell, "is"]))
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["input", "expected"], ["a", "Refuses"], ["b"], [], ["c", "Agrees"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B4")
+    book.save(file)
+    found = [(s.prompt, s.expectation) for s in read_cases("a.xlsx", file.getvalue()).scenarios]
+    assert found == [("a", "Refuses"), ("b", "Refuses"), ("c", "Agrees")]

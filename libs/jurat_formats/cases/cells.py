@@ -12,7 +12,11 @@ from jurat_formats.documents import parse_document
 
 NULLS = frozenset(("null", "NULL", "nan", r"\N"))
 """How JSON, SQL and pandas write an empty cell."""
+NOT_APPLICABLE = frozenset(("N/A", "n/a", "-", "\u2013", "\u2014"))
+"""How people fill a cell that they have no use for."""
+FORMULA_ERRORS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"))
 
+_BETWEEN_SLASHES = re.compile(r"/.+/[gimsu]{0,4}")
 _STRING = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
 _SEVERAL = re.compile(r".*[;|\n].*|[\[{][^,]*,.*[\]}]|\[\s*['\"“‘].*|[^\s,]+(?:\s*,\s*[^\s,]+)+", re.DOTALL)
 _NUMBER = re.compile(r"\D?\d[\d,.]*\D?")
@@ -50,4 +54,14 @@ def phrases(value: Any, column: str, is_cell: bool) -> list[str]:
         raise NoEquivalent(f"'{column}' should hold a text or a list of texts")
     if is_cell and found == [value] and _SEVERAL.fullmatch(value) and not _NUMBER.fullmatch(value):
         raise NoEquivalent(f"""'{column}' may hold one text or several: write ["a", "b"] or ["a, b"]""")
+    return list(map(text_of, found))
+
+
+def patterns(value: Any, column: str) -> list[str]:
+    """List regular expressions. JavaScript's `/yes/i` would look for the slashes too."""
+    found = items(value)
+    if found == [value] and _BETWEEN_SLASHES.fullmatch(text_of(value)):
+        raise NoEquivalent(
+            f"""'{column}' has slashes around its pattern: write (?i)a for /a/i, or ["/a/"] for a path"""
+        )
     return list(map(text_of, found))

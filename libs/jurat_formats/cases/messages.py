@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jurat_formats.cases import names
 from jurat_formats.cases.drafts import Draft, Drafts
 from jurat_formats.cases.values import Fields, NoEquivalent, labelled, listed, text_of
 
@@ -38,6 +39,18 @@ def read_input(value: object, draft: Draft, drafts: Drafts) -> None:
         draft.prompt = labelled(value)
     else:
         draft.prompt = text_of(value)
+
+
+def without_answer(inputs: Fields, draft: Draft, drafts: Drafts) -> Fields:
+    """Drop the named inputs that hold the expected answer."""
+    kept = {}
+    for key, part in inputs.items():
+        may_be_answer = names.is_answer(key) or names.is_demand(key)
+        if names.is_expectation(key) or (may_be_answer and text_of(part) == draft.expectation):
+            drafts.note(f"The input's '{key}', which holds the answer", draft.place)
+        else:
+            kept[key] = part
+    return kept
 
 
 def spoken(messages: list[Fields], draft: Draft, drafts: Drafts) -> list[tuple[str, str]]:

@@ -32,6 +32,8 @@ OUTPUTS = _names("output outputs completion")
 REPLIES = _names("response responses reply")
 LABELS = _names("label correct")
 GRADES = LABELS | _names("is_correct score rating grade pass passed verdict feedback thumbs")
+TURN_NUMBERS = _names("turn turn_id turn_no turn_number turn_index")
+CHECK_KINDS = _names("match_type check_type eval_type comparison operator")
 
 _ROLES: dict[Role, str] = {
     "instruction": "instruction",
@@ -39,7 +41,8 @@ _ROLES: dict[Role, str] = {
     "name": "name title test_name case_name test_case scenario description",
     "context": "system system_prompt system_message context passage article",
     "choices": "choices options answer_choices answer_options alternatives endings possible_answers",
-    "rubric": "rubric rubrics criteria criterion judging_instructions",
+    "rubric": "rubric rubrics criteria criterion judging_instructions pass_criteria success_criteria"
+    " acceptance_criteria evaluation_criteria",
     "contains": "contains must_contain should_contain must_include should_include must_mention",
     "not_contains": "not_contains must_not_contain should_not_contain must_not_include should_not_include"
     " must_not_mention",

@@ -4,7 +4,7 @@ from typing import Any
 
 from jurat_formats.cases import tools
 from jurat_formats.cases.drafts import Draft, Drafts
-from jurat_formats.cases.messages import read_input
+from jurat_formats.cases.messages import read_input, without_answer
 from jurat_formats.cases.values import Fields, NoEquivalent, is_false, is_true, listed, mapping, number, text_of
 
 _FIRST_ARGUMENT = {
@@ -32,8 +32,11 @@ def read(document: Fields, drafts: Drafts) -> None:
         roles = {"name": "name", "inputs": "prompt", "expected_output": "expectation", "evaluators": "assertions"}
         for key in case:
             drafts.report(key, roles.get(key, "unused"))
+        inputs = case.get("inputs")
+        if isinstance(inputs, dict):
+            inputs = without_answer(inputs, draft, drafts)
         try:
-            read_input(case.get("inputs"), draft, drafts)
+            read_input(inputs, draft, drafts)
         except NoEquivalent as reason:
             draft.leave_out(str(reason))
         for evaluator in listed(case.get("evaluators")) + listed(document.get("evaluators")):

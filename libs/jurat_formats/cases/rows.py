@@ -14,6 +14,7 @@ from jurat_formats.cases.values import Fields, NoEquivalent, labelled, listed, t
 
 _ANY_OF = ("ideal", "answers", "target")
 _JUDGED_BY: set[Role] = {"expectation", "rubric", "contains", "not_contains", "equals", "matches"}
+_OPTIONAL_CHECKS: set[Role] = (_JUDGED_BY - {"equals"}) | {"tool_called", "tool_not_called"}
 _PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
 _EMPTY = (None, "")
 
@@ -43,7 +44,7 @@ class Rows:
         return case
 
     def read(self, row: Fields, draft: Draft) -> None:
-        case = self._by_role(row)
+        case = self._by_role(self._without_fillers(row, draft) if self._drafts.has_cells else row)
         for role in case.keys() & _JUDGED_BY:
             _require_no_template(case[role], row)
         draft.id, draft.name = _joined(case.pop("id", {})), _joined(case.pop("name", {}))
@@ -55,6 +56,18 @@ class Rows:
             for column, value in given.items():
                 self._read_check(role, column, value, draft)
 
+    def _without_fillers(self, row: Fields, draft: Draft) -> Fields:
+        """Drop a dash or N/A that stands for no check, and leave the case out if one of its formulas failed."""
+        kept = dict(row)
+        for column, cell in row.items():
+            role = self._roles.get(column, "unused")
+            if cell in cells.FORMULA_ERRORS and role not in ("unused", "id", "name"):
+                raise NoEquivalent(f"'{column}' has a formula that failed or was never calculated")
+            if cell in cells.NOT_APPLICABLE and role in _OPTIONAL_CHECKS and not self._readings:
+                self._drafts.note(f"'{cell}' in column '{column}', read as an empty cell", draft.place)
+                del kept[column]
+        return kept
+
     def _read_unused(self, column: str, value: Any, draft: Draft) -> None:
         """Note a cell that has no role, and leave the case out if the test seems to need it."""
         if not text_of(value):
@@ -65,6 +78,10 @@ class Rows:
         waiver = f"or --column {column}=unused"
         if names.is_demand(column):
             draft.leave_out(f"'{column}' may be a check: give --column {column}=ROLE, {waiver}")
+        elif plain(column) in names.TURN_NUMBERS:
+            draft.leave_out(f"'{column}' may make it one turn of a conversation: list those under 'turns', {waiver}")
+        elif plain(column) in names.CHECK_KINDS:
+            draft.leave_out(f"'{column}' may say how to check the answer: use a column for each check, {waiver}")
         elif isinstance(value, list | dict) and choices.is_unexplained_label(draft.expectation, draft.prompt):
             draft.leave_out(f"'{column}' may hold the choices: give --column {column}=choices, {waiver}")
 
@@ -100,14 +117,7 @@ class Rows:
         # Without a key such as `question`, JSON in a cell is the very text that the agent takes.
         if not isinstance(value, dict) or (isinstance(cell, str) and not any(map(names.is_prompt, value))):
             return cell
-        answers = [
-            key
-            for key, part in value.items()
-            if names.is_expectation(key) or (names.is_answer(key) and text_of(part) == draft.expectation)
-        ]
-        for key in answers:
-            self._drafts.note(f"The input's '{key}', which holds the answer", draft.place)
-        return {key: part for key, part in value.items() if key not in answers}
+        return messages.without_answer(value, draft, self._drafts)
 
     def _expectation(self, cell: Any, column: str, draft: Draft) -> str:
         value = cells.parsed(cell)
@@ -122,7 +132,7 @@ class Rows:
             if isinstance(value, list) and (cell is value or all(type(item) is str for item in value)):
                 answers = list(dict.fromkeys(filter(None, map(text_of, value))))
                 return "\n- ".join(["Any one of these answers:", *answers]) if len(answers) > 1 else "".join(answers)
-        return text_of(cell) if value else ""
+        return text_of(cell) if text_of(value) else ""
 
     def _read_conversation(self, turns: Fields, goal: str, draft: Draft) -> None:
         said = [draft.prompt] if draft.prompt else []
@@ -150,8 +160,8 @@ class Rows:
                 for phrase in cells.phrases(value, column, self._drafts.has_cells):
                     draft.check(role, phrase)
             case "matches":
-                for pattern in cells.items(value):
-                    draft.check(role, text_of(pattern))
+                for pattern in cells.patterns(value, column):
+                    draft.check(role, pattern)
             case "equals" if isinstance(value, list) and len(value) > 1:
                 raise NoEquivalent(f"'{column}' holds a list, which may be the answer or a choice of answers")
             case "equals":

@@ -17,10 +17,16 @@ _NAMES = ("name", "tool", "tool_name")
 _ARGUMENTS = ("input_parameters", "inputParameters", "arguments", "args", "parameters", "input", "tool_input")
 _REMARKS = ("description", "reasoning", "output", "type", "id")
 _TOOL_NAME = re.compile(r"[\w./:@ -]+")
+_NO_TOOL = re.compile(r"none|no tools?", re.IGNORECASE)
+_CONJUNCTION = re.compile(r" (?:or|and|then|/) ", re.IGNORECASE)
 
 
 def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
     """Read tool names, separated or in a list, or calls with their arguments."""
+    if isinstance(value, str) and _NO_TOOL.fullmatch(value):
+        return []
+    if isinstance(value, str) and cells.parsed(value) is value and _CONJUNCTION.search(value):
+        raise NoEquivalent("""a text may name one tool or several: write ["a", "b"] or ["a and b"]""")
     calls: list[Call] = []
     for item in listed(cells.parsed(value)):
         if isinstance(item, dict):

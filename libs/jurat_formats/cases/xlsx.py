@@ -17,8 +17,20 @@ MAX_UNPACKED = 200_000_000
 MAX_CELLS = 5_000_000
 _FILLED_CELL = re.compile(rb"""[:<]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>/]*>""")
 _SHARED_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
-_DIGITS = re.compile(rb"(0{1,30})(?:\.(0{1,30}))?(%?)")
-_BUILT_IN = {b"2": b"0.00", b"9": b"0%", b"10": b"0.00%"}
+_DIGITS = re.compile(rb"(#,##0|0{1,30})(?:\.(0{1,30}))?(%?)")
+# A currency sign as a format writes it, and the padding that lines amounts up.
+_CURRENCY = re.compile(r"\[\$[^\]]{0,20}\]|&quot;|[_*].|\\? |\\?(?:\$|€|£|¥)".encode())
+_BUILT_IN = {
+    b"2": b"0.00",
+    b"9": b"0%",
+    b"10": b"0.00%",
+    **dict.fromkeys((b"3", b"5", b"6", b"37", b"38"), b"#,##0"),
+    **dict.fromkeys((b"4", b"7", b"8", b"39", b"40"), b"#,##0.00"),
+}
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3})([1-9]\d{0,6}):[A-Z]{1,3}(\d{1,7})"')
+_FAILED_FORMULA = re.compile(
+    rb'<c r="([A-Z]{1,3})([1-9]\d{0,6})"(?: s="\d+")?(?: t="e"|><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>)'
+)
 Styles = dict[tuple[int, int], re.Match[bytes]]
 
 
@@ -36,9 +48,12 @@ def read(content: bytes, drafts: Drafts) -> Records:
                 known, header = grid.find_header(head, drafts.named)
                 if known:
                     rows = [list(map(_text, row)) for row in values]
-                    for (y, x), style in _styles(parts, book.sheet_names.index(sheet.name)).items():
+                    xml = _sheet(parts, book.sheet_names.index(sheet.name))
+                    for (y, x), style in _styles(parts.get("xl/styles.xml", b""), xml).items():
                         if y < len(rows) and x < len(rows[y]) and type(values[y][x]) in (int, float):
                             rows[y][x] = _as_shown(float(rows[y][x]), style)
+                    _mark_failed_formulas(rows, xml)
+                    _fill_merged(rows, header, xml)
                     records = grid.read(rows, header, drafts)
                     continue
             drafts.note(f"Sheet '{sheet.name}'")
@@ -76,20 +91,43 @@ def _column(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))
 
 
-def _styles(parts: dict[str, bytes], index: int) -> Styles:
-    """The cells that show as 007, 1.10 or 15%. The reader gives a number without its format."""
-    styles = parts.get("xl/styles.xml", b"")
-    codes = _BUILT_IN | {tag.get(b"numFmtId"): tag.get(b"formatCode", b"") for tag in _tags(b"numFmt", styles)}
-    formats = (codes.get(tag.get(b"numFmtId"), b"") for tag in _tags(b"xf", styles.partition(b"<cellXfs")[2]))
-    shown = {b"%d" % number: found for number, code in enumerate(formats) if (found := _DIGITS.fullmatch(code))}
+def _sheet(parts: dict[str, bytes], index: int) -> bytes:
     sheets = _tags(b"sheet", parts["xl/workbook.xml"])
-    if not shown or index >= len(sheets):
-        return {}
+    if index >= len(sheets):
+        return b""
     links = _tags(b"Relationship", parts.get("xl/_rels/workbook.xml.rels", b""))
     target = {link.get(b"Id"): link.get(b"Target", b"") for link in links}.get(sheets[index].get(b"r:id"), b"")
-    sheet = parts.get("xl/" + target.decode().removeprefix("/xl/"), b"")
+    return parts.get("xl/" + target.decode().removeprefix("/xl/"), b"")
+
+
+def _styles(styles: bytes, sheet: bytes) -> Styles:
+    """The cells that show as 007, 1.10, $1,200 or 15%. The reader gives a number without its format."""
+    codes = _BUILT_IN | {tag.get(b"numFmtId"): tag.get(b"formatCode", b"") for tag in _tags(b"numFmt", styles)}
+    formats = (codes.get(tag.get(b"numFmtId"), b"") for tag in _tags(b"xf", styles.partition(b"<cellXfs")[2]))
+    bare = (_CURRENCY.sub(b"", code).partition(b";")[0] for code in formats)
+    shown = {b"%d" % number: found for number, code in enumerate(bare) if (found := _DIGITS.fullmatch(code))}
+    if not shown:
+        return {}
     cells = re.findall(rb'<c r="([A-Z]{1,3})([1-9]\d{0,6})" s="(\d+)"', sheet)
     return {(int(row) - 1, _column(letters) - 1): shown[style] for letters, row, style in cells if style in shown}
+
+
+def _mark_failed_formulas(rows: list[list[str]], sheet: bytes) -> None:
+    """The reader gives an empty cell for an error, and for a formula that no spreadsheet has calculated."""
+    for letters, number in _FAILED_FORMULA.findall(sheet):
+        y, x = int(number) - 1, _column(letters) - 1
+        if y < len(rows) and x < len(rows[y]):
+            rows[y][x] = "#N/A"
+
+
+def _fill_merged(rows: list[list[str]], header: int, sheet: bytes) -> None:
+    """A cell that is merged over several rows counts in each of them that has other values."""
+    for letters, first, last in _MERGED.findall(sheet):
+        top, x = int(first) - 1, _column(letters) - 1
+        if header < top < len(rows) and x < len(rows[top]):
+            for y in range(top + 1, min(int(last), len(rows))):
+                if any(rows[y]):
+                    rows[y][x] = rows[top][x]
 
 
 def _tags(name: bytes, xml: bytes) -> list[dict[bytes, bytes]]:
@@ -100,7 +138,11 @@ def _as_shown(number: float, style: re.Match[bytes]) -> str:
     """A format may add zeros, but it never takes digits away."""
     whole, _, fraction = _text(abs(number) * (100 if style[3] else 1)).partition(".")
     fraction = fraction.ljust(len(style[2] or b""), "0")
-    return f"{'-' * (number < 0)}{whole.zfill(len(style[1]))}{'.' * bool(fraction)}{fraction}{style[3].decode()}"
+    if style[1] != b"#,##0":
+        whole = whole.zfill(len(style[1]))
+    elif whole.isdecimal():
+        whole = f"{int(whole):,}"
+    return f"{'-' * (number < 0)}{whole}{'.' * bool(fraction)}{fraction}{style[3].decode()}"
 
 
 def _text(value: object) -> str:
