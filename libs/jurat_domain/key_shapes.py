@@ -51,6 +51,10 @@ _SHAPES = (
     _shape("xai-", r"[A-Za-z0-9]{40,}"),
     _shape("pplx-", r"[A-Za-z0-9]{40,}"),  # Perplexity
     _shape("lsv2_", r"(?:pt|sk)_[0-9a-f]{32}\w*"),  # LangSmith
+    _shape("tvly-", r"(?:dev-|prod-)?[A-Za-z0-9]{30,}"),  # Tavily
+    _shape("pcsk_", r"\w{50,}"),  # Pinecone
+    _shape("r8_", r"[A-Za-z0-9]{35,}"),  # Replicate
+    _shape("nvapi-", r"[\w-]{60,}"),  # NVIDIA
     _shape("npm_", r"[A-Za-z0-9]{36,}"),
     _shape("pypi-", r"AgE[\w-]{50,}"),
     _shape(r"SG\.", r"[\w-]{22}\.[\w-]{43}"),  # SendGrid

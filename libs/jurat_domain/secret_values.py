@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from urllib.parse import unquote
 
 _CREDENTIAL_ENDING = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$")
 _URL_PASSWORD = re.compile(r"://[^/@:]*:([^/@]+)@")
@@ -33,6 +34,8 @@ _PLAIN_VALUE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SECRET_FIELD = re.compile(r"""(?:password|pwd|key|token|secret|sig)["']?(?:=|": ?")([^\s;&"']{8,})""", re.IGNORECASE)
+_AFTER_SCHEME = re.compile(r"\b(?:Bearer|Basic|Token) ((?=\S*[\d=])[\w.~+/=-]{8,})")
+_LISTED = re.compile(r"""[^\s,;"'\[\]]{12,}""")
 _RANDOM_WORD = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]*[A-Za-z0-9]{20}[\w-]*")
 
 
@@ -46,7 +49,8 @@ def is_word(value: str) -> bool:
 def secrets_in_environment(environment: Mapping[str, str]) -> list[str]:
     """The credentials among a service's own variables, most of which are not secret."""
     values = [value for name, value in environment.items() if _CREDENTIAL_ENDING.search(name)]
-    values += _URL_PASSWORD.findall(" ".join(environment.values()))
+    passwords = _URL_PASSWORD.findall(" ".join(environment.values()))
+    values += dict.fromkeys([*passwords, *map(unquote, passwords)])
     return [value for value in values if len(value) >= _UNMISTAKABLE]
 
 
@@ -58,8 +62,11 @@ def secrets_in_env_file(variables: Mapping[str, str | None]) -> set[str]:
             continue
         if _is_secret(name.upper(), value):
             found.add(value)
-        for part in (_URL_PASSWORD, _SECRET_FIELD, _RANDOM_WORD):
+            if "," in value and _CREDENTIAL_NAME.search(name.upper()):
+                found.update(_LISTED.findall(value))
+        for part in (_URL_PASSWORD, _SECRET_FIELD, _AFTER_SCHEME, _RANDOM_WORD):
             found.update(part.findall(value))
+        found.update(map(unquote, _URL_PASSWORD.findall(value)))
     return {value for value in found if not _PLACEHOLDER.fullmatch(value.lower())}
 
 

@@ -7,6 +7,7 @@ PEM = "-----BEGIN RSA PRIVATE " + f"KEY-----\n{BODY}\n{BODY}\nAb==\n-----END RSA
 KEYS = [
     *(prefix + BODY for prefix in ("sk-", "sk-proj-a_b-", "sk-ant-api03-", "sk-or-v1-", "sk_live_", "rk_test_")),
     *(prefix + BODY for prefix in ("whsec_", "ghp_", "github_pat_", "glpat-", "xoxb-12-", "hf_", "gsk_", "xai-")),
+    *(prefix + BODY * 2 for prefix in ("tvly-dev-", "pcsk_a1_", "r8_", "nvapi-")),
     f"AIza{BODY[:35]}",
     f"AKIA{BODY[:16].upper()}",
     f"jurat_{BODY[:43]}",

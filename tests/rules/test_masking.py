@@ -185,3 +185,15 @@ def test_a_reasoning_that_is_cut_holds_no_part_of_a_secret(padding):
     record, schema = [says(json.dumps("x" * padding + LONG))], check(json_schema={"type": "integer"})
     finding = found_before_masking(schema, record)
     assert (finding.outcome, "hun" in finding.model_dump_json()) == ("failed", False)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "secret"),
+    [
+        ("DATABASE_URL", "postgres://app:p%40ssW0rd9@db/x", "p@ssW0rd9"),
+        ("AUTH_HEADER", "Bearer tk9Rr4Ee7Ww2Qq5Yy8", "tk9Rr4Ee7Ww2Qq5Yy8"),
+        ("API_KEYS", "k1Aa2Bb3Cc4Dd5Ee,k2Ff6Gg7Hh8Ii9Jj", "k2Ff6Gg7Hh8Ii9Jj"),
+    ],
+)
+def test_a_credential_is_masked_as_a_program_takes_it_out_of_its_variable(name, value, secret):
+    assert SECRETS.including(secrets_in_env_file({name: value})).mask(f"a {secret} b") == f"a {MASK} b"
