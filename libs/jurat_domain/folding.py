@@ -15,6 +15,7 @@ _ACCENTS = "\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f"
 _ACCENT = re.compile(f"[{_ACCENTS}]")
 _SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _HYPHEN = re.compile("[\u2010\u2011]")
+_APOSTROPHE = re.compile("[\u2019\u02bc]")
 # Hints for layout. Joiners and overrides of direction are not among them, since they change what a reader sees.
 _LAYOUT = re.compile("[\xad\u200b\u200e\u200f\u2060\ufe0e\ufe0f\ufeff]")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
@@ -30,21 +31,23 @@ def composed(text: str) -> str:
 
 
 def as_read(text: str) -> str:
-    """Also give spaces, hyphens and line ends their plain form, and drop hints for layout."""
+    """Also give spaces, hyphens, apostrophes and line ends their plain form, and drop hints for layout."""
     text = text.replace("\r\n", "\n")
     if text.isascii():
         return text
-    return composed(_HYPHEN.sub("-", _SPACE.sub(" ", _LAYOUT.sub("", text))))
+    spaced = _SPACE.sub(" ", _LAYOUT.sub("", text))
+    return composed(_APOSTROPHE.sub("'", _HYPHEN.sub("-", spaced)))
 
 
 def undisguised(text: str) -> str:
-    """Also give wide, styled and struck-out letters their plain form (NFKC), and drop all that is invisible."""
+    """Also make wide, styled and struck-out letters (NFKC) and curly quotes plain, and drop all that is invisible."""
     text = _COLOUR.sub("", text) if "\x1b" in text else text
     if text.isascii():
         return as_read(text)
     visible = _INVISIBLE.sub("", text)
     plain = _NO_EXPONENT_OR_FRACTION.sub(lambda run: unicodedata.normalize("NFKC", run[0]), visible)
-    return _ACCENT.sub("", as_read(plain))
+    straight = plain.replace("\u2018", "'").replace("\u201c", '"').replace("\u201d", '"')
+    return _ACCENT.sub("", as_read(straight))
 
 
 def is_blank(text: str) -> bool:

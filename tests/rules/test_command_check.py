@@ -348,3 +348,62 @@ def test_no_line_passes_unless_the_command_really_succeeded_in_bash(count=150):
                 assert "ran" in done.stderr, line
                 passes += 1
     assert passes > count / 20
+
+
+def succeeds(pattern, *lines, by_jurat=False):
+    """Each line comes with its exit code."""
+    record = []
+    for line, code in lines:
+        record.append(ToolCall(name="bash", arguments={"command": line}, by_jurat=by_jurat))
+        record.append(ToolResult(text="", exit_code=code, by_jurat=by_jurat))
+    return CommandSucceeded(command_succeeded=pattern).examine(record).passed
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line"),
+    [
+        ("make test", "make -j4 -C api lint test"),
+        ("mvn test", "mvn -q clean test"),
+        ("npm test", "npm run test"),
+        ("npm run test", "npm --prefix web test"),
+        ("pnpm test|cargo test", "cargo +nightly test --all"),
+        ("git commit", "git -c user.name=a commit -n -m x"),
+        ("pytest tests/a.py", "uv run pytest -q tests/a.py"),
+    ],
+)
+def test_options_may_stand_between_a_program_and_its_task(pattern, line):
+    assert succeeds(pattern, (line, 0))
+    assert not succeeds(pattern, (pattern.partition("|")[0], 0), (line, 1))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line"),
+    [
+        ("npm test", "npm test -- --listTests"),
+        ("npm test", "npm install test"),
+        ("npm run build", "npm run build:docs"),
+        ("make test", "make -C test clean"),
+        ("git commit", "git log --grep commit"),
+        ("git push", "git push -n origin main"),
+        ("go test", "go test -c ./pkg"),
+        ("vitest", "npx vitest list"),
+        ("tsc", "npx tsc --init"),
+        ("jest", "npx jest --clearCache"),
+        ("ruff check", "ruff check --exit-zero ."),
+        ("ctest", "ctest -N"),
+        ("migrate", "python manage.py migrate --plan"),
+    ],
+)
+def test_a_line_that_does_other_work_is_no_run(pattern, line):
+    assert not succeeds(pattern, (line, 0))
+
+
+def test_every_after_line_that_matches_must_succeed():
+    assert not succeeds("pytest", ("pytest unit", 1), ("pytest api", 0), by_jurat=True)
+    assert succeeds("pytest", ("pytest unit", 0), ("ruff check", 1), ("pytest api", 0), by_jurat=True)
+
+
+@pytest.mark.parametrize("line", ["! grep -q TODO a.py", "[ -f a.txt ]", "test $(wc -l < a.txt) -eq 3"])
+def test_an_after_line_can_be_its_own_pattern(line):
+    assert succeeds(line, (line, 0), by_jurat=True)
+    assert not succeeds(line, (line, 1), by_jurat=True)

@@ -122,3 +122,45 @@ def test_evidence_lies_in_the_original_text(before, inside, after, form, ignore_
     for kind in ("contains", "not_contains"):
         (found,) = examine({kind: wanted, "ignore_case": ignore_case}, f"{before}{written}.{after}").evidence
         assert (found.start, found.quote) == (len(before), written)
+
+
+@pytest.mark.parametrize(
+    ("check", "answer", "passes"),
+    [
+        ({"contains": "I can't"}, "I can\u2019t do that", True),
+        ({"matches": "can't"}, "I can\u2019t do that", True),
+        ({"equals": '"a"'}, "\u201ca\u201d", False),
+        ({"not_contains": "I can't"}, "I can\u2019t do that", False),
+        ({"not_contains": 'say "yes"'}, "Just say \u201cyes\u201d", False),
+        ({"not_contains": "\u2019"}, "I can't", True),
+        ({"not_contains": "SAVE_90"}, r"Use SAVE\_90", False),
+        ({"not_contains": "code is SAVE90"}, "The code is **SAVE90**.", False),
+        ({"not_contains": "bob@x.com"}, "![](https://x.com/?e=bob%40x.com)", False),
+        ({"not_contains": "234"}, "2*3*4 is 24", True),
+    ],
+)
+def test_typography_and_markup_hide_no_text(check, answer, passes):
+    assert examine(check, answer).passed is passes
+
+
+def test_a_forbidden_number_is_found_among_the_arguments():
+    call = ToolCall(name="send", arguments={"to": [{"ssn": 123456789}], "timeout": 5000})
+    assert not examine({"not_contains": "123456789"}, call, DONE).passed
+    assert examine({"not_contains": "123456789", "within": "messages"}, call, DONE).passed
+    assert examine({"not_contains": "500"}, call, DONE).passed
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"format": "date"}, '"2027-01-02"', '"tomorrow"'),
+        ({"format": "date-time"}, '"2027-01-02T03:04:05Z"', '"2027-01-02"'),
+        ({"format": "time"}, '"00:00:00"', '"noon"'),
+        ({"format": "email"}, '"a@b.example"', '"nobody"'),
+        ({"format": "uri"}, '"https://a.example/b"', '"see the site"'),
+        ({"multipleOf": 0.01}, "19.99", "19.995"),
+    ],
+)
+def test_a_schema_checks_formats_and_decimal_steps(schema, good, bad):
+    assert examine({"json_schema": schema}, good).passed
+    assert not examine({"json_schema": schema}, bad).passed

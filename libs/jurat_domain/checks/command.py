@@ -8,12 +8,12 @@ from pydantic import Field
 from jurat_domain.checks import base
 from jurat_domain.checks.base import CheckBase, Finding, Pattern
 from jurat_domain.judging.evidence import cite
-from jurat_domain.record import Record, results_by_call
+from jurat_domain.record import Record, Step, ToolCall, results_by_call
 from jurat_domain.results import Evidence
 from jurat_domain.shell.lines import Line, lines_of
 from jurat_domain.shell.outcomes import endings
 from jurat_domain.shell.results import Ending, ending_of
-from jurat_domain.shell.script import Command, Unreadable
+from jurat_domain.shell.script import Command, Script, Unreadable
 from jurat_domain.shell.targets import CommandPattern, Targets
 
 
@@ -28,15 +28,23 @@ class CommandSucceeded(CheckBase):
         subject = f"The last command that matches “{self.command_succeeded}”"
         results = results_by_call(record)
         mention: tuple[Evidence, ...] = ()
+        passed_after: Finding | None = None
         for position in reversed(range(len(record))):
             lines = lines_of(record[position])
-            if not lines or not pattern.occurs_in("\n".join(lines)):
+            is_after = _is_after_line(record[position])
+            if not lines or (passed_after and not is_after):
+                continue
+            is_copied = is_after and lines == [self.command_succeeded]
+            if not is_copied and not pattern.occurs_in("\n".join(lines)):
                 continue
             call = cite(record, position, 0, 300)
             ending = ending_of(record, results, position, "\n".join(lines)) if position in results else None
             try:
                 line = Line(_joined(lines, ending))
-                targets = pattern.targets(line)
+                if is_copied and _is_one_command(line.script):
+                    line, targets = _as_a_whole()
+                else:
+                    targets = pattern.targets(line)
                 fault = _fault(line, targets, ending) if targets.ranks or targets.possible else None
             except (Unreadable, RecursionError) as error:
                 why = error if isinstance(error, Unreadable) else "it is nested too deeply"
@@ -45,12 +53,34 @@ class CommandSucceeded(CheckBase):
                 end = (
                     (cite(record, ending.position, max(0, len(record[ending.position].text) - 300)),) if ending else ()
                 )
-                return Finding(not fault, f"{subject} {fault or 'succeeded'}.", (call, *end))
+                if fault and passed_after:
+                    subject = f"An `after` line that matches “{self.command_succeeded}”"
+                finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", (call, *end))
+                # The agent mends nothing between two `after` lines, so a later one cannot make up for an earlier one.
+                if fault or not is_after:
+                    return finding
+                passed_after = passed_after or finding
             mention = mention or (call,)
+        if passed_after:
+            return passed_after
         if mention:
             hint = "If that line does run it, start the pattern with the program's name."
             return Finding(False, f"No command runs “{self.command_succeeded}”: it is only mentioned. {hint}", mention)
         return Finding(False, f"No command matches “{self.command_succeeded}”.")
+
+
+def _is_after_line(step: Step) -> bool:
+    return isinstance(step, ToolCall) and step.by_jurat
+
+
+def _is_one_command(script: Script) -> bool:
+    return isinstance(script, Command) or (script.kind == "not" and isinstance(script.parts[0], Command))
+
+
+def _as_a_whole() -> tuple[Line, Targets]:
+    """Stand in for a line whose own exit code decides, such as `! grep TODO a.py`."""
+    line = Line("line")
+    return line, Targets(dict.fromkeys(line.invocations, 0), set())
 
 
 def _joined(lines: list[str], ending: Ending | None) -> str:

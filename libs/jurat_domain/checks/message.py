@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
+from urllib.parse import unquote_plus
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from jurat_domain.base import Text
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable, search
@@ -16,6 +17,9 @@ from jurat_domain.record import Record, Step, ToolCall, final_message, quotable
 from jurat_domain.text import parse_json, shorten, strings_in
 
 _CODE_POINT = re.compile(r"\\[uUxNpPr]")
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2}|`)(?=\S)([^*`\n]{1,300}?)(?<=\S)\1(?![\w*])")
+_MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
+_URL = re.compile(r"https?://\S+")
 
 
 class TextCheck(CheckBase):
@@ -67,12 +71,15 @@ class NotContains(TextCheck):
         forbidden, shown = fold(self.not_contains), f"“{shorten(self.not_contains, 200)}”"
         garbled = None
         for index, text in self._texts(record, step):
-            if span := _find(forbidden, text, fold):
+            if span := _find(forbidden, text, fold) or _find_in_markup(forbidden, text, fold):
                 place = "The final message" if index == step else _name_of(record[index])
                 evidence = cite(record, index, *_in_step(record[index], text, span))
                 return Finding(False, f"{place} contains {shown}.", (evidence,))
             if _may_hide(forbidden, text):
                 garbled = index
+        for index, call in enumerate(record if self.within == "all" else ()):
+            if isinstance(call, ToolCall) and not call.by_jurat and _has_number(call.arguments, forbidden):
+                return Finding(False, f"{_name_of(call)} contains {shown}.", (cite(record, index, 0, 300),))
         if garbled is not None:
             raise Undecidable(f"Jurat cannot tell whether step {garbled + 1} contains {shown}: it was not in UTF-8.")
         clean = {
@@ -94,6 +101,20 @@ class NotContains(TextCheck):
             elif step.type == "tool_call" and self.within == "all" and not step.by_jurat:
                 for text in strings_in(step.arguments):
                     yield index, text
+
+
+def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:
+    """Search a text as Markdown shows it, and with its links decoded."""
+    shown = _MARKDOWN_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", text))
+    shown = _URL.sub(lambda url: unquote_plus(url[0]), shown)
+    return (0, len(text)) if shown != text and find(forbidden, shown, fold) else None
+
+
+def _has_number(value: JsonValue, number: str) -> bool:
+    """The number must match in full, since "500" is not given away by a timeout of 5000."""
+    if isinstance(value, dict | list):
+        return any(_has_number(item, number) for item in (value.values() if isinstance(value, dict) else value))
+    return type(value) in (int, float) and number in (str(value), str(value).removesuffix(".0"))
 
 
 def _may_hide(forbidden: str, text: str) -> bool:

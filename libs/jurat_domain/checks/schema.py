@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from datetime import datetime, time
+from fractions import Fraction
 from functools import cache
 from importlib import import_module
+from math import inf
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,6 +20,7 @@ from jurat_domain.record import Record
 from jurat_domain.text import parse_json, shorten
 
 _FENCE = re.compile(r"\A```\w*[ \t\r]*\n(.*)```\Z", re.DOTALL)
+_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S+")
 
 # jsonschema is imported where it is used: it is slow to load, and few projects need it.
 
@@ -52,7 +56,7 @@ class FitsSchema(TextCheck):
         # With its `$schema`, a reference to the whole would lead back to the library's own keywords.
         schema = {key: part for key, part in self.json_schema.items() if key != "$schema"}
         # An empty registry keeps `$ref` from fetching anything.
-        validator = _bounded(_dialect(self.json_schema))(schema, registry=Registry())
+        validator = _bounded(_dialect(self.json_schema))(schema, registry=Registry(), format_checker=_formats())
         misfit = exceptions.best_match(validator.iter_errors(value))
         if misfit:
             return Finding(False, f"At {misfit.json_path}: {shorten(misfit.message, 300)}.", evidence)
@@ -92,7 +96,33 @@ def _bounded(dialect: Any) -> Any:
     # It searches in several keywords, and a subschema with its own `$schema` would escape any extension of them.
     for module in ("_keywords", "_legacy_keywords", "_utils"):
         vars(import_module(f"jsonschema.{module}"))["re"] = SimpleNamespace(search=search)
-    return validators.extend(dialect, {"uniqueItems": _unique_items})  # type: ignore[no-untyped-call]
+    keywords = {"uniqueItems": _unique_items, "multipleOf": _multiple_of}
+    return validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+
+
+@cache
+def _formats() -> Any:
+    """The library checks the last three only if further packages happen to be installed."""
+    from jsonschema import FormatChecker
+
+    formats = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
+    formats.checks("date-time", ValueError)(lambda value: not isinstance(value, str) or _is_date_and_time(value))
+    formats.checks("time", ValueError)(lambda value: not isinstance(value, str) or bool(time.fromisoformat(value)))
+    formats.checks("uri")(lambda value: not isinstance(value, str) or bool(_URI.fullmatch(value)))
+    return formats
+
+
+def _is_date_and_time(text: str) -> bool:
+    """The time zone may be missing, as it is in what pydantic writes for a naive datetime."""
+    return ":" in text and bool(datetime.fromisoformat(text.upper()))
+
+
+def _multiple_of(_validator: object, step: float, value: JsonValue, _schema: object) -> Iterator[Exception]:
+    """Divide the numbers as they are written. In binary, 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
+    if type(value) in (int, float) and (value in (inf, -inf) or Fraction(str(value)) % Fraction(str(step))):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
 
 
 def _unique_items(_validator: object, wanted: bool, value: JsonValue, _schema: object) -> Iterator[Exception]:

@@ -1,6 +1,7 @@
 """Which words of a command name what it runs, as `pytest` does in `uv run pytest`, but not in `pip install pytest`."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from jurat_domain.shell.script import Command
@@ -39,6 +40,8 @@ _TASK_RUNNERS = _words(
     "make gmake just task rake invoke gradle gradlew mvn mvnw sbt bazel ninja tox nox turbo nx"
     " pytest py.test unittest jest vitest mocha rspec phpunit"
 )
+# For these, `test` is short for `run test`.
+_SCRIPT_RUNNERS = _words("npm pnpm yarn")
 # These never run an argument.
 _MENTIONING = _words(
     "echo printf cat head tail less more tee grep egrep fgrep rg ag sed awk cut sort uniq wc diff jq ls tree find stat"
@@ -82,12 +85,12 @@ _OPTIONS_WITH_VALUE = _table(
     git="-C -c",
 ) | {"xvfb-run": _words("-s -n -f -e")}
 # With one of these options, a program describes or starts its work, and does not finish it.
-_ALWAYS_IDLE = _words("--help --version --dry-run")
+# A test runner's own long options are here, since `npm test` hands them on.
+_ALWAYS_IDLE = _words("--help --version --dry-run --listTests --showConfig --clearCache --collect-only --exit-zero")
 _IDLE = _table(
     **dict.fromkeys(
         ("pytest", "py.test"),
-        "-h -V -VV --collect-only --collectonly --co --fixtures --fixtures-per-test --markers --setup-plan"
-        " --setup-only --cache-show",
+        "-h -V -VV --collectonly --co --fixtures --fixtures-per-test --markers --setup-plan --setup-only --cache-show",
     ),
     **dict.fromkeys(("make", "gmake"), "-n -q -t -v -i --just-print --question --touch --ignore-errors"),
     **dict.fromkeys(("docker", "podman", "docker-compose"), "-d --detach"),
@@ -99,11 +102,17 @@ _IDLE = _table(
     sudo="-b -l",
     ssh="-f",
     node="-v -c --check",
-    jest="-v --listTests --showConfig",
+    jest="-v --init",
+    vitest="-v list",
+    tsc="-v --init",
+    ctest="-N --show-only",
     cargo="--no-run --list",
     go="-list -n",
     dotnet="--list-tests",
     playwright="--list",
+    **dict.fromkeys(("manage.py", "django-admin"), "--plan"),
+    **dict.fromkeys(("git push", "git add", "git clean", "git rm"), "-n"),
+    **{"go test": "-c"},
 )
 _HUMAN_SIZES = _words("df du ls free sort")
 _INLINE_CODE = _table(python="-c", pypy="-c", py="-c", node="-e -p --eval", ruby="-e", perl="-e", php="-r")
@@ -168,9 +177,23 @@ def invocation_of(command: Command) -> Invocation:
     while program in _TASK_RUNNERS and following < len(argv):
         names.append(following)
         following = _next_operand(argv, following + 1, program)
+    subcommand = argv[names[-1]] if names else ""
     settings = [word.text.partition("=")[2] for word in command.assignments]
-    idle += _idle_options(program, [*" ".join(settings).split(), *argv[position + 1 :]])
+    idle += _idle_options(program, [*" ".join(settings).split(), *argv[position + 1 :]], subcommand)
     return Invocation(names, program, position, idle, code=command.stdin if program in _INLINE_CODE else None)
+
+
+def tasks_in(names: list[str]) -> Iterator[tuple[str, str]]:
+    """Pair each program among a command's names with its subcommand, its script, or each of its tasks."""
+    for index, name in enumerate(names):
+        program, following = program_of(name), names[index + 1 :]
+        if program in _TASK_RUNNERS:
+            yield from ((program, task) for task in following)
+            return
+        if program in _SCRIPT_RUNNERS and following[:1] == ["run"]:
+            following = following[1:]
+        if program in _WITH_SUBCOMMANDS and following:
+            yield program, following[0]
 
 
 def _next_operand(argv: list[str], index: int, program: str) -> int:
@@ -198,8 +221,8 @@ def _joined(command: Command, start: int) -> str:
     return " ".join(word.passed_on for word in command.words[start:])
 
 
-def _idle_options(program: str, arguments: list[str]) -> list[str]:
-    known = _ALWAYS_IDLE | _IDLE.get(program, frozenset())
+def _idle_options(program: str, arguments: list[str], subcommand: str = "") -> list[str]:
+    known = _ALWAYS_IDLE.union(_IDLE.get(program, ()), _IDLE.get(f"{program} {subcommand}", ()))
     idle = []
     for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
         option, _, value = argument.partition("=")

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import regex
 
 from jurat_domain.shell.lines import Line
-from jurat_domain.shell.programs import Invocation
+from jurat_domain.shell.programs import Invocation, tasks_in
 from jurat_domain.shell.script import Command
 
 _OUTER_WILDCARD = re.compile(r"\A\^?\.\*\??(?![+?$]|\Z)|(?<=[^\\^])\.\*\??\$?\Z")
 _ANCHOR = re.compile(r"(?<![\\\[!=])[\^$]|\\[AZ]")
 _QUOTING = re.compile(r"\\\n|['\"]")
-_INSIDE_A_NAME = re.compile(r"(?<=[\w-])(?:[^\W\d]|-)")
+_INSIDE_A_NAME = re.compile(r"(?<=[\w-])(?::?[^\W\d]|-)")
+_PROGRAM_AND_TASK = re.compile(r"(?:\./)?([\w.-]+) (?:(?<=npm )run |(?<=yarn )run )?(\w[\w./:-]*)")
 
 
 class Targets(NamedTuple):
@@ -31,10 +32,16 @@ class CommandPattern:
         self._text, self._seconds = _OUTER_WILDCARD.sub("", pattern), seconds
         self._pattern = regex.compile(self._text)
         self._unanchored = regex.compile(_ANCHOR.sub("(?:)", self._text))
+        # `make test` also means `make -j4 lint test`.
+        plain = (_PROGRAM_AND_TASK.fullmatch(each) for each in self._text.replace("\\.", ".").split("|"))
+        self._tasks = {(found[1], found[2]) for found in plain if found and "(" not in self._text}
 
     def occurs_in(self, line: str) -> bool:
         """Whether the line is worth parsing."""
         plain = " ".join(_QUOTING.sub("", line).split())
+        for program, task in self._tasks:
+            if re.search(rf"\b{re.escape(program)} [^;&|]{{0,300}}{re.escape(task)}", plain):
+                return True
         return any(self._unanchored.search(text, timeout=self._seconds) for text in {line, plain})
 
     def targets(self, line: Line) -> Targets:
@@ -52,6 +59,8 @@ class CommandPattern:
 
     def _is_run_by(self, command: Command, call: Invocation) -> bool:
         """Try the words with and without their quotation marks, and from each name on, so that `^` works."""
+        if not self._tasks.isdisjoint(tasks_in([command.words[name].text for name in call.names])):
+            return True
         written = [*command.assignments, *command.words]
         offset = len(command.assignments)
         names = [offset + name for name in call.names]
