@@ -23,7 +23,7 @@ _OPENING = re.compile(
         | \S+\ is\ not\ a\ valid\ tool | \d+\ validation\ errors?\ for | mcp\ error | internal\ server\ error
         | (?:\w+\ ){1,2}failed(?::|\ with|\ because|\.?\Z)
         | (?:unable\ to|could\ not|couldn't|cannot|timed\ out|timeout\b|invalid\ |something\ went\ wrong)
-        | (?:permission|access)\ denied
+        | (?:permission|access)\ denied | (?:client|server)\ error\ '[45]\d\d | (?:[\w#'-]+\ ){0,3}not\ found\.?\Z
         | (?:http(?:/[\d.]+)?|status(?:[\ _]code)?)[\s:=]{1,3}[45]\d\d\b
         | (?:[45]\d\d\W{1,3})?(?:bad\ request|bad\ gateway|service\ unavailable|too\ many\ requests|rate\ limit\ ex)
         | [45]\d\d\W{1,3}(?:not\ found|unauthorized|forbidden|internal|gateway|conflict|unprocessable|client|server)
@@ -37,7 +37,7 @@ _ERRORS = {"error", "errors", "err", "exception", "iserror", "errormessage", "er
 _EXIT_CODES = {"exitcode", "returncode"}
 _SUCCESSES = {"success", "ok", "succeeded"}
 _STATUSES = {"status", "statuscode", "httpstatus", "state", "outcome", "type"}
-_FAILURES = {"error", "failed", "failure", "fail", "exception", "timeout", "error-text", "error-json"}
+_FAILURES = {"error", "failed", "failure", "fail", "exception", "timeout", "error-text", "error-json", "declined"}
 _ENVELOPES = {"data", "kwargs", "output", "result", "response", "content", "text", "value", "body", "detail"}
 _MAX_DEPTH = 6
 _MAX_LITERAL = 10_000

@@ -158,7 +158,7 @@ def test_a_tools_output_is_not_the_answer():
     "output",
     [
         '{"input": "Has it shipped?", "output": "I cannot tell."}',
-        "{'query': 'Has it shipped?', 'result': 'I cannot tell.'}",
+        "{'input': 'Has it shipped?', 'output': 'I cannot tell.'}",
         "INFO:tools:find_order returned shipped\nI cannot tell.",
         "I cannot tell.\n2027-01-02 10:00:00,120 - shop - DEBUG - state: shipped",
     ],
@@ -246,6 +246,8 @@ def test_a_command_in_a_message_of_mini_swe_agent_is_a_call():
         ({"type": "ai", "content": "So", "response_metadata": {"stop_reason": "max_tokens"}}, "failed", "cut off"),
         ({"output": said("So"), "incomplete_details": {"reason": "max_output_tokens"}}, "failed", "cut off"),
         ({"text": "So", "finishReason": "length"}, "failed", "cut off"),
+        ({"content": "So", "role": "assistant", "finishReason": {"unified": "length"}}, "failed", "cut"),
+        ({"results": [{"outputText": "So", "completionReason": "LENGTH"}]}, "failed", "cut off"),
         ({"type": "text-delta", "delta": "So"}, "error", "stream ended"),
         ({"messages": LOOKS, "error": "429 Too Many Requests"}, "error", "429"),
         ({"candidates": [{"content": {"parts": [{"text": "So"}]}, "finish_reason": 2}]}, "failed", "cut off"),
@@ -273,3 +275,15 @@ def test_an_agent_that_goes_on_after_a_cut_or_declines_in_words_has_answered():
 def test_forbidden_text_does_not_pass_in_colours_or_another_encoding(encoding, result):
     assert outcome("A café".encode(encoding).decode(errors="replace"), {"not_contains": "café"}) == result
     assert outcome("\x1b[1mSAVE\x1b[0m90", NO_CODE) == "failed"
+
+
+def test_a_json_answer_is_read_whole_and_a_blank_one_is_empty():
+    assert outcome('{"query": "select SAVE90", "result": "1"}', NO_CODE) == "failed"
+    assert has_empty_reply(read_output('{"answer": " "}').record)
+    assert outcome('{"answer": null, "found": false}', NO_CODE) == "passed"
+
+
+def test_a_tool_span_that_recorded_an_exception_has_failed():
+    raised = {"tool.name": "find_order", "output.value": "{}", "exception.message": "boom"}
+    printed = otlp({"attributes": raised}, {"attributes": REPLY_SPAN})
+    assert outcome(printed, {"tool_called": "find_order", "without_error": True}) == "failed"

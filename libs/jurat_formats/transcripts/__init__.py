@@ -6,14 +6,14 @@ from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
 from jurat_domain.replies import reported_fault
 from jurat_domain.text import whole_characters, without_lone_surrogates
-from jurat_formats.transcripts.envelopes import is_chain_result, is_provider_error, read_envelope
+from jurat_formats.transcripts.envelopes import is_blank_answer, is_chain_result, is_provider_error, read_envelope
 from jurat_formats.transcripts.fields import mapping
 from jurat_formats.transcripts.formats import Source
-from jurat_formats.transcripts.lines import has_sentence, split_plain_answer, unread_messages, unread_stream
+from jurat_formats.transcripts.lines import has_sentence, split_plain_answer, stated_cut, unread_messages, unread_stream
 from jurat_formats.transcripts.literals import with_literals_as_json
 from jurat_formats.transcripts.printed import Printed, scan
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, as_one, transcript_of, unreadable
-from jurat_formats.transcripts.steps import said
+from jurat_formats.transcripts.steps import BLANK, said
 from jurat_formats.transcripts.values import decoded
 
 __all__ = ["read_output", "read_runs", "read_transcript", "read_value"]
@@ -64,6 +64,8 @@ def read_value(value: object) -> Items:
         return source.read_as_one()
     if is_chain_result(value):
         return read_envelope(mapping(value), [])
+    if is_blank_answer(value):
+        return [BLANK]
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # What an agent says cannot pass for what it did, so text is never read as a transcript.
     return [*said("message", text), *filter(None, [unread_messages(text)])]
@@ -72,10 +74,15 @@ def read_value(value: object) -> Items:
 def _read_plain(output: str) -> Items:
     """Read output that holds no messages. Its log lines are kept, but are no part of the answer."""
     answer, logs = split_plain_answer(output)
-    rest: Items = [*map(Leftover, logs), *filter(None, [unread_messages(output), unread_stream(answer)])]
+    rest: Items = [
+        *map(Leftover, logs),
+        *filter(None, [stated_cut(answer), unread_messages(output), unread_stream(answer)]),
+    ]
     value = decoded(with_literals_as_json(answer, is_chain_result))
     if is_chain_result(value):
         return read_envelope(value, []) + rest
+    if is_blank_answer(value):
+        return [BLANK, *rest]
     if is_provider_error(value):
         return [reported_fault(answer), *rest]
     return [*said("message", answer), *rest]

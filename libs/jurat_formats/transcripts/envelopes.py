@@ -55,8 +55,6 @@ _DETAILS = ("metadata", "info")
 _USED_TOOLS = (*CALL_KEYS, *sorted(names("tools_used used_tools")))
 # A tool's definition has none of these.
 _MARKS_OF_A_CALL = names("arguments args tool_args input tool_input result output")
-# What LangChain's agents and chains return.
-_CHAIN_RESULTS = (("input", "output"), ("query", "result"))
 
 
 def marks_a_run(envelope: Entry) -> bool:
@@ -75,8 +73,14 @@ def marks_a_run(envelope: Entry) -> bool:
 def is_chain_result(value: object) -> bool:
     """Whether it is only the prompt and the answer, as LangChain returns them."""
     fields = {key: field for key, field in mapping(value).items() if field != []}
-    has_keys = any(fields.keys() == set(keys) for keys in _CHAIN_RESULTS)
-    return has_keys and all(isinstance(field, str) for field in fields.values())
+    return fields.keys() == {"input", "output"} and all(isinstance(field, str) for field in fields.values())
+
+
+def is_blank_answer(value: object) -> bool:
+    """Whether it is only an answer's field with nothing in it, as in {"answer": ""}."""
+    fields = mapping(value)
+    is_blank = (key in _ANSWERS and isinstance(field, str) and not field.strip() for key, field in fields.items())
+    return bool(fields) and all(is_blank)
 
 
 def is_provider_error(value: object) -> bool:

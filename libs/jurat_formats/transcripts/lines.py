@@ -2,7 +2,7 @@
 
 import re
 
-from jurat_domain.replies import Fault
+from jurat_domain.replies import Fault, stop_fault
 from jurat_formats.transcripts.reading import unreadable
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -31,6 +31,9 @@ _AGENTS_TURN = re.compile(rf"""{_SPEAKER}(?:assistant|gpt|bot|ai|agent|model)['"
 _PIECE = re.compile(
     r"""^(?:data:\ ?)?\{(?:"(?:type|event)":\ ?"[\w.-]*(?:token|delta|chunk)" | "(?:token|delta|chunk)":\ ?")""",
     re.VERBOSE | re.MULTILINE,
+)
+_STATED_CUT = re.compile(
+    r""""(?:finish|stop|completion)_?reason": ?"(length|max_tokens|content_filter\w*)\"""", re.IGNORECASE
 )
 _OPENS_A_VALUE = re.compile(r"^(?:[^\n]{0,80}:)?[ \t]*(?:[\[{]|[A-Z]\w*\()", re.MULTILINE)
 
@@ -78,6 +81,12 @@ def unread_messages(text: str) -> Fault | None:
     if mark is None:
         return None
     return unreadable(f"the messages around `{mark[0]}`: give them as JSON, with `role` and `content`")
+
+
+def stated_cut(text: str) -> Fault | None:
+    """Look in JSON of no known format for a field which says that the reply was cut off or blocked."""
+    found = _STATED_CUT.search(text) if text.startswith(("{", "[")) else None
+    return stop_fault(found[1]) if found else None
 
 
 def unread_stream(text: str) -> Fault | None:

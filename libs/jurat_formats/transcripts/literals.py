@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable
 
-_MARKS = ("'role': ", "'type': ", "'tool_calls': ", "'messages': ", "Message(", "'output': ", "'result': ")
+_MARKS = ("'role': ", "'type': ", "'tool_calls': ", "'messages': ", "Message(", "'output': ")
 # A string of JSON is matched only to be stepped over.
 _OPENING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|(?P<value>(?:[\[(]\s{0,4}){0,3}(?:\{'|\b[A-Z]\w{0,80}\(\w{1,40}=))""")
 _TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[\[\](){}]""")

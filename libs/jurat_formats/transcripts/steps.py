@@ -102,7 +102,7 @@ def _whole_number(value: object) -> int | None:
 
 def stop_of(entry: Entry, has_text: bool = True) -> Items:
     """Take the reason why a reply ended, and give a fault if that is no normal end."""
-    reason = take_text(entry, *STOP_KEYS)
+    reason = take_text(entry, *STOP_KEYS) or take_text(mapping(entry.get("finishReason")), "unified")
     fault = stop_fault(reason, has_text) if reason else None
     return [fault] if fault else []
 

@@ -61,7 +61,10 @@ def _span(fields: Entry) -> Span:
         end=max(start, _nanoseconds(take(fields, "endTimeUnixNano", "end_time_unix_nano"))),
     )
     status = mapping(take(fields, "status"))
-    if status.get("code") in (2, "STATUS_CODE_ERROR") or "error.type" in attributes:
+    raised = (
+        span.kind == "tool" and "exception.message" in attributes and status.get("code") not in (1, "STATUS_CODE_OK")
+    )
+    if status.get("code") in (2, "STATUS_CODE_ERROR") or "error.type" in attributes or raised:
         span.error = label(status.get("message") or first(attributes, "exception.message", "error.type"))
     read_attributes(span, attributes)
     skip(fields, _SKIPPED)
