@@ -35,6 +35,7 @@ VERDICT = Queue(
 def of_webhook(webhook: Webhook) -> Queue:
     sources = {
         "execution.finished": subjects.execution("*", "finished"),
+        "execution.compared": subjects.execution("*", "compared.*"),
         "verdict.changed": subjects.standing(webhook.experiment or "*", "*"),
     }
     return Queue(f"webhook-{webhook.id}", [subject for type_, subject in sources.items() if type_ in webhook.types])

@@ -101,7 +101,7 @@ RIGHTS = {
     "scheduler": _worker(
         "scheduler",
         [
-            *_executions("launched", "stopped", "finished", "deleted"),
+            *_executions("launched", "stopped", "finished", "compared.*", "deleted"),
             *_runs("queued.runner", "queued.external.*", "ended", "verdict"),
             subjects.schedule("*"),
             subjects.receipt("*", "rejected"),

@@ -117,6 +117,8 @@ def of(event: events.Event) -> str:
             return execution(event.execution, "deleted")
         case events.ExecutionFinished():
             return execution(event.execution, "finished")
+        case events.ExecutionCompared():
+            return execution(event.execution, f"compared.{event.position}")
         case events.EventAccepted():
             return receipt(event.digest, "accepted")
         case events.EventRejected():

@@ -1,8 +1,11 @@
 """Comparing ended executions."""
 
-from jurat_client.transport import Transport, path_of
+from jurat_client.transport import Transport, path_of, validated
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.outcomes import Outcomes
+from jurat_domain.confirming import ConfirmRequest
+from jurat_domain.execution import Execution
+from jurat_domain.pages import Page
 
 
 class Comparisons(Transport):
@@ -11,8 +14,30 @@ class Comparisons(Transport):
         return await self._get(path_of("executions", execution, "outcomes"), Outcomes)
 
     async def compare(
-        self, base: str, new: str | None = None, *, base_agent: str | None = None, new_agent: str | None = None
+        self,
+        base: str,
+        new: str | None = None,
+        *,
+        base_agent: str | None = None,
+        new_agent: str | None = None,
+        confirm: bool = False,
     ) -> Comparison:
-        """Two executions or, without `new`, agents of one."""
-        query = {"new": new, "base_agent": base_agent, "new_agent": new_agent}
-        return await self._get(path_of("executions", base, "comparison"), Comparison, query)
+        """Compare two executions or, without `new`, agents of one. With `confirm`, first run the suspects again."""
+        agents = {"base_agent": base_agent, "new_agent": new_agent}
+        if confirm:
+            await self.confirm(new or base, base=base if new else None, **agents)
+            while running := await self.confirming(new or base):
+                await self._get(path_of("executions", running.id), Execution, {"wait": 30})
+        return await self._get(path_of("executions", base, "comparison"), Comparison, {"new": new, **agents})
+
+    async def confirm(self, execution: str, /, **request: object) -> Execution | None:
+        """Start to confirm its suspects, and give the first round, if any. The keywords are ConfirmRequest's fields."""
+        # A baseline has fields that are required and null.
+        body = validated(ConfirmRequest, **request).model_dump(mode="json")
+        shape: type[Execution] = Execution | None  # type: ignore[assignment]
+        return await self._post(path_of("executions", execution, "confirm"), shape, body)
+
+    async def confirming(self, execution: str) -> Execution | None:
+        """Give the round of its confirming runs that is under way, if any."""
+        rounds = await self._get("/executions", Page[Execution], {"confirms": execution, "limit": 1})
+        return next((each for each in rounds.data if each.status == "running"), None)

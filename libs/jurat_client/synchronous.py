@@ -50,6 +50,8 @@ class Client(Blocking):
 
     outcomes = waiting(AsyncClient.outcomes)
     compare = waiting(AsyncClient.compare)
+    confirm = waiting(AsyncClient.confirm)
+    confirming = waiting(AsyncClient.confirming)
     verdicts = iterating(AsyncClient.verdicts)
 
     save_schedule = waiting(AsyncClient.save_schedule)

@@ -3,6 +3,7 @@
 from jurat_bus import subjects
 from jurat_bus.erasing import erase
 from jurat_bus.log import Log, now
+from jurat_commands.confirmations import rounds_of, running_round
 from jurat_commands.plans import plan_of
 from jurat_domain.events import ExecutionDeleted, ExecutionFinished
 from jurat_domain.keys import Key
@@ -24,8 +25,11 @@ async def require_kept(log: Log, execution: str) -> None:
 async def delete(log: Log, key: Key, execution: str) -> None:
     key.require("editor", "delete an execution")
     await require_ended(log, execution)
-    await log.append(ExecutionDeleted(at=now(), execution=execution, deleted_by=key.name))
-    await erase_runs(log, execution)
+    if running := await running_round(log, execution):
+        raise Conflict(f"the execution '{execution}' is being confirmed: wait, or cancel {running} first")
+    for each in [*await rounds_of(log, execution), execution]:
+        await log.append(ExecutionDeleted(at=now(), execution=each, deleted_by=key.name))
+        await erase_runs(log, each)
 
 
 async def erase_runs(log: Log, execution: str) -> None:

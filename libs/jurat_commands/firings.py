@@ -39,7 +39,8 @@ async def complete(log: Log, schedule: SavedSchedule, default_judge: str | None)
     """Launch what its last firing names, unless that is done."""
     for experiment, execution in schedule.last_launch.executions.items() if schedule.last_launch else ():
         if not await log.has(subjects.execution(execution, "launched")):
-            request = LaunchRequest(experiment=experiment, default_judge=schedule.default_judge or default_judge)
+            judge = schedule.default_judge or default_judge
+            request = LaunchRequest(experiment=experiment, default_judge=judge, confirm=schedule.confirm)
             try:
                 key = await keys.still_able(log, schedule.key_id, "editor", "launch an execution")
                 await launches.launch(log, key, request, execution)

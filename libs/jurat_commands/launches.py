@@ -8,13 +8,14 @@ from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import agents, experiments
 from jurat_domain.base import digest
-from jurat_domain.events import ExecutionLaunched
+from jurat_domain.events import ExecutionLaunched, VerdictStood
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchOptions, LaunchRequest, plan_launch, require_scenarios
-from jurat_domain.plan import PinnedAgent, Plan
+from jurat_domain.plan import PinnedAgent, Plan, Previous
 from jurat_domain.refusals import NotFound, Refusal
+from jurat_domain.standing import full_selector
 from jurat_domain.versions import AgentVersion, split_selector
 from jurat_formats.repositories import find_commit
 
@@ -50,7 +51,18 @@ async def prepare(
                 plan.commits[workspace.revision] = await asyncio.to_thread(find_commit, workspace)
             except Refusal as refusal:
                 raise refusal.under(*field) from None
+    if options.confirm:
+        plan.previous = await previous_of(log, experiment.id, [agent.selector for agent in plan.agents])
     return plan
+
+
+async def previous_of(log: Log, experiment: str, selectors: list[str]) -> list[Previous]:
+    """Find the execution behind each selector's standing verdict. One that has never run has none."""
+    found = []
+    for position, selector in enumerate(map(full_selector, selectors)):
+        if stood := await log.last(subjects.standing(experiment, selector), VerdictStood):
+            found.append(Previous(agent=position, execution=stood.execution, selector=selector))
+    return found
 
 
 async def start(log: Log, key: Key, plan: Plan, execution: str) -> Execution:

@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.base import Model
+from jurat_domain.comparing.answer import Answer
+from jurat_domain.comparing.suspects import Suspect
 from jurat_domain.exchange.webhooks import Delivery, Webhook
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.figures import AgentFigures
@@ -137,6 +139,21 @@ class ExecutionFinished(ExecutionEvent):
     pass_rate: float
     counts: Counts
     agents: list[AgentFigures]
+    confirms: str | None = None
+    """The execution that this one ran again in part, to confirm a break."""
+
+
+class ExecutionCompared(ExecutionEvent, Answer):
+    """One agent was compared with its previous execution, and its suspects were confirmed. Lists stop at 100."""
+
+    position: int
+    """Among the execution's agents."""
+    experiment: str
+    agent: str
+    agent_version: int
+    base: str
+    summary: str
+    suspects: list[Suspect]
 
 
 class ExecutionDeleted(ExecutionEvent):
@@ -265,6 +282,7 @@ EVENTS: tuple[type[Event], ...] = (
     JudgeReady,
     ExecutionStopped,
     ExecutionFinished,
+    ExecutionCompared,
     ExecutionDeleted,
     VerdictStood,
     RunQueued,

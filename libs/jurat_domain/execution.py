@@ -5,10 +5,13 @@ from typing import Literal, Self
 
 from pydantic import Field
 
+from jurat_domain.base import Model
+from jurat_domain.comparing.answer import Outcome
 from jurat_domain.events import (
     EvaluationJudged,
     EvaluationLabelled,
     Event,
+    ExecutionCompared,
     ExecutionFinished,
     ExecutionLaunched,
     RunSpent,
@@ -23,10 +26,18 @@ from jurat_domain.waiting import Wait
 ExecutionStatus = Literal["running", "finished", "halted", "cancelled"]
 
 
+class AgainstPrevious(Model):
+    base: str
+    outcome: Outcome
+    cannot_tell: bool
+    summary: str
+
+
 class ExecutionAgent(AgentFigures):
     digest: str
     mean_score: float | None = Field(None, description="Of the runs that have a score.")
     agent_usage: Usage = Field(default_factory=Usage)
+    against_previous: AgainstPrevious | None = Field(None, description="For a launch with `confirm`, once it is known.")
 
 
 class Execution(Reliability):
@@ -47,6 +58,7 @@ class Execution(Reliability):
     launched_at: datetime
     ran_at: datetime = Field(description="When the agent ran: for a rejudge or a retry, in an earlier execution.")
     parent: str | None = Field(None, description="The execution that it rejudges or retries.")
+    confirms: str | None = Field(None, description="The execution that it runs again in part, to confirm a break.")
     active_at: datetime = Field(description="When something last happened in it.")
     waiting_for: Wait | None = Field(None, description="Why nothing has happened since.")
     finished_at: datetime | None = None
@@ -80,8 +92,13 @@ class Execution(Reliability):
             launched_at=launch.at,
             ran_at=plan.ran_at(launch.at),
             parent=plan.parent.execution if plan.parent else None,
+            confirms=plan.confirms,
             active_at=launch.at,
         )
+
+    @property
+    def usage(self) -> Usage:
+        return self.agent_usage + self.judge_usage + self.user_usage
 
     def apply(self, event: Event) -> None:
         if isinstance(event, EvaluationLabelled):
@@ -97,6 +114,10 @@ class Execution(Reliability):
                 self.judge_usage += event.result.usage
             case VerdictComputed() if self.status == "running":
                 self._count(event)
+            case ExecutionCompared():
+                self.agents[event.position].against_previous = AgainstPrevious.model_validate(
+                    vars(event), extra="ignore"
+                )
             case ExecutionFinished():
                 self.status, self.reason, self.finished_at = event.status, event.reason, event.at
                 self.verdict, self.pass_rate, self.counts = event.verdict, event.pass_rate, event.counts

@@ -127,6 +127,7 @@ class Experiment(Model):
     triggers: list[Trigger] = Field(
         [], max_length=limits.MAX_AGENTS, description="Launch when one of these selectors moves to another version."
     )
+    confirm_triggers: bool = Field(False, description="Compare a triggered launch with the previous one, and confirm.")
     scenarios: Annotated[Sequence[Scenario], packed_when_stored(Scenario, 1, limits.MAX_SCENARIOS)]
 
     @model_validator(mode="after")

@@ -21,6 +21,7 @@ class LaunchOptions(Model):
     judge: ModelName | None = None
     default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
     patience: Seconds = Field(900, description="How long to wait for a provider that does not answer.")
+    confirm: bool = Field(False, description="Compare it with the previous execution, and confirm what seems broken.")
 
 
 class LaunchRequest(LaunchOptions):

@@ -45,6 +45,9 @@ class ScoreQuery(HistoryQuery):
 
 class ExecutionQuery(ScoreQuery):
     status: ExecutionStatus | None = None
+    confirms: ExecutionId | None = Field(
+        None, description="List the rounds that confirm this one. No other list has them."
+    )
 
 
 class RunQuery(HistoryQuery):

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from jurat_domain.base import Model
+from jurat_domain.comparing.rounds import Confirming
 from jurat_domain.experiment import ExperimentRevision, Judge, Scenario
 from jurat_domain.versions import AgentVersion
 
@@ -28,6 +29,16 @@ class Parent(Model):
     ran_at: datetime
     scenarios: list[int] | None = None
     """The position that each scenario has in the parent, if not the same."""
+
+
+class Previous(Model):
+    """What an agent is compared with when its execution ends."""
+
+    agent: int
+    """Its position in the plan."""
+    execution: str
+    selector: str
+    """Of the agent in that execution, written out."""
 
 
 class Slot(NamedTuple):
@@ -66,6 +77,13 @@ class Plan(Model):
     parent: Parent | None = None
     commits: dict[str, str] = {}
     """Of the workspaces that are git repositories, by `Workspace.revision`."""
+    previous: list[Previous] = []
+    confirming: Confirming | None = None
+    """Set if this is a round of confirming runs."""
+
+    @property
+    def confirms(self) -> str | None:
+        return self.confirming.execution if self.confirming else None
 
     @property
     def slots_per_agent(self) -> int:

@@ -19,7 +19,7 @@ from jurat_domain.scoring import AGENT_FAULTS, Counts, Decision, decide_executio
 _PASSED, _NOT_PASSED, _UNJUDGED = 1, 2, 3
 
 
-def _slot_fields(plan: Plan, run: str) -> dict[str, Any]:
+def slot_fields(plan: Plan, run: str) -> dict[str, Any]:
     scenario, agent, repetition = plan.slot(split_run_id(run)[1])
     return {
         "run_id": run,
@@ -32,7 +32,7 @@ def _slot_fields(plan: Plan, run: str) -> dict[str, Any]:
 
 
 def verdict_computed(plan: Plan, run: str, decision: Decision, at: datetime) -> VerdictComputed:
-    return VerdictComputed(at=at, **_slot_fields(plan, run), **decision._asdict())
+    return VerdictComputed(at=at, **slot_fields(plan, run), **decision._asdict())
 
 
 class Progress:
@@ -75,7 +75,7 @@ class Progress:
         return [self._queued(slot, at) for slot in slots]
 
     def _queued(self, slot: int, at: datetime) -> RunQueued:
-        queued = RunQueued(at=at, **_slot_fields(self.plan, run_id(self.execution, slot)))
+        queued = RunQueued(at=at, **slot_fields(self.plan, run_id(self.execution, slot)))
         scenario, agent, _ = self.plan.slot(slot)
         if agent.definition.kind == "external":
             queued.prompt, queued.context = scenario.prompt, self.plan.experiment.context
@@ -107,6 +107,7 @@ class Progress:
             launched_at=self._launched_at,
             ran_at=self.plan.parent.ran_at if self.plan.parent else None,
             all_scenarios=self.plan.all_scenarios,
+            confirms=self.plan.confirms,
             status=self.stop.status if self.stop else "finished",
             reason=self.stop.reason if self.stop else None,
             verdict=decide_execution(closed, rate, cancelled),

@@ -58,10 +58,13 @@ def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision
 
 
 def _child(plan: Plan, parent: Parent, experiment: ExperimentRevision, options: RedoOptions, judge: str | None) -> Plan:
+    if plan.confirms:
+        raise Refusal(f"this execution only confirms {plan.confirms}: {parent.kind} that one, or confirm it again")
     judge = judge or (plan.judge.model if plan.judge else None)
     return plan.model_copy(
         update={
             "parent": parent,
+            "previous": [],
             "experiment": experiment,
             "judge": pin_judge(experiment, judge, options.default_judge),
             "concurrency": options.concurrency or plan.concurrency,

@@ -1,6 +1,7 @@
 """A slot and its run, as users read them."""
 
 from datetime import datetime
+from statistics import fmean
 from typing import Literal, Self
 
 from pydantic import Field
@@ -64,6 +65,12 @@ class Run(Model):
     seconds: float | None = Field(None, description="The agent's own time, without waits for a provider.")
     agent_usage: Usage = Field(default_factory=Usage)
     judge_usage: Usage = Field(default_factory=Usage)
+
+    @property
+    def judged_score(self) -> float | None:
+        """The mean of the scores that the judge gave."""
+        scores = [result.score for result in self.evaluation_results if result.score is not None]
+        return fmean(scores) if scores else None
 
     def result_at(self, position: int) -> PlacedResult | None:
         return next((result for result in self.evaluation_results if result.position == position), None)

@@ -16,6 +16,9 @@ class Schedule(Model):
     cron: Cron = Field(description="Minute, hour, day of month, month and day of week.")
     timezone: Zone = "UTC"
     experiments: list[Id] = Field(min_length=1, max_length=100)
+    confirm: bool = Field(
+        False, description="Compare each launch with the previous one, and confirm what seems broken."
+    )
 
     @field_validator("experiments")
     @classmethod

@@ -1,21 +1,65 @@
-"""What a comparison found, in the words that a terminal and a pull request share."""
+"""What a comparison found, in the words that the terminal, a pull request and the web app share."""
 
-from jurat_domain.comparing.comparison import Comparison, Finding
+from jurat_domain.comparing.comparison import Comparison
+from jurat_domain.comparing.intervals import says_something
+from jurat_domain.comparing.pairs import AgentComparison
+from jurat_domain.comparing.scores import ScoreChange
+from jurat_domain.comparing.suspects import Share, Suspect
+
+EXPLAINED = 10
+"""How many suspects a report gives the evidence for."""
 
 
-def figures(finding: Finding) -> str:
-    if finding.difference is None:
+def shows_interval(pair: AgentComparison) -> bool:
+    low, high = pair.interval
+    return says_something(pair.interval) or not low <= 0 <= high
+
+
+def rate_change(pair: AgentComparison) -> str:
+    if pair.difference is None:
         return "no scenario is unchanged and judged on both sides"
-    low, high = finding.interval
-    doubt = "; too much is unjudged to tell" if finding.cannot_tell else ""
-    return f"{finding.difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f}){doubt}"
+    low, high = pair.interval
+    doubt = f"95% interval {low:+.1f} to {high:+.1f}" if shows_interval(pair) else "too few runs to tell it from chance"
+    return f"{pair.difference:+.1f} points ({doubt})"
 
 
-def left_out(comparison: Comparison) -> dict[str, list[str]]:
-    """Names, by heading."""
+def score_change(score: ScoreChange) -> str:
+    doubt = "95% interval {:+.1f} to {:+.1f}".format(*score.interval) if score.interval else "one scenario only"
+    return f"{score.difference:+.1f} ({doubt})"
+
+
+def share(of: Share) -> str:
+    return f"{of.passed}/{of.runs}"
+
+
+def history(suspect: Suspect) -> str:
+    """Say how often a suspect passed before, now, and when it was run again."""
+    parts = [f"passed {share(suspect.base)} before" if suspect.base else "no baseline"]
+    parts.append(f"{share(suspect.new)} now" if suspect.new.runs else "not judged now")
+    if suspect.confirming.runs:
+        parts.append(f"{share(suspect.confirming)} when run again")
+    return ", ".join(parts)
+
+
+def to_explain(comparison: Comparison) -> list[Suspect]:
+    return [suspect for suspect in comparison.suspects[:EXPLAINED] if suspect.status != "flaky"]
+
+
+def confirming_note(comparison: Comparison) -> str | None:
+    confirming = comparison.confirming
+    if not confirming.executions:
+        return None
+    runs, cost = confirming.run_count, confirming.usage.cost
+    note = f"{runs:,} confirming run{'' if runs == 1 else 's'}" + (f" for ${cost:.4f}" if cost else "")
+    stopped = f" Confirming was {confirming.status}: {confirming.reason}." if confirming.reason else ""
+    return f"{note}, counted in no pass rate.{stopped}"
+
+
+def not_compared(comparison: Comparison) -> dict[str, list[str]]:
+    """Give the names of what has only one side, by heading."""
     return {
-        "Left out, as they changed": comparison.changed_scenarios,
-        "Left out, as they were added": comparison.added_scenarios,
-        "Left out, as they were removed": comparison.removed_scenarios,
+        "Changed, so each must pass by itself": comparison.changed_scenarios,
+        "Not in the base, so each must pass by itself": comparison.added_scenarios,
+        "Removed": comparison.removed_scenarios,
         "Agents with none to compare with": comparison.unpaired_agents,
     }

@@ -4,15 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jurat_domain.comparing.comparison import AgentComparison, Comparison, Finding, Side
+from jurat_domain.agents.changes import FieldChange
+from jurat_domain.comparing.comparison import Comparison
+from jurat_domain.comparing.pairs import AgentComparison, Side
+from jurat_domain.comparing.suspects import Suspect
 from jurat_domain.execution import Execution
 from jurat_domain.run import Run
 from jurat_domain.text import first_few, shorten
+from jurat_formats import findings
 from jurat_formats.failures import explain
-from jurat_formats.findings import figures, left_out
 from jurat_formats.numbers import percent
 
 SHOWN = 10
+MAX_PIECES = 60
 MAX_BYTES = 60_000
 _CUT = "\nThe rest is left out for length.\n"
 
@@ -20,13 +24,15 @@ _CUT = "\nThe rest is left out for length.\n"
 class Part(NamedTuple):
     execution: Execution
     comparison: Comparison | None
+    suspects: list[tuple[Suspect, Run]]
     failures: list[Run]
 
 
 def document(parts: list[Part], with_baseline: bool) -> bytes:
     """Every experiment's outcome comes before any detail, and the worst first, so that a cut costs the least."""
-    parts = sorted(parts, key=lambda p: (not _regressed(p), p.execution.verdict == "pass"))
-    lines = ["## Jurat", "", *(_headline(part, with_baseline) for part in parts)]
+    first, *others = parts = sorted(parts, key=_precedence)
+    lines = [f"**Jurat:** {_headline(first, with_baseline)}"]
+    lines += [f"- {_headline(part, with_baseline)}" for part in others]
     lines += [line for part in parts for line in _details(part)]
     content = "\n".join([*lines, ""]).encode()
     if len(content) > MAX_BYTES:
@@ -35,8 +41,10 @@ def document(parts: list[Part], with_baseline: bool) -> bytes:
     return content
 
 
-def _regressed(part: Part) -> bool:
-    return part.comparison is not None and part.comparison.outcome == "regressed"
+def _precedence(part: Part) -> tuple[bool, ...]:
+    found = part.comparison
+    regressed, cannot_tell = (found.outcome == "regressed", found.cannot_tell) if found else (False, False)
+    return not regressed, not cannot_tell, part.execution.verdict == "pass"
 
 
 def _code(text: str) -> str:
@@ -49,16 +57,10 @@ def _code(text: str) -> str:
 def _headline(part: Part, with_baseline: bool) -> str:
     execution, counts = part.execution, part.execution.counts
     verdict = "no verdict" if execution.verdict == "none" else execution.verdict
-    line = f"- {_code(execution.experiment)}: **{verdict}**, {counts.passed} of {counts.total} passed"
-    if with_baseline:
-        line += f"; {_finding(part.comparison) if part.comparison else 'not compared with the baseline'}"
-    return line
-
-
-def _finding(finding: Finding) -> str:
-    if finding.difference is None:
-        return f"**nothing to compare**: {figures(finding)}"
-    return f"**{finding.outcome}**, {figures(finding)}"
+    tally = f"**{verdict}**, {counts.passed} of {counts.total} passed"
+    if part.comparison:
+        return f"{part.comparison.headline(_code)} Verdict: {tally}."
+    return f"{_code(execution.experiment)}: {tally}" + ("; it is not in the baseline" if with_baseline else "")
 
 
 def _details(part: Part) -> Iterator[str]:
@@ -74,32 +76,50 @@ def _details(part: Part) -> Iterator[str]:
         tally = counts.passed, counts.failed, counts.agent_faults, counts.unjudged
         yield f"| {' | '.join(map(str, (*cells, *tally)))} |"
     if part.comparison:
-        yield from ("", "Against the baseline:", "", *_comparison(part.comparison))
-    if part.failures:
-        yield from ("", "Did not pass:", "")
-    for run in part.failures:
+        yield from ("", "Against the baseline:", "")
+        for suspect, run in part.suspects:
+            who = f"{_code(suspect.scenario)} by {_code(suspect.agent)}"
+            yield f"- **{suspect.status.capitalize()}**: {who}, {findings.history(suspect)}"
+            yield from (f"  - {_code(line)}" for line in explain(execution, run)[:4])
+        yield from _comparison(part.comparison)
+    explained = {run.run_id for _, run in part.suspects}
+    failures = [run for run in part.failures if run.run_id not in explained]
+    if failures:
+        yield from ("", "Others that did not pass:" if explained else "Did not pass:", "")
+    for run in failures:
         yield f"- {_code(run.scenario)} by {_code(run.agent)}, repetition {run.repetition}"
         yield from (f"  - {_code(line)}" for line in explain(execution, run)[:3])
-    if (more := execution.counts.total - execution.counts.passed - len(part.failures)) > 0:
+    if (more := execution.counts.total - execution.counts.passed - len(explained) - len(failures)) > 0:
         yield from ("", f"{more} more did not pass.")
 
 
 def _comparison(comparison: Comparison) -> Iterator[str]:
     for pair in comparison.agents:
-        yield f"- {_code(pair.new.agent)}: {_finding(pair)}"
+        yield f"- {_code(pair.new.agent)}: {findings.rate_change(pair)}"
         yield from (f"  {line}" for line in _pair(pair))
-    for heading, names in left_out(comparison).items():
+    for heading, names in findings.not_compared(comparison).items():
         yield from _names(heading, names)
     if comparison.judge_changed:
         yield "- The judge changed, which may account for a difference."
+    if note := findings.confirming_note(comparison):
+        yield f"- {_code(note)}"
 
 
 def _pair(pair: AgentComparison) -> Iterator[str]:
-    yield from _names("**Always passed, and now always fail**", pair.broken)
-    yield from _names("Always failed, and now always pass", pair.fixed)
     yield from _names("Pass less often", [flip.scenario for flip in pair.flips if -1 < flip.difference < 0])
-    yield from _names("Changed in the agent", [*(c.field for c in pair.changes.definition), *pair.changes.sources])
-    yield f"- A run: {_spent(pair.base)} → {_spent(pair.new)}"
+    if score := pair.score:
+        yield f"- Judged score: {percent(score.base)} → {percent(score.new)}, {findings.score_change(score)}"
+    if pair.scenarios:
+        yield f"- A run: {_spent(pair.base)} → {_spent(pair.new)}"
+    yield from (f"- {_code(change.field)} changed: {_words(change)}" for change in pair.changes.definition[:SHOWN])
+    yield from _names("Source files that changed", list(pair.changes.sources))
+
+
+def _words(change: FieldChange) -> str:
+    pieces = [piece for piece in change.words() if not piece.text.isspace()]
+    marks = {"same": "", "removed": "~~", "added": "**"}
+    shown = " ".join(f"{marks[kind]}{_code(text)}{marks[kind]}" for kind, text in pieces[:MAX_PIECES])
+    return shown + (" and more" if pieces[MAX_PIECES:] else "")
 
 
 def _spent(side: Side) -> str:

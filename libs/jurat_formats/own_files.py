@@ -21,14 +21,15 @@ _HEAD_BYTES = 16_384
 _OUTPUTS: tuple[tuple[bytes, ...], ...] = (
     (b'"format"', b'"jurat-results"'),  # --save
     (b'<testsuites name="jurat"',),  # --junit
-    (b"## Jurat\n\n- `",),  # --summary
+    (b"**Jurat:** `",),  # --summary
+    (b"## Jurat\n\n- `",),  # --summary, as release 0.1.0 wrote it
     ("<title>Report · Jurat</title>".encode(),),  # --html
     (b"run_id,scenario,agent,agent_version,",),  # Exported results
     (b'"messages":', b'"criterion":', b'"label":'),  # Exported labels
     (b'"flaky_scenarios":',),  # Executions
     (b'"evaluation_results":', b'"run_id":'),  # Runs
     (b'"by_jurat":',),  # Records
-    (b'"changed_scenarios":',),  # Comparisons
+    (b'"cannot_tell":',),  # Comparisons
     (b'"stale_reasons":',),  # Standing verdicts
     (b'"digest":', b'"definition":'),  # Agents
     (b'"executions":', b'"schedules":', b'"hints":'),  # `jurat apply`
@@ -40,7 +41,9 @@ _OUTPUTS: tuple[tuple[bytes, ...], ...] = (
 _OPENINGS = (b"jurat backup 1\n", b"jurat: ", b"Jurat is up at ", b'{"data": []}')
 # Jurat prints a list with a space after its first colon, and after no other.
 _LIST = re.compile(rb'\{"data": \[\n?\{"\w+":[^ ]')
-_PROGRESS = re.compile(rb": execution [0-9a-f]{16}, [\d,]+ slot")
+_PROGRESS = re.compile(
+    rb": execution [0-9a-f]{16}, [\d,]+ slot|\A[\w.-]+: (?:regressed\.|improved\.|no regression\.|cannot tell)"
+)
 
 
 def is_project_file(path: Path | str) -> bool:

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_json
 
-from jurat_domain.events import Event, ExecutionDeleted, ExecutionEvent, ExecutionFinished, ExecutionLaunched, RunEvent
+from jurat_domain.events import (
+    EvaluationJudged,
+    Event,
+    ExecutionCompared,
+    ExecutionDeleted,
+    ExecutionEvent,
+    ExecutionFinished,
+    ExecutionLaunched,
+    RunEvent,
+)
 from jurat_domain.execution import Execution, Score
 from jurat_domain.run import Run
 from jurat_domain.standing import full_selector, may_stand
@@ -37,14 +46,21 @@ async def project_history(connection: Connection, batch: Sequence[tuple[int, Eve
         elif isinstance(event, ExecutionFinished) and execution_id in executions:
             executions[execution_id].apply(event)
             finished.append((sequences[execution_id], executions[execution_id]))
+        elif isinstance(event, ExecutionCompared) and execution_id in executions:
+            executions[execution_id].apply(event)
 
     await _store(connection, "store_runs", [row["position"] for row in rows], runs.values())
     await _store(connection, "store_executions", list(executions), executions.values())
-    await project_results(connection, applied)
+    # Confirming runs repeat one failure many times, which would put it at the top of the evaluations that fail.
+    await project_results(connection, (each for each in applied if not _is_confirming_result(each[2], executions)))
     await project_outcomes(connection, applied)
     await _close(connection, finished)
     if deleted := [sequences[x] for x, event in events if isinstance(event, ExecutionDeleted) and x in sequences]:
         await connection.executemany(SQL["delete_execution"], [(sequence,) for sequence in deleted])
+
+
+def _is_confirming_result(event: RunEvent, executions: dict[str, Execution]) -> bool:
+    return isinstance(event, EvaluationJudged) and executions[event.execution].confirms is not None
 
 
 async def _add_launches(connection: Connection, launches: list[tuple[int, ExecutionLaunched]]) -> None:
@@ -55,10 +71,12 @@ async def _add_launches(connection: Connection, launches: list[tuple[int, Execut
         digests = await asyncio.to_thread(plan.experiment.scenario_digests)
         content = plan.experiment.content_digest(digests) if plan.all_scenarios else None
         ran_at = plan.ran_at(launch.at)
-        executions.append((launch.execution, sequence, plan.experiment.id, names, launch.at, document, content, ran_at))
+        identity = (launch.execution, sequence, plan.experiment.id)
+        executions.append((*identity, names, launch.at, document, content, ran_at, plan.confirms))
         plans.append((sequence, to_json(plan.agents).decode(), list(digests), list(digests.values())))
         agents = [agent.id for agent in plan.agents], [agent.version for agent in plan.agents]
-        slots.append((sequence, launch.execution, plan.experiment.id, [*digests], *agents, plan.repetitions, launch.at))
+        shape = ([*digests], *agents, plan.repetitions)
+        slots.append((sequence, launch.execution, plan.experiment.id, *shape, launch.at, plan.confirms is not None))
     if launches:
         await connection.executemany(SQL["add_execution"], executions)
         await connection.executemany(SQL["add_plan"], plans)
@@ -78,6 +96,8 @@ async def _close(connection: Connection, finished: list[tuple[int, Execution]]) 
     for sequence, execution in finished:
         if execution.status != "finished":
             await connection.execute(SQL["close_slots"], sequence)
+        if execution.confirms:
+            continue
         for place, agent in enumerate(execution.agents):
             identity = (
                 position_of(sequence, place),

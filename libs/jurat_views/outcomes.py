@@ -6,22 +6,24 @@ from functools import cache
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from jurat_domain.comparing.outcomes import Confirmation, ConfirmingRuns
 from jurat_domain.comparing.sheet import Mark, Sheet
 from jurat_domain.events import RunEvent, VerdictComputed
 from jurat_domain.execution import Execution
 from jurat_domain.plan import PinnedAgent
 from jurat_domain.run import Run
+from jurat_domain.scoring import AGENT_FAULTS
 from jurat_views.database import Connection
 from jurat_views.queries import Queries
 from jurat_views.statements import SQL
 
-_LEFT_OVER = ('["none","cancelled",[]]', None, None)
+_LEFT_OVER = ('["none","cancelled",[]]', None, None, None)
 _adapter = cache(TypeAdapter)
 
 
 async def project_outcomes(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
     rows = [
-        (position, to_json(_mark(run, event)).decode(), run.seconds, run.agent_usage.cost)
+        (position, to_json(Mark.of(run)).decode(), run.seconds, run.agent_usage.cost, run.judged_score)
         for position, run, event in applied
         if isinstance(event, VerdictComputed)
     ]
@@ -29,18 +31,13 @@ async def project_outcomes(connection: Connection, applied: Iterable[tuple[int, 
         await connection.execute(SQL["add_outcomes"], *zip(*rows, strict=True))
 
 
-def _mark(run: Run, event: VerdictComputed) -> Mark:
-    failed = tuple(result.id for result in run.evaluation_results if result.outcome == "failed")
-    unjudged = tuple(result.id for result in run.evaluation_results if result.outcome == "error")
-    return Mark(event.verdict, event.reason, failed, unjudged)
-
-
-async def sheet_of(queries: Queries, execution: Execution) -> Sheet:
+async def sheet_of(queries: Queries, execution: Execution, confirming: Confirmation) -> Sheet:
     row = await queries.one(f"execution '{execution.id}'", "sheet", execution.id)
-    marks, seconds, costs = row["marks"] or (), row["seconds"], row["costs"]
-    if len(marks) < execution.counts.total:
-        decided = dict(zip(row["slots"] or (), zip(marks, seconds or (), costs or (), strict=True), strict=True))
-        marks, seconds, costs = zip(*(decided.get(n, _LEFT_OVER) for n in range(execution.counts.total)), strict=True)
+    columns = [row[name] or () for name in ("marks", "seconds", "costs", "scores")]
+    if len(columns[0]) < execution.counts.total:
+        decided = dict(zip(row["slots"] or (), zip(*columns, strict=True), strict=True))
+        columns = list(zip(*(decided.get(n, _LEFT_OVER) for n in range(execution.counts.total)), strict=True))
+    marks, seconds, costs, scores = columns
     return Sheet(
         execution,
         _adapter(list[PinnedAgent]).validate_json(row["agents"]),
@@ -50,4 +47,12 @@ async def sheet_of(queries: Queries, execution: Execution) -> Sheet:
         tuple(map(cache(_adapter(Mark).validate_json), marks)),
         seconds,
         costs,
+        scores,
+        confirming,
     )
+
+
+async def confirmation_of(queries: Queries, execution: str) -> Confirmation:
+    rounds = [Execution.model_validate_json(row["document"]) for row in await queries.rows("rounds", execution)]
+    rows = await queries.rows("confirming_runs", execution, AGENT_FAULTS) if rounds else []
+    return Confirmation.of(rounds, [ConfirmingRuns(**row) for row in rows])

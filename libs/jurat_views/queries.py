@@ -48,7 +48,7 @@ class Queries:
     async def executions(self, query: ExecutionQuery) -> Page[Execution]:
         agent = f"{query.agent or ''}@{query.version}" if query.version else query.agent
         filters = (query.experiment, agent, _utc(query.since), _utc(query.until), query.verdict, query.status)
-        return await self.page("executions", _document(Execution), query, *filters)
+        return await self.page("executions", _document(Execution), query, *filters, query.confirms)
 
     async def slots(self, execution: str, query: RunQuery) -> Page[Run]:
         row = await self.one(f"execution '{execution}'", "execution_sequence", execution)

@@ -23,6 +23,7 @@ from jurat_views.queries import Queries
 T = TypeVar("T")
 
 READ_OWN_WRITES = 2
+CATCH_UP = 5
 LOG_PATIENCE = 30
 
 
@@ -70,6 +71,13 @@ class Backend:
         with suppress(Unavailable):
             await self.shows(head, within=READ_OWN_WRITES)
         return result
+
+    async def catch_up(self) -> None:
+        """Wait until the read models show all that the log holds now, for an answer that must not be out of date."""
+        async with reaching_log():
+            head = await self.log.head()
+        if not await self.shows(head, within=CATCH_UP):
+            raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")
 
     async def shows(self, sequence: int, within: float) -> bool:
         """Whether the read models reach this sequence of the log within so many seconds."""

@@ -5,92 +5,99 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from jurat_cli.options import NO_VERDICT
 from jurat_cli.output import Row, printable
 from jurat_cli.tables import print_table, say
 from jurat_domain.agents.changes import FieldChange
-from jurat_domain.comparing.comparison import AgentComparison, Comparison, Finding
-from jurat_domain.comparing.flips import Share
+from jurat_domain.comparing.comparison import Comparison
+from jurat_domain.comparing.flips import EvaluationFlip, Flip
+from jurat_domain.comparing.pairs import AgentComparison
 from jurat_domain.text import first_few, shorten
-from jurat_formats.findings import figures, left_out
+from jurat_formats import findings
 
 SHOWN = 20
-_COLOURS = {"regressed": "red", "improved": "green", "inconclusive": "yellow"}
+MAX_PIECES = 100
+# The brackets show the change where there is no colour.
+_PIECES = {"same": ("{}", "dim"), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
 
 
-def comparison_exit_code(comparison: Comparison) -> int:
-    return 1 if comparison.outcome == "regressed" else NO_VERDICT if comparison.cannot_tell else 0
+def print_answer(comparison: Comparison) -> None:
+    colour = "red" if comparison.outcome == "regressed" else "yellow" if comparison.cannot_tell else "green"
+    Console().print(Text(printable(comparison.summary), f"bold {colour}"), soft_wrap=True)
 
 
-def print_comparison(comparison: Comparison) -> None:
+def print_details(comparison: Comparison, evidence: Sequence[str]) -> None:
+    if evidence:
+        say("\n".join(["", *evidence]))
     for pair in comparison.agents:
-        _print_pair(pair)
-        if len(comparison.agents) > 1:
-            _print_finding(f"{pair.new.agent}@{pair.new.version}", pair)
+        _print_flips(pair)
+        if pair.scenarios:
+            _print_figures(pair)
     say("")
-    for heading, names in left_out(comparison).items():
+    for heading, names in findings.not_compared(comparison).items():
         _name(heading, names)
     if comparison.judge_changed:
         judges = (f"{j.model} (prompt {j.prompt_version})" for j in (comparison.base_judge, comparison.new_judge) if j)
         say(f"The judge changed, which may account for a difference: {' → '.join(judges)}", "yellow")
-    _print_finding(comparison.experiment, comparison)
+    if note := findings.confirming_note(comparison):
+        say(f"{note} To see them: jurat executions list --confirms {comparison.new}", "dim")
     say(f"base {comparison.base}, new {comparison.new}", "dim")
 
 
-def _print_finding(title: str, finding: Finding) -> None:
-    outcome = (finding.outcome, f"bold {_COLOURS[finding.outcome]}")
-    Console().print(Text.assemble((printable(title), "bold"), "  ", outcome, "  ", figures(finding)))
-
-
-def _print_pair(pair: AgentComparison) -> None:
-    say("")
-    if pair.flips:
-        rows: list[Row] = [
-            {
-                "scenario": flip.scenario,
-                "passed": _move(flip.base, flip.new),
-                "evaluations": "\n".join(f"{e.id} {_move(e.base, e.new)}" for e in flip.evaluations),
-            }
-            for flip in pair.flips[:SHOWN]
-        ]
+def _print_flips(pair: AgentComparison) -> None:
+    rows: list[Row] = [
+        {
+            "scenario": flip.scenario,
+            "passed": _move(flip),
+            "evaluations": "\n".join(f"{each.id} {_move(each)}" for each in flip.evaluations),
+        }
+        for flip in pair.flips[:SHOWN]
+    ]
+    if rows:
+        say("")
         print_table(rows)
-        say(f"and {len(pair.flips) - SHOWN} more: see --json\n" if len(pair.flips) > SHOWN else "", "dim")
+    if len(pair.flips) > SHOWN:
+        say(f"and {len(pair.flips) - SHOWN} more: see --json", "dim")
+
+
+def _print_figures(pair: AgentComparison) -> None:
+    scores = [{"judged score": pair.score.base}, {"judged score": pair.score.new}] if pair.score else [{}, {}]
+    say("")
     print_table(
         [
             {
                 "": role,
                 "agent": f"{side.agent}@{side.version}",
                 "pass rate %": side.pass_rate,
+                **score,
                 "unjudged": f"{side.unjudged}/{side.slots}",
                 "median time": None if side.median_seconds is None else f"{side.median_seconds:.2f} s",
                 "cost a run": "unknown" if side.mean_cost is None else f"${side.mean_cost:.4f}",
             }
-            for role, side in (("base", pair.base), ("new", pair.new))
+            for role, side, score in zip(("base", "new"), (pair.base, pair.new), scores, strict=True)
         ]
     )
-    say("")
+    say(f"\nPass rate: {findings.rate_change(pair)}")
+    if pair.score:
+        say(f"Judged score: {findings.score_change(pair.score)}")
     for change in pair.changes.definition:
         _print_change(change)
     _name("Source files", [f"{path} ({how})" for path, how in pair.changes.sources.items()])
     if not pair.changes.definition and not pair.changes.sources:
         say("The agent's definition and source files are the same.", "dim")
-    _name("Always passed, and now always fail", pair.broken, "bold red")
-    _name("Always failed, and now always pass", pair.fixed, "green")
 
 
 def _print_change(change: FieldChange) -> None:
-    lines = [line for line in change.lines() if line[0] != " "]
-    say(f"{change.field}:")
-    for line in lines[:SHOWN]:
-        say(f"  {line[0]} {shorten(line[1:], 600)}", "red" if line[0] == "-" else "green")
-    if len(lines) > SHOWN:
-        say(f"  and {len(lines) - SHOWN} more lines: see --json", "dim")
+    pieces, text = change.words(), Text(printable(f"{change.field}: "))
+    for kind, words in pieces[:MAX_PIECES]:
+        shape, style = _PIECES[kind]
+        text.append(shape.format(printable(shorten(words, 600))), style)
+    Console().print(text.append(" and more: see --json" if pieces[MAX_PIECES:] else "", "dim"))
 
 
-def _move(base: Share, new: Share) -> str:
-    return f"{base.passed}/{base.runs} → {new.passed}/{new.runs}"
+def _move(flip: Flip | EvaluationFlip) -> str:
+    return f"{findings.share(flip.base)} → {findings.share(flip.new)}"
 
 
-def _name(heading: str, names: Sequence[str], style: str = "") -> None:
+def _name(heading: str, names: Sequence[str]) -> None:
     if names:
-        say(f"{heading}: {first_few(names, SHOWN)}", style)
+        say(f"{heading}: {first_few(names, SHOWN)}")

@@ -33,14 +33,9 @@ async def _part(client: AsyncClient, execution: Execution, comparison: Compariso
 
 
 async def _not_passed(client: AsyncClient, execution: Execution, comparison: Comparison | None) -> AsyncIterator[Run]:
-    """One run of each scenario that got worse, then all of them."""
-    for pair in comparison.agents if comparison else []:
-        for flip in (flip for flip in pair.flips if flip.difference < 0):
-            agent = {"agent": pair.new.agent, "version": pair.new.version}
-            async for run in client.slots(execution.id, None, scenario=flip.scenario, **agent):
-                if run.verdict != "pass":
-                    yield run
-                    break
+    """Give a run of each suspect, then all that did not pass."""
+    for suspect in comparison.suspects[: report.RUNS] if comparison else []:
+        yield await client.run(suspect.run)
     for verdict in ("fail", "none"):
         async for run in client.slots(execution.id, verdict=verdict, limit=report.RUNS):
             yield run

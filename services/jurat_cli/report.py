@@ -6,6 +6,7 @@ from rich.text import Text
 from jurat_cli.output import Row, printable
 from jurat_cli.tables import print_table, say, verdict_text
 from jurat_client import AsyncClient
+from jurat_domain.comparing.intervals import says_something
 from jurat_domain.execution import Execution, ExecutionAgent
 from jurat_domain.results import EvaluationResult
 from jurat_domain.run import Run
@@ -17,8 +18,14 @@ from jurat_formats.numbers import percent, tokens_and_cost
 SHOWN_RUNS = 20
 
 
-async def print_execution(client: AsyncClient, execution: Execution) -> None:
-    if runs := await _not_passed(client, execution):
+async def print_execution(client: AsyncClient, execution: Execution, with_failures: bool = True) -> None:
+    for agent in execution.agents:
+        if agent.against_previous:
+            say(
+                f"{agent.id}@{agent.version} against {agent.against_previous.base}, {agent.against_previous.summary}",
+                "bold",
+            )
+    if with_failures and (runs := await _not_passed(client, execution)):
         say("")
         print_table([row for run in runs for row in _failures(run)], ruled=True)
         if (more := execution.counts.decided - execution.counts.passed - len(runs)) > 0:
@@ -72,7 +79,7 @@ async def _not_passed(client: AsyncClient, execution: Execution) -> list[Run]:
 
 
 def _rate(agent: ExecutionAgent) -> str:
-    interval = f"\n95%: {'–'.join(map(percent, agent.interval))}" if agent.interval else ""
+    interval = f"\n95%: {'–'.join(map(percent, agent.interval or ()))}" if says_something(agent.interval) else ""
     return f"{percent(agent.pass_rate)}%{interval}"
 
 

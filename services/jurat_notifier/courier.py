@@ -6,7 +6,7 @@ from pydantic_core import to_json
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
-from jurat_domain.events import DeliveryAttempted, ExecutionFinished, VerdictStood
+from jurat_domain.events import DeliveryAttempted, ExecutionCompared, ExecutionFinished, VerdictStood
 from jurat_domain.exchange.webhooks import Delivery, Webhook, WebhookType
 from jurat_notifier.endpoint import Endpoint
 
@@ -19,8 +19,10 @@ class Courier:
         """Returns the seconds until the next attempt, if there is to be one."""
         type_: WebhookType
         match event := stored.event:
-            case ExecutionFinished():
+            case ExecutionFinished(confirms=None):
                 type_ = "execution.finished"
+            case ExecutionCompared():
+                type_ = "execution.compared"
             case VerdictStood() if event.verdict != event.previous_verdict:
                 type_ = "verdict.changed"
             case _:
@@ -36,7 +38,11 @@ class Courier:
         return max(0, (last.next_attempt_at - now()).total_seconds()) if last.next_attempt_at else None
 
     async def _attempt(
-        self, message_id: str, type_: WebhookType, event: ExecutionFinished | VerdictStood, attempt: int
+        self,
+        message_id: str,
+        type_: WebhookType,
+        event: ExecutionFinished | ExecutionCompared | VerdictStood,
+        attempt: int,
     ) -> Delivery:
         at, body = now(), to_json({"type": type_, "timestamp": event.at, "data": event}).decode()
         status, cause = await self._endpoint.post(message_id, at, body)

@@ -7,6 +7,7 @@ from jurat_bus.log import Log, Stored
 from jurat_domain.events import ExecutionLaunched
 from jurat_scheduler.conductor import Conductor
 from jurat_scheduler.news import News
+from jurat_scheduler.previous import compare_with_previous
 from jurat_scheduler.retention import delete_old
 from jurat_scheduler.schedules import fire_schedules
 from jurat_scheduler.triggers import pull_triggers
@@ -20,6 +21,8 @@ async def serve(log: Log) -> None:
     async def conduct(stored: Stored, _again: bool) -> None:
         if isinstance(launch := stored.event, ExecutionLaunched):
             await Conductor(log, launch).conduct(news, since=stored.sequence)
+            for previous in launch.plan.previous:
+                await compare_with_previous(log, launch, previous)
 
     async with asyncio.TaskGroup() as group:
         group.create_task(news.follow(after=await log.head()))

@@ -19,6 +19,7 @@ from jurat_domain.plan import run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.scoring import Decision
 from jurat_scheduler.news import News
+from jurat_scheduler.rounds import launch_next_round
 from jurat_scheduler.spending import hold_to_cost
 from jurat_scheduler.supply import supply
 
@@ -28,7 +29,7 @@ WIND_DOWN = 3
 
 class Conductor:
     def __init__(self, log: Log, launch: ExecutionLaunched) -> None:
-        self._log = log
+        self._log, self._launch = log, launch
         self._progress = Progress(launch)
         self._changed = asyncio.Event()
         self._waits: dict[int | str, asyncio.Task[None]] = {}
@@ -54,6 +55,8 @@ class Conductor:
                     waiting.cancel()
         if progress.plan.origin == "upload":
             await imports.discard_uploads(self._log, progress.execution)
+        if progress.plan.confirming and not progress.stop:
+            progress.stop = await launch_next_round(self._log, self._launch, progress.plan.confirming)
         await self._log.append(progress.finish(now()))
 
     def _hear(self, event: Event) -> None:

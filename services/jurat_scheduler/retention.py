@@ -11,6 +11,7 @@ from jurat_bus.settings import Settings
 from jurat_commands import deletions
 from jurat_domain.events import ExecutionFinished
 from jurat_domain.keys import Key
+from jurat_domain.refusals import Conflict
 
 _RETENTION = Key(id="retention", name="retention", role="editor")
 
@@ -27,5 +28,8 @@ async def delete_old(log: Log) -> None:
         for finished in (stored.event for stored in batch if isinstance(stored.event, ExecutionFinished)):
             while (left := (finished.at + timedelta(days) - now()).total_seconds()) > 0:
                 await asyncio.sleep(min(left, 60))
-            if not await log.has(subjects.execution(finished.execution, "deleted")):
-                await deletions.delete(log, _RETENTION, finished.execution)
+            while not await log.has(subjects.execution(finished.execution, "deleted")):
+                try:
+                    await deletions.delete(log, _RETENTION, finished.execution)
+                except Conflict:  # It is being confirmed.
+                    await asyncio.sleep(1)

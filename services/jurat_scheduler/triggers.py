@@ -66,6 +66,8 @@ async def _fire(log: Log, experiment_id: str, move: Move, judge: str | None) -> 
             )
         )
         return
+    if experiment.confirm_triggers:
+        plan.previous = await launches.previous_of(log, experiment_id, [move.selector])
     # If the selector has moved on, this execution must not displace the verdict of the version that it gives now.
     if (await agents.select(log, move.selector)).version == move.version:
         plan.agents[0].selector = move.selector

@@ -9,8 +9,9 @@ import httpx
 from tests.bench.measure import fresh_jurat
 from tests.bench.reads import run_sql
 from tests.support.projects import checked, project
-from tests.support.simulation import SUITES, called_regressed, coverage
+from tests.support.simulation import SUITES, coverage, simulate
 
+NAMED = ("steady", "coin", "mixed")
 SHAPES = [(1, 10), (3, 10), (10, 1), (10, 5), (40, 1), (40, 3), (40, 10), (100, 1), (100, 3), (400, 1)]
 
 # One run in twenty fails, at random, by one of five evaluations.
@@ -25,12 +26,34 @@ analyze outcomes
 """
 
 
-def simulate(trials=2000):
+def one_repetition(trials=2000):
+    sizes = (5, 40, 400)
+
+    def row(name, figure):
+        print(f"| {name} | {' | '.join(map(figure, sizes))} |", flush=True)
+
+    print("| Scenarios | 5 | 40 | 400 |")
+    unchanged = {(suite, size): simulate(suite, size, 1, trials) for suite in SUITES for size in sizes}
+    for suite in SUITES:
+        row(f"False alarms, {suite}", lambda size, suite=suite: f"{unchanged[suite, size].regressed:.1f}%")
+    for suite in NAMED:
+        row(f"Extra runs, {suite}", lambda n, suite=suite: f"{100 * unchanged[suite, n].confirming_runs / n:.1f}%")
+    for suite in NAMED:
+        broken = {size: simulate(suite, size, 1, trials // 4, falls_to=0) for size in sizes}
+        row(
+            f"Break caught, {suite}", lambda n, of=broken: f"{of[n].regressed:.0f}% in {of[n].confirming_runs:.0f} runs"
+        )
+    for repetitions in (1, 5):
+        rarely = {size: simulate("steady", size, repetitions, trials // 4, falls_to=0.1) for size in sizes}
+        row(f"Fall to 10% caught, steady, {repetitions} repetitions", lambda n, of=rarely: f"{of[n].regressed:.0f}%")
+
+
+def other_shapes(trials=2000):
     print("| Scenarios × repetitions | False alarms | 10 points caught | 20 points caught | Coverage |")
     for shape in SHAPES:
-        alarms = max(called_regressed(suite, *shape, trials) for suite in ("steady", "coin", "mixed"))
+        alarms = max(simulate(suite, *shape, trials).regressed for suite in SUITES)
         caught = [
-            " / ".join(f"{called_regressed(suite, *shape, trials, drop):.0f}%" for suite in ("steady", "mixed"))
+            " / ".join(f"{simulate(suite, *shape, trials // 4, drop).regressed:.0f}%" for suite in ("steady", "mixed"))
             for drop in (10, 20)
         ]
         held = min(coverage(suite, *shape, trials) for suite in SUITES)
@@ -58,12 +81,13 @@ def speed(jurat, http, scenarios, repetitions):
         assert agent["scenarios"] == scenarios
     print(f"{shape}, API: {median(times):.3f} s the first time, with {len(agent['flips']):,} flips", flush=True)
     began = time.monotonic()
-    assert jurat("executions", "compare", new, base).returncode in (0, 1)
+    assert jurat("executions", "compare", new, base).returncode in (0, 1, 3)
     print(f"{shape}, command: {time.monotonic() - began:.2f} s", flush=True)
 
 
 def main():
-    simulate()
+    one_repetition()
+    other_shapes()
     with fresh_jurat() as jurat, jurat.up() as stack:
         key = {"Authorization": f"Bearer {stack['JURAT_API_KEY']}"}
         with httpx.Client(base_url=f"{stack['JURAT_URL']}/v1", headers=key, timeout=90) as http:

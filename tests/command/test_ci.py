@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from jurat_formats.saved_results import read_results
 from tests.support.command import Jurat
-from tests.support.model import verdict
+from tests.support.model import refusal, verdict
 from tests.support.projects import cases, project, script
 
 # Users keep such files. Never write this one anew: add another for a new version.
@@ -47,22 +47,72 @@ async def test_a_baseline_carries_every_experiment_to_another_home_and_folder(re
     options = "--baseline", saved, "--save", saved, "--summary", "pr.md"
     result = await to_thread(job.json, "run", job.write(shop()), *options, code=1)
 
-    assert outcomes(result) == {"exp": "regressed", "other": "inconclusive"}
-    assert "regressed" in (job.folder / "pr.md").read_text()
+    assert outcomes(result) == {"exp": "regressed", "other": "regressed"}
+    assert (job.folder / "pr.md").read_text().startswith("**Jurat:** ` exp `: regressed. Failing now: ` s0 `")
+    # The total decides the larger one, so only the smaller is run again.
+    assert [len(e["comparison"]["confirming"]["runs"]) for e in result["data"]] == [0, 2]
     assert saved.read_bytes() != before
     assert set(read_results(saved)) == {"exp", "other"}
 
 
-async def test_the_first_format_is_read_and_only_a_regression_fails_the_build(remote, model):
+def fails_seven(request):
+    return "bad" if request.text.endswith(" 7") else "good"
+
+
+async def test_the_first_format_is_read_and_nothing_escapes_by_being_left_out(remote, model):
     def run(whole, code):
         return outcomes(remote.json("run", remote.write(whole), "--baseline", SAVED, code=code))
 
-    model.agent = lambda request: "bad" if request.text.endswith(" 7") else "good"
     grown = shop()
     grown["experiments"].append(grown["experiments"][0] | {"id": "new"})
+    model.agent = lambda _: "good"
     assert await to_thread(run, grown, 0) == {"exp": "inconclusive", "other": "inconclusive", "new": None}
-    await to_thread(run, shop("Reworded"), 3)
-    assert await to_thread(run, grown | {"experiments": grown["experiments"][2:]}, 3) == {"new": None}
+    model.agent = fails_seven
+    assert await to_thread(run, grown, 1) == {"exp": "regressed", "other": "inconclusive", "new": "regressed"}
+    assert await to_thread(run, shop("Reworded"), 1) == {"exp": "regressed", "other": "inconclusive"}
+
+
+async def test_filters_and_old_failures_and_flakes_decide_nothing(remote, model):
+    def run(*options, code):
+        return remote.json("run", remote.write(shop()), "--experiment", "exp", *options, code=code)["data"][0]
+
+    model.agent = fails_seven
+    await to_thread(run, "--save", "all.json", code=1)
+    await to_thread(run, "--save", "one.json", "--scenario", "s0", code=0)
+    assert (await to_thread(run, "--baseline", "one.json", code=1))["comparison"]["broken"] == ["s7"]
+    filtered = await to_thread(run, "--baseline", "all.json", "--scenario", "s7", code=0)
+    assert filtered["comparison"]["removed_scenarios"] == []
+
+    flakes = ["bad", "bad"]
+    model.agent = lambda request: flakes.pop() if flakes and request.text.endswith(" 3") else fails_seven(request)
+    flaky = await to_thread(run, "--baseline", "all.json", code=0)
+    assert (flaky["comparison"]["flaky"], flaky["counts"]["passed"]) == (["s3"], 10)
+
+
+def test_the_starter_project_fails_the_build_when_its_agent_breaks(jurat):
+    assert jurat("init").returncode == 0
+    assert jurat("run", "--save", "base.json").returncode == 0
+    jurat.write('print("I am broken")', "agent.py")
+    done = jurat("run", "--baseline", "base.json", "--summary", "pr.md", "--html", "report.html")
+
+    assert done.returncode == 1
+    for shown in (done.stderr, *((jurat.folder / name).read_text() for name in ("pr.md", "report.html"))):
+        assert "regressed. Broke: " in shown
+        assert "0/11 when run again" in shown
+    jurat.write(done.stderr.partition("\n")[2].partition("\n")[2], "compared.txt")
+    assert [agent["changed"] for agent in jurat.json("apply")["agents"]] == [False]
+
+
+@pytest.mark.parametrize(("reply", "cause"), [("unreadable", "has 4 of 4 runs unjudged"), (401, "was halted")])
+async def test_a_run_that_shows_little_replaces_no_baseline(remote, model, reply, cause):
+    whole = remote.write(project(cases(4)))
+    await to_thread(remote.json, "run", whole, "--save", "base.json")
+    before = (remote.folder / "base.json").read_bytes()
+    model.judge = lambda _: refusal(reply) if reply == 401 else reply
+    done = await to_thread(remote, "run", whole, "--save", "base.json")
+
+    assert (done.returncode, (remote.folder / "base.json").read_bytes()) == (3, before)
+    assert f"base.json is left as it was, because exp {cause}" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ SAVED = Path(__file__).parents[1] / "command" / "saved_results_v1.json"
 def test_a_summary_rounds_no_failure_away():
     execution = read_results(SAVED)["exp"].execution
     execution.agents[0].pass_rate = 99.998
-    assert b"| 99.9% |" in markdown_summary.document([markdown_summary.Part(execution, None, [])], False)
+    assert b"| 99.9% |" in markdown_summary.document([markdown_summary.Part(execution, None, [], [])], False)
 
 
 def test_a_long_list_keeps_its_columns_in_line_and_its_text_as_text(capsys):

@@ -3,7 +3,6 @@ import asyncio
 import pytest
 from pydantic import ValidationError
 
-from jurat_api.routes import verdicts as route
 from jurat_domain import staleness
 from jurat_domain.events import VerdictStood
 from jurat_domain.experiment import Experiment
@@ -82,7 +81,7 @@ async def test_the_list_has_each_selector_of_each_experiment_once(cluster):
 
 
 async def test_read_models_that_lag_give_no_answer(cluster, monkeypatch):
-    monkeypatch.setattr(route, "CATCH_UP", 0.1)
+    monkeypatch.setattr("jurat_api.backend.CATCH_UP", 0.1)
     monkeypatch.setattr("jurat_api.backend.READ_OWN_WRITES", 0.01)
     await cluster.run(project(checked()))
     await cluster.stop("projector")

@@ -1,50 +1,21 @@
 from dataclasses import replace
+from random import Random
 
 import pytest
 
-from jurat_cli.comparison_report import comparison_exit_code, print_comparison
+from jurat_cli.comparison_report import print_answer, print_details
+from jurat_domain.agents.word_diff import word_diff
 from jurat_domain.comparing.comparison import compare
-from jurat_domain.comparing.intervals import rate_interval
+from jurat_domain.comparing.intervals import mean_interval, rate_interval
 from jurat_domain.comparing.outcomes import Outcomes
-from jurat_domain.comparing.sheet import Mark, Sheet
-from jurat_domain.execution import Execution, Score
-from jurat_domain.plan import PinnedJudge, Plan, run_id
-from jurat_domain.progress import Progress, verdict_computed
+from jurat_domain.comparing.sheet import Sheet
+from jurat_domain.execution import Score
+from jurat_domain.plan import PinnedJudge
 from jurat_domain.refusals import Refusal
-from jurat_domain.scoring import Decision
 from jurat_domain.versions import Sources
-from tests.rules.test_scoring import NOW, launch_of
-from tests.support.simulation import SUITES, called_regressed, coverage
-
-RUNS = {
-    "+": (Mark("pass"), 1, 0.5),
-    "-": (Mark("fail", failed=("e",)), 3, 0.25),
-    "!": (Mark("none", "time_limit"), None, None),
-    "?": (Mark("none", "judge_error"), 100, 100),
-}
-
-
-def ended(scenarios, agents="a", origin="agent", system="Be kind."):
-    """A scenario is written as its runs, with a space between agents."""
-    definition = {"id": "a", "kind": "model", "model": "m", "system": system}
-    pinned = {"version": 1, "digest": "d", "definition": definition, "created_at": NOW}
-    listed = [{"id": f"s{n}", "expectation": "ok"} for n in range(len(scenarios))]
-    plan = Plan(
-        experiment={"id": "x", "revision": 1, "scenarios": listed},
-        all_scenarios=True,
-        agents=[{"id": name, "selector": name, **pinned} for name in agents],
-        repetitions=len(scenarios[0].split()[0]),
-        concurrency=1,
-        patience=1,
-        origin=origin,
-    )
-    progress, execution = Progress(launch_of(plan)), Execution.of(launch_of(plan))
-    marks, seconds, costs = zip(*(RUNS[sign] for sign in "".join(scenarios).replace(" ", "")), strict=True)
-    for slot, run in enumerate(marks):
-        progress.apply(verdict_computed(plan, run_id("x", slot), Decision(run.verdict, None, run.reason), NOW))
-    execution.apply(progress.finish(NOW))
-    ids = [scenario["id"] for scenario in listed]
-    return Sheet(execution, plan.agents, None, ids, ["digest"] * len(ids), marks, seconds, costs)
+from jurat_formats.findings import rate_change
+from tests.support.sheets import ended
+from tests.support.simulation import SUITES, coverage
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -69,57 +40,79 @@ def test_flaky_scenarios_are_named_and_an_unjudged_run_makes_none_flaky():
     assert (len(many.flaky_scenarios), many.flaky_count) == (50, 60)
 
 
-@pytest.mark.parametrize("suite", ["steady", "coin", "mixed"])
-def test_identical_agents_are_called_regressed_at_most_one_time_in_twenty(suite):
-    for shape in [(1, 10), (3, 10), (6, 1), (40, 1), (20, 5)]:
-        assert called_regressed(suite, *shape, trials=400) <= 5, shape
-    assert called_regressed(suite, 20, 3, trials=200, agents=5) <= 5
-    assert called_regressed(suite, 10, 10, trials=400, new_repetitions=1) <= 5
-
-
 @pytest.mark.parametrize(("scenarios", "repetitions"), [(6, 1), (1, 4), (1, 10), (2, 10), (3, 10), (3, 2), (50, 3)])
 @pytest.mark.parametrize("mark", "-!")
 def test_a_collapse_is_a_regression_at_small_sizes(scenarios, repetitions, mark):
     good, bad = (ended([each * repetitions] * scenarios) for each in ("+", mark))
     worse, better = compare(good, bad), compare(bad, good)
-    assert (worse.outcome, worse.difference, comparison_exit_code(worse)) == ("regressed", -100, 1)
-    assert (better.outcome, better.difference, comparison_exit_code(better)) == ("improved", 100, 0)
+    assert (worse.outcome, worse.difference, worse.to_confirm) == ("regressed", -100, [])
+    assert worse.broken == worse.agents[0].broken == bad.scenarios
+    assert (better.outcome, better.difference, better.fixed) == ("improved", 100, good.scenarios)
 
 
-def test_a_broken_scenario_is_called_out_when_the_total_is_inconclusive(capsys):
-    base, new = ended(["+++++"] * 20), ended(["-----", "+++-+"] + ["+++++"] * 18, system="Be [brief].")
+def test_the_report_opens_with_the_answer_and_shows_the_changed_words(capsys):
+    base = ended(["+++++"] * 19 + ["-----"])
+    new = ended(["-----"] + ["+++++"] * 19, system="Be [brief] and kind.")
     base.agents[0].sources = Sources(root="/", files={"a.py": "1", "b.py": "1"})
     new.agents[0].sources = Sources(root="/", files={"a.py": "2", "b.py": "1"})
     comparison = compare(Sheet.of(Outcomes.model_validate_json(base.outcomes().model_dump_json())), new)
-    assert (comparison.outcome, comparison.agents[0].broken) == ("inconclusive", ["s0"])
-    print_comparison(comparison)
+    print_answer(comparison)
+    print_details(comparison, [])
     shown = capsys.readouterr().out
-    for part in ("now always fail: s0", "e 5/5 → 4/5", "+ Be [brief].", "a.py (changed)\n", "$0.4850", "-6.0 points"):
+    assert shown.startswith("x: regressed. Broke: s0. Fixed: s19.\n")
+    for part in ("e 5/5 → 0/5", "system: Be{+ [brief] and+} kind.", "a.py (changed)\n", "$0.4875"):
         assert part in shown
 
 
-@pytest.mark.parametrize(
-    ("new", "outcome", "code"),
-    [
-        ("?" * 20, "inconclusive", 3),
-        ("???" + "+" * 17, "inconclusive", 3),
-        ("?" + "+" * 19, "inconclusive", 0),
-        ("?" * 10 + "-" * 10, "regressed", 1),
-    ],
-)
-def test_unjudged_slots_are_no_evidence(new, outcome, code):
-    comparison = compare(ended(["+"] * 20), ended(list(new)))
-    assert (comparison.outcome, comparison_exit_code(comparison)) == (outcome, code)
-    assert len(comparison.agents[0].broken) == new.count("-")
+def test_a_wide_interval_is_not_shown_as_a_finding():
+    assert "interval" not in rate_change(compare(ended(["+", "-"]), ended(["-", "+"])).agents[0])
+    assert "95% interval" in rate_change(compare(ended(["+"] * 6), ended(["-"] * 6)).agents[0])
 
 
-def test_what_differs_besides_the_agent_is_listed_and_left_out():
-    base, new = ended(["+"] * 3), ended(["+", "-", "-"])
+def test_a_word_diff_holds_both_texts():
+    random, words = Random(1), ["Be", "kind", " ", " ", "\n", ".", "退", "款", "é"]
+    for _ in range(500):
+        before, after = ("".join(random.choices(words, k=random.randrange(30))) for _ in range(2))
+        pieces = word_diff(before, after)
+        assert "".join(text for kind, text in pieces if kind != "added") == before
+        assert "".join(text for kind, text in pieces if kind != "removed") == after
+
+
+def test_one_changed_word_of_a_long_prompt_is_found():
+    long = "Follow the policy. " * 20_000
+    pieces = word_diff(f"{long}Refund within 30 days. {long}", f"{long}Refund within 90 days. {long}")
+    assert [piece for piece in pieces if piece.kind != "same"] == [("removed", " 30"), ("added", " 90")]
+    assert sum(len(piece.text) for piece in pieces) < 200
+
+
+def test_judged_scores_are_compared_by_scenario():
+    judge = PinnedJudge(model="m", prompt_version=1)
+    base = replace(ended(["+"] * 4), judge=judge, scores=[75, 70, 80, None])
+    comparison = compare(base, replace(base, scores=[95, 92, 98, 10]))
+    score = comparison.agents[0].score
+    assert (score.base, score.new, score.difference, score.scenarios) == (75, 95, 20, 3)
+    assert score.interval == pytest.approx((15.03, 24.97), abs=0.01)
+    assert comparison.summary == "x: no regression. The judged score rose from 75 to 95."
+    assert compare(base, replace(base, scores=[95, 50, 80, 10])).summary == "x: no regression."
+    assert compare(base, replace(base, scores=[None] * 4)).agents[0].score is None
+
+
+@pytest.mark.parametrize("size", [2, 5, 11, 30])
+def test_a_means_interval_holds(size):
+    random = Random(1)
+    intervals = [mean_interval([random.gauss(0, 1) for _ in range(size)]) for _ in range(2000)]
+    assert 0.935 < sum(low <= 0 <= high for low, high in intervals) / 2000 < 0.965
+
+
+def test_what_differs_besides_the_agent_is_listed():
+    base, new = ended(["+"] * 3), ended(["+"] * 3)
     new.digests[1], new.scenarios[2] = "other", "fresh"
     judges = [PinnedJudge(model=name, prompt_version=1) for name in "mn"]
     c = compare(replace(base, judge=judges[0]), replace(new, judge=judges[1]))
     assert (c.changed_scenarios, c.added_scenarios, c.removed_scenarios) == (["s1"], ["fresh"], ["s2"])
-    assert (c.difference, c.judge_changed) == (0, True)
+    assert (c.difference, c.judge_changed, c.cannot_tell) == (0, True, False)
+    new.execution.all_scenarios = False
+    assert compare(base, new).removed_scenarios == []
 
 
 def test_a_flip_names_the_runs_that_show_it_and_unjudged_runs_have_no_time():

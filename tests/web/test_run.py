@@ -9,6 +9,7 @@ from jurat_api.web.excerpts import Room, Shown, excerpt, pieces, quote_name
 from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Said, ToolCall, ToolResult
 from jurat_formats.saved_results import dump_results
+from tests.pipeline.test_confirming import base_and_new
 from tests.support.model import verdict
 from tests.support.projects import JUDGE, asked, checked, project, said, script, used_tool
 
@@ -70,7 +71,7 @@ async def test_a_comparison_shows_the_regression_its_runs_and_the_change(cluster
     viewer = await visitor("viewer")
     for query, new in ((f"base={both.id}", failed), (f"base={both.id}&new={later.id}", worse)):
         text = (await viewer.get(f"/compare?{query}")).text
-        assert re.findall(r'href="/runs/([\w-]+)"', text) == [passed.run_id, new.run_id]
+        assert re.findall(r'href="/runs/([\w-]+)"', text) == [new.run_id, passed.run_id, new.run_id]
         assert "-100.0 points" in text
         assert "<h3>command</h3>" in text
         assert NASTY not in text
@@ -85,7 +86,7 @@ async def test_the_report_works_as_a_lone_file(cluster, remote, page):
     base, _ = await cluster.run(project(scenarios, script("print('Hi')")))
     (remote.folder / "b.json").write_bytes(dump_results([await cluster.client.outcomes(base.id)]))
     worse = remote.write(project(scenarios, script(f"print({NASTY!r})")))
-    await to_thread(remote.json, "run", worse, "--baseline", "b.json", "--html", "report.html")
+    await to_thread(remote.json, "run", worse, "--baseline", "b.json", "--html", "report.html", code=1)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     await page.goto(address := (remote.folder / "report.html").as_uri())
@@ -101,3 +102,21 @@ async def test_a_verdict_that_an_error_could_not_change_says_so(cluster, model, 
     run = await cluster.run_one(project(asked("Is it kind?", {"check": {"contains": "never said"}})))
     page = (await (await visitor("viewer")).get(f"/runs/{run.run_id}")).text
     assert (run.verdict, "could not change this verdict" in page, "Not fully judged" in page) == ("fail", True, False)
+
+
+async def test_the_compare_page_confirms_a_suspect_once(cluster, model, visitor, page):
+    base, new, calls = await base_and_new(cluster, model, s0=99, s1=1)
+    address = f"/compare?base={base.id}&new={new.id}"
+    viewer = await visitor("viewer")
+    assert ">Confirm<" not in (await viewer.get(address)).text
+    assert (await viewer.send_form("/compare/confirm", base=base.id, new=new.id)).status_code == 403
+
+    await page.goto(address)
+    assert await page.inner_text("h1") == "exp: cannot tell yet. Failed, but not confirmed: s0, s1."
+    await page.get_by_role("button", name="Confirm").dblclick()
+    await page.get_by_role("heading", name="exp: regressed. Broke: s0. Flaky: s1.").wait_for()
+    assert "polite: " in await page.inner_text(".compare-suspects")
+    assert calls["s0"] == 12
+    await page.get_by_role("link", name="See them").click()
+    await page.locator("tbody a").first.click()
+    assert "only confirm suspects" in await page.inner_text("main")

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from difflib import unified_diff
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue
 
+from jurat_domain.agents.word_diff import Piece, word_diff
 from jurat_domain.base import Model
 from jurat_domain.versions import AgentVersion
 
@@ -16,11 +16,14 @@ class FieldChange(Model):
     base: JsonValue
     new: JsonValue
 
-    def lines(self) -> list[str]:
-        """Each begins with "-", "+" or a space."""
-        values = (self.base, self.new)
-        before, after = (v.split("\n") if isinstance(v, str) else [json.dumps(v, ensure_ascii=False)] for v in values)
-        return [" …" if line.startswith("@@") else line for line in list(unified_diff(before, after, n=1))[3:]]
+    def words(self) -> list[Piece]:
+        return word_diff(_as_text(self.base), _as_text(self.new))
+
+
+def _as_text(value: JsonValue) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 class AgentChanges(Model):

@@ -1,130 +1,113 @@
 """Whether a change made an agent better or worse, scenario by scenario."""
 
-from collections.abc import Sequence
-from statistics import fmean, median
-from typing import Literal
+from collections.abc import Callable, Sequence
 
 from pydantic import Field
 
-from jurat_domain.agents.changes import AgentChanges
-from jurat_domain.base import Model
-from jurat_domain.comparing.flips import Column, Flip, flips
-from jurat_domain.comparing.intervals import Interval, Tally, paired_difference
+from jurat_domain.comparing.answer import Answer
+from jurat_domain.comparing.breaks import Thresholds
+from jurat_domain.comparing.columns import Column
+from jurat_domain.comparing.headline import headline
+from jurat_domain.comparing.outcomes import Confirmation
 from jurat_domain.comparing.pairing import label, pair_agents, pair_within
+from jurat_domain.comparing.pairs import AgentComparison, Finding, answer_for, compare_pair, is_too_unjudged
+from jurat_domain.comparing.screening import screen
 from jurat_domain.comparing.sheet import Sheet
+from jurat_domain.comparing.suspects import Suspect
 from jurat_domain.plan import PinnedJudge
-
-MAX_UNJUDGED = 0.1
-"""The share of either side's slots beyond which only a regression can still be told."""
-
-
-class Finding(Model):
-    outcome: Literal["regressed", "improved", "inconclusive"]
-    difference: float | None = Field(description="Percentage points, new minus base. Null with nothing to compare.")
-    interval: Interval = Field(description="Of the difference, at 95% for all pairs of agents together.")
-    cannot_tell: bool = Field(description="Too much is unjudged, or no scenario is the same on both sides.")
-
-
-class Side(Model):
-    """One agent, on the scenarios that are compared."""
-
-    agent: str
-    version: int
-    pass_rate: float | None = Field(description="Of the runs that count, each scenario with the same weight.")
-    slots: int
-    unjudged: int
-    median_seconds: float | None
-    mean_cost: float | None = Field(description="The agent's, in US dollars a run, of the runs whose cost is known.")
-
-
-class AgentComparison(Finding):
-    base: Side
-    new: Side
-    scenarios: int = Field(description="How many have a run that counts on both sides.")
-    broken: list[str] = Field(description="Scenarios that passed every repetition and now fail every one.")
-    fixed: list[str] = Field(description="The reverse.")
-    flips: list[Flip] = Field(description="The worst first.")
-    changes: AgentChanges
 
 
 class Comparison(Finding):
-    """The outcome, difference and interval are those of the pair of agents that decides."""
+    """The answer is that of all agents together. The difference and interval are those of the pair that decides."""
 
+    summary: str = Field("", description="The answer in one line.")
     experiment: str
     base: str
     new: str
     agents: list[AgentComparison]
+    suspects: list[Suspect] = Field(description="The broken first, then the unconfirmed, then the flaky.")
+    thresholds: Thresholds = Field(description="A break takes this p-value, or so many failures in a row.")
+    confirming: Confirmation
     unpaired_agents: list[str]
-    changed_scenarios: list[str] = Field(description="Left out, like the added and the removed.")
-    added_scenarios: list[str]
-    removed_scenarios: list[str]
+    changed_scenarios: list[str] = Field(description="Each must pass by itself, like the added.")
+    added_scenarios: list[str] = Field(description="Those that the base did not run.")
+    removed_scenarios: list[str] = Field(description="Empty if the new execution ran only some scenarios.")
     base_judge: PinnedJudge | None
     new_judge: PinnedJudge | None
     judge_changed: bool
 
+    def headline(self, quote: Callable[[str], str] = str) -> str:
+        """Say in one line what broke, what was fixed and what is flaky. `quote` marks up each id."""
+        return f"{quote(self.experiment)}: {headline(self, worst_first(self.agents)[0], self.suspects, quote)}"
+
+    @property
+    def to_confirm(self) -> list[Suspect]:
+        """The suspects that more runs could settle. There are none once the outcome is decided."""
+        if self.outcome == "regressed":
+            return []
+        unconfirmed = (suspect for suspect in self.suspects if suspect.status == "unconfirmed")
+        # So much unjudged work has a cause that running it again would not remove.
+        return [suspect for suspect in unconfirmed if suspect.new.runs or not self.too_much_unjudged]
+
 
 def compare(base: Sheet, new: Sheet | None, base_agent: str | None = None, new_agent: str | None = None) -> Comparison:
-    """Without `new`, agents of `base` are compared with each other."""
+    """Compare two executions or, without `new`, the agents of `base` with each other."""
     if new is None:
         new, pairs = base, pair_within(base.agents, base_agent, new_agent)
     else:
         pairs = pair_agents(base.agents, new.agents, base_agent, new_agent)
+    every_agent = base is not new and not base_agent and not new_agent
+    removed_agents = [at for at in range(len(base.agents)) if every_agent and at not in {b for b, _ in pairs}]
+    added_agents = [at for at in range(len(new.agents)) if every_agent and at not in {n for _, n in pairs}]
+
     before, after = ({id: n for n, id in enumerate(side.scenarios)} for side in (base, new))
-    shared = [id for id in after if id in before]
-    same = [id for id in shared if base.digests[before[id]] == new.digests[after[id]]]
-    in_base, in_new = [before[id] for id in same], [after[id] for id in same]
-    agents = [_compare_agents(Column(base, b, in_base), Column(new, n, in_new), len(pairs)) for b, n in pairs]
-    deciding = min(
-        agents, key=lambda a: (a.outcome != "regressed", not a.cannot_tell, a.outcome != "improved", a.difference or 0)
-    )
-    unpaired = [a for at, a in enumerate(base.agents) if at not in {b for b, _ in pairs}]
-    unpaired += [a for at, a in enumerate(new.agents) if at not in {n for _, n in pairs}]
-    return Comparison(
-        **{field: getattr(deciding, field) for field in Finding.model_fields},
+    same = {id: n for id, n in after.items() if id in before and base.digests[before[id]] == new.digests[n]}
+    without_base = [n for id, n in after.items() if id not in same]
+    paired = [(Column(base, b, [before[id] for id in same]), Column(new, n, [*same.values()])) for b, n in pairs]
+    rests = [Column(new, n, without_base) for _, n in pairs]
+    added = [Column(new, n, range(len(after))) for n in added_agents]
+
+    suspects, thresholds = screen(paired, [*rests, *added])
+    agents = [compare_pair(*pair, rest, suspects, len(pairs)) for pair, rest in zip(paired, rests, strict=True)]
+    of_added = [answer_for([each], [s for s in suspects if s.agent == each.label], "inconclusive") for each in added]
+    deciding = worst_first(agents)[0]
+    comparison = Comparison(
+        **vars(_together([*agents, *of_added])),
+        difference=deciding.difference,
+        interval=deciding.interval,
+        too_much_unjudged=any(a.too_much_unjudged for a in agents) or is_too_unjudged(added),
         experiment=new.execution.experiment,
         base=base.execution.id,
         new=new.execution.id,
         agents=agents,
-        unpaired_agents=[] if base is new or base_agent or new_agent else [label(agent) for agent in unpaired],
-        changed_scenarios=[id for id in shared if base.digests[before[id]] != new.digests[after[id]]],
+        suspects=suspects,
+        thresholds=thresholds,
+        confirming=new.confirming,
+        unpaired_agents=[label(base.agents[b]) for b in removed_agents] + [label(new.agents[n]) for n in added_agents],
+        changed_scenarios=[id for id in after if id in before and id not in same],
         added_scenarios=[id for id in after if id not in before],
-        removed_scenarios=[id for id in before if id not in after],
+        removed_scenarios=[id for id in before if id not in after] if new.execution.all_scenarios else [],
         base_judge=base.judge,
         new_judge=new.judge,
         judge_changed=None not in (base.judge, new.judge) and base.judge != new.judge,
     )
+    comparison.summary = comparison.headline()
+    return comparison
 
 
-def _compare_agents(before: Column, after: Column, comparisons: int) -> AgentComparison:
-    paired = enumerate(zip(before.repetitions, after.repetitions, strict=True))
-    tallies = {row: (b.tally, n.tally) for row, (b, n) in paired if b.tally.runs and n.tally.runs}
-    base, new = _side(before, [b for b, _ in tallies.values()]), _side(after, [n for _, n in tallies.values()])
-    difference, (low, high) = paired_difference([*tallies.values()], comparisons) if tallies else (None, (-100, 100))
-    thin = not tallies or any(side.unjudged > MAX_UNJUDGED * side.slots for side in (base, new))
-    flipped = sorted(flips(before, after, tallies), key=lambda flip: flip.difference)
-    return AgentComparison(
-        outcome="regressed" if high < 0 else "improved" if low > 0 and not thin else "inconclusive",
-        difference=difference,
-        interval=(low, high),
-        cannot_tell=thin and high >= 0,
-        base=base,
-        new=new,
-        scenarios=len(tallies),
-        broken=[flip.scenario for flip in flipped if flip.difference == -1],
-        fixed=[flip.scenario for flip in flipped if flip.difference == 1],
-        flips=flipped,
-        changes=AgentChanges.between(before.agent, after.agent),
-    )
+def worst_first(pairs: Sequence[AgentComparison]) -> list[AgentComparison]:
+    return sorted(pairs, key=lambda pair: (_precedence(pair), pair.difference or 0))
 
 
-def _side(column: Column, tallies: Sequence[Tally]) -> Side:
-    seconds, costs = column.known(column.sheet.seconds), column.known(column.sheet.costs)
-    return Side(
-        agent=column.agent.id,
-        version=column.agent.version,
-        pass_rate=100 * fmean([passed / runs for passed, runs in tallies]) if tallies else None,
-        slots=len(column.counting),
-        unjudged=column.counting.count(False),
-        median_seconds=median(seconds) if seconds else None,
-        mean_cost=fmean(costs) if costs else None,
-    )
+def _precedence(answer: Answer) -> tuple[bool, ...]:
+    """Sort a regression first, then what cannot be told, then an improvement."""
+    return answer.outcome != "regressed", not answer.cannot_tell, answer.outcome != "improved"
+
+
+def _together(answers: Sequence[Answer]) -> Answer:
+    def named(field: str) -> list[str]:
+        return list(dict.fromkeys(scenario for answer in answers for scenario in getattr(answer, field)))
+
+    lists = {field: named(field) for field in ("broken", "fixed", "flaky", "unconfirmed")}
+    first = min(answers, key=_precedence)
+    return Answer(outcome=first.outcome, cannot_tell=first.cannot_tell, **lists)

@@ -10,10 +10,28 @@ Interval = tuple[float, float]
 ENOUGH_SCENARIOS = 6
 """Fewer that all get worse do so by chance more than one time in forty: only their repetitions can tell."""
 
+_T_QUANTILES = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
+"""Student's, at 97.5%, for 1 to 9 degrees of freedom."""
+
 
 class Tally(NamedTuple):
     passed: int
     runs: int
+
+    @property
+    def rate(self) -> float:
+        return self.passed / self.runs
+
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(self.passed + other.passed, self.runs + other.runs)
+
+
+NO_RUNS = Tally(0, 0)
+
+
+def says_something(interval: Interval | None) -> bool:
+    """Whether an interval in percent is narrow enough to show. One such as 2.7 to 97.3 is no finding."""
+    return interval is not None and interval[1] - interval[0] <= 50
 
 
 def _z(intervals: int = 1) -> float:
@@ -59,3 +77,13 @@ def paired_difference(pairs: Sequence[tuple[Tally, Tally]], comparisons: int = 1
     unseen = z * z / (2 * scenarios**2 / steps + z * z)
     difference, margin = fmean(differences), max(between_runs, between_scenarios, unseen)
     return 100 * difference, (100 * max(-1, difference - margin), 100 * min(1, difference + margin))
+
+
+def mean_interval(values: Sequence[float]) -> Interval | None:
+    """Student's 95% interval of a mean. One value has none."""
+    freedom = len(values) - 1
+    if not freedom:
+        return None
+    quantile = _T_QUANTILES[freedom - 1] if freedom <= len(_T_QUANTILES) else _z() + 2.7 / freedom
+    mean, margin = fmean(values), quantile * sqrt(_variance(values) / len(values))
+    return mean - margin, mean + margin

@@ -1,14 +1,17 @@
 """All that a comparison needs of an ended execution, so that it can be saved and read without a server."""
 
+from collections.abc import Sequence
 from operator import not_
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from jurat_domain.base import Model
-from jurat_domain.execution import Execution
+from jurat_domain.comparing.suspects import Share
+from jurat_domain.execution import Execution, ExecutionStatus
 from jurat_domain.plan import PinnedAgent, PinnedJudge
 from jurat_domain.scoring import Reason, RunVerdict
+from jurat_domain.usage import Usage
 
 
 class RunOutcome(Model):
@@ -18,6 +21,7 @@ class RunOutcome(Model):
     unjudged: tuple[str, ...] = Field((), exclude_if=not_, description="The ids of those with an error, if any.")
     seconds: float | None = None
     cost: float | None = Field(None, description="The agent's, in US dollars.")
+    judged_score: float | None = Field(None, exclude_if=lambda score: score is None, description="The judge's mean.")
 
 
 class ScenarioOutcomes(Model):
@@ -26,11 +30,41 @@ class ScenarioOutcomes(Model):
     runs: list[list[RunOutcome]] = Field(description="By agent, then by repetition.")
 
 
+class ConfirmingRuns(Share):
+    scenario: str
+    agent: str = Field(description="As id@version.")
+
+
+class Confirmation(Model):
+    """What was run to confirm an execution's suspects. It is no part of that execution's counts."""
+
+    executions: list[str] = Field([], description="One for each round, in order.")
+    status: ExecutionStatus | None = Field(None, description="Of the last round.")
+    reason: str | None = Field(None, description="Why that was halted or cancelled.")
+    usage: Usage = Field(default_factory=Usage, description="Of agents, simulated users and the judge together.")
+    runs: list[ConfirmingRuns] = Field([], description="Without the unjudged.")
+
+    @classmethod
+    def of(cls, rounds: Sequence[Execution], runs: list[ConfirmingRuns]) -> Self:
+        if not rounds:
+            return cls()
+        usage = sum((each.usage for each in rounds), Usage())
+        last = rounds[-1]
+        return cls(
+            executions=[each.id for each in rounds], status=last.status, reason=last.reason, usage=usage, runs=runs
+        )
+
+    @property
+    def run_count(self) -> int:
+        return sum(each.runs for each in self.runs)
+
+
 class Outcomes(Model):
     execution: Execution
     agents: list[PinnedAgent] = Field(min_length=1)
     judge: PinnedJudge | None = None
     scenarios: list[ScenarioOutcomes]
+    confirming: Confirmation = Field(default_factory=Confirmation)
 
     @model_validator(mode="after")
     def _has_every_slot(self) -> Self:
@@ -38,3 +72,13 @@ class Outcomes(Model):
         if any([len(runs) for runs in scenario.runs] != shape for scenario in self.scenarios):
             raise ValueError("each scenario must have a run for each agent and repetition")
         return self
+
+    @property
+    def unfit_as_baseline(self) -> str | None:
+        """Say why later runs should not be compared with this one, if so."""
+        execution = self.execution
+        if execution.status != "finished":
+            return f"was {execution.status}"
+        if any(2 * agent.counts.unjudged >= agent.counts.total for agent in execution.agents):
+            return f"has {execution.counts.unjudged:,} of {execution.counts.total:,} runs unjudged"
+        return None

@@ -1,13 +1,14 @@
 """An ended execution's outcomes in columns. An object for each slot would take longer to build than to compare."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple, Self
 
-from jurat_domain.comparing.outcomes import Outcomes
+from jurat_domain.comparing.outcomes import Confirmation, Outcomes
 from jurat_domain.execution import Execution
 from jurat_domain.plan import PinnedAgent, PinnedJudge
+from jurat_domain.run import Run
 from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
 
 
@@ -19,6 +20,12 @@ class Mark(NamedTuple):
     failed: tuple[str, ...] = ()
     unjudged: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        failed = tuple(result.id for result in run.evaluation_results if result.outcome == "failed")
+        unjudged = tuple(result.id for result in run.evaluation_results if result.outcome == "error")
+        return cls(run.verdict or "none", run.reason, failed, unjudged)
+
     @property
     def is_evidence(self) -> bool:
         """An agent's fault tells of the agent. Any other run without a verdict does not."""
@@ -27,7 +34,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """`scenarios` and `digests` go by scenario, and the last three columns by slot."""
+    """`scenarios` and `digests` go by scenario, and the four columns from `marks` on by slot."""
 
     execution: Execution
     agents: list[PinnedAgent]
@@ -37,6 +44,8 @@ class Sheet:
     marks: tuple[Mark, ...]
     seconds: Sequence[float | None]
     costs: Sequence[float | None]
+    scores: Sequence[float | None]
+    confirming: Confirmation = field(default_factory=Confirmation)
 
     def cells(self, agent: int, scenarios: Iterable[int]) -> list[slice]:
         """The slots that this agent has in each of these scenarios, all by position."""
@@ -55,19 +64,20 @@ class Sheet:
             marks=tuple(Mark(run.verdict, run.reason, run.failed, run.unjudged) for run in runs),
             seconds=[run.seconds for run in runs],
             costs=[run.cost for run in runs],
+            scores=[run.judged_score for run in runs],
+            confirming=outcomes.confirming,
         )
 
     def outcomes(self) -> Outcomes:
         as_dict = cache(Mark._asdict)
         runs = [
-            {**as_dict(mark), "seconds": seconds, "cost": cost}
-            for mark, seconds, cost in zip(self.marks, self.seconds, self.costs, strict=True)
+            {**as_dict(mark), "seconds": seconds, "cost": cost, "judged_score": score}
+            for mark, seconds, cost, score in zip(self.marks, self.seconds, self.costs, self.scores, strict=True)
         ]
         by_agent = [self.cells(agent, range(len(self.scenarios))) for agent in range(len(self.agents))]
         scenarios = [
             {"id": id, "digest": digest, "runs": [runs[cell] for cell in cells]}
             for id, digest, *cells in zip(self.scenarios, self.digests, *by_agent, strict=True)
         ]
-        return Outcomes.model_validate(
-            {"execution": self.execution, "agents": self.agents, "judge": self.judge, "scenarios": scenarios}
-        )
+        whole = {"execution": self.execution, "agents": self.agents, "judge": self.judge, "confirming": self.confirming}
+        return Outcomes.model_validate(whole | {"scenarios": scenarios})

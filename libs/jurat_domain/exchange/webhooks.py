@@ -12,7 +12,7 @@ from pydantic import Field, HttpUrl, ValidationError
 from jurat_domain.base import Id, Model
 from jurat_domain.refusals import Refusal
 
-WebhookType = Literal["execution.finished", "verdict.changed"]
+WebhookType = Literal["execution.finished", "execution.compared", "verdict.changed"]
 
 NOT_PUBLIC = "the address is not public, and JURAT_WEBHOOK_ALLOW_PRIVATE is not set"
 _REFERENCE = re.compile(r"\$\{secret:\w+\}")

@@ -1,11 +1,11 @@
 -- name: add_execution
-insert into executions values ($1, $2, $3, $4, 'running', null, $5, $6, $7, $8)
+insert into executions values ($1, $2, $3, $4, 'running', null, $5, $6, $7, $8, $9)
 
 -- name: add_slots
 insert into runs
 select
     $1::bigint * 1000000 + ((scenario.n - 1) * cardinality($5::text[]) + agent.n - 1) * $7::integer + repetition - 1,
-    $2, $3, scenario.id, agent.id, agent.version, repetition, $8, 'pending'
+    $2, $3, scenario.id, agent.id, agent.version, repetition, $8, 'pending', null, null, $9
 from unnest($4::text[]) with ordinality as scenario (id, n),
     unnest($5::text[], $6::integer[]) with ordinality as agent (id, version, n),
     generate_series(1, $7::integer) as repetition

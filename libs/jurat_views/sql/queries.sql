@@ -12,6 +12,7 @@ where ($1::bigint is null or sequence < $1)
     and ($6::timestamptz is null or launched_at < $6)
     and ($7::text is null or verdict = $7)
     and ($8::text is null or status = $8)
+    and case when $9::text is null then confirms is null else confirms = $9 end
 order by sequence desc limit $2
 
 -- name: run
@@ -25,6 +26,7 @@ select sequence from executions where id = $1
 select * from runs
 where case when $11::bigint is null
         then ($1::bigint is null or -position > -$1) and document is not null and $9::text is distinct from 'pending'
+            and not confirming
         else position between greatest($1 + 1, $11 * 1000000) and $11 * 1000000 + 999999 end
     -- Times have no index here, so the executions that they admit bound the positions.
     and ($6::timestamptz is null or -position <= (select min(sequence) * -1000000 from executions where launched_at >= $6))

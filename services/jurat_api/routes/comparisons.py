@@ -3,18 +3,21 @@ from typing import Annotated
 
 from fastapi import Query
 
-from jurat_api.backend import Backend, Jurat, reaching_log
+from jurat_api.backend import Backend, Caller, Jurat, reaching_log
 from jurat_api.router import keyed_router
 from jurat_api.routes.executions import get_execution
+from jurat_commands import confirmations
 from jurat_commands.deletions import require_ended
 from jurat_commands.once import Once
 from jurat_domain.comparing.comparison import Comparison, compare
 from jurat_domain.comparing.outcomes import Outcomes
+from jurat_domain.comparing.sheet import Sheet
+from jurat_domain.confirming import ConfirmRequest
 from jurat_domain.execution import Execution
 from jurat_domain.pages import ExecutionId
 from jurat_domain.refusals import Unavailable
 from jurat_domain.versions import Selector
-from jurat_views.outcomes import sheet_of
+from jurat_views.outcomes import confirmation_of, sheet_of
 
 router = keyed_router("executions")
 
@@ -22,7 +25,7 @@ _KEPT_FLIPS = 100_000
 
 
 def _weight(comparison: Comparison) -> int:
-    return min(_KEPT_FLIPS, 1000 + sum(len(pair.flips) for pair in comparison.agents))
+    return min(_KEPT_FLIPS, 1000 + len(comparison.suspects) + sum(len(pair.flips) for pair in comparison.agents))
 
 
 _recent: Once[Comparison] = Once(_KEPT_FLIPS, _weight)
@@ -39,11 +42,14 @@ async def _ended(jurat: Backend, id: str) -> Execution:
     return execution
 
 
+async def _sheet(jurat: Backend, id: str) -> Sheet:
+    return await sheet_of(jurat.queries, await _ended(jurat, id), await confirmation_of(jurat.queries, id))
+
+
 @router.get("/executions/{id}/outcomes")
 async def get_outcomes(jurat: Jurat, id: ExecutionId) -> Outcomes:
     """All that a comparison needs of an ended execution."""
-    sheet = await sheet_of(jurat.queries, await _ended(jurat, id))
-    return await asyncio.to_thread(sheet.outcomes)
+    return await asyncio.to_thread((await _sheet(jurat, id)).outcomes)
 
 
 @router.get("/executions/{id}/comparison")
@@ -55,11 +61,30 @@ async def get_comparison(
     new_agent: Annotated[Selector | None, Query()] = None,
 ) -> Comparison:
     """How the execution `new` did against this one. Without `new`, this one's agents are compared."""
-    executions = [await _ended(jurat, each) for each in (id, new) if each]
+    sides = [(await _ended(jurat, each), await confirmation_of(jurat.queries, each)) for each in (id, new) if each]
 
     async def load() -> Comparison:
-        base, *other = await asyncio.gather(*(sheet_of(jurat.queries, each) for each in executions))
+        base, *other = await asyncio.gather(*(sheet_of(jurat.queries, *side) for side in sides))
         return await asyncio.to_thread(compare, base, other[0] if other else None, base_agent, new_agent)
 
     # A run may still end after its execution was stopped.
-    return await _recent.get((id, new, base_agent, new_agent, *(each.active_at for each in executions)), load)
+    states = [(execution.active_at, confirming.model_dump_json()) for execution, confirming in sides]
+    return await _recent.get((id, new, base_agent, new_agent, *states), load)
+
+
+@router.post("/executions/{id}/confirm", status_code=202)
+async def confirm(jurat: Jurat, key: Caller, id: ExecutionId, request: ConfirmRequest) -> Execution | None:
+    """Run this execution's suspects again, until one is broken or all are flaky.
+
+    Gives the round that is under way, or null if there is nothing to confirm. Each round launches the next.
+    """
+    key.require("editor", "confirm an execution")
+    await jurat.catch_up()
+    agents = request.base_agent, request.new_agent
+    if request.baseline:
+        comparison = await asyncio.to_thread(compare, Sheet.of(request.baseline), await _sheet(jurat, id), *agents)
+    else:
+        comparison = await get_comparison(jurat, request.base or id, id if request.base else None, *agents)
+    execution = await _ended(jurat, id)
+    running = await jurat.write(confirmations.confirm(jurat.log, key, execution, comparison, request.max_cost))
+    return await get_execution(jurat, running) if running else None

@@ -8,11 +8,8 @@ from jurat_api.router import keyed_router
 from jurat_bus.log import Log, now
 from jurat_commands import agents, experiments
 from jurat_domain.pages import Page
-from jurat_domain.refusals import Unavailable
 from jurat_domain.staleness import StandingVerdict, Tested, Today, VerdictQuery, standing_verdict
 from jurat_views.verdicts import Entry, entries, newest
-
-CATCH_UP = 5
 
 router = keyed_router("verdicts")
 
@@ -21,13 +18,11 @@ router = keyed_router("verdicts")
 async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -> Page[StandingVerdict]:
     """One for each agent selector of each experiment. It answers 503 sooner than from read models that lag."""
     async with reaching_log():
-        head = await jurat.log.head()
         if query.experiment:
             await experiments.current(jurat.log, query.experiment)
         if query.agent:
             await agents.select(jurat.log, query.agent.partition("@")[0])
-    if not await jurat.shows(head, within=CATCH_UP):
-        raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")
+    await jurat.catch_up()
     found = await entries(jurat.queries, query)
     page, judge = found[: query.limit], query.default_judge or jurat.settings.judge
     tested = zip(page, await newest(jurat.queries, page), strict=True)

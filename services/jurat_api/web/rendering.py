@@ -8,8 +8,10 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from jurat_domain.comparing.intervals import says_something
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
+from jurat_formats import findings
 from jurat_formats.numbers import percent
 
 _HERE = Path(__file__).parent
@@ -49,7 +51,8 @@ def _templates() -> Environment:
     )
     templates.filters |= {"ago": _ago, "cost": _cost, "percent": percent, "shorten": shorten, "number": "{:,}".format}
     templates.filters["words"] = lambda name: str(name).replace("_", " ")
-    templates.globals["bundle"] = bundle
+    templates.globals |= {"bundle": bundle, "findings": findings}
+    templates.tests["telling"] = says_something
     return templates
 
 

@@ -39,12 +39,13 @@ async def launch(
     max_cost: MaxCost = None,
     judge: Judge = None,
     patience: Patience = 900,
+    confirm: Annotated[bool, Option("--confirm", help="Compare it with the previous one, and confirm breaks.")] = False,
     as_json: Json = False,
 ) -> None:
     """Launch a saved experiment, and return at once."""
     options = launch_options(scenarios, agents, repetitions, concurrency, max_cost, judge, patience)
     async with connected() as client:
-        execution = await client.launch(experiment, options)
+        execution = await client.launch(experiment, options, confirm=confirm)
     print_one(execution, as_json, lambda e: f"Launched {e.counts.total} slots. Next: jurat executions wait {e.id}")
 
 
@@ -58,13 +59,14 @@ async def list_(
     status: Filter = None,
     since: Annotated[str | None, Option(help="Launched then or later, as in 2027-01-31 or 2027-01-31T09:00Z.")] = None,
     until: Filter = None,
+    confirms: Annotated[str | None, Option(help="List the rounds of confirming runs for this execution.")] = None,
     as_json: Json = False,
 ) -> None:
     """List executions, newest first."""
     from jurat_domain.pages import ExecutionQuery
 
     filters = {"experiment": experiment, "agent": agent, "version": version, "verdict": verdict, "status": status}
-    query = ExecutionQuery.model_validate(filters | {"since": since, "until": until})
+    query = ExecutionQuery.model_validate(filters | {"since": since, "until": until, "confirms": confirms})
     async with connected() as client:
         await print_list(
             client.executions(query),
@@ -157,18 +159,33 @@ async def compare(
     new: Annotated[str | None, Argument(help="Leave it out to compare the agents of BASE with each other.")] = None,
     base_agent: SideAgent = None,
     new_agent: SideAgent = None,
+    confirm: Annotated[bool, Option("--confirm", help="Run what seems broken again, until that is clear.")] = False,
+    max_cost: Annotated[float | None, Option(help="US dollars for NEW and its confirming together.")] = None,
     as_json: Json = False,
 ) -> int:
-    """Tell whether NEW did worse or better. Exits 1 for regressed, and 3 when too much is unjudged to tell."""
-    from jurat_cli.comparison_report import comparison_exit_code, print_comparison
+    """Tell whether NEW did worse or better. Exits 1 for regressed, and 3 when it cannot tell."""
+    from jurat_cli import suspects
 
-    async with connected() as client:
+    agents = {"base_agent": base_agent, "new_agent": new_agent}
+    async with connected("work" if confirm else "records") as client:
         comparison = await client.compare(base, new, base_agent=base_agent, new_agent=new_agent)
+        if confirm and comparison.to_confirm:
+            await suspects.confirm(
+                client, [comparison], [{"base": base if new else None, "max_cost": max_cost, **agents}]
+            )
+            comparison = await client.compare(base, new, base_agent=base_agent, new_agent=new_agent)
+        evidence = await suspects.evidence(client, comparison)
     if for_people(as_json):
-        print_comparison(comparison)
+        from jurat_cli.comparison_report import print_answer, print_details
+
+        print_answer(comparison)
+        print_details(comparison, evidence)
     else:
+        suspects.tell_answer(comparison, evidence)
         print_json(comparison)
-    return comparison_exit_code(comparison)
+    if comparison.to_confirm and not confirm:
+        tell("To tell broken from flaky, repeat this command with --confirm. That runs those scenarios again.")
+    return suspects.exit_code([comparison])
 
 
 def _redo_command(name: str, purpose: str) -> None:

@@ -71,7 +71,7 @@ async def run(
     """Apply a project file, run it, and show the verdict.
 
     Exits 0 for pass, 1 for fail or partial, 3 for no verdict, and 2 for bad input.
-    With --baseline, exits 1 only for a regression, and 3 when it cannot tell.
+    With --baseline, runs what seems broken again, and exits 1 only for a regression, or 3 when it cannot tell.
     """
     from jurat_cli.gate import Gate
     from jurat_cli.output import tell

@@ -14,7 +14,8 @@ async def create(
     url: Annotated[str, Argument(help="May hold ${secret:NAME}. Put it in single quotes.")],
     experiment: Annotated[str | None, Option(help="Only this one. Default: all.")] = None,
     type_: Annotated[
-        Literal["execution.finished", "verdict.changed"] | None, Option("--type", help="Only this one. Default: both.")
+        Literal["execution.finished", "execution.compared", "verdict.changed"] | None,
+        Option("--type", help="Only this one. Default: all."),
     ] = None,
     as_json: Json = False,
 ) -> None:

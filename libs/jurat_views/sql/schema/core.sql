@@ -20,8 +20,10 @@ create table executions (
     launched_at timestamptz not null,
     document json not null,
     experiment_digest text, -- Null unless it runs all scenarios.
-    ran_at timestamptz not null
+    ran_at timestamptz not null,
+    confirms text -- The execution that it is a round of confirming runs for.
 );
+create index on executions (confirms, sequence) where confirms is not null;
 create index on executions (experiment, sequence);
 create index on executions using gin (agents);
 create index on executions (status, sequence) where status <> 'finished';
@@ -37,7 +39,8 @@ create table runs (
     launched_at timestamptz not null,
     status text not null,
     verdict text,
-    document json -- Null for a slot that was never queued.
+    document json, -- Null for a slot that was never queued.
+    confirming boolean not null default false
 ) with (fillfactor = 70);
 -- Common values may lie far back, or never meet. The search for them then passes over index entries, and not rows.
 -- Lists go by -position, which leaves the planner no way through the primary key.

@@ -12,5 +12,6 @@ create table outcomes (
     position bigint primary key, -- The run's.
     mark text not null, -- As JSON: the verdict, its reason, and the evaluations that failed.
     seconds double precision,
-    cost double precision
+    cost double precision,
+    judged_score double precision
 );

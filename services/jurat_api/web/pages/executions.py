@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import Response
 
@@ -23,9 +23,10 @@ async def list_executions(
     agent: str = "",
     verdict: str = "",
     status: str = "",
+    confirms: str = "",
     cursor: str = "",
 ) -> Response:
-    typed = {"experiment": experiment, "agent": agent, "verdict": verdict, "status": status}
+    typed = {"experiment": experiment, "agent": agent, "verdict": verdict, "status": status, "confirms": confirms}
     try:
         query = filled(ExecutionQuery, {**typed, "cursor": cursor, "limit": 30})
     except Refusal as refusal:
@@ -54,14 +55,14 @@ async def show_execution(
         error = refusal
     else:
         shown = await grid(jurat.queries, execution, query)
-    return visit.page(
-        "execution.html", error, execution=execution, previous=previous, grid=shown, typed=typed, cursor=cursor
-    )
+    confirmed = bool((await jurat.queries.executions(ExecutionQuery(confirms=id, limit=1))).data)
+    related: dict[str, Any] = {"previous": previous, "confirmed": confirmed}
+    return visit.page("execution.html", error, execution=execution, grid=shown, typed=typed, cursor=cursor, **related)
 
 
 def base_for(execution: Execution, older: list[Execution]) -> Execution | None:
     """What to compare it with: the last to finish with the same agents."""
-    if execution.status == "running":
+    if execution.status == "running" or execution.confirms:
         return None
     agents = [agent.id for agent in execution.agents]
     return next((e for e in older if e.status == "finished" and [agent.id for agent in e.agents] == agents), None)

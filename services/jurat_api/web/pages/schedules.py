@@ -24,9 +24,15 @@ async def list_schedules(jurat: Jurat, visit: Visit, cursor: str | None = None) 
 
 @router.post("/schedules")
 async def create(
-    jurat: Jurat, visit: Visit, id: Typed = "", cron: Typed = "", timezone: Typed = "", experiments: Typed = ""
+    jurat: Jurat,
+    visit: Visit,
+    id: Typed = "",
+    cron: Typed = "",
+    timezone: Typed = "",
+    experiments: Typed = "",
+    confirm: Typed = "",
 ) -> Response:
-    typed = {"id": id, "cron": cron, "timezone": timezone, "experiments": experiments}
+    typed = {"id": id, "cron": cron, "timezone": timezone, "experiments": experiments, "confirm": confirm}
     try:
         request = filled(ScheduleRequest, {**typed, "experiments": names_in(experiments)})
         async with reaching_log():

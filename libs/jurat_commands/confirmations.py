@@ -1,0 +1,46 @@
+"""Starting to confirm an execution's suspects. Its rounds are numbered, and only one runs at a time."""
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_commands import launches
+from jurat_commands.plans import plan_of
+from jurat_domain.comparing.comparison import Comparison
+from jurat_domain.confirming import plan_first_round
+from jurat_domain.execution import Execution
+from jurat_domain.keys import Key
+
+
+def round_id(execution: str, number: int) -> str:
+    return launches.execution_id("confirm", execution, str(number))
+
+
+async def rounds_of(log: Log, execution: str) -> list[str]:
+    """List the ids of the rounds that were launched for an execution, in order."""
+    ids: list[str] = []
+    while await log.has(subjects.execution(following := round_id(execution, len(ids) + 1), "launched")):
+        ids.append(following)
+    return ids
+
+
+async def running_round(log: Log, execution: str) -> str | None:
+    """Find the round that is under way. Each launches the next before it finishes, so there is no gap."""
+    number = max(1, len(await rounds_of(log, execution)))
+    while await log.has(subjects.execution(current := round_id(execution, number), "launched")):
+        if not await log.has(subjects.execution(current, "finished")):
+            return current
+        number += 1
+    return None
+
+
+async def confirm(
+    log: Log, key: Key, execution: Execution, comparison: Comparison, max_cost: float | None
+) -> str | None:
+    """Launch the first round, unless one is running or nothing is left to confirm. Returns the round's id."""
+    key.require("editor", "confirm an execution")
+    if running := await running_round(log, execution.id):
+        return running
+    if not comparison.to_confirm:
+        return None
+    number = len(await rounds_of(log, execution.id)) + 1
+    plan = plan_first_round(await plan_of(log, execution.id), execution, comparison, number, max_cost)
+    return (await launches.start(log, key, plan, round_id(execution.id, number))).id

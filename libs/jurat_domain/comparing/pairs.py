@@ -1,0 +1,103 @@
+"""Comparing one agent with its base."""
+
+from collections.abc import Sequence
+from statistics import fmean, median
+
+from pydantic import Field
+
+from jurat_domain.agents.changes import AgentChanges
+from jurat_domain.base import Model
+from jurat_domain.comparing.answer import Answer, Outcome
+from jurat_domain.comparing.columns import Column
+from jurat_domain.comparing.flips import Flip, flips
+from jurat_domain.comparing.intervals import Interval, Tally, paired_difference
+from jurat_domain.comparing.scores import ScoreChange, score_change
+from jurat_domain.comparing.suspects import Suspect
+
+MAX_UNJUDGED = 0.1
+"""The share of the new agent's slots beyond which only a regression can still be told."""
+
+
+class Finding(Answer):
+    difference: float | None = Field(description="Percentage points, new minus base. Null with nothing to compare.")
+    interval: Interval = Field(description="Of the difference, at 95% for all pairs of agents together.")
+    too_much_unjudged: bool
+
+
+class Side(Model):
+    """One agent, on the scenarios that are compared."""
+
+    agent: str
+    version: int
+    pass_rate: float | None = Field(description="Of the runs that count, each scenario with the same weight.")
+    slots: int
+    unjudged: int
+    median_seconds: float | None
+    mean_cost: float | None = Field(description="The agent's, in US dollars a run, of the runs whose cost is known.")
+
+
+class AgentComparison(Finding):
+    base: Side
+    new: Side
+    scenarios: int = Field(description="How many have a run that counts on both sides.")
+    score: ScoreChange | None = Field(description="Of the evaluations that the judge scores.")
+    flips: list[Flip] = Field(description="The worst first.")
+    changes: AgentChanges
+
+
+def compare_pair(
+    before: Column, after: Column, rest: Column, all_suspects: Sequence[Suspect], comparisons: int
+) -> AgentComparison:
+    """`rest` has the new agent's runs of the scenarios that have no base."""
+    paired = enumerate(zip(before.repetitions, after.repetitions, strict=True))
+    tallies = {row: (b.tally, n.tally) for row, (b, n) in paired if b.tally.runs and n.tally.runs}
+    difference, (low, high) = paired_difference([*tallies.values()], comparisons) if tallies else (None, (-100, 100))
+    total: Outcome = "regressed" if high < 0 else "improved" if low > 0 else "inconclusive"
+    flipped = sorted(flips(before, after, tallies), key=lambda flip: flip.difference)
+    suspects = [suspect for suspect in all_suspects if suspect.agent == after.label]
+    answer = answer_for([after, rest], suspects, total)
+    answer.fixed = [flip.scenario for flip in flipped if flip.difference == 1]
+    return AgentComparison(
+        **vars(answer),
+        difference=difference,
+        interval=(low, high),
+        too_much_unjudged=is_too_unjudged([after, rest]),
+        base=_side(before, [b for b, _ in tallies.values()]),
+        new=_side(after, [n for _, n in tallies.values()]),
+        scenarios=len(tallies),
+        score=score_change(before, after),
+        flips=flipped,
+        changes=AgentChanges.between(before.agent, after.agent),
+    )
+
+
+def answer_for(columns: Sequence[Column], suspects: Sequence[Suspect], total: Outcome) -> Answer:
+    """Decide for one agent, from its suspects and from what the test on its total says."""
+    statuses = {suspect.status for suspect in suspects}
+    regressed = total == "regressed" or "broken" in statuses
+    cannot_tell = not regressed and ("unconfirmed" in statuses or is_too_unjudged(columns))
+    names: dict[str, list[str]] = {"broken": [], "flaky": [], "unconfirmed": []}
+    for suspect in suspects:
+        names["broken" if regressed and suspect.only_fails else suspect.status].append(suspect.scenario)
+    suspected = {suspect.scenario for suspect in suspects}
+    names["flaky"] += (id for column in columns for id in column.flaky() if id not in suspected)
+    outcome: Outcome = "regressed" if regressed else "inconclusive" if cannot_tell else total
+    return Answer(outcome=outcome, cannot_tell=cannot_tell, fixed=[], **names)
+
+
+def is_too_unjudged(columns: Sequence[Column]) -> bool:
+    unjudged = sum(column.counting.count(False) for column in columns)
+    return unjudged > MAX_UNJUDGED * sum(len(column.counting) for column in columns)
+
+
+def _side(column: Column, tallies: Sequence[Tally]) -> Side:
+    seconds, costs = column.known(column.sheet.seconds), column.known(column.sheet.costs)
+    return Side(
+        agent=column.agent.id,
+        version=column.agent.version,
+        pass_rate=100 * fmean([passed / runs for passed, runs in tallies]) if tallies else None,
+        slots=len(column.counting),
+        unjudged=column.counting.count(False),
+        median_seconds=median(seconds) if seconds else None,
+        mean_cost=fmean(costs) if costs else None,
+    )

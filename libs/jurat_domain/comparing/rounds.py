@@ -1,0 +1,82 @@
+"""Which suspects run again next. Confirming goes in rounds, and each round is an execution of its own."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from jurat_domain.base import Model
+from jurat_domain.comparing.breaks import Thresholds
+from jurat_domain.comparing.intervals import NO_RUNS, Tally
+from jurat_domain.comparing.suspects import Suspect
+
+FIRST_WIDTH = 6
+"""How many suspects run together at first. If many are broken, a few are enough to decide the outcome."""
+MAX_RUNS = 10_000
+"""Of one round."""
+
+
+class Round(NamedTuple):
+    agent: str
+    scenarios: list[str]
+    repetitions: int
+
+
+class Confirming(Model):
+    """What is left to confirm. Each round's plan carries it, so any scheduler can launch the next."""
+
+    execution: str
+    number: int
+    """Of the round, counted from 1 over all that confirm this execution."""
+    thresholds: Thresholds
+    suspects: list[Suspect]
+    """Only the unconfirmed."""
+    cleared: int = 0
+    """How many suspects were found flaky."""
+    cost_left: float | None = None
+    """Of `max_cost`, in US dollars."""
+    cost_of_a_run: float = 0
+
+    def next_round(self) -> Round | None:
+        """Choose the next runs: one for a fresh suspect, and more for one that keeps failing.
+
+        There are none if no suspect is left, or if `max_cost` does not cover one more run.
+        """
+        affordable = self._affordable_runs()
+        if not self.suspects or affordable < 1:
+            return None
+        agent = self.suspects[0].agent
+        width = min(FIRST_WIDTH + 3 * self.cleared, affordable)
+        chosen = [suspect for suspect in self.suspects if suspect.agent == agent][:width]
+        wanted = min(min(max(1, 2 * each.confirming.runs), each.failures_needed) for each in chosen)
+        return Round(agent, [suspect.scenario for suspect in chosen], min(wanted, affordable // len(chosen)))
+
+    def _affordable_runs(self) -> int:
+        if self.cost_left is None:
+            return MAX_RUNS
+        if self.cost_left <= 0:
+            return 0
+        return min(MAX_RUNS, int(round(self.cost_left / self.cost_of_a_run, 6))) if self.cost_of_a_run else MAX_RUNS
+
+    def after(self, agent: str, results: Mapping[str, Tally], cost: float) -> Self:
+        """Take a round's results, by scenario, into account.
+
+        One broken scenario ends the confirming. A scenario of which no run could be judged is given up.
+        """
+        suspects = []
+        for suspect in self.suspects:
+            result = results.get(suspect.scenario) if suspect.agent == agent else None
+            if result is None:
+                suspects.append(suspect)
+            elif result != NO_RUNS:
+                suspects.append(suspect.after(result, self.thresholds))
+        cleared = self.cleared + sum(suspect.status == "flaky" for suspect in suspects)
+        decided = any(suspect.status == "broken" for suspect in suspects)
+        runs = sum(result.runs for result in results.values())
+        return self.model_copy(
+            update={
+                "number": self.number + 1,
+                "suspects": [] if decided else [suspect for suspect in suspects if suspect.status == "unconfirmed"],
+                "cleared": cleared,
+                "cost_left": None if self.cost_left is None else self.cost_left - cost,
+                "cost_of_a_run": cost / runs if runs else self.cost_of_a_run,
+            }
+        )

@@ -1,0 +1,87 @@
+"""Confirming a comparison's suspects, and gathering the evidence against them."""
+
+import asyncio
+import sys
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+
+from jurat_cli.options import NO_VERDICT
+from jurat_cli.output import tell
+from jurat_cli.watching import heard_out
+from jurat_client import AsyncClient
+from jurat_domain.comparing.comparison import Comparison
+from jurat_domain.comparing.suspects import Suspect
+from jurat_domain.refusals import Conflict
+from jurat_domain.run import Run
+from jurat_domain.text import first_few, shorten
+from jurat_formats import findings
+from jurat_formats.failures import explain
+
+
+def exit_code(comparisons: list[Comparison]) -> int:
+    if any(comparison.outcome == "regressed" for comparison in comparisons):
+        return 1
+    return NO_VERDICT if any(comparison.cannot_tell for comparison in comparisons) else 0
+
+
+async def confirm(client: AsyncClient, comparisons: list[Comparison], requests: list[Mapping[str, object]]) -> None:
+    """Confirm the suspects of each comparison by its request, and wait. Ctrl-C cancels that."""
+    client.patience = 900
+    names = [suspect.scenario for comparison in comparisons for suspect in comparison.to_confirm]
+    try:
+        with _activity(f"Running again, to tell broken from flaky: {first_few(names)}"):
+            for comparison, request in zip(comparisons, requests, strict=True):
+                await _start(client, comparison, request)
+            for comparison in comparisons:
+                while running := await client.confirming(comparison.new):
+                    await client.wait(running.id)
+    except asyncio.CancelledError:
+        tell("Cancelling.")
+        for comparison in comparisons:
+            while running := await client.confirming(comparison.new):
+                await client.cancel(running.id)
+                await client.wait(running.id)
+
+
+async def _start(client: AsyncClient, comparison: Comparison, request: Mapping[str, object]) -> None:
+    try:
+        await heard_out(client.confirm(comparison.new, **request))
+    except Conflict as obstacle:
+        tell(f"{comparison.experiment} cannot be confirmed: {obstacle}")
+
+
+def _activity(text: str) -> AbstractContextManager[object]:
+    if not sys.stderr.isatty():
+        tell(text)
+        return nullcontext()
+
+    from rich.console import Console
+
+    return Console(stderr=True).status(text)
+
+
+async def worst_runs(client: AsyncClient, comparison: Comparison) -> list[tuple[Suspect, Run]]:
+    return [(suspect, await client.run(suspect.run)) for suspect in findings.to_explain(comparison)]
+
+
+async def evidence(client: AsyncClient, comparison: Comparison) -> list[str]:
+    """Give lines that name the first suspects, each with its failing evaluations and their evidence."""
+    execution, lines = await client.execution(comparison.new), []
+    for suspect, run in await worst_runs(client, comparison):
+        lines.append(f"{suspect.scenario} by {suspect.agent} is {suspect.status}: {findings.history(suspect)}")
+        lines += ["  " + shorten(line.replace("\n", " "), 400) for line in explain(execution, run)[:6]]
+        if failed := await _unjudged_confirming(client, comparison, suspect):
+            lines.append(f"  when run again, {shorten(explain(execution, failed)[0], 400)}")
+    return lines
+
+
+async def _unjudged_confirming(client: AsyncClient, comparison: Comparison, suspect: Suspect) -> Run | None:
+    """Find a run of the last round that says why the suspect is still unconfirmed."""
+    if suspect.status == "broken" or not comparison.cannot_tell or comparison.confirming.status != "finished":
+        return None
+    return await anext(client.slots(comparison.confirming.executions[-1], scenario=suspect.scenario, limit=1), None)
+
+
+def tell_answer(comparison: Comparison, lines: list[str]) -> None:
+    """Tell what a program's JSON holds to whoever reads its log."""
+    tell("\n".join([comparison.summary, *lines, *filter(None, [findings.confirming_note(comparison)])]))

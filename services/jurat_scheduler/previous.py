@@ -1,0 +1,67 @@
+"""Comparing an ended execution with the previous one, for a launch that asks for it."""
+
+import asyncio
+
+from jurat_bus import subjects
+from jurat_bus.log import Log, now
+from jurat_commands import confirmations
+from jurat_domain.comparing.answer import Answer
+from jurat_domain.comparing.comparison import Comparison, compare
+from jurat_domain.comparing.sheet import Sheet
+from jurat_domain.events import ExecutionCompared, ExecutionLaunched
+from jurat_domain.keys import Key
+from jurat_domain.plan import Previous
+from jurat_domain.refusals import Conflict
+from jurat_domain.standing import full_selector
+from jurat_scheduler.sheets import read_sheet, with_confirming
+
+LISTED = 100
+
+
+async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: Previous) -> None:
+    """Confirm one agent's suspects, and record the answer. It is safe to repeat."""
+    if await log.has(subjects.execution(launch.execution, f"compared.{previous.agent}")):
+        return
+    base = await with_confirming(log, await read_sheet(log, previous.execution))
+    new = await read_sheet(log, launch.execution)
+    if await _is_deleted(log, base) or await _is_deleted(log, new):
+        return
+    agent = new.agents[previous.agent]
+    base_agent = next(each for each in base.agents if full_selector(each.selector) == previous.selector)
+
+    async def once_confirmed() -> Comparison:
+        while await confirmations.running_round(log, launch.execution):
+            await asyncio.sleep(0.2)
+        return await asyncio.to_thread(
+            compare, base, await with_confirming(log, new), base_agent.selector, agent.selector
+        )
+
+    comparison = await once_confirmed()
+    obstacle = None
+    if comparison.to_confirm and new.execution.status == "finished":
+        try:
+            launcher = Key(id="scheduler", name=launch.launched_by, role="editor")
+            await confirmations.confirm(log, launcher, new.execution, comparison, None)
+            comparison = await once_confirmed()
+            obstacle = comparison.confirming.reason
+        except Conflict as refusal:
+            obstacle = str(refusal)
+    answer = {field: getattr(comparison, field) for field in Answer.model_fields}
+    await log.append(
+        ExecutionCompared(
+            **{field: value[:LISTED] if isinstance(value, list) else value for field, value in answer.items()},
+            at=now(),
+            execution=launch.execution,
+            position=previous.agent,
+            experiment=comparison.experiment,
+            agent=agent.id,
+            agent_version=agent.version,
+            base=previous.execution,
+            summary=f"{comparison.summary} Confirming stopped: {obstacle}." if obstacle else comparison.summary,
+            suspects=comparison.suspects[:LISTED],
+        )
+    )
+
+
+async def _is_deleted(log: Log, sheet: Sheet) -> bool:
+    return await log.has(subjects.execution(sheet.execution.id, "deleted"))

@@ -1,0 +1,23 @@
+"""Going on from one round of confirming runs to the next."""
+
+from jurat_bus.log import Log, now
+from jurat_commands.confirmations import round_id
+from jurat_commands.plans import plan_of
+from jurat_domain.comparing.rounds import Confirming
+from jurat_domain.confirming import OUT_OF_MONEY, plan_round
+from jurat_domain.events import ExecutionLaunched, ExecutionStopped
+from jurat_scheduler.sheets import read_sheet, tallies_of
+
+
+async def launch_next_round(log: Log, launch: ExecutionLaunched, confirming: Confirming) -> ExecutionStopped | None:
+    """Launch what follows from a complete round. Returns the round's halt if `max_cost` does not allow that."""
+    sheet = await read_sheet(log, launch.execution)
+    agent, results = tallies_of(sheet)
+    left = confirming.after(agent, results, sheet.execution.usage.cost or 0)
+    if not left.suspects:
+        return None
+    if (plan := plan_round(await plan_of(log, left.execution), left)) is None:
+        return ExecutionStopped(at=now(), execution=launch.execution, status="halted", reason=OUT_OF_MONEY)
+    following = round_id(left.execution, left.number)
+    await log.append(ExecutionLaunched(at=now(), execution=following, plan=plan, launched_by=launch.launched_by))
+    return None

@@ -1,0 +1,59 @@
+"""Reading an execution's outcomes from the log. The scheduler has no read models."""
+
+import asyncio
+from dataclasses import replace
+
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_commands.confirmations import rounds_of
+from jurat_domain.comparing.columns import Column
+from jurat_domain.comparing.intervals import NO_RUNS, Tally
+from jurat_domain.comparing.outcomes import Confirmation, ConfirmingRuns
+from jurat_domain.comparing.sheet import Mark, Sheet
+from jurat_domain.events import ExecutionFinished, ExecutionLaunched, RunEvent, VerdictComputed
+from jurat_domain.execution import Execution
+from jurat_domain.progress import slot_fields
+from jurat_domain.refusals import NotFound
+from jurat_domain.run import Run
+
+_LEFT_OVER = (Mark("none", "cancelled"), None, None, None)
+
+
+async def read_sheet(log: Log, execution_id: str) -> Sheet:
+    """Fold the runs of an execution that has ended or is about to, without those that confirm it."""
+    if (launch := await log.last(subjects.execution(execution_id, "launched"), ExecutionLaunched)) is None:
+        raise NotFound(f"there is no execution '{execution_id}'")
+    plan, execution = launch.plan, Execution.of(launch)
+    under_way: dict[int, Run] = {}
+    decided = {}
+    async for stored in log.read(subjects.runs(execution_id, ">")):
+        if isinstance(event := stored.event, RunEvent):
+            execution.apply(event)
+            if (run := under_way.get(event.slot)) is None:
+                run = Run(execution=execution_id, status="pending", **slot_fields(plan, event.run_id))
+                under_way[event.slot] = run
+            run.apply(event)
+            if isinstance(event, VerdictComputed):
+                decided[event.slot] = (Mark.of(run), run.seconds, run.agent_usage.cost, run.judged_score)
+                del under_way[event.slot]
+    if finished := await log.last(subjects.execution(execution_id, "finished"), ExecutionFinished):
+        execution.apply(finished)
+    digests = await asyncio.to_thread(plan.experiment.scenario_digests)
+    marks, seconds, costs, scores = zip(*(decided.get(slot, _LEFT_OVER) for slot in range(plan.total)), strict=True)
+    return Sheet(execution, plan.agents, plan.judge, [*digests], [*digests.values()], marks, seconds, costs, scores)
+
+
+async def with_confirming(log: Log, sheet: Sheet) -> Sheet:
+    rounds = [await read_sheet(log, id) for id in await rounds_of(log, sheet.execution.id)]
+    sums: dict[tuple[str, str], Tally] = {}
+    for agent, results in map(tallies_of, rounds):
+        for scenario, tally in results.items():
+            sums[agent, scenario] = sums.get((agent, scenario), NO_RUNS).plus(tally)
+    runs = [ConfirmingRuns(agent=agent, scenario=id, **tally._asdict()) for (agent, id), tally in sums.items()]
+    return replace(sheet, confirming=Confirmation.of([each.execution for each in rounds], runs))
+
+
+def tallies_of(sheet: Sheet) -> tuple[str, dict[str, Tally]]:
+    """Give a round's one agent, and its tally in each scenario."""
+    column = Column(sheet, 0, range(len(sheet.scenarios)))
+    return column.label, dict(zip(sheet.scenarios, column.with_confirming(), strict=True))
