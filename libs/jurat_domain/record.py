@@ -1,6 +1,7 @@
 """The record of a run: what was said and done, step by step."""
 
 import json
+import re
 from itertools import takewhile
 from typing import Annotated, Literal
 
@@ -17,6 +18,11 @@ UNNAMED_TOOL = "unknown"
 """The name of a call that came without one."""
 UNSEEN_CALLS = "[The source tells of tool calls that it does not list.]"
 """A line of an `other` step."""
+
+_ANNOUNCES_WORK = re.compile(
+    r"\b(?:let me|let['\u2019]s|I['\u2019]ll|I will|one moment)\b(?! know)[^.!?\n]*[.!:…]*\s*\Z", re.IGNORECASE
+)
+_ENDS_THE_WORK = re.compile(r"transfer|hand_?off|escalat|finish|submit|complet|final|done|\bend|hang_?up", re.IGNORECASE)
 
 TextType = Literal["user", "message", "reasoning", "document", "other"]
 
@@ -109,12 +115,14 @@ def quotable(step: Step) -> str:
 
 
 def final_message(record: Record) -> tuple[int, str] | None:
-    """Of the last turn that the agent took: an earlier answer does not stand in for a missing one."""
-    took_turn = False
+    """Find the answer of the agent's last turn. An earlier one does not stand in for it, nor does "Let me check"."""
+    took_turn = worked_on = False
     for index in reversed(range(len(record))):
         step = record[index]
         if step.type == "message" and step.text.strip():
-            return index, step.text
+            return None if worked_on and _ANNOUNCES_WORK.search(step.text[-300:]) else (index, step.text)
+        if isinstance(step, ToolCall) and not step.by_jurat and not _ENDS_THE_WORK.search(step.name):
+            worked_on = True
         if step.type == "user" and took_turn:
             break
         took_turn = took_turn or step.type != "user"
@@ -122,7 +130,9 @@ def final_message(record: Record) -> tuple[int, str] | None:
 
 
 def has_empty_reply(record: Record) -> bool:
-    """Whether the agent neither spoke nor acted, or ended a turn with a blank message."""
+    """Whether the agent neither spoke nor acted, ended a turn with a blank message, or left a question unanswered."""
+    if record and record[-1].type == "user" and record[-1].text.rstrip().endswith(("?", "\uff1f")):
+        return True
     acted = ends_blank = False
     for step in record:
         if step.type == "user" and ends_blank:

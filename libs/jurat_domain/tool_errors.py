@@ -23,6 +23,8 @@ _OPENING = re.compile(
         | \S+\ is\ not\ a\ valid\ tool | \d+\ validation\ errors?\ for | mcp\ error | internal\ server\ error
         | (?:\w+\ ){1,2}failed(?::|\ with|\ because|\.?\Z)
         | (?:unable\ to|could\ not|couldn't|cannot|timed\ out|timeout\b|invalid\ |something\ went\ wrong)
+        | errno\ -?\d | (?:\w+\ )?(?-i:E(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|NOENT|ACCES))\b | https?connectionpool\(
+        | (?:[\w#'-]+\ ){1,3}(?:could\ not\ be|was\ declined) | duplicate\ key | the\ user\ doesn't\ want\ to\ proceed
         | (?:permission|access)\ denied | (?:client|server)\ error\ '[45]\d\d | (?:[\w#'-]+\ ){0,3}not\ found\.?\Z
         | (?:http(?:/[\d.]+)?|status(?:[\ _]code)?)[\s:=]{1,3}[45]\d\d\b
         | (?:[45]\d\d\W{1,3})?(?:bad\ request|bad\ gateway|service\ unavailable|too\ many\ requests|rate\ limit\ ex)
@@ -51,6 +53,8 @@ def shows_error(result: object, depth: int = 0) -> bool:
         # Without a message, a code such as 415 may be an area's or a product's.
         if "message" in result and _field_shows_error("status", result.get("code"), depth):
             return True
+        if result.keys() == {"message"}:
+            return shows_error(result["message"], depth + 1)
         return any(_field_shows_error(str(key), value, depth) for key, value in result.items())
     if isinstance(result, list):
         # A longer list is data, such as the lines of a log.
@@ -64,7 +68,7 @@ def shows_error(result: object, depth: int = 0) -> bool:
         return "status='error'" in text or shows_error(text[printed.end() :], depth + 1)
     if page := _PAGE_TITLE.match(text):
         return shows_error(text[page.end() :], depth + 1)
-    if _PRINTED_MCP_ERROR.match(text):
+    if text.startswith("❌") or _PRINTED_MCP_ERROR.match(text):
         return True
     return bool(_OPENING.match(text)) and not _NO_ERROR.match(text)
 

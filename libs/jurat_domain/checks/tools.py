@@ -1,6 +1,7 @@
 """Checks on which tools the agent called."""
 
 import json
+import re
 
 from pydantic import Field, JsonValue
 
@@ -8,6 +9,7 @@ from jurat_domain.arguments import includes
 from jurat_domain.base import JsonObject
 from jurat_domain.checks.base import CheckBase, Finding, ToolName, Undecidable
 from jurat_domain.checks.unlisted_calls import sign_of_unlisted_call
+from jurat_domain.folding import composed
 from jurat_domain.judging.evidence import MAX_QUOTES, cite
 from jurat_domain.record import Record, Step, ToolCall, ToolResult, quotable, results_by_call
 from jurat_domain.results import Evidence
@@ -41,10 +43,16 @@ def _succeeded(result: Step | None) -> bool:
     return result.exit_code == 0 or not shows_error(result.text)
 
 
-def _as_text(value: JsonValue) -> JsonValue:
-    if isinstance(value, dict):
-        return {key: _as_text(item) for key, item in value.items()}
-    return [_as_text(item) for item in value] if isinstance(value, list) else str(value).strip().casefold()
+def _resembles(given: JsonValue, wanted: JsonValue) -> bool:
+    """Whether a value is the wanted one but for type or letter case, or lists it among others."""
+    if isinstance(wanted, dict):
+        return isinstance(given, dict) and all(k in given and _resembles(given[k], v) for k, v in wanted.items())
+    if isinstance(wanted, list):
+        return all(_resembles(given, item) for item in wanted) if wanted else not given
+    if isinstance(given, list):
+        return any(_resembles(item, wanted) for item in given)
+    text = composed(str(given)).casefold()
+    return composed(str(wanted)).strip().casefold() in (part.strip() for part in (text, *re.split("[,;]", text)))
 
 
 def _cite_all(record: Record, steps: list[int]) -> tuple[Evidence, ...]:
@@ -95,10 +103,10 @@ class ToolNotCalled(CheckBase):
         return Finding(not calls, f"{told}.", _cite_all(record, calls))
 
     def _require_other_arguments(self, record: Record) -> None:
-        """Raise for a call whose arguments cannot be read, or differ only in type or letter case."""
+        """Raise for a call whose arguments cannot be read, or come close to the forbidden ones."""
         for index in _calls(record, self.tool_not_called):
             given = getattr(record[index], "arguments", None)
-            if not isinstance(given, dict) or includes(_as_text(given), _as_text(self.arguments)):
+            if not isinstance(given, dict) or _resembles(given, self.arguments):
                 call = shorten(quotable(record[index]), 200)
                 raise Undecidable(f"Jurat cannot tell whether step {index + 1} has these arguments: {call}")
 

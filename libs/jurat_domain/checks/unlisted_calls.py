@@ -59,7 +59,7 @@ def _likeness(call: ToolCall, tool: str, has_servers: bool) -> str | None:
         return "a call without a name"
     server, _, name = tool.rpartition(".")
     # Frameworks put a namespace before a name, and editors a remark after it.
-    own = re.split(r"__|[./:]", call.name.partition(" ")[0])[-1]
+    own = re.split(r"__|[./:]|^[A-Z]\w*-", call.name.partition(" ")[0])[-1]
     if _letters(name) in (_letters(own), _letters(call.name)) and not (server and has_servers):
         return f"a call of {shorten(call.full_name, 80)}"
     command = call.arguments.get("command") if isinstance(call.arguments, dict) else None
