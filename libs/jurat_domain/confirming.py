@@ -52,7 +52,7 @@ def plan_first_round(
         thresholds=comparison.thresholds,
         suspects=comparison.to_confirm,
         cost_left=max_cost - spent if max_cost else None,
-        cost_of_a_run=(execution.usage.cost or 0) / execution.counts.total,
+        judging_cost=((execution.judge_usage + execution.user_usage).cost or 0) / execution.counts.total,
     )
     if first := plan_round(plan, confirming):
         return first

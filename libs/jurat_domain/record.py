@@ -22,7 +22,9 @@ UNSEEN_CALLS = "[The source tells of tool calls that it does not list.]"
 _ANNOUNCES_WORK = re.compile(
     r"\b(?:let me|let['\u2019]s|I['\u2019]ll|I will|one moment)\b(?! know)[^.!?\n]*[.!:…]*\s*\Z", re.IGNORECASE
 )
-_ENDS_THE_WORK = re.compile(r"transfer|hand_?off|escalat|finish|submit|complet|final|done|\bend|hang_?up", re.IGNORECASE)
+_ENDS_THE_WORK = re.compile(
+    r"transfer|hand_?off|escalat|finish|submit|complet|final|done|\bend|hang_?up", re.IGNORECASE
+)
 
 TextType = Literal["user", "message", "reasoning", "document", "other"]
 

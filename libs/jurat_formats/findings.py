@@ -58,8 +58,8 @@ def confirming_note(comparison: Comparison) -> str | None:
 def not_compared(comparison: Comparison) -> dict[str, list[str]]:
     """Give the names of what has only one side, by heading."""
     return {
-        "Changed, so each must pass by itself": comparison.changed_scenarios,
-        "Not in the base, so each must pass by itself": comparison.added_scenarios,
+        "Changed, so without a baseline": comparison.changed_scenarios,
+        "Not in the base": comparison.added_scenarios,
         "Removed": comparison.removed_scenarios,
         "Agents with none to compare with": comparison.unpaired_agents,
     }

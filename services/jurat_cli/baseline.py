@@ -13,6 +13,7 @@ from jurat_formats.saved_results import read_results
 class Baseline:
     def __init__(self, path: Path) -> None:
         self._saved = read_results(path)
+        self.experiments = set(self._saved)
 
     async def compare(self, client: AsyncClient, runs: list[Outcomes]) -> dict[str, Comparison]:
         """Compare each experiment, and confirm its suspects. `runs` gain their confirming runs.

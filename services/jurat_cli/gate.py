@@ -12,6 +12,7 @@ from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.outcomes import Outcomes
 from jurat_domain.execution import Execution
 from jurat_domain.refusals import Refusal
+from jurat_domain.text import first_few
 from jurat_formats import junit, markdown_summary
 from jurat_formats.saved_results import dump_results
 
@@ -49,6 +50,8 @@ class Gate:
         compared = await self._baseline.compare(client, outcomes) if self._baseline else {}
         if self._baseline:
             code = await _report_comparisons(client, ended, compared, as_json)
+            if absent := sorted(self._baseline.experiments - {execution.experiment for execution in ended}):
+                tell(f"In the baseline, but not run: {first_few(absent, 20)}")
         else:
             code = await report(client, ended, as_json)
         if self._junit:
@@ -57,7 +60,7 @@ class Gate:
         if self._summary:
             parts = [await _summary_part(client, e, compared.get(e.experiment)) for e in ended]
             result_files.write(self._summary, markdown_summary.document(parts, bool(self._baseline)))
-        if self._save and not _save_baseline(self._save, outcomes):
+        if self._save and not _save_baseline(self._save, outcomes, compared):
             code = code or NO_VERDICT
         if self._html:
             from jurat_cli.html_report import html_report
@@ -66,9 +69,12 @@ class Gate:
         return code
 
 
-def _save_baseline(path: Path, outcomes: list[Outcomes]) -> bool:
+def _save_baseline(path: Path, outcomes: list[Outcomes], compared: dict[str, Comparison]) -> bool:
+    """Write the file, unless a later run would take unanswered questions in it for old failures."""
     for each in outcomes:
-        if fault := each.unfit_as_baseline:
+        comparison = compared.get(each.execution.experiment)
+        unanswered = "could not be compared to the end" if comparison and comparison.cannot_tell else None
+        if fault := each.unfit_as_baseline or unanswered:
             tell(f"{path} is left as it was, because {each.execution.experiment} {fault}.")
             return False
     result_files.write(path, dump_results(outcomes))

@@ -84,4 +84,5 @@ async def _unjudged_confirming(client: AsyncClient, comparison: Comparison, susp
 
 def tell_answer(comparison: Comparison, lines: list[str]) -> None:
     """Tell what a program's JSON holds to whoever reads its log."""
-    tell("\n".join([comparison.summary, *lines, *filter(None, [findings.confirming_note(comparison)])]))
+    one_sided = [f"{heading}: {first_few(ids)}" for heading, ids in findings.not_compared(comparison).items() if ids]
+    tell("\n".join([comparison.summary, *lines, *one_sided, *filter(None, [findings.confirming_note(comparison)])]))

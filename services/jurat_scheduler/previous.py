@@ -5,9 +5,9 @@ import asyncio
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import confirmations
+from jurat_commands.plans import plan_of
 from jurat_domain.comparing.answer import Answer
 from jurat_domain.comparing.comparison import Comparison, compare
-from jurat_domain.comparing.sheet import Sheet
 from jurat_domain.events import ExecutionCompared, ExecutionLaunched
 from jurat_domain.keys import Key
 from jurat_domain.plan import Previous
@@ -22,11 +22,12 @@ async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: P
     """Confirm one agent's suspects, and record the answer. It is safe to repeat."""
     if await log.has(subjects.execution(launch.execution, f"compared.{previous.agent}")):
         return
+    position, previous = previous.agent, await _last_settled(log, previous)
     base = await with_confirming(log, await read_sheet(log, previous.execution))
     new = await read_sheet(log, launch.execution)
-    if await _is_deleted(log, base) or await _is_deleted(log, new):
+    if await _is_deleted(log, previous.execution) or await _is_deleted(log, launch.execution):
         return
-    agent = new.agents[previous.agent]
+    agent = new.agents[position]
     base_agent = next(each for each in base.agents if full_selector(each.selector) == previous.selector)
 
     async def once_confirmed() -> Comparison:
@@ -52,7 +53,7 @@ async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: P
             **{field: value[:LISTED] if isinstance(value, list) else value for field, value in answer.items()},
             at=now(),
             execution=launch.execution,
-            position=previous.agent,
+            position=position,
             experiment=comparison.experiment,
             agent=agent.id,
             agent_version=agent.version,
@@ -63,5 +64,20 @@ async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: P
     )
 
 
-async def _is_deleted(log: Log, sheet: Sheet) -> bool:
-    return await log.has(subjects.execution(sheet.execution.id, "deleted"))
+async def _last_settled(log: Log, previous: Previous) -> Previous:
+    """Step back over executions whose own comparison could not tell, or their suspects would count as old failures."""
+    while True:
+        plan = await plan_of(log, previous.execution)
+        own = (each for each in plan.previous if full_selector(plan.agents[each.agent].selector) == previous.selector)
+        if (earlier := next(own, None)) is None or await _is_deleted(log, earlier.execution):
+            return previous
+        compared = await log.last(
+            subjects.execution(previous.execution, f"compared.{earlier.agent}"), ExecutionCompared
+        )
+        if compared and not compared.cannot_tell:
+            return previous
+        previous = earlier
+
+
+async def _is_deleted(log: Log, execution: str) -> bool:
+    return await log.has(subjects.execution(execution, "deleted"))

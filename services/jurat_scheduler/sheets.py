@@ -7,7 +7,6 @@ from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands.confirmations import rounds_of
 from jurat_domain.comparing.columns import Column
-from jurat_domain.comparing.intervals import NO_RUNS, Tally
 from jurat_domain.comparing.outcomes import Confirmation, ConfirmingRuns
 from jurat_domain.comparing.sheet import Mark, Sheet
 from jurat_domain.events import ExecutionFinished, ExecutionLaunched, RunEvent, VerdictComputed
@@ -45,15 +44,17 @@ async def read_sheet(log: Log, execution_id: str) -> Sheet:
 
 async def with_confirming(log: Log, sheet: Sheet) -> Sheet:
     rounds = [await read_sheet(log, id) for id in await rounds_of(log, sheet.execution.id)]
-    sums: dict[tuple[str, str], Tally] = {}
-    for agent, results in map(tallies_of, rounds):
-        for scenario, tally in results.items():
-            sums[agent, scenario] = sums.get((agent, scenario), NO_RUNS).plus(tally)
-    runs = [ConfirmingRuns(agent=agent, scenario=id, **tally._asdict()) for (agent, id), tally in sums.items()]
-    return replace(sheet, confirming=Confirmation.of([each.execution for each in rounds], runs))
+    sums: dict[tuple[str, str], ConfirmingRuns] = {}
+    for column in map(only_column, rounds):
+        for row, tally in enumerate(column.with_confirming()):
+            blank = ConfirmingRuns(agent=column.label, scenario=column.scenario(row), passed=0, runs=0)
+            known = sums.setdefault((blank.agent, blank.scenario), blank)
+            known.passed, known.runs = known.tally.plus(tally)
+            if tally.passed < tally.runs:
+                known.failed_run = column.run(row, best=False)
+    return replace(sheet, confirming=Confirmation.of([each.execution for each in rounds], [*sums.values()]))
 
 
-def tallies_of(sheet: Sheet) -> tuple[str, dict[str, Tally]]:
-    """Give a round's one agent, and its tally in each scenario."""
-    column = Column(sheet, 0, range(len(sheet.scenarios)))
-    return column.label, dict(zip(sheet.scenarios, column.with_confirming(), strict=True))
+def only_column(sheet: Sheet) -> Column:
+    """Give the runs of a round, which has one agent."""
+    return Column(sheet, 0, range(len(sheet.scenarios)))

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from jurat_formats.saved_results import read_results
 from tests.support.command import Jurat
 from tests.support.model import refusal, verdict
-from tests.support.projects import cases, project, script
+from tests.support.projects import cases, checked, project, script
 
 # Users keep such files. Never write this one anew: add another for a new version.
 SAVED = Path(__file__).with_name("saved_results_v1.json")
@@ -180,3 +180,14 @@ async def test_the_summary_of_a_large_run_fits_a_comment(remote, model):
     assert len(summary.encode()) <= 60_000
     assert all(f"exp{n} `: **fail**" in summary for n in range(7))
     assert "left out" in summary
+
+
+async def test_a_run_with_an_unconfirmed_suspect_replaces_no_baseline(remote, model):
+    whole = remote.write(project(checked({"contains": "good"})))
+    model.agent = lambda _: "good"
+    await to_thread(remote.json, "run", whole, "--save", "base.json")
+    before, replies = (remote.folder / "base.json").read_bytes(), iter(["bad"])
+    model.agent = lambda _: next(replies, None) or refusal(401)
+    await to_thread(remote.json, "run", whole, "--save", "base.json", "--baseline", "base.json", code=3)
+
+    assert (remote.folder / "base.json").read_bytes() == before

@@ -11,8 +11,8 @@ from jurat_client import AsyncClient
 from jurat_domain.events import ExecutionCompared, VerdictStood
 from jurat_domain.refusals import Conflict, Forbidden, Refusal
 from tests.pipeline.test_webhooks import receiver  # noqa: F401
-from tests.support.model import verdict
-from tests.support.projects import BOT, asked, project
+from tests.support.model import quote_the_agent, refusal, verdict
+from tests.support.projects import BOT, asked, cases, project
 from tests.support.waiting import eventually
 
 SCENARIOS = [
@@ -181,3 +181,37 @@ async def test_judged_scores_reach_the_comparison_and_the_baseline(cluster, mode
     assert (comparison.agents[0].score.difference, comparison.agents[0].score.interval) == (20, (20, 20))
     assert "rose from 75 to 95" in comparison.summary
     assert (await cluster.client.outcomes(executions[0])).scenarios[0].runs[0][0].judged_score == 75
+
+
+async def test_a_suspect_that_could_not_be_confirmed_is_not_forgotten_the_next_night(cluster, model):
+    async def night(answer):
+        model.agent = answer
+        execution, _ = await cluster.run(project(SCENARIOS[:1]), confirm=True)
+        await eventually(lambda: stands(execution))
+        return execution
+
+    async def stands(execution):
+        return execution.id in [stood.execution for stood in await cluster.events(VerdictStood)]
+
+    async def answers(count):
+        compared = await cluster.events(ExecutionCompared)
+        return compared if len(compared) == count else None
+
+    first = await night(lambda _: "please")
+    replies = iter(["No."])
+    await night(lambda _: next(replies, None) or refusal(401))
+    assert (await eventually(lambda: answers(1)))[0].cannot_tell
+    await night(lambda _: "No.")
+    last = (await eventually(lambda: answers(2)))[1]
+    assert (last.base, last.broken) == (first.id, ["s0"])
+
+
+async def test_a_scenario_that_was_unjudged_is_shown_by_a_confirming_run(cluster, model):
+    whole = project(cases(12))
+    base, _ = await cluster.run(whole)
+    model.judge = lambda request: "unreadable" if "Question 3" in request.text else quote_the_agent(request)
+    new, _ = await cluster.run(whole)
+    model.judge = lambda _: verdict("no")
+
+    (suspect,) = (await cluster.client.compare(base.id, new.id, confirm=True)).suspects
+    assert (suspect.status, (await cluster.client.run(suspect.run)).verdict) == ("broken", "fail")

@@ -118,8 +118,15 @@ def test_a_scenario_that_was_found_flaky_in_the_base_can_still_break():
 def test_a_round_is_cut_to_what_max_cost_covers():
     comparison = compare(ended(["+"] * 20), ended(["-"] * 3 + ["+"] * 17))
     left = Confirming(execution="x", number=1, thresholds=comparison.thresholds, suspects=comparison.to_confirm)
-    rounds = [left.model_copy(update={"cost_left": cost, "cost_of_a_run": 0.1}).next_round() for cost in (1, 0.2, 0.09)]
+    # Each of the three cost 0.25 a run.
+    rounds = [left.model_copy(update={"cost_left": cost, "judging_cost": 0.05}).next_round() for cost in (1, 0.6, 0.29)]
     assert [chosen and chosen.scenarios for chosen in rounds] == [["s0", "s1", "s2"], ["s0", "s1"], None]
+
+
+def test_the_answer_does_not_hide_what_fails_or_that_nothing_was_compared():
+    assert compare(ended(["!", "+"]), ended(["!", "+"])).summary == "x: no regression. Still failing: s0."
+    assert "No scenario has a baseline" in compare(ended(["+"]), renamed(ended(["+"]), 0)).summary
+    assert gate(ended(["+"] * 20), ended(["?"] + ["+"] * 19), always).summary == "x: no regression."
 
 
 @pytest.mark.parametrize("suite", SUITES)

@@ -16,3 +16,4 @@ class Answer(Model):
     fixed: list[str] = Field(description="Scenarios that failed every repetition and now pass every one.")
     flaky: list[str] = Field(description="Scenarios that both passed and failed with the new agent.")
     unconfirmed: list[str] = Field(description="The other suspects.")
+    still_failing: list[str] = Field([], description="Those with no pass that are no suspects.")

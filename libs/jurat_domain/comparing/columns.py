@@ -1,9 +1,10 @@
 """One agent's runs in a sheet, added up by scenario."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain, compress
+from statistics import fmean
 from typing import TypeVar
 
 from jurat_domain.comparing.intervals import NO_RUNS, Tally
@@ -44,13 +45,24 @@ class Column:
         add_up = cache(Repetitions)
         self.repetitions = [add_up(sheet.marks[cell]) for cell in self.cells]
         self.counting = list(chain.from_iterable(each.counting for each in self.repetitions))
-        self._confirming = {each.scenario: each.tally for each in sheet.confirming.runs if each.agent == self.label}
+        self._confirming = {each.scenario: each for each in sheet.confirming.runs if each.agent == self.label}
 
     def scenario(self, row: int) -> str:
         return self.sheet.scenarios[self.scenarios[row]]
 
     def confirming(self, row: int) -> Tally:
-        return self._confirming.get(self.scenario(row), NO_RUNS)
+        runs = self._confirming.get(self.scenario(row))
+        return runs.tally if runs else NO_RUNS
+
+    def failed_run(self, row: int) -> str:
+        """Choose the run that best shows why the scenario does not pass."""
+        again = self._confirming.get(self.scenario(row))
+        if again and again.failed_run and not self.repetitions[row].tally.runs:
+            return again.failed_run
+        return self.run(row, best=False)
+
+    def mean_cost(self, row: int) -> float:
+        return fmean(cost or 0 for cost in self.sheet.costs[self.cells[row]])
 
     def with_confirming(self) -> list[Tally]:
         """Each row's tally, with the runs that were made to confirm it."""
@@ -58,10 +70,9 @@ class Column:
             return [each.tally for each in self.repetitions]
         return [each.tally.plus(self.confirming(row)) for row, each in enumerate(self.repetitions)]
 
-    def flaky(self) -> list[str]:
-        """The scenarios that both passed and failed."""
-        tallies = (each.tally for each in self.repetitions)
-        return [self.scenario(row) for row, tally in enumerate(tallies) if 0 < tally.passed < tally.runs]
+    def where(self, holds: Callable[[Tally], bool]) -> list[str]:
+        """List the scenarios whose tally meets a condition."""
+        return [self.scenario(row) for row, each in enumerate(self.repetitions) if holds(each.tally)]
 
     def known(self, by_slot: Sequence[T | None]) -> list[T]:
         """Pick the values of the runs that count."""

@@ -108,6 +108,6 @@ def _together(answers: Sequence[Answer]) -> Answer:
     def named(field: str) -> list[str]:
         return list(dict.fromkeys(scenario for answer in answers for scenario in getattr(answer, field)))
 
-    lists = {field: named(field) for field in ("broken", "fixed", "flaky", "unconfirmed")}
+    lists = {field: named(field) for field in ("broken", "fixed", "flaky", "unconfirmed", "still_failing")}
     first = min(answers, key=_precedence)
     return Answer(outcome=first.outcome, cannot_tell=first.cannot_tell, **lists)

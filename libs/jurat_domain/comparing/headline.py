@@ -35,11 +35,14 @@ def _groups(whole: Finding, suspects: Sequence[Suspect]) -> dict[str, list[str]]
         "Not judged": [id for id in whole.unconfirmed if id not in failed],
         "Fixed": whole.fixed,
         "Flaky": whole.flaky,
+        "Still failing": whole.still_failing,
     }
 
 
 def _totals(pair: AgentComparison) -> Iterator[str]:
-    """Tell only the changes that chance does not explain."""
+    """Tell of the changes that chance does not explain, or that there was nothing to compare."""
+    if not pair.scenarios and not pair.too_much_unjudged:
+        yield "No scenario has a baseline to compare with"
     low, high = pair.interval
     if pair.difference and not low <= 0 <= high:
         yield f"The pass rate {'rose' if low > 0 else 'fell'} by {abs(pair.difference):.3g} points"

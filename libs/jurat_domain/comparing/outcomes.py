@@ -33,6 +33,7 @@ class ScenarioOutcomes(Model):
 class ConfirmingRuns(Share):
     scenario: str
     agent: str = Field(description="As id@version.")
+    failed_run: str | None = Field(None, description="One of those that did not pass.")
 
 
 class Confirmation(Model):

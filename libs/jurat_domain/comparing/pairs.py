@@ -1,6 +1,6 @@
 """Comparing one agent with its base."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean, median
 
 from pydantic import Field
@@ -80,7 +80,12 @@ def answer_for(columns: Sequence[Column], suspects: Sequence[Suspect], total: Ou
     for suspect in suspects:
         names["broken" if regressed and suspect.only_fails else suspect.status].append(suspect.scenario)
     suspected = {suspect.scenario for suspect in suspects}
-    names["flaky"] += (id for column in columns for id in column.flaky() if id not in suspected)
+
+    def others(holds: Callable[[Tally], bool]) -> list[str]:
+        return [id for column in columns for id in column.where(holds) if id not in suspected]
+
+    names["flaky"] += others(lambda tally: 0 < tally.passed < tally.runs)
+    names["still_failing"] = others(lambda tally: 0 == tally.passed < tally.runs)
     outcome: Outcome = "regressed" if regressed else "inconclusive" if cannot_tell else total
     return Answer(outcome=outcome, cannot_tell=cannot_tell, fixed=[], **names)
 

@@ -10,7 +10,7 @@ from jurat_domain.comparing.suspects import Suspect
 
 FIRST_WIDTH = 6
 """How many suspects run together at first. If many are broken, a few are enough to decide the outcome."""
-MAX_RUNS = 10_000
+MAX_REPETITIONS = 100
 """Of one round."""
 
 
@@ -33,28 +33,35 @@ class Confirming(Model):
     """How many suspects were found flaky."""
     cost_left: float | None = None
     """Of `max_cost`, in US dollars."""
-    cost_of_a_run: float = 0
+    judging_cost: float = 0
+    """The mean for one run, with a simulated user's."""
 
     def next_round(self) -> Round | None:
         """Choose the next runs: one for a fresh suspect, and more for one that keeps failing.
 
         There are none if no suspect is left, or if `max_cost` does not cover one more run.
         """
-        affordable = self._affordable_runs()
-        if not self.suspects or affordable < 1:
+        chosen: list[Suspect] = []
+        cost = 0.0
+        for suspect in self.suspects:
+            if len(chosen) == FIRST_WIDTH + 3 * self.cleared:
+                break
+            with_it = cost + suspect.cost + self.judging_cost
+            if (not chosen or suspect.agent == chosen[0].agent) and self._times_affordable(with_it):
+                chosen.append(suspect)
+                cost = with_it
+        if not chosen:
             return None
-        agent = self.suspects[0].agent
-        width = min(FIRST_WIDTH + 3 * self.cleared, affordable)
-        chosen = [suspect for suspect in self.suspects if suspect.agent == agent][:width]
         wanted = min(min(max(1, 2 * each.confirming.runs), each.failures_needed) for each in chosen)
-        return Round(agent, [suspect.scenario for suspect in chosen], min(wanted, affordable // len(chosen)))
+        repetitions = min(wanted, self._times_affordable(cost))
+        return Round(chosen[0].agent, [suspect.scenario for suspect in chosen], repetitions)
 
-    def _affordable_runs(self) -> int:
-        if self.cost_left is None:
-            return MAX_RUNS
-        if self.cost_left <= 0:
+    def _times_affordable(self, cost: float) -> int:
+        if self.cost_left is not None and self.cost_left <= 0:
             return 0
-        return min(MAX_RUNS, int(round(self.cost_left / self.cost_of_a_run, 6))) if self.cost_of_a_run else MAX_RUNS
+        if self.cost_left is None or not cost:
+            return MAX_REPETITIONS
+        return min(MAX_REPETITIONS, int(round(self.cost_left / cost, 6)))
 
     def after(self, agent: str, results: Mapping[str, Tally], cost: float) -> Self:
         """Take a round's results, by scenario, into account.
@@ -70,13 +77,11 @@ class Confirming(Model):
                 suspects.append(suspect.after(result, self.thresholds))
         cleared = self.cleared + sum(suspect.status == "flaky" for suspect in suspects)
         decided = any(suspect.status == "broken" for suspect in suspects)
-        runs = sum(result.runs for result in results.values())
         return self.model_copy(
             update={
                 "number": self.number + 1,
                 "suspects": [] if decided else [suspect for suspect in suspects if suspect.status == "unconfirmed"],
                 "cleared": cleared,
                 "cost_left": None if self.cost_left is None else self.cost_left - cost,
-                "cost_of_a_run": cost / runs if runs else self.cost_of_a_run,
             }
         )

@@ -32,7 +32,9 @@ def _suspects(bases: Sequence[Tally], new: Column, thresholds: Thresholds) -> It
     for row, (base, repetitions) in enumerate(zip(bases, new.repetitions, strict=True)):
         tally = repetitions.tally
         suspected = is_suspect(base, tally) if base.runs else tally.passed == 0 and not passes_anyway
-        if not suspected:
+        since = tally.plus(new.confirming(row)) if suspected else tally
+        # A scenario that was unjudged, and then only passed, has never failed.
+        if not suspected or 0 < since.passed == since.runs:
             continue
         status, needed = assess(base if base.runs else ONE_PASS, tally, new.confirming(row), thresholds)
         yield Suspect(
@@ -44,5 +46,6 @@ def _suspects(bases: Sequence[Tally], new: Column, thresholds: Thresholds) -> It
             confirming=share(new.confirming(row)),
             failures_needed=needed,
             evaluations=repetitions.failed_in_worst,
-            run=new.run(row, best=False),
+            run=new.failed_run(row),
+            cost=new.mean_cost(row),
         )

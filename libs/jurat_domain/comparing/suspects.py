@@ -33,7 +33,8 @@ class Suspect(Model):
     confirming: Share = Field(description="The runs that were made to confirm it.")
     failures_needed: int = Field(description="While it is unconfirmed, how many more would show that it is broken.")
     evaluations: list[str] = Field(description="Those that failed in `run`.")
-    run: str = Field(description="The worst run of the new execution.")
+    run: str = Field(description="The worst run of the new execution or, if none was judged, a confirming one.")
+    cost: float = Field(0, description="The agent's for one run, in US dollars, as far as it is known.")
 
     @property
     def only_fails(self) -> bool:

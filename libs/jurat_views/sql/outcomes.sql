@@ -22,7 +22,8 @@ where id = $1
 select document from executions where confirms = $1 order by sequence
 
 -- name: confirming_runs
-select agent || '@' || agent_version as agent, scenario, count(*) filter (where runs.verdict = 'pass') as passed, count(*) as runs
+select agent || '@' || agent_version as agent, scenario, count(*) filter (where runs.verdict = 'pass') as passed, count(*) as runs,
+    min(id || '-' || position % 1000000) filter (where runs.verdict <> 'pass') as failed_run
 from executions join runs on position between sequence * 1000000 and sequence * 1000000 + 999999
 where confirms = $1 and (runs.verdict in ('pass', 'fail') or (runs.verdict = 'none' and runs.status = any($2)))
 group by 1, 2 order by 1, 2

@@ -79,7 +79,11 @@ async def confirm(jurat: Jurat, key: Caller, id: ExecutionId, request: ConfirmRe
     Gives the round that is under way, or null if there is nothing to confirm. Each round launches the next.
     """
     key.require("editor", "confirm an execution")
+    async with reaching_log():
+        running = await confirmations.running_round(jurat.log, id)
     await jurat.catch_up()
+    if running:
+        return await get_execution(jurat, running)
     agents = request.base_agent, request.new_agent
     if request.baseline:
         comparison = await asyncio.to_thread(compare, Sheet.of(request.baseline), await _sheet(jurat, id), *agents)
