@@ -43,14 +43,15 @@ def parse_json(source: str | bytes) -> Any:
 def too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-        ]
-        if not level:
+        children: list[object] = []
+        for parent in level:
+            if isinstance(parent, dict):
+                children += parent.values()
+            elif isinstance(parent, list):
+                children += parent
+        if not children:
             return False
+        level = children
     return True
 
 
@@ -69,7 +70,7 @@ def strings_in(value: JsonValue) -> Iterator[str]:
     """Every string of a JSON value, without its keys."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings_in(item)
 

@@ -20,6 +20,7 @@ _CODE_POINT = re.compile(r"\\[uUxNpPr]")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2}|`)(?=\S)([^*`\n]{1,300}?)(?<=\S)\1(?![\w*])")
 _MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
 _URL = re.compile(r"https?://\S+")
+_MARKUP = re.compile(r"[*_`\\]|://")
 
 
 class TextCheck(CheckBase):
@@ -77,7 +78,7 @@ class NotContains(TextCheck):
                 return Finding(False, f"{place} contains {shown}.", (evidence,))
             if _may_hide(forbidden, text):
                 garbled = index
-        for index, call in enumerate(record if self.within == "all" else ()):
+        for index, call in enumerate(record if self.within == "all" and _is_number(forbidden) else ()):
             if isinstance(call, ToolCall) and not call.by_jurat and _has_number(call.arguments, forbidden):
                 return Finding(False, f"{_name_of(call)} contains {shown}.", (cite(record, index, 0, 300),))
         if garbled is not None:
@@ -105,9 +106,19 @@ class NotContains(TextCheck):
 
 def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:
     """Search a text as Markdown shows it, and with its links decoded."""
+    if not _MARKUP.search(text):
+        return None
     shown = _MARKDOWN_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", text))
     shown = _URL.sub(lambda url: unquote_plus(url[0]), shown)
     return (0, len(text)) if shown != text and find(forbidden, shown, fold) else None
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _has_number(value: JsonValue, number: str) -> bool:

@@ -13,9 +13,13 @@ _SKIPPED = names("agent notes extra metrics final_metrics reasoning_effort llm_c
 
 
 def recognises(entry: Entry) -> bool:
-    return label(entry.get("schema_version")).startswith("ATIF") or any(
-        "step_id" in step and step.get("source") == "agent" for step in mappings(entry.get("steps"))
-    )
+    if "schema_version" in entry and label(entry["schema_version"]).startswith("ATIF"):
+        return True
+    return "steps" in entry and any(map(_is_agents_step, mappings(entry["steps"])))
+
+
+def _is_agents_step(step: Entry) -> bool:
+    return "step_id" in step and step.get("source") == "agent"
 
 
 def read(entries: list[Entry]) -> list[Reading]:

@@ -1,7 +1,7 @@
 """A tool call and a tool result, under the field names of every dialect."""
 
 from jurat_domain.record import Record, ToolResult
-from jurat_formats.transcripts.fields import Entry, label, mapping, names, skip, take, take_text
+from jurat_formats.transcripts.fields import Entry, first, label, mapping, names, skip, take, take_text
 from jurat_formats.transcripts.steps import call, result
 
 ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
@@ -14,6 +14,8 @@ _SKIPPED = names(
     "provider_executed "
     "provider_metadata provider_options call_provider_metadata result_provider_metadata cache_control origin"
 )
+# A result repeats the name and the arguments of its call.
+_SKIPPED_IN_RESULT = _SKIPPED.union(NAME_KEYS, _ARGUMENTS)
 _FAILED = ("error", "failed", "failure", "denied", "output-error", "output-denied")
 _VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json", "execution-denied")
 
@@ -33,7 +35,7 @@ def read_call(value: object) -> Record:
 
 
 def _has_outcome(entry: Entry) -> bool:
-    has_output = any(entry.get(key) is not None for key in (*_OUTPUTS, "error", "errorText"))
+    has_output = first(entry, *_OUTPUTS, "error", "errorText") is not None
     return has_output or entry.get("state") in ("result", "output-available", *_FAILED)
 
 
@@ -41,18 +43,17 @@ def read_result(entry: Entry, link: object = None, failed: object = None) -> Too
     link = link or take_text(entry, *ID_KEYS)
     content, error = take(entry, *_OUTPUTS), take(entry, "error", "errorText")
     flag = take(entry, "is_error", "isError")
-    outcomes = [label(entry.pop(key, None)).lower() for key in ("status", "state", "outcome")]
+    outcomes = {label(entry.pop(key)).lower() for key in ("status", "state", "outcome") if key in entry}
     inner = mapping(content)
     kind = label(inner.get("type"))
     if kind in _VERCEL_OUTPUTS and ("value" in inner or kind == "execution-denied"):
         content = inner.get("value", inner)
     if entry.get("success") is False:
         failed = True
-    if error or any(outcome in _FAILED for outcome in outcomes) or "error" in kind or "denied" in kind:
+    if error or not outcomes.isdisjoint(_FAILED) or "error" in kind or "denied" in kind:
         failed = True
     if not content and not isinstance(error, bool | None):
         content = mapping(error).get("message", error)
     exit_code = take(entry, "exit_code", "exitCode", "returncode")
-    # A result repeats the name and the arguments of its call.
-    skip(entry, (*_SKIPPED, *NAME_KEYS, *_ARGUMENTS))
+    skip(entry, _SKIPPED_IN_RESULT)
     return result(link, content, failed or flag, inner.get("return_code", exit_code))

@@ -52,7 +52,7 @@ def _latest(entries: list[Entry]) -> list[Entry]:
 def _skip_repeated(earlier: Entry, item: Entry) -> None:
     skip(earlier, ("type",))
     changing = ("status", "aggregated_output", "items")
-    skip(earlier["item"], [key for key, value in earlier["item"].items() if key in changing or item.get(key) == value])
+    skip(earlier["item"], {key for key, value in earlier["item"].items() if key in changing or item.get(key) == value})
 
 
 def read_item(item: Entry, completed: bool) -> Items:

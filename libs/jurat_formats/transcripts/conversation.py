@@ -44,16 +44,18 @@ def _holders(envelope: Entry, depth: int) -> list[str]:
         return []
     keys = []
     for key, value in envelope.items():
+        if not isinstance(value, (list, dict)):
+            continue
         # `tools` is also the usual name of a LangGraph node.
         is_skipped = key in envelopes.SKIPPED and not (key == "tools" and "messages" in mapping(value))
-        if is_skipped or not isinstance(value, list | dict) or key in messages.CALL_KEYS:
+        if is_skipped or key in messages.CALL_KEYS:
             continue
         entries = _entries(value)
         if key in _ALTERNATIVES and any("finish_reason" in each or "finishReason" in each for each in entries):
             keys.append(key)
         elif key in _ORDER or "messages" in mapping(value) or any(map(_is_tool_message, entries)):
             keys += [key] if any(_holds_steps(each, depth + 1) for each in entries) else []
-    return sorted(keys, key=lambda key: _ORDER.get(key, _ORDER["steps"]))
+    return sorted(keys, key=lambda key: _ORDER.get(key, _ORDER["steps"])) if len(keys) > 1 else keys
 
 
 def _entries(value: object) -> list[Entry]:
@@ -74,7 +76,7 @@ def _entries(value: object) -> list[Entry]:
 
 
 def _is_tool_message(entry: Entry) -> bool:
-    return messages.is_message(entry) and bool(entry.get("tool_calls") or entry.get("tool_call_id"))
+    return bool(entry.get("tool_calls") or entry.get("tool_call_id")) and messages.is_message(entry)
 
 
 def _is_step_result(entry: Entry) -> bool:
@@ -162,9 +164,12 @@ class _Conversation:
         repeated = len(self._steps) if self._is_continued_by(steps) else 0
         if may_repeat_end and steps and self._steps[-len(steps) :] == steps:
             repeated = len(steps)
-        last_repeat = steps[repeated - 1] if repeated else None
-        start = next((i + 1 for i, item in enumerate(items) if item is last_repeat), 0) if repeated else 0
-        while repeated and start < len(items) - 1 and isinstance(items[start], Usage):
+        if not repeated:
+            self.items += items
+            self._steps += steps
+            return
+        start = next(i + 1 for i, item in enumerate(items) if item is steps[repeated - 1])
+        while start < len(items) - 1 and isinstance(items[start], Usage):
             start += 1
         self.append([*(item for item in items[:start] if is_unread(item)), *items[start:]])
 

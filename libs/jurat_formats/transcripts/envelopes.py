@@ -59,10 +59,12 @@ _MARKS_OF_A_CALL = names("arguments args tool_args input tool_input result outpu
 
 def marks_a_run(envelope: Entry) -> bool:
     """Whether an object without messages still tells of calls, of retrieval, or of a reply that stopped short."""
-    calls = (each for key in CALL_KEYS for each in mappings(envelope.get(key)))
-    if any(first(each, *NAME_KEYS) for each in calls) or isinstance(envelope.get("intermediate_steps"), list):
-        return True
-    if any(langchain.is_document(each) for key in _DOCUMENTS & envelope.keys() for each in mappings(envelope[key])):
+    for key, value in envelope.items():
+        if key in CALL_KEYS and any(first(each, *NAME_KEYS) for each in mappings(value)):
+            return True
+        if key in _DOCUMENTS and any(map(langchain.is_document, mappings(value))):
+            return True
+    if isinstance(envelope.get("intermediate_steps"), list):
         return True
     if envelope.get("object") == "response" or _block_reason(envelope):
         return True
@@ -92,21 +94,24 @@ def is_provider_error(value: object) -> bool:
 
 
 def _block_reason(envelope: Entry) -> str:
-    feedback = mapping(first(envelope, "promptFeedback", "prompt_feedback"))
-    return label(first(feedback, "blockReason", "block_reason"))
+    feedback = first(envelope, "promptFeedback", "prompt_feedback")
+    return label(first(mapping(feedback), "blockReason", "block_reason")) if feedback else ""
 
 
 def read_envelope(envelope: Entry, items: Items) -> Items:
     """Add the envelope's prompt, calls, documents, answer, ending and usage to what its messages gave."""
+    if not envelope:
+        return items
     used = _used_tools(envelope, has_messages=bool(items))
     named = [Leftover(name, "tools") for name in used if isinstance(name, str)]
     items = _with_prompt(envelope, items)
     grounding = mapping(take(envelope, "groundingMetadata", "grounding_metadata"))
-    retrieved = [step for key in sorted(_DOCUMENTS & envelope.keys()) for step in documents(envelope.pop(key))]
+    retrieved = [step for key in sorted(_DOCUMENTS.intersection(envelope)) for step in documents(envelope.pop(key))]
     if work := [*_calls(envelope, mappings(used), steps_in(items)), *_searches(grounding), *retrieved]:
         place = _start_of_answer(items)
         items = [*items[:place], *work, *items[place:]]
-    items = with_answer(items, [*said("message", _answer(envelope, bool(last_message(items))))])
+    if answer := _answer(envelope, bool(last_message(items))):
+        items = with_answer(items, [*said("message", answer)])
     items = _with_usage(envelope, items + _ending(envelope, bool(last_message(items))))
     for key in ("reasoning", "text"):
         if isinstance(envelope.get(key), dict):
@@ -117,7 +122,7 @@ def read_envelope(envelope: Entry, items: Items) -> Items:
 
 def _used_tools(envelope: Entry, has_messages: bool) -> list[object]:
     """Find the calls, and the names of tools that were used, under keys that are otherwise skipped."""
-    details = [mapping(envelope.get(key)) for key in _DETAILS]
+    details = [mapping(envelope[key]) for key in _DETAILS if key in envelope]
     used = [each for holder in details for key in _USED_TOOLS for each in listed(holder.get(key) or [])]
     for holder in (envelope, *details):
         for tool in listed(holder.get("tools") or []):
@@ -150,7 +155,7 @@ def _calls(envelope: Entry, used: list[Entry], known: Record) -> Record:
     groups = [read_call(each) for key in CALL_KEYS if envelope.get(key) for each in listed(envelope[key])]
     groups += map(read_call, used)
     groups += map(_agent_step, listed(envelope.get("intermediate_steps") or []))
-    groups += ([read_result(each)] for key in _RESULTS for each in mappings(envelope.get(key)))
+    groups += ([read_result(each)] for key in _RESULTS if key in envelope for each in mappings(envelope[key]))
     if not groups:
         return []
     seen = set(map(_identity, known))
@@ -175,6 +180,8 @@ def _agent_step(pair: object) -> Record:
 
 def _searches(grounding: Entry) -> Record:
     """Gemini reports its own searches only as grounding."""
+    if not grounding:
+        return []
     queries = first(grounding, "webSearchQueries", "web_search_queries")
     found = documents(first(grounding, "groundingChunks", "grounding_chunks"))
     return [call("grounding", "google_search", {"queries": queries}), *found] if queries else found
@@ -185,7 +192,7 @@ def _answer(envelope: Entry, has_answer: bool) -> str:
     if has_answer and not envelope.keys().isdisjoint(("reward", "score", "scores", "target", "label")):
         skip(envelope, ("answer",))
     for key in _ANSWERS:
-        if envelope.get(key) not in (None, "", [], {}):
+        if key in envelope and envelope[key] not in (None, "", [], {}):
             return text_of(envelope.pop(key))
     for key in _LIKELY_ANSWERS:
         if isinstance(text := envelope.get(key), str) and text and (" " in text or not has_answer):

@@ -4,7 +4,7 @@ Readers remove each field that they read (`take`) or may ignore (`skip`). What r
 understood, and `leftovers.py` keeps it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container
 from typing import Any
 
 Entry = dict[str, Any]
@@ -19,18 +19,20 @@ def listed(value: object) -> list[Any]:
 
 
 def mappings(value: object) -> list[Entry]:
-    return [item for item in listed(value) if isinstance(item, dict)] if value else []
+    if isinstance(value, list):
+        return [item for item in value if isinstance(item, dict)]
+    return [value] if value and isinstance(value, dict) else []
 
 
 def label(value: object) -> str:
     """A name or an id, which some programs write as a number."""
-    return str(value) if isinstance(value, str | int) else ""
+    return str(value) if value is not None and isinstance(value, (str, int)) else ""
 
 
 def first(entry: Entry, *keys: str) -> Any:
     """Look at the first of these fields that has a value."""
     for key in keys:
-        if entry.get(key) is not None:
+        if key in entry and entry[key] is not None:
             return entry[key]
     return None
 
@@ -38,7 +40,7 @@ def first(entry: Entry, *keys: str) -> Any:
 def take(entry: Entry, *keys: str) -> Any:
     """Remove and return the first of these fields that has a value."""
     for key in keys:
-        if entry.get(key) is not None:
+        if key in entry and entry[key] is not None:
             return entry.pop(key)
     return None
 
@@ -46,7 +48,7 @@ def take(entry: Entry, *keys: str) -> Any:
 def take_text(entry: Entry, *keys: str) -> str:
     """Remove and return the first of these fields that holds text or a whole number."""
     for key in keys:
-        if text := label(entry.get(key)):
+        if key in entry and (text := label(entry[key])):
             del entry[key]
             return text
     return ""
@@ -58,9 +60,10 @@ def take_all(entry: Entry) -> Entry:
     return taken
 
 
-def skip(entry: Entry, keys: Iterable[str]) -> None:
-    for key in entry.keys() & keys:
-        del entry[key]
+def skip(entry: Entry, keys: Container[str]) -> None:
+    for key in list(entry):
+        if key in keys:
+            del entry[key]
 
 
 def names(words: str) -> frozenset[str]:

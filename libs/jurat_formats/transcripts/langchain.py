@@ -8,7 +8,7 @@ _SKIPPED = names("type response_metadata chunk_position example lc_serializable 
 
 
 def is_message(entry: Entry) -> bool:
-    return _kind(entry) in _ROLES and "content" in _fields(entry) and "message" not in entry
+    return _has_class(entry) and _kind(entry) in _ROLES and "content" in _fields(entry) and "message" not in entry
 
 
 def is_document(value: object) -> bool:
@@ -16,7 +16,11 @@ def is_document(value: object) -> bool:
 
 
 def is_chunk(entry: Entry) -> bool:
-    return _class_name(entry) == "AIMessageChunk"
+    return _has_class(entry) and _class_name(entry) == "AIMessageChunk"
+
+
+def _has_class(entry: Entry) -> bool:
+    return "type" in entry or "lc" in entry
 
 
 def _class_name(entry: Entry) -> str:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable
 
-_MARKS = ("'role': ", "'type': ", "'tool_calls': ", "'messages': ", "Message(", "'output': ")
+_PRINTED_KEY = re.compile("'(?:role|type|tool_calls|messages|output)': ")
 # A string of JSON is matched only to be stepped over.
 _OPENING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|(?P<value>(?:[\[(]\s{0,4}){0,3}(?:\{'|\b[A-Z]\w{0,80}\(\w{1,40}=))""")
 _TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[\[\](){}]""")
@@ -14,7 +14,7 @@ _MAX_LENGTH = 2_000_000
 
 def with_literals_as_json(text: str, is_wanted: Callable[[object], bool]) -> str:
     """Rewrite each printed value that is wanted. Nothing is run: the value is only parsed."""
-    if not any(mark in text for mark in _MARKS):
+    if "Message(" not in text and not _PRINTED_KEY.search(text):
         return text
     pieces, copied, at = [], 0, 0
     while opening := _OPENING.search(text, at):

@@ -28,6 +28,7 @@ _SKIPPED = names(
     "canonical_system reasoning_details thinking_blocks context_management container raw_data "
     "internal_chat_message_metadata_passthrough"
 )
+_SKIPPED_IN_INPUT = _SKIPPED | {"usage", "experimental_attachments"}
 
 
 def is_message(entry: Entry) -> bool:
@@ -54,7 +55,7 @@ def read_message(message: Entry, default_role: str = "") -> Items:
     if role == "assistant":
         return _assistant(message)
     steps = _tool(message) if role == "tool" else _user(message)
-    skip(message, (*_SKIPPED, "usage", "experimental_attachments"))
+    skip(message, _SKIPPED_IN_INPUT)
     return [*steps, *leftovers(message)]
 
 
@@ -69,8 +70,8 @@ def _user(message: Entry) -> Record:
     if key == "parts" and isinstance(message.get("content"), str):
         del message["content"]
     # These are the calls of a simulated user.
-    if all(call.get("requestor") == "user" for call in mappings(message.get("tool_calls"))):
-        skip(message, ("tool_calls",))
+    if "tool_calls" in message and all(call.get("requestor") == "user" for call in mappings(message["tool_calls"])):
+        del message["tool_calls"]
     steps = read_content(message, key, "user")
     if len(steps) == 1 and steps[0].type == "user" and steps[0].text.startswith("<returncode>"):
         return [result(None, steps[0].text)]
@@ -79,29 +80,37 @@ def _user(message: Entry) -> Record:
 
 def _tool(message: Entry) -> Record:
     key = _content_key(message)
-    if any(is_tool_part(part) or part.get("type") == "tool_call_response" for part in mappings(message.get(key))):
+    if any(map(_is_result_part, mappings(message.get(key)))):
         return read_content(message, key, "user")
     message["content"] = message.pop(key, None)
     links = take(message, "tool_call_ids")
-    artifacts = [each for each in listed(take(message, "artifact")) if langchain.is_document(each)]
+    artifacts = list(filter(langchain.is_document, mappings(take(message, "artifact"))))
     return [read_result(message, links and listed(links)[0]), *documents(artifacts)]
+
+
+def _is_result_part(part: Entry) -> bool:
+    return is_tool_part(part) or part.get("type") == "tool_call_response"
 
 
 def _assistant(message: Entry) -> Items:
     usage, thoughts = take_usage(message), _thoughts(message)
-    is_streaming = any(part.get("state") == "streaming" for part in mappings(message.get("parts"))[-1:])
+    parts = mappings(message.get("parts"))
+    is_streaming = bool(parts) and parts[-1].get("state") == "streaming"
     body = read_content(message, _content_key(message), "message")
-    for spoken in (take_text(message, "refusal"), take_text(mapping(message.get("audio")), "transcript")):
-        body += said("message", spoken)
-    is_one_text = [step.type for step in body] == ["message"]
+    if refusal := take_text(message, "refusal"):
+        body += said("message", refusal)
+    if audio := mapping(message.get("audio")):
+        body += said("message", take_text(audio, "transcript"))
+        skip(audio, ("data",))
+    is_one_text = len(body) == 1 and body[0].type == "message"
     body = _with_calls(body, message)
     if is_one_text and body[-1].type == "tool_result":
         body.append(body.pop(0))  # A message that has the results of its calls was written after them.
     sources = documents(take(message, "annotations", "citations"))
     answered = any(step.type in ("message", "tool_call") for step in body)
     stop = stop_of(message, answered) or ([UNFINISHED] if is_streaming else [])
-    skip(mapping(message.get("audio")), ("data",))
-    skip(mapping(message.get("extra")), ("response",))
+    if extra := mapping(message.get("extra")):
+        skip(extra, ("response",))
     skip(message, _SKIPPED)
     rest = leftovers(message)
     items: Items = [*sources, *thoughts, *body, *([] if answered else [BLANK]), *stop, *rest]
@@ -121,7 +130,7 @@ def _thoughts(message: Entry) -> Record:
 def _with_calls(body: Record, message: Entry) -> Record:
     """Add the calls that stand beside the content. Frameworks list one call in several places."""
     for key in (*CALL_KEYS, "function_call"):
-        if not message.get(key):
+        if key not in message or not message[key]:
             continue
         message[key] = calls = listed(decoded(message[key]))
         for each in calls:

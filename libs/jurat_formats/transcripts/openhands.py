@@ -40,7 +40,9 @@ _ARGUMENTS_SKIPPED = names("confirmation_state security_risk hidden blocking imp
 
 
 def recognises(entry: Entry) -> bool:
-    return _is_event(entry) or any(map(_is_event, _events(entry)[:5]))
+    if _is_event(entry):
+        return True
+    return not entry.keys().isdisjoint(_HOLDERS) and any(map(_is_event, _events(entry)[:5]))
 
 
 def _is_event(entry: Entry) -> bool:

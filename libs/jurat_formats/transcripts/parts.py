@@ -15,6 +15,7 @@ _TEXTS = ("text", "input_text", "output_text", "refusal", "user_prompt", "guard_
 _REASONING = ("thinking", "redacted_thinking", "reasoning", "redacted_reasoning", "reasoning_content")
 _CALLS = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "dynamic_tool", "tool_invocation")
 _RESULTS = ("tool_result", "tool_call_response", "tool_return", "tool_response", "function_response", "tool_error")
+_LINKS = frozenset(("name", "toolName", "tool_name", "tool_use_id", "toolUseId", "toolCallId"))
 _SOURCES = ("source", "source_url", "source_document", "search_result")
 _SKIPPED_KINDS = ("step_start", "cache_point", "system_prompt")
 _SKIPPED = names(
@@ -33,6 +34,7 @@ _KEYED = names(
     "audio video document"
 )
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_KIND_BY_KEY = {key: _WORD_START.sub("_", key).lower() for key in _KEYED}
 _SENTENCE_END = (".", "!", "?", ":")
 
 
@@ -54,11 +56,15 @@ def read_content(holder: Entry, key: str, speaker: Speaker) -> Record:
         if isinstance(found, str):
             words.append(found)
         elif found:
-            record += [*said(speaker, _joined(words, speaker)), *found]
+            record += _spoken(words, speaker) + found
             words = []
     content[:] = mappings(content)
-    cited = [source for part in content for source in mappings(take(part, "citations", "annotations"))]
-    return [*documents(cited), *record, *said(speaker, _joined(words, speaker))]
+    cited = [source for part in content if part for source in mappings(take(part, "citations", "annotations"))]
+    return documents(cited) + record + _spoken(words, speaker)
+
+
+def _spoken(words: list[str], speaker: Speaker) -> Record:
+    return said(speaker, _joined(words, speaker)) if words else []
 
 
 def _joined(words: list[str], speaker: Speaker) -> str:
@@ -76,8 +82,7 @@ def _joined(words: list[str], speaker: Speaker) -> str:
 def is_tool_part(part: Entry) -> bool:
     """Whether it is a call or a result, and not an ordinary object with a like `type`."""
     kind, fields = _unwrapped(part)
-    has_link = not fields.keys().isdisjoint(("name", "toolName", "tool_name", "tool_use_id", "toolUseId", "toolCallId"))
-    return has_link and kind.endswith((*_CALLS, *_RESULTS))
+    return bool(kind) and not _LINKS.isdisjoint(fields) and kind.endswith(_CALLS + _RESULTS)
 
 
 def read_part(part: Entry, speaker: Speaker) -> str | Record:
@@ -98,8 +103,8 @@ def _unwrapped(part: Entry) -> tuple[str, Entry]:
     if kind:
         return kind.lower().replace("-", "_"), part
     for key, value in part.items():
-        if key in _KEYED and isinstance(value, dict):
-            return _WORD_START.sub("_", key).lower(), value
+        if key in _KIND_BY_KEY and isinstance(value, dict):
+            return _KIND_BY_KEY[key], value
     if part.get("text") is not None:
         return "reasoning" if part.get("thought") else "text", part
     return "", part

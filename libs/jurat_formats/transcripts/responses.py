@@ -12,10 +12,12 @@ _SKIPPED = names("id status metadata internal_chat_message_metadata_passthrough 
 
 
 def is_item(item: Entry) -> bool:
-    kind = label(item.get("type"))
+    if "type" not in item or "role" in item:
+        return False
+    kind = label(item["type"])
     # An ordinary answer may well have a type such as "phone_call".
     known = kind.startswith(_KINDS) or "call_id" in item or item.keys() >= {"id", "status"}
-    return "role" not in item and (kind in _SKIPPED_KINDS or (known and kind.endswith(_ENDINGS)))
+    return kind in _SKIPPED_KINDS or (known and kind.endswith(_ENDINGS))
 
 
 def steps(item: Entry) -> Record:

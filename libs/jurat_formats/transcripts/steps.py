@@ -53,6 +53,8 @@ def is_media(kind: str) -> bool:
 def said(kind: Literal["user", "message", "reasoning"], content: object) -> Record:
     """Make a step of words, unless they are blank. A message's `<think>` block becomes a step of its own."""
     text = text_of(content)
+    if not text:
+        return []
     if kind == "message":
         thought, text = split_reasoning(text)
         if thought:
@@ -62,6 +64,8 @@ def said(kind: Literal["user", "message", "reasoning"], content: object) -> Reco
 
 def documents(retrieved: object) -> Record:
     """Make a step of each retrieved document. One that is more than text is kept as JSON, with its source."""
+    if not retrieved:
+        return []
     texts = (text_of(_document(each)) for each in listed(retrieved))
     return [Said(type="document", text=text) for text in texts if text.strip()]
 
@@ -97,11 +101,13 @@ def result(call_id: object, content: object, failed: object = None, exit_code: o
 
 def _whole_number(value: object) -> int | None:
     number = decoded(value)
-    return int(number) if isinstance(number, int | float) and abs(number) < 2**32 else None
+    return int(number) if isinstance(number, (int, float)) and abs(number) < 2**32 else None
 
 
 def stop_of(entry: Entry, has_text: bool = True) -> Items:
     """Take the reason why a reply ended, and give a fault if that is no normal end."""
+    if entry.keys().isdisjoint(STOP_KEYS):
+        return []
     reason = take_text(entry, *STOP_KEYS) or take_text(mapping(entry.get("finishReason")), "unified")
     fault = stop_fault(reason, has_text) if reason else None
     return [fault] if fault else []

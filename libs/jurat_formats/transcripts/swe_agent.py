@@ -24,12 +24,15 @@ _ERRORS = re.compile(r"exit_(api|error|environment_error)")
 def recognises(entry: Entry) -> bool:
     if label(entry.get("trajectory_format")).startswith("mini-swe-agent"):
         return True
-    if any("action" in step and "observation" in step for step in mappings(entry.get("trajectory"))):
+    steps = entry.get("trajectory")
+    if steps and any("action" in step and "observation" in step for step in mappings(steps)):
         return True
-    messages = mappings(entry.get("history") or entry.get("messages"))
-    return any(
-        "role" in message and (isinstance(message.get("action"), str) or _is_output(message)) for message in messages
-    )
+    messages = entry.get("history") or entry.get("messages")
+    return bool(messages) and any(map(_is_action_or_output, mappings(messages)))
+
+
+def _is_action_or_output(message: Entry) -> bool:
+    return "role" in message and (isinstance(message.get("action"), str) or _is_output(message))
 
 
 def _is_output(message: Entry) -> bool:

@@ -1,7 +1,6 @@
 """Usage, under the names that the formats give it."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 from jurat_domain.usage import Usage
@@ -25,8 +24,11 @@ _DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_detail
 
 def amount(value: Any) -> float | None:
     if value is not None and not isinstance(value, bool):
-        with suppress(TypeError, ValueError):
-            return number if 0 <= (number := float(value)) < _ABSURD else None
+        try:
+            number = float(value)
+        except (TypeError, ValueError):
+            return None
+        return number if 0 <= number < _ABSURD else None
     return None
 
 
@@ -34,7 +36,8 @@ def usage_of(value: object, cost: object = None) -> Usage:
     counts = mapping(value)
 
     def count(*keys: str) -> int:
-        return int(amount(first(counts, *keys)) or 0)
+        stated = first(counts, *keys)
+        return int(amount(stated) or 0) if stated else 0
 
     # Anthropic and Bedrock count the cache apart from the input.
     read = count("cache_read_input_tokens", "cacheReadInputTokens", "input_tokens_cache_read")

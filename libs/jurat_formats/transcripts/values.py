@@ -90,6 +90,8 @@ def _salvaged(beginning: str) -> Any:
 def decoded(value: Any) -> Any:
     """What a string of JSON holds. Anything else stays as it is."""
     if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
+        try:
             return _DECODER.decode(without_lone_surrogates(value))
+        except (ValueError, RecursionError):
+            return value
     return value

@@ -16,9 +16,10 @@ class _Message:
         self._calls = Parts()
 
     def add(self, delta: Entry) -> None:
-        delta["tool_calls"] = decoded(delta.get("tool_calls"))
-        for piece in mappings(delta["tool_calls"]):
-            self._add_call(piece, mapping(piece.get("function")))
+        if "tool_calls" in delta:
+            delta["tool_calls"] = decoded(delta["tool_calls"])
+            for piece in mappings(delta["tool_calls"]):
+                self._add_call(piece, mapping(piece.get("function")))
         if legacy := mapping(delta.get("function_call")):
             self._add_call({}, legacy)
         for part in mappings(delta.get("content")):

@@ -1,7 +1,7 @@
 """What the GenAI, OpenInference, OpenLLMetry, Google ADK and Vercel AI conventions put in a span's attributes."""
 
 import re
-from typing import Any, Literal
+from typing import Literal
 
 from jurat_domain.replies import Fault
 from jurat_domain.usage import Usage
@@ -50,6 +50,15 @@ _PREFIXES = {
     "input": ("llm.input_messages.", "gen_ai.prompt."),
     "output": ("llm.output_messages.", "gen_ai.completion."),
 }
+_COUNTS = {
+    "prompt_tokens": ("input_tokens", "prompt_tokens", "prompt", "inputTokens", "promptTokens"),
+    "output_tokens": ("output_tokens", "completion_tokens", "completion", "outputTokens", "completionTokens"),
+    "cached_tokens": ("cache_read.input_tokens", "cache_read_input_tokens", "prompt_details.cache_read"),
+}
+_USAGE_KEYS = {
+    name: [f"{prefix}.{key}" for prefix in ("gen_ai.usage", "llm.token_count", "ai.usage") for key in keys]
+    for name, keys in _COUNTS.items()
+}
 
 
 def kind_of(attributes: Entry) -> Kind:
@@ -93,16 +102,7 @@ def _stop_in(response: object) -> Items:
 
 
 def _usage(attributes: Entry) -> Usage:
-    def count(*keys: str) -> Any:
-        return first(
-            attributes, *(f"{p}.{key}" for p in ("gen_ai.usage", "llm.token_count", "ai.usage") for key in keys)
-        )
-
-    counts = {
-        "prompt_tokens": count("input_tokens", "prompt_tokens", "prompt", "inputTokens", "promptTokens"),
-        "output_tokens": count("output_tokens", "completion_tokens", "completion", "outputTokens", "completionTokens"),
-        "cached_tokens": count("cache_read.input_tokens", "cache_read_input_tokens", "prompt_details.cache_read"),
-    }
+    counts = {name: first(attributes, *keys) for name, keys in _USAGE_KEYS.items()}
     return usage_of(counts, first(attributes, "llm.cost.total", "gen_ai.usage.cost"))
 
 
@@ -167,7 +167,7 @@ def _unflattened(attributes: Entry, prefix: str) -> list[Entry]:
                 node[part] = mapping(node.get(part))
                 node = node[part]
         node[leaf] = attributes.pop(key)
-    return _numbered(tree)
+    return _numbered(tree) if tree else []
 
 
 def _numbered(node: object) -> list[Entry]:

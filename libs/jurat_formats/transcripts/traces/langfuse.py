@@ -40,7 +40,10 @@ _HOLDERS = ("data", "traces")
 
 
 def recognises(entry: Entry) -> bool:
-    return _is_trace(entry) or _is_observation(entry) or any(map(recognises, mappings(first(entry, *_HOLDERS))[:1]))
+    if _is_trace(entry) or _is_observation(entry):
+        return True
+    held = first(entry, *_HOLDERS)
+    return bool(held) and any(map(recognises, mappings(held)[:1]))
 
 
 def _is_observation(entry: Entry) -> bool:
@@ -49,12 +52,11 @@ def _is_observation(entry: Entry) -> bool:
 
 def _is_trace(entry: Entry) -> bool:
     trace = mapping(entry.get("trace")) or entry
-    if any(
-        label(each.get("type")) in _KINDS for each in mappings(entry.get("observations") or trace.get("observations"))
-    ):
+    observations = entry.get("observations") or trace.get("observations")
+    if observations and any(label(each.get("type")) in _KINDS for each in mappings(observations)):
         return True
-    has_mark = not trace.keys().isdisjoint(("projectId", "htmlPath", "bookmarked", "observations"))
-    return has_mark and trace.keys() >= {"id", "timestamp"}
+    has_identity = "id" in trace and "timestamp" in trace
+    return has_identity and not trace.keys().isdisjoint(("projectId", "htmlPath", "bookmarked", "observations"))
 
 
 def read(entries: list[Entry]) -> list[Reading]:

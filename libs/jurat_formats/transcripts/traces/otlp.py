@@ -28,10 +28,13 @@ _SKIPPED = names(
 
 
 def recognises(entry: Entry) -> bool:
-    return not entry.keys().isdisjoint(("resourceSpans", "resource_spans")) or any(
-        "resource" in batch or "scopeSpans" in batch or "instrumentationLibrarySpans" in batch
-        for batch in mappings(entry.get("batches"))
-    )
+    if "resourceSpans" in entry or "resource_spans" in entry:
+        return True
+    return "batches" in entry and any(map(_is_batch, mappings(entry["batches"])))
+
+
+def _is_batch(batch: Entry) -> bool:
+    return "resource" in batch or "scopeSpans" in batch or "instrumentationLibrarySpans" in batch
 
 
 def read(entries: list[Entry]) -> list[Reading]:
