@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from jurat_domain.replies import EMPTY_REPLY, Fault
 from jurat_formats.transcripts import conversation, read_value, streams
-from jurat_formats.transcripts.fields import label, mapping
+from jurat_formats.transcripts.fields import Entry, label, mapping
 from jurat_formats.transcripts.formats import Source, is_known
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Items, Leftover, unreadable, with_answer
 from jurat_formats.transcripts.steps import said, stop_of
+from jurat_formats.transcripts.streams.chat import text_delta
 
 _REASONING = re.compile(r"reason|think|thought")
 _WORK = re.compile(r"tool|function|argument|action|status|source|citation|debug")
@@ -67,7 +68,7 @@ def read_stream(events: list[Event], path: str | None) -> Items:
     source = Source()
     pieces: dict[str, list[str]] = {"message": [], "reasoning": [], "other": []}
     rest: Items = []
-    for name, value in events:
+    for name, value in _with_text_joined(events):
         piece = value if isinstance(value, str) else None
         if path and not streams.recognises(mapping(value)):
             place = follow(value, path)
@@ -84,6 +85,28 @@ def read_stream(events: list[Event], path: str | None) -> Items:
     if not (source or path or pieces["message"]) and events:
         items.append(unreadable("the events of this stream: `answer` can give the path to the text in each"))
     return with_answer(items, read_value("".join(pieces["message"]))) + rest
+
+
+def _with_text_joined(events: list[Event]) -> list[Event]:
+    """Make one chunk of each stretch that differs only in its text. A long answer has thousands, each slow to read."""
+    kept: list[Event] = []
+    stretches: list[tuple[Entry, list[str]]] = []
+    opening = None
+    for event in events:
+        delta = text_delta(event.value)
+        if delta is None:
+            kept.append(event)
+            opening = None
+            continue
+        text = delta.pop("content")
+        if event != opening:
+            kept.append(event)
+            opening = event
+            stretches.append((delta, []))
+        stretches[-1][1].append(text)
+    for delta, pieces in stretches:
+        delta["content"] = "".join(pieces)
+    return kept
 
 
 def _is_call(value: Any) -> bool:
