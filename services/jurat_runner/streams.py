@@ -6,6 +6,9 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable
 from jurat_domain.limits import MAX_BYTES
 from jurat_runner.attempt import Attempt, Ended
 
+_SMALL = 10_000
+"""Less than this is read in a few milliseconds at most, and most often sooner than a thread can take it over."""
+
 
 class TooMuch(Ended):
     def __init__(self, sender: str) -> None:
@@ -43,9 +46,12 @@ def _text(line: bytearray) -> str:
     return line.decode(errors="replace").removeprefix("\ufeff").rstrip("\r\n")
 
 
-async def read_aside(attempt: Attempt, read: Callable[[], None]) -> None:
+async def read_aside(attempt: Attempt, read: Callable[[], None], size: int) -> None:
     """Parsing megabytes takes seconds, for which neither the runner's heartbeats wait nor the agent answers."""
     with attempt.clock_stopped():
+        if size < _SMALL:
+            read()
+            return
         reading = asyncio.create_task(asyncio.to_thread(read))
         try:
             await asyncio.shield(reading)

@@ -20,7 +20,7 @@ async def drive(agent: CommandAgent, attempt: Attempt) -> None:
             async with running(attempt, agent, command, {"JURAT_HISTORY": str(history)}) as program:
                 code = await program.to_end(text.encode(), output)
         finally:
-            await read_aside(attempt, partial(_record, output, attempt))
+            await read_aside(attempt, partial(_record, output, attempt), len(output))
         if code:
             raise program.failure(code)
 

@@ -28,7 +28,7 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
             async with running(attempt, agent.with_servers(), command + resuming, env) as program:
                 code = await program.to_end(text.encode(), turn.output)
         finally:
-            await read_aside(attempt, turn.read)
+            await read_aside(attempt, turn.read, len(turn.output))
             if attempt.deadline.expired():
                 # Time that ran out while it waited for its provider is not its own fault.
                 turn.raise_trouble()

@@ -25,7 +25,7 @@ async def drive(agent: HttpAgent, attempt: Attempt) -> None:
             async with await ask(attempt, agent.url, "POST", url, headers, body) as response:
                 await _read(response.content_type, _in_utf8(response, agent.url), reply)
         finally:
-            await read_aside(attempt, partial(_record, reply, attempt))
+            await read_aside(attempt, partial(_record, reply, attempt), reply.size)
         reply.check()
 
 

@@ -21,12 +21,14 @@ _SAMPLE = 100_000
 class Reply:
     def __init__(self, agent: HttpAgent) -> None:
         self.done = False
+        self.size = 0
         self._path, self._must_be_chat = agent.answer, agent.body is None and not agent.answer
         self._events: list[Event] = []
         self._has_answer, self._last = False, ""
 
     def add(self, data: str, *, name: str = "", is_json: bool = False) -> None:
         """Take the whole body, or one event of a stream."""
+        self.size += len(data)
         self._last = data[:_SAMPLE]
         try:
             value = parse_json(data)
@@ -43,7 +45,7 @@ class Reply:
         if not self._has_answer:
             self._has_answer = answer is not None or (streams.recognises(mapping(value)) and bool(self._events))
             self._has_answer |= not self._path and (not self._must_be_chat or is_known(value))
-        self._events.append(Event(name, value if isinstance(value, dict | list) or is_json else data))
+        self._events.append(Event(name, value if isinstance(value, (dict, list)) or is_json else data))
 
     def transcript(self) -> Transcript:
         """Read the events, which uses them up."""
@@ -65,5 +67,7 @@ class Reply:
 
 def _is_error(value: Any) -> bool:
     entry = mapping(value)
+    if not entry.get("error") and "error" not in (entry.get("type"), entry.get("event")):
+        return False
     is_a_tools = "tool" in label(entry.get("type")) + label(entry.get("role"))
-    return (bool(entry.get("error")) or "error" in (entry.get("type"), entry.get("event"))) and not is_a_tools
+    return not is_a_tools

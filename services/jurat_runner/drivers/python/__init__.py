@@ -21,7 +21,8 @@ async def drive(agent: PythonAgent, attempt: Attempt) -> None:
             opening, messages = opening or text, attempt.dialogue()
             messages[0]["content"] = opening
             channel.send({"prompt": text, "messages": messages, "context": attempt.context})
-            await read_aside(attempt, partial(_record, await channel.receive(), attempt))
+            reply = await channel.receive()
+            await read_aside(attempt, partial(_record, reply, attempt), channel.last_size)
 
 
 @asynccontextmanager

@@ -48,6 +48,8 @@ class Channel:
         """`silence` explains an end without a reply."""
         self._attempt, self._write, self._silence = attempt, write, silence
         self.lines = lines(bounded(chunks(reader), "the function returned"))
+        self.last_size = 0
+        """The length of the last reply."""
 
     def send(self, message: object) -> None:
         self._write(json.dumps(message).encode() + b"\n")
@@ -55,6 +57,7 @@ class Channel:
     async def receive(self) -> Reply:
         if (line := await anext(self.lines, None)) is None:
             raise await self._silence()
+        self.last_size = len(line)
         try:
             reply = Reply.model_validate_json(line)
         except ValidationError:
