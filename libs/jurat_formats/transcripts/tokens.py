@@ -34,6 +34,8 @@ def amount(value: Any) -> float | None:
 
 def usage_of(value: object, cost: object = None) -> Usage:
     counts = mapping(value)
+    if not counts:
+        return Usage(cost=amount(cost))
 
     def count(*keys: str) -> int:
         stated = first(counts, *keys)

@@ -102,7 +102,7 @@ def _stop_in(response: object) -> Items:
 
 
 def _usage(attributes: Entry) -> Usage:
-    counts = {name: first(attributes, *keys) for name, keys in _USAGE_KEYS.items()}
+    counts = {name: count for name, keys in _USAGE_KEYS.items() if (count := first(attributes, *keys))}
     return usage_of(counts, first(attributes, "llm.cost.total", "gen_ai.usage.cost"))
 
 
