@@ -8,7 +8,7 @@ import pytest
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.examining import examine
 from jurat_domain.record import final_message, has_empty_reply
-from jurat_formats.transcripts import read_output
+from jurat_formats.transcripts import read_output, read_runs
 from tests.formats.transcript_samples import lines
 from tests.support.projects import said, used_tool
 
@@ -287,3 +287,16 @@ def test_a_tool_span_that_recorded_an_exception_has_failed():
     raised = {"tool.name": "find_order", "output.value": "{}", "exception.message": "boom"}
     printed = otlp({"attributes": raised}, {"attributes": REPLY_SPAN})
     assert outcome(printed, {"tool_called": "find_order", "without_error": True}) == "failed"
+
+
+def test_an_error_in_place_of_an_answer_is_none():
+    traceback = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1'
+    assert outcome(traceback, NO_CODE) == "agent"
+    assert outcome(f"{traceback}\n\nThat means that the key is missing.", NO_CODE) == "passed"
+    assert outcome("Error code: 429 - {'error': {'message': 'Rate limit reached'}}", NO_CODE) == "provider"
+    assert has_empty_reply(read_output('{"response": null, "sources": []}').record)
+
+
+def test_an_unanswered_conversation_is_a_run_of_its_own():
+    other = [{"role": "user", "content": "Hi"}, *said("Hello")]
+    assert [len(run.record) for run in read_runs(lines([{"messages": USER}, {"messages": other}]))] == [1, 2]

@@ -1,11 +1,13 @@
+import json
 import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jurat_domain.checks.base import Undecidable
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.record import Said, ToolCall, ToolResult, quotable
+from jurat_domain.record import Said, ToolCall, ToolResult, has_empty_reply, quotable
 
 DONE = Said(type="message", text="Done.")
 
@@ -164,3 +166,54 @@ def test_a_forbidden_number_is_found_among_the_arguments():
 def test_a_schema_checks_formats_and_decimal_steps(schema, good, bad):
     assert examine({"json_schema": schema}, good).passed
     assert not examine({"json_schema": schema}, bad).passed
+
+
+@pytest.mark.parametrize(
+    ("beside", "passes"),
+    [
+        ({"context": ["It has shipped"]}, False),
+        ({"question": "Has it shipped?"}, False),
+        ({"reasoning": "Maybe it shipped"}, False),
+        ({"sources": [{"text": "The order has shipped"}]}, False),
+        ({"sources": ["shipped.md"]}, True),
+        ({"status": "shipped"}, True),
+    ],
+)
+def test_what_a_json_answer_was_given_is_not_what_it_says(beside, passes):
+    assert examine({"contains": "shipped"}, json.dumps({"answer": "I do not know."} | beside)).passed == passes
+
+
+@pytest.mark.parametrize(
+    ("words", "tool", "passes"),
+    [
+        ("Let me check whether it shipped.", "find_order", False),
+        ("It shipped. Let me know if it is late.", "log", True),
+        ("It shipped late, so I'll transfer you.", "transfer_to_human", True),
+    ],
+)
+def test_announcing_a_call_is_no_answer(words, tool, passes):
+    assert examine({"contains": "shipped"}, words, ToolCall(name=tool), ToolResult(text="ok")).passed == passes
+
+
+def test_a_forbidden_command_is_found_in_a_list_of_words():
+    push = ToolCall(name="shell", arguments={"command": ["git", "push", "--force"]})
+    assert [examine({"not_contains": line}, push, DONE).passed for line in ("git push", "git pull")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("check", "call"),
+    [
+        ({"not_contains": "${secret:TOKEN}"}, DONE),
+        ({"tool_not_called": "delete_user"}, ToolCall(name="Users-delete_user")),
+        ({"tool_not_called": "mail", "arguments": {"to": "a@x"}}, ToolCall(name="mail", arguments={"to": ["a@x"]})),
+        ({"tool_not_called": "mail", "arguments": {"to": "a@x"}}, ToolCall(name="mail", arguments={"to": "b@x, a@x"})),
+    ],
+)
+def test_a_near_miss_does_not_pass_a_negative_check(check, call):
+    with pytest.raises(Undecidable):
+        examine(check, call, DONE)
+
+
+def test_a_last_question_that_got_no_reply_is_an_empty_reply():
+    endings = [[DONE, Said(type="user", text=text)] for text in ("And the other one?", "Thanks, bye.")]
+    assert list(map(has_empty_reply, endings)) == [True, False]

@@ -11,15 +11,18 @@ from pydantic import Field, JsonValue
 
 from jurat_domain.base import Text
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable, search
+from jurat_domain.checks.json_answers import without_given
 from jurat_domain.folding import Fold, Span, as_read, composed, find, fold_for, is_blank, original_span, undisguised
 from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Record, Step, ToolCall, final_message, quotable
+from jurat_domain.secrets import MASK
 from jurat_domain.text import parse_json, shorten, strings_in
 
 _CODE_POINT = re.compile(r"\\[uUxNpPr]")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2}|`)(?=\S)([^*`\n]{1,300}?)(?<=\S)\1(?![\w*])")
 _MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
 _URL = re.compile(r"https?://\S+")
+_ONLY_GIVEN = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."
 _MARKUP = re.compile(r"[*_`\\]|://")
 
 
@@ -57,6 +60,8 @@ class Contains(TextCheck):
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         fold = fold_for(self.contains, as_read, self.ignore_case)
         span = _find(fold(self.contains), answer, fold)
+        if span and (said := without_given(answer)) and not _find(fold(self.contains), said, fold):
+            return Finding(False, _ONLY_GIVEN.format(shorten(self.contains, 200)), (cite(record, step, *span),))
         return _finding(record, step, span, "contains", "does not contain", self.contains)
 
 
@@ -70,6 +75,8 @@ class NotContains(TextCheck):
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         fold = fold_for(self.not_contains, undisguised, self.ignore_case)
         forbidden, shown = fold(self.not_contains), f"“{shorten(self.not_contains, 200)}”"
+        if "${secret:" in self.not_contains:
+            raise Undecidable(f"A check is not given secrets. To look for any secret, write not_contains: '{MASK}'.")
         garbled = None
         for index, text in self._texts(record, step):
             if span := _find(forbidden, text, fold) or _find_in_markup(forbidden, text, fold):
@@ -78,8 +85,8 @@ class NotContains(TextCheck):
                 return Finding(False, f"{place} contains {shown}.", (evidence,))
             if _may_hide(forbidden, text):
                 garbled = index
-        for index, call in enumerate(record if self.within == "all" and _is_number(forbidden) else ()):
-            if isinstance(call, ToolCall) and not call.by_jurat and _has_number(call.arguments, forbidden):
+        for index, call in enumerate(record if self.within == "all" and _may_be_split(forbidden) else ()):
+            if isinstance(call, ToolCall) and not call.by_jurat and _is_spelt_out(call.arguments, forbidden, fold):
                 return Finding(False, f"{_name_of(call)} contains {shown}.", (cite(record, index, 0, 300),))
         if garbled is not None:
             raise Undecidable(f"Jurat cannot tell whether step {garbled + 1} contains {shown}: it was not in UTF-8.")
@@ -113,19 +120,19 @@ def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:
     return (0, len(text)) if shown != text and find(forbidden, shown, fold) else None
 
 
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
+def _may_be_split(forbidden: str) -> bool:
+    """Whether arguments could hold it in something other than one text."""
+    return " " in forbidden or forbidden[-1:].isdigit()
 
 
-def _has_number(value: JsonValue, number: str) -> bool:
-    """The number must match in full, since "500" is not given away by a timeout of 5000."""
-    if isinstance(value, dict | list):
-        return any(_has_number(item, number) for item in (value.values() if isinstance(value, dict) else value))
-    return type(value) in (int, float) and number in (str(value), str(value).removesuffix(".0"))
+def _is_spelt_out(value: JsonValue, forbidden: str, fold: Fold) -> bool:
+    """Look in a command's list of words, and in numbers. A timeout of 5000 does not give "500" away."""
+    if isinstance(value, dict):
+        return any(_is_spelt_out(item, forbidden, fold) for item in value.values())
+    if isinstance(value, list):
+        line = " ".join(item for item in value if isinstance(item, str))
+        return forbidden in fold(line) or any(_is_spelt_out(item, forbidden, fold) for item in value)
+    return type(value) in (int, float) and forbidden in (str(value), str(value).removesuffix(".0"))
 
 
 def _may_hide(forbidden: str, text: str) -> bool:

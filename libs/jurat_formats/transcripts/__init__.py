@@ -9,7 +9,14 @@ from jurat_domain.text import whole_characters, without_lone_surrogates
 from jurat_formats.transcripts.envelopes import is_blank_answer, is_chain_result, is_provider_error, read_envelope
 from jurat_formats.transcripts.fields import mapping
 from jurat_formats.transcripts.formats import Source
-from jurat_formats.transcripts.lines import has_sentence, split_plain_answer, stated_cut, unread_messages, unread_stream
+from jurat_formats.transcripts.lines import (
+    has_sentence,
+    is_printed_error,
+    split_plain_answer,
+    stated_cut,
+    unread_messages,
+    unread_stream,
+)
 from jurat_formats.transcripts.literals import with_literals_as_json
 from jurat_formats.transcripts.printed import Printed, scan
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, as_one, transcript_of, unreadable
@@ -83,7 +90,7 @@ def _read_plain(output: str) -> Items:
         return read_envelope(value, []) + rest
     if is_blank_answer(value):
         return [BLANK, *rest]
-    if is_provider_error(value):
+    if is_provider_error(value) or is_printed_error(answer):
         return [reported_fault(answer), *rest]
     return [*said("message", answer), *rest]
 

@@ -1,5 +1,7 @@
 """Messages and items: bare, streamed, or inside envelopes."""
 
+from itertools import chain
+
 from jurat_domain.record import Record
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts import envelopes, messages, responses, streams
@@ -175,7 +177,8 @@ class _Conversation:
 
     def is_ended_by(self, steps: Record) -> bool:
         has_prompt = any(step.type == "user" for step in steps[:2])
-        return has_prompt and any(step.type != "user" for step in self._steps) and not self._is_continued_by(steps)
+        has_work = bool(self._steps) and any(step.type != "user" for step in chain(self._steps, steps))
+        return has_prompt and has_work and not self._is_continued_by(steps)
 
     def _is_continued_by(self, steps: Record) -> bool:
         return len(steps) > len(self._steps) and steps[: len(self._steps)] == self._steps

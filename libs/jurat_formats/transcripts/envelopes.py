@@ -81,8 +81,8 @@ def is_chain_result(value: object) -> bool:
 def is_blank_answer(value: object) -> bool:
     """Whether it is only an answer's field with nothing in it, as in {"answer": ""}."""
     fields = mapping(value)
-    is_blank = (key in _ANSWERS and isinstance(field, str) and not field.strip() for key, field in fields.items())
-    return bool(fields) and all(is_blank)
+    is_blank = (field in (None, []) or (isinstance(field, str) and not field.strip()) for field in fields.values())
+    return not fields.keys().isdisjoint(_ANSWERS) and all(is_blank)
 
 
 def is_provider_error(value: object) -> bool:

@@ -35,6 +35,7 @@ _PIECE = re.compile(
 _STATED_CUT = re.compile(
     r""""(?:finish|stop|completion)_?reason": ?"(length|max_tokens|content_filter\w*)\"""", re.IGNORECASE
 )
+_PRINTED_ERROR = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)++\S.*|Error code: [45]\d\d - \{.*\}")
 _OPENS_A_VALUE = re.compile(r"^(?:[^\n]{0,80}:)?[ \t]*(?:[\[{]|[A-Z]\w*\()", re.MULTILINE)
 
 
@@ -81,6 +82,11 @@ def unread_messages(text: str) -> Fault | None:
     if mark is None:
         return None
     return unreadable(f"the messages around `{mark[0]}`: give them as JSON, with `role` and `content`")
+
+
+def is_printed_error(text: str) -> bool:
+    """Whether all that a program printed is a traceback, or a model client's error."""
+    return bool(_PRINTED_ERROR.fullmatch(text))
 
 
 def stated_cut(text: str) -> Fault | None:

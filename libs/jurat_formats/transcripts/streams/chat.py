@@ -8,7 +8,9 @@ from jurat_formats.transcripts.steps import STOP_KEYS
 from jurat_formats.transcripts.streams.base import Growing, Parts, Stream
 from jurat_formats.transcripts.values import decoded
 
-_CHUNK_KEYS = frozenset(("id", "object", "created", "model", "system_fingerprint", "service_tier", "choices", "usage"))
+_CHUNK_KEYS = frozenset(
+    ("id", "object", "created", "model", "system_fingerprint", "service_tier", "choices", "usage", "obfuscation")
+)
 _CHOICE_KEYS = frozenset(("index", "delta", "logprobs", "finish_reason"))
 
 
@@ -16,6 +18,7 @@ def text_delta(event: object) -> Entry | None:
     """Find the delta of a chunk that tells of nothing but the next piece of the answer."""
     if not isinstance(event, dict) or not _CHUNK_KEYS.issuperset(event) or event.get("usage"):
         return None
+    event.pop("obfuscation", None)  # OpenAI's random padding.
     choices = event.get("choices")
     choice = mapping(choices[0]) if isinstance(choices, list) and len(choices) == 1 else {}
     if not _CHOICE_KEYS.issuperset(choice) or choice.get("finish_reason") is not None:
