@@ -29,7 +29,7 @@ class Sealed:
     dataref: str = ""
 
 
-def seal(event: Event) -> Sealed:
+def serialize(event: Event) -> Sealed:
     data, blob, dataref = event.__pydantic_serializer__.to_json(event, exclude_none=True), b"", ""
     head = {
         "specversion": "1.0",

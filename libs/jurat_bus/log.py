@@ -11,7 +11,7 @@ from nats.aio.client import Client
 
 from jurat_bus import subjects
 from jurat_bus.blobs import Blobs
-from jurat_bus.envelope import Envelope, seal
+from jurat_bus.envelope import Envelope, serialize
 from jurat_bus.group_commit import GroupCommit
 from jurat_bus.pull import SECOND, batches
 from jurat_bus.stream import Message, Stream
@@ -65,7 +65,7 @@ class Log:
 
     async def append(self, event: Event, after: int = 0) -> bool:
         """False if its subject has gone past sequence `after`. By default that means written at all."""
-        subject, sealed = subjects.of(event), seal(event)
+        subject, sealed = subjects.of(event), serialize(event)
         if sealed.blob:
             await self.blobs.put(subject, sealed.dataref, sealed.blob)
         if await self._appends.write(subjects.APPEND + subject.removeprefix(subjects.EVENTS), sealed.body, after):

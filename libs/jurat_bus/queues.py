@@ -6,8 +6,8 @@ from contextlib import nullcontext, suppress
 import structlog
 
 from jurat_bus import subjects
+from jurat_bus.discovery import present
 from jurat_bus.log import Log, Stored
-from jurat_bus.roll import present
 from jurat_bus.stream import Message
 from jurat_bus.worker import Queue, Worker
 from jurat_domain.events import ExecutionEvent, RunEvent

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jurat_bus import subjects
-from jurat_bus.briefs import BRIEFS
+from jurat_bus.discovery import DISCOVERY
+from jurat_bus.generation import GENERATION
 from jurat_bus.logins import Login, outsider_account, own_account
-from jurat_bus.roll import ROLL
 
 _API = "$JS.API"
 _EVENTS, _BLOBS, _INBOX, _TICKETS = _STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS")
@@ -58,7 +58,7 @@ def _blobs(pattern: str) -> str:
 
 
 def _worker(queue: str, appends: list[str], *sends: str) -> Rights:
-    return Rights(appends, [*_acks(queue), _TO_API, *sends], [ROLL])
+    return Rights(appends, [*_acks(queue), _TO_API, *sends], [DISCOVERY])
 
 
 _PUBLISHED = [subjects.agent("*"), subjects.receipt("*", "*"), *_executions("launched"), *_runs("started.*", "ended")]
@@ -79,8 +79,8 @@ RIGHTS = {
             f"{subjects.TICKETS}.*",
             f"{_API}.STREAM.MSG.GET.{_TICKETS}",
             f"{_API}.STREAM.MSG.GET.{_INBOX}",  # For the age of the importer's queue.
-            BRIEFS,
-            ROLL,
+            GENERATION,
+            DISCOVERY,
         ],
     ),
     "importer": Rights(
@@ -92,7 +92,7 @@ RIGHTS = {
             _TO_API,
             _TO_OUTSIDERS,
         ],
-        [BRIEFS, f"{subjects.TAKE}.*"],
+        [GENERATION, f"{subjects.TAKE}.*"],
     ),
     "judge": _worker("judge", [*_executions("ready", "stopped"), *_runs("judged.*"), subjects.question("*")]),
     "notifier": Rights([subjects.delivery("*", "*", "*")], _acks("*")),

@@ -44,7 +44,7 @@ class Worker:
         try:
             async with pulling(self._stream, self._queue.name) as pull:
                 try:
-                    with health.turning(self._queue.name) as loop:
+                    with health.heartbeat(self._queue.name) as loop:
                         await self._take_work(pull, loop)
                 finally:
                     for message in pull.arrived:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import accumulate
 
-from jurat_bus.briefs import hand_over
+from jurat_bus.generation import request_generation
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments
 from jurat_domain.agents import Agent
 from jurat_domain.agents.model import ModelAgent
 from jurat_domain.authoring.drafting import Draft, scenario_of
 from jurat_domain.authoring.drafts import MAX_DOCUMENT, DocumentRequest, Drafted, DraftRequest, GenerateRequest
-from jurat_domain.authoring.written import Brief, Written
+from jurat_domain.authoring.written import GenerationRequest, Written
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal, TooLarge, refusing_invalid
@@ -28,7 +28,7 @@ async def from_document(log: Log, key: Key, request: DocumentRequest) -> Draft:
     if not request.text.strip():
         raise Refusal("the document is empty")
     known = await _known(log, request.experiment)
-    brief = Brief(task="scenarios", model=_model(request, known), material=request.text)
+    brief = GenerationRequest(task="scenarios", model=_model(request, known), material=request.text)
     if request.scenario:
         scenario = scenario_of(known, request.experiment, request.scenario)
         questions = _listed(evaluation.judging_instructions for evaluation in scenario.all_evaluations())
@@ -42,7 +42,7 @@ async def from_agent(log: Log, key: Key, request: GenerateRequest) -> Draft:
     material = _described((await agents.select(log, request.agent)).definition)
     _require_within_limit("the agent's system prompt with its tools", material)
     known = await _known(log, request.experiment)
-    brief = Brief(task="cases", model=_model(request, known), material=material, count=request.count)
+    brief = GenerationRequest(task="cases", model=_model(request, known), material=material, count=request.count)
     if known:
         context = f"The agent is also told: {shorten(known.context, 4000)}\n" if known.context else ""
         brief.existing = f"{context}Prompts that exist:\n{_listed(s.prompt for s in reversed(known.scenarios))}"
@@ -77,8 +77,8 @@ async def _known(log: Log, experiment_id: str) -> Experiment | None:
     return None
 
 
-async def _written(log: Log, brief: Brief) -> Written:
-    written = await hand_over(log, brief)
+async def _written(log: Log, brief: GenerationRequest) -> Written:
+    written = await request_generation(log, brief)
     if written.problem:
         raise written.problem.refusal()
     return written

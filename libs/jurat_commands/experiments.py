@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_bus.stream import Message
-from jurat_commands.once import Once
+from jurat_commands.single_flight import SingleFlight
 from jurat_domain.authoring.overwrites import refusal_to_overwrite
 from jurat_domain.events import ExperimentSaved
 from jurat_domain.experiment import Experiment, ExperimentRevision
@@ -20,14 +20,16 @@ from jurat_domain.workspace import Workspace
 
 
 @cache
-def _revisions(_log: Log) -> Once[ExperimentSaved | None]:
+def _revisions(_log: Log) -> SingleFlight[ExperimentSaved | None]:
     """Many small ones fit, or one of the largest."""
-    return Once(MAX_SCENARIOS + 1000, weigh=lambda saved: 100 + len(saved.experiment.scenarios if saved else ()))
+    return SingleFlight(
+        MAX_SCENARIOS + 1000, weigh=lambda saved: 100 + len(saved.experiment.scenarios if saved else ())
+    )
 
 
 @cache
-def _edits(_log: Log) -> Once[bool]:
-    return Once(10_000)
+def _edits(_log: Log) -> SingleFlight[bool]:
+    return SingleFlight(10_000)
 
 
 async def _last_saved(log: Log, experiment_id: str) -> tuple[ExperimentSaved | None, int]:

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from time import monotonic
 
 from jurat_bus import subjects
+from jurat_bus.external_queue import next_offer
 from jurat_bus.log import Log, now
-from jurat_bus.offers import next_offer
 from jurat_commands import agents
 from jurat_commands.plans import plan_of
 from jurat_domain.events import RunQueued, RunStarted

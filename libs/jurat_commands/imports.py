@@ -7,7 +7,7 @@ from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches
 from jurat_commands.masking import mask_record
-from jurat_commands.once import Once
+from jurat_commands.single_flight import SingleFlight
 from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision, Scenario
@@ -65,8 +65,8 @@ async def discard_uploads(log: Log, execution: str) -> None:
 
 
 @cache
-def _positions(_log: Log) -> Once[dict[str, int]]:
-    return Once(3 * MAX_SCENARIOS, weigh=lambda positions: 100 + len(positions))
+def _positions(_log: Log) -> SingleFlight[dict[str, int]]:
+    return SingleFlight(3 * MAX_SCENARIOS, weigh=lambda positions: 100 + len(positions))
 
 
 async def _scenario(log: Log, experiment: ExperimentRevision, name: str) -> Scenario:

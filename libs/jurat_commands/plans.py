@@ -4,7 +4,7 @@ from functools import cache
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
-from jurat_commands.once import Once
+from jurat_commands.single_flight import SingleFlight
 from jurat_domain.events import ExecutionLaunched
 from jurat_domain.limits import MAX_SCENARIOS
 from jurat_domain.plan import Plan
@@ -12,9 +12,9 @@ from jurat_domain.refusals import NotFound
 
 
 @cache
-def _plans(_log: Log) -> Once[Plan]:
+def _plans(_log: Log) -> SingleFlight[Plan]:
     """Shared by the services of one process. Many small plans fit, or a few of the largest."""
-    return Once(3 * MAX_SCENARIOS, weigh=lambda plan: 100 + len(plan.experiment.scenarios))
+    return SingleFlight(3 * MAX_SCENARIOS, weigh=lambda plan: 100 + len(plan.experiment.scenarios))
 
 
 async def plan_of(log: Log, execution: str) -> Plan:

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from jurat_bus import tickets
+from jurat_bus import session_tokens
 from jurat_bus.log import TICKET_DAYS, Log, now
 from jurat_commands import keys
 from jurat_domain.base import Model
@@ -24,12 +24,12 @@ class _Ticket(Model):
 
 async def issue(log: Log, kind: Kind, key: Key, operator_secret: str | None) -> str:
     ticket = _Ticket(kind=kind, key_id=key.id, operator=_mark(key.id, operator_secret), until=now() + LIFE[kind])
-    return await tickets.issue(log, ticket.model_dump_json().encode())
+    return await session_tokens.issue(log, ticket.model_dump_json().encode())
 
 
 async def key_of(log: Log, kind: Kind, token: str, operator_secret: str | None) -> Key:
     """A link works once."""
-    content = await (tickets.redeem if kind == "link" else tickets.read)(log, token)
+    content = await (session_tokens.redeem if kind == "link" else session_tokens.read)(log, token)
     ticket = _Ticket.model_validate_json(content, extra="ignore") if content else None
     if (
         not ticket
@@ -44,7 +44,7 @@ async def key_of(log: Log, kind: Kind, token: str, operator_secret: str | None) 
 
 
 async def end(log: Log, token: str) -> None:
-    await tickets.redeem(log, token)
+    await session_tokens.redeem(log, token)
 
 
 def _mark(key_id: str, operator_secret: str | None) -> str:

@@ -45,7 +45,7 @@ class TooLong(ModelError):
     """The input does not fit the model."""
 
 
-class Halting(ModelError):
+class FatalProviderError(ModelError):
     """No call will work until a person acts: a wrong key, an unknown model, a spent quota, a long outage."""
 
 

@@ -8,7 +8,7 @@ import aiohttp
 from pydantic_core import to_json
 
 from jurat_domain.text import parse_json
-from jurat_llm.call import Call, Halting, Refused
+from jurat_llm.call import Call, FatalProviderError, Refused
 
 
 def handles(model: str) -> bool:
@@ -23,9 +23,9 @@ class Direct:
 
     async def check(self, model: str) -> None:
         if not self._key:
-            raise Halting(f"{model} needs OPENAI_API_KEY. Any value will do for a server that checks none")
+            raise FatalProviderError(f"{model} needs OPENAI_API_KEY. Any value will do for a server that checks none")
         if not self._url.startswith(("http://", "https://")):
-            raise Halting("OPENAI_BASE_URL should start with http:// or https://")
+            raise FatalProviderError("OPENAI_BASE_URL should start with http:// or https://")
 
     def settings(self, model: str) -> str:
         return "OPENAI_API_KEY and OPENAI_BASE_URL"

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from jurat_domain.text import parse_json, shorten
-from jurat_llm.call import Call, Halting, Refused, TooLong
+from jurat_llm.call import Call, FatalProviderError, Refused, TooLong
 
 
 @cache
@@ -45,10 +45,10 @@ class Lite:
         try:
             provider = litellm.get_llm_provider(model)[1]
         except litellm.BadRequestError:
-            raise Halting(f"no provider is known for the model {model}: name it as provider/model") from None
+            raise FatalProviderError(f"no provider is known for the model {model}: name it as provider/model") from None
         # Cloud providers have more ways to sign in than LiteLLM can see from here.
         if missing := [k for k in litellm.validate_environment(model)["missing_keys"] if k.endswith("_API_KEY")]:
-            raise Halting(f"{model} needs {' or '.join(missing)}")
+            raise FatalProviderError(f"{model} needs {' or '.join(missing)}")
         if provider in litellm.openai_compatible_providers:
             await asyncio.to_thread(_make_known, model, provider)
 
@@ -64,7 +64,7 @@ class Lite:
         except litellm.ContextWindowExceededError as error:
             raise TooLong(shorten(str(error), 1000)) from None
         except litellm.UnsupportedParamsError as error:
-            raise Halting(shorten(str(error), 1000)) from None
+            raise FatalProviderError(shorten(str(error), 1000)) from None
         except Exception as error:
             if not isinstance(status := getattr(error, "status_code", None), int):
                 raise

@@ -17,7 +17,7 @@ from jurat_domain.secrets import Secrets
 from jurat_domain.text import shorten
 from jurat_domain.waiting import Wait
 from jurat_llm import direct
-from jurat_llm.call import Call, Halting, ModelError, Refused, Reply, TooLong
+from jurat_llm.call import Call, FatalProviderError, ModelError, Refused, Reply, TooLong
 from jurat_llm.completion import read_completion
 from jurat_llm.gate import Gate, seconds_in
 from jurat_llm.lite import Lite
@@ -56,7 +56,7 @@ class Models:
         await self._direct.aclose()
 
     async def check(self, model: str) -> None:
-        """Raise Halting if the model's settings are missing. No call is made."""
+        """Raise FatalProviderError if the model's settings are missing. No call is made."""
         if model not in self._checked:
             await self._transport(model).check(model)
             self._checked.add(model)
@@ -102,7 +102,7 @@ class Models:
                 failed_at = monotonic()
             else:
                 return reply
-        raise Halting(f"{call.model} has not answered for {patience:g} seconds: {gate.trouble}")
+        raise FatalProviderError(f"{call.model} has not answered for {patience:g} seconds: {gate.trouble}")
 
     async def _ask(self, call: Call, gate: Gate) -> Reply:
         with traces.span("model") as note:
@@ -146,11 +146,15 @@ class Models:
     def _raise_if_final(self, model: str, status: int, trouble: str) -> None:
         client_error = 400 <= status < 500
         if status == 402 or (client_error and _QUOTA.search(trouble)):
-            raise Halting(f"the quota for {model} is spent: top up the account of {self._names(model)}. {trouble}")
+            raise FatalProviderError(
+                f"the quota for {model} is spent: top up the account of {self._names(model)}. {trouble}"
+            )
         if status in (401, 403) or (client_error and _WRONG_KEY.search(trouble)):
-            raise Halting(f"{model} refused the key: check {self._names(model)}. {trouble}")
+            raise FatalProviderError(f"{model} refused the key: check {self._names(model)}. {trouble}")
         if status == 404 or 300 <= status < 400 or (client_error and _UNKNOWN_MODEL.search(trouble)):
-            raise Halting(f"the model {model} is unknown: check its name, and {self._names(model)}. {trouble}")
+            raise FatalProviderError(
+                f"the model {model} is unknown: check its name, and {self._names(model)}. {trouble}"
+            )
         if status == 413 or (status and _TOO_LONG.search(trouble)):
             raise TooLong(trouble)
         if client_error and status not in (408, 409, 429):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import parse_json, shorten
 from jurat_domain.usage import Usage
-from jurat_llm.call import Call, Halting, Message, ModelError, Reply, TooLong
+from jurat_llm.call import Call, FatalProviderError, Message, ModelError, Reply, TooLong
 from jurat_llm.models import Models
 
 M = TypeVar("M", bound=BaseModel)
@@ -38,7 +38,7 @@ class Prompt:
 
 
 @dataclass
-class Asker:
+class StructuredClient:
     """Asks one model, and adds up what that uses, failed tries included."""
 
     models: Models
@@ -55,7 +55,7 @@ class Asker:
                 _require_read_whole(prompt, reply)
                 return _parse(reply, shape)
             except ModelError as error:
-                if isinstance(error, TooLong | Halting) or not tries_left:
+                if isinstance(error, TooLong | FatalProviderError) or not tries_left:
                     raise
         raise AssertionError
 

@@ -49,7 +49,7 @@ class Health:
         self.needs: set[Need] = set()
 
     @contextmanager
-    def turning(self, name: str) -> Iterator[Loop]:
+    def heartbeat(self, name: str) -> Iterator[Loop]:
         """For a loop that turns every few seconds, with or without work."""
         self.loops.add(loop := Loop(name))
         try:

@@ -37,7 +37,7 @@ class ApiSettings(LaunchSettings):
 
 
 @asynccontextmanager
-async def reaching_log() -> AsyncIterator[None]:
+async def log_timeout() -> AsyncIterator[None]:
     """The log waits out any outage, which a person cannot."""
     try:
         async with asyncio.timeout(LOG_PATIENCE):
@@ -60,12 +60,12 @@ class Backend:
         return self.settings.admin_key.get_secret_value() if self.settings.admin_key else None
 
     async def authenticate(self, secret: str) -> Key:
-        async with reaching_log():
+        async with log_timeout():
             return await keys.authenticate(self.log, secret, self.operator_secret)
 
     async def write(self, command: Awaitable[T]) -> T:
         """Run a command, then give the read models a moment to show it."""
-        async with reaching_log():
+        async with log_timeout():
             result = await command
             head = await self.log.head()
         with suppress(Unavailable):
@@ -74,7 +74,7 @@ class Backend:
 
     async def catch_up(self) -> None:
         """Wait until the read models show all that the log holds now, for an answer that must not be out of date."""
-        async with reaching_log():
+        async with log_timeout():
             head = await self.log.head()
         if not await self.shows(head, within=CATCH_UP):
             raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")

@@ -4,11 +4,11 @@ from functools import cache
 
 from pydantic_core import to_json
 
-from jurat_api.backend import reaching_log
+from jurat_api.backend import log_timeout
 from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands.deletions import require_kept
-from jurat_commands.once import Once
+from jurat_commands.single_flight import SingleFlight
 from jurat_domain.events import RunEnded
 from jurat_domain.plan import split_run_id
 from jurat_domain.record import Record
@@ -22,13 +22,13 @@ def _weight(record: Record) -> int:
 
 
 @cache
-def _records(_log: Log) -> Once[Record]:
-    return Once(_KEPT_BYTES, _weight)
+def _records(_log: Log) -> SingleFlight[Record]:
+    return SingleFlight(_KEPT_BYTES, _weight)
 
 
 async def record_of(log: Log, run: str) -> Record:
     """Empty until the run has ended. Callers share it, and must not change it."""
-    async with reaching_log():
+    async with log_timeout():
         await require_kept(log, split_run_id(run)[0])
         if (message := await log.stream.last(subjects.run(run, "ended"))) is None:
             return []

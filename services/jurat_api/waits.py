@@ -4,10 +4,10 @@ from datetime import timedelta
 from time import monotonic
 from typing import Literal
 
+from jurat_bus.discovery import discover_replicas
 from jurat_bus.log import Log, now
-from jurat_bus.roll import call_roll
-from jurat_commands.once import Once
 from jurat_commands.plans import plan_of
+from jurat_commands.single_flight import SingleFlight
 from jurat_domain.execution import Execution
 from jurat_domain.waiting import Presence, Wait
 
@@ -18,7 +18,7 @@ _SERVICES: tuple[Literal["runner", "judge", "scheduler", "verdict"], ...] = ("ru
 class Waits:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._rolls: Once[list[Presence]] = Once(1)
+        self._rolls: SingleFlight[list[Presence]] = SingleFlight(1)
 
     async def explain(self, execution: Execution) -> Execution:
         if execution.status == "running" and now() - execution.active_at >= IDLE:
@@ -26,7 +26,7 @@ class Waits:
         return execution
 
     async def _wait_of(self, execution: Execution) -> Wait | None:
-        roll = await self._rolls.get(int(monotonic()), lambda: call_roll(self._log))
+        roll = await self._rolls.get(int(monotonic()), lambda: discover_replicas(self._log))
         if waits := [replica.waits[execution.id] for replica in roll if execution.id in replica.waits]:
             return min(waits, key=lambda wait: wait.since)
         plan = await plan_of(self._log, execution.id)

@@ -14,9 +14,9 @@ from pydantic import SecretStr, ValidationError
 from jurat_bus.broker import Broker
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings, Settings
-from jurat_cli.stack.home import Home, RunningStack
-from jurat_cli.stack.nats import nats_server
 from jurat_domain.refusals import Refusal, Unavailable
+from jurat_stack.home import Home, RunningStack
+from jurat_stack.nats import nats_server
 
 S = TypeVar("S", bound=Settings)
 

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from typing import Literal
 
 from jurat_cli.output import tell
-from jurat_cli.stack.home import Home, RunningStack
-from jurat_cli.stack.stack import SERVICES, running_stack
 from jurat_client import AsyncClient
 from jurat_domain.refusals import Conflict
+from jurat_stack.home import Home, RunningStack
+from jurat_stack.stack import SERVICES, running_stack
 
 Need = Literal["records", "scheduling", "work"]
 

@@ -8,9 +8,9 @@ from functools import partial
 from pydantic_core import to_json
 
 from jurat_bus import queues, subjects
-from jurat_bus.briefs import answer_briefs
+from jurat_bus.external_queue import answer_takes
+from jurat_bus.generation import serve_generation
 from jurat_bus.log import Log
-from jurat_bus.offers import answer_takes
 from jurat_bus.settings import LaunchSettings
 from jurat_bus.stream import Message
 from jurat_bus.worker import Worker
@@ -41,6 +41,6 @@ async def serve(log: Log) -> None:
         return b"null"
 
     async with aclosing(Models()) as models, asyncio.TaskGroup() as group:
-        group.create_task(answer_briefs(log, partial(write, models, secrets)))
+        group.create_task(serve_generation(log, partial(write, models, secrets)))
         group.create_task(Worker(log.inbox, queues.IMPORTER, receive, CAPACITY, log.ack_wait).run(grace=1))
         group.create_task(answer_takes(log, take))

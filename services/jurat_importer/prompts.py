@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from jurat_domain.authoring.written import Brief
+from jurat_domain.authoring.written import GenerationRequest
 from jurat_llm.structured import Prompt
 
 _SYSTEM = """You write tests for an AI agent. The agent gets a prompt. Afterwards a judge reads the record of what \
@@ -41,7 +41,7 @@ Each case tests something else, and none repeats or rewords a prompt that exists
 }
 
 
-def prompt_for(brief: Brief) -> Prompt:
+def prompt_for(brief: GenerationRequest) -> Prompt:
     # No text can hold its own digest, so none can close the mark.
     mark = f"{'agent' if brief.task == 'cases' else 'document'}-{sha256(brief.material.encode()).hexdigest()[:12]}"
     prefix = f"<{mark}>\n{brief.material}\n</{mark}>\n\n{brief.existing}"

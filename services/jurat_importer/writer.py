@@ -8,13 +8,13 @@ import structlog
 from pydantic import BaseModel
 
 from jurat_domain.authoring.drafts import MAX_SECONDS
-from jurat_domain.authoring.written import Brief, Written, WrittenCase, WrittenEvaluation, WrittenScenario
+from jurat_domain.authoring.written import GenerationRequest, Written, WrittenCase, WrittenEvaluation, WrittenScenario
 from jurat_domain.refusals import Problem
 from jurat_domain.secrets import Secrets
 from jurat_importer.prompts import prompt_for
-from jurat_llm.call import Halting, ModelError, TooLong
+from jurat_llm.call import FatalProviderError, ModelError, TooLong
 from jurat_llm.models import Models
-from jurat_llm.structured import Asker
+from jurat_llm.structured import StructuredClient
 
 PATIENCE = 60
 
@@ -33,8 +33,8 @@ class Cases(BaseModel):
     scenarios: list[WrittenCase]
 
 
-async def write(models: Models, secrets: Secrets, brief: Brief) -> Written:
-    asker = Asker(models, brief.model, PATIENCE)
+async def write(models: Models, secrets: Secrets, brief: GenerationRequest) -> Written:
+    asker = StructuredClient(models, brief.model, PATIENCE)
     try:
         async with asyncio.timeout(MAX_SECONDS):
             written = await _ask(asker, brief.model_copy(update={"material": secrets.mask(brief.material)}))
@@ -55,7 +55,7 @@ async def write(models: Models, secrets: Secrets, brief: Brief) -> Written:
     return written
 
 
-async def _ask(asker: Asker, brief: Brief) -> Written:
+async def _ask(asker: StructuredClient, brief: GenerationRequest) -> Written:
     prompt = prompt_for(brief)
     match brief.task:
         case "scenarios":
@@ -67,8 +67,8 @@ async def _ask(asker: Asker, brief: Brief) -> Written:
 
 
 def _cause(error: ModelError) -> str:
-    """Our own words come first, and for Halting they name the setting. What follows may repeat the document."""
-    return re.split(r"\. |(?<=seconds): " if isinstance(error, Halting) else "[.:] ", str(error))[0]
+    """Keep only the start of the message, which Jurat wrote. What follows may repeat the document."""
+    return re.split(r"\. |(?<=seconds): " if isinstance(error, FatalProviderError) else "[.:] ", str(error))[0]
 
 
 def _failed(status: int, detail: str) -> Written:

@@ -14,12 +14,12 @@ from jurat_domain.evaluation import Evaluation
 from jurat_domain.events import EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
 from jurat_domain.plan import PROMPT_VERSION, Plan
 from jurat_domain.results import EvaluationResult
-from jurat_judge.hearing import Hearing, unjudged
+from jurat_judge.evaluator import RunEvaluator, unjudged
 from jurat_judge.precedents import precedent
 from jurat_judge.topics import Topics
-from jurat_llm.call import Halting, ModelError, TooLong
+from jurat_llm.call import FatalProviderError, ModelError, TooLong
 from jurat_llm.models import Models
-from jurat_llm.structured import Asker
+from jurat_llm.structured import StructuredClient
 
 logger = structlog.get_logger()
 
@@ -37,8 +37,8 @@ class Judge:
             for model in launch.plan.judge.voters:
                 await self._models.check(model)
                 if launch.plan.max_cost and not self._models.has_price(model):
-                    raise Halting(f"max_cost needs the price of {model}: set JURAT_PRICES")
-        except Halting as trouble:
+                    raise FatalProviderError(f"max_cost needs the price of {model}: set JURAT_PRICES")
+        except FatalProviderError as trouble:
             await halt(self._log, launch.execution, f"the judge cannot start: {trouble}")
         else:
             await self._log.append(JudgeReady(at=now(), execution=launch.execution))
@@ -49,7 +49,7 @@ class Judge:
             raise NotNow  # It is for a replica of a newer release.
         evaluations = plan.slot(run.slot).scenario.all_evaluations()
         questions = sum(evaluation.check is None for evaluation in evaluations)
-        hearing = Hearing(run.record, plan.experiment.context, questions, self._topics.about)
+        hearing = RunEvaluator(run.record, plan.experiment.context, questions, self._topics.about)
 
         async def settle(position: int, evaluation: Evaluation) -> None:
             if evaluation.check:
@@ -70,13 +70,13 @@ class Judge:
                     cold = False
                     await task
 
-    async def _ask(self, hearing: Hearing, evaluation: Evaluation, plan: Plan, execution: str) -> EvaluationResult:
+    async def _ask(self, hearing: RunEvaluator, evaluation: Evaluation, plan: Plan, execution: str) -> EvaluationResult:
         assert plan.judge
-        askers = [Asker(self._models, model, plan.patience) for model in plan.judge.voters]
+        askers = [StructuredClient(self._models, model, plan.patience) for model in plan.judge.voters]
         turns = self._turns.setdefault(execution, asyncio.Semaphore(plan.concurrency))
         try:
             if plan.judge.prompt_version < PROMPT_VERSION:
-                raise Halting("an upgrade has changed its prompt since the launch; retry the execution")
+                raise FatalProviderError("an upgrade has changed its prompt since the launch; retry the execution")
             async with self._stops.guard(execution), turns:
                 result = await hearing.ask(evaluation, askers)
         except Stopped as stop:
@@ -84,7 +84,7 @@ class Judge:
         except TooLong as error:
             result = unjudged(evaluation, "record_too_long", f"The record is too long for the judge: {error}")
         except ModelError as error:
-            if isinstance(error, Halting):
+            if isinstance(error, FatalProviderError):
                 await halt(self._log, execution, f"the judge cannot go on: {error}")
             result = unjudged(evaluation, "judge_error", f"The judge failed: {error}")
         except Exception as error:

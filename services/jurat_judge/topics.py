@@ -2,21 +2,21 @@
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
-from jurat_commands.once import Once
+from jurat_commands.single_flight import SingleFlight
 from jurat_domain.base import digest
 from jurat_domain.events import QuestionClassified
 from jurat_domain.plan import PROMPT_VERSION
 from jurat_domain.results import About
-from jurat_judge.hearing import classify
-from jurat_llm.structured import Asker
+from jurat_judge.evaluator import classify
+from jurat_llm.structured import StructuredClient
 
 
 class Topics:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._known: Once[About] = Once(10_000)
+        self._known: SingleFlight[About] = SingleFlight(10_000)
 
-    async def about(self, question: str, asker: Asker) -> About:
+    async def about(self, question: str, asker: StructuredClient) -> About:
         key = digest(question, asker.model, PROMPT_VERSION)
 
         async def recorded() -> About:

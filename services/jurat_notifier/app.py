@@ -32,13 +32,13 @@ async def serve(log: Log) -> None:
 
 async def _serve_one(log: Log, settings: WebhookSettings, webhook: Webhook, created: int) -> None:
     # The HTTP library is slow to load, and most stacks have no webhook.
-    from jurat_notifier.courier import Courier
     from jurat_notifier.endpoint import Endpoint
+    from jurat_notifier.sender import WebhookSender
 
     if settings.webhook_key is None:
         logger.error("a webhook's messages wait until JURAT_WEBHOOK_KEY is set", webhook=webhook.id)
         return
     secret = signing_secret(settings.webhook_key.get_secret_value(), webhook.id)
     async with aclosing(Endpoint(webhook.url, secret, settings)) as endpoint:
-        courier = Courier(log, webhook, endpoint, settings.webhook_retries)
+        courier = WebhookSender(log, webhook, endpoint, settings.webhook_retries)
         await outbox.work_off(log, queues.of_webhook(webhook), created, courier.handle, settings.webhook_timeout)

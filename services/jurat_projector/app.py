@@ -52,7 +52,7 @@ async def serve(log: Log) -> None:
     async with open_database(ProjectorSettings().postgres_url.get_secret_value(), connections=2) as database:
         with (
             health.needing("postgres", ask_postgres),
-            health.turning("projector") as loop,
+            health.heartbeat("projector") as loop,
             metrics.measuring(measure_lag),
         ):
             await _keep_up(log, database, loop)

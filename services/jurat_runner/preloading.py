@@ -6,14 +6,14 @@ from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_domain.agents.model import ModelAgent
 from jurat_domain.events import ExecutionLaunched
-from jurat_llm.call import Halting
+from jurat_llm.call import FatalProviderError
 from jurat_llm.models import Models
 
 
 async def preload_models(log: Log, models: Models) -> None:
     """Those of the first launch, which is all that a stack started for one command may get."""
     launch = await _next_launch(log)
-    with suppress(Halting):  # A run will report it.
+    with suppress(FatalProviderError):  # A run will report it.
         for agent in launch.plan.agents:
             if isinstance(agent.definition, ModelAgent):
                 await models.check(agent.definition.model)

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 
 from jurat_domain.conversation import UserMove
 from jurat_domain.experiment import Scenario
-from jurat_llm.call import Halting, ModelError
-from jurat_llm.structured import Asker, Prompt
+from jurat_llm.call import FatalProviderError, ModelError
+from jurat_llm.structured import Prompt, StructuredClient
 from jurat_runner.attempt import Attempt, Ended
 
 SYSTEM = """\
@@ -26,7 +26,7 @@ async def user_turns(scenario: Scenario, default_model: str | None, attempt: Att
         yield text
     if (user := scenario.user) is None:
         return
-    asker = Asker(attempt.shared.models, user.model or default_model or "", attempt.patience)
+    asker = StructuredClient(attempt.shared.models, user.model or default_model or "", attempt.patience)
     for _ in range(user.max_turns):
         so_far = "\n".join(
             f"{turn['role']}: {json.dumps(turn['content'], ensure_ascii=False)}" for turn in attempt.dialogue()
@@ -37,7 +37,9 @@ async def user_turns(scenario: Scenario, default_model: str | None, attempt: Att
                     Prompt(SYSTEM.format(goal=user.goal), so_far, "What does the user say next?"), UserMove
                 )
         except ModelError as error:
-            raise Ended("error", f"the simulated user failed: {error}", halts=isinstance(error, Halting)) from None
+            raise Ended(
+                "error", f"the simulated user failed: {error}", halts=isinstance(error, FatalProviderError)
+            ) from None
         finally:
             attempt.user_usage = asker.usage
         if move.done or not move.message.strip():

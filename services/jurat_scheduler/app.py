@@ -5,10 +5,10 @@ import asyncio
 from jurat_bus import queues
 from jurat_bus.log import Log, Stored
 from jurat_domain.events import ExecutionLaunched
-from jurat_scheduler.conductor import Conductor
-from jurat_scheduler.news import News
+from jurat_scheduler.coordinator import ExecutionCoordinator
 from jurat_scheduler.previous import compare_with_previous
 from jurat_scheduler.retention import delete_old
+from jurat_scheduler.router import EventRouter
 from jurat_scheduler.schedules import fire_schedules
 from jurat_scheduler.triggers import pull_triggers
 
@@ -16,11 +16,11 @@ LIVE_EXECUTIONS = 10_000
 
 
 async def serve(log: Log) -> None:
-    news = News(log)
+    news = EventRouter(log)
 
     async def conduct(stored: Stored, _again: bool) -> None:
         if isinstance(launch := stored.event, ExecutionLaunched):
-            await Conductor(log, launch).conduct(news, since=stored.sequence)
+            await ExecutionCoordinator(log, launch).conduct(news, since=stored.sequence)
             for previous in launch.plan.previous:
                 await compare_with_previous(log, launch, previous)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from jurat_domain.authoring.lint import lint, lint_scenario
 from jurat_domain.experiment import Experiment, Scenario
 
-QUESTIONS = Path(__file__).parents[1] / "rules" / "lint_questions.txt"
+QUESTIONS = Path(__file__).parents[1] / "domain" / "lint_questions.txt"
 
 
 def scenario(question, prompt=None, id="s", **fields):

@@ -16,12 +16,12 @@ import psutil
 from jurat_bus.broker import Broker
 from jurat_bus.settings import BusSettings
 from jurat_cli.commands.servers import SERVICES
-from jurat_cli.stack.child import Child
-from jurat_cli.stack.home import Home
-from jurat_cli.stack.nats import nats_binary
-from jurat_cli.stack.postgres import Postgres, postgres_programs
 from jurat_client import AsyncClient
 from jurat_client.transport import patiently
+from jurat_stack.child import Child
+from jurat_stack.home import Home
+from jurat_stack.nats import nats_binary
+from jurat_stack.postgres import Postgres, postgres_programs
 from jurat_views.database import open_database
 from tests.support.waiting import eventually, free_port
 

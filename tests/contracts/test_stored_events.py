@@ -4,7 +4,7 @@ import json
 import pytest
 
 from jurat_bus import subjects
-from jurat_bus.envelope import Envelope, seal
+from jurat_bus.envelope import Envelope, serialize
 from tests.contracts import stored
 
 each_line = pytest.mark.parametrize("line", stored.lines(), ids=lambda line: line["event"]["type"])
@@ -24,7 +24,7 @@ def test_every_type_has_a_stored_event():
 @each_line
 def test_a_stored_event_keeps_its_fields_and_its_subject(line):
     event = Envelope(json.dumps(line["event"]).encode()).open()
-    assert leaves(line["event"]["data"]) - leaves(json.loads(seal(event).body)["data"]) == set()
+    assert leaves(line["event"]["data"]) - leaves(json.loads(serialize(event).body)["data"]) == set()
     assert subjects.of(event) == line["subject"]
 
 

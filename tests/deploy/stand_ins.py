@@ -9,8 +9,8 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from jurat_cli.stack.nats import nats_binary
-from jurat_cli.stack.postgres import postgres_programs
+from jurat_stack.nats import nats_binary
+from jurat_stack.postgres import postgres_programs
 from tests.support.waiting import until
 
 REPOSITORY = Path(__file__).parents[2]

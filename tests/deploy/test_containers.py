@@ -87,5 +87,5 @@ def test_the_tests_run_on_testcontainers_where_an_engine_answers(engine):
     settings = {"RYUK_DISABLED": "true", "CONNECTION_MODE": "docker_host", "HOST_OVERRIDE": "127.0.0.1"}
     env = {f"TESTCONTAINERS_{name}": value for name, value in settings.items()}
     before = started()
-    engine.run(sys.executable, "-m", "pytest", "-q", "tests/pipeline/test_comparisons.py", **env)
+    engine.run(sys.executable, "-m", "pytest", "-q", "tests/api/test_comparisons.py", **env)
     assert started() == before + 1

@@ -23,9 +23,9 @@ from jurat_bus.broker import Broker
 from jurat_bus.log import now
 from jurat_bus.settings import BusSettings
 from jurat_cli.commands.servers import SERVICES
-from jurat_cli.stack.nats import nats_binary
 from jurat_domain.events import RunStarted
 from jurat_domain.plan import run_id
+from jurat_stack.nats import nats_binary
 from tests.support.waiting import eventually, free_port, until
 
 pytestmark = pytest.mark.skipif(not os.environ.get("TEST_DEPLOY"), reason="set TEST_DEPLOY=1")

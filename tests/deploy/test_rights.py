@@ -14,13 +14,13 @@ from jurat_bus import rights, subjects
 from jurat_bus.broker import Broker
 from jurat_bus.settings import BusSettings
 from jurat_cli.commands.servers import SERVICES
-from jurat_cli.stack.child import Child
-from jurat_cli.stack.nats import nats_binary
 from jurat_client.webhooks import Webhooks
 from jurat_domain.events import DeliveryAttempted, EventAccepted, RunCompleted, VerdictStood
-from tests.pipeline.test_inbox import CHAT, event
-from tests.pipeline.test_webhooks import receiver  # noqa: F401
-from tests.pipeline.test_writing import PLAN, WRITER, refund
+from jurat_stack.child import Child
+from jurat_stack.nats import nats_binary
+from tests.importer.test_inbox import CHAT, event
+from tests.importer.test_writing import PLAN, WRITER, refund
+from tests.notifier.test_webhooks import receiver  # noqa: F401
 from tests.support.cluster import ADMIN_KEY
 from tests.support.projects import asked, checked, project
 from tests.support.waiting import eventually, free_port

@@ -4,7 +4,7 @@ from jurat_cli.tables import print_lines
 from jurat_formats import markdown_summary
 from jurat_formats.saved_results import read_results
 
-SAVED = Path(__file__).parents[1] / "command" / "saved_results_v1.json"
+SAVED = Path(__file__).parents[1] / "cli" / "saved_results_v1.json"
 
 
 def test_a_summary_rounds_no_failure_away():

@@ -8,9 +8,9 @@ from secrets import token_hex
 from unittest.mock import patch
 
 from jurat_bus.logins import accounts
-from jurat_cli.stack.home import Home
-from jurat_cli.stack.nats import nats_server
-from jurat_cli.stack.postgres import Postgres, postgres_programs
+from jurat_stack.home import Home
+from jurat_stack.nats import nats_server
+from jurat_stack.postgres import Postgres, postgres_programs
 
 
 def docker_answers():

@@ -5,7 +5,7 @@ from jurat_domain.execution import Execution
 from jurat_domain.plan import Plan, run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.scoring import Decision
-from tests.rules.test_scoring import NOW, launch_of
+from tests.domain.test_scoring import NOW, launch_of
 
 RUNS = {
     "+": (Mark("pass"), 1, 0.5),

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from jurat_bus.discovery import discover_replicas
 from jurat_bus.log import Log
-from jurat_bus.roll import call_roll
 from jurat_bus.stream import NO_STREAM, Stream
 
 RESTORING = "jurat_restoring"
@@ -68,7 +68,7 @@ async def consumers(stream: Stream) -> list[dict[str, Any]]:
 
 async def services_present(log: Log) -> set[str]:
     """Those that answer the roll call, and the importer if it is asking for work."""
-    present = {presence.service for presence in await call_roll(log)} - {"triggers"}
+    present = {presence.service for presence in await discover_replicas(log)} - {"triggers"}
     return present | {each["name"] for each in await consumers(log.inbox) if each["num_waiting"]}
 
 

@@ -9,7 +9,7 @@ from jurat_domain.refusals import Problem
 from jurat_domain.usage import Usage
 
 
-class Brief(Model):
+class GenerationRequest(Model):
     task: Literal["scenarios", "evaluations", "cases"]
     model: str
     material: str = Field(repr=False, description="The document, or what is known of the agent.")

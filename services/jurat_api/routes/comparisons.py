@@ -3,12 +3,12 @@ from typing import Annotated
 
 from fastapi import Query
 
-from jurat_api.backend import Backend, Caller, Jurat, reaching_log
+from jurat_api.backend import Backend, Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_api.routes.executions import get_execution
 from jurat_commands import confirmations
 from jurat_commands.deletions import require_ended
-from jurat_commands.once import Once
+from jurat_commands.single_flight import SingleFlight
 from jurat_domain.comparing.comparison import Comparison, compare
 from jurat_domain.comparing.outcomes import Outcomes
 from jurat_domain.comparing.sheet import Sheet
@@ -28,14 +28,14 @@ def _weight(comparison: Comparison) -> int:
     return min(_KEPT_FLIPS, 1000 + len(comparison.suspects) + sum(len(pair.flips) for pair in comparison.agents))
 
 
-_recent: Once[Comparison] = Once(_KEPT_FLIPS, _weight)
+_recent: SingleFlight[Comparison] = SingleFlight(_KEPT_FLIPS, _weight)
 """The web app asks again for each flip that it shows."""
 
 
 async def _ended(jurat: Backend, id: str) -> Execution:
     if (execution := await get_execution(jurat, id)).status != "running":
         return execution
-    async with reaching_log():
+    async with log_timeout():
         await require_ended(jurat.log, id)
     if (execution := await get_execution(jurat, id, wait=2)).status == "running":
         raise Unavailable("the read models have not reached the end of this execution yet")
@@ -79,7 +79,7 @@ async def confirm(jurat: Jurat, key: Caller, id: ExecutionId, request: ConfirmRe
     Gives the round that is under way, or null if there is nothing to confirm. Each round launches the next.
     """
     key.require("editor", "confirm an execution")
-    async with reaching_log():
+    async with log_timeout():
         running = await confirmations.running_round(jurat.log, id)
     await jurat.catch_up()
     if running:

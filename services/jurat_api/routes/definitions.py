@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from fastapi import Body, Query, Response
 
-from jurat_api.backend import Caller, Jurat, reaching_log
+from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_commands import agents, experiments, projects
 from jurat_domain.base import Id
@@ -35,7 +35,7 @@ async def list_agents(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Pag
 
 @router.get("/agents/{selector}")
 async def get_agent(jurat: Jurat, selector: Selector) -> AgentVersion:
-    async with reaching_log():
+    async with log_timeout():
         return await agents.select(jurat.log, selector)
 
 
@@ -60,7 +60,7 @@ async def list_experiments(jurat: Jurat, query: Annotated[PageQuery, Query()]) -
 
 @router.get("/experiments/{id}", response_model_exclude_none=True)
 async def get_experiment(jurat: Jurat, id: Id) -> ExperimentRevision:
-    async with reaching_log():
+    async with log_timeout():
         return await experiments.current(jurat.log, id)
 
 

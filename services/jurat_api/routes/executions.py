@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Header, Query
 
-from jurat_api.backend import Caller, Jurat, reaching_log
+from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_bus import subjects
 from jurat_commands import deletions, launches, stops
@@ -43,12 +43,12 @@ async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Qu
         while (execution := await jurat.queries.execution(id)).status == "running" and monotonic() - began < wait:
             await asyncio.sleep(min(0.1, 0.01 + (monotonic() - began) / 300))
     except NotFound:
-        async with reaching_log():
+        async with log_timeout():
             await deletions.require_kept(jurat.log, id)
             if await jurat.log.has(subjects.execution(id, "launched")):
                 raise Unavailable("the read models have not reached this execution yet") from None
         raise
-    async with reaching_log():
+    async with log_timeout():
         return await jurat.waits.explain(execution)
 
 

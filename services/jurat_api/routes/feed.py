@@ -7,7 +7,7 @@ from fastapi import Header, Query, Request
 from fastapi.responses import StreamingResponse
 from fastapi.security.utils import get_authorization_scheme_param
 
-from jurat_api.backend import Backend, Caller, Jurat, reaching_log
+from jurat_api.backend import Backend, Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_bus import feed
 from jurat_domain.exchange.feed import CURSOR, FOR_ADMINS, KINDS, FeedPage, FeedQuery
@@ -35,7 +35,7 @@ async def follow_events(
         key.require("admin", "follow keys and webhooks")
     types = set(query.type or KINDS).difference(() if key.role == "admin" else FOR_ADMINS)
     _, secret = get_authorization_scheme_param(request.headers["authorization"])
-    async with reaching_log():
+    async with log_timeout():
         cursor, head = last_event_id or query.cursor, await jurat.log.head()
         if (after := head if cursor == "now" else int(cursor)) > head:
             raise Refusal.at(
@@ -67,7 +67,7 @@ async def _stream(jurat: Backend, secret: str, pages: AsyncGenerator[FeedPage, N
         spoke = monotonic()
         with suppress(Refusal):
             while True:
-                async with reaching_log():
+                async with log_timeout():
                     page = await anext(pages)
                 await jurat.authenticate(secret)
                 if page.data or monotonic() - spoke >= KEEP_ALIVE:

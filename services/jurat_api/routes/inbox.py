@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request
 
-from jurat_api.backend import Caller, Jurat, reaching_log
+from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_commands import external, imports, launches
 from jurat_commands.inbox import Sender
@@ -40,14 +40,14 @@ async def take_run(
 ) -> OfferedRun | None:
     """Take the next queued run of an external agent. Null if none comes within `wait` seconds."""
     key.require("editor", "take a run")
-    async with reaching_log():
+    async with log_timeout():
         return await external.take(jurat.log, id, wait, request.is_disconnected)
 
 
 @router.post("/imports/{name}/transcripts", status_code=202)
 async def upload_transcripts(jurat: Jurat, key: Caller, name: Id, upload: Upload) -> None:
     """The first step of an import. `name` is any of your choice that this key has not used for one."""
-    async with reaching_log():
+    async with log_timeout():
         await imports.upload(jurat.log, key, launches.execution_id("import", key.id, name), upload, jurat.secrets)
 
 

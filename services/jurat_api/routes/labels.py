@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from jurat_api.backend import Caller, Jurat, reaching_log
+from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_bus import subjects
 from jurat_bus.log import Log
@@ -66,7 +66,7 @@ async def list_labelled_runs(jurat: Jurat, id: Id, query: Paging) -> Page[Labell
     """The lines of a calibration file, without exact checks. Long records make a page shorter than `limit`."""
     page = await review.labelled(jurat.queries, id, query)
     rows, size = [], 0
-    async with reaching_log():
+    async with log_timeout():
         for first in range(0, len(page.data), _RECORDS_AT_ONCE):
             some = page.data[first : first + _RECORDS_AT_ONCE]
             read = await asyncio.gather(*(_labelled_run(jurat.log, found.result) for found in some))

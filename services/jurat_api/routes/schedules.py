@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from jurat_api.backend import Backend, Caller, Jurat, reaching_log
+from jurat_api.backend import Backend, Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_commands import firings, schedules
 from jurat_domain.base import Id
@@ -14,7 +14,7 @@ router = keyed_router("schedules")
 
 
 async def _shown(jurat: Backend, schedule: SavedSchedule) -> ShownSchedule:
-    async with reaching_log():
+    async with log_timeout():
         return (await schedules.shown(jurat.log, [schedule]))[0]
 
 
@@ -28,13 +28,13 @@ async def save_schedule(jurat: Jurat, key: Caller, request: ScheduleRequest) -> 
 @router.get("/schedules")
 async def list_schedules(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[ShownSchedule]:
     page = await jurat.queries.schedules(query)
-    async with reaching_log():
+    async with log_timeout():
         return Page(data=await schedules.shown(jurat.log, page.data), next_cursor=page.next_cursor)
 
 
 @router.get("/schedules/{id}")
 async def get_schedule(jurat: Jurat, id: Id) -> ShownSchedule:
-    async with reaching_log():
+    async with log_timeout():
         saved, _ = await schedules.current(jurat.log, id)
     return await _shown(jurat, saved)
 
@@ -63,7 +63,7 @@ async def run_schedule(jurat: Jurat, key: Caller, id: Id) -> Firing:
 @router.get("/schedules/{id}/history")
 async def list_firings(jurat: Jurat, id: Id, query: Annotated[PageQuery, Query()]) -> Page[Firing]:
     """Newest first. A deleted schedule keeps its history."""
-    async with reaching_log():
+    async with log_timeout():
         if (await schedules.last(jurat.log, id))[0] is None:
             raise NotFound(f"there is no schedule '{id}'")
     return await jurat.queries.firings(id, query)

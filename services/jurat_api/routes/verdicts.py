@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from jurat_api.backend import Jurat, reaching_log
+from jurat_api.backend import Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_bus.log import Log, now
 from jurat_commands import agents, experiments
@@ -17,7 +17,7 @@ router = keyed_router("verdicts")
 @router.get("/verdicts")
 async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -> Page[StandingVerdict]:
     """One for each agent selector of each experiment. It answers 503 sooner than from read models that lag."""
-    async with reaching_log():
+    async with log_timeout():
         if query.experiment:
             await experiments.current(jurat.log, query.experiment)
         if query.agent:
@@ -26,7 +26,7 @@ async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -
     found = await entries(jurat.queries, query)
     page, judge = found[: query.limit], query.default_judge or jurat.settings.judge
     tested = zip(page, await newest(jurat.queries, page), strict=True)
-    async with reaching_log():
+    async with log_timeout():
         data = await asyncio.gather(*(_as_of_today(jurat.log, *pair, judge) for pair in tested))
     return Page(data=data, next_cursor=str(page[-1].position) if len(found) > len(page) else None)
 

@@ -13,7 +13,7 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from jurat_api.backend import Backend, reaching_log
+from jurat_api.backend import Backend, log_timeout
 from jurat_api.router import LimitedRequest
 from jurat_api.web.rendering import render
 from jurat_commands import sessions
@@ -96,7 +96,7 @@ class _SignedInRoute(_OpenRoute):
         jurat: Backend = request.app.state.backend
         token = request.cookies.get(cookie_name(request), "")
         try:
-            async with reaching_log():
+            async with log_timeout():
                 key = await sessions.key_of(jurat.log, "session", token, jurat.operator_secret)
         except Unauthenticated:
             if request.method != "GET":

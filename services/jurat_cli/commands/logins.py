@@ -16,8 +16,8 @@ async def create(
 ) -> None:
     """Make a login with the rights of one role alone, and print its URL."""
     from jurat_cli.output import print_one
-    from jurat_cli.stack.home import Home
-    from jurat_cli.stack.logins import add_login
+    from jurat_stack.home import Home
+    from jurat_stack.logins import add_login
 
     print_one(add_login(Home(), name, role), as_json, lambda login: login.url or "")
 
@@ -27,8 +27,8 @@ async def create(
 async def list_(as_json: Json = False) -> None:
     """List the logins."""
     from jurat_cli.output import print_all
-    from jurat_cli.stack.home import Home
-    from jurat_cli.stack.logins import list_logins
+    from jurat_stack.home import Home
+    from jurat_stack.logins import list_logins
 
     print_all(list_logins(Home()), as_json, lambda login: {"user": login.user, "may send to": " ".join(login.sends)})
 
@@ -37,7 +37,7 @@ async def list_(as_json: Json = False) -> None:
 @command
 async def revoke(user: Annotated[str, Argument(help="As listed, such as publisher-ci.")]) -> None:
     """Revoke a login, and close its connections."""
-    from jurat_cli.stack.home import Home
-    from jurat_cli.stack.logins import remove_login
+    from jurat_stack.home import Home
+    from jurat_stack.logins import remove_login
 
     remove_login(Home(), user)

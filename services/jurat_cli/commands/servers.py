@@ -23,9 +23,9 @@ async def up(
     import asyncio
 
     from jurat_cli.output import tell
-    from jurat_cli.stack import stack
-    from jurat_cli.stack.home import Home
     from jurat_domain.refusals import Conflict
+    from jurat_stack import stack
+    from jurat_stack.home import Home
 
     home, stop = Home(), asyncio.Event()
     for ending in (signal.SIGINT, signal.SIGTERM):
@@ -49,8 +49,8 @@ async def env(
 ) -> None:
     """Print how to reach the running stack: eval "$(jurat env --shell)" """
     from jurat_cli.output import for_people
-    from jurat_cli.stack.home import Home
     from jurat_domain.refusals import NotFound
+    from jurat_stack.home import Home
 
     home = Home()
     if (stack := home.running()) is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fastapi import Response
 from pydantic import TypeAdapter, ValidationError
 
-from jurat_api.backend import Backend, Jurat, reaching_log
+from jurat_api.backend import Backend, Jurat, log_timeout
 from jurat_api.routes.definitions import get_experiment
 from jurat_api.web.editing import scenario_from, selectors, settings_fields, with_settings
 from jurat_api.web.merging import Clash, Form
@@ -27,7 +27,7 @@ def editor_key(visit: Visitor) -> Key:
 
 async def edit(jurat: Backend, key: Key, id: str, change: Callable[[Experiment | None], Experiment]) -> Experiment:
     """It does not wait for the read models: the editor's pages read the log."""
-    async with reaching_log():
+    async with log_timeout():
         return await experiments.edit(jurat.log, key, id, change)
 
 
@@ -99,6 +99,6 @@ async def _require_agents(jurat: Backend, form: Form) -> None:
         TypeAdapter(list[Selector]).validate_python(added)
     except ValidationError as error:
         raise Refusal.of(error.errors()).under("agents") from None
-    async with reaching_log():
+    async with log_timeout():
         for selector in added:
             await agents.select(jurat.log, selector)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from fastapi import Form, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 
-from jurat_api.backend import Backend, Jurat, reaching_log
+from jurat_api.backend import Backend, Jurat, log_timeout
 from jurat_api.records import record_of
 from jurat_api.web.excerpts import Room
 from jurat_api.web.run_view import RunView
@@ -26,7 +26,7 @@ _PLAIN = 500_000
 
 
 async def view_of(jurat: Backend, run: Run, room: Room, first: int = 0) -> RunView:
-    async with reaching_log():
+    async with log_timeout():
         record, plan = await record_of(jurat.log, run.run_id), await plan_of(jurat.log, run.execution)
     scenario = plan.slot(split_run_id(run.run_id)[1]).scenario
     return await asyncio.to_thread(RunView.of, run, scenario, record, room, first)

@@ -2,7 +2,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Form, Response
 
-from jurat_api.backend import Backend, Jurat, reaching_log
+from jurat_api.backend import Backend, Jurat, log_timeout
 from jurat_api.routes import schedules as api
 from jurat_api.web.filled import filled, names_in
 from jurat_api.web.visit import Visit, Visitor, page_router, see
@@ -35,7 +35,7 @@ async def create(
     typed = {"id": id, "cron": cron, "timezone": timezone, "experiments": experiments, "confirm": confirm}
     try:
         request = filled(ScheduleRequest, {**typed, "experiments": names_in(experiments)})
-        async with reaching_log():
+        async with log_timeout():
             known, _ = await schedules.last(jurat.log, request.id)
         if known and known.status != "deleted":
             raise Conflict.at(["id"], f"there is a schedule '{known.id}' already")

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from fastapi import Form, Response
 
-from jurat_api.backend import Backend, Jurat, reaching_log
+from jurat_api.backend import Backend, Jurat, log_timeout
 from jurat_api.web.visit import OpenVisit, Stranger, cookie_name, page_router, see
 from jurat_commands import sessions
 from jurat_domain.keys import Key
@@ -17,7 +17,7 @@ async def sign_in_page(jurat: Jurat, visit: OpenVisit, next: str = "/", link: st
     if link is None:
         return visit.page("sign_in.html", next=next)
     try:
-        async with reaching_log():
+        async with log_timeout():
             return await _enter(
                 jurat, visit, await sessions.key_of(jurat.log, "link", link, jurat.operator_secret), next
             )
@@ -37,7 +37,7 @@ async def sign_in(
 
 @router.post("/sign-out")
 async def sign_out(jurat: Jurat, visit: OpenVisit) -> Response:
-    async with reaching_log():
+    async with log_timeout():
         await sessions.end(jurat.log, visit.request.cookies.get(cookie_name(visit.request), ""))
     response = see("/sign-in")
     response.delete_cookie(cookie_name(visit.request))
@@ -45,7 +45,7 @@ async def sign_out(jurat: Jurat, visit: OpenVisit) -> Response:
 
 
 async def _enter(jurat: Backend, visit: Stranger, key: Key, then: str) -> Response:
-    async with reaching_log():
+    async with log_timeout():
         token = await sessions.issue(jurat.log, "session", key, jurat.operator_secret)
     response = see(then if re.fullmatch(r"/(\w[^\s\\]*)?", then) else "/")
     request = visit.request

@@ -1,6 +1,6 @@
 from jurat_domain.agents.model import ModelAgent
 from jurat_domain.record import Record, Said, ToolCall, Transcript
-from jurat_llm.call import Call, Halting, Message, ModelError, Reply, TooLong
+from jurat_llm.call import Call, FatalProviderError, Message, ModelError, Reply, TooLong
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.model.toolbox import Toolbox, toolbox
 
@@ -44,4 +44,4 @@ async def _complete(call: Call, attempt: Attempt) -> Reply:
     except TooLong as error:
         raise Ended("failed", f"the input is too long for {call.model}: {error}") from None
     except ModelError as error:
-        raise Ended("error", str(error), halts=isinstance(error, Halting)) from None
+        raise Ended("error", str(error), halts=isinstance(error, FatalProviderError)) from None

@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import logging
 import os
 import pwd
 import shutil
@@ -11,10 +12,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from jurat_cli.output import tell
-from jurat_cli.stack.child import Child
-from jurat_cli.stack.home import Home
 from jurat_domain.refusals import Unavailable
+from jurat_stack.child import Child
+from jurat_stack.home import Home
 
 VERSION = 18
 _AS_ROOT = os.geteuid() == 0
@@ -36,7 +36,7 @@ async def postgres_programs() -> Path:
     cache = Path("/var/cache" if _AS_ROOT else os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
     prefix = Path(os.environ.get("JURAT_CACHE") or cache / "jurat").resolve() / f"postgresql-{VERSION}"
     if not (prefix / ".complete").exists():
-        tell(f"Fetching PostgreSQL {VERSION} from conda-forge, once for this machine.")
+        logging.getLogger("jurat").warning(f"Fetching PostgreSQL {VERSION} from conda-forge, once for this machine.")
         await asyncio.to_thread(_fetch, prefix)
     return prefix / "bin"
 
@@ -84,7 +84,7 @@ class Postgres(Child):
             try:
                 return await self._start_and_wait()
             except Unavailable:
-                tell("The read models are damaged, and will be rebuilt from the log.")
+                logging.getLogger("jurat").warning("The read models are damaged, and will be rebuilt from the log.")
         await asyncio.to_thread(self._initialise)
         return await self._start_and_wait()
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from jurat_domain.events import RunCompleted, RunFailed
-from tests.kinds.coding_provider import KEY, Provider
+from tests.runner.coding_provider import KEY, Provider
 from tests.support.model import serving
 from tests.support.projects import checked, project
 

@@ -11,7 +11,7 @@ from jurat_domain.exchange.webhooks import Delivery, Webhook, WebhookType
 from jurat_notifier.endpoint import Endpoint
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, log: Log, webhook: Webhook, endpoint: Endpoint, retries: list[float]) -> None:
         self._log, self._webhook, self._endpoint, self._retries = log, webhook, endpoint, retries
 

@@ -11,7 +11,7 @@ from jurat_domain.events import Event, ExecutionEvent, RunEvent
 _FACTS = ("ready", "stopped", "finished")
 
 
-class News:
+class EventRouter:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._listeners: dict[str, Callable[[Event], None]] = {}

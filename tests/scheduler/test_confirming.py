@@ -10,7 +10,7 @@ import pytest
 from jurat_client import AsyncClient
 from jurat_domain.events import ExecutionCompared, VerdictStood
 from jurat_domain.refusals import Conflict, Forbidden, Refusal
-from tests.pipeline.test_webhooks import receiver  # noqa: F401
+from tests.notifier.test_webhooks import receiver  # noqa: F401
 from tests.support.model import quote_the_agent, refusal, verdict
 from tests.support.projects import BOT, asked, cases, project
 from tests.support.waiting import eventually

@@ -10,7 +10,7 @@ from jurat_bus.listening import listening
 from jurat_bus.log import Log
 from jurat_domain.waiting import Presence
 
-ROLL = "jurat.roll"
+DISCOVERY = "jurat.roll"
 _ANSWER_WITHIN = 0.25
 
 
@@ -18,10 +18,10 @@ def present(log: Log, report: Callable[[], Presence]) -> AbstractAsyncContextMan
     async def answer(call: Msg) -> None:
         await call.respond(report().model_dump_json().encode())
 
-    return listening(log, ROLL, answer)
+    return listening(log, DISCOVERY, answer)
 
 
-async def call_roll(log: Log) -> list[Presence]:
+async def discover_replicas(log: Log) -> list[Presence]:
     inbox, answers = log.stream.client.new_inbox(), []
 
     async def hear(answer: Msg) -> None:
@@ -29,6 +29,6 @@ async def call_roll(log: Log) -> list[Presence]:
             answers.append(Presence.model_validate_json(answer.data, extra="ignore"))
 
     async with listening(log, inbox, hear):
-        await log.stream.client.publish(ROLL, reply=inbox)
+        await log.stream.client.publish(DISCOVERY, reply=inbox)
         await asyncio.sleep(_ANSWER_WITHIN)
     return answers

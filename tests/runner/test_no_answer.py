@@ -8,7 +8,7 @@ from aiohttp import web
 from jurat_client import ImportRequest
 from jurat_formats.transcripts import read_runs
 from tests.formats.transcript_samples import turns
-from tests.kinds.test_http import app_of, serving
+from tests.runner.test_http import app_of, serving
 from tests.support.model import completion, verdict
 from tests.support.projects import BOT, asked, checked, printing, project, said, script, used_tool
 

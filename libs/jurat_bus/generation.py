@@ -9,20 +9,20 @@ from nats.errors import Error, NoRespondersError
 
 from jurat_bus.listening import answer_requests
 from jurat_bus.log import Log
-from jurat_domain.authoring.written import Brief, Written
+from jurat_domain.authoring.written import GenerationRequest, Written
 from jurat_domain.refusals import Unavailable
 
-BRIEFS = "jurat.briefs"
+GENERATION = "jurat.briefs"
 _WORKING = b"."
 """A model may take minutes. These beats tell that from an importer that has died."""
 
 
-async def hand_over(log: Log, brief: Brief) -> Written:
+async def request_generation(log: Log, brief: GenerationRequest) -> Written:
     client = log.stream.client
     try:
         answers = await client.subscribe(client.new_inbox())
         try:
-            await client.publish(BRIEFS, brief.model_dump_json().encode(), reply=answers.subject)
+            await client.publish(GENERATION, brief.model_dump_json().encode(), reply=answers.subject)
             while (answer := await answers.next_msg(log.ack_wait)).data == _WORKING:
                 pass
         finally:
@@ -36,16 +36,16 @@ async def hand_over(log: Log, brief: Brief) -> Written:
     return Written.model_validate_json(answer.data, extra="ignore")
 
 
-async def answer_briefs(log: Log, write: Callable[[Brief], Coroutine[None, None, Written]]) -> None:
+async def serve_generation(log: Log, write: Callable[[GenerationRequest], Coroutine[None, None, Written]]) -> None:
     """Until cancelled."""
 
     async def answer(request: Msg) -> None:
         # The text of a ValidationError would quote the brief.
         with suppress(Error, ValueError):
-            work = group.create_task(write(Brief.model_validate_json(request.data, extra="ignore")))
+            work = group.create_task(write(GenerationRequest.model_validate_json(request.data, extra="ignore")))
             while not (await asyncio.wait([work], timeout=log.ack_wait / 4))[0]:
                 await request.respond(_WORKING)
             await request.respond(work.result().model_dump_json().encode())
 
     async with asyncio.TaskGroup() as group:
-        await answer_requests(log, BRIEFS, answer)
+        await answer_requests(log, GENERATION, answer)

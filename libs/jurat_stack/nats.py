@@ -6,9 +6,9 @@ import shutil
 from importlib.metadata import files
 
 from jurat_bus.logins import Login, accounts
-from jurat_cli.stack.child import Child
-from jurat_cli.stack.home import Home
 from jurat_domain.refusals import Refusal
+from jurat_stack.child import Child
+from jurat_stack.home import Home
 
 
 def nats_binary() -> str:

@@ -11,7 +11,7 @@ from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_domain.events import EventAccepted, ExecutionLaunched, RunCompleted, RunQueued
 from jurat_domain.refusals import Refusal
-from tests.pipeline.test_triggers import launched
+from tests.scheduler.test_triggers import launched
 from tests.support.projects import BOT, cases, checked, project, said, used_tool
 from tests.support.waiting import eventually
 

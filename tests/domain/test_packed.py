@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jurat_bus.envelope import Envelope, seal
+from jurat_bus.envelope import Envelope, serialize
 from jurat_domain.events import ExperimentSaved
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.packed import PAGE, Packed
@@ -15,7 +15,7 @@ from tests.support.projects import cases
 def test_packed_scenarios_read_and_are_written_as_the_list_was(count, text, data):
     checks = [{"id": "x", "check": {"contains": text}}]
     saved = ExperimentRevision(id="exp", revision=1, scenarios=cases(count, evaluations=checks, turns=[text]))
-    sealed = seal(ExperimentSaved(at=datetime.now(UTC), experiment=saved))
+    sealed = serialize(ExperimentSaved(at=datetime.now(UTC), experiment=saved))
     read = Envelope(sealed.body).open(sealed.blob).experiment
     index, part = data.draw(st.integers(-count, count - 1)), data.draw(st.slices(count))
 

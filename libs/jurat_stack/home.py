@@ -13,8 +13,8 @@ import psutil
 from pydantic import BaseModel, Field
 
 from jurat_bus.logins import Login
-from jurat_cli.stack.child import Child
 from jurat_domain.refusals import Refusal
+from jurat_stack.child import Child
 
 
 def password() -> str:

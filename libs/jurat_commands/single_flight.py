@@ -9,7 +9,7 @@ from cachetools import LRUCache
 T = TypeVar("T")
 
 
-class Once(Generic[T]):
+class SingleFlight(Generic[T]):
     def __init__(self, size: int, weigh: Callable[[T], int] = lambda _: 1) -> None:
         self._values: LRUCache[Hashable, T] = LRUCache(size, weigh)
         self._loading: dict[Hashable, asyncio.Event] = {}

@@ -9,7 +9,7 @@ from jurat_api.web.excerpts import Room, Shown, excerpt, pieces, quote_name
 from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Said, ToolCall, ToolResult
 from jurat_formats.saved_results import dump_results
-from tests.pipeline.test_confirming import base_and_new
+from tests.scheduler.test_confirming import base_and_new
 from tests.support.model import verdict
 from tests.support.projects import JUDGE, asked, checked, project, said, script, used_tool
 

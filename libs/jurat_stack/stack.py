@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from time import monotonic
 
-from jurat_cli.stack.child import Child
-from jurat_cli.stack.home import Home, Ports, RunningStack
-from jurat_cli.stack.nats import nats_server
-from jurat_cli.stack.postgres import Postgres, postgres_programs
 from jurat_client import AsyncClient
 from jurat_domain.refusals import Conflict
+from jurat_stack.child import Child
+from jurat_stack.home import Home, Ports, RunningStack
+from jurat_stack.nats import nats_server
+from jurat_stack.postgres import Postgres, postgres_programs
 
 _WORKERS = ["runner", "importer", "verdict"]
 SERVICES = {

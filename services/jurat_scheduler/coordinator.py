@@ -18,23 +18,23 @@ from jurat_domain.events import (
 from jurat_domain.plan import run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.scoring import Decision
-from jurat_scheduler.news import News
+from jurat_scheduler.dispatch import supply
 from jurat_scheduler.rounds import launch_next_round
+from jurat_scheduler.router import EventRouter
 from jurat_scheduler.spending import hold_to_cost
-from jurat_scheduler.supply import supply
 
 WIND_DOWN = 3
 """Seconds that runners and judges get to record what they have of a stopped execution."""
 
 
-class Conductor:
+class ExecutionCoordinator:
     def __init__(self, log: Log, launch: ExecutionLaunched) -> None:
         self._log, self._launch = log, launch
         self._progress = Progress(launch)
         self._changed = asyncio.Event()
         self._waits: dict[int | str, asyncio.Task[None]] = {}
 
-    async def conduct(self, news: News, since: int) -> None:
+    async def conduct(self, news: EventRouter, since: int) -> None:
         progress = self._progress
         async with news.of(progress.execution, since, self._hear):
             if progress.finished:

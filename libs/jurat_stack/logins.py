@@ -8,9 +8,9 @@ from typing import BinaryIO
 from pydantic import BaseModel
 
 from jurat_bus.logins import BusRole, Login
-from jurat_cli.stack.home import Home, password
-from jurat_cli.stack.nats import nats_server
 from jurat_domain.refusals import Conflict, NotFound, Unavailable
+from jurat_stack.home import Home, password
+from jurat_stack.nats import nats_server
 
 
 class ShownLogin(BaseModel):

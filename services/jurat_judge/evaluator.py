@@ -12,15 +12,15 @@ from jurat_domain.record import Record
 from jurat_domain.results import About, ErrorCause, EvaluationResult
 from jurat_domain.text import shorten
 from jurat_judge import layout, prompt
-from jurat_llm.structured import Asker
+from jurat_llm.structured import StructuredClient
 
 CACHEABLE = 4000
 """Characters. Providers cache no prefix of less than about a thousand tokens."""
 
-Classifier = Callable[[str, Asker], Awaitable[About]]
+Classifier = Callable[[str, StructuredClient], Awaitable[About]]
 
 
-async def classify(question: str, asker: Asker) -> About:
+async def classify(question: str, asker: StructuredClient) -> About:
     """From the question alone: a judge that sees the record takes every bare claim for a message."""
     return (await asker.ask(prompt.classifying(question), Classification)).about
 
@@ -29,7 +29,7 @@ def unjudged(evaluation: Evaluation, cause: ErrorCause, why: str) -> EvaluationR
     return EvaluationResult(id=evaluation.id, outcome="error", cause=cause, reasoning=shorten(why))
 
 
-class Hearing:
+class RunEvaluator:
     def __init__(self, record: Record, context: str | None, questions: int, classifier: Classifier = classify) -> None:
         self._record, self._context, self._questions, self._classifier = (
             record,
@@ -54,12 +54,12 @@ class Hearing:
         about = None if finding.outcome == "error" else check.about
         return EvaluationResult(id=evaluation.id, about=about, **finding.opinion())
 
-    async def ask(self, evaluation: Evaluation, askers: list[Asker]) -> EvaluationResult:
+    async def ask(self, evaluation: Evaluation, askers: list[StructuredClient]) -> EvaluationResult:
         """Each asker has a vote. Raises ModelError; what was used is on the askers either way."""
         about = evaluation.about or await self._classifier(evaluation.judging_instructions or "", askers[0])
         return tally([(asker.model, await self._vote(evaluation, about, asker)) for asker in askers])
 
-    async def _vote(self, evaluation: Evaluation, about: About, asker: Asker) -> EvaluationResult:
+    async def _vote(self, evaluation: Evaluation, about: About, asker: StructuredClient) -> EvaluationResult:
         order = layout.order_of_calls(self._record) if about == "actions" else ""
         for again in (False, True):
             question = prompt.judging(self._laid_out, order, evaluation, about, self._questions > 1, again)

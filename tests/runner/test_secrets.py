@@ -10,7 +10,7 @@ import pytest
 from jurat_domain.exchange.imports import ImportRequest
 from jurat_domain.record import quotable
 from jurat_formats.transcripts import read_transcript
-from tests.pipeline.test_inbox import ELSEWHERE, PLACE, event, take
+from tests.importer.test_inbox import ELSEWHERE, PLACE, event, take
 from tests.support.projects import asked, checked, printing, project, said, script, used_tool
 
 KEY = "sk-" + "aB3d" * 10
