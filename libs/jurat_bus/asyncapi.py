@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from importlib.metadata import version
 from inspect import cleandoc
 from typing import Any, get_args
@@ -12,16 +11,14 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from jurat_bus import subjects
-from jurat_bus.envelope import INLINE_BYTES, type_of
+from jurat_bus.envelope import INLINE_BYTES
 from jurat_domain.events import EVENTS, Event
 from jurat_domain.exchange.inbox import InboxEvent, OfferedRun
-from jurat_domain.plan import run_id
+from jurat_domain.scenario_pages import INLINE_SCENARIOS
 
 Json = dict[str, Any]
 
 _CLOUD_EVENT = "application/cloudevents+json"
-_SLOT = 987654
-"""A run's id is parsed on the way to its subject, so a number must stand for the slot."""
 
 
 def document() -> Json:
@@ -43,7 +40,7 @@ def document() -> Json:
     operations = {name: _operation("receive", name) for name in channels}
     channels["offer"] = _channel(None, ["Offer"])
     operations["take"]["reply"] = {"channel": _ref("channels/offer")}
-    for address, kinds in addresses().items():
+    for address, kinds in _kinds_by_address().items():
         name = re.sub(r"\.\{\w+\}", "", address).removeprefix(f"{subjects.EVENTS}.").replace(".", "_")
         name = name if name not in channels else f"{name}_{kinds[0]}"
         channels[name], operations[name] = _channel(address, kinds), _operation("send", name)
@@ -90,21 +87,24 @@ def _announced(kind: type[Event]) -> Json:
         "specversion": {"const": "1.0"},
         "id": {"type": "string"},
         "source": {"const": "jurat"},
-        "type": {"const": type_of(kind)},
+        "type": {"const": kind.type_name()},
         "time": {"type": "string", "format": "date-time"},
         "datacontenttype": {"const": "application/json"},
         "data": {"type": "object"},
     }
-    spilled = f"Set if the data is over {INLINE_BYTES // 1024} KiB. Its large fields are then left out."
+    references = {
+        "dataref": f"Set if the data is over {INLINE_BYTES // 1024} KiB. Its large fields are then left out.",
+        "scenariopages": f"Set if there are over {INLINE_SCENARIOS} scenarios. Their list is then empty.",
+    }
     payload = {
         "type": "object",
         "required": list(head),
-        "properties": head | {"dataref": {"type": "string", "description": spilled}},
-        "if": {"not": {"required": ["dataref"]}},
+        "properties": head | {name: {"type": "string", "description": text} for name, text in references.items()},
+        "if": {"not": {"anyOf": [{"required": [name]} for name in references]}},
         "then": {"properties": {"data": _ref(f"components/schemas/{kind.__name__}")}},
     }
     described = {"description": cleandoc(kind.__doc__)} if kind.__doc__ else {}
-    return {"name": type_of(kind), "contentType": _CLOUD_EVENT, "payload": payload} | described
+    return {"name": kind.type_name(), "contentType": _CLOUD_EVENT, "payload": payload} | described
 
 
 def _channel(address: str | None, messages: list[str]) -> Json:
@@ -119,22 +119,9 @@ def _operation(action: str, channel: str) -> Json:
     return {"action": action, "channel": _ref(f"channels/{channel}")}
 
 
-class _Parameter(str):
-    """Stands for a field, or for any field within it, and leaves that field's name in the subject."""
-
-    def __getattr__(self, name: str) -> "_Parameter":
-        return self if name == "id" else _Parameter(f"{{{name}}}")
-
-
-@cache
-def addresses() -> dict[str, list[str]]:
-    """Each event is asked for its subject twice: with its optional fields, and without."""
+def _kinds_by_address() -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for kind in EVENTS:
-        every: Json = {name: _Parameter(f"{{{name}}}") for name in kind.model_fields}
-        every["run_id"] = run_id("{execution}", _SLOT)
-        required = {name: every[name] for name, field in kind.model_fields.items() if field.is_required()}
-        for subject in dict.fromkeys(subjects.of(kind.model_construct(**fields)) for fields in (required, every)):
-            address = subject.replace(str(_SLOT), "{slot}")
+        for address in subjects.addresses(kind):
             found.setdefault(address, []).append(kind.__name__)
     return found

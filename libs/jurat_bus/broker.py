@@ -1,15 +1,18 @@
-"""The connection to NATS. It never gives up."""
+"""The connection to NATS, which reconnects for ever."""
 
 import ssl
 from contextlib import suppress
+from functools import partial
 
 import structlog
 from faststream.nats import NatsBroker
 from faststream.nats.security import NatsCredentials, NatsSecurity
+from nats.aio.client import Client
 from nats.errors import Error
 
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings
+from jurat_bus.subscriber import Acknowledge
 
 logger = structlog.get_logger()
 
@@ -41,21 +44,31 @@ class Broker(NatsBroker):
             security=_security(settings),
             error_cb=_report,
             logger=None,
+            apply_types=False,
+            middlewares=[Acknowledge],
+            graceful_timeout=1,
         )
         self._settings = settings
+        self._client: Client | None = None
+
+    async def connect(self) -> Client:
+        self._client = await super().connect()
+        return self._client
 
     async def open_log(self) -> Log:
-        log = Log(await self.connect(), self._settings.ack_wait)
+        """Connect, and create the streams or wait for them."""
+        await self.start()
+        log = Log(self, await self.connect(), self._settings.ack_wait)
         if self._settings.nats_provision:
             await log.provision(self._settings.nats_replicas)
         else:
             for stream in (log.stream, log.inbox, log.tickets, log.blobs.stream):
-                await stream.api(f"STREAM.INFO.{stream.name}", {})
+                await stream.call(partial(stream.js.stream_info, stream.name))
         return log
 
     async def stop(self, *_error: object, **_named: object) -> None:
-        """Send the last acks. Draining, as FastStream does, would wait for a server that may be gone."""
-        if client := self._connection:
+        """Send the last acks and close. Draining, as FastStream does, would wait for a server that may be gone."""
+        if client := self._client:
             with suppress(Error, TimeoutError):
                 await client.flush(timeout=1)
             with suppress(Error, OSError, RuntimeError):

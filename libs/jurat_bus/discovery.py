@@ -1,4 +1,4 @@
-"""Asking which replicas are there right now. That is no fact for the log: it ends with the process."""
+"""Asking which replicas are running now. The log does not hold that, since it ends with the process."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,16 +8,21 @@ from nats.aio.msg import Msg
 
 from jurat_bus.listening import listening
 from jurat_bus.log import Log
-from jurat_domain.waiting import Presence
+from jurat_domain.waiting import Presence, Wait
+from jurat_telemetry import metrics
 
 DISCOVERY = "jurat.roll"
 _ANSWER_WITHIN = 0.25
 
 
-def present(log: Log, report: Callable[[], Presence]) -> AbstractAsyncContextManager[None]:
-    async def answer(call: Msg) -> None:
-        await call.respond(report().model_dump_json().encode())
+def serving(log: Log, queue: str, waits: Callable[[], dict[str, Wait]] = dict) -> AbstractAsyncContextManager[None]:
+    """Make a queue's replica known: to `discover_replicas`, with what it waits for, and in the metrics."""
 
+    async def answer(request: Msg) -> None:
+        await request.respond(Presence(service=queue, waits=waits()).model_dump_json().encode())
+
+    if metrics.meters:
+        metrics.meters.work_errors.labels(queue)
     return listening(log, DISCOVERY, answer)
 
 

@@ -1,72 +1,106 @@
 """Events as structured CloudEvents 1.0."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
 from pydantic_core import from_json, to_json
 
-from jurat_domain.events import EVENTS, Event
-from jurat_domain.packed import STORED
+from jurat_domain.events import TYPES, Event, ExecutionLaunched, ExperimentSaved
+from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.scenario_pages import Page, PagedScenarios, in_pages
+from jurat_domain.stored import read_stored
 
 INLINE_BYTES = 256 * 1024
-_SPILLED_FIELD_BYTES = 8 * 1024
+_INLINE_FIELD_BYTES = 8 * 1024
 
 
-def type_of(kind: type[Event]) -> str:
-    return f"jurat.{kind.__name__}.v1"
-
-
-_KINDS = {type_of(kind): kind for kind in EVENTS}
+class NewerEvent(Exception):
+    """A later release wrote the event, and only such a replica may act on it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Sealed:
+class Serialized:
     body: bytes
     blob: bytes = b""
     """The fields that are too large to go inline, as a JSON object."""
     dataref: str = ""
+    pages: list[Page] = field(default_factory=list)
+    """The scenarios, if the body only refers to them."""
 
 
-def serialize(event: Event) -> Sealed:
-    data, blob, dataref = event.__pydantic_serializer__.to_json(event, exclude_none=True), b"", ""
+def serialize(event: Event) -> Serialized:
     head = {
         "specversion": "1.0",
         "id": uuid4().hex,
         "source": "jurat",
-        "type": type_of(type(event)),
+        "type": event.type_name(),
         "time": event.at,
         "datacontenttype": "application/json",
     }
+    event, pages = _without_pages(event)
+    if pages:
+        head["scenariopages"] = " ".join(page.digest for page in pages)
+    data = event.__pydantic_serializer__.to_json(event, exclude_none=True)
+    blob, dataref = b"", ""
     if len(data) > INLINE_BYTES:
         fields = {name: to_json(value, exclude_none=True) for name, value in event if value is not None}
-        data = _object({name: value for name, value in fields.items() if len(value) <= _SPILLED_FIELD_BYTES})
-        blob = _object({name: value for name, value in fields.items() if len(value) > _SPILLED_FIELD_BYTES})
+        data = _object({name: value for name, value in fields.items() if len(value) <= _INLINE_FIELD_BYTES})
+        blob = _object({name: value for name, value in fields.items() if len(value) > _INLINE_FIELD_BYTES})
         head["dataref"] = dataref = f"sha256:{hashlib.sha256(blob).hexdigest()}"
-    return Sealed(b'%b,"data":%b}' % (to_json(head)[:-1], data), blob, dataref)
+    return Serialized(b'%b,"data":%b}' % (to_json(head)[:-1], data), blob, dataref, pages)
 
 
 def _object(fields: dict[str, bytes]) -> bytes:
     return b"{%b}" % b",".join(b'"%b":%b' % (name.encode(), value) for name, value in fields.items())
 
 
-class Envelope:
-    """Raises ValueError for what is not one of Jurat's events."""
+def _without_pages(event: Event) -> tuple[Event, list[Page]]:
+    """Take a long list of scenarios out of an event."""
+    if isinstance(event, ExperimentSaved):
+        experiment, pages = _split(event.experiment)
+        return event.model_copy(update={"experiment": experiment}), pages
+    if isinstance(event, ExecutionLaunched):
+        experiment, pages = _split(event.plan.experiment)
+        return event.model_copy(update={"plan": event.plan.model_copy(update={"experiment": experiment})}), pages
+    return event, []
 
-    __slots__ = ("data", "dataref", "id", "kind")
+
+def _split(experiment: ExperimentRevision) -> tuple[ExperimentRevision, list[Page]]:
+    scenarios = in_pages(experiment.scenarios)
+    if isinstance(scenarios, PagedScenarios):
+        return experiment.model_copy(update={"scenarios": []}), scenarios.pages
+    return experiment, []
+
+
+class Envelope:
+    """A stored event before its data is validated. Raises NewerEvent, or ValueError for what is no event."""
+
+    __slots__ = ("data", "dataref", "id", "page_digests", "type")
 
     def __init__(self, body: bytes) -> None:
         try:
             fields = from_json(body)
             self.id: str = fields["id"]
-            self.kind = _KINDS[fields["type"]]
             self.data: dict[str, Any] = {**fields["data"]}
             self.dataref: str | None = fields.get("dataref")
-        except (KeyError, TypeError) as error:
-            raise ValueError(f"not a known event: {error!r}") from None
+            self.page_digests: list[str] = fields.get("scenariopages", "").split()
+            if fields["type"] not in TYPES and fields["type"].startswith("jurat."):
+                raise NewerEvent(f"this release does not know {fields['type']}")
+            self.type = TYPES[fields["type"]]
+        except (AttributeError, KeyError, TypeError) as error:
+            raise ValueError(f"it is not an event: {error!r}") from None
 
-    def open(self, blob: bytes = b"") -> Event:
+    def open(self, blob: bytes = b"", scenarios: PagedScenarios | None = None) -> Event:
+        """Join the data with its large fields and its scenarios, upgrade it, and validate it."""
         # Cached values would be scattered through the memory of a large payload, and keep it from being freed.
-        fields = self.data | from_json(blob, cache_strings="keys") if blob else self.data
-        return self.kind.model_validate(fields, extra="ignore", context=STORED)
+        data = self.data | from_json(blob, cache_strings="keys") if blob else self.data
+        if scenarios:
+            put_scenarios(data, scenarios)
+        return read_stored(self.type.kind, self.type.upgrade(data))
+
+
+def put_scenarios(data: dict[str, Any], scenarios: object) -> None:
+    """Put the scenarios back into the data of a save or a launch."""
+    data.get("plan", data)["experiment"]["scenarios"] = scenarios

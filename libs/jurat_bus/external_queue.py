@@ -1,4 +1,4 @@
-"""The queue of each external agent, and the requests that take from it."""
+"""Handing the queued runs of external agents to the workers that ask for them."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -7,51 +7,58 @@ from weakref import WeakKeyDictionary
 from nats.aio.msg import Msg
 from nats.errors import Error
 
-from jurat_bus import subjects
+from jurat_bus import queues, subjects
+from jurat_bus.deliveries import answer, read_delivery
+from jurat_bus.envelope import NewerEvent
 from jurat_bus.listening import answer_requests
 from jurat_bus.log import Log
-from jurat_bus.pull import Interrupted, create_queue, delivery, pulling
-from jurat_bus.stream import Message
+from jurat_bus.pull import Interrupted, Subscription, fetch
 from jurat_domain.events import Event
 
-_HOLD = 0.2
-"""Seconds. A NATS client that has stopped waiting would lose the run, and some wait only half a second."""
-_made: WeakKeyDictionary[Log, set[str]] = WeakKeyDictionary()
-"""The queues that are known to exist. Making sure of one takes longer than all the rest of a take."""
+_WAIT_SECONDS = 0.2
+"""A NATS client that has stopped waiting would lose the run, and some wait only half a second."""
+_subscriptions: WeakKeyDictionary[Log, dict[str, Subscription]] = WeakKeyDictionary()
+"""By agent. They stay open, so that a run which arrives just after one request goes to the next."""
 
 
 @asynccontextmanager
 async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
-    """None after a moment. An offer leaves the queue only if the block ends well."""
-    offered = subjects.offered("*", agent)
-    name = f"external-{offered.rpartition('.')[2]}"
-    if name not in (made := _made.setdefault(log, set())):
-        await create_queue(log.stream, name, [offered], log.ack_wait)
-        made.add(name)
-    try:
-        async with pulling(log.stream, name) as pull:
-            messages = await pull.fetch(1, _HOLD)
-    except Interrupted:
-        made.discard(name)
-        messages = []
-    if not messages:
+    """Give the agent's next queued run, or None after a moment. It leaves the queue only if the block ends well."""
+    if (raw := await _next_message(log, agent)) is None:
         yield None
         return
-    (message,) = messages
-    answer: Callable[[], Awaitable[None]] = message.nak
     try:
-        yield (await log.decode(Message(delivery(message)[1], message.subject, message.data), records=False)).event
-        answer = message.ack
-    finally:
-        await answer()
+        event = (await read_delivery(log, raw)).event
+    except NewerEvent as newer:
+        await answer(raw, newer)
+        yield None
+        return
+    try:
+        yield event
+    except BaseException:
+        await raw.nak()
+        raise
+    await raw.ack()
+
+
+async def _next_message(log: Log, agent: str) -> Msg | None:
+    queue, subscriptions = queues.of_external_agent(agent), _subscriptions.setdefault(log, {})
+    if agent not in subscriptions:
+        subscriptions[agent] = await log.stream.js.pull_subscribe_bind(queue.name, log.stream.name)
+        await queue.create(log.stream, log.ack_wait)
+    try:
+        return next(iter(await fetch(subscriptions[agent], 1, _WAIT_SECONDS)), None)
+    except Interrupted:
+        await queue.create(log.stream, log.ack_wait)
+        return None
 
 
 async def answer_takes(log: Log, take: Callable[[str], Awaitable[bytes]]) -> None:
     """Answer each request for a run with what `take` gives for its agent, until cancelled."""
 
-    async def answer(request: Msg) -> None:
+    async def respond(request: Msg) -> None:
         reply = await take(subjects.last_id(request.subject))
         with suppress(Error):
             await request.respond(reply)
 
-    await answer_requests(log, f"{subjects.TAKE}.*", answer)
+    await answer_requests(log, f"{subjects.TAKE}.*", respond)

@@ -1,18 +1,19 @@
 """Reading the log for followers: the stored CloudEvents, made whole."""
 
-import re
 from collections.abc import AsyncGenerator, Container
 from contextlib import aclosing, suppress
 
 import structlog
 from pydantic_core import from_json
 
-from jurat_bus import subjects
-from jurat_bus.asyncapi import addresses
+from jurat_bus import page_store, subjects
+from jurat_bus.envelope import put_scenarios
 from jurat_bus.log import Log
 from jurat_bus.pull import batches
 from jurat_bus.stream import Message
-from jurat_domain.exchange.feed import KINDS, PAGE_BYTES, FeedEvent, FeedPage
+from jurat_domain.events import TYPES
+from jurat_domain.exchange.feed import PAGE_BYTES, FeedEvent, FeedPage
+from jurat_domain.refusals import Unavailable
 
 logger = structlog.get_logger()
 
@@ -46,8 +47,7 @@ def _patterns(types: Container[str], execution: str | None) -> list[str]:
     """NATS finds a few types sooner than all events can be read. Each pattern costs it a search."""
     if execution:
         return [subjects.execution(execution, ">"), subjects.runs(execution, ">")]
-    names = {kind.__name__ for name, kind in KINDS.items() if name in types}
-    found = {re.sub(r"\{\w+\}", "*", address) for address, kinds in addresses().items() if names.intersection(kinds)}
+    found = subjects.patterns(*(type_.kind for name, type_ in TYPES.items() if name in types))
     return sorted(found) if 0 < len(found) <= 8 else [subjects.ALL]
 
 
@@ -55,14 +55,25 @@ async def _whole(log: Log, message: Message, types: Container[str]) -> tuple[Fee
     """The event and its size, if it is wanted."""
     try:
         fields = from_json(message.body)
+        if fields["type"] not in TYPES and fields["type"].startswith("jurat."):
+            raise Unavailable(f"event {message.sequence} is of a newer release: ask again when the upgrade is done")
         if fields["type"] not in types:
             return None
         event, blob = FeedEvent.model_validate(fields | {"cursor": str(message.sequence)}, extra="ignore"), b""
-    except (ValueError, KeyError, TypeError) as error:
-        logger.error("skipped an unreadable event", sequence=message.sequence, cause=str(error)[:500])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        logger.error("a corrupt event is set aside", sequence=message.sequence, cause=str(error)[:500])
         return None
     if event.dataref:
         with suppress(ValueError):  # The reference stays, and marks the event as incomplete.
             blob = await log.blobs.get(message.subject, event.dataref)
             event.data, event.dataref = event.data | from_json(blob), None
-    return event, len(message.body) + len(blob)
+    size = len(message.body) + len(blob)
+    if not event.dataref and (digests := fields.get("scenariopages", "").split()):
+        try:
+            contents = [await log.blobs.get(page_store.OWNER, digest) for digest in digests]
+        except ValueError:
+            event.dataref = f"sha256:{digests[0]}"
+        else:
+            put_scenarios(event.data, [scenario for content in contents for scenario in from_json(content)])
+            size += sum(map(len, contents))
+    return event, size

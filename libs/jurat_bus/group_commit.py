@@ -40,7 +40,7 @@ class GroupCommit:
             group.append(_Write(subject, body, after))
             if (await asyncio.shield(committed))[place]:
                 return True
-        return await self._stream.write(subject, body, after) is not None
+        return await self._stream.write(subject, body, after)
 
     async def _commit(self, group: list[_Write]) -> list[bool]:
         async with self._turn:

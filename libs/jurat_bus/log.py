@@ -1,4 +1,4 @@
-"""The event log: the only truth."""
+"""The event log, from which all other state is derived."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
@@ -7,15 +7,22 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 import structlog
+from faststream.nats import NatsBroker
 from nats.aio.client import Client
+from nats.js.api import RePublish, RetentionPolicy, SubjectTransform
+from pydantic import ValidationError
 
 from jurat_bus import subjects
 from jurat_bus.blobs import Blobs
-from jurat_bus.envelope import Envelope, serialize
+from jurat_bus.envelope import Envelope, NewerEvent, serialize
 from jurat_bus.group_commit import GroupCommit
-from jurat_bus.pull import SECOND, batches
+from jurat_bus.page_store import PageStore
+from jurat_bus.pull import batches
 from jurat_bus.stream import Message, Stream
-from jurat_domain.events import Event, RunEnded
+from jurat_domain.events import Event, ExecutionStopped, RunEnded
+from jurat_domain.scenario_pages import PagedScenarios
+from jurat_domain.stored import names_unknown_variant
+from jurat_domain.text import shorten
 
 logger = structlog.get_logger()
 
@@ -31,48 +38,70 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+class Corrupt(Event):
+    """Stands in for an event that no release can read. It stays in the log, and the projector reports it."""
+
+    cause: str
+
+
+class Newer(Event):
+    """Stands in, for a follower, for an event of a later release."""
+
+    cause: str
+
+
 @dataclass(frozen=True, slots=True)
 class Stored:
     sequence: int
+    subject: str
     id: str
     event: Event
 
+    def require_known(self) -> None:
+        if isinstance(self.event, Newer):
+            raise NewerEvent(self.event.cause)
+
 
 class Log:
-    """Readers that pass `records=False` get each run's ending without its record."""
+    """Appends and reads events. A reader that passes `records=False` gets each run's ending without its record."""
 
-    def __init__(self, client: Client, ack_wait: float) -> None:
+    def __init__(self, broker: NatsBroker, client: Client, ack_wait: float) -> None:
+        self.broker = broker
         self.stream = Stream(client, "JURAT_EVENTS")
         self.blobs = Blobs(Stream(client, "JURAT_BLOBS"))
+        self.pages = PageStore(self.blobs)
         self.inbox = Stream(client, "JURAT_INBOX")
         self.tickets = Stream(client, "JURAT_TICKETS")
         self.ack_wait = ack_wait
         self._appends = GroupCommit(self.stream)
 
     async def provision(self, replicas: int) -> None:
-        stored, announced = (
-            {"src": f"{subjects.APPEND}.>", "dest": subjects.ALL},
-            {"src": subjects.ALL, "dest": subjects.ALL},
-        )
+        appends = f"{subjects.APPEND}.>"
         await self.stream.provision(
-            [stored["src"]], replicas, subject_transform=stored, republish=announced, allow_atomic=True
+            [appends],
+            replicas,
+            subject_transform=SubjectTransform(appends, subjects.ALL),
+            republish=RePublish(subjects.ALL, subjects.ALL),
+            allow_atomic=True,
         )
         # Two senders may use the same Nats-Msg-Id, so the server gets the least time to take them for one.
-        inbox = {"retention": "workqueue", "max_bytes": INBOX_BYTES, "duplicate_window": SECOND // 10}
+        inbox = {"retention": RetentionPolicy.WORK_QUEUE, "max_bytes": INBOX_BYTES, "duplicate_window": 0.1}
         await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, **inbox)
-        await self.tickets.provision([f"{subjects.TICKETS}.*"], replicas, max_age=TICKET_DAYS * 86_400 * SECOND)
+        await self.tickets.provision([f"{subjects.TICKETS}.*"], replicas, max_age=TICKET_DAYS * 86_400)
         await self.blobs.stream.provision([f"{subjects.BLOBS}.>"], replicas)
 
     async def append(self, event: Event, after: int = 0) -> bool:
-        """False if its subject has gone past sequence `after`. By default that means written at all."""
-        subject, sealed = subjects.of(event), serialize(event)
-        if sealed.blob:
-            await self.blobs.put(subject, sealed.dataref, sealed.blob)
-        if await self._appends.write(subjects.APPEND + subject.removeprefix(subjects.EVENTS), sealed.body, after):
+        """Store the event unless its subject has one later than sequence `after`, which by default means any."""
+        subject, serialized = subjects.of(event), serialize(event)
+        if serialized.pages:
+            await self.pages.put(serialized.pages)
+        if serialized.blob:
+            await self.blobs.put(subject, serialized.dataref, serialized.blob)
+        if await self._appends.write(subjects.APPEND + subject.removeprefix(subjects.EVENTS), serialized.body, after):
             return True
         # The winner may be this very append, repeated because its first answer was lost.
         winner = await self.stream.next(subject, after) if after else await self.stream.last(subject)
-        return winner is not None and winner.body == sealed.body
+        return winner is not None and winner.body == serialized.body
 
     async def has(self, subject: str) -> bool:
         return await self.stream.last(subject) is not None
@@ -81,23 +110,23 @@ class Log:
         return (await self.last_with_sequence(subject, kind, records))[0]
 
     async def last_with_sequence(self, subject: str, kind: type[E], records: bool = True) -> tuple[E | None, int]:
-        """The last event of a subject, and the `after` with which to append the next."""
+        """Give a subject's last event, and the `after` with which to append the next."""
         if (message := await self.stream.last(subject)) is None:
             return None, 0
         event = (await self.decode(message, records)).event
         return event if isinstance(event, kind) else None, message.sequence
 
     async def head(self) -> int:
-        """The sequence of the last event. ">" is quick, but finds nothing if the very last one was erased."""
+        """Give the sequence of the last event. ">" is quick, but finds nothing if the very last one was erased."""
         message = await self.stream.last(">") or await self.stream.last(subjects.ALL)
         return message.sequence if message else 0
 
     async def id_at(self, sequence: int) -> str | None:
         message = await self.stream.next(subjects.ALL, sequence - 1)
-        return (await self.decode(message, records=False)).id if message else None
+        return (await self.decode_any(message, records=False)).id if message else None
 
     async def read(self, subject: str, after: int = 0, records: bool = False) -> AsyncIterator[Stored]:
-        """What the log holds now under a subject or pattern."""
+        """Give what the log holds now under a subject or pattern."""
         for _ in range(_FEW):
             if (message := await self.stream.next(subject, after)) is None:
                 return
@@ -106,6 +135,7 @@ class Log:
         async with aclosing(self.follow([subject], after, records)) as following:
             async for batch, at_end in following:
                 for stored in batch:
+                    stored.require_known()
                     yield stored
                 if at_end:
                     return
@@ -113,20 +143,47 @@ class Log:
     async def follow(
         self, patterns: list[str], after: int, records: bool = False
     ) -> AsyncGenerator[tuple[list[Stored], bool], None]:
-        """Batches in order and for ever, each with whether it reaches the present end."""
+        """Give batches in order and for ever, each with whether it reaches the present end."""
         async with aclosing(batches(self.stream, patterns, after)) as following:
             async for messages, at_end in following:
-                yield [await self.decode(message, records) for message in messages], at_end
+                yield [await self.decode_any(message, records) for message in messages], at_end
 
     async def decode(self, message: Message, records: bool) -> Stored:
-        """What cannot be read becomes a bare Event, which nobody acts on. So no message wedges a reader."""
+        """Read a stored message. Raises NewerEvent for one of a later release."""
+        stored = await self.decode_any(message, records)
+        stored.require_known()
+        return stored
+
+    async def decode_any(self, message: Message, records: bool) -> Stored:
+        """Read a stored message, with `Newer` or `Corrupt` in the place of an event that cannot be read."""
         try:
-            envelope, blob = Envelope(message.body), b""
-            if not records and issubclass(envelope.kind, RunEnded):
-                envelope.data.pop("record", None)
-            elif envelope.dataref:
-                blob = await self.blobs.get(message.subject, envelope.dataref)
-            return Stored(message.sequence, envelope.id, envelope.open(blob))
-        except ValueError as error:
-            logger.error("skipped an unreadable event", sequence=message.sequence, cause=str(error)[:500])
-            return Stored(message.sequence, "unreadable", Event(at=now()))
+            envelope = Envelope(message.body)
+            return Stored(message.sequence, message.subject, envelope.id, await self._open(message, envelope, records))
+        except (NewerEvent, ValueError, KeyError, TypeError) as error:
+            is_newer = isinstance(error, NewerEvent) or names_unknown_variant(error)
+            stand_in = (Newer if is_newer else Corrupt)(at=now(), cause=_describe(error))
+            if not is_newer:
+                logger.error("a corrupt event is set aside", sequence=message.sequence, cause=stand_in.cause)
+            return Stored(message.sequence, message.subject, "unreadable", stand_in)
+
+    async def halt_if_corrupt(self, stored: Stored) -> None:
+        """Halt the running execution that a corrupt event belongs to."""
+        execution = subjects.execution_in(stored.subject) if isinstance(stored.event, Corrupt) else None
+        if execution and not await self.has(subjects.execution(execution, "finished")):
+            reason = f"event {stored.sequence} of the log is corrupt: see `jurat events rejected`"
+            await self.append(ExecutionStopped(at=now(), execution=execution, status="halted", reason=reason))
+
+    async def _open(self, message: Message, envelope: Envelope, records: bool) -> Event:
+        if not records and issubclass(envelope.type.kind, RunEnded):
+            envelope.data.pop("record", None)
+            return envelope.open()
+        blob = await self.blobs.get(message.subject, envelope.dataref) if envelope.dataref else b""
+        scenarios = PagedScenarios(await self.pages.get(envelope.page_digests)) if envelope.page_digests else None
+        return envelope.open(blob, scenarios)
+
+
+def _describe(error: Exception) -> str:
+    """Say why an event cannot be read, without quoting its data."""
+    if isinstance(error, ValidationError):
+        return shorten("; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()), 500)
+    return shorten(str(error), 500)

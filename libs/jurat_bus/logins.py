@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 from jurat_bus import subjects
 from jurat_domain.base import Id, Model
+from jurat_domain.events import EVENTS
 
 BusRole = Literal["publisher", "follower", "agent", "local"]
 """An `agent` login is named after its external agent. A `local` one is a publisher, a follower and any agent."""
-_FOR_ADMINS = [f"{subjects.EVENTS}.{kind}.>" for kind in ("key", "webhook", "delivery")]
+_FOR_ADMINS = subjects.patterns(*(kind for kind in EVENTS if kind.declaration.for_admins))
 
 
 class Login(Model):

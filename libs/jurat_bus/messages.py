@@ -22,4 +22,4 @@ async def follow_states(log: Log, pattern: str) -> AsyncGenerator[Stored, None]:
         async for messages, at_end in following:
             news |= {message.subject: message for message in messages}
             while at_end and news:
-                yield await log.decode(news.popitem()[1], records=False)
+                yield await log.decode_any(news.popitem()[1], records=False)

@@ -1,67 +1,62 @@
-"""Which service works on which events."""
+"""The durable queues: which service works on which events."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 
-import structlog
+from nats.js.api import ConsumerConfig, DeliverPolicy
 
 from jurat_bus import subjects
-from jurat_bus.discovery import present
-from jurat_bus.log import Log, Stored
-from jurat_bus.stream import Message
-from jurat_bus.worker import Queue, Worker
-from jurat_domain.events import ExecutionEvent, RunEvent
+from jurat_bus.stream import NO_CONSUMER, Stream
+from jurat_domain import events
 from jurat_domain.exchange.webhooks import Webhook
-from jurat_domain.refusals import NotFound
-from jurat_domain.waiting import Presence, Wait
-from jurat_telemetry import traces
+
+
+@dataclass(frozen=True)
+class Queue:
+    name: str
+    subjects: list[str]
+    after: int | None = None
+    """The sequence after which it starts. By default it has the whole stream."""
+
+    async def create(self, stream: Stream, ack_wait: float) -> None:
+        """Create its consumer, or bring that up to date."""
+        config = ConsumerConfig(
+            name=self.name,
+            durable_name=self.name,
+            filter_subjects=self.subjects,
+            ack_wait=ack_wait,
+            max_ack_pending=-1,
+            max_deliver=-1,  # Past a limit, the server would leave a message behind without a word.
+        )
+        if self.after is not None:
+            config.deliver_policy, config.opt_start_seq = DeliverPolicy.BY_START_SEQUENCE, self.after + 1
+        await stream.call(lambda: stream.js.add_consumer(stream.name, config))
+
+    async def delete(self, stream: Stream) -> None:
+        await stream.call(lambda: stream.js.delete_consumer(stream.name, self.name), unless=NO_CONSUMER)
+
 
 IMPORTER = Queue("importer", [f"{subjects.INBOX}.>"])
-SCHEDULER = Queue("scheduler", [subjects.execution("*", "launched")])
-TRIGGERS = Queue("triggers", [subjects.agent("*")])
+SCHEDULER = Queue("scheduler", subjects.patterns(events.ExecutionLaunched))
+TRIGGERS = Queue("triggers", subjects.patterns(events.AgentSaved, events.AgentLabelled))
 RUNNER = Queue("runner", [subjects.runs("*", "queued.runner")])
-JUDGE = Queue("judge", [subjects.execution("*", "launched"), subjects.runs("*", "ended")])
+JUDGE = Queue("judge", subjects.patterns(events.ExecutionLaunched, events.RunCompleted))
 VERDICT = Queue(
     "verdict",
-    [
-        subjects.runs("*", "ended"),
-        subjects.runs("*", "judged.*"),
-        subjects.execution("*", "finished"),
-        subjects.execution("*", "deleted"),
-    ],
+    subjects.patterns(events.RunFailed, events.EvaluationJudged, events.ExecutionFinished, events.ExecutionDeleted),
 )
+ON_THE_LOG = (SCHEDULER, TRIGGERS, RUNNER, JUDGE, VERDICT)
 
 
-def of_webhook(webhook: Webhook) -> Queue:
+def of_webhook(webhook: Webhook, created: int) -> Queue:
     sources = {
         "execution.finished": subjects.execution("*", "finished"),
         "execution.compared": subjects.execution("*", "compared.*"),
         "verdict.changed": subjects.standing(webhook.experiment or "*", "*"),
     }
-    return Queue(f"webhook-{webhook.id}", [subject for type_, subject in sources.items() if type_ in webhook.types])
+    wanted = [subject for type_, subject in sources.items() if type_ in webhook.types]
+    return Queue(f"webhook-{webhook.id}", wanted, after=created)
 
 
-async def work(
-    log: Log,
-    queue: Queue,
-    handle: Callable[[Stored, bool], Awaitable[None]],
-    *,
-    capacity: int,
-    grace: float = 0,
-    records: bool = False,
-    waits: Callable[[], dict[str, Wait]] = dict,
-) -> None:
-    """Call `handle` with each event of the queue, and whether it was delivered before, until cancelled."""
-
-    async def decode_and_handle(message: Message, again: bool) -> None:
-        stored = await log.decode(message, records)
-        if isinstance(event := stored.event, RunEvent):
-            structlog.contextvars.bind_contextvars(execution=event.execution, run=event.run_id)
-        elif isinstance(event, ExecutionEvent):
-            structlog.contextvars.bind_contextvars(execution=event.execution)
-        span = traces.span(queue.name, event.run_id) if isinstance(event, RunEvent) else nullcontext()
-        with span, suppress(NotFound):  # An event of an execution that the log does not hold needs no work.
-            await handle(stored, again)
-
-    async with present(log, lambda: Presence(service=queue.name, waits=waits())):
-        await Worker(log.stream, queue, decode_and_handle, capacity, log.ack_wait).run(grace)
+def of_external_agent(agent_id: str) -> Queue:
+    subject = subjects.one(events.RunQueued, "*", "*", agent_id)
+    return Queue(f"external-{subject.rpartition('.')[2]}", [subject])

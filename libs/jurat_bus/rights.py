@@ -5,10 +5,11 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
-from jurat_bus import subjects
+from jurat_bus import page_store, subjects
 from jurat_bus.discovery import DISCOVERY
 from jurat_bus.generation import GENERATION
 from jurat_bus.logins import Login, outsider_account, own_account
+from jurat_domain.events import EVENTS, ExecutionLaunched
 
 _API = "$JS.API"
 _EVENTS, _BLOBS, _INBOX, _TICKETS = _STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS")
@@ -23,6 +24,8 @@ _READING = [
     *(f"{_API}.CONSUMER.INFO.{stream}.*" for stream in (_EVENTS, _INBOX)),
     *(f"{_API}.CONSUMER.{call}.{_EVENTS}.*" for call in ("CREATE", "MSG.NEXT", "DELETE")),
 ]
+_READ_INBOX = f"{_API}.STREAM.MSG.GET.{_INBOX}"
+"""For the age of the importer's queue."""
 _ERASING = [f"{_API}.STREAM.{call}" for call in (f"MSG.DELETE.{_EVENTS}", f"PURGE.{_EVENTS}", f"PURGE.{_BLOBS}")]
 
 
@@ -35,17 +38,10 @@ _TO_API = f"{reply_prefix('api')}.>"
 
 @dataclass(frozen=True)
 class Rights:
-    appends: list[str] = field(default_factory=list)
+    """What a service may do besides reading, and appending the events that name it as a writer."""
+
     sends: list[str] = field(default_factory=list)
     hears: list[str] = field(default_factory=list)
-
-
-def _runs(*facts: str) -> list[str]:
-    return [subjects.runs("*", fact) for fact in facts]
-
-
-def _executions(*facts: str) -> list[str]:
-    return [subjects.execution("*", fact) for fact in facts]
 
 
 def _acks(queue: str, stream: str = _EVENTS) -> list[str]:
@@ -57,34 +53,24 @@ def _blobs(pattern: str) -> str:
     return f"{subjects.BLOBS}{pattern.removeprefix(subjects.EVENTS)}.*.*"
 
 
-def _worker(queue: str, appends: list[str], *sends: str) -> Rights:
-    return Rights(appends, [*_acks(queue), _TO_API, *sends], [DISCOVERY])
+def _worker(queue: str, *sends: str) -> Rights:
+    return Rights([*_acks(queue), _TO_API, *sends], [DISCOVERY])
 
-
-_PUBLISHED = [subjects.agent("*"), subjects.receipt("*", "*"), *_executions("launched"), *_runs("started.*", "ended")]
-"""What comes of outsiders' events and takes, which arrive over the bus or over HTTP."""
 
 RIGHTS = {
     "api": Rights(
-        [
-            *_PUBLISHED,
-            *(saved("*") for saved in (subjects.experiment, subjects.key, subjects.schedule, subjects.webhook)),
-            *_executions("stopped", "deleted"),
-            *_runs("labelled.*"),
-        ],
         [
             *_acks("*"),
             *_ERASING,
             _blobs(subjects.runs("*", "uploaded")),
             f"{subjects.TICKETS}.*",
             f"{_API}.STREAM.MSG.GET.{_TICKETS}",
-            f"{_API}.STREAM.MSG.GET.{_INBOX}",  # For the age of the importer's queue.
+            _READ_INBOX,
             GENERATION,
             DISCOVERY,
         ],
     ),
     "importer": Rights(
-        _PUBLISHED,
         [
             *_acks("*"),
             *_acks("importer", _INBOX),
@@ -92,26 +78,15 @@ RIGHTS = {
             _TO_API,
             _TO_OUTSIDERS,
         ],
-        [GENERATION, f"{subjects.TAKE}.*"],
+        [GENERATION, DISCOVERY, f"{subjects.TAKE}.*"],
     ),
-    "judge": _worker("judge", [*_executions("ready", "stopped"), *_runs("judged.*"), subjects.question("*")]),
-    "notifier": Rights([subjects.delivery("*", "*", "*")], _acks("*")),
+    "judge": _worker("judge"),
+    "notifier": Rights(_acks("*")),
     "projector": Rights(),
-    "runner": _worker("runner", [*_executions("stopped"), *_runs("started.*", "interrupted.*", "ended")]),
-    "scheduler": _worker(
-        "scheduler",
-        [
-            *_executions("launched", "stopped", "finished", "compared.*", "deleted"),
-            *_runs("queued.runner", "queued.external.*", "ended", "verdict"),
-            subjects.schedule("*"),
-            subjects.receipt("*", "rejected"),
-        ],
-        *_acks("triggers"),
-        *_ERASING,
-    ),
-    "verdict": _worker("verdict", [*_runs("verdict"), subjects.standing("*", "*")], *_ERASING),
+    "runner": _worker("runner"),
+    "scheduler": _worker("scheduler", *_acks("triggers"), *_ERASING, _READ_INBOX),
+    "verdict": _worker("verdict", *_ERASING),
     "provision": Rights(
-        [subjects.key("*")],
         [*(f"{_API}.STREAM.CREATE.{stream}" for stream in _STREAMS), f"{_API}.CONSUMER.CREATE.{_INBOX}.importer"],
     ),
 }
@@ -119,9 +94,12 @@ RIGHTS = {
 
 def permissions(service: str) -> dict[str, list[str]]:
     rights = RIGHTS[service]
-    appends = [subjects.APPEND + pattern.removeprefix(subjects.EVENTS) for pattern in rights.appends]
+    kinds = [kind for kind in EVENTS if service in kind.declaration.writers]
+    patterns = subjects.patterns(*kinds)
+    appends = [subjects.APPEND + pattern.removeprefix(subjects.EVENTS) for pattern in patterns]
+    blob_owners = [*patterns, page_store.OWNER] if ExecutionLaunched in kinds else patterns
     return {
-        "publish": [*appends, *map(_blobs, rights.appends), *rights.sends, *_READING],
+        "publish": [*appends, *map(_blobs, blob_owners), *rights.sends, *_READING],
         "subscribe": [f"{reply_prefix(service)}.>", *rights.hears],
     }
 

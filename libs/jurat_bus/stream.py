@@ -1,25 +1,29 @@
-"""One JetStream stream. Every call outlasts an outage: callers who cannot wait set a timeout."""
+"""One JetStream stream. Every call is retried until an outage ends, so a caller that cannot wait sets a timeout."""
 
 import asyncio
-import base64
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import structlog
 from nats.aio.client import Client
 from nats.errors import ConnectionClosedError, Error
+from nats.js.api import ConsumerInfo, DiscardPolicy, RawStreamMsg, StorageType, StreamInfo
+from nats.js.errors import APIError
 from pydantic_core import from_json, to_json
 
 logger = structlog.get_logger()
+
+T = TypeVar("T")
 
 WRONG_LAST_SEQUENCE = 10071
 NO_MESSAGE = 10037
 NO_STREAM = 10059
 NO_CONSUMER = 10014
+_TIMEOUT = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +35,7 @@ class Message:
 
 @contextmanager
 def cancellable() -> Iterator[None]:
-    """nats-py swallows a cancellation that comes together with its answer, and the task would go on for ever."""
+    """Raise a cancellation that nats-py swallowed because it came together with an answer."""
     task = asyncio.current_task()
     assert task
     before = task.cancelling()
@@ -43,6 +47,7 @@ def cancellable() -> Iterator[None]:
 
 
 def expecting(after: int) -> dict[str, str]:
+    """Make the header of a write that succeeds only if the subject's last message is at this sequence."""
     return {"Nats-Expected-Last-Subject-Sequence": str(after)}
 
 
@@ -50,63 +55,75 @@ class Stream:
     def __init__(self, client: Client, name: str) -> None:
         self.client = client
         self.name = name
+        self.js = client.jetstream(timeout=_TIMEOUT)
 
     async def provision(self, subjects: list[str], replicas: int, **config: Any) -> None:
         """Create the stream if there is none. An operator's later changes to it are left alone."""
-        if await self.api(f"STREAM.INFO.{self.name}", {}, unless=NO_STREAM) is None:
+        if await self.info() is None:
             # A full stream refuses new messages. By default it would drop the oldest.
-            config |= {"storage": "file", "discard": "new", "num_replicas": replicas}
-            await self.api(f"STREAM.CREATE.{self.name}", {"name": self.name, "subjects": subjects, **config})
+            config |= {"storage": StorageType.FILE, "discard": DiscardPolicy.NEW, "num_replicas": replicas}
+            await self.call(lambda: self.js.add_stream(name=self.name, subjects=subjects, **config))
 
-    async def write(self, subject: str, body: bytes, after: int) -> int | None:
-        """Store the message if the subject's last is at sequence `after`. Returns its own, or None."""
-        ack = await self._request(subject, body, expecting(after), unless=WRONG_LAST_SEQUENCE)
-        return None if ack is None else int(ack["seq"])
+    async def info(self) -> StreamInfo | None:
+        return await self.call(lambda: self.js.stream_info(self.name), unless=NO_STREAM)
+
+    async def consumer_info(self, name: str) -> ConsumerInfo | None:
+        return await self.call(lambda: self.js.consumer_info(self.name, name), unless=NO_CONSUMER)
+
+    async def write(self, subject: str, body: bytes, after: int) -> bool:
+        """Store the message if the subject's last one is at sequence `after`."""
+        ack = await self.call(lambda: self.js.publish(subject, body, headers=expecting(after)), WRONG_LAST_SEQUENCE)
+        return ack is not None
 
     async def last(self, subject: str) -> Message | None:
-        return await self._get({"last_by_subj": subject})
+        """Ask the leader for a subject's last message. A direct get is quicker, but may be stale in a cluster."""
+        return _message(await self.call(lambda: self.js.get_last_msg(self.name, subject), unless=NO_MESSAGE))
 
     async def next(self, subject: str, after: int) -> Message | None:
-        return await self._get({"next_by_subj": subject, "seq": after + 1})
+        return _message(await self.raw_next(subject, after))
+
+    async def raw_next(self, subject: str, after: int) -> RawStreamMsg | None:
+        return await self.call(lambda: self.js.get_msg(self.name, after + 1, subject, next=True), unless=NO_MESSAGE)
 
     async def oldest(self) -> datetime | None:
-        """When the first message that it still holds was stored."""
-        info = await self.api(f"STREAM.INFO.{self.name}", {})
-        return datetime.fromisoformat(info["state"]["first_ts"]) if info and info["state"]["messages"] else None
+        """Tell when the first message that the stream still holds was stored."""
+        first = await self.raw_next(">", 0)
+        return first.time if first else None
 
     async def erase(self, pattern: str) -> None:
-        await self.api(f"STREAM.PURGE.{self.name}", {"filter": pattern})
+        await self.call(lambda: self.js.purge_stream(self.name, subject=pattern))
 
     async def api(self, call: str, request: dict[str, Any], unless: int | None = None) -> dict[str, Any] | None:
-        """Call the JetStream API. Returns None for the error code `unless`."""
-        return await self._request(f"$JS.API.{call}", to_json(request), None, unless)
+        """Call the JetStream API with plain JSON, for the fields that nats-py's types leave out."""
 
-    async def _get(self, request: dict[str, Any]) -> Message | None:
-        """From the leader. A direct get is quicker, but may be stale in a cluster."""
-        if (reply := await self.api(f"STREAM.MSG.GET.{self.name}", request, unless=NO_MESSAGE)) is None:
-            return None
-        found = reply["message"]
-        return Message(found["seq"], found["subject"], base64.b64decode(found.get("data", "")))
+        async def send() -> dict[str, Any]:
+            answer = await self.client.request(f"$JS.API.{call}", to_json(request), timeout=_TIMEOUT)
+            reply: dict[str, Any] = from_json(answer.data)
+            if "error" in reply:
+                raise APIError.from_error(reply["error"])
+            return reply
 
-    async def _request(
-        self, subject: str, body: bytes, headers: dict[str, str] | None, unless: int | None
-    ) -> dict[str, Any] | None:
-        """A timeout, an election and a full stream all pass, so the very same request is repeated."""
+        return await self.call(send, unless)
+
+    async def call(self, request: Callable[[], Awaitable[T]], unless: int | None = None) -> T | None:
+        """Repeat a request until it succeeds. Returns None for the error code `unless`.
+
+        Timeouts, elections and a full stream all pass, and every request here is safe to repeat.
+        """
         for tries in count(1):
             try:
                 with cancellable():
-                    answer = await self.client.request(subject, body, timeout=3, headers=headers)
-                reply: dict[str, Any] = from_json(answer.data)
-                if "error" not in reply:
-                    return reply
-                if reply["error"].get("err_code") == unless:
-                    return None
-                cause = reply["error"].get("description")
+                    return await request()
             except ConnectionClosedError:
                 raise
             except Error as error:
-                cause = str(error)
-            if tries % 10 == 3:
-                logger.warning("NATS did not take a request; trying again", subject=subject, cause=cause)
+                if isinstance(error, APIError) and unless and error.err_code == unless:
+                    return None
+                if tries % 10 == 3:
+                    logger.warning("NATS did not take a request; trying again", stream=self.name, cause=str(error))
             await asyncio.sleep(min(1, 0.02 * 2 ** min(tries, 6)))
         raise AssertionError
+
+
+def _message(raw: RawStreamMsg | None) -> Message | None:
+    return Message(raw.seq or 0, raw.subject or "", raw.data or b"") if raw else None

@@ -1,54 +1,46 @@
-"""The worker loop: replicas share a durable queue, and each event is held until its work is recorded."""
+"""The loop for long work. It sends heartbeats for each event that it holds, and takes no more than it can start."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-import structlog
 from nats.aio.msg import Msg
 from nats.errors import Error
 
-from jurat_bus.pull import SECOND, Interrupted, Pull, create_queue, delivery, pulling
-from jurat_bus.stream import Message, Stream
-from jurat_telemetry import metrics
+from jurat_bus.deliveries import answer, handling, read_delivery
+from jurat_bus.discovery import serving
+from jurat_bus.log import Log, Stored
+from jurat_bus.pull import Interrupted, fetch, pulling
+from jurat_bus.queues import Queue
+from jurat_domain.waiting import Wait
 from jurat_telemetry.health import Loop, health
 
-logger = structlog.get_logger()
 
-Handler = Callable[[Message, bool], Awaitable[None]]
-"""Gets a message and whether it was delivered before. If it raises, the message comes again."""
-
-
-class NotNow(Exception):
-    """Raised by a handler to get the message again after the ack wait."""
-
-
-@dataclass(frozen=True)
-class Queue:
-    name: str
-    subjects: list[str]
-
-
+@dataclass
 class Worker:
-    def __init__(self, stream: Stream, queue: Queue, handle: Handler, capacity: int, ack_wait: float) -> None:
-        self._stream, self._queue, self._handle = stream, queue, handle
-        self._capacity, self._ack_wait = capacity, ack_wait
-        self._held: dict[int, Msg] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._freed = asyncio.Event()
+    log: Log
+    queue: Queue
+    handle: Callable[[Stored, bool], Awaitable[None]]
+    """Gets an event, and whether it was delivered before. If it raises, the event comes again."""
+    capacity: int
+    records: bool = False
+    """Whether a run's ending comes with its record."""
+    _held: dict[int, Msg] = field(default_factory=dict)
+    _tasks: set[asyncio.Task[None]] = field(default_factory=set)
+    _freed: asyncio.Event = field(default_factory=asyncio.Event)
 
-    async def run(self, grace: float) -> None:
+    async def serve(self, grace: float = 0, waits: Callable[[], dict[str, Wait]] = dict) -> None:
+        """Run as a service's main loop, which answers discovery and health checks."""
+        async with serving(self.log, self.queue.name, waits):
+            with health.heartbeat(self.queue.name) as loop:
+                await self.run(grace, loop)
+
+    async def run(self, grace: float = 0, loop: Loop | None = None) -> None:
         """Work until cancelled. Then finish what can be finished in `grace` seconds, and hand back the rest."""
-        heart = asyncio.create_task(self._beat())
+        heartbeats = asyncio.create_task(self._send_heartbeats())
         try:
-            async with pulling(self._stream, self._queue.name) as pull:
-                try:
-                    with health.heartbeat(self._queue.name) as loop:
-                        await self._take_work(pull, loop)
-                finally:
-                    for message in pull.arrived:
-                        await self._answer(message, b"-NAK")
+            await self._take_work(loop or Loop(self.queue.name))
         finally:
             if self._tasks and grace:
                 await asyncio.wait(self._tasks, timeout=grace)
@@ -56,58 +48,52 @@ class Worker:
                 task.cancel()
             if self._tasks:
                 await asyncio.wait(self._tasks, timeout=3)
-            heart.cancel()
+            heartbeats.cancel()
 
-    async def _take_work(self, pull: Pull, loop: Loop) -> None:
-        if metrics.meters:
-            metrics.meters.work_errors.labels(self._queue.name)
-        while True:
-            await create_queue(self._stream, self._queue.name, self._queue.subjects, self._ack_wait)
-            with suppress(Interrupted):
-                while True:
-                    while len(self._held) >= self._capacity:
-                        self._freed.clear()
-                        with suppress(TimeoutError):  # To be full of long runs is not to be stuck.
-                            async with asyncio.timeout(1):
-                                await self._freed.wait()
+    async def _take_work(self, loop: Loop) -> None:
+        async with pulling(self.log.stream, self.queue.name) as subscription:
+            while True:
+                await self.queue.create(self.log.stream, self.log.ack_wait)
+                with suppress(Interrupted):
+                    while True:
+                        if room := await self._wait_for_room():
+                            for raw in await fetch(subscription, room):
+                                self._start(raw)
                         loop.turn()
-                    for message in await pull.fetch(self._capacity - len(self._held)):
-                        self._start(message)
-                    loop.turn()
-            await asyncio.sleep(0.1)
+                await asyncio.sleep(0.1)
 
-    def _start(self, message: Msg) -> None:
-        times, sequence, _, _ = delivery(message)
+    async def _wait_for_room(self) -> int:
+        """Give how many more events fit, after at most a second, so that a full worker does not look stuck."""
+        if len(self._held) >= self.capacity:
+            self._freed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await self._freed.wait()
+        return max(0, self.capacity - len(self._held))
+
+    def _start(self, raw: Msg) -> None:
+        sequence = raw.metadata.sequence.stream
         # After a stall, the server may send again what is still being worked on here.
         if sequence not in self._held:
-            task = asyncio.create_task(self._work(Message(sequence, message.subject, message.data), times))
+            task = asyncio.create_task(self._work(raw, sequence))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
-        self._held[sequence] = message
+        self._held[sequence] = raw
 
-    async def _work(self, message: Message, times: int) -> None:
-        answer = b"-NAK"
+    async def _work(self, raw: Msg, sequence: int) -> None:
+        failure = None
         try:
-            await self._handle(message, times > 1)
-            answer = b"+ACK"
-        except NotNow:
-            answer = b'-NAK {"delay":%d}' % (self._ack_wait * SECOND)
-        except Exception:
-            logger.exception("work failed; it will be tried again", subject=message.subject, delivery=times)
-            if metrics.meters:
-                metrics.meters.work_errors.labels(self._queue.name).inc()
-            answer = b'-NAK {"delay":%d}' % (min(times, 30) * SECOND)
-        finally:
-            self._freed.set()
-            await self._answer(self._held.pop(message.sequence), answer)
+            stored = await read_delivery(self.log, raw, self.records)
+            with handling(self.queue.name, stored):
+                await self.handle(stored, raw.metadata.num_delivered > 1)
+        except (Exception, asyncio.CancelledError) as error:
+            failure = error
+        self._freed.set()
+        await answer(self._held.pop(sequence), failure)
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         while True:
-            await asyncio.sleep(self._ack_wait / 4)
-            for message in list(self._held.values()):
-                await self._answer(message, b"+WPI")
-
-    async def _answer(self, message: Msg, answer: bytes) -> None:
-        """An answer that gets lost costs a redelivery, which is harmless."""
-        with suppress(Error):
-            await self._stream.client.publish(message.reply, answer)
+            await asyncio.sleep(self.log.ack_wait / 4)
+            for raw in list(self._held.values()):
+                with suppress(Error):
+                    await raw.in_progress()

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-
-from pydantic import ValidationError
+from typing import TypeVar
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
@@ -16,7 +15,10 @@ from jurat_domain.keys import Key
 from jurat_domain.limits import MAX_SCENARIOS
 from jurat_domain.project import ProjectExperiment
 from jurat_domain.refusals import NotFound, refusing_invalid
+from jurat_domain.scenario_pages import in_pages
 from jurat_domain.workspace import Workspace
+
+E = TypeVar("E", bound=Experiment)
 
 
 @cache
@@ -37,13 +39,8 @@ async def _last_saved(log: Log, experiment_id: str) -> tuple[ExperimentSaved | N
         return None, 0
 
     async def load() -> ExperimentSaved | None:
-        if not isinstance(saved := (await log.decode(message, records=False)).event, ExperimentSaved):
-            return None
-        try:
-            saved.experiment.scenarios = list(saved.experiment.scenarios)  # Unpacked, as its users go through them all.
-        except ValidationError:
-            return None  # Like any unreadable event, so that the experiment can be saved anew.
-        return saved
+        saved = (await log.decode(message, records=False)).event
+        return saved if isinstance(saved, ExperimentSaved) else None
 
     return await _revisions(log).get(message.sequence, load), message.sequence
 
@@ -64,7 +61,10 @@ def as_revision(experiment: Experiment, revision: int) -> ExperimentRevision:
 
 
 def _workspaces(experiment: Experiment | None) -> dict[str | None, Workspace]:
-    holders = [(None, experiment.workspace), *((s.id, s.workspace) for s in experiment.scenarios)] if experiment else []
+    """Give the workspaces by the id of their scenario, and the shared one under None."""
+    if experiment is None:
+        return {}
+    holders = [(None, experiment.workspace), *((s.id, s.workspace) for _, s in experiment.not_plain())]
     return {holder: workspace for holder, workspace in holders if workspace}
 
 
@@ -108,12 +108,17 @@ async def require_may_save(log: Log, key: Key, experiment: ProjectExperiment, ov
     known, _ = await _current(log, experiment.id)
     _require_role(key, known, experiment)
     if not overwrite:
-        await _require_no_loss(log, known, experiment)
+        await _require_no_loss(log, known, _paged(experiment) if known else experiment)
+
+
+def _paged(experiment: E) -> E:
+    return experiment.model_copy(update={"scenarios": in_pages(experiment.scenarios)})
 
 
 async def save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: bool) -> tuple[ExperimentRevision, bool]:
     """Returns the revision, and whether it is a new one."""
     key.require("editor", "save an experiment")
+    experiment = _paged(experiment)
     while True:
         known, sequence = await _current(log, experiment.id)
         _require_role(key, known, experiment)
@@ -136,6 +141,7 @@ async def edit(
         known, sequence = await _current(log, experiment_id)
         with refusing_invalid():
             experiment = Experiment.model_validate({k: v for k, v in vars(change(known)).items() if k != "revision"})
+        experiment = _paged(experiment)
         _require_role(key, known, experiment)
         if known and _is_same(known, experiment):
             return known

@@ -1,19 +1,16 @@
 """Judging runs that were recorded elsewhere. Records are stored first and the launch last, so none goes missing."""
 
 import asyncio
-from functools import cache
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches
 from jurat_commands.masking import mask_record
-from jurat_commands.single_flight import SingleFlight
 from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision, Scenario
 from jurat_domain.keys import Key
-from jurat_domain.launch import LaunchOptions, plan_launch, require_scenarios
-from jurat_domain.limits import MAX_SCENARIOS
+from jurat_domain.launch import LaunchOptions, no_such_scenario, plan_launch
 from jurat_domain.masking import Masking
 from jurat_domain.plan import Origin, PinnedAgent, Plan, run_id
 from jurat_domain.record import Transcript
@@ -36,7 +33,7 @@ async def upload(log: Log, key: Key, execution: str, upload: Upload, secrets: Se
         raise Conflict("this import is launched already")
     scenario = None
     if upload.experiment and upload.scenario:
-        scenario = await _scenario(log, await experiments.current(log, upload.experiment), upload.scenario)
+        scenario = _scenario(await experiments.current(log, upload.experiment), upload.scenario)
     secrets = secrets.including(env_secrets())
 
     async def store(slot: int, transcript: Transcript) -> None:
@@ -64,27 +61,16 @@ async def discard_uploads(log: Log, execution: str) -> None:
     await log.blobs.erase(subjects.runs(execution, _UPLOADED))
 
 
-@cache
-def _positions(_log: Log) -> SingleFlight[dict[str, int]]:
-    return SingleFlight(3 * MAX_SCENARIOS, weigh=lambda positions: 100 + len(positions))
-
-
-async def _scenario(log: Log, experiment: ExperimentRevision, name: str) -> Scenario:
-    """By an index, since runs are published one at a time and an experiment may be large."""
-
-    async def index() -> dict[str, int]:
-        return {scenario.id: position for position, scenario in enumerate(experiment.scenarios)}
-
-    positions = await _positions(log).get((experiment.id, experiment.revision), index)
-    if name not in positions:
-        require_scenarios([name], set(positions))
-    return experiment.scenarios[positions[name]]
+def _scenario(experiment: ExperimentRevision, scenario_id: str) -> Scenario:
+    if scenario := experiment.scenario(scenario_id):
+        return scenario
+    raise no_such_scenario(scenario_id, experiment.scenario_ids())
 
 
 async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
     """A new revision of the agent is saved only once all else is found good."""
     experiment = await experiments.current(log, request.experiment)
-    scenario = await _scenario(log, experiment, request.scenario)
+    scenario = _scenario(experiment, request.scenario)
     try:
         version = await agents.select(log, request.agent)
     except NotFound as missing:

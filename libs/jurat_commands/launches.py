@@ -44,7 +44,9 @@ async def prepare(
     log: Log, experiment: ExperimentRevision, options: LaunchOptions, applied: Mapping[str, AgentVersion]
 ) -> Plan:
     plan = plan_launch(experiment, await pin(log, options.agents or experiment.agents, applied), options)
-    used = {w.revision for w in map(experiment.workspace_of, plan.experiment.scenarios) if w and w.git}
+    own = [scenario.workspace for _, scenario in plan.experiment.not_plain() if scenario.workspace]
+    shared = [experiment.workspace] if experiment.workspace and len(own) < len(plan.experiment.scenarios) else []
+    used = {workspace.revision for workspace in own + shared if workspace.git}
     for field, workspace in experiment.workspaces():
         if workspace.git and workspace.revision in used and workspace.revision not in plan.commits:
             try:
@@ -76,5 +78,5 @@ async def start(log: Log, key: Key, plan: Plan, execution: str) -> Execution:
 async def launch(log: Log, key: Key, request: LaunchRequest, execution: str) -> Execution:
     key.require("editor", "launch an execution")
     experiment = await experiments.current(log, request.experiment)
-    require_scenarios(request.scenarios, {scenario.id for scenario in experiment.scenarios})
+    require_scenarios(request.scenarios, set(experiment.scenario_ids()))
     return await start(log, key, await prepare(log, experiment, request, {}), execution)

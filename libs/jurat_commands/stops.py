@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from jurat_bus import subjects
-from jurat_bus.log import Log, now
+from jurat_bus.log import Log, Stored, now
 from jurat_commands.plans import plan_of
-from jurat_domain.events import ExecutionDeleted, ExecutionStopped
+from jurat_domain.events import ExecutionStopped
 from jurat_domain.keys import Key
 from jurat_domain.text import shorten
 
@@ -48,14 +48,7 @@ class Stops:
                 [subjects.execution("*", fact) for fact in ("stopped", "deleted")], after=0
             ):
                 for stored in batch:
-                    match event := stored.event:
-                        case ExecutionStopped():
-                            self._stop(event)
-                        case ExecutionDeleted(at=at, execution=execution):
-                            self.deleted.add(execution)
-                            self._stop(
-                                ExecutionStopped(at=at, execution=execution, status="cancelled", reason="deleted")
-                            )
+                    self._note(stored)
                 if at_end:
                     caught_up.set()
 
@@ -84,8 +77,15 @@ class Stops:
         finally:
             self._scopes.pop(scope, None)
 
-    def _stop(self, stop: ExecutionStopped) -> None:
-        self._stops[stop.execution] = stop
-        for scope, execution in self._scopes.items():
-            if execution == stop.execution and not scope.expired():
+    def _note(self, stored: Stored) -> None:
+        """Record a stop or a deletion. The subject tells which, even if the event cannot be read."""
+        execution, fact = stored.subject.split(".")[-2:]
+        stop = stored.event
+        if not isinstance(stop, ExecutionStopped):
+            stop = ExecutionStopped(at=stop.at, execution=execution, status="cancelled", reason=fact)
+        if fact == "deleted":
+            self.deleted.add(execution)
+        self._stops[execution] = stop
+        for scope, guarded in self._scopes.items():
+            if guarded == execution and not scope.expired():
                 scope.reschedule(0)

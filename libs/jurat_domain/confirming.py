@@ -63,9 +63,7 @@ def plan_round(plan: Plan, confirming: Confirming) -> Plan | None:
     """Narrow the confirmed execution's plan to the next round, with all that it pinned."""
     if (chosen := confirming.next_round()) is None:
         return None
-    wanted = set(chosen.scenarios)
-    scenarios = [scenario for scenario in plan.experiment.scenarios if scenario.id in wanted]
-    experiment = plan.experiment.model_copy(update={"scenarios": scenarios})
+    experiment = plan.experiment.only(chosen.scenarios)
     return plan.model_copy(
         update={
             "experiment": experiment,

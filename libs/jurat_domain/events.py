@@ -1,13 +1,16 @@
-"""Every fact that the log can hold. Fields may be added; stored events must stay readable."""
+"""Every fact that the log can hold, each with its subject and the services that may write it."""
 
 from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
-from jurat_domain.base import Model
 from jurat_domain.comparing.answer import Answer
 from jurat_domain.comparing.suspects import Suspect
+from jurat_domain.event_types import EVENTS as EVENTS
+from jurat_domain.event_types import TYPES as TYPES
+from jurat_domain.event_types import Event as Event
+from jurat_domain.event_types import declare
 from jurat_domain.exchange.webhooks import Delivery, Webhook
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.figures import AgentFigures
@@ -22,30 +25,30 @@ from jurat_domain.usage import Usage
 from jurat_domain.versions import AgentVersion
 
 
-class Event(Model):
-    at: datetime
-
-
+@declare("agent.{agent.id}", writers="api importer")
 class AgentSaved(Event):
-    """A new version, or the latest one again under another name or in another folder."""
+    """An agent got a new version, or its latest was saved again under another name or in another folder."""
 
     agent: AgentVersion
 
 
+@declare("agent.{agent}", writers="api importer")
 class AgentLabelled(Event):
     agent: str
     label: str
     version: int
 
 
+@declare("experiment.{experiment.id}", writers="api")
 class ExperimentSaved(Event):
     experiment: ExperimentRevision
     edited: bool = False
-    """By an import or an edit, and not from a project file."""
+    """It was changed by an import or in the editor, and not by a project file."""
     from_export: bool = False
-    """From a project file that was exported, and so holds the edits before it."""
+    """It comes from an exported project file, which holds the earlier edits."""
 
 
+@declare("key.{key.id}", writers="api provision", for_admins=True)
 class KeySaved(Event):
     """A key was made, revoked or given another role."""
 
@@ -57,26 +60,31 @@ class ScheduleEvent(Event):
     schedule: SavedSchedule
 
 
+@declare("schedule.{schedule.id}", writers="api scheduler")
 class ScheduleSaved(ScheduleEvent):
     """A schedule was saved, paused, resumed or deleted."""
 
 
+@declare("schedule.{schedule.id}", writers="api scheduler")
 class ScheduleFired(ScheduleEvent):
-    """Comes ahead of its launches. If one of those is refused, a second for the same instant corrects it."""
+    """A schedule fired. Its launches follow. If one is refused, a second event for the same instant says so."""
 
     firing: Firing
 
 
+@declare("webhook.{webhook.id}", writers="api", for_admins=True)
 class WebhookSaved(Event):
     """A webhook was made or deleted."""
 
     webhook: Webhook
 
 
+@declare("delivery.{delivery.webhook}.{delivery.message_id}.{delivery.attempt}", writers="notifier", for_admins=True)
 class DeliveryAttempted(Event):
     delivery: Delivery
 
 
+@declare("question.{digest}", writers="judge")
 class QuestionClassified(Event):
     """The judge model decided what a question is about."""
 
@@ -84,8 +92,9 @@ class QuestionClassified(Event):
     about: About
 
 
+@declare("inbox.{digest}.accepted", writers="api importer")
 class EventAccepted(Event):
-    """A published event has had all its effects, and will have none again."""
+    """A published event was acted on. A repeat of it changes nothing."""
 
     digest: str
     source: str
@@ -95,6 +104,7 @@ class EventAccepted(Event):
     agent_version: int | None = None
 
 
+@declare("inbox.{digest}.rejected", writers="api importer scheduler")
 class EventRejected(Event):
     """A published event was bad, and changed nothing."""
 
@@ -109,24 +119,28 @@ class ExecutionEvent(Event):
     execution: str
 
 
+@declare("execution.{execution}.launched", writers="api importer scheduler")
 class ExecutionLaunched(ExecutionEvent):
     plan: Plan
     launched_by: str
 
 
+@declare("execution.{execution}.ready", writers="judge")
 class JudgeReady(ExecutionEvent):
-    """The judge has what it needs to call its model, so agents may be paid for."""
+    """The judge can call its model. Runs wait for this, so that none is paid for in vain."""
 
 
+@declare("execution.{execution}.stopped", writers="api judge runner scheduler verdict")
 class ExecutionStopped(ExecutionEvent):
-    """No more work is to be done for it."""
+    """The execution was cancelled or halted, and work on it must stop."""
 
     status: Literal["cancelled", "halted"]
     reason: str
 
 
+@declare("execution.{execution}.finished", writers="scheduler")
 class ExecutionFinished(ExecutionEvent):
-    """The counts are final."""
+    """The execution has ended, and its counts are final."""
 
     experiment: str
     launched_at: datetime
@@ -143,11 +157,12 @@ class ExecutionFinished(ExecutionEvent):
     """The execution that this one ran again in part, to confirm a break."""
 
 
+@declare("execution.{execution}.compared.{position}", writers="scheduler")
 class ExecutionCompared(ExecutionEvent, Answer):
     """One agent was compared with its previous execution, and its suspects were confirmed. Lists stop at 100."""
 
     position: int
-    """Among the execution's agents."""
+    """The agent's position in the execution."""
     experiment: str
     agent: str
     agent_version: int
@@ -156,18 +171,20 @@ class ExecutionCompared(ExecutionEvent, Answer):
     suspects: list[Suspect]
 
 
+@declare("execution.{execution}.deleted", writers="api scheduler")
 class ExecutionDeleted(ExecutionEvent):
-    """The tombstone of an execution whose runs are erased."""
+    """The execution was deleted, and its runs are erased."""
 
     deleted_by: str
 
 
+@declare("standing.{experiment}.{selector}", writers="verdict")
 class VerdictStood(Event):
     """The standing verdict of an experiment and agent selector is now that of this execution."""
 
     experiment: str
     selector: str
-    """Written out: `bot` is `bot@latest`."""
+    """In full, so `bot` is `bot@latest`."""
     agent_version: int
     execution: str
     launched_at: datetime
@@ -188,7 +205,7 @@ class RunEvent(Event):
 
 
 class SlotEvent(RunEvent):
-    """Says which slot it is of, for followers who do not hold the plan."""
+    """An event that names its scenario, agent and repetition, for followers who do not have the plan."""
 
     experiment: str
     scenario: str
@@ -197,14 +214,20 @@ class SlotEvent(RunEvent):
     repetition: int
 
 
+@declare("run.{execution}.{slot}.queued.runner", "run.{execution}.{slot}.queued.external.{agent}", writers="scheduler")
 class RunQueued(SlotEvent):
-    """That of an external agent also says what to do, and by when."""
+    """A run waits for a runner. For an external agent, the event also has the prompt and a deadline."""
 
     prompt: str | None = None
     context: str | None = None
     deadline: datetime | None = None
 
+    def subject_template(self) -> str:
+        for_runner, for_external_agent = self.declaration.subjects
+        return for_external_agent if self.deadline else for_runner
 
+
+@declare("run.{execution}.{slot}.started.{attempt}", writers="api importer runner")
 class RunStarted(RunEvent):
     attempt: int
 
@@ -212,11 +235,12 @@ class RunStarted(RunEvent):
 class RunSpent(RunEvent):
     usage: Usage = Field(default_factory=Usage)
     user_usage: Usage | None = None
-    """Of a simulated user."""
+    """What a simulated user used."""
     copied_from: str | None = None
-    """The run of the parent execution that this one repeats, and that has paid for it."""
+    """The parent execution's run of which this is a copy. Its usage was counted there."""
 
 
+@declare("run.{execution}.{slot}.interrupted.{attempt}", writers="runner")
 class RunInterrupted(RunSpent):
     """An attempt gave no ending, through no fault of the agent. Another follows."""
 
@@ -228,28 +252,32 @@ class RunInterrupted(RunSpent):
 class RunEnded(RunSpent):
     record: Record = []
     masking: Masking | None = None
-    """Absent if the run failed, or if an earlier release stored it."""
+    """What masking did to the record. Absent if the run failed, or if release 0.1.0 stored it."""
     seconds: float | None = None
     imported_from: str | None = None
     published_as: str | None = None
     """Marks the inbox event that ended the run, which may be handled again after a crash."""
 
 
+@declare("run.{execution}.{slot}.ended", writers="api importer runner scheduler")
 class RunCompleted(RunEnded):
     pass
 
 
+@declare("run.{execution}.{slot}.ended", writers="api importer runner scheduler")
 class RunFailed(RunEnded):
     status: Failure
     message: str
 
 
+@declare("run.{execution}.{slot}.judged.{position}", writers="judge")
 class EvaluationJudged(RunEvent):
     position: int
-    """Among the scenario's evaluations."""
+    """The evaluation's position in its scenario."""
     result: EvaluationResult
 
 
+@declare("run.{execution}.{slot}.labelled.{position}", writers="api")
 class EvaluationLabelled(RunEvent):
     """A person said whether a result is right. It replaces any earlier label, and changes no verdict."""
 
@@ -260,37 +288,8 @@ class EvaluationLabelled(RunEvent):
     labelled_by: str
 
 
+@declare("run.{execution}.{slot}.verdict", writers="scheduler verdict")
 class VerdictComputed(SlotEvent):
     verdict: RunVerdict
     score: float | None = None
     reason: Reason | None = None
-
-
-EVENTS: tuple[type[Event], ...] = (
-    AgentSaved,
-    AgentLabelled,
-    ExperimentSaved,
-    KeySaved,
-    ScheduleSaved,
-    ScheduleFired,
-    WebhookSaved,
-    DeliveryAttempted,
-    QuestionClassified,
-    EventAccepted,
-    EventRejected,
-    ExecutionLaunched,
-    JudgeReady,
-    ExecutionStopped,
-    ExecutionFinished,
-    ExecutionCompared,
-    ExecutionDeleted,
-    VerdictStood,
-    RunQueued,
-    RunStarted,
-    RunInterrupted,
-    RunCompleted,
-    RunFailed,
-    EvaluationJudged,
-    EvaluationLabelled,
-    VerdictComputed,
-)

@@ -1,26 +1,33 @@
-"""Experiments and their scenarios."""
+"""An experiment: the scenarios to run, the agents to run them with, and what it takes to pass."""
 
 import re
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    ValidatorFunctionWrapHandler,
+    WrapSerializer,
+    WrapValidator,
+    model_validator,
+)
 
 from jurat_domain import limits
-from jurat_domain.base import Id, Model, ModelName, Name, Percent, Seconds, Text, digest, require_unique
-from jurat_domain.conversation import SimulatedUser
-from jurat_domain.evaluation import Confidence, Evaluation
-from jurat_domain.packed import Packed, packed_when_stored
-from jurat_domain.usage import Usage
+from jurat_domain.base import Id, Model, ModelName, Name, Text, digest, require_unique
+from jurat_domain.scenario import EXPECTATION as EXPECTATION
+from jurat_domain.scenario import Budget as Budget
+from jurat_domain.scenario import Scenario as Scenario
+from jurat_domain.scenario_pages import PagedScenarios
 from jurat_domain.versions import Selector, split_selector
 from jurat_domain.workspace import Workspace, WorkspaceOrPath
 
-EXPECTATION = "expectation"
 Repetitions = Annotated[int, Field(ge=1, le=limits.MAX_REPETITIONS)]
 Concurrency = Annotated[int, Field(ge=1, le=limits.MAX_CONCURRENCY)]
 Dollars = Annotated[float, Field(gt=0)]
 
-_NO_PART_OF_DIGEST: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -32,74 +39,27 @@ def _in_seconds(age: object) -> object:
     raise ValueError("should be seconds, or a number with s, m, h, d or w, such as 12h or 7d")
 
 
-def _movable(selector: str) -> str:
+def _require_movable(selector: str) -> str:
     if split_selector(selector)[1].isdecimal():
         raise ValueError("names one version, which never moves: name the agent alone or with a label")
     return selector
 
 
+def _unless_paged(scenarios: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Validate a list. Pages were validated when they were made."""
+    is_valid = isinstance(scenarios, PagedScenarios) and len(scenarios) <= limits.MAX_SCENARIOS
+    return scenarios if is_valid else validate(scenarios)
+
+
+_ScenarioList = Annotated[
+    list[Scenario],
+    Field(min_length=1, max_length=limits.MAX_SCENARIOS),
+    WrapValidator(_unless_paged),
+    WrapSerializer(lambda scenarios, dump: dump(list(scenarios))),
+]
+Scenarios = Annotated[Sequence[Scenario], GetPydanticSchema(lambda _, handler: handler.generate_schema(_ScenarioList))]
 Age = Annotated[float, Field(gt=0), BeforeValidator(_in_seconds, json_schema_input_type=float | str)]
-Trigger = Annotated[Selector, AfterValidator(_movable)]
-
-
-class Budget(Model):
-    """What the agent may use in one run. Judging does not count."""
-
-    tokens: int | None = Field(None, gt=0)
-    cost: float | None = Field(None, gt=0, description="In US dollars.")
-
-    def breach(self, usage: Usage) -> tuple[Literal["budget_limit", "error"], str] | None:
-        if self.tokens and usage.tokens > self.tokens:
-            return "budget_limit", f"used {usage.tokens} tokens of a budget of {self.tokens}"
-        if self.cost and usage.cost and usage.cost > self.cost:
-            return "budget_limit", f"spent ${usage.cost:g} of a budget of ${self.cost:g}"
-        if self.cost and usage.unpriced:
-            return "error", "the cost budget cannot be held: the agent reported tokens but no cost"
-        return None
-
-
-class Scenario(Model):
-    id: Id
-    name: Name | None = None
-    prompt: Text | None = None
-    turns: list[Text] = Field(default_factory=list, max_length=limits.MAX_TURNS, description="What the user says next.")
-    user: SimulatedUser | None = None
-    expectation: Text | None = Field(None, description="What a good answer does, in plain words.")
-    floor: Percent | None = Field(None, description="For the expectation.")
-    min_confidence: Confidence | None = Field(None, description="For the expectation.")
-    evaluations: list[Evaluation] = Field(default_factory=list, max_length=limits.MAX_EVALUATIONS)
-    passing_score: Percent | None = Field(None, description="By default, every evaluation must pass.")
-    time_limit: Seconds = 600
-    budget: Budget | None = None
-    workspace: WorkspaceOrPath | None = Field(None, description="In place of the experiment's.")
-
-    @model_validator(mode="after")
-    def _has_something_to_judge(self) -> Self:
-        if not self.expectation and not self.evaluations:
-            raise ValueError("has nothing to judge: give it an expectation or evaluations")
-        if not self.expectation and (self.floor, self.min_confidence) != (None, None):
-            raise ValueError("floor and min_confidence stand beside an expectation, or in an evaluation")
-        if self.evaluations:
-            require_unique("evaluations", [e.id for e in self.evaluations] + [EXPECTATION] * bool(self.expectation))
-        return self
-
-    def all_evaluations(self) -> list[Evaluation]:
-        """The expectation, as the evaluation that it stands for, then the others."""
-        if not self.expectation:
-            return self.evaluations
-        expectation = Evaluation.model_construct(
-            id=EXPECTATION,
-            judging_instructions=f"Does the agent's answer meet this expectation?\n{self.expectation}",
-            about="message",
-            floor=self.floor,
-            min_confidence=self.min_confidence,
-        )
-        return [expectation, *self.evaluations]
-
-    @property
-    def needs_judge(self) -> bool:
-        playing = self.user is not None and self.user.model is None
-        return playing or bool(self.expectation) or any(e.check is None for e in self.evaluations)
+Trigger = Annotated[Selector, AfterValidator(_require_movable)]
 
 
 class Judge(Model):
@@ -128,39 +88,70 @@ class Experiment(Model):
         [], max_length=limits.MAX_AGENTS, description="Launch when one of these selectors moves to another version."
     )
     confirm_triggers: bool = Field(False, description="Compare a triggered launch with the previous one, and confirm.")
-    scenarios: Annotated[Sequence[Scenario], packed_when_stored(Scenario, 1, limits.MAX_SCENARIOS)]
+    scenarios: Scenarios
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:
-        if not isinstance(self.scenarios, Packed):
-            require_unique("scenarios", (scenario.id for scenario in self.scenarios))
+        require_unique("scenarios", self.scenario_ids())
         require_unique("agents", self.agents)
         return self
 
+    @property
+    def needs_judge(self) -> bool:
+        parts = self.scenarios.pages if isinstance(self.scenarios, PagedScenarios) else self.scenarios
+        return any(part.needs_judge for part in parts)
+
+    def scenario_ids(self) -> list[str]:
+        if isinstance(self.scenarios, PagedScenarios):
+            return self.scenarios.ids
+        return [scenario.id for scenario in self.scenarios]
+
     def scenario(self, scenario_id: str) -> Scenario | None:
-        return next((scenario for scenario in self.scenarios if scenario.id == scenario_id), None)
+        try:
+            return self.scenarios[self.scenario_ids().index(scenario_id)]
+        except ValueError:
+            return None
+
+    def not_plain(self) -> list[tuple[int, Scenario]]:
+        """List the scenarios that are not just a prompt, with their positions."""
+        candidates = (
+            self.scenarios.not_plain() if isinstance(self.scenarios, PagedScenarios) else enumerate(self.scenarios)
+        )
+        return [(position, scenario) for position, scenario in candidates if not scenario.is_plain]
+
+    def only(self, scenario_ids: Iterable[str]) -> Self:
+        """Copy the experiment with only these scenarios, in its own order."""
+        wanted = set(scenario_ids)
+        scenarios = [self.scenarios[position] for position, id in enumerate(self.scenario_ids()) if id in wanted]
+        return self.model_copy(update={"scenarios": scenarios})
+
+    def replacing(self, scenario_id: str | None, new: list[Scenario]) -> Self:
+        """Copy the experiment with `new` in the place of one scenario or, given no id, at the end."""
+        start = stop = len(self.scenarios)
+        if scenario_id is not None:
+            start = self.scenario_ids().index(scenario_id)
+            stop = start + 1
+        if isinstance(self.scenarios, PagedScenarios):
+            return self.model_copy(update={"scenarios": self.scenarios.spliced(start, stop, new)})
+        return self.model_copy(update={"scenarios": [*self.scenarios[:start], *new, *self.scenarios[stop:]]})
 
     def workspace_of(self, scenario: Scenario) -> Workspace | None:
         return scenario.workspace or self.workspace
 
     def workspaces(self) -> list[tuple[list[str | int], Workspace]]:
-        """Each one that is written, with the path of its field."""
+        """List each workspace that the experiment or a scenario sets, with the path of its field."""
         shared: list[tuple[list[str | int], Workspace]] = [(["workspace"], self.workspace)] if self.workspace else []
-        return shared + [
-            (["scenarios", i, "workspace"], s.workspace) for i, s in enumerate(self.scenarios) if s.workspace
-        ]
+        return shared + [(["scenarios", i, "workspace"], s.workspace) for i, s in self.not_plain() if s.workspace]
 
-    def scenario_digests(self) -> dict[str, str]:
-        """By id, of all that a run is given and judged by. Names and the project's place are no part of that."""
-        return {scenario.id: self._digest_of(scenario) for scenario in self.scenarios}
+    def scenario_digests(self) -> list[str]:
+        if isinstance(self.scenarios, PagedScenarios):
+            by_page = (page.scenario_digests(self.context, self.workspace) for page in self.scenarios.pages)
+            return [digest for digests in by_page for digest in digests]
+        return [scenario.digest(self.context, self.workspace) for scenario in self.scenarios]
 
-    def _digest_of(self, scenario: Scenario) -> str:
-        bare = scenario.model_dump(mode="json", exclude_defaults=True, exclude=_NO_PART_OF_DIGEST)
-        workspace = self.workspace_of(scenario)
-        return digest(bare, self.context, workspace.content_digest() if workspace else None)
-
-    def content_digest(self, scenario_digests: dict[str, str] | None = None) -> str:
-        return digest(float(self.passing_rate), *sorted((scenario_digests or self.scenario_digests()).values()))
+    def content_digest(self) -> str:
+        """Hash all that a verdict depends on, but for the agent and the judge."""
+        return digest(float(self.passing_rate), "".join(sorted(self.scenario_digests())))
 
 
 class ExperimentRevision(Experiment):

@@ -1,5 +1,7 @@
 """Deciding what a launch will run."""
 
+from collections.abc import Iterable
+
 from pydantic import Field
 
 from jurat_domain.base import Id, Model, ModelName, Seconds
@@ -11,7 +13,7 @@ from jurat_domain.versions import Selector
 
 
 class LaunchOptions(Model):
-    """Each stands in for the experiment's own setting."""
+    """Settings for one launch, which override the experiment's own."""
 
     agents: list[Selector] = Field([], max_length=MAX_AGENTS)
     scenarios: list[Id] = Field([], max_length=MAX_SCENARIOS, description="Run only these.")
@@ -30,11 +32,15 @@ class LaunchRequest(LaunchOptions):
 
 def require_scenarios(wanted: list[str], known: set[str]) -> None:
     if unknown := set(wanted) - known:
-        raise Refusal(f"there is no scenario '{min(unknown)}'{suggestion(min(unknown), known)}")
+        raise no_such_scenario(min(unknown), known)
+
+
+def no_such_scenario(scenario_id: str, known: Iterable[str]) -> Refusal:
+    return Refusal(f"there is no scenario '{scenario_id}'{suggestion(scenario_id, known)}")
 
 
 def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str | None) -> PinnedJudge | None:
-    if not any(scenario.needs_judge for scenario in experiment.scenarios):
+    if not experiment.needs_judge:
         return None
     if model := chosen or (experiment.judge.model if experiment.judge else default):
         # Another model in the named one's place is asked alone.
@@ -48,26 +54,15 @@ def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str |
 def plan_launch(
     experiment: ExperimentRevision, agents: list[PinnedAgent], options: LaunchOptions, origin: Origin = "agent"
 ) -> Plan:
-    wanted = set(options.scenarios)
-    chosen = {i: s for i, s in enumerate(experiment.scenarios) if not wanted or s.id in wanted}
+    """Pin the experiment with these agents and options, or refuse what cannot be run."""
     if not agents:
         raise Refusal.at(["agents"], "names no agent to run")
-    external = next((agent.id for agent in agents if agent.definition.kind == "external"), None)
-    for position, scenario in chosen.items():
-        if scenario.prompt is None and origin == "agent":
-            raise Refusal.at(["scenarios", position, "prompt"], "is required to run an agent")
-        if (scenario.turns or scenario.user) and origin == "agent" and external:
-            raise Refusal.at(
-                ["scenarios", position], f"is a conversation, which the external agent {external} cannot hold"
-            )
-        if experiment.workspace_of(scenario) and origin == "agent" and external:
-            raise Refusal.at(
-                ["scenarios", position], f"has a workspace, which the external agent {external} cannot be given"
-            )
-    narrowed = experiment.model_copy(update={"scenarios": list(chosen.values())})
+    narrowed = experiment.only(options.scenarios) if options.scenarios else experiment
+    if origin == "agent":
+        _require_runnable(experiment, set(options.scenarios), agents)
     plan = Plan(
         experiment=narrowed,
-        all_scenarios=len(chosen) == len(experiment.scenarios),
+        all_scenarios=len(narrowed.scenarios) == len(experiment.scenarios),
         agents=agents,
         judge=pin_judge(narrowed, options.judge, options.default_judge),
         repetitions=options.repetitions or experiment.repetitions,
@@ -79,3 +74,18 @@ def plan_launch(
     if plan.total > MAX_SLOTS:
         raise Refusal.at(["repetitions"], f"makes {plan.total:,} slots, and the limit is {MAX_SLOTS:,}")
     return plan
+
+
+def _require_runnable(experiment: ExperimentRevision, only: set[str], agents: list[PinnedAgent]) -> None:
+    external = next((agent.id for agent in agents if agent.definition.kind == "external"), None)
+    candidates = enumerate(experiment.scenarios) if external and experiment.workspace else experiment.not_plain()
+    for position, scenario in candidates:
+        place: list[str | int] = ["scenarios", position]
+        if only and scenario.id not in only:
+            continue
+        if scenario.prompt is None:
+            raise Refusal.at([*place, "prompt"], "is required to run an agent")
+        if external and (scenario.turns or scenario.user):
+            raise Refusal.at(place, f"is a conversation, which the external agent {external} cannot hold")
+        if external and experiment.workspace_of(scenario):
+            raise Refusal.at(place, f"has a workspace, which the external agent {external} cannot be given")

@@ -99,7 +99,7 @@ class Progress:
         cancelled = self.stop is not None and self.stop.status == "cancelled"
         closed = [counts.closed() for counts in self._counts]
         total = Counts.sum(closed)
-        scenario_ids = [scenario.id for scenario in self.plan.experiment.scenarios]
+        scenario_ids = self.plan.experiment.scenario_ids()
         return ExecutionFinished(
             at=at,
             execution=self.execution,

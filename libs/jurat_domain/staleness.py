@@ -50,11 +50,10 @@ class Terms(Model):
 
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
-        needs_judge = any(scenario.needs_judge for scenario in experiment.scenarios)
         return cls(
             digest=experiment.content_digest(),
             judge=experiment.judge,
-            needs_judge=needs_judge,
+            needs_judge=experiment.needs_judge,
             max_age=experiment.max_age,
         )
 

@@ -1,8 +1,8 @@
-"""Projects what users define: agents, experiments, schedules, keys and webhooks; and what befalls them."""
+"""Projecting agents, experiments, schedules, keys and webhooks, with firings, deliveries and rejections."""
 
 import asyncio
-from collections.abc import Sequence
 
+from jurat_domain.base import Model
 from jurat_domain.events import (
     AgentLabelled,
     AgentSaved,
@@ -15,45 +15,37 @@ from jurat_domain.events import (
     ScheduleFired,
     WebhookSaved,
 )
+from jurat_domain.exchange.inbox import Rejection
 from jurat_domain.pages import ExperimentSummary
 from jurat_domain.staleness import Terms
+from jurat_domain.stored import read_stored
 from jurat_views.database import Connection
 from jurat_views.statements import SQL
 
 
-async def project_catalog(connection: Connection, batch: Sequence[tuple[int, Event]]) -> None:
-    for sequence, event in batch:
-        match event:
-            case AgentSaved(agent=agent):
-                row = (agent.id, agent.version, sequence, agent.model_dump_json(), agent.late)
-                await connection.execute(SQL["save_agent_version"], *row)
-            case AgentLabelled():
-                await connection.execute(SQL["save_agent_label"], event.agent, event.label, event.version)
-            case ExperimentSaved(experiment=experiment):
-                summary = ExperimentSummary(
-                    id=experiment.id,
-                    name=experiment.name,
-                    revision=experiment.revision,
-                    agents=experiment.agents,
-                    scenarios=len(experiment.scenarios),
-                    saved_at=event.at,
-                )
-                terms = (await asyncio.to_thread(Terms.of, experiment)).model_dump_json()
-                await connection.execute(
-                    SQL["save_experiment"], experiment.id, sequence, summary.model_dump_json(), terms
-                )
-            case EventRejected():
-                await connection.execute(SQL["add_rejection"], sequence, event.model_dump_json(exclude={"digest"}))
-            case WebhookSaved(webhook=webhook):
-                deleted = webhook.deleted_at is not None
-                await connection.execute(SQL["save_webhook"], webhook.id, sequence, deleted, webhook.model_dump_json())
-            case DeliveryAttempted(delivery=delivery):
-                await connection.execute(SQL["add_delivery"], delivery.webhook, sequence, delivery.model_dump_json())
-            case ScheduleEvent(schedule=schedule):
-                deleted, document = schedule.status == "deleted", schedule.model_dump_json()
-                await connection.execute(SQL["save_schedule"], schedule.id, sequence, deleted, document)
-                if isinstance(event, ScheduleFired):
-                    instant, document = event.firing.instant, event.firing.model_dump_json()
-                    await connection.execute(SQL["save_firing"], schedule.id, instant, sequence, document)
-            case KeySaved(key=key):
-                await connection.execute(SQL["save_key"], key.id, sequence, key.model_dump_json())
+async def project_catalog(connection: Connection, sequence: int, event: Event) -> None:
+    async def save(statement: str, view: Model, /, **columns: object) -> None:
+        row = vars(view) | columns | {"sequence": sequence, "document": view.model_dump_json()}
+        await getattr(SQL, statement)(connection, **row)
+
+    match event:
+        case AgentSaved(agent=agent):
+            await save("save_agent_version", agent)
+        case AgentLabelled():
+            await save("save_agent_label", event)
+        case ExperimentSaved(experiment=experiment):
+            fields = vars(experiment) | {"scenarios": len(experiment.scenarios), "saved_at": event.at}
+            terms = await asyncio.to_thread(Terms.of, experiment)
+            await save("save_experiment", read_stored(ExperimentSummary, fields), terms=terms.model_dump_json())
+        case EventRejected():
+            await save("add_rejection", read_stored(Rejection, vars(event)))
+        case WebhookSaved(webhook=webhook):
+            await save("save_webhook", webhook, deleted=webhook.deleted_at is not None)
+        case DeliveryAttempted(delivery=delivery):
+            await save("add_delivery", delivery)
+        case ScheduleEvent(schedule=schedule):
+            await save("save_schedule", schedule, deleted=schedule.status == "deleted")
+            if isinstance(event, ScheduleFired):
+                await save("save_firing", event.firing, schedule=schedule.id)
+        case KeySaved(key=key):
+            await save("save_key", key)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import asyncpg
 
 from jurat_domain.refusals import Unavailable
+from jurat_views.statements import SCHEMA
 
 if TYPE_CHECKING:
     Connection = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
@@ -25,7 +26,8 @@ _OUTAGES = (
     asyncpg.InvalidAuthorizationSpecificationError,
     asyncpg.InvalidCatalogNameError,
 )
-_REBUILDS = (asyncpg.UndefinedTableError, asyncpg.UndefinedColumnError, asyncpg.DeadlockDetectedError)
+MISSING = (asyncpg.UndefinedTableError, asyncpg.UndefinedColumnError, asyncpg.UndefinedFunctionError)
+_REBUILDS = (*MISSING, asyncpg.DeadlockDetectedError, asyncpg.InvalidCachedStatementError)
 
 
 class Database:
@@ -52,9 +54,9 @@ async def _keep_session(_connection: Any) -> None:
 
 @asynccontextmanager
 async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
-    """Connects on first use."""
+    """Make a pool, which connects on first use."""
     # A plan that is made for the values at hand drops the filters that are not in use.
-    settings = {"search_path": "jurat", "plan_cache_mode": "force_custom_plan", "jit": "off"}
+    settings = {"search_path": SCHEMA, "plan_cache_mode": "force_custom_plan", "jit": "off"}
     pool = await asyncpg.create_pool(
         url,
         min_size=0,

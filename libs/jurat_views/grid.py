@@ -50,11 +50,25 @@ class Grid(NamedTuple):
 
 
 async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid:
-    sequence, exact = await queries.one(f"execution '{execution.id}'", "grid_of", execution.id, query.scenario)
+    sequence, exact = await queries.one(
+        f"execution '{execution.id}'", "grid_of", execution=execution.id, scenario=query.scenario
+    )
     agent, _, version = (query.agent or "").partition("@")
     verdict, fault = _FILTERS.get(query.verdict or "", (None, None))
-    filters = (agent or None, int(version) if version else None, query.scenario, exact, verdict, fault, AGENT_FAULTS)
-    found = await queries.rows("grid", sequence, query.cursor, SLOTS + 1, *filters)
+    found = await queries.rows(
+        "grid",
+        sequence=sequence,
+        cursor=query.cursor,
+        scenario=query.scenario,
+        exact=exact,
+        agent=agent or None,
+        version=int(version) if version else None,
+        verdict=verdict,
+        is_fault=fault,
+        faults=AGENT_FAULTS,
+        scenarios=SCENARIOS + 2,
+        limit=SLOTS + 1,
+    )
     shown = _whole_scenarios(found)
 
     rows: dict[str, dict[int, Cell]] = {}
@@ -66,7 +80,7 @@ async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid
         if row["verdict"] in ("fail", "none") and cell is not next(reversed(examples.values()), None):
             examples[row["position"]] = cell
         cell.marks.append(Mark(run_id(execution.id, slot), row["repetition"], _state(row)))
-    for row in await queries.rows("load_runs", list(examples)[:EXPLAINED]):
+    for row in await queries.rows("load_runs", positions=list(examples)[:EXPLAINED]):
         examples[row["position"]].example = run_of(row)
     return Grid(rows, found[len(shown)]["position"] % MAX_SLOTS if len(found) > len(shown) else None)
 

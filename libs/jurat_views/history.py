@@ -1,4 +1,4 @@
-"""Projects executions, their runs and their scores: load what a batch touches, fold, and store it again."""
+"""Projecting executions, runs and scores: load what a batch of events touches, fold, and store it again."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,6 @@ from pydantic_core import to_json
 from jurat_domain.events import (
     EvaluationJudged,
     Event,
-    ExecutionCompared,
     ExecutionDeleted,
     ExecutionEvent,
     ExecutionFinished,
@@ -21,93 +20,108 @@ from jurat_domain.standing import full_selector, may_stand
 from jurat_views.database import Connection
 from jurat_views.outcomes import project_outcomes
 from jurat_views.review import project_results
-from jurat_views.rows import position_of, run_of
+from jurat_views.rows import columns_of, document, position_of, run_of
 from jurat_views.statements import SQL
+
+SLOTS_AHEAD = 500
+"""How many rows are written beyond the last slot that has an event."""
 
 
 async def project_history(connection: Connection, batch: Sequence[tuple[int, Event]]) -> None:
     await _add_launches(connection, [(n, event) for n, event in batch if isinstance(event, ExecutionLaunched)])
-    events = [(event.execution, event) for _, event in batch if isinstance(event, RunEvent | ExecutionEvent)]
+    events = [event for _, event in batch if isinstance(event, RunEvent | ExecutionEvent)]
+    executions: dict[str, Execution] = {}
+    sequences: dict[str, int] = {}
+    async for row in SQL.load_executions(connection, ids=list({event.execution for event in events})):
+        execution = document(Execution, row)
+        executions[execution.id], sequences[execution.id] = execution, row["sequence"]
+    events = [event for event in events if event.execution in executions]
+    runs = await _load_runs(connection, {(sequences[e.execution], e.slot) for e in events if isinstance(e, RunEvent)})
 
-    executions, sequences = {}, {}
-    for row in await connection.fetch(SQL["load_executions"], list({execution for execution, _ in events})):
-        loaded = Execution.model_validate_json(row["document"])
-        executions[loaded.id], sequences[loaded.id] = loaded, row["sequence"]
-    touched = {position_of(sequences[x], e.slot) for x, e in events if isinstance(e, RunEvent) and x in sequences}
-    rows = await connection.fetch(SQL["load_runs"], list(touched))
-    runs = {run.run_id: run for run in map(run_of, rows)}
+    applied = []
+    for event in events:
+        if isinstance(event, RunEvent):
+            if (position := position_of(sequences[event.execution], event.slot)) not in runs:
+                continue
+            runs[position].apply(event)
+            applied.append((position, runs[position], event))
+        executions[event.execution].apply(event)
 
-    finished, applied = [], []
-    for execution_id, event in events:
-        if isinstance(event, RunEvent) and event.run_id in runs:
-            runs[event.run_id].apply(event)
-            applied.append((position_of(sequences[execution_id], event.slot), runs[event.run_id], event))
-            executions[execution_id].apply(event)
-        elif isinstance(event, ExecutionFinished) and execution_id in executions:
-            executions[execution_id].apply(event)
-            finished.append((sequences[execution_id], executions[execution_id]))
-        elif isinstance(event, ExecutionCompared) and execution_id in executions:
-            executions[execution_id].apply(event)
-
-    await _store(connection, "store_runs", [row["position"] for row in rows], runs.values())
-    await _store(connection, "store_executions", list(executions), executions.values())
+    if runs:
+        await SQL.store_runs(connection, keys=list(runs), **_columns(runs.values()))
+    if executions:
+        await SQL.store_executions(connection, keys=list(executions), **_columns(executions.values()))
     # Confirming runs repeat one failure many times, which would put it at the top of the evaluations that fail.
     await project_results(connection, (each for each in applied if not _is_confirming_result(each[2], executions)))
     await project_outcomes(connection, applied)
-    await _close(connection, finished)
-    if deleted := [sequences[x] for x, event in events if isinstance(event, ExecutionDeleted) and x in sequences]:
-        await connection.executemany(SQL["delete_execution"], [(sequence,) for sequence in deleted])
+    ended = [executions[event.execution] for event in events if isinstance(event, ExecutionFinished)]
+    await _close(connection, [(sequences[execution.id], execution) for execution in ended])
+    for event in events:
+        if isinstance(event, ExecutionDeleted):
+            await SQL.delete_execution(connection, sequence=sequences[event.execution])
+
+
+async def _load_runs(connection: Connection, slots: set[tuple[int, int]]) -> dict[int, Run]:
+    """Load runs by their execution's sequence and their slot. Those that have no row yet get one first."""
+    positions = [position_of(*slot) for slot in slots]
+    runs = {row["position"]: run_of(row) async for row in SQL.load_runs(connection, positions=positions)}
+    if missing := sorted(slot for slot in slots if position_of(*slot) not in runs):
+        blocks = [{"sequence": sequence, "last_slot": slot + SLOTS_AHEAD} for sequence, slot in dict(missing).items()]
+        await SQL.write_slots(connection, blocks)
+        positions = [position_of(*slot) for slot in missing]
+        runs |= {row["position"]: run_of(row) async for row in SQL.load_runs(connection, positions=positions)}
+    return runs
 
 
 def _is_confirming_result(event: RunEvent, executions: dict[str, Execution]) -> bool:
     return isinstance(event, EvaluationJudged) and executions[event.execution].confirms is not None
 
 
+def _columns(views: Iterable[Run | Execution]) -> dict[str, Sequence[object]]:
+    return columns_of(
+        ((view.status, view.verdict, view.model_dump_json()) for view in views), "statuses verdicts documents"
+    )
+
+
 async def _add_launches(connection: Connection, launches: list[tuple[int, ExecutionLaunched]]) -> None:
-    executions, plans, slots = [], [], []
-    for sequence, launch in launches:
-        plan, document = launch.plan, Execution.of(launch).model_dump_json()
-        names = [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")]
-        digests = await asyncio.to_thread(plan.experiment.scenario_digests)
-        content = plan.experiment.content_digest(digests) if plan.all_scenarios else None
-        ran_at = plan.ran_at(launch.at)
-        identity = (launch.execution, sequence, plan.experiment.id)
-        executions.append((*identity, names, launch.at, document, content, ran_at, plan.confirms))
-        plans.append((sequence, to_json(plan.agents).decode(), list(digests), list(digests.values())))
-        agents = [agent.id for agent in plan.agents], [agent.version for agent in plan.agents]
-        shape = ([*digests], *agents, plan.repetitions)
-        slots.append((sequence, launch.execution, plan.experiment.id, *shape, launch.at, plan.confirms is not None))
     if launches:
-        await connection.executemany(SQL["add_execution"], executions)
-        await connection.executemany(SQL["add_plan"], plans)
-        await connection.executemany(SQL["add_slots"], slots)
+        rows = await asyncio.to_thread(list, (_launch_row(*launch) for launch in launches))
+        await SQL.add_execution(connection, rows)
+        await SQL.add_plan(connection, rows)
 
 
-async def _store(
-    connection: Connection, statement: str, keys: Sequence[object], views: Iterable[Run | Execution]
-) -> None:
-    if keys:
-        columns = zip(*((view.status, view.verdict, view.model_dump_json()) for view in views), strict=True)
-        await connection.execute(SQL[statement], keys, *columns)
+def _launch_row(sequence: int, launch: ExecutionLaunched) -> dict[str, object]:
+    plan, execution = launch.plan, Execution.of(launch)
+    return vars(execution) | {
+        "sequence": sequence,
+        "document": execution.model_dump_json(),
+        "agent_names": [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")],
+        "experiment_digest": plan.experiment.content_digest() if plan.all_scenarios else None,
+        "agents": to_json(plan.agents).decode(),
+        "agent_ids": [agent.id for agent in plan.agents],
+        "agent_versions": [agent.version for agent in plan.agents],
+        "scenarios": plan.experiment.scenario_ids(),
+        "digests": plan.experiment.scenario_digests(),
+        "total": plan.total,
+    }
 
 
-async def _close(connection: Connection, finished: list[tuple[int, Execution]]) -> None:
+async def _close(connection: Connection, ended: list[tuple[int, Execution]]) -> None:
+    """Mark the slots that never ran, and add each agent's score."""
     scores = []
-    for sequence, execution in finished:
+    for sequence, execution in ended:
         if execution.status != "finished":
-            await connection.execute(SQL["close_slots"], sequence)
-        if execution.confirms:
-            continue
-        for place, agent in enumerate(execution.agents):
-            identity = (
-                position_of(sequence, place),
-                execution.id,
-                execution.experiment,
-                agent.id,
-                agent.version,
+            await SQL.close_slots(connection, sequence=sequence)
+        for place, agent in enumerate([] if execution.confirms else execution.agents):
+            score = Score.of(execution, agent)
+            scores.append(
+                vars(score)
+                | {
+                    "position": position_of(sequence, place),
+                    "document": score.model_dump_json(),
+                    "ran_at": execution.ran_at,
+                    "stands_for": full_selector(agent.selector) if may_stand(execution) else None,
+                }
             )
-            figures = (execution.launched_at, agent.verdict, agent.pass_rate, agent.mean_score)
-            standing = (execution.ran_at, full_selector(agent.selector) if may_stand(execution) else None)
-            scores.append((*identity, *figures, Score.of(execution, agent).model_dump_json(), *standing))
     if scores:
-        await connection.executemany(SQL["add_score"], scores)
+        await SQL.add_score(connection, scores)

@@ -1,9 +1,8 @@
-"""How each slot went, in narrow rows: a comparison reads all of an execution's."""
+"""The outcome of each slot, in rows that are narrow because a comparison reads all of an execution's."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from jurat_domain.comparing.outcomes import Confirmation, ConfirmingRuns
@@ -13,12 +12,13 @@ from jurat_domain.execution import Execution
 from jurat_domain.plan import PinnedAgent
 from jurat_domain.run import Run
 from jurat_domain.scoring import AGENT_FAULTS
+from jurat_domain.stored import read_stored
 from jurat_views.database import Connection
 from jurat_views.queries import Queries
+from jurat_views.rows import columns_of, document
 from jurat_views.statements import SQL
 
 _LEFT_OVER = ('["none","cancelled",[]]', None, None, None)
-_adapter = cache(TypeAdapter)
 
 
 async def project_outcomes(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
@@ -28,11 +28,11 @@ async def project_outcomes(connection: Connection, applied: Iterable[tuple[int, 
         if isinstance(event, VerdictComputed)
     ]
     if rows:
-        await connection.execute(SQL["add_outcomes"], *zip(*rows, strict=True))
+        await SQL.add_outcomes(connection, **columns_of(rows, "positions marks seconds costs scores"))
 
 
 async def sheet_of(queries: Queries, execution: Execution, confirming: Confirmation) -> Sheet:
-    row = await queries.one(f"execution '{execution.id}'", "sheet", execution.id)
+    row = await queries.one(f"execution '{execution.id}'", "sheet", id=execution.id)
     columns = [row[name] or () for name in ("marks", "seconds", "costs", "scores")]
     if len(columns[0]) < execution.counts.total:
         decided = dict(zip(row["slots"] or (), zip(*columns, strict=True), strict=True))
@@ -40,11 +40,11 @@ async def sheet_of(queries: Queries, execution: Execution, confirming: Confirmat
     marks, seconds, costs, scores = columns
     return Sheet(
         execution,
-        _adapter(list[PinnedAgent]).validate_json(row["agents"]),
+        read_stored(list[PinnedAgent], row["agents"]),
         execution.judge,
         row["scenarios"],
         row["digests"],
-        tuple(map(cache(_adapter(Mark).validate_json), marks)),
+        tuple(map(cache(partial(read_stored, Mark)), marks)),
         seconds,
         costs,
         scores,
@@ -53,6 +53,6 @@ async def sheet_of(queries: Queries, execution: Execution, confirming: Confirmat
 
 
 async def confirmation_of(queries: Queries, execution: str) -> Confirmation:
-    rounds = [Execution.model_validate_json(row["document"]) for row in await queries.rows("rounds", execution)]
-    rows = await queries.rows("confirming_runs", execution, AGENT_FAULTS) if rounds else []
+    rounds = [document(Execution, row) for row in await queries.rows("rounds", execution=execution)]
+    rows = await queries.rows("confirming_runs", execution=execution, faults=AGENT_FAULTS) if rounds else []
     return Confirmation.of(rounds, [ConfirmingRuns(**row) for row in rows])

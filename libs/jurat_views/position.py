@@ -1,12 +1,15 @@
-"""How far into the log the read models reach."""
+"""How far into the log the read models reach, and building new ones beside those that are being read."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from jurat_views.database import Connection, Database
-from jurat_views.statements import LAYOUT, SCHEMA, SQL
+from jurat_views.statements import SCHEMA, SQL, TABLES
 
+NEXT = f"{SCHEMA}_next"
+"""Tables are built in this schema, which takes the name SCHEMA once it has caught up."""
+_WRITTEN = f"set local search_path = {NEXT}, {SCHEMA}"
 TURN_SECONDS = 10
 """How long a writer may be silent before it loses its turn."""
 
@@ -15,41 +18,54 @@ class Position(NamedTuple):
     sequence: int
     event_id: str
     whole_at: int
-    layout: str
 
     @property
     def whole(self) -> bool:
-        return self.layout == LAYOUT and self.sequence >= self.whole_at
-
-
-async def read_position(connection: Connection) -> Position:
-    row = await connection.fetchrow(SQL["get_position"])
-    assert row is not None
-    return Position(*row)
+        return self.sequence >= self.whole_at
 
 
 @asynccontextmanager
 async def writing(database: Database) -> AsyncIterator[Connection]:
-    """One transaction. Writers take turns, so projectors need no leader."""
+    """Open a transaction on the tables that are being built, or else on the current ones.
+
+    The projectors of one release take turns, so they need no leader. Those of another release have their own tables.
+    """
     async with database.connection() as connection, connection.transaction():
         # A writer that is frozen, or whose machine is gone, would keep its turn for hours.
-        await connection.execute(
-            f"set local idle_in_transaction_session_timeout = '{TURN_SECONDS}s'; {SQL['take_turn']}"
-        )
+        await connection.execute(f"{_WRITTEN}; set local idle_in_transaction_session_timeout = '{TURN_SECONDS}s'")
+        await SQL.take_turn(connection, schema=SCHEMA)
         yield connection
 
 
+async def written_position(database: Database) -> Position | None:
+    """Give the position of the tables that the projector writes to, if there are any."""
+    async with database.connection() as connection, connection.transaction():
+        await connection.execute(_WRITTEN)
+        return await usable_position(connection)
+
+
+async def read_position(connection: Connection) -> Position:
+    (position,) = [Position(*row) async for row in SQL.get_position(connection)]
+    return position
+
+
 async def usable_position(connection: Connection) -> Position | None:
-    """None if there are no read models, or they were laid out by another release."""
-    position = await read_position(connection) if await connection.fetchval(SQL["has_position"]) else None
-    return position if position and position.layout == LAYOUT else None
+    return await read_position(connection) if await SQL.has_position(connection) else None
 
 
 async def start_over(connection: Connection, whole_at: int) -> None:
-    await connection.execute(SQL["drop_all"])
-    await connection.execute(SCHEMA)
-    await connection.execute(SQL["start_position"], whole_at, LAYOUT)
+    """Create empty tables, which replace the current ones when they reach the sequence `whole_at`."""
+    await connection.execute(f"drop schema if exists {NEXT} cascade; create schema {NEXT}; {TABLES}")
+    await SQL.start_position(connection, whole_at=whole_at)
+    if not whole_at:
+        await _promote(connection)
 
 
-async def advance(connection: Connection, sequence: int, event_id: str) -> None:
-    await connection.execute(SQL["set_position"], sequence, event_id)
+async def advance(connection: Connection, before: Position, sequence: int, event_id: str) -> None:
+    after = Position(*await SQL.set_position(connection, sequence=sequence, event_id=event_id))
+    if after.whole and not before.whole:
+        await _promote(connection)
+
+
+async def _promote(connection: Connection) -> None:
+    await connection.execute(f"drop schema if exists {SCHEMA} cascade; alter schema {NEXT} rename to {SCHEMA}")

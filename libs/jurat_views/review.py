@@ -12,10 +12,12 @@ from jurat_domain.pages import Page, PageQuery
 from jurat_domain.run import Run
 from jurat_views.database import Connection
 from jurat_views.queries import Queries
+from jurat_views.rows import columns_of, document
 from jurat_views.statements import SQL
 
 M = TypeVar("M", bound=Model)
 
+_COLUMNS = "positions experiments scenarios evaluations failed split agreed"
 PLACES = 1000
 """More than a scenario can have evaluations."""
 
@@ -38,17 +40,19 @@ async def project_results(connection: Connection, applied: Iterable[tuple[int, R
             elif isinstance(event, EvaluationLabelled):
                 dropped.append(position)
     if kept:
-        await connection.execute(SQL["store_results"], *zip(*kept.values(), strict=True))
+        await SQL.store_results(connection, **columns_of(kept.values(), _COLUMNS))
     if dropped:
-        await connection.execute(SQL["drop_results"], dropped)
+        await SQL.drop_results(connection, positions=dropped)
 
 
 async def results(queries: Queries, experiment: str, query: ResultQuery) -> Page[RunResult]:
-    return await _page(queries, "results", _result, query, experiment, query.only, query.scenario, query.evaluation)
+    return await _page(queries, "results", _result, query, experiment)
 
 
 async def labelled(queries: Queries, experiment: str, query: PageQuery) -> Page[Found]:
-    return await _page(queries, "results", _found, query, experiment, "labelled", None, None)
+    return await _page(
+        queries, "results", _found, ResultQuery(limit=query.limit, cursor=query.cursor, only="labelled"), experiment
+    )
 
 
 async def agreement(queries: Queries, experiment: str, query: PageQuery) -> Page[Agreement]:
@@ -60,11 +64,11 @@ async def failing_evaluations(queries: Queries, experiment: str, query: PageQuer
 
 
 async def _page(
-    queries: Queries, statement: str, read: Callable[[Record], M], query: PageQuery, experiment: str, *filters: object
+    queries: Queries, statement: str, read: Callable[[Record], M], query: PageQuery, experiment: str
 ) -> Page[M]:
-    page = await queries.page(statement, read, query, experiment, *filters)
+    page = await queries.page(statement, read, query, experiment=experiment)
     if not page.data:
-        await queries.one(f"experiment '{experiment}'", "reviewed_experiment", experiment)
+        await queries.one(f"experiment '{experiment}'", "reviewed_experiment", id=experiment)
     return page
 
 
@@ -77,5 +81,5 @@ def _found(row: Record) -> Found:
 
 
 def _result(row: Record) -> RunResult:
-    run = Run.model_validate_json(row["document"])
+    run = document(Run, row)
     return RunResult.model_validate(vars(run) | {"result": run.result_at(row["position"] % PLACES)}, extra="ignore")

@@ -1,10 +1,20 @@
-"""Between rows and the objects that users read."""
+"""Turning rows into the objects that users read."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from asyncpg import Record
 
 from jurat_domain.limits import MAX_SLOTS
 from jurat_domain.plan import run_id
 from jurat_domain.run import Run
+from jurat_domain.stored import read_stored
+
+T = TypeVar("T")
+
+
+def document(kind: type[T], row: Record) -> T:
+    return read_stored(kind, row["document"])
 
 
 def position_of(execution_sequence: int, place: int) -> int:
@@ -13,10 +23,15 @@ def position_of(execution_sequence: int, place: int) -> int:
 
 def run_of(row: Record) -> Run:
     if row["document"]:
-        return Run.model_validate_json(row["document"])
+        return document(Run, row)
     columns = ("execution", "experiment", "scenario", "agent", "agent_version", "repetition", "status", "verdict")
     return Run(
         run_id=run_id(row["execution"], row["position"] % MAX_SLOTS),
         reason="cancelled" if row["verdict"] else None,
         **{column: row[column] for column in columns},
     )
+
+
+def columns_of(rows: Iterable[Sequence[object]], names: str) -> dict[str, Sequence[object]]:
+    """Turn rows into named columns, for a statement that unnests them."""
+    return dict(zip(names.split(), zip(*rows, strict=True), strict=True))

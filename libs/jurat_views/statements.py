@@ -1,16 +1,23 @@
-"""The statements of the .sql files, by the name that stands above each."""
+"""The SQL of the read models, and the name of the schema that this release keeps them in."""
 
 import hashlib
-import re
-from importlib.resources import files
+from pathlib import Path
+from typing import Any
 
-_FOLDER = files(__package__) / "sql"
+import aiosql
 
-SCHEMA = "\n".join(file.read_text() for file in sorted((_FOLDER / "schema").iterdir(), key=lambda file: file.name))
-LAYOUT = hashlib.sha256(SCHEMA.encode()).hexdigest()
-SQL: dict[str, str] = {
-    name: statement.strip()
-    for file in _FOLDER.iterdir()
-    if file.is_file()
-    for name, statement in re.findall(r"^-- name: (\w+)\n(.*?)(?=^-- name: |\Z)", file.read_text(), re.M | re.S)
-}
+import jurat_domain
+
+_HERE = Path(__file__).parent
+
+
+def _version() -> str:
+    """Hash all code that decides what the tables hold, so that any change to it builds new ones."""
+    folders = (_HERE, Path(jurat_domain.__file__).parent)
+    files = sorted(file for folder in folders for file in folder.rglob("*") if file.suffix in (".py", ".sql"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+SCHEMA = f"jurat_{_version()}"
+TABLES = "\n".join(file.read_text() for file in sorted((_HERE / "schema").glob("*.sql")))
+SQL: Any = aiosql.from_path(_HERE / "sql", "asyncpg", mandatory_parameters=False)

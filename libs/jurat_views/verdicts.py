@@ -7,7 +7,9 @@ from jurat_domain.limits import MAX_AGENTS, MAX_SLOTS
 from jurat_domain.pages import ExperimentSummary
 from jurat_domain.staleness import Terms, Tested, VerdictQuery
 from jurat_domain.standing import full_selector
+from jurat_domain.stored import read_stored
 from jurat_views.queries import Queries
+from jurat_views.rows import document
 
 
 class Entry(NamedTuple):
@@ -20,24 +22,25 @@ class Entry(NamedTuple):
 async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
     """All that come after the query's cursor."""
     found = []
-    for row in await queries.rows("experiments_to_stand", query.experiment, query.agent and full_selector(query.agent)):
-        experiment = ExperimentSummary.model_validate_json(row["document"])
+    wanted = query.agent and full_selector(query.agent)
+    for row in await queries.rows("experiments_to_stand", experiment=query.experiment, selector=wanted):
+        experiment = document(ExperimentSummary, row)
         named = {full_selector(selector): selector for selector in experiment.agents}
         selectors = list(named.values())
         if query.agent:
-            selectors = (
-                [query.agent] if query.experiment or row["tested"] or full_selector(query.agent) in named else []
-            )
+            selectors = [query.agent] if query.experiment or row["tested"] or wanted in named else []
         for position, selector in enumerate(selectors, row["sequence"] * MAX_AGENTS):
-            found.append(Entry(position, experiment.id, Terms.model_validate_json(row["terms"]), selector))
+            found.append(Entry(position, experiment.id, read_stored(Terms, row["terms"]), selector))
     return [entry for entry in found if entry.position > (query.position or 0)]
 
 
 async def newest(queries: Queries, asked: list[Entry]) -> list[Tested | None]:
     keys = [(entry.experiment, full_selector(entry.selector)) for entry in asked]
     found = {}
-    for row in await queries.rows("newest_standing", [key[0] for key in keys], [key[1] for key in keys]):
-        execution = Execution.model_validate_json(row["document"])
+    for row in await queries.rows(
+        "newest_standing", experiments=[key[0] for key in keys], selectors=[key[1] for key in keys]
+    ):
+        execution = document(Execution, row)
         agent = execution.agents[row["position"] % MAX_SLOTS]
         found[row["experiment"], row["selector"]] = Tested(execution, agent, row["experiment_digest"])
     return [found.get(key) for key in keys]

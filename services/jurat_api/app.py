@@ -1,4 +1,4 @@
-"""Serves the routes."""
+"""Serves the API and the web app."""
 
 import asyncio
 import os
@@ -30,6 +30,7 @@ from jurat_telemetry import metrics
 from jurat_telemetry.health import health
 from jurat_views.database import open_database
 from jurat_views.queries import Queries
+from jurat_views.releases import require_upgraded
 
 
 def build(web: bool = True) -> FastAPI:
@@ -55,11 +56,11 @@ def build(web: bool = True) -> FastAPI:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The service shell has them."""
+        """Leave signals to the service shell."""
         yield
 
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
-        """uvicorn pauses for its answers to go out, even when nobody is connected."""
+        """Stop at once if nobody is connected. uvicorn would still pause for answers to go out."""
         with suppress(TimeoutError):
             async with asyncio.timeout(None if self.server_state.connections else 0):
                 await super().shutdown(sockets)
@@ -92,7 +93,11 @@ async def serve(log: Log) -> None:
         serving = asyncio.create_task(server.serve())
         try:
             # The API reports the queues, since one with no worker left is the one to know about.
-            with health.needing("listener", server.listening), metrics.measuring(partial(measure_queues, log)):
+            with (
+                health.needing("listener", server.listening),
+                health.needing("read models", partial(require_upgraded, database)),
+                metrics.measuring(partial(measure_queues, log)),
+            ):
                 await asyncio.shield(serving)
         finally:
             server.should_exit = True

@@ -11,6 +11,7 @@ from fastapi.security import HTTPBearer
 from pydantic import Field, SecretStr
 
 from jurat_api.waits import Waits
+from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Log
 from jurat_bus.settings import LaunchSettings, PostgresUrl
 from jurat_commands import keys
@@ -38,12 +39,14 @@ class ApiSettings(LaunchSettings):
 
 @asynccontextmanager
 async def log_timeout() -> AsyncIterator[None]:
-    """The log waits out any outage, which a person cannot."""
+    """Time out after 30 seconds. The log retries for ever, and a web request cannot wait that long."""
     try:
         async with asyncio.timeout(LOG_PATIENCE):
             yield
     except TimeoutError:
         raise Unavailable("the event log does not take requests: NATS is down or its storage is full") from None
+    except NewerEvent as newer:
+        raise Unavailable(f"a newer release wrote this ({newer}): ask again when the upgrade is done") from None
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Backend:
         """Whether the read models reach this sequence of the log within so many seconds."""
         with suppress(TimeoutError):
             async with asyncio.timeout(within):
-                while (await self.queries.position()).sequence < sequence:
+                while await self.queries.position() < sequence:
                     await asyncio.sleep(0.01)
                 return True
         return False

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from jurat_bus import queues
 from jurat_bus.log import Log, Stored
 from jurat_bus.settings import WorkerSettings
+from jurat_bus.worker import Worker
 from jurat_commands.stops import Stops
 from jurat_domain.events import ExecutionLaunched, RunCompleted
 from jurat_judge.judge import Judge
@@ -23,12 +24,4 @@ async def serve(log: Log) -> None:
                 case RunCompleted():
                     await judge.judge(event)
 
-        await queues.work(
-            log,
-            queues.JUDGE,
-            handle,
-            capacity=settings.capacity,
-            grace=settings.grace,
-            records=True,
-            waits=models.waits,
-        )
+        await Worker(log, queues.JUDGE, handle, settings.capacity, records=True).serve(settings.grace, models.waits)

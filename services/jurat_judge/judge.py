@@ -6,8 +6,8 @@ from weakref import WeakValueDictionary
 import structlog
 
 from jurat_bus import subjects
+from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Log, now
-from jurat_bus.worker import NotNow
 from jurat_commands.plans import plan_of
 from jurat_commands.stops import Stopped, Stops, halt
 from jurat_domain.evaluation import Evaluation
@@ -46,7 +46,7 @@ class Judge:
     async def judge(self, run: RunCompleted) -> None:
         plan = await plan_of(self._log, run.execution)
         if plan.judge and plan.judge.prompt_version > PROMPT_VERSION:
-            raise NotNow  # It is for a replica of a newer release.
+            raise NewerEvent("the launch pins a newer prompt for the judge")
         evaluations = plan.slot(run.slot).scenario.all_evaluations()
         questions = sum(evaluation.check is None for evaluation in evaluations)
         hearing = RunEvaluator(run.record, plan.experiment.context, questions, self._topics.about)

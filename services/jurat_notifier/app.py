@@ -1,18 +1,21 @@
-"""Each webhook has a queue of its own, from its creation on. With no webhook, no event is read."""
+"""Delivers webhooks, each from a queue of its own that starts at its creation."""
 
 import asyncio
 from contextlib import aclosing
 
 import structlog
 
-from jurat_bus import outbox, queues, subjects
+from jurat_bus import queues, subjects
 from jurat_bus.log import Log
 from jurat_bus.messages import follow_states
+from jurat_bus.worker import Worker
 from jurat_commands.webhooks import WebhookSettings
 from jurat_domain.events import WebhookSaved
 from jurat_domain.exchange.webhooks import Webhook, signing_secret
 
 logger = structlog.get_logger()
+
+CAPACITY = 32
 
 
 async def serve(log: Log) -> None:
@@ -20,17 +23,19 @@ async def serve(log: Log) -> None:
     serving: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as group, aclosing(follow_states(log, subjects.webhook("*"))) as states:
         async for stored in states:
-            match stored.event:
-                case WebhookSaved(webhook=webhook) if webhook.deleted_at:
-                    if task := serving.pop(webhook.id, None):
-                        task.cancel()
-                        await asyncio.wait([task])
-                    await outbox.discard(log, queues.of_webhook(webhook))
-                case WebhookSaved(webhook=webhook):
-                    serving[webhook.id] = group.create_task(_serve_one(log, settings, webhook, stored.sequence))
+            if task := serving.pop(stored.subject, None):
+                task.cancel()
+                await asyncio.wait([task])
+            if isinstance(stored.event, WebhookSaved):
+                webhook = stored.event.webhook
+                queue = queues.of_webhook(webhook, stored.sequence)
+                if webhook.deleted_at:
+                    await queue.delete(log.stream)
+                else:
+                    serving[stored.subject] = group.create_task(_deliver(log, settings, webhook, queue))
 
 
-async def _serve_one(log: Log, settings: WebhookSettings, webhook: Webhook, created: int) -> None:
+async def _deliver(log: Log, settings: WebhookSettings, webhook: Webhook, queue: queues.Queue) -> None:
     # The HTTP library is slow to load, and most stacks have no webhook.
     from jurat_notifier.endpoint import Endpoint
     from jurat_notifier.sender import WebhookSender
@@ -40,5 +45,5 @@ async def _serve_one(log: Log, settings: WebhookSettings, webhook: Webhook, crea
         return
     secret = signing_secret(settings.webhook_key.get_secret_value(), webhook.id)
     async with aclosing(Endpoint(webhook.url, secret, settings)) as endpoint:
-        courier = WebhookSender(log, webhook, endpoint, settings.webhook_retries)
-        await outbox.work_off(log, queues.of_webhook(webhook), created, courier.handle, settings.webhook_timeout)
+        sender = WebhookSender(log, webhook, endpoint, settings.webhook_retries)
+        await Worker(log, queue, sender.handle, CAPACITY).run()

@@ -5,6 +5,7 @@ from datetime import timedelta
 from pydantic_core import to_json
 
 from jurat_bus import subjects
+from jurat_bus.deliveries import RetryLater
 from jurat_bus.log import Log, Stored, now
 from jurat_domain.events import DeliveryAttempted, ExecutionCompared, ExecutionFinished, VerdictStood
 from jurat_domain.exchange.webhooks import Delivery, Webhook, WebhookType
@@ -15,8 +16,8 @@ class WebhookSender:
     def __init__(self, log: Log, webhook: Webhook, endpoint: Endpoint, retries: list[float]) -> None:
         self._log, self._webhook, self._endpoint, self._retries = log, webhook, endpoint, retries
 
-    async def handle(self, stored: Stored) -> float | None:
-        """Returns the seconds until the next attempt, if there is to be one."""
+    async def handle(self, stored: Stored, _again: bool) -> None:
+        """Send the event's message if an attempt is due, and ask for the event again if another is to follow."""
         type_: WebhookType
         match event := stored.event:
             case ExecutionFinished(confirms=None):
@@ -26,16 +27,17 @@ class WebhookSender:
             case VerdictStood() if event.verdict != event.previous_verdict:
                 type_ = "verdict.changed"
             case _:
-                return None
+                return
         if self._webhook.experiment not in (None, event.experiment):
-            return None
+            return
         message_id = f"msg_{self._webhook.id}_{stored.id}"
         tried = await self._log.last(subjects.delivery(self._webhook.id, message_id, "*"), DeliveryAttempted)
         last = tried.delivery if tried else None
         if last is None or (last.next_attempt_at and last.next_attempt_at <= now()):
             last = await self._attempt(message_id, type_, event, last.attempt + 1 if last else 1)
             await self._log.append(DeliveryAttempted(at=now(), delivery=last))
-        return max(0, (last.next_attempt_at - now()).total_seconds()) if last.next_attempt_at else None
+        if last.next_attempt_at:
+            raise RetryLater(max(0, (last.next_attempt_at - now()).total_seconds()))
 
     async def _attempt(
         self,

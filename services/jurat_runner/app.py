@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, aclosing, closing
 
 from jurat_bus import queues
 from jurat_bus.log import Log, Stored
+from jurat_bus.worker import Worker
 from jurat_commands.stops import Stops
 from jurat_domain.events import RunQueued
 from jurat_domain.secrets import Secrets
@@ -28,6 +29,4 @@ async def serve(log: Log) -> None:
                     await runner.run(stored.event, again)
 
             kept.callback(asyncio.create_task(preload_models(log, models)).cancel)
-            await queues.work(
-                log, queues.RUNNER, handle, capacity=settings.capacity, grace=settings.grace, waits=models.waits
-            )
+            await Worker(log, queues.RUNNER, handle, settings.capacity).serve(settings.grace, models.waits)

@@ -9,8 +9,8 @@ from time import monotonic
 import structlog
 
 from jurat_bus import subjects
+from jurat_bus.deliveries import RetryLater
 from jurat_bus.log import Log, now
-from jurat_bus.worker import NotNow
 from jurat_commands.masking import mask_ending
 from jurat_commands.plans import plan_of
 from jurat_commands.stops import Stopped, Stops, halt
@@ -51,7 +51,7 @@ class Runner:
             if not await self._log.append(RunStarted(at=now(), run_id=run, attempt=attempts.started)):
                 if await self._log.has(subjects.run(run, "ended")):
                     return None
-                raise NotNow
+                raise RetryLater(self._log.ack_wait)
             try:
                 with traces.span("agent") as note:
                     note({"jurat.agent": slot.agent.id, "jurat.attempt": attempts.started})

@@ -1,31 +1,39 @@
-"""One replica holds an execution's launch for as long as it runs. If it dies, another gets the launch."""
+"""Takes each execution from its launch to its end. Also fires schedules and triggers, and deletes old executions.
+
+One replica holds an execution's launch event for as long as it runs. If that replica dies, another gets the event.
+"""
 
 import asyncio
 
 from jurat_bus import queues
 from jurat_bus.log import Log, Stored
+from jurat_bus.subscriber import Subscriber
+from jurat_bus.worker import Worker
 from jurat_domain.events import ExecutionLaunched
 from jurat_scheduler.coordinator import ExecutionCoordinator
 from jurat_scheduler.previous import compare_with_previous
 from jurat_scheduler.retention import delete_old
 from jurat_scheduler.router import EventRouter
 from jurat_scheduler.schedules import fire_schedules
-from jurat_scheduler.triggers import pull_triggers
+from jurat_scheduler.triggers import Triggers
 
 LIVE_EXECUTIONS = 10_000
 
 
 async def serve(log: Log) -> None:
-    news = EventRouter(log)
+    router = EventRouter(log)
+    agent_changes = Subscriber(log, queues.TRIGGERS, capacity=100)
+    agent_changes.on(Triggers(log).launch_for)
 
-    async def conduct(stored: Stored, _again: bool) -> None:
+    async def coordinate(stored: Stored, _again: bool) -> None:
         if isinstance(launch := stored.event, ExecutionLaunched):
-            await ExecutionCoordinator(log, launch).conduct(news, since=stored.sequence)
+            await ExecutionCoordinator(log, launch).run(router, since=stored.sequence)
             for previous in launch.plan.previous:
                 await compare_with_previous(log, launch, previous)
 
     async with asyncio.TaskGroup() as group:
-        group.create_task(news.follow(after=await log.head()))
-        for duty in (fire_schedules, pull_triggers, delete_old):
-            group.create_task(duty(log))
-        group.create_task(queues.work(log, queues.SCHEDULER, conduct, capacity=LIVE_EXECUTIONS))
+        group.create_task(router.follow(after=await log.head()))
+        group.create_task(Worker(log, queues.SCHEDULER, coordinate, LIVE_EXECUTIONS).serve())
+        group.create_task(agent_changes.serve())
+        group.create_task(fire_schedules(log))
+        group.create_task(delete_old(log))

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from jurat_bus import subjects
-from jurat_bus.log import Log, now
+from jurat_bus.envelope import NewerEvent
+from jurat_bus.log import Corrupt, Log, Newer, Stored, now
 from jurat_commands import imports
 from jurat_domain.events import (
-    Event,
     ExecutionLaunched,
     ExecutionStopped,
     RunEnded,
@@ -18,7 +18,7 @@ from jurat_domain.events import (
 from jurat_domain.plan import run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.scoring import Decision
-from jurat_scheduler.dispatch import supply
+from jurat_scheduler.dispatch import dispatch
 from jurat_scheduler.rounds import launch_next_round
 from jurat_scheduler.router import EventRouter
 from jurat_scheduler.spending import hold_to_cost
@@ -32,37 +32,52 @@ class ExecutionCoordinator:
         self._log, self._launch = log, launch
         self._progress = Progress(launch)
         self._changed = asyncio.Event()
-        self._waits: dict[int | str, asyncio.Task[None]] = {}
+        self._unreadable: list[Stored] = []
+        self._dispatches: dict[int, asyncio.Task[None]] = {}
 
-    async def conduct(self, news: EventRouter, since: int) -> None:
+    async def run(self, router: EventRouter, since: int) -> None:
         progress = self._progress
-        async with news.of(progress.execution, since, self._hear):
+        async with router.routing(progress.execution, since, self._apply):
             if progress.finished:
                 return
-            async with asyncio.TaskGroup() as group:
-                if max_cost := progress.plan.max_cost:
-                    self._waits["cost"] = group.create_task(
-                        hold_to_cost(self._log, progress.execution, max_cost, since)
-                    )
-                while not progress.complete and not progress.stop and not progress.finished:
-                    self._changed.clear()
-                    for queued in progress.advance(now()):
-                        self._waits[queued.slot] = group.create_task(supply(self._log, progress.plan, queued))
-                    await self._changed.wait()
-                if progress.stop:
-                    await self._wind_down(progress.stop)
-                for waiting in self._waits.values():
-                    waiting.cancel()
+            try:
+                await self._keep_slots_queued(since)
+            except* NewerEvent as newer:
+                raise newer.exceptions[0] from None
         if progress.plan.origin == "upload":
             await imports.discard_uploads(self._log, progress.execution)
         if progress.plan.confirming and not progress.stop:
             progress.stop = await launch_next_round(self._log, self._launch, progress.plan.confirming)
         await self._log.append(progress.finish(now()))
 
-    def _hear(self, event: Event) -> None:
+    async def _keep_slots_queued(self, since: int) -> None:
+        """Dispatch slots until each has its verdict, or the execution is stopped."""
+        progress = self._progress
+        async with asyncio.TaskGroup() as group:
+            cost_watch = group.create_task(hold_to_cost(self._log, progress.execution, progress.plan.max_cost, since))
+            while not progress.complete and not progress.stop and not progress.finished:
+                self._changed.clear()
+                while self._unreadable:
+                    stored = self._unreadable.pop()
+                    stored.require_known()
+                    await self._log.halt_if_corrupt(stored)
+                for queued in progress.advance(now()):
+                    self._dispatches[queued.slot] = group.create_task(dispatch(self._log, progress.plan, queued))
+                await self._changed.wait()
+            if progress.stop:
+                await self._wind_down(progress.stop)
+            for task in (cost_watch, *self._dispatches.values()):
+                task.cancel()
+
+    def _apply(self, stored: Stored) -> None:
+        event = stored.event
+        if isinstance(event, Corrupt) and stored.subject.endswith(".stopped"):
+            event = ExecutionStopped(at=now(), execution=self._launch.execution, status="halted", reason=event.cause)
         self._progress.apply(event)
-        if isinstance(event, VerdictComputed) and (waiting := self._waits.pop(event.slot, None)):
-            waiting.cancel()
+        if isinstance(event, Newer | Corrupt):
+            self._unreadable.append(stored)
+        elif isinstance(event, VerdictComputed) and (task := self._dispatches.pop(event.slot, None)):
+            task.cancel()
         self._changed.set()
 
     async def _until(self, condition: Callable[[], bool]) -> None:

@@ -14,7 +14,7 @@ from jurat_domain.record import led_by
 from jurat_domain.redo import runs_again
 
 
-async def supply(log: Log, plan: Plan, queued: RunQueued) -> None:
+async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
     """It may wait for a deadline, so cancel it once the slot has its verdict."""
     if parent := plan.parent_run(queued.slot):
         ending = await log.last(subjects.run(parent, "ended"), RunEnded)

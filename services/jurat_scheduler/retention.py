@@ -6,6 +6,7 @@ from datetime import timedelta
 from pydantic import Field
 
 from jurat_bus import subjects
+from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Log, now
 from jurat_bus.settings import Settings
 from jurat_commands import deletions
@@ -31,5 +32,5 @@ async def delete_old(log: Log) -> None:
             while not await log.has(subjects.execution(finished.execution, "deleted")):
                 try:
                     await deletions.delete(log, _RETENTION, finished.execution)
-                except Conflict:  # It is being confirmed.
+                except (Conflict, NewerEvent):  # It is being confirmed, or a newer replica has to delete it.
                     await asyncio.sleep(1)

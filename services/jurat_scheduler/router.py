@@ -1,36 +1,35 @@
-"""One reading of the log for all the executions that a replica conducts."""
+"""Follows the log once for a replica, and passes each event to the coordinator of its execution."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from jurat_bus import subjects
-from jurat_bus.log import Log
-from jurat_domain.events import Event, ExecutionEvent, RunEvent
+from jurat_bus.log import Log, Stored
+from jurat_domain.events import ExecutionFinished, ExecutionStopped, JudgeReady, VerdictComputed
 
-_FACTS = ("ready", "stopped", "finished")
+Listener = Callable[[Stored], None]
 
 
 class EventRouter:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._listeners: dict[str, Callable[[Event], None]] = {}
+        self._listeners: dict[str | None, Listener] = {}
 
     async def follow(self, after: int) -> None:
-        patterns = [subjects.runs("*", "verdict"), *(subjects.execution("*", fact) for fact in _FACTS)]
+        patterns = subjects.patterns(VerdictComputed, JudgeReady, ExecutionStopped, ExecutionFinished)
         async for batch, _ in self._log.follow(patterns, after):
             for stored in batch:
-                event = stored.event
-                if isinstance(event, RunEvent | ExecutionEvent) and (listener := self._listeners.get(event.execution)):
-                    listener(event)
+                if listener := self._listeners.get(subjects.execution_in(stored.subject)):
+                    listener(stored)
 
     @asynccontextmanager
-    async def of(self, execution: str, since: int, listener: Callable[[Event], None]) -> AsyncIterator[None]:
-        """Tell the listener all that has happened, then all that happens. It may hear a thing twice."""
+    async def routing(self, execution: str, since: int, listener: Listener) -> AsyncIterator[None]:
+        """Give the listener the execution's past events, then its new ones. It may get an event twice."""
 
         async def replay(subject: str) -> None:
             async for stored in self._log.read(subject, since):
-                listener(stored.event)
+                listener(stored)
 
         self._listeners[execution] = listener
         try:

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import aclosing, suppress
 
 from jurat_bus import subjects
+from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Log, now
 from jurat_bus.messages import follow_states
 from jurat_bus.settings import LaunchSettings
@@ -14,8 +15,6 @@ from jurat_domain.schedules import SavedSchedule
 LOOK_AT_CLOCK = 30
 """Seconds. A timer notices neither a clock that is set nor a machine that sleeps."""
 
-States = asyncio.Queue[tuple[SavedSchedule, int]]
-
 
 class ScheduleSettings(LaunchSettings):
     fire_schedules: bool = True
@@ -24,30 +23,22 @@ class ScheduleSettings(LaunchSettings):
 async def fire_schedules(log: Log) -> None:
     if not (settings := ScheduleSettings()).fire_schedules:
         return
-    tended: dict[str, States] = {}
+    timers: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as group, aclosing(follow_states(log, subjects.schedule("*"))) as states:
         async for stored in states:
+            if task := timers.pop(stored.subject, None):
+                task.cancel()
             if isinstance(stored.event, ScheduleEvent):
-                schedule = stored.event.schedule
-                if schedule.id not in tended:
-                    tended[schedule.id] = asyncio.Queue()
-                    group.create_task(_tend(log, tended[schedule.id], settings.judge))
-                tended[schedule.id].put_nowait((schedule, stored.sequence))
+                timer = _fire_when_due(log, stored.event.schedule, stored.sequence, settings.judge)
+                timers[stored.subject] = group.create_task(timer)
 
 
-async def _tend(log: Log, states: States, judge: str | None) -> None:
-    while True:
-        schedule, sequence = await states.get()
+async def _fire_when_due(log: Log, schedule: SavedSchedule, sequence: int, judge: str | None) -> None:
+    """Launch what the last firing names, and record the next firing. The schedule's next state comes from the log."""
+    with suppress(NewerEvent):  # A newer replica does the same.
         await firings.complete(log, schedule, judge)
-        while states.empty():
-            moment = now()
-            if instant := schedule.due(moment):
-                # Won or lost, the schedule's next state comes from the log.
-                await log.append(await firings.decide(log, schedule, instant), sequence)
-                break
-            upcoming = schedule.upcoming(moment)
-            left = min(LOOK_AT_CLOCK, (upcoming - now()).total_seconds()) if upcoming else None
-            with suppress(TimeoutError):
-                async with asyncio.timeout(left):
-                    schedule, sequence = await states.get()
-                await firings.complete(log, schedule, judge)
+        while (instant := schedule.due(moment := now())) is None:
+            if (upcoming := schedule.upcoming(moment)) is None:
+                return
+            await asyncio.sleep(min(LOOK_AT_CLOCK, (upcoming - now()).total_seconds()))
+        await log.append(await firings.decide(log, schedule, instant), sequence)

@@ -39,7 +39,9 @@ async def read_sheet(log: Log, execution_id: str) -> Sheet:
         execution.apply(finished)
     digests = await asyncio.to_thread(plan.experiment.scenario_digests)
     marks, seconds, costs, scores = zip(*(decided.get(slot, _LEFT_OVER) for slot in range(plan.total)), strict=True)
-    return Sheet(execution, plan.agents, plan.judge, [*digests], [*digests.values()], marks, seconds, costs, scores)
+    return Sheet(
+        execution, plan.agents, plan.judge, plan.experiment.scenario_ids(), digests, marks, seconds, costs, scores
+    )
 
 
 async def with_confirming(log: Log, sheet: Sheet) -> Sheet:

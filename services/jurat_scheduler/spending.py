@@ -7,12 +7,15 @@ from jurat_domain.events import EvaluationJudged, RunSpent
 from jurat_domain.usage import Usage
 
 
-async def hold_to_cost(log: Log, execution: str, max_cost: float, since: int) -> None:
-    """Agents, simulated users and the judge all count. Slots that are under way may still add to it."""
+async def hold_to_cost(log: Log, execution: str, max_cost: float | None, since: int) -> None:
+    """Halt the execution once its agents, simulated users and judge have cost more than `max_cost` together."""
+    if max_cost is None:
+        return None
     spent = Usage()
     patterns = [subjects.runs(execution, fact) for fact in ("ended", "interrupted.*", "judged.*")]
     async for batch, _ in log.follow(patterns, since):
         for stored in batch:
+            stored.require_known()
             match stored.event:
                 case RunSpent(usage=agent, user_usage=user, copied_from=None):
                     spent += agent + (user or Usage())

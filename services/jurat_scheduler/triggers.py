@@ -2,7 +2,7 @@
 
 import asyncio
 
-from jurat_bus import queues, subjects
+from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
 from jurat_bus.settings import LaunchSettings
 from jurat_commands import agents, experiments, launches
@@ -21,16 +21,16 @@ SETTLE = 2.0
 _TRIGGER = Key(id="trigger", name="trigger", role="editor")
 
 
-async def pull_triggers(log: Log) -> None:
-    watchers, judge = Watchers(log), LaunchSettings().judge
+class Triggers:
+    def __init__(self, log: Log) -> None:
+        self._log, self._watchers, self._judge = log, Watchers(log), LaunchSettings().judge
 
-    async def handle(stored: Stored, _again: bool) -> None:
-        if (move := move_of(stored)) and (watching := await watchers.of(move)):
+    async def launch_for(self, stored: Stored) -> None:
+        """Launch the experiments whose trigger this event moved, unless someone has launched them since."""
+        if (move := move_of(stored)) and (watching := await self._watchers.of(move)):
             await asyncio.sleep(min(SETTLE, SETTLE - (now() - stored.event.at).total_seconds()))
-            for experiment in sorted(set(watching) - await _launched_by_hand(log, move)):
-                await _fire(log, experiment, move, judge)
-
-    await queues.work(log, queues.TRIGGERS, handle, capacity=100)
+            for experiment in sorted(set(watching) - await _launched_by_hand(self._log, move)):
+                await _fire(self._log, experiment, move, self._judge)
 
 
 async def _launched_by_hand(log: Log, move: Move) -> set[str]:

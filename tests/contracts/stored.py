@@ -11,7 +11,6 @@ from pathlib import Path
 import nats
 
 from jurat_bus import subjects
-from jurat_bus.envelope import type_of
 from jurat_domain.events import EVENTS
 
 FILE = Path(__file__).with_name("stored_events.jsonl")
@@ -22,7 +21,7 @@ def lines():
 
 
 def missing():
-    return {type_of(kind) for kind in EVENTS} - {line["event"]["type"] for line in lines()}
+    return {kind.type_name() for kind in EVENTS} - {line["event"]["type"] for line in lines()}
 
 
 def append(subject, event):

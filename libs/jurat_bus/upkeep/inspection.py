@@ -67,9 +67,8 @@ async def consumers(stream: Stream) -> list[dict[str, Any]]:
 
 
 async def services_present(log: Log) -> set[str]:
-    """Those that answer the roll call, and the importer if it is asking for work."""
-    present = {presence.service for presence in await discover_replicas(log)} - {"triggers"}
-    return present | {each["name"] for each in await consumers(log.inbox) if each["num_waiting"]}
+    """Name the services that have a running replica."""
+    return {presence.service for presence in await discover_replicas(log)} - {"triggers"}
 
 
 def clustered(log: Log) -> bool:

@@ -14,11 +14,10 @@ from pydantic_core import from_json, to_json
 
 from jurat_bus import queues, subjects
 from jurat_bus.log import Log
-from jurat_bus.pull import create_queue
 from jurat_bus.stream import NO_STREAM, Message, Stream
 from jurat_bus.upkeep.archive import Contents, Kind, entries
 from jurat_bus.upkeep.inspection import RESTORING, consumers, last_sequence, services_present, stream_info
-from jurat_bus.upkeep.provisioning import LOG_QUEUES, provision_queues
+from jurat_bus.upkeep.provisioning import provision_queues
 from jurat_domain.refusals import Conflict, Unavailable
 
 _DOOR = "jurat.restore"
@@ -48,12 +47,12 @@ async def require_room(log: Log, contents: Contents, replicas: int) -> None:
 async def restore(log: Log, file: BinaryIO, contents: Contents) -> None:
     """After `require_room`, with a file that is verified."""
     saved = [message for _, message in takewhile(lambda entry: entry[0] == Kind.QUEUE, entries(file))]
-    names = {queue.name for queue in LOG_QUEUES} | {queue.subject for queue in saved}
+    names = {queue.name for queue in queues.ON_THE_LOG} | {queue.subject for queue in saved}
     if RESTORING not in (await _config(log)).get("metadata", {}):
         await _fence(log, contents.checksum, len(names))
     await provision_queues(log)
     for queue in saved:
-        await create_queue(log.stream, queue.subject, queue.body.decode().split(), log.ack_wait)
+        await queues.Queue(queue.subject, queue.body.decode().split()).create(log.stream, log.ack_wait)
     await _pause(log, names, {"pause_until": "2200-01-01T00:00:00Z"})
     await _write_events(log.stream, _with_gaps(file, await last_sequence(log.stream)))
     await log.stream.erase(_GAP)

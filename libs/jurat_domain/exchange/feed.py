@@ -6,24 +6,24 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from jurat_domain.base import Model
-from jurat_domain.events import EVENTS, Event
+from jurat_domain.events import TYPES, Event
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.pages import ExecutionId
 from jurat_domain.refusals import Refusal, suggestion
+from jurat_domain.stored import read_stored
 
-KINDS = {f"jurat.{kind.__name__}.v1": kind for kind in EVENTS}
-FOR_ADMINS = frozenset(name for name in KINDS if any(word in name for word in ("Key", "Webhook", "Deliver")))
+FOR_ADMINS = frozenset(name for name, type_ in TYPES.items() if type_.kind.declaration.for_admins)
 CURSOR = r"^([0-9]{1,18}|now)$"
 PAGE_BYTES = 4_000_000
 
 
 def _known(name: str) -> str:
-    if name not in KINDS:
-        raise ValueError(f"is not a type of event{suggestion(name[:80], KINDS)}")
+    if name not in TYPES:
+        raise ValueError(f"is not a type of event{suggestion(name[:80], TYPES)}")
     return name
 
 
-EventType = Annotated[str, AfterValidator(_known), Field(json_schema_extra={"enum": [*KINDS]})]
+EventType = Annotated[str, AfterValidator(_known), Field(json_schema_extra={"enum": [*TYPES]})]
 
 
 class FeedQuery(Model):
@@ -50,10 +50,10 @@ class FeedEvent(Model):
     data: dict[str, Any]
 
     def typed(self) -> Event:
-        """`data` as its class of `jurat_domain.events`."""
-        if self.type not in KINDS:
+        """Read `data` as its class in `jurat_domain.events`."""
+        if self.type not in TYPES:
             raise Refusal(f"{self.type} is newer than this client: read its `data`, or upgrade")
-        return KINDS[self.type].model_validate(self.data, extra="ignore")
+        return read_stored(TYPES[self.type].kind, TYPES[self.type].upgrade(self.data))
 
 
 class FeedPage(Model):

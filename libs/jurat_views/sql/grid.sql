@@ -1,15 +1,17 @@
 -- name: grid_of
-select sequence, exists(
-    select from runs where scenario = $2 and position between sequence * 1000000 and sequence * 1000000 + 999999
-) as has_scenario
-from executions where id = $1
+select sequence, coalesce(:scenario::text is not null and :scenario = any(scenarios), false) as has_scenario
+from executions join plans using (sequence) where id = :execution
 
 -- name: grid
-select position, scenario, repetition, status, verdict from runs
-where position between $1::bigint * 1000000 + $2::bigint and $1 * 1000000 + 999999
-    and ($4::text is null or agent = $4)
-    and ($5::integer is null or agent_version = $5)
-    and ($6::text is null or case when $7::boolean then scenario = $6 else starts_with(scenario, $6 || '-') end)
-    and ($8::text is null or verdict = $8)
-    and ($9::boolean is null or (status = any($10::text[])) = $9)
-order by position limit $3
+with slots as not materialized (
+    select * from runs where position between :sequence::bigint * 1000000 + :cursor::bigint and :sequence * 1000000 + 999999
+    union all
+    select * from unwritten_slots(:sequence, :cursor, 999999, :scenario::text, :scenarios::bigint)
+)
+select position, scenario, repetition, status, verdict from slots
+where (:agent::text is null or agent = :agent)
+    and (:version::integer is null or agent_version = :version)
+    and (:scenario is null or case when :exact::boolean then scenario = :scenario else starts_with(scenario, :scenario || '-') end)
+    and (:verdict::text is null or verdict = :verdict)
+    and (:is_fault::boolean is null or (status = any(:faults::text[])) = :is_fault)
+order by position limit :limit

@@ -1,18 +1,18 @@
--- name: take_turn
-select pg_advisory_xact_lock(7433)
+-- name: take_turn$
+select pg_advisory_xact_lock(hashtext(:schema))
 
--- name: has_position
-select to_regclass('jurat.position') is not null
+-- name: has_position$
+select to_regclass('position') is not null
 
 -- name: get_position
-select sequence, event_id, whole_at, layout from position
+select sequence, event_id, whole_at from position
 
--- name: set_position
-update position set sequence = $1, event_id = $2
+-- name: set_position^
+update position set sequence = :sequence, event_id = :event_id returning sequence, event_id, whole_at
 
--- name: drop_all
-drop schema if exists jurat cascade;
-create schema jurat
+-- name: start_position!
+insert into position values (0, '', :whole_at)
 
--- name: start_position
-insert into position values (0, '', $1, $2)
+-- name: schemas
+-- The newest first. Release 0.1.0 calls its schema plain jurat.
+select nspname as name from pg_namespace where nspname ~ '^jurat(_[0-9a-f]{16}(_next)?)?$' order by oid desc

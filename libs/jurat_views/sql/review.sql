@@ -1,27 +1,27 @@
--- name: store_results
+-- name: store_results!
 insert into results
 select new.*, (
     select concat_ws(' ', extract(epoch from executions.ran_at), agent, agent_version, repetition)
     from runs join executions on executions.id = runs.execution where runs.position = new.position / 1000
 )
-from unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::boolean[], $7::boolean[]) as new (position)
+from unnest(:positions::bigint[], :experiments::text[], :scenarios::text[], :evaluations::text[], :failed::boolean[], :split::boolean[], :agreed::boolean[]) as new (position)
 on conflict (position) do update set agreed = excluded.agreed
 
--- name: drop_results
-delete from results where position = any($1)
+-- name: drop_results!
+delete from results where position = any(:positions)
 
 -- name: reviewed_experiment
-select id from experiments where id = $1
+select id from experiments where id = :id
 
 -- name: results
 select results.position, runs.document
 from results join runs on runs.position = results.position / 1000
-where ($1::bigint is null or results.position < $1)
-    and results.experiment = $3
-    and case $4::text when 'failed' then failed when 'split' then split when 'labelled' then agreed is not null else true end
-    and ($5::text is null or results.scenario = $5)
-    and ($6::text is null or evaluation = $6)
-order by results.position desc limit $2
+where (:position::bigint is null or results.position < :position)
+    and results.experiment = :experiment
+    and case :only::text when 'failed' then failed when 'split' then split when 'labelled' then agreed is not null else true end
+    and (:scenario::text is null or results.scenario = :scenario)
+    and (:evaluation::text is null or evaluation = :evaluation)
+order by results.position desc limit :limit
 
 -- name: agreement
 select row_number() over (order by count(*) filter (where not agreed) desc, scenario, evaluation) as position,
@@ -31,20 +31,20 @@ select row_number() over (order by count(*) filter (where not agreed) desc, scen
     count(*) filter (where not agreed) as wrong,
     count(*) filter (where not agreed and not failed) as false_passes,
     count(*) filter (where not agreed and failed) as false_fails
-from results where experiment = $3 and agreed is not null
+from results where experiment = :experiment and agreed is not null
 group by scenario, evaluation
-order by 1 offset coalesce($1::bigint, 0) limit $2
+order by 1 offset coalesce(:position::bigint, 0) limit :limit
 
 -- name: failing_evaluations
 select ranked.*, runs.execution || '-' || runs.position % 1000000 as latest_run
 from (
     select row_number() over (order by failures desc, scenario, evaluation) as position, scenario, evaluation, failures
-    from failures where experiment = $3 and failures > 0
-    order by failures desc, scenario, evaluation offset coalesce($1::bigint, 0) limit $2
+    from failures where experiment = :experiment and failures > 0
+    order by failures desc, scenario, evaluation offset coalesce(:position::bigint, 0) limit :limit
 ) as ranked
 join runs on runs.position = (
     select position / 1000 from results
-    where (experiment, scenario, evaluation) = ($3, ranked.scenario, ranked.evaluation) and failed
+    where (experiment, scenario, evaluation) = (:experiment, ranked.scenario, ranked.evaluation) and failed
     order by position desc limit 1
 )
 order by ranked.position

@@ -1,12 +1,12 @@
 -- name: experiments_to_stand
-select sequence, document, terms, exists(select from scores where experiment = id and stands_for = $2) as tested
+select sequence, document, terms, exists(select from scores where experiment = id and stands_for = :selector) as tested
 from experiments
-where $1::text is null or id = $1
+where :experiment::text is null or id = :experiment
 order by sequence
 
 -- name: newest_standing
 select asked.experiment, asked.selector, newest.position, executions.document, executions.experiment_digest
-from unnest($1::text[], $2::text[]) as asked (experiment, selector)
+from unnest(:experiments::text[], :selectors::text[]) as asked (experiment, selector)
 cross join lateral (
     select position, execution from scores
     where experiment = asked.experiment and stands_for = asked.selector

@@ -10,7 +10,8 @@ from fastapi.security.utils import get_authorization_scheme_param
 from jurat_api.backend import Backend, Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_bus import feed
-from jurat_domain.exchange.feed import CURSOR, FOR_ADMINS, KINDS, FeedPage, FeedQuery
+from jurat_domain.events import TYPES
+from jurat_domain.exchange.feed import CURSOR, FOR_ADMINS, FeedPage, FeedQuery
 from jurat_domain.refusals import Refusal
 
 router = keyed_router("feed")
@@ -33,7 +34,7 @@ async def follow_events(
     """The log, oldest first. With `Accept: text/event-stream`, as server-sent events."""
     if FOR_ADMINS.intersection(query.type):
         key.require("admin", "follow keys and webhooks")
-    types = set(query.type or KINDS).difference(() if key.role == "admin" else FOR_ADMINS)
+    types = set(query.type or TYPES).difference(() if key.role == "admin" else FOR_ADMINS)
     _, secret = get_authorization_scheme_param(request.headers["authorization"])
     async with log_timeout():
         cursor, head = last_event_id or query.cursor, await jurat.log.head()

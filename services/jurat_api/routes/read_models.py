@@ -1,20 +1,26 @@
+"""Routes that show and rebuild the read models."""
+
 from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_domain.pages import Positions
-from jurat_views.position import start_over, writing
+from jurat_domain.refusals import Unavailable
+from jurat_views.position import start_over, writing, written_position
 
 router = keyed_router("read models")
 
 
 @router.get("/positions")
 async def get_positions(jurat: Jurat) -> Positions:
+    """The end of the log, and how far the projector has come. During a rebuild, that is in the new tables."""
+    if (position := await written_position(jurat.queries.database)) is None:
+        raise Unavailable("the read models are being built")
     async with log_timeout():
-        return Positions(log=await jurat.log.head(), read_models=(await jurat.queries.position()).sequence)
+        return Positions(log=await jurat.log.head(), read_models=position.sequence)
 
 
 @router.post("/rebuild", status_code=202)
 async def rebuild(jurat: Jurat, key: Caller) -> Positions:
-    """Drop the read models. Reads answer 503 until the projector has built them again."""
+    """Build the read models anew. Until that is done, the old ones answer as they stood."""
     key.require("admin", "rebuild the read models")
     async with log_timeout():
         head = await jurat.log.head()

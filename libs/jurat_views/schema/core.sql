@@ -1,13 +1,11 @@
 -- No statement looks into a document: Postgres cannot take apart one that holds a NUL.
 
--- A change in this folder makes the projector rebuild the read models.
 -- Documents are json and not jsonb, which refuses NUL. Only ids, which hold none, have columns of their own.
 
 create table position (
     sequence bigint not null,
     event_id text not null,
-    whole_at bigint not null, -- Before this sequence a rebuild is under way, and reads would mislead.
-    layout text not null
+    whole_at bigint not null -- The tables are read from this sequence on.
 );
 
 create table executions (
@@ -28,6 +26,7 @@ create index on executions (experiment, sequence);
 create index on executions using gin (agents);
 create index on executions (status, sequence) where status <> 'finished';
 
+-- Rows are written a block at a time, as an execution gets to them. unwritten_slots gives the rest.
 create table runs (
     position bigint primary key, -- The execution's sequence times a million, plus the slot.
     execution text not null,

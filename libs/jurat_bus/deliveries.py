@@ -1,0 +1,69 @@
+"""What subscribers and workers share: reading a queued event, and answering its delivery."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+
+import structlog
+from nats.aio.msg import Msg
+from nats.errors import Error
+
+from jurat_bus.envelope import NewerEvent
+from jurat_bus.log import Log, Stored
+from jurat_bus.pull import as_message
+from jurat_domain.events import ExecutionEvent, RunEvent
+from jurat_domain.refusals import NotFound
+from jurat_telemetry import metrics, traces
+
+logger = structlog.get_logger()
+
+_NEWER_DELAY = 1
+_LONGEST_DELAY = 30
+
+
+class RetryLater(Exception):
+    """Raised by a handler to get the event again after so many seconds."""
+
+    def __init__(self, seconds: float = 10) -> None:
+        self.seconds = seconds
+
+
+async def read_delivery(log: Log, raw: Msg, records: bool = False) -> Stored:
+    """Decode a queued event. A corrupt one halts its execution, which would otherwise wait for ever."""
+    stored = await log.decode(as_message(raw), records)
+    await log.halt_if_corrupt(stored)
+    return stored
+
+
+@contextmanager
+def handling(queue: str, stored: Stored) -> Iterator[None]:
+    """Name the execution and the run in logs and traces."""
+    event = stored.event
+    if isinstance(event, RunEvent):
+        structlog.contextvars.bind_contextvars(execution=event.execution, run=event.run_id)
+    elif isinstance(event, ExecutionEvent):
+        structlog.contextvars.bind_contextvars(execution=event.execution)
+    span = traces.span(queue, event.run_id) if isinstance(event, RunEvent) else nullcontext()
+    with span, suppress(NotFound):  # An event of an execution that the log does not hold needs no work.
+        yield
+
+
+async def answer(raw: Msg, error: BaseException | None) -> None:
+    """Acknowledge a delivery or, after an error, ask for it again. A lost answer only costs a redelivery."""
+    with suppress(Error):
+        await (raw.nak(_delay_after(raw, error)) if error else raw.ack())
+
+
+def _delay_after(raw: Msg, error: BaseException) -> float:
+    deliveries = raw.metadata.num_delivered
+    if isinstance(error, RetryLater):
+        return error.seconds
+    if isinstance(error, NewerEvent):
+        if deliveries % 60 == 1:
+            logger.warning("an event is left for a newer replica", subject=raw.subject, cause=str(error))
+        return _NEWER_DELAY
+    if not isinstance(error, Exception):  # The service is stopping, so another replica may take it at once.
+        return 0
+    logger.error("work failed; it will be tried again", subject=raw.subject, delivery=deliveries, exc_info=error)
+    if metrics.meters:
+        metrics.meters.work_errors.labels(raw.metadata.consumer).inc()
+    return min(deliveries, _LONGEST_DELAY)

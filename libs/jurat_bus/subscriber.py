@@ -1,0 +1,97 @@
+"""FastStream subscribers for short work, with a typed handler for each kind of event."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext, suppress
+from types import TracebackType
+from typing import Any, TypeVar, get_type_hints
+
+from faststream import AckPolicy, BaseMiddleware
+from faststream.exceptions import SubscriberNotFound
+from faststream.nats import JStream, PullSub
+from faststream.nats.message import NatsMessage
+from nats.aio.msg import Msg
+from nats.errors import Error
+
+from jurat_bus import queues
+from jurat_bus.deliveries import answer, handling, read_delivery
+from jurat_bus.discovery import serving
+from jurat_bus.log import Log, Stored
+from jurat_bus.pull import FETCH_LIMIT, as_message
+from jurat_telemetry.health import health
+
+Handler = TypeVar("Handler", bound=Callable[[Any], Awaitable[None]])
+
+_CHECK_SECONDS = 1
+
+
+class Acknowledge(BaseMiddleware):
+    """Answers each delivery. FastStream's own policies would drop a failed event, or retry it with no pause."""
+
+    async def after_processed(
+        self,
+        exc_type: type[BaseException] | None = None,
+        exc_val: BaseException | None = None,
+        exc_tb: TracebackType | None = None,
+    ) -> None:
+        assert self.msg
+        await answer(self.msg, None if isinstance(exc_val, SubscriberNotFound) else exc_val)
+
+
+class Subscriber:
+    """Gives each message of a queue to the first handler whose parameter has its type."""
+
+    def __init__(self, log: Log, queue: queues.Queue, capacity: int) -> None:
+        self._log, self._queue = log, queue
+        self._stream = log.inbox if queue is queues.IMPORTER else log.stream
+        self._subscriber = log.broker.subscriber(
+            queue.subjects[0],
+            stream=JStream(self._stream.name, declare=False),
+            durable=queue.name,
+            pull_sub=PullSub(FETCH_LIMIT, timeout=1),
+            max_workers=capacity,
+            ack_policy=AckPolicy.MANUAL,
+            no_reply=True,
+            parser=self._parse,
+            persistent=False,
+        )
+
+    def on(self, handler: Handler, when: Callable[[Any], bool] = lambda _: True) -> Handler:
+        """Register a handler. Its parameter is a kind of event, `Stored` for any event, or the inbox's `Message`."""
+        kind, *_ = get_type_hints(handler).values()
+
+        def argument(message: Any) -> Any:
+            return message.body.event if isinstance(message.body, Stored) and kind is not Stored else message.body
+
+        async def accepts(message: Any) -> bool:
+            return isinstance(argument(message), kind) and when(argument(message))
+
+        async def keep_whole(message: Any) -> Any:
+            return message
+
+        @self._subscriber(filter=accepts, decoder=keep_whole)
+        async def call(message: Any) -> None:
+            with handling(self._queue.name, message.body) if isinstance(message.body, Stored) else nullcontext():
+                await handler(argument(message))
+
+        return handler
+
+    async def serve(self) -> None:
+        """Handle messages until cancelled, and create the queue again if it goes missing."""
+        await self._queue.create(self._stream, self._log.ack_wait)
+        async with serving(self._log, self._queue.name):
+            try:
+                await self._subscriber.start()
+                with health.heartbeat(self._queue.name) as loop:
+                    while True:
+                        await asyncio.sleep(_CHECK_SECONDS)
+                        if await self._stream.consumer_info(self._queue.name) is None:
+                            await self._queue.create(self._stream, self._log.ack_wait)
+                        loop.turn()
+            finally:
+                with suppress(Error):
+                    await self._subscriber.stop()
+
+    async def _parse(self, raw: Msg) -> NatsMessage:
+        is_inbox = self._stream is self._log.inbox
+        return NatsMessage(raw, as_message(raw) if is_inbox else await read_delivery(self._log, raw))

@@ -1,0 +1,88 @@
+"""A scenario: what the agent is asked, and how its run is judged."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from jurat_domain import limits
+from jurat_domain.base import Id, Model, Name, Percent, Seconds, Text, digest, require_unique
+from jurat_domain.conversation import SimulatedUser
+from jurat_domain.evaluation import Confidence, Evaluation
+from jurat_domain.usage import Usage
+from jurat_domain.workspace import Workspace, WorkspaceOrPath
+
+EXPECTATION = "expectation"
+
+_NO_PART_OF_DIGEST: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
+
+
+class Budget(Model):
+    """What the agent may use in one run. Judging does not count."""
+
+    tokens: int | None = Field(None, gt=0)
+    cost: float | None = Field(None, gt=0, description="In US dollars.")
+
+    def breach(self, usage: Usage) -> tuple[Literal["budget_limit", "error"], str] | None:
+        """Give the status and message with which this usage ends a run, if it does."""
+        if self.tokens and usage.tokens > self.tokens:
+            return "budget_limit", f"used {usage.tokens} tokens of a budget of {self.tokens}"
+        if self.cost and usage.cost and usage.cost > self.cost:
+            return "budget_limit", f"spent ${usage.cost:g} of a budget of ${self.cost:g}"
+        if self.cost and usage.unpriced:
+            return "error", "the cost budget cannot be held: the agent reported tokens but no cost"
+        return None
+
+
+class Scenario(Model):
+    id: Id
+    name: Name | None = None
+    prompt: Text | None = None
+    turns: list[Text] = Field(default_factory=list, max_length=limits.MAX_TURNS, description="What the user says next.")
+    user: SimulatedUser | None = None
+    expectation: Text | None = Field(None, description="What a good answer does, in plain words.")
+    floor: Percent | None = Field(None, description="For the expectation.")
+    min_confidence: Confidence | None = Field(None, description="For the expectation.")
+    evaluations: list[Evaluation] = Field(default_factory=list, max_length=limits.MAX_EVALUATIONS)
+    passing_score: Percent | None = Field(None, description="By default, every evaluation must pass.")
+    time_limit: Seconds = 600
+    budget: Budget | None = None
+    workspace: WorkspaceOrPath | None = Field(None, description="In place of the experiment's.")
+
+    @model_validator(mode="after")
+    def _has_something_to_judge(self) -> Self:
+        if not self.expectation and not self.evaluations:
+            raise ValueError("has nothing to judge: give it an expectation or evaluations")
+        if not self.expectation and (self.floor, self.min_confidence) != (None, None):
+            raise ValueError("floor and min_confidence stand beside an expectation, or in an evaluation")
+        if self.evaluations:
+            require_unique("evaluations", [e.id for e in self.evaluations] + [EXPECTATION] * bool(self.expectation))
+        return self
+
+    def all_evaluations(self) -> list[Evaluation]:
+        """List the evaluations, led by one that asks about the expectation."""
+        if not self.expectation:
+            return self.evaluations
+        expectation = Evaluation.model_construct(
+            id=EXPECTATION,
+            judging_instructions=f"Does the agent's answer meet this expectation?\n{self.expectation}",
+            about="message",
+            floor=self.floor,
+            min_confidence=self.min_confidence,
+        )
+        return [expectation, *self.evaluations]
+
+    @property
+    def needs_judge(self) -> bool:
+        judge_plays_user = self.user is not None and self.user.model is None
+        return judge_plays_user or bool(self.expectation) or any(e.check is None for e in self.evaluations)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is only a prompt, which any agent can be given."""
+        return self.prompt is not None and not (self.turns or self.user or self.workspace)
+
+    def digest(self, context: str | None, shared_workspace: Workspace | None) -> str:
+        """Hash all that a run is given and judged by. Names and the project's location are left out."""
+        content = self.model_dump(mode="json", exclude_defaults=True, exclude=_NO_PART_OF_DIGEST)
+        workspace = self.workspace or shared_workspace
+        return digest(content, context, workspace.content_digest() if workspace else None)

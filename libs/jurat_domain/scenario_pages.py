@@ -1,0 +1,146 @@
+"""A long list of scenarios, in pages that are stored once under their digest and shared by all events that use them."""
+
+import hashlib
+import zlib
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import Self, overload
+
+from cachetools import LRUCache
+from pydantic_core import to_json
+
+from jurat_domain.scenario import Scenario
+from jurat_domain.stored import read_stored
+from jurat_domain.workspace import Workspace
+
+INLINE_SCENARIOS = 100
+"""Up to this many stay a plain list, inside their event."""
+_SHORTEST_PAGE, _LONGEST_PAGE = 50, 300
+
+
+class Page:
+    """Scenarios as compressed JSON, with the few facts about them that a launch needs."""
+
+    def __init__(self, scenarios: Sequence[Scenario], content: bytes | None = None) -> None:
+        content = content or to_json(list(scenarios), exclude_none=True)
+        self.digest = hashlib.sha256(content).hexdigest()
+        self.compressed = zlib.compress(content, 1)
+        self.ids = [scenario.id for scenario in scenarios]
+        self.needs_judge = any(scenario.needs_judge for scenario in scenarios)
+        self.is_plain = all(scenario.is_plain for scenario in scenarios)
+        self._digests: LRUCache[tuple[str | None, str | None], list[str]] = LRUCache(1)
+
+    @classmethod
+    def read(cls, content: bytes) -> Self:
+        return cls(read_stored(list[Scenario], content), content)
+
+    def content(self) -> bytes:
+        return zlib.decompress(self.compressed)
+
+    def parse(self) -> list[Scenario]:
+        return read_stored(list[Scenario], self.content())
+
+    def scenario_digests(self, context: str | None, workspace: Workspace | None) -> list[str]:
+        key = (context, workspace.content_digest() if workspace else None)
+        if (digests := self._digests.get(key)) is None:
+            digests = self._digests[key] = [scenario.digest(context, workspace) for scenario in self.parse()]
+        return digests
+
+
+# A run needs one scenario at a time, so few pages stay parsed for that. Editing and exporting go through them all.
+_for_lookups = lru_cache(32)(Page.parse)
+_for_iteration = lru_cache(1200)(Page.parse)
+
+
+class PagedScenarios(Sequence[Scenario]):
+    """Reads as a list, and parses a page only when it is used."""
+
+    def __init__(self, pages: list[Page]) -> None:
+        self.pages = pages
+        self.ids = [id for page in pages for id in page.ids]
+        self._starts = [0, *accumulate(len(page.ids) for page in pages)]
+
+    @classmethod
+    def of(cls, scenarios: Sequence[Scenario]) -> Self:
+        return cls([Page(scenarios[span]) for span in _spans([scenario.id for scenario in scenarios])])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Scenario]:
+        return (scenario for page in self.pages for scenario in _for_iteration(page))
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, PagedScenarios) and self.digests() == other.digests():
+            return True
+        # Another release may have written the same scenarios as other JSON.
+        return isinstance(other, Sequence) and len(self) == len(other) and self._holds(other)
+
+    @overload
+    def __getitem__(self, index: int) -> Scenario: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Scenario]: ...
+    def __getitem__(self, index: int | slice) -> Scenario | list[Scenario]:
+        if isinstance(index, slice):
+            return [self[position] for position in range(len(self))[index]]
+        position = range(len(self))[index]
+        number = bisect_right(self._starts, position) - 1
+        return _for_lookups(self.pages[number])[position - self._starts[number]]
+
+    def digests(self) -> list[str]:
+        return [page.digest for page in self.pages]
+
+    def not_plain(self) -> Iterator[tuple[int, Scenario]]:
+        """Give the scenarios of the pages that have more than prompts, with their positions."""
+        for page, start in zip(self.pages, self._starts, strict=False):
+            if not page.is_plain:
+                yield from enumerate(_for_iteration(page), start)
+
+    def spliced(self, start: int, stop: int, new: list[Scenario]) -> "PagedScenarios":
+        """Put `new` in the place of the scenarios from `start` to `stop`, and keep the pages that this leaves alone."""
+        ids = [*self.ids[:start], *(scenario.id for scenario in new), *self.ids[stop:]]
+        after_new = start + len(new)
+        shift = after_new - stop
+        old_pages = {
+            (first, first + len(page.ids)): page for first, page in zip(self._starts, self.pages, strict=False)
+        }
+
+        def scenario_at(position: int) -> Scenario:
+            if position < start:
+                return self[position]
+            return new[position - start] if position < after_new else self[position - shift]
+
+        pages = []
+        for span in _spans(ids):
+            kept = None
+            if span.stop <= start:
+                kept = old_pages.get((span.start, span.stop))
+            elif span.start >= after_new:
+                kept = old_pages.get((span.start - shift, span.stop - shift))
+            pages.append(kept or Page([scenario_at(position) for position in range(span.start, span.stop)]))
+        return PagedScenarios(pages)
+
+    def _holds(self, other: Sequence[Scenario]) -> bool:
+        shared = set(other.digests()) if isinstance(other, PagedScenarios) and self.ids == other.ids else set()
+        differing = ((p, start) for p, start in zip(self.pages, self._starts, strict=False) if p.digest not in shared)
+        return all(page.parse() == list(other[start : start + len(page.ids)]) for page, start in differing)
+
+
+def in_pages(scenarios: Sequence[Scenario]) -> Sequence[Scenario]:
+    """Turn a long list into pages, and a short one into a plain list."""
+    if len(scenarios) <= INLINE_SCENARIOS:
+        return list(scenarios)
+    return scenarios if isinstance(scenarios, PagedScenarios) else PagedScenarios.of(scenarios)
+
+
+def _spans(ids: list[str]) -> Iterator[slice]:
+    """Cut at ids that their hash picks, so that adding or removing a scenario changes only the pages near it."""
+    start = 0
+    while start < len(ids):
+        limit = min(start + _LONGEST_PAGE, len(ids))
+        cuts = (stop for stop in range(start + _SHORTEST_PAGE, limit) if zlib.crc32(ids[stop].encode()) % 64 == 0)
+        stop = next(cuts, limit)
+        yield slice(start, stop)
+        start = stop

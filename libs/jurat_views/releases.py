@@ -1,0 +1,38 @@
+"""The read models of other releases, which exist while an upgrade is under way."""
+
+import asyncio
+from contextlib import suppress
+
+from jurat_domain.refusals import Unavailable
+from jurat_views.database import Connection, Database
+from jurat_views.position import NEXT, Position
+from jurat_views.statements import SCHEMA, SQL
+
+
+async def other_releases(connection: Connection) -> dict[str, Position]:
+    """Give the position in each other release's schema, the newest first."""
+    names = [row["name"] async for row in SQL.schemas(connection) if row["name"] not in (SCHEMA, NEXT)]
+    positions = {}
+    for name in names:
+        if row := await connection.fetchrow(f"select sequence, event_id, whole_at from {name}.position"):
+            positions[name] = Position(*row)
+    return positions
+
+
+async def newest_whole(connection: Connection) -> str | None:
+    """Name the schema that can answer reads until this release's own is built."""
+    return next((name for name, position in (await other_releases(connection)).items() if position.whole), None)
+
+
+async def drop(connection: Connection, schema: str) -> None:
+    await connection.execute(f"drop schema if exists {schema} cascade")
+
+
+async def require_upgraded(database: Database) -> None:
+    """Raise Unavailable while only an earlier release's tables are whole, so that its replicas stay in service."""
+    is_upgrading = False
+    with suppress(Unavailable, TimeoutError):  # An outage of Postgres is no upgrade.
+        async with asyncio.timeout(1), database.connection() as connection:
+            is_upgrading = not await SQL.has_position(connection) and await newest_whole(connection) is not None
+    if is_upgrading:
+        raise Unavailable("the read models of this release are being built")

@@ -1,0 +1,46 @@
+-- What comparisons and lists of slots need of each execution's plan.
+create table plans (
+    sequence bigint primary key, -- The execution's.
+    agents json not null,
+    scenarios text[] not null,
+    digests text[] not null,
+    agent_ids text[] not null,
+    agent_versions integer[] not null,
+    repetitions integer not null,
+    total integer not null
+);
+-- Compressing these would be most of the time that a large launch takes.
+alter table plans alter digests set storage external, alter scenarios set storage external;
+
+-- The slots from first_slot to last_slot that have no row in runs yet. It takes the scenarios whose id starts with
+-- prefix or, without one, the first most_scenarios.
+create function unwritten_slots(of_sequence bigint, first_slot bigint, last_slot bigint, prefix text, most_scenarios bigint)
+returns setof runs language sql stable as $$
+select origin + slot, executions.id, experiment, scenario.id,
+    agent_ids[slot / repetitions % cardinality(agent_ids) + 1], agent_versions[slot / repetitions % cardinality(agent_ids) + 1],
+    (slot % repetitions + 1)::integer, launched_at,
+    case when status = 'running' then 'pending' else 'cancelled' end, case when status <> 'running' then 'none' end,
+    null::json, confirms is not null
+from executions join plans using (sequence),
+    lateral (select sequence * 1000000 as origin, cardinality(agent_ids) * repetitions as width) as shape,
+    lateral (
+        select greatest(first_slot, max(position) + 1 - origin, 0) as start from runs where position between origin and origin + 999999
+    ) as unwritten,
+    lateral (
+        select id, start / width + n - 1 as place
+        from unnest(scenarios[start / width + 1 : last_slot / width + 1]) with ordinality as listed (id, n)
+        where start < total and (prefix is null or starts_with(id, prefix))
+        limit case when prefix is null then most_scenarios end
+    ) as scenario,
+    generate_series(greatest(start, place * width), least(last_slot, (place + 1) * width - 1)) as slot
+where sequence = of_sequence
+$$;
+
+-- Only the runs that have a verdict.
+create table outcomes (
+    position bigint primary key, -- The run's.
+    mark text not null, -- As JSON: the verdict, its reason, and the evaluations that failed.
+    seconds double precision,
+    cost double precision,
+    judged_score double precision
+);
