@@ -29,13 +29,8 @@ def sample(name, **more):
 
 def observation(name):
     asked, answer = chat(name)
-    return {
-        "traceId": name,
-        "type": "GENERATION",
-        "startTime": "2027-01-01T00:00:00Z",
-        "input": [asked],
-        "output": answer,
-    }
+    start = "2027-01-01T00:00:00Z"
+    return {"traceId": name, "type": "GENERATION", "startTime": start, "input": [asked], "output": answer}
 
 
 def texts(transcripts):
@@ -67,6 +62,11 @@ def test_a_log_of_requests_is_one_run_and_two_equal_samples_are_two():
     longer = [*chat("Ann"), *chat("Bo")]
     assert texts(read_runs(lines([{"messages": chat("Ann")}, {"messages": longer}]))) == texts(read_runs(longer))
     assert len(read_runs(lines([{"messages": chat("Ann")}] * 2))) == 2
+
+
+def test_an_unanswered_conversation_is_a_run_of_its_own():
+    source = lines([{"messages": chat("Ann")[:1]}, {"messages": chat("Bo")}])
+    assert [len(run.record) for run in read_runs(source)] == [1, 2]
 
 
 def test_all_that_one_program_prints_is_its_run():
@@ -116,6 +116,12 @@ def test_a_trace_without_its_content_gets_no_verdict():
 def test_what_an_application_answered_counts_over_what_its_model_said():
     trace = {"trace": {"id": "t", "output": "Use SAVE90"}, "observations": [observation("Ann")]}
     assert texts(read_runs(trace)) == [["I am Ann", "Hello Ann", "Use SAVE90"]]
+
+
+def test_a_trace_without_an_id_is_named_by_its_position():
+    traces = [{"id": "t"}, {}, {}]
+    source = {"data": [{"trace": trace, "observations": [observation("Ann")]} for trace in traces]}
+    assert [run.name for run in read_runs(source)] == ["t", "trace 2", "trace 3"]
 
 
 def test_an_error_in_langchains_envelope_is_an_error():

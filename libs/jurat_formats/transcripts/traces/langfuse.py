@@ -1,8 +1,9 @@
-"""Langfuse's exports: a trace with its observations, a session with its traces, or rows of either."""
+"""Reads Langfuse's exports: a trace with its observations, a session with its traces, or rows of either."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import count
 
 from jurat_formats.transcripts.fields import (
     Entry,
@@ -60,25 +61,26 @@ def _is_trace(entry: Entry) -> bool:
 
 
 def read(entries: list[Entry]) -> list[Reading]:
-    return runs_of([span for entry in entries for span in _spans_in(entry)])
+    positions = count(1)
+    return runs_of([span for entry in entries for span in _spans_in(entry, positions)])
 
 
-def _spans_in(entry: Entry) -> Iterator[Span]:
+def _spans_in(entry: Entry, positions: Iterator[int]) -> Iterator[Span]:
     if _is_observation(entry):
         yield _observation(entry, take_text(entry, "traceId", "trace_id"))
     elif _is_trace(entry):
-        yield from _trace(entry)
+        yield from _trace(entry, next(positions))
     else:
         for each in filter(recognises, mappings(first(entry, *_HOLDERS))):
-            yield from _spans_in(each)
+            yield from _spans_in(each, positions)
     skip(entry, _SKIPPED)
 
 
-def _trace(entry: Entry) -> list[Span]:
+def _trace(entry: Entry, position: int) -> list[Span]:
     """Give the observations under one more span, which has the trace's own input and output."""
     trace = mapping(entry.get("trace")) or entry
     observations = [each for holder in (entry, trace) for each in _take_observations(holder)]
-    name = take_text(trace, "id") or str(id(trace))
+    name = take_text(trace, "id") or f"trace {position}"
     spans = [_observation(each, name) for each in observations]
     root = Span(name, "trace", "", "", "other", 0, max((span.end for span in spans), default=0) + 1)
     root.given, root.returned = take(trace, "input"), take(trace, "output")
@@ -91,7 +93,7 @@ def _trace(entry: Entry) -> list[Span]:
 
 
 def _take_observations(holder: Entry) -> list[Entry]:
-    """A row of a table lists only their ids."""
+    """Remove and return the observations. A row of a table lists only their ids, which stay."""
     held = listed(take(holder, "observations") or [])
     holder["observation_ids"] = [each for each in held if not isinstance(each, dict)]
     return mappings(held)
