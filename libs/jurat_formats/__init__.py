@@ -1,1 +1,1 @@
-"""Readers of the files that users have."""
+"""Reads users' files and programs' output, and writes reports."""

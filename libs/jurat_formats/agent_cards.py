@@ -1,4 +1,4 @@
-"""Pinning an A2A agent to the version that its card states."""
+"""Pins an A2A agent to the version that its card states."""
 
 import os
 from time import monotonic
@@ -14,38 +14,40 @@ _MAX_BYTES = 1_000_000
 
 
 def with_card_version(agent: Agent) -> Agent:
-    """Any other kind, and one that gives its version, comes back as it is."""
+    """Fill in an A2A agent's missing `card_version`. Return any other agent unchanged."""
     if not isinstance(agent, A2aAgent) or agent.card_version:
         return agent
     card = _fetch(agent)
     version = card.get("version") if isinstance(card, dict) else None
     if not isinstance(version, str) or not 0 < len(version) <= 500:
-        raise _unread(agent, "it states no version")
+        raise _refusal(agent, "it states no version")
     return agent.model_copy(update={"card_version": version})
 
 
 def _fetch(agent: A2aAgent) -> object:
     import httpx  # Most projects have no card to fetch.
 
-    secrets, content, deadline = Secrets(os.environ), b"", monotonic() + _SECONDS
+    secrets = Secrets(os.environ)
+    content = b""
+    deadline = monotonic() + _SECONDS
     try:
         url, headers = secrets.fill(agent.card_url), secrets.fill_headers(agent.headers)
         with httpx.stream("GET", url, headers=headers, timeout=_SECONDS) as response:
             if response.status_code != 200:
-                raise _unread(agent, f"HTTP {response.status_code}")
+                raise _refusal(agent, f"HTTP {response.status_code}")
             for chunk in response.iter_bytes():
                 content += chunk
                 if len(content) > _MAX_BYTES or monotonic() > deadline:
-                    raise _unread(agent, f"it does not end within 1 MB and {_SECONDS} seconds")
+                    raise _refusal(agent, f"it does not end within 1 MB and {_SECONDS} seconds")
         return parse_json(content)
     except MissingSecret as missing:
-        raise _unread(agent, f"{str(missing).split()[0]} is not set here") from None
+        raise _refusal(agent, f"{str(missing).split()[0]} is not set here") from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        # Its text may quote a header.
-        raise _unread(agent, type(error).__name__) from None
+        # The error's text may quote a header.
+        raise _refusal(agent, type(error).__name__) from None
     except ValueError:
-        raise _unread(agent, "it is not JSON") from None
+        raise _refusal(agent, "it is not JSON") from None
 
 
-def _unread(agent: A2aAgent, cause: str) -> Refusal:
+def _refusal(agent: A2aAgent, cause: str) -> Refusal:
     return Refusal.at(["url"], f"cannot read the card at {agent.card_url}: {cause}. Mend that, or give card_version")

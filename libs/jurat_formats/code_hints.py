@@ -1,4 +1,4 @@
-"""What the text of an agent's code says about the files around it."""
+"""Searches an agent's code for the files that it names or writes."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from jurat_domain.scripts import is_code
 
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
-_MOST_READ = 1_000_000
+_MAX_READ = 1_000_000
 # What may be a file's or a folder's name in a path or an import, and the ending of a computed name.
 _NAME = re.compile(r"""(?:["'`/]|\b(?:import|from) \.*)([\w-]+)(?=["'`/.,;\n]| import| as)|\b([\w-]++)(?=/|\.\w)""")
 _COMPUTED_ENDING = re.compile(r"""[*}"'`](\.\w+)["'`]""")
@@ -22,16 +22,17 @@ _WRITES = (
 
 
 def mentioned(root: str, sources: Iterable[str]) -> set[str]:
-    """The names, without their endings, and the endings of computed names that code and settings refer to."""
+    """Collect the file names (without endings), and the endings of computed names, in code and settings."""
     words: set[str] = set()
-    for text in _texts(root, (n for n in sources if is_code(n) or n.endswith(_SETTINGS) or not PurePath(n).suffix)):
+    names = (name for name in sources if is_code(name) or name.endswith(_SETTINGS) or not PurePath(name).suffix)
+    for text in _texts(root, names):
         words.update(quoted or bare for quoted, bare in _NAME.findall(text))
         words.update(_COMPUTED_ENDING.findall(text))
     return words
 
 
 def is_written_by(root: str, sources: Iterable[str], name: str) -> bool:
-    """Whether code writes to a file of this name, directly or through a variable that is set to its path."""
+    """Say whether code writes to a file of this name, directly or through a variable that is set to its path."""
     file_name = PurePath(name).name
     literal = rf"""(?<=["'`/]){re.escape(file_name)}(?![\w.-])"""
     for text in _texts(root, filter(is_code, sources)):
@@ -48,4 +49,4 @@ def is_written_by(root: str, sources: Iterable[str], name: str) -> bool:
 def _texts(root: str, names: Iterable[str]) -> Iterator[str]:
     for name in names:
         with suppress(OSError), Path(root, name).open(errors="replace") as file:
-            yield file.read(_MOST_READ)
+            yield file.read(_MAX_READ)

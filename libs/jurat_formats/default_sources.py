@@ -1,4 +1,4 @@
-"""The sources of an agent that lists none: all files around it, but for those known to be no part of it."""
+"""Finds the sources of an agent that lists none: all files around it, less those known to be no part of it."""
 
 import os
 from collections.abc import Collection
@@ -20,12 +20,11 @@ from jurat_formats.written_files import written_files
 _ADVICE = "Set `sources` to the files, folders or patterns that the agent uses"
 
 
-def default_sources(agent: Agent, root: str, workspaces: Collection[str], project_file: str | None) -> Sources | None:
+def default_sources(agent: Agent, root: str, workspaces: Collection[str], project_file: str) -> Sources | None:
     named = named_paths(agent, root)
     folders = folders_around(named, root)
-    named_files = stamps_of(
-        root, (n for n in named if not is_skipped(PurePath(n).name) and not is_installed_program(n))
-    )
+    names = (name for name in named if not is_skipped(PurePath(name).name) and not is_installed_program(name))
+    named_files = stamps_of(root, names)
     if not folders and not named_files:
         return None if all(map(os.path.isabs, named)) else Sources(root=root, files={})
 
@@ -42,7 +41,7 @@ def default_sources(agent: Agent, root: str, workspaces: Collection[str], projec
     return Sources(root=root, files=_digests(root, stamps, named_files), folders=folders, left_out=sorted(left_out))
 
 
-def _candidates(root: str, folders: list[str], left_out: Collection[str], project_file: str | None) -> Stamps:
+def _candidates(root: str, folders: list[str], left_out: Collection[str], project_file: str) -> Stamps:
     outputs = {name: note.stamp for name, note in written_files(root).items() if note.digest is None}
     files = ((name, stamp) for name, stamp in files_under(root, folders, left_out) if outputs.get(name) != stamp)
     stamps = dict(islice(files, MAX_SOURCES + 1))
@@ -56,12 +55,12 @@ def _candidates(root: str, folders: list[str], left_out: Collection[str], projec
 
 
 def _is_blank(name: str, size: int) -> bool:
-    """The shell makes out.json before `jurat run > out.json` starts. An empty module or flag file counts."""
+    """Spot an empty output, such as the shell makes for `jurat run > out.json`. A module or flag file is none."""
     return size == 0 and bool(PurePath(name).suffix) and not is_code(name)
 
 
 def _digests(root: str, stamps: Stamps, named: Collection[str]) -> dict[str, str]:
-    """A file that is as a run left it counts with the content that it had before."""
+    """Hash the files. One that a run wrote keeps the digest that it had before the run."""
     notes = written_files(root)
     before_runs = {name: note.digest for name, note in notes.items() if note.stamp == stamps.get(name)}
     to_hash = {name: stamp for name, stamp in stamps.items() if name not in before_runs}

@@ -1,9 +1,10 @@
-"""YAML and JSON files, read so that text stays as it was typed and every fault has a line."""
+"""Reads YAML and JSON files so that text stays as it was typed and every fault has a line."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,13 +38,24 @@ def read_bytes(path: Path) -> bytes:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise Refusal(f"cannot be read: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise TooLarge(f"is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+    check_size(len(content))
     return content
 
 
+def read_head(path: Path | str, size: int) -> bytes:
+    """Read a file's first bytes, or none if it cannot be read."""
+    with suppress(OSError), Path(path).open("rb") as file:
+        return file.read(size)
+    return b""
+
+
+def check_size(size: int, name: str = "") -> None:
+    if size > MAX_BYTES:
+        raise TooLarge(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB".lstrip())
+
+
 def decode(content: bytes, encoding: str | None = None, advice: str = "save the file in that encoding") -> str:
-    """Turn a file's bytes into text. Unless an encoding is named, it is UTF-8 or UTF-16, as in JSON."""
+    """Decode a file. Unless an encoding is named, it is UTF-8 or UTF-16, as in JSON."""
     try:
         return content.decode(encoding or json.detect_encoding(content)).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
@@ -73,7 +85,7 @@ def parse_document(text: str, is_json: bool) -> Any:
 
 
 def lines_of(text: str, paths: Sequence[Sequence[str | int]]) -> list[int | None]:
-    """For each path, the line of the deepest part of it that the document has."""
+    """Find, for each path, the line of its deepest part that the document has."""
     try:
         root = yaml.compose(text, yaml.CBaseLoader) if len(text) < 2_000_000 else None
     except yaml.YAMLError:
@@ -95,7 +107,7 @@ def _line_of(node: yaml.Node | None, path: Sequence[str | int]) -> int | None:
 
 
 def _hint(text: str, line: int) -> str:
-    """Parsers often stumble one line after the cause."""
+    """Suggest a fix from this line and the one before, since parsers often fail one line after the cause."""
     near = "\n".join(text.split("\n", line)[max(0, line - 2) : line])
     return "".join(f"; {hint}" for sign, hint in _HINTS.items() if re.search(sign, near, re.MULTILINE))
 
@@ -108,7 +120,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class _YamlBuilder:
-    """PyYAML's own loaders turn `no` into False, keep the last of two equal keys, and are four times slower."""
+    """Builds values from events. PyYAML's loaders read `no` as False, allow repeated keys and are 4 times slower."""
 
     def __init__(self, text: str) -> None:
         # The fast parser refuses an emoji that is escaped as in JSON.
@@ -133,8 +145,11 @@ class _YamlBuilder:
         if kind is yaml.ScalarEvent:
             value = whole_characters(event.value)
             self._nodes += len(value) // _CHARACTERS_A_NODE
-            if not event.style and not event.tag:
-                value = None if value in _NULLS else Unquoted(value) if _TYPED.fullmatch(value) else value
+            is_plain = not event.style and not event.tag
+            if is_plain and value in _NULLS:
+                value = None
+            elif is_plain and _TYPED.fullmatch(value):
+                value = Unquoted(value)
         elif kind is yaml.AliasEvent:
             return self._alias(event)
         elif depth > 2 * MAX_DEPTH:

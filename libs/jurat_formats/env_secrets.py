@@ -1,4 +1,4 @@
-"""The secrets in a project's env files."""
+"""Finds the secrets in a project's env files."""
 
 # Every run looks at these folders, and pathlib would take most of that time.
 # ruff: noqa: PTH109, PTH116, PTH118, PTH120, PTH123, PTH208
@@ -13,11 +13,11 @@ from jurat_domain.env_files import is_env_file
 from jurat_domain.secret_values import secrets_in_env_file
 
 _seen: dict[str, frozenset[str]] = {}
-"""By folder. A value stays after an edit, since a process of the agent's that loaded it may still run."""
+"""Secrets by folder. One stays after an edit, since a process of the agent's that loaded it may still run."""
 
 
 def env_secrets(folders: Iterable[str] = ()) -> set[str]:
-    """The secrets of the env files in these folders, in the current one, and in all folders above them."""
+    """Collect the secrets of the env files in these folders, the current one, and all above them."""
     searched: set[str] = set()
     with suppress(FileNotFoundError):
         folders = [*folders, os.getcwd()]
@@ -29,7 +29,7 @@ def env_secrets(folders: Iterable[str] = ()) -> set[str]:
 
 
 def _secrets_of(folder: str) -> frozenset[str]:
-    """What this process cannot read is skipped, since an agent that it starts cannot read that either."""
+    """Read a folder's env files. One that this process cannot read is skipped: its agents cannot either."""
     secrets = _seen.get(folder, frozenset())
     with suppress(OSError, ValueError):
         for path in _env_files(folder, os.stat(folder).st_ctime_ns):

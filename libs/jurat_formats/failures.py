@@ -1,4 +1,4 @@
-"""Why a run did not pass, in plain text."""
+"""Explains in plain text why a run did not pass."""
 
 from jurat_domain.execution import Execution
 from jurat_domain.results import EvaluationResult
@@ -22,7 +22,7 @@ def why(result: EvaluationResult, length: int = 2000) -> str:
 
 
 def explain(execution: Execution, run: Run) -> list[str]:
-    """At least one line, the main cause first."""
+    """Give at least one line, with the main cause first."""
     lines = []
     for result in sorted(run.evaluation_results, key=lambda result: result.outcome == "error"):
         if result.outcome != "passed":

@@ -1,4 +1,4 @@
-"""What a comparison found, in the words that the terminal, a pull request and the web app share."""
+"""Describes what a comparison found, for the terminal, a pull request and the web app."""
 
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.intervals import says_something
@@ -19,13 +19,14 @@ def rate_change(pair: AgentComparison) -> str:
     if pair.difference is None:
         return "no scenario is unchanged and judged on both sides"
     low, high = pair.interval
-    doubt = f"95% interval {low:+.1f} to {high:+.1f}" if shows_interval(pair) else "too few runs to tell it from chance"
-    return f"{pair.difference:+.1f} points ({doubt})"
+    if not shows_interval(pair):
+        return f"{pair.difference:+.1f} points (too few runs to tell it from chance)"
+    return f"{pair.difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
 
 
 def score_change(score: ScoreChange) -> str:
-    doubt = "95% interval {:+.1f} to {:+.1f}".format(*score.interval) if score.interval else "one scenario only"
-    return f"{score.difference:+.1f} ({doubt})"
+    margin = "95% interval {:+.1f} to {:+.1f}".format(*score.interval) if score.interval else "one scenario only"
+    return f"{score.difference:+.1f} ({margin})"
 
 
 def share(of: Share) -> str:
@@ -33,7 +34,6 @@ def share(of: Share) -> str:
 
 
 def history(suspect: Suspect) -> str:
-    """Say how often a suspect passed before, now, and when it was run again."""
     parts = [f"passed {share(suspect.base)} before" if suspect.base else "no baseline"]
     parts.append(f"{share(suspect.new)} now" if suspect.new.runs else "not judged now")
     if suspect.confirming.runs:

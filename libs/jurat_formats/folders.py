@@ -1,4 +1,4 @@
-"""The content of a workspace's folder: what counts, its digest and its copy."""
+"""Hashes and copies the content of a workspace's folder."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from jurat_domain.env_files import is_env_file
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.own_files import is_project_file
-from jurat_formats.stamps import file_digest
+from jurat_formats.stamps import digest_at, stamp_of
 
 Entry = os.DirEntry[str]
 
@@ -31,7 +31,7 @@ def pin_workspace(workspace: Workspace, project_file: Path) -> Pinned | None:
 
 
 def is_as_pinned(workspace: Workspace) -> bool:
-    """Whether this machine has the workspace's local files."""
+    """Say whether this machine has the workspace's local files, unchanged."""
     if not workspace.is_local:
         return True
     if not (pinned := workspace.pinned):
@@ -45,7 +45,7 @@ def is_as_pinned(workspace: Workspace) -> bool:
 
 
 def folder_digest(folder: Path, project_file: Path, with_env_files: bool = False) -> str:
-    """Workspaces that Jurat 0.1 pinned have `.env.local` and its like in their digest, which `with_env_files` gives."""
+    """Hash a folder. `with_env_files` includes `.env.local` and its like, as Jurat 0.1 did."""
     try:
         entries = dict(islice(_content(folder, project_file, with_env_files), MAX_ENTRIES + 1))
         if len(entries) > MAX_ENTRIES:
@@ -68,8 +68,9 @@ def copy_content(folder: Path, project_file: Path, copy: Path) -> None:
 
 
 def _content(folder: Path, project_file: Path, with_env_files: bool = False) -> Iterator[tuple[str, Entry]]:
-    """Each entry with its path from the folder. A folder comes before what it holds."""
-    top, hidden = os.path.realpath(folder), project_file.stat() if project_file.exists() else None
+    """Yield each entry with its path from the folder. A folder comes before what it holds."""
+    top = os.path.realpath(folder)
+    hidden = project_file.stat() if project_file.exists() else None
 
     def counts(entry: Entry) -> bool:
         real = os.path.realpath(entry) if entry.is_symlink() else entry.path
@@ -99,7 +100,7 @@ def _is_inside(real: Path, top: str) -> bool:
 
 
 def _link(entry: Entry) -> str:
-    """Relative, so that in a copy it leads into the copy."""
+    """Give a link's target as a relative path, so that in a copy it leads into the copy."""
     return os.path.relpath(os.path.realpath(entry), Path(entry).parent)
 
 
@@ -110,4 +111,6 @@ def _is_executable(entry: Entry) -> bool:
 def _state(entry: Entry) -> str:
     if entry.is_symlink():
         return f"link {_link(entry)}"
-    return "folder" if entry.is_dir() else file_digest(entry.path) + "x" * _is_executable(entry)
+    if entry.is_dir():
+        return "folder"
+    return digest_at(entry.path, stamp_of(entry.stat())) + ("x" if _is_executable(entry) else "")

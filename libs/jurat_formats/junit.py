@@ -1,4 +1,4 @@
-"""JUnit XML: a suite for each execution, and a case for each slot."""
+"""Writes JUnit XML: a suite for each execution, and a case for each slot."""
 
 import re
 from collections.abc import Iterable

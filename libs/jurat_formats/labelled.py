@@ -1,4 +1,4 @@
-"""Calibration files: JSON Lines, a labelled run each."""
+"""Reads calibration files: JSON Lines with a labelled run on each line."""
 
 from jurat_domain.judging.calibration import LabelledRun
 from jurat_domain.record import Record, led_by

@@ -1,4 +1,4 @@
-"""A run's result in Markdown, short enough for a comment on a pull request."""
+"""Writes a run's result in Markdown, short enough for a comment on a pull request."""
 
 import re
 from collections.abc import Iterator
@@ -29,10 +29,10 @@ class Part(NamedTuple):
 
 
 def document(parts: list[Part], with_baseline: bool) -> bytes:
-    """Every experiment's outcome comes before any detail, and the worst first, so that a cut costs the least."""
-    first, *others = parts = sorted(parts, key=_precedence)
-    lines = [f"**Jurat:** {_headline(first, with_baseline)}"]
-    lines += [f"- {_headline(part, with_baseline)}" for part in others]
+    """Write all outcomes, worst first, and then the details, so that a cut for length loses the least."""
+    parts = sorted(parts, key=_precedence)
+    first, *others = (_headline(part, with_baseline) for part in parts)
+    lines = [f"**Jurat:** {first}", *(f"- {headline}" for headline in others)]
     lines += [line for part in parts for line in _details(part)]
     content = "\n".join([*lines, ""]).encode()
     if len(content) > MAX_BYTES:
@@ -48,7 +48,7 @@ def _precedence(part: Part) -> tuple[bool, ...]:
 
 
 def _code(text: str) -> str:
-    """A code span, on one line: the one place where GitHub makes no link, mention or markup of anything."""
+    """Make a one-line code span, the only place where GitHub adds no link, mention or markup."""
     text = "".join(c if c.isprintable() else "\ufffd" for c in shorten(" ".join(text.split()), 300))
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}"
@@ -110,7 +110,7 @@ def _pair(pair: AgentComparison) -> Iterator[str]:
     if score := pair.score:
         yield f"- Judged score: {percent(score.base)} → {percent(score.new)}, {findings.score_change(score)}"
     if pair.scenarios:
-        yield f"- A run: {_spent(pair.base)} → {_spent(pair.new)}"
+        yield f"- A run: {_time_and_cost(pair.base)} → {_time_and_cost(pair.new)}"
     yield from (f"- {_code(change.field)} changed: {_words(change)}" for change in pair.changes.definition[:SHOWN])
     yield from _names("Source files that changed", list(pair.changes.sources))
 
@@ -119,10 +119,10 @@ def _words(change: FieldChange) -> str:
     pieces = [piece for piece in change.words() if not piece.text.isspace()]
     marks = {"same": "", "removed": "~~", "added": "**"}
     shown = " ".join(f"{marks[kind]}{_code(text)}{marks[kind]}" for kind, text in pieces[:MAX_PIECES])
-    return shown + (" and more" if pieces[MAX_PIECES:] else "")
+    return shown + (" and more" if len(pieces) > MAX_PIECES else "")
 
 
-def _spent(side: Side) -> str:
+def _time_and_cost(side: Side) -> str:
     seconds = "time unknown" if side.median_seconds is None else f"{side.median_seconds:.2f} s"
     return f"{seconds}, " + ("cost unknown" if side.mean_cost is None else f"{side.mean_cost:.4f} USD")
 

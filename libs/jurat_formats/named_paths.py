@@ -1,4 +1,4 @@
-"""The local files and folders that an agent's definition leads to."""
+"""Finds the local files and folders that an agent's definition refers to."""
 
 # Unlike pathlib, os.path says no to a name that is too long to be a path.
 # ruff: noqa: PTH110, PTH112, PTH113
@@ -16,14 +16,14 @@ from jurat_formats.source_tree import INSTALLED
 
 
 def local_path(root: str, name: str) -> Path | None:
-    """What an argument names, if it is a file or is written as the path of a folder."""
+    """Give the path that an argument names, if it is a file or is written as a folder's path."""
     path = Path(root, name)
     found = os.path.isfile(path) or (name.startswith(("./", "../")) and os.path.isdir(path))
     return path if found else None
 
 
 def named_paths(agent: Agent, root: str) -> list[str]:
-    """Each exists. Those in the project's folder are relative to it, however they are written."""
+    """List the existing paths that an agent names. Those in the project's folder are made relative to it."""
     names = [name for name in agent.named_files() if local_path(root, name)]
     # A shell line or a variable can reach the project only by its absolute path.
     in_project = re.compile(rf"{re.escape(root)}(?![\w.-])[^\s\"':;,|&)]*")
@@ -35,7 +35,7 @@ def named_paths(agent: Agent, root: str) -> list[str]:
 
 
 def folders_around(named: list[str], root: str) -> list[str]:
-    """The folders in which the agent may find more files: the project's, and those of its code elsewhere."""
+    """List the folders where the agent may find more files: the project's, and those of its other code."""
     folders = set()
     # A script that is a link imports from beside its target.
     linked = [Path(root, name) for name in named if is_code(name) and Path(root, name).is_symlink()]
@@ -53,7 +53,7 @@ def folders_around(named: list[str], root: str) -> list[str]:
 
 
 def is_installed_program(name: str) -> bool:
-    """Such as /usr/bin/python3: an upgrade of it is no new version of the agent."""
+    """Spot a binary such as /usr/bin/python3, whose upgrade is no new version of the agent."""
     if not Path(name).is_absolute() or not os.path.isfile(name) or not os.access(name, os.X_OK | os.R_OK):
         return False
     with Path(name).open("rb") as file:
@@ -61,7 +61,7 @@ def is_installed_program(name: str) -> bool:
 
 
 def _own_program(program: str, root: str) -> str | None:
-    """The project's folder, if a program on PATH is a script of the project's."""
+    """Give the project's folder, if a program on PATH is one of the project's scripts."""
     if "/" in program:
         return None
     with suppress(OSError, ValueError, KeyError, TypeError):

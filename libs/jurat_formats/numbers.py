@@ -1,11 +1,13 @@
-"""Numbers for people."""
+"""Formats numbers for reports."""
 
 from jurat_domain.usage import Usage
 
 
 def percent(value: float) -> str:
-    """Never rounded to 0 or 100, which would say more than is so."""
-    return f"{value if value in (0, 100) else min(max(value, 0.1), 99.9):.1f}".removesuffix(".0")
+    """Round to one decimal, but never to 0 or 100, which would claim none or all."""
+    if value not in (0, 100):
+        value = min(max(value, 0.1), 99.9)
+    return f"{value:.1f}".removesuffix(".0")
 
 
 def tokens_and_cost(usage: Usage) -> str:

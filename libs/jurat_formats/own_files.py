@@ -1,4 +1,4 @@
-"""Recognising Jurat's own files by their content. They hold evaluations, which no agent may see."""
+"""Recognises Jurat's own files by their content. They hold evaluations, which no agent may see."""
 
 import re
 from contextlib import suppress
@@ -10,7 +10,7 @@ from jurat_domain.limits import MAX_BYTES
 from jurat_domain.project import Project
 from jurat_domain.refusals import Refusal
 from jurat_domain.scripts import is_code
-from jurat_formats.documents import parse_document
+from jurat_formats.documents import parse_document, read_head
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _PROJECT_KEYS = [re.compile(rb"""\b%b["']?\s*:""" % key) for key in (b"experiments", b"scenarios")]
@@ -47,18 +47,17 @@ _PROGRESS = re.compile(
 
 
 def is_project_file(path: Path | str) -> bool:
-    """Whether it defines experiments. That holds for any project file with some, not just the one in use."""
+    """Say whether a file defines experiments, even if it is not the project file in use."""
     if not str(path).lower().endswith(_DOCUMENTS):
         return False
-    content = _read(path, MAX_BYTES).replace(b"\0", b"")
+    content = read_head(path, MAX_BYTES).replace(b"\0", b"")
     return all(key.search(content) for key in _PROJECT_KEYS)
 
 
 def is_own_file(path: Path | str) -> bool:
-    """Whether it is a project file, or what a jurat command wrote or printed."""
     if is_code(str(path)):
         return False
-    head = _read(path, _HEAD_BYTES)
+    head = read_head(path, _HEAD_BYTES)
     if head.startswith(_OPENINGS) or _LIST.match(head) or _PROGRESS.search(head):
         return True
     if any(all(mark in head for mark in marks) for marks in _OUTPUTS):
@@ -67,15 +66,9 @@ def is_own_file(path: Path | str) -> bool:
 
 
 def _reads_as_project(path: Path | str) -> bool:
-    """An agent's own settings may have a key `agents` too, so that alone does not tell."""
+    """Validate a file as a project. An agent's own settings may have a key `agents` too."""
     if str(path).lower().endswith(_DOCUMENTS):
         with suppress(Refusal, ValidationError):
-            Project.model_validate(parse_document(_read(path, MAX_BYTES).decode(errors="replace"), is_json=False))
+            Project.model_validate(parse_document(read_head(path, MAX_BYTES).decode(errors="replace"), is_json=False))
             return True
     return False
-
-
-def _read(path: Path | str, size: int) -> bytes:
-    with suppress(OSError), Path(path).open("rb") as file:
-        return file.read(size)
-    return b""

@@ -1,4 +1,4 @@
-"""Pinning what a project needs from this machine: its agents' sources and its workspaces' files."""
+"""Pins what a project needs from this machine: its agents' sources and its workspaces' files."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,7 @@ from jurat_formats.sources import find_sources
 
 
 def pin_project(project: Project, file: Path) -> dict[str, Sources]:
-    """Pin its cards and workspaces in place, and return each agent's sources. Paths are relative to the file."""
+    """Pin cards and workspaces in place, and return each agent's sources. Paths are relative to the file."""
     refuse_literal_keys(project)
     root = file.absolute().parent.resolve()
     workspaces = [workspace for experiment in project.experiments for _, workspace in experiment.workspaces()]

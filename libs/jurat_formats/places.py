@@ -1,4 +1,4 @@
-"""Saying where in a file a fault is."""
+"""Says where in a file a fault is."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Reading a project file."""
+"""Reads a project file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ def read_project(path: Path) -> ApplyRequest:
 
 @contextmanager
 def blaming(path: Path) -> Iterator[None]:
-    """Put the file and the line in front of each fault of its content."""
+    """Put the file and the line in front of each fault."""
     try:
         yield
     except Refusal as refusal:

@@ -1,4 +1,4 @@
-"""Writing an experiment as a project file that reads back the same."""
+"""Writes an experiment as a project file that reads back the same."""
 
 import re
 from typing import Any
@@ -18,15 +18,17 @@ class _Dumper(yaml.CSafeDumper):
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # PyYAML quotes what it would itself read as other than text, and 1e3 is not among that.
-        quoted = _OTHER_LINE_ENDS.search(text) or _LIKE_A_NUMBER.fullmatch(text)
-        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if quoted else "|" if "\n" in text else None)
+        style = "|" if "\n" in text else None
+        if _OTHER_LINE_ENDS.search(text) or _LIKE_A_NUMBER.fullmatch(text):
+            style = '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def project_text(experiment: Experiment) -> str:
-    """A saved experiment also says which revision it is."""
+    """Write an experiment as YAML without its pins, and with its id and revision first."""
     pins: dict[str, Any] = {**_UNPINNED, "scenarios": {"__all__": _UNPINNED}}
     fields = experiment.model_dump(mode="json", exclude_defaults=True, exclude=pins)
     head = {name: fields[name] for name in ("id", "revision") if name in fields}

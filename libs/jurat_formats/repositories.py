@@ -1,4 +1,4 @@
-"""All that knows git. Users' text reaches it only after `--`."""
+"""Runs git. Users' text reaches it only after `--`."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def find_commit(workspace: Workspace) -> str:
 
 
 def export(location: str, commit: str, folder: Path) -> None:
-    """The commit's files, and none of its history."""
+    """Write a commit's files to a folder, without its history."""
     with TemporaryDirectory(dir=folder.parent) as store:
         _git(store, "init", "--bare", "--template=")
         _git(store, "--git-dir=.", "fetch", "--depth=1", "--no-tags", "--", location, commit, configured=True)
@@ -40,13 +40,14 @@ def start_history(folder: Path, with_ignored: bool) -> None:
     # A copy's files have other inodes and times of change, which must not make them look edited.
     for name, value in (_AUTHOR | {"core.checkStat": "minimal", "core.trustctime": "false", "gc.auto": "0"}).items():
         _git(folder, "config", name, value)
-    _git(folder, "add", "--all", *["--force"] * with_ignored)
+    force = ["--force"] if with_ignored else []
+    _git(folder, "add", "--all", *force)
     _git(folder, "commit", "--allow-empty", "--message=Start")
     _git(folder, "repack", "-adq")
 
 
 def _git(folder: Path | str, *arguments: str, seconds: float = 600, configured: bool = False) -> str:
-    """The operator's configuration has the logins. It also has hooks and filters, so only fetching reads it."""
+    """Run git. Only fetching is `configured`: the operator's settings have logins, but also hooks and filters."""
     env = {name: value for name, value in os.environ.items() if _FOR_FETCHING.fullmatch(name)}
     env |= {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS), "GIT_TERMINAL_PROMPT": "0"}
     try:
@@ -59,7 +60,6 @@ def _git(folder: Path | str, *arguments: str, seconds: float = 600, configured: 
             errors="replace",
             timeout=seconds,
             start_new_session=True,
-            check=False,
         )
     except subprocess.TimeoutExpired:
         raise Refusal(f"git did not end within {seconds:g} seconds") from None

@@ -1,4 +1,4 @@
-"""An execution's results as CSV, in which a spreadsheet takes no text for a formula, a number or a date."""
+"""Writes results as CSV in which a spreadsheet takes no text for a formula, a number or a date."""
 
 import csv
 import io
@@ -32,7 +32,7 @@ HEADER = f"\ufeff{','.join(_COLUMNS)}\r\n".encode()
 
 
 def csv_rows(runs: Iterable[Run]) -> bytes:
-    """A row for each evaluation result, and one for a slot that has none."""
+    """Write a row for each evaluation result, and one for a slot that has none."""
     text = io.StringIO()
     # All text is quoted, since a spreadsheet may also split at a semicolon or a tab.
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for run in runs for row in _rows(run))

@@ -1,4 +1,4 @@
-"""The file that carries a run's outcomes to a later run."""
+"""Writes and reads the file that carries a run's outcomes to a later run."""
 
 from pathlib import Path
 from typing import Literal
@@ -14,7 +14,7 @@ from jurat_formats.documents import read_text
 
 
 class SavedResults(Model):
-    """Users keep these files, so a change that an old one does not fit takes a new version, and a reader for both."""
+    """The file of `--save`. Users keep these, so an incompatible change needs a new version and both readers."""
 
     format: Literal["jurat-results"] = "jurat-results"
     version: Literal[1] = 1
@@ -29,7 +29,7 @@ def dump_results(executions: list[Outcomes]) -> bytes:
 
 
 def read_results(path: Path) -> dict[str, Outcomes]:
-    """By experiment."""
+    """Read outcomes by experiment."""
     try:
         executions = _parse(read_text(path)).executions
         require_unique("experiments", (outcomes.execution.experiment for outcomes in executions))

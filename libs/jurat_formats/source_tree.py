@@ -1,4 +1,4 @@
-"""Listing the files in an agent's folders, without what is installed, cached or secret."""
+"""Lists the files in an agent's folders, without what is installed, cached or secret."""
 
 # Every run looks at every source, and pathlib would take most of that time.
 # ruff: noqa: PTH111
@@ -30,30 +30,29 @@ _MARKS_OF_SKIPPED_FOLDERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "owner.
 
 @lru_cache(2 * MAX_SOURCES)
 def is_skipped(name: str) -> bool:
-    """Whether a file or folder with this name is no part of any agent."""
     return name in _SKIPPED or bool(_TRANSIENT.search(name)) or (is_env_file(name) and not is_code(name))
 
 
 def files_under(root: str, folders: Iterable[str], left_out: Collection[str]) -> Iterator[tuple[str, Stamp]]:
-    """Each file, with its path from the root. Links are followed."""
+    """Yield each file with its path from the root, following links."""
     home = os.path.realpath(os.path.expanduser("~"))
     for top in folders:
         # With each folder go the real paths of the folders that lead to it, to tell a link that leads back.
         pending = [(top, [os.path.realpath(path_from(root, top))])]
         while pending:
-            folder, reals = pending.pop()
+            folder, real_paths = pending.pop()
             prefix = "" if folder == "." else f"{folder}/"
-            for entry in _entries(reals[-1], is_top=folder == top, is_home=reals[-1] == home):
+            for entry in _entries(real_paths[-1], is_top=folder == top, is_home=real_paths[-1] == home):
                 name, real = prefix + entry.name, entry.path
                 try:
                     if entry.is_symlink():
                         real = os.path.realpath(real)
-                        if is_env_file(real.rpartition("/")[2]) or _leads_back(real, reals):
+                        if is_env_file(real.rpartition("/")[2]) or _leads_back(real, real_paths):
                             continue
                     if entry.is_file():
                         yield name, stamp_of(entry.stat())
                     elif entry.is_dir() and name not in left_out and real != root:
-                        pending.append((name, [*reals, real]))
+                        pending.append((name, [*real_paths, real]))
                 except OSError:
                     continue
 
@@ -69,5 +68,5 @@ def _entries(folder: str, is_top: bool, is_home: bool) -> list[os.DirEntry[str]]
     return [entry for name, entry in entries.items() if not is_skipped(name) and not (is_home and name[0] == ".")]
 
 
-def _leads_back(real: str, reals: list[str]) -> bool:
-    return any(os.path.commonpath([real, above]) == real for above in reals)
+def _leads_back(real: str, real_paths: list[str]) -> bool:
+    return any(os.path.commonpath([real, above]) == real for above in real_paths)

@@ -1,4 +1,4 @@
-"""Pinning an agent's local files, and finding what has changed since."""
+"""Pins an agent's local files, and finds what has changed since."""
 
 # Every run looks at every source, and pathlib would take most of that time.
 # ruff: noqa: PTH207
@@ -25,10 +25,8 @@ NOT_HASHED = "not hashed"
 """Stands for the digest of an env file, against which a guess of its secrets could be tested."""
 
 
-def find_sources(
-    agent: Agent, root: str, workspaces: Collection[str] = (), project_file: str | None = None
-) -> Sources | None:
-    """None for an agent that needs nothing from this machine. The other paths are relative to the root."""
+def find_sources(agent: Agent, root: str, workspaces: Collection[str], project_file: str) -> Sources | None:
+    """Hash an agent's files, or give None if it needs none from this machine. Paths are relative to `root`."""
     try:
         if agent.sources is None:
             return default_sources(agent, root, workspaces, project_file)
@@ -38,7 +36,7 @@ def find_sources(
 
 
 def current_files(agent: Agent, pinned: Sources) -> Stamps:
-    """The pinned files that still exist, and those that have appeared among them."""
+    """Stamp the pinned files that still exist, and those that have appeared among them."""
     if agent.sources is None:
         stamps = dict(files_under(pinned.root, pinned.folders, pinned.left_out))
         return stamps | stamps_of(pinned.root, pinned.files.keys() - stamps.keys())
@@ -46,7 +44,7 @@ def current_files(agent: Agent, pinned: Sources) -> Stamps:
 
 
 def changed_source(agent: Agent, pinned: Sources, stamps: Stamps | None = None) -> str | None:
-    """A file that is not as it was pinned, among these stamps or else as they are now."""
+    """Name a file that has changed since it was pinned. `stamps` default to the current ones."""
     if stamps is None:
         stamps = current_files(agent, pinned)
     changed, added = list(_changed(pinned, stamps)), list(stamps.keys() - pinned.files.keys())
@@ -66,7 +64,7 @@ def _changed(pinned: Sources, stamps: Stamps) -> Iterator[str]:
 
 
 def _would_be_pinned(root: str, name: str, size: int) -> bool:
-    """Any other new file may be the agent's output, and waits for the next apply."""
+    """Say whether a new file is surely a source. Any other may be output, and waits for the next apply."""
     path = path_from(root, name)
     return is_always_source(name) and size > 0 and os.access(path, os.R_OK) and not is_own_file(path)
 

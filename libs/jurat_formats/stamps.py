@@ -1,4 +1,4 @@
-"""Telling cheaply whether a file has changed, and hashing it only then."""
+"""Tells cheaply whether a file has changed, and hashes it only then."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ from jurat_domain.limits import MAX_SOURCES
 Stamp = tuple[int, int, int, int]
 """A file's size, its inode, and the times at which its content and its status last changed."""
 Stamps = dict[str, Stamp]
-"""By path from the project's folder."""
+"""Stamps by path from the project's folder."""
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
@@ -27,7 +27,7 @@ def path_from(root: str, name: str) -> str:
 
 
 def stamps_of(root: str, names: Iterable[str]) -> Stamps:
-    """Of those that are regular files."""
+    """Stamp those of the names that are regular files."""
     stamps = {}
     for name in names:
         try:
@@ -39,12 +39,8 @@ def stamps_of(root: str, names: Iterable[str]) -> Stamps:
     return stamps
 
 
-def file_digest(path: str) -> str:
-    return digest_at(path, stamp_of(os.stat(path)))
-
-
 @lru_cache(2 * MAX_SOURCES)
 def digest_at(path: str, _stamp: Stamp) -> str:
-    """The file's SHA-256, which is kept for as long as it has this stamp."""
+    """Compute a file's SHA-256, cached for as long as the file has this stamp."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,11 +1,11 @@
-"""Finding the workspaces and the tables of test cases that lie beside an agent, and that it does not use."""
+"""Finds the workspaces and tables of test cases that lie beside an agent, and that it does not use."""
 
 import re
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from pathlib import Path, PurePath
 
 from jurat_formats.code_hints import mentioned
+from jurat_formats.documents import read_head
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".yaml", ".yml")
 _TABLE_NAME = re.compile(r"(^|[/._-])(test_?cases|cases|tests|evals?|goldens?|scenarios)[/._-]")
@@ -18,17 +18,16 @@ def is_table_of_cases(root: str, name: str) -> bool:
         return True
     if not lower.endswith((".csv", ".tsv", ".jsonl")):
         return False
-    with suppress(OSError), Path(root, name).open("rb") as file:
-        return bool(_TABLE_HEADER.search(file.readline(2000)))
-    return False
+    first_line = read_head(Path(root, name), 2000).partition(b"\n")[0]
+    return bool(_TABLE_HEADER.search(first_line))
 
 
-def unused(root: str, material: Collection[str], sources: Iterable[str]) -> set[str]:
-    """Those files and folders to which no code or settings among the sources refer, by any part of their path."""
-    if not material:
+def unused(root: str, candidates: Collection[str], sources: Iterable[str]) -> set[str]:
+    """Pick the candidates that the sources' code and settings do not mention by any part of their path."""
+    if not candidates:
         return set()
     words = mentioned(root, sources)
-    return {name for name in material if words.isdisjoint(_words(name))}
+    return {name for name in candidates if words.isdisjoint(_words(name))}
 
 
 def _words(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The files that agents write beside themselves, such as a counter or a cache. Those make no new version.
+"""Tracks the files that agents write beside themselves, such as a counter or a cache. Those make no new version.
 
 A runner notes them in the project's `.jurat` folder, where the next apply finds the notes.
 """
@@ -14,6 +14,7 @@ from typing import NamedTuple
 from jurat_domain.scripts import is_code
 from jurat_domain.versions import Sources
 from jurat_formats.code_hints import is_written_by
+from jurat_formats.documents import read_head
 from jurat_formats.stamps import Stamp, stamps_of
 
 _NOTES = ".jurat/written.json"
@@ -37,25 +38,20 @@ class Written(NamedTuple):
 
 
 def is_always_source(name: str) -> bool:
-    """Whether it is code, or lies among prompts. No such file is taken for an agent's output."""
+    """Say whether a file is code or lies among prompts, and so is never an agent's output."""
     return is_code(name) or not _PROMPT_FOLDERS.isdisjoint(name.lower().split("/")[:-1])
 
 
 def may_be_written(pinned: Sources, name: str) -> bool:
-    """Whether a change to this pinned file may be the agent's doing. The system does not tell who wrote a file."""
+    """Guess whether the agent itself changed a pinned file. The system does not tell who wrote it."""
     if is_always_source(name) or _PROMPT_NAME.search(name.lower()):
         return False
-    if not name.lower().endswith(_PROSE) and (name in written_files(pinned.root) or _is_state(pinned.root, name)):
-        return True
+    if not name.lower().endswith(_PROSE):
+        if name in written_files(pinned.root) or _STATE_NAME.search(name.lower()):
+            return True
+        if _STATE_CONTENT.match(read_head(Path(pinned.root, name), 100)):
+            return True
     return is_written_by(pinned.root, pinned.files, name)
-
-
-def _is_state(root: str, name: str) -> bool:
-    if _STATE_NAME.search(name.lower()):
-        return True
-    with suppress(OSError), Path(root, name).open("rb") as file:
-        return bool(_STATE_CONTENT.match(file.read(100)))
-    return False
 
 
 def written_files(root: str) -> dict[str, Written]:
@@ -67,14 +63,15 @@ def written_files(root: str) -> dict[str, Written]:
 
 
 def note_written(pinned: Sources, names: Iterable[str]) -> None:
-    """Without the notes the files count as sources again, so a folder that cannot be written to is no error."""
+    """Record the files that a run wrote. Failing to is no error: they then count as sources again."""
     file = Path(pinned.root, _NOTES)
     with suppress(OSError):
         file.parent.mkdir(exist_ok=True)
         with file.with_name(".gitignore").open("w") as lock:
             lock.write("*\n")
             fcntl.flock(lock, fcntl.LOCK_EX)
-            notes, names = written_files(pinned.root), list(names)
+            notes = written_files(pinned.root)
+            names = list(names)
             stamps = stamps_of(pinned.root, names)
             notes |= {name: Written(pinned.files.get(name), stamps.get(name)) for name in names}
             draft = file.with_suffix(".new")

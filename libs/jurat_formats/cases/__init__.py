@@ -1,14 +1,14 @@
-"""Test cases from tables and from other tools' files, read without a model."""
+"""Reads test cases from tables and from other tools' files, without a model."""
 
 from pathlib import Path
 
 from jurat_domain.authoring.tables import Cases, ReadOptions
-from jurat_domain.limits import MAX_BYTES
-from jurat_domain.refusals import Refusal, TooLarge
-from jurat_formats.cases import delimited, records, structured, xlsx
+from jurat_domain.refusals import Refusal
+from jurat_formats.cases import delimited, records, xlsx
 from jurat_formats.cases.drafts import Drafts
-from jurat_formats.cases.promptfoo.files import Files, may_name_files
+from jurat_formats.cases.promptfoo.files import may_name_files
 from jurat_formats.cases.values import decode_import
+from jurat_formats.documents import check_size
 
 _FORMATS = {
     **{suffix: suffix for suffix in ("csv", "tsv", "xlsx", "json", "jsonl", "yaml")},
@@ -19,7 +19,7 @@ _FORMATS = {
 
 
 def format_of(name: str, content: bytes, options: ReadOptions) -> str | None:
-    """Name the format of a file of cases. None for prose."""
+    """Name the format of a file of cases, or give None for prose."""
     suffix = name.lower().rpartition(".")[2]
     if content.startswith(b"PK\x03\x04"):
         return "xlsx"
@@ -41,27 +41,22 @@ def read_cases(
     name: str, content: bytes, options: ReadOptions | None = None, folder: Path | None = None
 ) -> Cases | None:
     """Read a file's cases, or refuse it. None for prose. Files that it refers to are read only with a `folder`."""
-    if len(content) > MAX_BYTES:
-        raise TooLarge(f"is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+    check_size(len(content))
     options = options or ReadOptions()
     if (format := format_of(name, content, options)) is None:
         return None
-    drafts = Drafts(format, options)
-    files = Files(folder, drafts)
+    drafts = Drafts(format, options, folder)
     try:
         if format == "xlsx":
-            records.read(xlsx.read(content, drafts), drafts, files)
-        elif format in ("csv", "tsv"):
-            records.read(delimited.read(_text(content, options), drafts), drafts, files)
+            records.read(xlsx.read(content, drafts), drafts)
+            return drafts.cases()
+        text = decode_import(content, options.encoding)
+        if not text.strip():
+            raise Refusal("is empty")
+        if format in ("csv", "tsv"):
+            records.read(delimited.read(text, drafts), drafts)
         else:
-            structured.read(_text(content, options), drafts, files)
+            records.read_document(text, drafts)
         return drafts.cases()
     except ValueError as error:
         raise Refusal(str(error)) from None
-
-
-def _text(content: bytes, options: ReadOptions) -> str:
-    text = decode_import(content, options.encoding)
-    if not text.strip():
-        raise Refusal("is empty")
-    return text

@@ -1,4 +1,4 @@
-"""Lists and mappings that were written into a cell as text."""
+"""Parses lists and mappings that were written into a cell as text."""
 
 import ast
 import json
@@ -18,7 +18,7 @@ FORMULA_ERRORS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#N
 
 _BETWEEN_SLASHES = re.compile(r"/.+/[gimsu]{0,4}")
 _STRING = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
-_SEVERAL = re.compile(r".*[;|\n].*|[\[{][^,]*,.*[\]}]|\[\s*['\"“‘].*|[^\s,]+(?:\s*,\s*[^\s,]+)+", re.DOTALL)
+_LIKE_A_LIST = re.compile(r".*[;|\n].*|[\[{][^,]*,.*[\]}]|\[\s*['\"“‘].*|[^\s,]+(?:\s*,\s*[^\s,]+)+", re.DOTALL)
 _NUMBER = re.compile(r"\D?\d[\d,.]*\D?")
 
 
@@ -52,7 +52,7 @@ def phrases(value: Any, column: str, is_cell: bool) -> list[str]:
     found = items(value)
     if any(isinstance(item, list | dict) for item in found):
         raise NoEquivalent(f"'{column}' should hold a text or a list of texts")
-    if is_cell and found == [value] and _SEVERAL.fullmatch(value) and not _NUMBER.fullmatch(value):
+    if is_cell and found == [value] and _LIKE_A_LIST.fullmatch(value) and not _NUMBER.fullmatch(value):
         raise NoEquivalent(f"""'{column}' may hold one text or several: write ["a", "b"] or ["a, b"]""")
     return list(map(text_of, found))
 

@@ -1,4 +1,4 @@
-"""Multiple choice: the choices go into the prompt, and the target names one of them."""
+"""Reads multiple-choice cases: the choices go into the prompt, and the target names one of them."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,6 @@ Choices = dict[str, str]
 _LABEL = re.compile(r"[A-Za-z]|\d{1,2}", re.ASCII)
 _LABELLED = re.compile(r"\(?([A-Za-z]|\d{1,2}) ?[.):]\s+(.+)", re.DOTALL | re.ASCII)
 _SEPARATORS = (r"\n", r"\|", ";", r",?\s+(?=\(?[B-J][.)]\s)", r",\s")
-_UNREADABLE = "the choices are neither a list of texts nor a mapping of labels to texts"
 
 
 def read(given: Fields) -> Choices:
@@ -33,16 +32,22 @@ def read(given: Fields) -> Choices:
 
 def _from_value(value: Any) -> Choices:
     if isinstance(value, str):
-        splits = (re.split(separator, value) for separator in _SEPARATORS)
-        value = next(([part.strip() for part in parts if part.strip()] for parts in splits if len(parts) > 1), [])
+        value = _split(value)
     pairs = _pairs(value)
     # Any other shape may mark the correct choice, as {"Oak": 0, "Pear": 1} does.
     if len(pairs) < 2 or not all(_LABEL.fullmatch(text_of(k)) and isinstance(text, str) for k, text in pairs):
-        raise NoEquivalent(_UNREADABLE)
+        raise NoEquivalent("the choices are neither a list of texts nor a mapping of labels to texts")
     choices = {text_of(label).upper(): text_of(text) for label, text in pairs}
     if len(choices) < len(pairs):
         raise NoEquivalent("two choices have the same label")
     return choices
+
+
+def _split(text: str) -> list[str]:
+    for separator in _SEPARATORS:
+        if len(parts := re.split(separator, text)) > 1:
+            return [part.strip() for part in parts if part.strip()]
+    return []
 
 
 def _pairs(value: Any) -> list[tuple[Any, Any]]:
@@ -74,9 +79,10 @@ def is_unexplained_label(expectation: str, prompt: str) -> bool:
 
 
 def _readings(target: str, choices: Choices) -> dict[Role, str]:
-    """Give the label of the choice that a target names, for each way in which it can be read."""
+    """Give the choice's label for each way in which a target can be read."""
     found: dict[Role, str] = {}
-    labels, bare = list(choices), target.strip("(). ").upper()
+    labels = list(choices)
+    bare = target.strip("(). ").upper()
     labelled = _LABELLED.fullmatch(target)
     if bare in choices:
         found["choice_label"] = bare

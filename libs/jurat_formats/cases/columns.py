@@ -1,4 +1,4 @@
-"""Which column plays which role. It is decided once for a file, and a doubt is never settled by a guess."""
+"""Assigns a role to each column of a file, and refuses to guess where the names are ambiguous."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ def assign(rows: Sequence[Fields], keys: Sequence[str], defaults: Mapping[str, R
     if not columns["prompt"]:
         columns["prompt"] = _prompts(rows, free, has_instruction=bool(columns["instruction"]))
     if not columns["choices"]:
-        columns["choices"] = _options(free)
+        columns["choices"] = _choice_columns(free)
     taken = {key for found in columns.values() for key in found}
     free = [key for key in free if key not in taken]
     if not any(columns[role] for role in ("expectation", *CHOICE_READINGS)):
@@ -44,7 +44,7 @@ def assign(rows: Sequence[Fields], keys: Sequence[str], defaults: Mapping[str, R
 
 
 def _by_name(free: Sequence[str], named: Columns) -> Columns:
-    """Find the roles that one name settles. A case has one id and one name, but any number of the others."""
+    """Assign roles by column name. A case has one id and one name, but any number of the other roles."""
     found: Columns = defaultdict(list)
     known = [key for key in free if plain(key) in names.ROLES]
     for key in sorted(known, key=lambda key: names.ROLES[plain(key)]):
@@ -58,7 +58,7 @@ def _prompts(rows: Sequence[Fields], free: Sequence[str], has_instruction: bool)
     found = [key for key in free if plain(key) in names.PROMPTS]
     if not found and not has_instruction:
         found = [key for key in free if plain(key) in names.LESSER_PROMPTS]
-    if _differ(rows, found):
+    if _values_differ(rows, found):
         raise Refusal(
             f"the prompt may be in {_quoted(found)}: give --column {found[0]}=prompt, or the same for another, "
             "or for each that is a part of the prompt"
@@ -66,49 +66,46 @@ def _prompts(rows: Sequence[Fields], free: Sequence[str], has_instruction: bool)
     return found
 
 
-def _options(free: Sequence[str]) -> list[str]:
-    """Find the columns that hold one choice each."""
+def _choice_columns(free: Sequence[str]) -> list[str]:
     found = [key for key in free if names.option_label(key)]
     labels = set(map(names.option_label, found))
     return found if {"A", "B"} <= labels or {"1", "2"} <= labels or {"0", "1"} <= labels else []
 
 
 def _expectations(rows: Sequence[Fields], free: Sequence[str], has_choices: bool) -> list[str]:
-    """Find the column with the correct answer, as opposed to an earlier reply or a grade of that reply."""
+    """Find the column with the correct answer, and not an earlier reply or its grade."""
 
     def among(known: frozenset[str]) -> list[str]:
         return [key for key in free if plain(key) in known]
 
-    found, rivals = [key for key in free if names.is_expectation(key)], []
+    found = [key for key in free if names.is_expectation(key)]
+    others = []
     if not found:
         found = among(names.REFERENCES | names.ANSWERS) or among(names.OUTPUTS)
         if not found and has_choices:
             found = among(names.LABELS)
-        rivals = _rivals(free, found)
-    rivals = [key for key in rivals if any(text_of(row.get(key)) for row in rows)]
-    if rivals or _differ(rows, found):
-        doubtful = found + rivals
+        others = [key for key in _other_answers(free, found) if any(text_of(row.get(key)) for row in rows)]
+    if others or _values_differ(rows, found):
+        keys = found + others
         raise Refusal(
-            f"the names do not tell whether {_quoted(doubtful)} holds the correct answer, an earlier reply or a label: "
-            f"give --column {doubtful[0]}=expectation for the correct answer, or --column {doubtful[0]}=unused"
+            f"the names do not tell whether {_quoted(keys)} holds the correct answer, an earlier reply or a label: "
+            f"give --column {keys[0]}=expectation for the correct answer, or --column {keys[0]}=unused"
         )
     return found
 
 
-def _rivals(free: Sequence[str], found: Sequence[str]) -> list[str]:
-    """Find the columns that put `found` in doubt, or that may hold the answer where nothing was found."""
+def _other_answers(free: Sequence[str], found: Sequence[str]) -> list[str]:
     if not found:
         return [key for key in free if plain(key) in names.REPLIES or plain(key) == "label"]
     if all(plain(key) in names.REFERENCES for key in found):
         return []
     # Beside `answer`, a `response` is the agent's. Beside `output`, either may be.
-    outranked = names.OUTPUTS | names.REPLIES if plain(found[0]) not in names.OUTPUTS else frozenset()
+    outranked = frozenset() if plain(found[0]) in names.OUTPUTS else names.OUTPUTS | names.REPLIES
     others = [key for key in free if key not in found and plain(key) not in outranked and not names.is_recorded(key)]
     return [key for key in others if names.is_answer(key) or plain(key) in names.GRADES]
 
 
-def _differ(rows: Sequence[Fields], keys: Sequence[str]) -> bool:
-    """Say whether some row has different values under two of the keys."""
+def _values_differ(rows: Sequence[Fields], keys: Sequence[str]) -> bool:
     return len(keys) > 1 and any(len({text_of(row.get(key)) for key in keys} - {""}) > 1 for row in rows)
 
 

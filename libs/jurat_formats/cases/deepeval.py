@@ -1,4 +1,4 @@
-"""DeepEval's goldens and test cases, of one turn or of a conversation."""
+"""Recognises DeepEval's goldens and test cases."""
 
 from collections.abc import Iterable
 
@@ -13,8 +13,7 @@ def recognises(keys: Iterable[str]) -> bool:
     return bool(names & _MARKS) or {"input", "actualoutput"} <= names or {"scenario", "expectedoutcome"} <= names
 
 
-def roles(keys: Iterable[str]) -> dict[str, Role]:
-    """Give the roles of the names that mean something of their own in DeepEval."""
+def default_roles(keys: Iterable[str]) -> dict[str, Role]:
     # Its context is what a metric holds to be true. The agent never sees it, and it may give the answer away.
     if any(map(is_prompt, keys)):
         return {"context": "unused"}

@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""Reads CSV and TSV."""
 
 import csv
 import io
@@ -19,9 +19,12 @@ csv.field_size_limit(MAX_BYTES)
 
 
 def is_pasted_table(text: str) -> bool:
-    """A document that merely holds a table has more above it than a title."""
+    """Say whether a text is a tab-separated table with at most two lines of title above it."""
     known, header = grid.find_header(_head(text, "\t"))
-    return known > 1 and sum(bool(line.strip()) for line in text[:_HEAD].split("\n")[:header]) <= 2
+    if known < 2:
+        return False
+    above = text[:_HEAD].split("\n")[:header]
+    return len([line for line in above if line.strip()]) <= 2
 
 
 def read(text: str, drafts: Drafts) -> Records:

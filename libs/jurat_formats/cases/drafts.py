@@ -1,4 +1,4 @@
-"""What every reader fills in, and the step from there to valid scenarios.
+"""Collects the cases that readers draft, and turns them into valid scenarios.
 
 A case is imported whole or not at all. A reader only states what it could not carry over, and `Drafts` decides.
 """
@@ -9,6 +9,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -74,22 +75,19 @@ class Draft:
 
 
 class Drafts:
-    def __init__(self, format: str, options: ReadOptions) -> None:
-        self.format, self.options = format, options
+    def __init__(self, format: str, options: ReadOptions, folder: Path | None) -> None:
+        self.format, self.options, self.folder = format, options, folder
         self.has_cells = format in ("csv", "tsv", "xlsx")
         """Whether every value is text, so that lists and nulls are text too."""
         self.named = {plain(column): role for column, role in options.roles().items()}
         self.files: list[str] = []
         """The other files that were read."""
-        self._accepted: tuple[Role, ...] = ()
+        self.accepted_roles: tuple[Role, ...] = ()
+        """The roles that the user can give to this file's columns."""
         self._columns: dict[str, dict[str, None]] = defaultdict(dict)
         self._drafts: list[Draft] = []
         self._notes: dict[str, dict[str, None]] = defaultdict(dict)
         self._characters = 0
-
-    def accept_roles(self, *roles: Role) -> None:
-        """State which roles the user can give to the columns of this file."""
-        self._accepted = roles
 
     def named_role(self, column: str) -> Role | None:
         return self.named.get(plain(column))
@@ -108,11 +106,11 @@ class Drafts:
 
     def new(self, place: str) -> Draft:
         require_within_limit(len(self._drafts) + 1)
-        self._drafts.append(draft := Draft(place))
-        return draft
+        self._drafts.append(Draft(place))
+        return self._drafts[-1]
 
     def spend(self, characters: int) -> None:
-        """Templates and defaults can make a small file's cases huge."""
+        """Count characters against the limit. Templates and defaults can make a small file's cases huge."""
         self._characters += characters
         if self._characters > 2 * MAX_BYTES:
             raise TooLarge(f"its cases come to more than the limit of {2 * MAX_BYTES // 1_000_000} MB")
@@ -134,7 +132,7 @@ class Drafts:
         shared = contexts.pop() if len(contexts) == 1 else ""
         if len(shared) > MAX_TEXT:
             raise TooLarge(f"{drafts[0].place}: the context is longer than the limit of {MAX_TEXT:,} characters")
-        ids = unique([draft.id if _ID.fullmatch(draft.id) else _made_id(draft) for draft in drafts])
+        ids = unique([draft.id if _ID.fullmatch(draft.id) else _derive_id(draft) for draft in drafts])
         for draft, id in zip(drafts, ids, strict=True):
             if draft.id and draft.id != id:
                 self.note("An id that is repeated or not valid, replaced", draft.place)
@@ -153,7 +151,7 @@ class Drafts:
     def _require_named_columns(self) -> None:
         known = set(map(plain, self._columns))
         for column, role in self.options.roles().items():
-            if role not in self._accepted:
+            if role not in self.accepted_roles:
                 raise Refusal(f"--column {column}={role} does not apply to this {self.format} file")
             if plain(column) not in known:
                 raise Refusal(f"has no column '{column}'{suggestion(column, self._columns)}")
@@ -174,7 +172,10 @@ class Drafts:
 
     def _left_out(self) -> list[str]:
         notes = sorted(self._notes.items(), key=lambda note: not note[0].startswith("Not imported"))
-        lines = [_with_places(what, list(filter(None, places))) for what, places in notes[:_MAX_NOTES]]
+        lines = []
+        for what, places in notes[:_MAX_NOTES]:
+            named = [place for place in places if place]
+            lines.append(f"{what}: {first_few(named)}" if named else what)
         if len(notes) > _MAX_NOTES:
             lines.append(f"And {len(notes) - _MAX_NOTES:,} more kinds of thing")
         return lines
@@ -185,13 +186,10 @@ def _use(uses: list[str]) -> str:
     return " and ".join(use for use in uses if use != "unused") or "unused"
 
 
-def _with_places(what: str, places: list[str]) -> str:
-    return f"{what}: {first_few(places)}" if places else what
-
-
-def _made_id(draft: Draft) -> str:
-    """From the case and not its position, so that a new row changes no other's id."""
-    if (title := draft.id or draft.name) and title.isascii() and (made := slug(title, 100)):
+def _derive_id(draft: Draft) -> str:
+    """Derive an id from the case's content, so that a new row changes no other row's id."""
+    title = draft.id or draft.name
+    if title and title.isascii() and (made := slug(title, 100)):
         return made
     source = unicodedata.normalize("NFC", title or draft.prompt + (str(draft.more) if draft.more else ""))
     return f"{slug(source, 32) or 'case'}-{hashlib.sha256(source.encode()).hexdigest()[:8]}"

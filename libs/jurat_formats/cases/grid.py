@@ -1,4 +1,4 @@
-"""Rows of cells under a header, wherever they came from."""
+"""Finds the header among rows of cells, and turns the rows under it into records."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -44,7 +44,8 @@ def read(rows: Iterable[Sequence[str]], header: int, drafts: Drafts) -> Records:
     titles: list[str] = []
     found: list[tuple[str, object]] = []
     for index, row in enumerate(rows):
-        if not any(row) or not any(cells := [cell.strip() for cell in row]):
+        cells = [cell.strip() for cell in row] if any(row) else []
+        if not any(cells):
             continue
         place = f"row {index + 1}"
         if index < header:

@@ -1,4 +1,4 @@
-"""A case's input: a text, named parts, or chat messages."""
+"""Reads a case's input: a text, named parts, or chat messages."""
 
 from typing import Any
 
@@ -11,19 +11,20 @@ _SHAPES = (("role", "content"), ("role", "parts"), ("from", "value"), ("type", "
 _CALLS = ("tool_calls", "function_call")
 
 
-def _shape(message: object) -> tuple[str, str] | None:
-    """Give the keys of a message's role and content."""
+def _role_and_content_keys(message: object) -> tuple[str, str] | None:
     if not isinstance(message, dict):
         return None
-    found = next((shape for shape in _SHAPES if shape[0] in message and shape[1] in message), None)
-    return found or (_SHAPES[0] if "role" in message and any(key in message for key in _CALLS) else None)
+    for role_key, content_key in _SHAPES:
+        if role_key in message and content_key in message:
+            return role_key, content_key
+    return _SHAPES[0] if "role" in message and any(key in message for key in _CALLS) else None
 
 
 def chat_in(value: Any) -> list[Fields]:
     """Give the messages, if the value is one, a list of them, or a mapping that holds only such a list."""
     if isinstance(value, dict) and len(value) == 1:
         [value] = value.values()
-    if isinstance(value, list) and value and all(map(_shape, value)):
+    if isinstance(value, list) and value and all(map(_role_and_content_keys, value)):
         return value
     return [value] if isinstance(value, dict) and value.keys() == {"role", "content"} else []
 
@@ -32,7 +33,7 @@ def read_input(value: object, draft: Draft, drafts: Drafts) -> None:
     if isinstance(value, str):
         draft.prompt = text_of(value)
     elif messages := chat_in(value):
-        _read_chat(spoken(messages, draft, drafts), draft, drafts)
+        _read_chat(roles_and_texts(messages, draft, drafts), draft, drafts)
     elif isinstance(value, dict):
         if any(map(chat_in, value.values())):
             raise NoEquivalent("the input has chat messages beside other fields")
@@ -42,7 +43,6 @@ def read_input(value: object, draft: Draft, drafts: Drafts) -> None:
 
 
 def without_answer(inputs: Fields, draft: Draft, drafts: Drafts) -> Fields:
-    """Drop the named inputs that hold the expected answer."""
     kept = {}
     for key, part in inputs.items():
         may_be_answer = names.is_answer(key) or names.is_demand(key)
@@ -53,11 +53,10 @@ def without_answer(inputs: Fields, draft: Draft, drafts: Drafts) -> Fields:
     return kept
 
 
-def spoken(messages: list[Fields], draft: Draft, drafts: Drafts) -> list[tuple[str, str]]:
-    """Give each message's role and text."""
+def roles_and_texts(messages: list[Fields], draft: Draft, drafts: Drafts) -> list[tuple[str, str]]:
     found = []
     for message in messages:
-        role_key, content_key = _shape(message) or _SHAPES[0]
+        role_key, content_key = _role_and_content_keys(message) or _SHAPES[0]
         role = text_of(message.get(role_key)).lower()
         role = _ROLES.get(role, role)
         if any(message.get(key) for key in _CALLS):
@@ -73,15 +72,15 @@ def spoken(messages: list[Fields], draft: Draft, drafts: Drafts) -> list[tuple[s
 
 def _read_chat(messages: list[tuple[str, str]], draft: Draft, drafts: Drafts) -> None:
     system = [text for role, text in messages if role == "system"]
-    talk = [(role, text) for role, text in messages if role != "system"]
-    while talk and talk[-1][0] == "assistant":
-        talk.pop()
+    turns = [(role, text) for role, text in messages if role != "system"]
+    while turns and turns[-1][0] == "assistant":
+        turns.pop()
         drafts.note("The reply that ends the messages, which would give the answer away", draft.place)
-    if not talk and system:
-        talk = [("user", system.pop())]
+    if not turns and system:
+        turns = [("user", system.pop())]
     draft.context = "\n\n".join(filter(None, [*system, draft.context]))
-    if all(role == "user" for role, _ in talk):
-        draft.prompt = "\n\n".join(text for _, text in talk if text)
+    if all(role == "user" for role, _ in turns):
+        draft.prompt = "\n\n".join(text for _, text in turns if text)
     else:
-        draft.prompt = "\n\n".join(f"{role}: {text}" for role, text in talk)
+        draft.prompt = "\n\n".join(f"{role}: {text}" for role, text in turns)
         drafts.note("Earlier replies as turns of their own, quoted in the prompt instead", draft.place)

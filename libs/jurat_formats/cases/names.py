@@ -1,4 +1,4 @@
-"""What the usual names of columns and variables say about their content."""
+"""Guesses from the name of a column or a variable what it holds."""
 
 import re
 from functools import lru_cache
@@ -11,7 +11,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    """Drop the case, spaces and punctuation of a name."""
+    """Drop a name's case, spaces and punctuation."""
     return _SPACING.sub("", name[:100]).lower()
 
 
@@ -100,7 +100,7 @@ def is_demand(name: str) -> bool:
 
 
 def is_assertions(name: str) -> bool:
-    """Say whether this is one of promptfoo's `__expected` columns."""
+    """Recognise promptfoo's `__expected` columns."""
     return bool(_ASSERTIONS.fullmatch(name))
 
 

@@ -1,4 +1,4 @@
-"""A pydantic-evals dataset."""
+"""Reads a pydantic-evals dataset."""
 
 from typing import Any
 
@@ -80,7 +80,7 @@ def _evaluate(name: str, given: Any, expected: Any, draft: Draft, drafts: Drafts
 
 
 def _is_instance(type_name: str, expected: Any, draft: Draft, drafts: Drafts) -> None:
-    """Check an answer's type by its JSON, as which an agent's structured output is recorded."""
+    """Check an answer's type by its JSON, the form in which structured output is recorded."""
     if type_name in _JSON_TYPES:
         draft.fits({"type": _JSON_TYPES[type_name]})
     elif isinstance(expected, dict) and expected and type_name != "str":

@@ -1,20 +1,46 @@
-"""Picks the reader for a list of rows or objects, by their keys."""
+"""Picks the reader for a JSON or YAML document, or for a list of rows, by its keys."""
 
+import re
 from typing import get_args
 
 from jurat_domain.authoring.tables import Role
 from jurat_domain.refusals import Refusal
-from jurat_formats.cases import cells, columns, deepeval, promptfoo
+from jurat_formats.cases import cells, columns, deepeval, promptfoo, pydantic_evals
 from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.names import plain
-from jurat_formats.cases.promptfoo.files import Files
 from jurat_formats.cases.rows import Rows
-from jurat_formats.cases.values import Fields, NoEquivalent, Records, mapping, require_within_limit
+from jurat_formats.cases.values import Fields, NoEquivalent, Records, json_lines, mapping, require_within_limit
+from jurat_formats.documents import parse_document
 
 _LABELLED_RUN = {"messages", "criterion", "label"}
+_LISTS = ("cases", "tests", "test_cases", "testCases", "goldens", "examples", "samples", "data", "rows", "items")
+_LINES = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
 
 
-def read(records: Records, drafts: Drafts, files: Files) -> None:
+def read_document(text: str, drafts: Drafts) -> None:
+    if drafts.format != "yaml":
+        one_a_line = _LINES.match(text) or (drafts.format == "jsonl" and not re.match(r"\s*(\[|\{\s*\n)", text))
+        drafts.format = "jsonl" if one_a_line else "json"
+    if drafts.format == "jsonl":
+        return read(json_lines(text), drafts)
+    document = parse_document(text, drafts.format == "json")
+    if isinstance(document, dict):
+        if pydantic_evals.recognises(document):
+            drafts.format = "pydantic-evals"
+            return pydantic_evals.read(document, drafts)
+        if promptfoo.is_config(document):
+            drafts.format = "promptfoo"
+            return promptfoo.read(document, drafts)
+        key = next((key for key in _LISTS if isinstance(document.get(key), list)), None)
+        if key:
+            drafts.note_rest("Setting", document, (key,))
+        document = document[key] if key else [document]
+    if not isinstance(document, list):
+        raise Refusal("should hold a list of cases")
+    return read([(f"case {n}", record) for n, record in enumerate(document, 1)], drafts)
+
+
+def read(records: Records, drafts: Drafts) -> None:
     require_within_limit(len(records))
     rows = [mapping(record, place) for place, record in records]
     keys = tuple({key: None for row in rows for key in row})
@@ -22,11 +48,12 @@ def read(records: Records, drafts: Drafts, files: Files) -> None:
         raise Refusal("holds labelled runs, not test cases: measure a judge on them with `jurat calibrate`")
     if promptfoo.recognises(keys):
         drafts.format = "promptfoo"
-        return promptfoo.read_tests(records, drafts, files)
-    drafts.accept_roles(*get_args(Role))
+        promptfoo.read_tests(records, drafts)
+        return
+    drafts.accepted_roles = get_args(Role)
     defaults: dict[str, Role] = {}
     if deepeval.recognises(keys):
-        drafts.format, defaults = "deepeval", deepeval.roles(keys)
+        drafts.format, defaults = "deepeval", deepeval.default_roles(keys)
     elif {"input", "ideal"} <= set(keys):
         drafts.format = "openai-evals"
     if drafts.has_cells:
@@ -41,7 +68,6 @@ def read(records: Records, drafts: Drafts, files: Files) -> None:
             draft.leave_out(str(reason))
         except (ValueError, Refusal) as error:
             raise Refusal(f"{place}: {error}") from None
-    return None
 
 
 def _empty_nulls(row: Fields, place: str, drafts: Drafts) -> None:

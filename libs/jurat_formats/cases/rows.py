@@ -1,4 +1,4 @@
-"""Rows and JSON objects, read by the roles of their columns."""
+"""Reads rows and JSON objects by the roles of their columns."""
 
 import re
 from collections.abc import Sequence
@@ -28,13 +28,12 @@ class Rows:
         if self._readings and not columns["choices"]:
             raise Refusal("has no column of choices: give --column NAME=choices")
         if columns["choices"] and not self._readings:
-            cases = (self._by_role(row) for row in rows)
+            cases = map(self._cells_by_role, rows)
             self._readings = choices.fitting_readings(
                 (case.get("choices", {}), target) for case in cases for target in case.get("expectation", {}).values()
             )
 
-    def _by_role(self, row: Fields) -> dict[Role, Fields]:
-        """Group a row's filled cells by role."""
+    def _cells_by_role(self, row: Fields) -> dict[Role, Fields]:
         case: dict[Role, Fields] = {}
         for key, role in self._roles.items():
             value = row.get(key)
@@ -44,11 +43,11 @@ class Rows:
         return case
 
     def read(self, row: Fields, draft: Draft) -> None:
-        case = self._by_role(self._without_fillers(row, draft) if self._drafts.has_cells else row)
+        case = self._cells_by_role(self._without_fillers(row, draft) if self._drafts.has_cells else row)
         for role in case.keys() & _JUDGED_BY:
             _require_no_template(case[role], row)
         draft.id, draft.name = _joined(case.pop("id", {})), _joined(case.pop("name", {}))
-        self._read_task(case, draft)
+        self._read_prompt_and_answer(case, draft)
         for key, value in row.items():
             if self._roles.get(key, "unused") == "unused":
                 self._read_unused(key, cells.parsed(value), draft)
@@ -75,28 +74,27 @@ class Rows:
         self._drafts.note(f"Column '{column}'")
         if column in self._roles:
             return
-        waiver = f"or --column {column}=unused"
+        or_ignore = f"or --column {column}=unused"
         if names.is_demand(column):
-            draft.leave_out(f"'{column}' may be a check: give --column {column}=ROLE, {waiver}")
+            draft.leave_out(f"'{column}' may be a check: give --column {column}=ROLE, {or_ignore}")
         elif plain(column) in names.TURN_NUMBERS:
-            draft.leave_out(f"'{column}' may make it one turn of a conversation: list those under 'turns', {waiver}")
+            draft.leave_out(f"'{column}' may make it one turn of a conversation: list those under 'turns', {or_ignore}")
         elif plain(column) in names.CHECK_KINDS:
-            draft.leave_out(f"'{column}' may say how to check the answer: use a column for each check, {waiver}")
+            draft.leave_out(f"'{column}' may say how to check the answer: use a column for each check, {or_ignore}")
         elif isinstance(value, list | dict) and choices.is_unexplained_label(draft.expectation, draft.prompt):
-            draft.leave_out(f"'{column}' may hold the choices: give --column {column}=choices, {waiver}")
+            draft.leave_out(f"'{column}' may hold the choices: give --column {column}=choices, {or_ignore}")
 
-    def _read_task(self, case: dict[Role, Fields], draft: Draft) -> None:
-        """Fill in all that the agent is given, and the expectation."""
+    def _read_prompt_and_answer(self, case: dict[Role, Fields], draft: Draft) -> None:
         targets = case.pop("expectation", {})
-        if options := choices.read(case.pop("choices")) if "choices" in case else {}:
+        options = choices.read(case.pop("choices")) if "choices" in case else {}
+        if options:
             expected = [choices.expectation(value, key, options, self._readings) for key, value in targets.items()]
         else:
             expected = [self._expectation(value, key, draft) for key, value in targets.items()]
         draft.expectation = "\n\n".join(dict.fromkeys(filter(None, expected)))
         if "context" in case:
-            draft.context = "\n\n".join(
-                text_of(p) for value in case.pop("context").values() for p in cells.items(value)
-            )
+            parts = [part for value in case.pop("context").values() for part in cells.items(value)]
+            draft.context = "\n\n".join(map(text_of, parts))
         messages.read_input(self._input(case.pop("prompt", {}), draft), draft, self._drafts)
         if instruction := _joined(case.pop("instruction", {})):
             draft.prompt = f"{instruction}\n\n{draft.prompt}" if draft.prompt else instruction
@@ -124,7 +122,7 @@ class Rows:
         if value is cell and isinstance(cell, str):
             return text_of(cell)
         if chat := messages.chat_in(value):
-            return messages.spoken(chat, draft, self._drafts)[-1][1]
+            return messages.roles_and_texts(chat, draft, self._drafts)[-1][1]
         if isinstance(value, dict) and len(value) == 1 and names.is_answer(*value):
             return text_of(*value.values())
         if plain(column) in _ANY_OF:

@@ -1,4 +1,4 @@
-"""Expected tool calls, as checks."""
+"""Converts expected tool calls to checks."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ _CONJUNCTION = re.compile(r" (?:or|and|then|/) ", re.IGNORECASE)
 
 
 def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
-    """Read tool names, separated or in a list, or calls with their arguments."""
+    """Read tool names, or calls with their arguments."""
     if isinstance(value, str) and _NO_TOOL.fullmatch(value):
         return []
     if isinstance(value, str) and cells.parsed(value) is value and _CONJUNCTION.search(value):
@@ -64,6 +64,6 @@ def expect(calls: list[Call], draft: Draft, **options: object) -> None:
     for name, arguments in calls + totals:
         if (name, arguments) not in checked:
             checked.append((name, arguments))
-            times = sum(1 for other, its in calls if other == name and includes(its, arguments))
+            times = sum(1 for other, given in calls if other == name and includes(given, arguments))
             count = {"times": times, "or_more": True} if times > 1 else {}
             draft.check("tool_called", name, arguments=arguments, **count, **options)

@@ -1,4 +1,4 @@
-"""A file's values, which may have any shape, as the shape that is wanted."""
+"""Converts a file's values, which may have any shape, to text, numbers, lists and mappings."""
 
 import json
 import re
@@ -44,7 +44,9 @@ def _line(place: str, line: str) -> Any:
         return parse_document(line, is_json=True)
     except Refusal as refusal:
         cause = str(refusal)
-        raise Refusal(place + (cause.removeprefix("line 1") if cause.startswith("line 1") else f": {cause}")) from None
+        if cause.startswith("line 1"):
+            raise Refusal(place + cause.removeprefix("line 1")) from None
+        raise Refusal(f"{place}: {cause}") from None
 
 
 def require_within_limit(cases: int) -> None:
@@ -53,7 +55,7 @@ def require_within_limit(cases: int) -> None:
 
 
 def text_of(value: object) -> str:
-    """Text and numbers as they were typed, and anything larger as JSON."""
+    """Render text and numbers as they were typed, and lists and mappings as JSON."""
     if isinstance(value, str):
         return "" if value.isspace() else str(value)
     if isinstance(value, list | dict):
@@ -70,14 +72,16 @@ def is_false(value: object) -> bool:
 
 
 def number(value: object) -> Fraction:
-    """Read a weight, a threshold or a duration exactly as it was written."""
+    """Read a number exactly as it was written."""
     if not re.fullmatch(r"\d{1,15}(\.\d{0,30})?|\.\d{1,30}", text_of(value)):
         raise NoEquivalent(f"'{text_of(value)}' is not a number")
     return Fraction(text_of(value))
 
 
 def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value or text_of(value) else []
+    if isinstance(value, list):
+        return value
+    return [value] if value or text_of(value) else []
 
 
 def mapping(value: object, place: str) -> Fields:
@@ -87,7 +91,7 @@ def mapping(value: object, place: str) -> Fields:
 
 
 def labelled(values: Fields) -> str:
-    """Named inputs as one message."""
+    """Join named inputs into one message."""
     if len(values) == 1:
         return text_of(*values.values())
     return "\n".join(f"{key}: {text}" for key, value in values.items() if (text := text_of(value)))

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reads Excel workbooks."""
 
 import io
 import re
@@ -31,7 +31,6 @@ _MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3})([1-9]\d{0,6}):[A-Z]{1,3}(\d
 _FAILED_FORMULA = re.compile(
     rb'<c r="([A-Z]{1,3})([1-9]\d{0,6})"(?: s="\d+")?(?: t="e"|><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>)'
 )
-Styles = dict[tuple[int, int], re.Match[bytes]]
 
 
 def read(content: bytes, drafts: Drafts) -> Records:
@@ -65,7 +64,7 @@ def read(content: bytes, drafts: Drafts) -> Records:
 
 
 def _unpack(content: bytes) -> dict[str, bytes]:
-    """The reader fills in a sheet's whole rectangle and copies shared text into each cell, so measure first."""
+    """Unzip a workbook and check its size. Calamine fills a sheet's whole rectangle, and copies shared text."""
     too_large = TooLarge(f"unpacks to more than the limit of {MAX_UNPACKED // 1_000_000} MB")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
@@ -100,8 +99,8 @@ def _sheet(parts: dict[str, bytes], index: int) -> bytes:
     return parts.get("xl/" + target.decode().removeprefix("/xl/"), b"")
 
 
-def _styles(styles: bytes, sheet: bytes) -> Styles:
-    """The cells that show as 007, 1.10, $1,200 or 15%. The reader gives a number without its format."""
+def _styles(styles: bytes, sheet: bytes) -> dict[tuple[int, int], re.Match[bytes]]:
+    """Find the cells that show as 007, 1.10, $1,200 or 15%. Calamine gives a number without its format."""
     codes = _BUILT_IN | {tag.get(b"numFmtId"): tag.get(b"formatCode", b"") for tag in _tags(b"numFmt", styles)}
     formats = (codes.get(tag.get(b"numFmtId"), b"") for tag in _tags(b"xf", styles.partition(b"<cellXfs")[2]))
     bare = (_CURRENCY.sub(b"", code).partition(b";")[0] for code in formats)
@@ -113,7 +112,7 @@ def _styles(styles: bytes, sheet: bytes) -> Styles:
 
 
 def _mark_failed_formulas(rows: list[list[str]], sheet: bytes) -> None:
-    """The reader gives an empty cell for an error, and for a formula that no spreadsheet has calculated."""
+    """Write #N/A where a formula failed or was never calculated. Calamine leaves those cells empty."""
     for letters, number in _FAILED_FORMULA.findall(sheet):
         y, x = int(number) - 1, _column(letters) - 1
         if y < len(rows) and x < len(rows[y]):
@@ -121,7 +120,7 @@ def _mark_failed_formulas(rows: list[list[str]], sheet: bytes) -> None:
 
 
 def _fill_merged(rows: list[list[str]], header: int, sheet: bytes) -> None:
-    """A cell that is merged over several rows counts in each of them that has other values."""
+    """Copy a cell that is merged over several rows into each of them that has other values."""
     for letters, first, last in _MERGED.findall(sheet):
         top, x = int(first) - 1, _column(letters) - 1
         if header < top < len(rows) and x < len(rows[top]):
@@ -135,14 +134,16 @@ def _tags(name: bytes, xml: bytes) -> list[dict[bytes, bytes]]:
 
 
 def _as_shown(number: float, style: re.Match[bytes]) -> str:
-    """A format may add zeros, but it never takes digits away."""
+    """Format a number as its cell shows it, adding zeros but never dropping digits."""
     whole, _, fraction = _text(abs(number) * (100 if style[3] else 1)).partition(".")
     fraction = fraction.ljust(len(style[2] or b""), "0")
     if style[1] != b"#,##0":
         whole = whole.zfill(len(style[1]))
     elif whole.isdecimal():
         whole = f"{int(whole):,}"
-    return f"{'-' * (number < 0)}{whole}{'.' * bool(fraction)}{fraction}{style[3].decode()}"
+    sign = "-" if number < 0 else ""
+    point = "." if fraction else ""
+    return f"{sign}{whole}{point}{fraction}{style[3].decode()}"
 
 
 def _text(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Transcripts as people have them. `formats.py` lists the formats, and `fields.py` says how nothing gets lost."""
+"""Reads transcripts. `formats.py` lists the formats, and `fields.py` says how nothing gets lost."""
 
 import json
 
@@ -6,24 +6,15 @@ from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
 from jurat_domain.replies import reported_fault
 from jurat_domain.text import whole_characters, without_lone_surrogates
+from jurat_formats.transcripts import lines
 from jurat_formats.transcripts.envelopes import is_blank_answer, is_chain_result, is_provider_error, read_envelope
 from jurat_formats.transcripts.fields import mapping
 from jurat_formats.transcripts.formats import Source
-from jurat_formats.transcripts.lines import (
-    has_sentence,
-    is_printed_error,
-    split_plain_answer,
-    stated_cut,
-    unread_messages,
-    unread_stream,
-)
 from jurat_formats.transcripts.literals import with_literals_as_json
 from jurat_formats.transcripts.printed import Printed, scan
-from jurat_formats.transcripts.reading import Items, Leftover, Reading, as_one, transcript_of, unreadable
+from jurat_formats.transcripts.reading import Items, Leftover, Reading, as_one, step_type, transcript_of, unreadable
 from jurat_formats.transcripts.steps import BLANK, said
 from jurat_formats.transcripts.values import decoded
-
-__all__ = ["read_output", "read_runs", "read_transcript", "read_value"]
 
 _EXPECTED = (
     "expected JSON or JSON Lines with the messages of OpenAI, Anthropic, Gemini, Bedrock, LangChain, Pydantic AI or "
@@ -54,7 +45,7 @@ def read_output(output: str) -> Transcript:
     text = whole_characters(output).removeprefix("\ufeff").strip()
     try:
         printed = scan(without_lone_surrogates(text))
-        items = as_one(printed.runs()) if printed.source else []
+        items = as_one(printed.runs())
     except RecursionError:
         return transcript_of([unreadable("JSON that is nested so deeply")])
     if not printed.source:
@@ -65,7 +56,7 @@ def read_output(output: str) -> Transcript:
 
 
 def read_value(value: object) -> Items:
-    """Read what an agent returned, which uses it up. Text is its answer, and so is JSON that is no transcript."""
+    """Read what an agent returned, emptying it. Text is its answer, and so is JSON that is no transcript."""
     source = Source()
     if source.add(value):
         return source.read_as_one()
@@ -75,22 +66,20 @@ def read_value(value: object) -> Items:
         return [BLANK]
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # What an agent says cannot pass for what it did, so text is never read as a transcript.
-    return [*said("message", text), *filter(None, [unread_messages(text)])]
+    return [*said("message", text), *filter(None, [lines.unread_messages(text)])]
 
 
 def _read_plain(output: str) -> Items:
     """Read output that holds no messages. Its log lines are kept, but are no part of the answer."""
-    answer, logs = split_plain_answer(output)
-    rest: Items = [
-        *map(Leftover, logs),
-        *filter(None, [stated_cut(answer), unread_messages(output), unread_stream(answer)]),
-    ]
+    answer, logs = lines.split_plain_answer(output)
+    faults = [lines.stated_cut(answer), lines.unread_messages(output), lines.unread_stream(answer)]
+    rest: Items = [*map(Leftover, logs), *filter(None, faults)]
     value = decoded(with_literals_as_json(answer, is_chain_result))
     if is_chain_result(value):
         return read_envelope(value, []) + rest
     if is_blank_answer(value):
         return [BLANK, *rest]
-    if is_provider_error(value) or is_printed_error(answer):
+    if is_provider_error(value) or lines.is_printed_error(answer):
         return [reported_fault(answer), *rest]
     return [*said("message", answer), *rest]
 
@@ -104,7 +93,7 @@ def _runs_in(source: object) -> list[Reading]:
         printed = scan(without_lone_surrogates(text))
         if line := printed.broken_inside:
             raise Refusal(f"has JSON that is broken, cut off or nested too deeply at line {line}: {_EXPECTED}")
-        return printed.runs() if printed.source else []
+        return printed.runs()
     except RecursionError:
         raise Refusal(f"is nested too deeply: {_EXPECTED}") from None
 
@@ -118,7 +107,7 @@ def _require_agent(transcripts: list[Transcript]) -> None:
 
 
 def _is_example(printed: Printed, items: Items) -> bool:
-    """Whether the output is an answer that shows one message amid its sentences."""
-    if len(printed.gaps) != 2 or printed.broken or not any(map(has_sentence, printed.gaps)):
+    """Say whether the output is an answer that quotes one message amid its sentences."""
+    if len(printed.gaps) != 2 or printed.broken or not any(map(lines.has_sentence, printed.gaps)):
         return False
-    return [getattr(item, "type", "") for item in items if not isinstance(item, tuple)] == ["message"]
+    return [step_type(item) for item in items if not isinstance(item, Leftover)] == ["message"]

@@ -1,4 +1,4 @@
-"""The Agent Trajectory Interchange Format. References to other files are never followed."""
+"""Reads the Agent Trajectory Interchange Format, without following references to other files."""
 
 from jurat_domain.record import UNSEEN_CALLS
 from jurat_domain.usage import Usage
@@ -15,26 +15,24 @@ _SKIPPED = names("agent notes extra metrics final_metrics reasoning_effort llm_c
 def recognises(entry: Entry) -> bool:
     if "schema_version" in entry and label(entry["schema_version"]).startswith("ATIF"):
         return True
-    return "steps" in entry and any(map(_is_agents_step, mappings(entry["steps"])))
-
-
-def _is_agents_step(step: Entry) -> bool:
-    return "step_id" in step and step.get("source") == "agent"
+    return "steps" in entry and any(
+        "step_id" in step and step.get("source") == "agent" for step in mappings(entry["steps"])
+    )
 
 
 def read(entries: list[Entry]) -> list[Reading]:
-    """Each trajectory is a run, unless it continues the one before."""
+    """Read each trajectory as a run, unless it continues the one before."""
     runs: list[Reading] = []
-    is_announced = False
+    expects_more = False
     for trajectory in entries:
         copies = any(step.get("is_copied_context") for step in mappings(trajectory.get("steps")))
-        continues = bool(runs) and (copies or is_announced)
-        is_announced = bool(trajectory.get("continued_trajectory_ref"))
+        continues = bool(runs) and (copies or expects_more)
+        expects_more = bool(trajectory.get("continued_trajectory_ref"))
         if not continues:
             runs.append(Reading([], label(trajectory.get("session_id"))))
         # Copied steps are the only trace of the prompt, unless the part that they repeat came before.
         runs[-1].items.extend([_usage(trajectory), *_trajectory(trajectory, continues), *leftovers(trajectory)])
-    if is_announced:
+    if expects_more:
         runs[-1].items.append(Leftover(UNSEEN_CALLS))
     return runs
 

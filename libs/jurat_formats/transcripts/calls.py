@@ -1,8 +1,8 @@
-"""A tool call and a tool result, under the field names of every dialect."""
+"""Reads a tool call or a tool result under the field names of every dialect."""
 
 from jurat_domain.record import Record, ToolResult
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, names, skip, take, take_text
-from jurat_formats.transcripts.steps import call, result
+from jurat_formats.transcripts.steps import call, message_of, result
 
 ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 NAME_KEYS = ("name", "toolName", "tool_name", "function_name", "function", "tool")
@@ -21,15 +21,15 @@ _VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json", "execu
 
 
 def read_call(value: object) -> Record:
-    """Read a call, and its result if that stands in the same object."""
+    """Read a call, and its result if the same object has it."""
     if not isinstance(value, dict):
         return [call(None, value, None if label(value) else value)]
     inner = mapping(value.get("function")) or mapping(value.get("custom")) or value
     name = take_text(inner, *NAME_KEYS) or take_text(value, *NAME_KEYS)
-    link, server = take_text(value, *ID_KEYS), take_text(value, "server_name", "server_label")
-    record: Record = [call(link, name, take(inner, *_ARGUMENTS, "rawInput"), server)]
+    call_id, server = take_text(value, *ID_KEYS), take_text(value, "server_name", "server_label")
+    record: Record = [call(call_id, name, take(inner, *_ARGUMENTS, "rawInput"), server)]
     if _has_outcome(value):
-        record.append(read_result(value, link))
+        record.append(read_result(value, call_id))
     skip(value, _SKIPPED)
     return record
 
@@ -39,8 +39,8 @@ def _has_outcome(entry: Entry) -> bool:
     return has_output or entry.get("state") in ("result", "output-available", *_FAILED)
 
 
-def read_result(entry: Entry, link: object = None, failed: object = None) -> ToolResult:
-    link = link or take_text(entry, *ID_KEYS)
+def read_result(entry: Entry, call_id: object = None, failed: object = None) -> ToolResult:
+    call_id = call_id or take_text(entry, *ID_KEYS)
     content, error = take(entry, *_OUTPUTS), take(entry, "error", "errorText")
     flag = take(entry, "is_error", "isError")
     outcomes = {label(entry.pop(key)).lower() for key in ("status", "state", "outcome") if key in entry}
@@ -48,12 +48,11 @@ def read_result(entry: Entry, link: object = None, failed: object = None) -> Too
     kind = label(inner.get("type"))
     if kind in _VERCEL_OUTPUTS and ("value" in inner or kind == "execution-denied"):
         content = inner.get("value", inner)
-    if entry.get("success") is False:
-        failed = True
-    if error or not outcomes.isdisjoint(_FAILED) or "error" in kind or "denied" in kind:
+    has_failed_status = entry.get("success") is False or not outcomes.isdisjoint(_FAILED)
+    if error or has_failed_status or "error" in kind or "denied" in kind:
         failed = True
     if not content and not isinstance(error, bool | None):
-        content = mapping(error).get("message", error)
+        content = message_of(error)
     exit_code = take(entry, "exit_code", "exitCode", "returncode")
     skip(entry, _SKIPPED_IN_RESULT)
-    return result(link, content, failed or flag, inner.get("return_code", exit_code))
+    return result(call_id, content, failed or flag, inner.get("return_code", exit_code))

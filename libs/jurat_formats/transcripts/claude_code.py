@@ -1,4 +1,4 @@
-"""Claude Code sessions and streams."""
+"""Reads Claude Code sessions and streams."""
 
 import re
 from itertools import accumulate
@@ -10,7 +10,7 @@ from jurat_formats.transcripts.fields import Entry, first, label, listed, mappin
 from jurat_formats.transcripts.messages import read_message
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, last_message
 from jurat_formats.transcripts.steps import as_subagent, result, said, stop_of, text_of
-from jurat_formats.transcripts.tokens import amount, stated_or_counted, total, usage_of
+from jurat_formats.transcripts.tokens import amount, stated_or_counted, usage_of
 
 # A `stream_event` is a piece of a message that follows whole.
 _SKIPPED_LINES = (
@@ -41,7 +41,7 @@ def recognises(entry: Entry) -> bool:
 def read(entries: list[Entry]) -> list[Reading]:
     lines = _distinct(entries)
     usage = _usage(lines)
-    session = _Session(has_main=any(not _is_side(line) for line in lines))
+    session = _Session(has_main=any(not _is_subagent(line) for line in lines))
     for line in _with_blocks_joined(lines):
         if line["type"] == "result":
             session.end_turn(line)
@@ -71,10 +71,11 @@ def _distinct(entries: list[Entry]) -> list[Entry]:
 
 
 def _with_blocks_joined(lines: list[Entry]) -> list[Entry]:
-    """Each block of a reply comes on a line of its own."""
+    """Join the blocks of each reply, which come on lines of their own."""
     joined: list[Entry] = []
     for line in lines:
-        message, before = mapping(line.get("message")), mapping(joined[-1].get("message")) if joined else {}
+        message = mapping(line.get("message"))
+        before = mapping(joined[-1].get("message")) if joined else {}
         is_same = line["type"] == "assistant" and message.get("id") and message["id"] == before.get("id")
         if is_same and isinstance(before.get("content"), list):
             before["content"] += listed(take(message, "content"))
@@ -86,7 +87,7 @@ def _with_blocks_joined(lines: list[Entry]) -> list[Entry]:
     return joined
 
 
-def _is_side(line: Entry) -> bool:
+def _is_subagent(line: Entry) -> bool:
     return bool(line.get("isSidechain") or line.get("parent_tool_use_id"))
 
 
@@ -98,43 +99,44 @@ class _Session:
         self._calls: dict[str | None, ToolCall] = {}
         self._prompts: dict[str, int] = {}
         self._rewound: dict[int, int] = {}
-        self._has_side = self._has_reply = False
+        self._has_subagent = self._has_reply = False
 
     def add(self, line: Entry) -> None:
         items = self._read(line)
-        self._has_side |= _is_side(line)
+        self._has_subagent |= _is_subagent(line)
         self._has_reply |= line["type"] == "assistant"
         if line.get("isApiErrorMessage") or line.get("error"):
             report = " ".join([label(take(line, "error")), *(item.text for item in items if isinstance(item, Said))])
             items = [*(item for item in items if not isinstance(item, Said)), reported_fault(report.strip())]
-        if (self._has_main and _is_side(line)) or first(line, "isMeta", "isCompactSummary", "isSynthetic"):
+        if (self._has_main and _is_subagent(line)) or first(line, "isMeta", "isCompactSummary", "isSynthetic"):
             items = as_subagent(items)
         # A second prompt with the same parent takes back all since the first.
         if items and isinstance(items[0], Said) and items[0].type == "user" and line.get("parentUuid"):
             parent = f"{label(line.get('sessionId'))} {label(line['parentUuid'])}"
-            self._rewound[self._prompts.setdefault(parent, len(self._items))] = len(self._items)
+            start = self._prompts.setdefault(parent, len(self._items))
+            self._rewound[start] = len(self._items)
         self._items += items
 
     def _read(self, line: Entry) -> Items:
         message = line["message"]
         skip(message, ("usage",))
         if line["type"] == "assistant":
-            is_claude_codes = message.get("model") == "<synthetic>" and not line.get("isApiErrorMessage")
+            is_synthetic = message.get("model") == "<synthetic>" and not line.get("isApiErrorMessage")
             items = read_message(message, "assistant")
             self._calls.update({item.call_id: item for item in items if isinstance(item, ToolCall)})
-            return as_subagent(items) if is_claude_codes else items
+            return as_subagent(items) if is_synthetic else items
         message["content"] = [block for block in listed(message["content"]) if not _is_injected(block)]
         details = mapping(first(line, "tool_use_result", "toolUseResult"))
         items = read_message(message, "user")
         return [self._with_exit_code(item, details) if isinstance(item, ToolResult) else item for item in items]
 
     def _with_exit_code(self, found: ToolResult, details: Entry) -> ToolResult:
-        """Bash flags every exit code but 0 as an error, so a finished command with no flag has succeeded."""
+        """Fill in the exit code. Bash flags every code but 0, so a finished command with no flag gets 0."""
         if (stated := first(details, "exit_code", "exitCode")) is not None:
             return result(found.call_id, found.text, found.is_error, stated)
-        made = self._calls.get(found.call_id)
-        if made and made.full_name == "Bash" and not found.is_error and not any(map(details.get, _UNFINISHED)):
-            found.exit_code = None if mapping(made.arguments).get("run_in_background") else 0
+        call = self._calls.get(found.call_id)
+        if call and call.full_name == "Bash" and not found.is_error and not any(map(details.get, _UNFINISHED)):
+            found.exit_code = None if mapping(call.arguments).get("run_in_background") else 0
         return found
 
     def end_turn(self, line: Entry) -> None:
@@ -154,7 +156,7 @@ class _Session:
             self._items.append(Leftover(UNSEEN_CALLS))
 
     def items(self) -> Items:
-        """Of a stretch that was taken back, the calls stay, and the agent's words are left over."""
+        """Give the items. Of a rewound stretch the calls stay, and the agent's words become leftovers."""
         ends = accumulate((self._rewound.get(index, 0) for index in range(len(self._items))), max)
         items: Items = []
         for index, (item, end) in enumerate(zip(self._items, ends, strict=True)):
@@ -162,7 +164,7 @@ class _Session:
                 items.append(item)
             elif isinstance(item, Said) and item.type != "user":
                 items.append(Leftover(item.text, "rewound") if item.type == "message" else item)
-        if not self._has_side and any(made.full_name in ("Task", "Agent") for made in self._calls.values()):
+        if not self._has_subagent and any(call.full_name in ("Task", "Agent") for call in self._calls.values()):
             items.append(Leftover(UNSEEN_CALLS))
         return items
 
@@ -182,4 +184,4 @@ def _usage(lines: list[Entry]) -> Usage:
             messages = {}
         elif usage := line["message"].get("usage"):
             messages[label(line["message"].get("id")) or index] = usage
-    return total([*totals, *map(usage_of, messages.values())])
+    return sum([*totals, *map(usage_of, messages.values())], Usage())

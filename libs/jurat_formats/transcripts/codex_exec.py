@@ -1,10 +1,10 @@
-"""What `codex exec --json` prints."""
+"""Reads what `codex exec --json` prints."""
 
 from jurat_domain.record import UNSEEN_CALLS
 from jurat_domain.replies import reported_fault
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, skip, take, take_all, take_text
 from jurat_formats.transcripts.reading import Items, Leftover, Reading
-from jurat_formats.transcripts.steps import BLANK, call, result, said, text_of
+from jurat_formats.transcripts.steps import BLANK, call, message_of, result, said, text_of
 from jurat_formats.transcripts.tokens import usage_of
 
 _EVENTS = (
@@ -24,15 +24,14 @@ def read(entries: list[Entry]) -> list[Reading]:
         if isinstance(event.get("item"), dict):
             items += read_item(event["item"], kind == "item.completed")
         if kind == "turn.failed":
-            error = take(event, "error")
-            items.append(reported_fault(text_of(mapping(error).get("message", error))))
+            items.append(reported_fault(text_of(message_of(take(event, "error")))))
         if usage := take(event, "usage"):
             items.append(usage_of(usage))
     return [Reading(items)]
 
 
 def _latest(entries: list[Entry]) -> list[Entry]:
-    """Put the last event of each item in the place of its first."""
+    """Keep only the last event of each item, in the place of its first."""
     events: list[Entry] = []
     running: dict[str, int] = {}
     for entry in entries:
@@ -41,7 +40,9 @@ def _latest(entries: list[Entry]) -> list[Entry]:
         place = running.pop(key, len(events))
         if place < len(events):
             _skip_repeated(events[place], item)
-        events[place : place + 1] = [entry]
+            events[place] = entry
+        else:
+            events.append(entry)
         if key and entry["type"] != "item.completed":
             running[key] = place
         if not item:
@@ -56,7 +57,7 @@ def _skip_repeated(earlier: Entry, item: Entry) -> None:
 
 
 def read_item(item: Entry, completed: bool) -> Items:
-    kind, link = take_text(item, "type", "item_type"), take_text(item, "id")
+    kind, call_id = take_text(item, "type", "item_type"), take_text(item, "id")
     if kind in ("agent_message", "assistant_message"):
         return [*(said("message", take(item, "text")) or [BLANK])]
     if kind in ("reasoning", "todo_list"):
@@ -65,12 +66,15 @@ def read_item(item: Entry, completed: bool) -> Items:
         skip(item, ("message",))
         return []
     error, returned, status = take(item, "error"), take(item, "result"), take(item, "status")
-    printed, exit_code, outcome = take(item, "aggregated_output"), take(item, "exit_code"), mapping(returned)
+    printed, exit_code = take(item, "aggregated_output"), take(item, "exit_code")
+    outcome = mapping(returned)
     if kind == "mcp_tool_call":
-        made = call(link, take_text(item, "tool"), take(item, "arguments"), take_text(item, "server"))
+        tool_call = call(call_id, take_text(item, "tool"), take(item, "arguments"), take_text(item, "server"))
     else:
-        made = call(link, take_text(item, "tool") or kind, take_all(item))
-    output = mapping(error).get("message", error) or outcome.get("content") or outcome.get("structured_content")
+        tool_call = call(call_id, take_text(item, "tool") or kind, take_all(item))
+    output = message_of(error) or outcome.get("content") or outcome.get("structured_content")
     failed = bool(error or first(outcome, "is_error", "isError")) or status in ("failed", "declined")
-    items: Items = [made, result(link, output or printed or returned, failed, exit_code)] if completed else [made]
-    return [*items, Leftover(UNSEEN_CALLS)] if made.name == "spawn_agent" else items
+    items: Items = [tool_call]
+    if completed:
+        items.append(result(call_id, output or printed or returned, failed, exit_code))
+    return [*items, Leftover(UNSEEN_CALLS)] if tool_call.name == "spawn_agent" else items

@@ -1,4 +1,4 @@
-"""The rollout files that Codex keeps of its sessions."""
+"""Reads the rollout files that Codex keeps of its sessions."""
 
 import re
 
@@ -8,7 +8,7 @@ from jurat_formats.transcripts import codex_exec, responses
 from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, skip, take, take_all
 from jurat_formats.transcripts.messages import read_message
 from jurat_formats.transcripts.reading import Items, Leftover, Reading
-from jurat_formats.transcripts.steps import call, result, said, text_of
+from jurat_formats.transcripts.steps import call, message_of, result, said, text_of
 from jurat_formats.transcripts.tokens import usage_of
 
 _READ_LINES = ("response_item", "event_msg")
@@ -45,8 +45,8 @@ def read(entries: list[Entry]) -> list[Reading]:
         if kind == "response_item":
             items += _item(payload, ends.get(label(payload.get("call_id")), {}))
         elif kind == "event_msg":
-            link = label(payload.get("call_id") or mapping(payload.get("item")).get("id"))
-            items += _event(payload, has_items=bool(response_items), is_new=wrapped and link not in called)
+            call_id = label(payload.get("call_id") or mapping(payload.get("item")).get("id"))
+            items += _event(payload, has_items=bool(response_items), is_new=wrapped and call_id not in called)
         else:
             payload.clear()
     if any(isinstance(item, ToolCall) and item.name == "spawn_agent" for item in items):
@@ -84,7 +84,7 @@ def _event(event: Entry, has_items: bool, is_new: bool) -> Items:
         fields = take_all(event)
         text = first(fields, "message", "last_agent_message")
         if fields.get("error"):
-            return [reported_fault(text_of(mapping(fields["error"]).get("message", fields["error"])))]
+            return [reported_fault(text_of(message_of(fields["error"])))]
         if has_items or kind == "task_complete":
             return [] if kind == "user_message" else [Leftover(text_of(text), kind)]
         return [*said("user" if kind == "user_message" else "message", text)]
@@ -111,19 +111,18 @@ def _completed(item: Entry, is_new: bool) -> Items:
 
 
 def _ended_call(end: Entry) -> Items:
-    link, invocation, outcome = end.get("call_id"), mapping(end.get("invocation")), mapping(end.get("result"))
+    call_id, invocation, outcome = end.get("call_id"), mapping(end.get("invocation")), mapping(end.get("result"))
     match end.get("type"):
         case "mcp_tool_call_end":
-            made = call(link, invocation.get("tool"), invocation.get("arguments"), invocation.get("server"))
+            tool_call = call(call_id, invocation.get("tool"), invocation.get("arguments"), invocation.get("server"))
         case "exec_command_end":
-            made = call(link, "exec_command", {"command": end.get("command")})
+            tool_call = call(call_id, "exec_command", {"command": end.get("command")})
         case "patch_apply_end":
-            made = call(link, "apply_patch", {"changes": end.get("changes")})
+            tool_call = call(call_id, "apply_patch", {"changes": end.get("changes")})
         case "web_search_end":
-            made = call(link, "web_search", {"query": end.get("query")})
+            tool_call = call(call_id, "web_search", {"query": end.get("query")})
         case _:
             return []
-    output = (
-        outcome.get("Err") or mapping(outcome.get("Ok")).get("content") or first(end, "aggregated_output", "stdout")
-    )
-    return [made, result(link, output, _failed(end), end.get("exit_code"))]
+    returned = outcome.get("Err") or mapping(outcome.get("Ok")).get("content")
+    output = returned or first(end, "aggregated_output", "stdout")
+    return [tool_call, result(call_id, output, _failed(end), end.get("exit_code"))]

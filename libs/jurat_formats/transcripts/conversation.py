@@ -1,4 +1,4 @@
-"""Messages and items: bare, streamed, or inside envelopes."""
+"""Reads messages and items: bare, streamed, or inside envelopes."""
 
 from itertools import chain
 
@@ -21,6 +21,7 @@ _STEP_SKIPPED = names(
     "request response step_type performance warnings raw_finish_reason runtime_context tools_context files "
     "experimental_provider_metadata stopped_by"
 )
+_PAIR_ROLES = ("system", "user", "human", "assistant", "ai")
 _MAX_DEPTH = 6
 
 
@@ -37,7 +38,7 @@ def is_item(entry: Entry) -> bool:
 
 
 def _holds_steps(entry: Entry, depth: int) -> bool:
-    return is_item(entry) or _is_step_result(entry) or envelopes.marks_a_run(entry) or bool(_holders(entry, depth))
+    return is_item(entry) or _is_vercel_step(entry) or envelopes.marks_a_run(entry) or bool(_holders(entry, depth))
 
 
 def _holders(envelope: Entry, depth: int) -> list[str]:
@@ -55,8 +56,10 @@ def _holders(envelope: Entry, depth: int) -> list[str]:
         entries = _entries(value)
         if key in _ALTERNATIVES and any("finish_reason" in each or "finishReason" in each for each in entries):
             keys.append(key)
-        elif key in _ORDER or "messages" in mapping(value) or any(map(_is_tool_message, entries)):
-            keys += [key] if any(_holds_steps(each, depth + 1) for each in entries) else []
+            continue
+        may_hold = key in _ORDER or "messages" in mapping(value) or any(map(_is_tool_message, entries))
+        if may_hold and any(_holds_steps(each, depth + 1) for each in entries):
+            keys.append(key)
     return sorted(keys, key=lambda key: _ORDER.get(key, _ORDER["steps"])) if len(keys) > 1 else keys
 
 
@@ -67,11 +70,7 @@ def _entries(value: object) -> list[Entry]:
         if isinstance(each, dict):
             entries.append(each)
         elif isinstance(each, list):
-            if (
-                len(each) == 2
-                and isinstance(each[1], str)
-                and each[0] in ("system", "user", "human", "assistant", "ai")
-            ):
+            if len(each) == 2 and isinstance(each[1], str) and each[0] in _PAIR_ROLES:
                 each[:] = [{"role": each[0], "content": each[1]}]
             entries += mappings(each)
     return entries
@@ -81,8 +80,7 @@ def _is_tool_message(entry: Entry) -> bool:
     return bool(entry.get("tool_calls") or entry.get("tool_call_id")) and messages.is_message(entry)
 
 
-def _is_step_result(entry: Entry) -> bool:
-    """Whether it is one of the `steps` in a result of the Vercel AI SDK."""
+def _is_vercel_step(entry: Entry) -> bool:
     return "finishReason" in entry and "steps" not in entry and "request" in entry
 
 
@@ -98,7 +96,7 @@ def read(entries: list[Entry]) -> list[Reading]:
             items = _read_envelope(entry, 0) + leftovers(entry)
             if runs[-1].is_ended_by(steps_in(items)):
                 runs.append(_Conversation())
-            runs[-1].extend(items)
+            runs[-1].add_new(items)
     return [Reading(run.items) for run in runs]
 
 
@@ -111,14 +109,14 @@ def _read_item(item: Entry, default_role: str = "") -> Items:
 
 
 def _read_envelope(envelope: Entry, depth: int) -> Items:
-    if _is_step_result(envelope):
-        return _read_step_result(envelope)
-    if any(map(_is_step_result, mappings(envelope.get("steps")))):
+    if _is_vercel_step(envelope):
+        return _read_vercel_step(envelope)
+    if any(map(_is_vercel_step, mappings(envelope.get("steps")))):
         skip(envelope, _STEP_SKIPPED)
     whole = _Conversation()
     keys = _holders(envelope, depth)
     for key in keys:
-        whole.extend(_read_holder(envelope[key], key, depth), may_repeat_end=True)
+        whole.add_new(_read_holder(envelope[key], key, depth), may_repeat_end=True)
     held = {key: envelope.pop(key) for key in keys}
     items = envelopes.read_envelope(envelope, whole.items)
     envelope.update(held)
@@ -128,19 +126,22 @@ def _read_envelope(envelope: Entry, depth: int) -> Items:
 def _read_holder(value: object, key: str, depth: int) -> Items:
     """Read what a key holds. Of alternative replies, the first is the answer and the others are left over."""
     items: Items = []
-    for entry in _entries(value)[: 1 if key in _ALTERNATIVES else None]:
-        if key in _ALTERNATIVES and "parts" in mapping(entry.get("content")):
-            entry["content"].setdefault("role", "model")
-        if key not in _ALTERNATIVES and ("role" in entry or "parts" in entry or is_item(entry)):
+    entries = _entries(value)
+    if key in _ALTERNATIVES and entries:
+        if "parts" in mapping(entries[0].get("content")):
+            entries[0]["content"].setdefault("role", "model")
+        return _read_envelope(entries[0], depth + 1)
+    for entry in entries:
+        if "role" in entry or "parts" in entry or is_item(entry):
             items += _read_item(entry, "user" if key == "contents" else "")
-        elif key in _ALTERNATIVES or _holds_steps(entry, depth + 1):
+        elif _holds_steps(entry, depth + 1):
             items += _read_envelope(entry, depth + 1)
         else:
             items += _read_item(entry)
     return items
 
 
-def _read_step_result(step: Entry) -> Items:
+def _read_vercel_step(step: Entry) -> Items:
     skip(step, _STEP_SKIPPED)
     if "content" in step:
         skip(step, ("text", "toolCalls", "toolResults"))
@@ -150,7 +151,7 @@ def _read_step_result(step: Entry) -> Items:
 
 
 class _Conversation:
-    """Steps so far. A log of requests or of states repeats them in each entry, and they count once."""
+    """Collects a run's steps. A log of requests or states repeats them in each entry, and they count once."""
 
     def __init__(self) -> None:
         self.items: Items = []
@@ -160,8 +161,7 @@ class _Conversation:
         self.items += items
         self._steps += steps_in(items)
 
-    def extend(self, items: Items, may_repeat_end: bool = False) -> None:
-        """Add what is new in these items."""
+    def add_new(self, items: Items, may_repeat_end: bool = False) -> None:
         steps = steps_in(items)
         repeated = len(self._steps) if self._is_continued_by(steps) else 0
         if may_repeat_end and steps and self._steps[-len(steps) :] == steps:

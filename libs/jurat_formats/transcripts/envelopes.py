@@ -1,9 +1,9 @@
-"""What stands beside the messages in a request, a response, a framework's state or a benchmark's record."""
+"""Reads the fields beside the messages in a request, a response, a framework's state or a benchmark's record."""
 
 import json
 
 from jurat_domain.record import Record, ToolCall
-from jurat_domain.replies import Fault, reported_fault, stop_fault
+from jurat_domain.replies import reported_fault, stop_fault
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts import langchain
 from jurat_formats.transcripts.calls import NAME_KEYS, read_call, read_result
@@ -20,7 +20,15 @@ from jurat_formats.transcripts.fields import (
     take_text,
 )
 from jurat_formats.transcripts.messages import CALL_KEYS
-from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, last_message, steps_in, with_answer
+from jurat_formats.transcripts.reading import (
+    UNFINISHED,
+    Items,
+    Leftover,
+    before_answer,
+    last_message,
+    steps_in,
+    with_answer,
+)
 from jurat_formats.transcripts.steps import STOP_KEYS, call, documents, result, said, stop_of, text_of
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, take_usage, usage_of
 
@@ -58,7 +66,7 @@ _MARKS_OF_A_CALL = names("arguments args tool_args input tool_input result outpu
 
 
 def marks_a_run(envelope: Entry) -> bool:
-    """Whether an object without messages still tells of calls, of retrieval, or of a reply that stopped short."""
+    """Say whether an object without messages still tells of calls, of retrieval, or of a reply that stopped short."""
     for key, value in envelope.items():
         if key in CALL_KEYS and any(first(each, *NAME_KEYS) for each in mappings(value)):
             return True
@@ -73,20 +81,18 @@ def marks_a_run(envelope: Entry) -> bool:
 
 
 def is_chain_result(value: object) -> bool:
-    """Whether it is only the prompt and the answer, as LangChain returns them."""
+    """Recognise a bare prompt and answer, as LangChain returns them."""
     fields = {key: field for key, field in mapping(value).items() if field != []}
     return fields.keys() == {"input", "output"} and all(isinstance(field, str) for field in fields.values())
 
 
 def is_blank_answer(value: object) -> bool:
-    """Whether it is only an answer's field with nothing in it, as in {"answer": ""}."""
     fields = mapping(value)
     is_blank = (field in (None, []) or (isinstance(field, str) and not field.strip()) for field in fields.values())
     return not fields.keys().isdisjoint(_ANSWERS) and all(is_blank)
 
 
 def is_provider_error(value: object) -> bool:
-    """Whether it is the body with which a provider refuses a request."""
     error = mapping(mapping(value).get("error"))
     has_mark = label(error.get("type")).endswith(("_error", "_quota")) or "param" in error
     is_googles = isinstance(error.get("code"), int) and label(error.get("status")).isupper()
@@ -108,8 +114,7 @@ def read_envelope(envelope: Entry, items: Items) -> Items:
     grounding = mapping(take(envelope, "groundingMetadata", "grounding_metadata"))
     retrieved = [step for key in sorted(_DOCUMENTS.intersection(envelope)) for step in documents(envelope.pop(key))]
     if work := [*_calls(envelope, mappings(used), steps_in(items)), *_searches(grounding), *retrieved]:
-        place = _start_of_answer(items)
-        items = [*items[:place], *work, *items[place:]]
+        items = before_answer(items, work) if last_message(items) else [*items, *work]
     if answer := _answer(envelope, bool(last_message(items))):
         items = with_answer(items, [*said("message", answer)])
     items = _with_usage(envelope, items + _ending(envelope, bool(last_message(items))))
@@ -144,17 +149,11 @@ def _with_prompt(envelope: Entry, items: Items) -> Items:
     return items
 
 
-def _start_of_answer(items: Items) -> int:
-    if not last_message(items):
-        return len(items)
-    return next(i for i in reversed(range(len(items))) if getattr(items[i], "type", "") == "message")
-
-
 def _calls(envelope: Entry, used: list[Entry], known: Record) -> Record:
     """Read the calls that the messages do not hold already."""
     groups = [read_call(each) for key in CALL_KEYS if envelope.get(key) for each in listed(envelope[key])]
     groups += map(read_call, used)
-    groups += map(_agent_step, listed(envelope.get("intermediate_steps") or []))
+    groups += map(_langchain_action, listed(envelope.get("intermediate_steps") or []))
     groups += ([read_result(each)] for key in _RESULTS if key in envelope for each in mappings(envelope[key]))
     if not groups:
         return []
@@ -168,18 +167,17 @@ def _identity(step: object) -> str:
     return f"{getattr(step, 'type', '')} {getattr(step, 'call_id', None) or id(step)}"
 
 
-def _agent_step(pair: object) -> Record:
-    """Read an action of a LangChain agent, with its observation."""
+def _langchain_action(pair: object) -> Record:
     if not (isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], dict)):
         return []
     action = mapping(pair[0].get("kwargs")) or pair[0]
     skip(action, ("log", "message_log"))
-    link = first(action, "tool_call_id")
-    return [*read_call(action), result(link, pair.pop())]
+    call_id = first(action, "tool_call_id")
+    return [*read_call(action), result(call_id, pair.pop())]
 
 
 def _searches(grounding: Entry) -> Record:
-    """Gemini reports its own searches only as grounding."""
+    """Read Gemini's own searches, which it reports only as grounding."""
     if not grounding:
         return []
     queries = first(grounding, "webSearchQueries", "web_search_queries")
@@ -201,14 +199,16 @@ def _answer(envelope: Entry, has_answer: bool) -> str:
 
 
 def _ending(envelope: Entry, has_answer: bool) -> Items:
+    blocked = _block_reason(envelope)
+    status = label(envelope.get("status"))
+    is_response = envelope.get("object") == "response"
     reasons = [
-        f"blocked: {reason}" if (reason := _block_reason(envelope)) else "",
+        f"blocked: {blocked}" if blocked else "",
         take_text(mapping(envelope.get("incomplete_details")), "reason"),
-        label(envelope.get("status")) if envelope.get("object") == "response" else "",
-        "incomplete" if envelope.get("status") == "incomplete" else "",
+        status if is_response or status == "incomplete" else "",
     ]
-    faults: list[Fault | None] = [stop_fault(reason) for reason in reasons if reason]
-    is_under_way = envelope.get("object") == "response" and envelope.get("status") in ("queued", "in_progress")
+    faults = [stop_fault(reason) for reason in reasons if reason]
+    is_under_way = is_response and status in ("queued", "in_progress")
     if is_under_way or (envelope.get("partial") is True and "author" in envelope):
         faults.append(UNFINISHED)
     if envelope.get("error") and not has_answer:
@@ -220,7 +220,8 @@ def _ending(envelope: Entry, has_answer: bool) -> Items:
 def _with_usage(envelope: Entry, items: Items) -> Items:
     """Let the envelope's own total stand for those of its messages."""
     stats = mapping(envelope.get("info")).get("model_stats")
-    stated, cost = usage_of(stats) if stats else take_usage(envelope), amount(take(envelope, "agent_cost"))
+    stated = usage_of(stats) if stats else take_usage(envelope)
+    cost = amount(take(envelope, "agent_cost"))
     if stated is None and cost is None:
         return items
     usage = stated_or_counted(stated or Usage(), (item for item in items if isinstance(item, Usage)))

@@ -1,9 +1,10 @@
-"""Fields of JSON that may have any shape.
+"""Reads fields of JSON that may have any shape.
 
 Readers remove each field that they read (`take`) or may ignore (`skip`). What remains is thus exactly what no reader
 understood, and `leftovers.py` keeps it.
 """
 
+import re
 from collections.abc import Container
 from typing import Any
 
@@ -25,12 +26,12 @@ def mappings(value: object) -> list[Entry]:
 
 
 def label(value: object) -> str:
-    """A name or an id, which some programs write as a number."""
+    """Read a name or an id, which some programs write as a number."""
     return str(value) if value is not None and isinstance(value, (str, int)) else ""
 
 
 def first(entry: Entry, *keys: str) -> Any:
-    """Look at the first of these fields that has a value."""
+    """Give the first of these fields that has a value."""
     for key in keys:
         if key in entry and entry[key] is not None:
             return entry[key]
@@ -67,10 +68,14 @@ def skip(entry: Entry, keys: Container[str]) -> None:
 
 
 def names(words: str) -> frozenset[str]:
-    """A set of field names, each in snake_case and in camelCase."""
-    return frozenset(name for word in words.split() for name in (word, _in_camel_case(word)))
+    """Make a set of field names, each in snake_case and in camelCase."""
+    return frozenset(name for word in words.split() for name in (word, _camel_case(word)))
 
 
-def _in_camel_case(name: str) -> str:
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _camel_case(name: str) -> str:
     start, *rest = name.split("_")
     return start + "".join(word.capitalize() for word in rest) if start else name

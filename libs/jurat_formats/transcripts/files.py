@@ -1,14 +1,14 @@
-"""Files of recorded runs."""
+"""Reads files of recorded runs."""
 
 import sys
 import zlib
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from jurat_domain.limits import MAX_BYTES
 from jurat_domain.record import Transcript
-from jurat_domain.refusals import Refusal, TooLarge
-from jurat_formats.documents import decode, read_text
+from jurat_domain.refusals import Refusal
+from jurat_formats.documents import check_size, decode, read_text
 from jurat_formats.transcripts import read_runs
 
 if sys.version_info >= (3, 14):
@@ -19,6 +19,7 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
+_SAMPLES = "samples/*.json"
 
 
 def runs_in_file(path: Path) -> Iterator[Transcript]:
@@ -32,17 +33,12 @@ def _samples(path: Path) -> Iterator[Transcript]:
     """Read an Inspect `.eval` log, which is a zip with a file for each sample. A later entry replaces an earlier."""
     try:
         with zipfile.ZipFile(path) as archive:
-            entries = {entry.filename: entry for entry in archive.infolist() if _is_sample(entry.filename)}
+            entries = {entry.filename: entry for entry in archive.infolist() if fnmatchcase(entry.filename, _SAMPLES)}
             if not entries:
                 raise Refusal("is a zip file, but not an Inspect log with samples")
             for name, entry in entries.items():
-                if entry.file_size > MAX_BYTES:
-                    raise TooLarge(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+                check_size(entry.file_size, name)
                 for run in read_runs(decode(archive.read(entry))):
                     yield run.model_copy(update={"name": Path(name).stem})
     except (zipfile.BadZipFile, ZstdError, zlib.error, EOFError, OSError, RuntimeError) as error:
         raise Refusal(f"cannot be unpacked: {error}") from None
-
-
-def _is_sample(name: str) -> bool:
-    return name.startswith("samples/") and name.endswith(".json")

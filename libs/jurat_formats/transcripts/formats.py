@@ -1,4 +1,4 @@
-"""Giving JSON values to the reader of their format. A format is a module with `recognises` and `read`."""
+"""Passes JSON values to the reader of their format. A format is a module with `recognises` and `read`."""
 
 from collections.abc import Iterator
 from types import ModuleType
@@ -37,7 +37,7 @@ _FORMATS = (
 
 
 class Source:
-    """The JSON values of one file, output or reply."""
+    """Collects the JSON values of one file, output or reply, and reads them as runs."""
 
     def __init__(self) -> None:
         self._values: list[object] = []
@@ -48,7 +48,7 @@ class Source:
 
     @property
     def is_conversation(self) -> bool:
-        """Whether it holds only messages, and no log of a particular tool."""
+        """Say whether the source holds only messages, and no log of a particular tool."""
         return self._entries.keys() <= {conversation}
 
     def add(self, value: object) -> bool:
@@ -61,7 +61,7 @@ class Source:
         return bool(known)
 
     def read(self) -> list[Reading]:
-        """Read the runs, which uses the values up. What no reader takes goes to every run."""
+        """Read the runs, emptying the values. What no reader takes goes to every run."""
         by_format: list[list[Reading]] = [reader.read(entries) for reader, entries in self._entries.items()]
         runs = [run for some in by_format for run in some]
         if len(runs) > 1 and all(len(some) <= 1 for some in by_format):

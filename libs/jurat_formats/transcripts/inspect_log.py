@@ -1,7 +1,6 @@
-"""Inspect's logs. Each sample and epoch is a run."""
+"""Reads Inspect's logs. Each sample and epoch is a run."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import takewhile
 
 from jurat_domain.record import ToolCall
@@ -11,8 +10,8 @@ from jurat_formats.transcripts.calls import read_call
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, names, skip, take
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.messages import read_message
-from jurat_formats.transcripts.reading import Items, Reading, steps_in, with_answer
-from jurat_formats.transcripts.steps import BLANK, as_subagent, said, stop_of, text_of
+from jurat_formats.transcripts.reading import Items, Reading, before_answer, steps_in, with_answer
+from jurat_formats.transcripts.steps import BLANK, as_subagent, message_of, said, stop_of, text_of
 from jurat_formats.transcripts.tokens import usage_of
 
 _LOG_SKIPPED = names(
@@ -47,7 +46,7 @@ def _run(sample: Entry) -> Reading:
     name = f"{label(sample.get('id'))}, epoch {label(sample.get('epoch'))}"
     sample["events"] = _outputs(sample)
     if attachments := mapping(take(sample, "attachments")):
-        sample.update(map_text(sample, partial(_resolved, attachments)))
+        sample.update(map_text(sample, lambda text: _resolve_attachment(attachments, text)))
     messages = mappings(sample.get("messages"))
     in_messages = {label(message.get("id")) for message in messages}
     items = [item for message in messages for item in _message(message)]
@@ -56,14 +55,14 @@ def _run(sample: Entry) -> Reading:
     choice = next(iter(mappings(output.get("choices"))), {})
     answer = output.get("completion") or mapping(choice.get("message")).get("content")
     items = with_answer(items, [*said("message", answer)] if isinstance(answer, str) else [])
-    items += [] if any(step.type != "user" for step in steps_in(items)) else [BLANK]
+    if all(step.type == "user" for step in steps_in(items)):
+        items.append(BLANK)
     items += [*stop_of(choice), *_ending(sample), *map(usage_of, mapping(sample.get("model_usage")).values())]
     skip(sample, _SAMPLE_SKIPPED)
     return Reading(items + leftovers(sample), name)
 
 
-def _resolved(attachments: Entry, text: str) -> object:
-    """Long texts are stored once, and named elsewhere."""
+def _resolve_attachment(attachments: Entry, text: str) -> object:
     return attachments.get(text.removeprefix(_ATTACHMENT), text) if text.startswith(_ATTACHMENT) else text
 
 
@@ -97,13 +96,11 @@ def _with_events(items: Items, events: list[Entry], in_messages: set[str]) -> It
             message = mapping(choice.get("message"))
             if label(message.get("id")) not in in_messages:
                 more += (item for item in as_subagent(_message(message)) if not isinstance(item, ToolCall))
-    end = max((index for index, item in enumerate(items) if getattr(item, "type", "") == "message"), default=len(items))
-    return [*items[:end], *more, *items[end:]]
+    return before_answer(items, more)
 
 
 def _ending(sample: Entry) -> Items:
     error, limit = take(sample, "error"), mapping(take(sample, "limit"))
     if error:
-        message = text_of(mapping(error).get("message", error))
-        return [Fault(cause="provider", message=f"the sample ended in an error: {message}")]
+        return [Fault(cause="provider", message=f"the sample ended in an error: {text_of(message_of(error))}")]
     return [Fault(cause="agent", message=f"the agent was cut off ({label(limit.get('type'))} limit)")] if limit else []

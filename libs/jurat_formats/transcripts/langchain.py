@@ -1,4 +1,4 @@
-"""LangChain's messages, however they were serialised, rewritten as chat messages."""
+"""Rewrites LangChain's messages, however they were serialised, as chat messages."""
 
 from jurat_formats.transcripts.fields import Entry, label, listed, mapping, names, skip, take, take_all
 from jurat_formats.transcripts.steps import STOP_KEYS
@@ -34,12 +34,11 @@ def _kind(entry: Entry) -> str:
 
 
 def _fields(entry: Entry) -> Entry:
-    """`dumps` puts the fields under `kwargs`, and `messages_to_dict` under `data`."""
+    """Find a message's fields: `dumps` puts them under `kwargs`, and `messages_to_dict` under `data`."""
     return entry if "content" in entry else mapping(entry.get("kwargs") or entry.get("data")) or entry
 
 
-def as_chat(message: Entry) -> None:
-    """Rewrite a message in place."""
+def rewrite_as_chat(message: Entry) -> None:
     role, fields = _ROLES[_kind(message)], _fields(message)
     if fields is not message:
         fields = take_all(fields)
@@ -65,6 +64,6 @@ def as_chat(message: Entry) -> None:
 def as_delta(chunk: Entry) -> Entry:
     """Rewrite a chunk in place, as the delta of a chat stream. Its `tool_calls` are only guesses from the pieces."""
     pieces = take(_fields(chunk), "tool_call_chunks")
-    as_chat(chunk)
+    rewrite_as_chat(chunk)
     chunk["tool_calls"] = pieces or chunk["tool_calls"]
     return chunk

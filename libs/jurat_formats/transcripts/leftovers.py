@@ -1,8 +1,9 @@
-"""Keeping whatever the readers have left of a value."""
+"""Keeps whatever the readers have left of a value."""
 
 import re
 from functools import lru_cache
 
+from jurat_formats.transcripts.fields import snake_case
 from jurat_formats.transcripts.reading import Items, Leftover
 
 # Any format may have these. They are skipped only while they hold a number, a time or a single word.
@@ -11,7 +12,6 @@ _METADATA = re.compile(
     r"|cost|model|model_name|provider|version|fingerprint|signature|tier|object|number|obfuscation)"
 )
 _SCALAR = re.compile(r"\S+|[\d/-]+ [\d:.+-]+")
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def leftovers(value: object) -> Items:
@@ -39,4 +39,4 @@ def _collect(value: object, path: str, key: str, found: Items) -> None:
 
 @lru_cache(1000)
 def _is_metadata(key: str) -> bool:
-    return len(key) < 100 and bool(_METADATA.fullmatch(_WORD_START.sub("_", key).lower()))
+    return len(key) < 100 and bool(_METADATA.fullmatch(snake_case(key)))

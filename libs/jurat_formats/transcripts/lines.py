@@ -1,4 +1,4 @@
-"""The lines around a transcript in what a program prints: logs, framing, prose, and messages that cannot be read."""
+"""Classifies the lines printed around a transcript: logs, framing, prose, and messages that cannot be read."""
 
 import re
 
@@ -49,9 +49,10 @@ def split_logs(text: str) -> tuple[str, list[str]]:
     Only the lines before and after the prose are logs: one amid it is part of what was said.
     """
     lines = _COLOUR.sub("", text).replace("\ufeff", "").split("\n")
-    spoken = [index for index, line in enumerate(lines) if not _is_noise(line.strip())]
-    start, end = (spoken[0], spoken[-1] + 1) if spoken else (0, 0)
-    logs = [line.strip() for line in (*lines[:start], *lines[end:]) if _LOG.match(line.strip())]
+    stripped = [line.strip() for line in lines]
+    prose = [index for index, line in enumerate(stripped) if not (_LOG.match(line) or _FRAMING.match(line))]
+    start, end = (prose[0], prose[-1] + 1) if prose else (0, 0)
+    logs = filter(_LOG.match, stripped[:start] + stripped[end:])
     return "\n".join(lines[start:end]).strip(), list(filter(_ABOUT_A_CALL.search, logs))
 
 
@@ -61,15 +62,11 @@ def split_plain_answer(text: str) -> tuple[str, list[str]]:
     if not (_ROUTINE_LOG.match(first_line) or _ROUTINE_LOG.match(last_line)):
         return text, []
     lines = text.split("\n")
-    spoken = [index for index, line in enumerate(lines) if line.strip() and not _ROUTINE_LOG.match(line)]
-    start, end = (spoken[0], spoken[-1] + 1) if spoken else (0, 0)
-    if spoken and lines[end - 1].rstrip().endswith(":"):
+    prose = [index for index, line in enumerate(lines) if line.strip() and not _ROUTINE_LOG.match(line)]
+    start, end = (prose[0], prose[-1] + 1) if prose else (0, 0)
+    if prose and lines[end - 1].rstrip().endswith(":"):
         end = len(lines)  # The answer introduces these lines.
     return "\n".join(lines[start:end]).strip(), [*lines[:start], *lines[end:]]
-
-
-def _is_noise(line: str) -> bool:
-    return bool(_LOG.match(line) or _FRAMING.match(line))
 
 
 def unread_messages(text: str) -> Fault | None:
@@ -77,15 +74,14 @@ def unread_messages(text: str) -> Fault | None:
     text = _FENCED.sub("", text) if "```" in text else text
     mark = _PRINTED_OBJECT.search(text)
     role = _PRINTED_ROLE.search(text) or (_USERS_TURN.search(text) and _AGENTS_TURN.search(text))
-    if not mark and role:
-        mark = role if _OPENS_A_VALUE.search(text, max(0, role.start() - 2000), role.end()) else None
+    if not mark and role and _OPENS_A_VALUE.search(text, max(0, role.start() - 2000), role.end()):
+        mark = role
     if mark is None:
         return None
     return unreadable(f"the messages around `{mark[0]}`: give them as JSON, with `role` and `content`")
 
 
 def is_printed_error(text: str) -> bool:
-    """Whether all that a program printed is a traceback, or a model client's error."""
     return bool(_PRINTED_ERROR.fullmatch(text))
 
 
@@ -103,8 +99,8 @@ def unread_stream(text: str) -> Fault | None:
 
 
 def has_sentence(text: str) -> bool:
-    lines = (line.strip() for line in split_logs(text)[0].split("\n"))
-    return any(
-        not line.endswith("...") and line.count(" ") >= (1 if line.endswith((".", ":", "!", "?")) else 4)
-        for line in lines
-    )
+    for line in map(str.strip, split_logs(text)[0].split("\n")):
+        min_spaces = 1 if line.endswith((".", ":", "!", "?")) else 4
+        if line.count(" ") >= min_spaces and not line.endswith("..."):
+            return True
+    return False

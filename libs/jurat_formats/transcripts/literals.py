@@ -1,4 +1,4 @@
-"""Messages as Python's `print` writes them, such as `[{'role': …}]` and `[AIMessage(content=…)]`."""
+"""Converts messages that Python printed, such as `[{'role': …}]` and `[AIMessage(content=…)]`, to JSON."""
 
 import ast
 import json
@@ -23,7 +23,7 @@ def with_literals_as_json(text: str, is_wanted: Callable[[object], bool]) -> str
             continue
         at = _end_of(text, start)
         try:
-            value = _plain(ast.parse(text[start:at], mode="eval").body) if at - start < _MAX_LENGTH else None
+            value = _value(ast.parse(text[start:at], mode="eval").body) if at - start < _MAX_LENGTH else None
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
         if is_wanted(value):
@@ -44,14 +44,14 @@ def _end_of(text: str, start: int) -> int:
     return len(text)
 
 
-def _plain(node: ast.expr) -> object:
+def _value(node: ast.expr) -> object:
     match node:
         case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
-            return [_plain(item) for item in items]
+            return [_value(item) for item in items]
         case ast.Dict(keys=keys, values=values):
-            return {str(_plain(key)) if key else "": _plain(value) for key, value in zip(keys, values, strict=True)}
+            return {str(_value(key)) if key else "": _value(value) for key, value in zip(keys, values, strict=True)}
         case ast.Call(func=ast.Name(id=name), args=[], keywords=keywords):
-            fields = {str(keyword.arg): _plain(keyword.value) for keyword in keywords}
+            fields = {str(keyword.arg): _value(keyword.value) for keyword in keywords}
             return {"type": name, **fields} if name.endswith(("Message", "MessageChunk")) else fields
         case ast.Constant(value=str() | int() | float() | None as value):
             return value

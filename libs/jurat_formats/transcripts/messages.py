@@ -1,4 +1,4 @@
-"""One message of a conversation, in OpenAI's chat format or any of its relatives."""
+"""Reads one message in OpenAI's chat format or any of its relatives."""
 
 from jurat_domain.record import Record, ToolCall, ToolResult
 from jurat_domain.text import shorten
@@ -44,7 +44,7 @@ def has_known_role(entry: Entry) -> bool:
 def read_message(message: Entry, default_role: str = "") -> Items:
     """Read a message whole. System prompts, demonstrations and a simulated user's own tools are skipped."""
     if "type" in message and langchain.is_message(message):
-        langchain.as_chat(message)
+        langchain.rewrite_as_chat(message)
     given = label(message.get("role")) or _PYDANTIC_ROLES.get(label(message.get("kind")), default_role)
     role = _ROLES.get(given.lower())
     if role is None:
@@ -80,16 +80,12 @@ def _user(message: Entry) -> Record:
 
 def _tool(message: Entry) -> Record:
     key = _content_key(message)
-    if any(map(_is_result_part, mappings(message.get(key)))):
+    if any(is_tool_part(part) or part.get("type") == "tool_call_response" for part in mappings(message.get(key))):
         return read_content(message, key, "user")
     message["content"] = message.pop(key, None)
     links = take(message, "tool_call_ids")
     artifacts = list(filter(langchain.is_document, mappings(take(message, "artifact"))))
     return [read_result(message, links and listed(links)[0]), *documents(artifacts)]
-
-
-def _is_result_part(part: Entry) -> bool:
-    return is_tool_part(part) or part.get("type") == "tool_call_response"
 
 
 def _assistant(message: Entry) -> Items:
@@ -140,14 +136,16 @@ def _with_calls(body: Record, message: Entry) -> Record:
 
 
 def _merge(body: Record, steps: Record, by_name: bool) -> None:
-    made = steps[0]
-    assert isinstance(made, ToolCall)
-    for index, known in enumerate(body if made.call_id or by_name else ()):
-        if isinstance(known, ToolCall) and known.name == made.name and (by_name or known.call_id == made.call_id):
-            if known.arguments and known.arguments != made.arguments:
+    call = steps[0]
+    assert isinstance(call, ToolCall)
+    candidates = body if call.call_id or by_name else []
+    for index, known in enumerate(candidates):
+        if isinstance(known, ToolCall) and known.name == call.name and (by_name or known.call_id == call.call_id):
+            if known.arguments and known.arguments != call.arguments:
                 continue
-            body[index] = made if made.call_id else known
-            has_result = any(isinstance(step, ToolResult) and step.call_id == made.call_id for step in body)
-            body += [] if has_result else steps[1:]
+            body[index] = call if call.call_id else known
+            has_result = any(isinstance(step, ToolResult) and step.call_id == call.call_id for step in body)
+            if not has_result:
+                body += steps[1:]
             return
     body += steps

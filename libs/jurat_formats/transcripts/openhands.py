@@ -1,4 +1,4 @@
-"""The events of OpenHands: actions and observations, and those of its Software Agent SDK."""
+"""Reads the events of OpenHands: actions and observations, and those of its Software Agent SDK."""
 
 from jurat_domain.record import ToolCall
 from jurat_domain.replies import reported_fault
@@ -55,14 +55,15 @@ def _is_event(entry: Entry) -> bool:
 
 
 def _events(record: Entry) -> list[Entry]:
-    """Older records pair each action with its observation."""
+    """List a record's events. Older records pair each action with its observation."""
     held = first(record, *_HOLDERS)
     return [event for each in listed(held) for event in mappings(each)] if held else []
 
 
 def read(entries: list[Entry]) -> list[Reading]:
-    """Bare events are one run, and so is each record of an evaluation."""
-    events, records = list(filter(_is_event, entries)), [entry for entry in entries if not _is_event(entry)]
+    """Read the bare events as one run, and each record of an evaluation as another."""
+    events = list(filter(_is_event, entries))
+    records = [entry for entry in entries if not _is_event(entry)]
     runs = [Reading(_read_events(events))] if events else []
     for record in records:
         name, error = label(record.get("instance_id")), take(record, "error")
@@ -79,7 +80,8 @@ def _read_events(events: list[Entry]) -> Items:
         kind = label(first(event, "kind", "action", "observation"))
         if kind in _SKIPPED_KINDS:
             extras = mapping(take_all(event).get("extras"))
-            items += [reported_fault(text_of(extras.get("reason")))] if extras.get("agent_state") == "error" else []
+            if extras.get("agent_state") == "error":
+                items.append(reported_fault(text_of(extras.get("reason"))))
         elif "kind" in event:
             items += _sdk_event(event, kind)
         elif "action" in event:
@@ -92,7 +94,7 @@ def _read_events(events: list[Entry]) -> Items:
 
 
 def _action(event: Entry, kind: str) -> Items:
-    arguments, about = mapping(event.get("args")), mapping(take(event, "tool_call_metadata"))
+    arguments, metadata = mapping(event.get("args")), mapping(take(event, "tool_call_metadata"))
     shown, is_users = take(event, "message"), event.get("source") == "user"
     skip(event, (*_SKIPPED, "action"))
     skip(arguments, _ARGUMENTS_SKIPPED)
@@ -109,14 +111,14 @@ def _action(event: Entry, kind: str) -> Items:
         kind, given = take_text(arguments, "name"), take(arguments, "arguments")
     else:
         given = take_all(arguments)
-    return [*items, call(event.get("id"), about.get("function_name") or kind, _as_the_model_wrote(about) or given)]
+    return [*items, call(event.get("id"), metadata.get("function_name") or kind, _model_arguments(metadata) or given)]
 
 
-def _as_the_model_wrote(about: Entry) -> object:
+def _model_arguments(metadata: Entry) -> object:
     """Find a call's arguments in the model's response. Those of the action are OpenHands' translation."""
-    for choice in mappings(mapping(about.get("model_response")).get("choices")):
+    for choice in mappings(mapping(metadata.get("model_response")).get("choices")):
         for each in mappings(mapping(choice.get("message")).get("tool_calls")):
-            if each.get("id") == about.get("tool_call_id"):
+            if each.get("id") == metadata.get("tool_call_id"):
                 return decoded(mapping(each.get("function")).get("arguments"))
     return None
 
@@ -153,12 +155,12 @@ def _sdk_action(event: Entry) -> Items:
     items: Items = [*said("reasoning", take(event, "reasoning_content")), *said("message", take(event, "thought"))]
     action = {key: value for key, value in mapping(take(event, "action")).items() if key != "kind"}
     event["tool_call"] = written = mapping(event.get("tool_call"))
-    for key, value in (("id", event.get("tool_call_id")), ("name", take_text(event, "tool_name"))):
-        written.setdefault(key, value)
+    written.setdefault("id", event.get("tool_call_id"))
+    written.setdefault("name", take_text(event, "tool_name"))
     if "function" not in written:
         written.setdefault("arguments", action)
-    made = read_call(written)[0]
-    if isinstance(made, ToolCall) and made.name == "finish":
-        answer = mapping(made.arguments).get("message", action.get("message"))
+    tool_call = read_call(written)[0]
+    if isinstance(tool_call, ToolCall) and tool_call.name == "finish":
+        answer = mapping(tool_call.arguments).get("message", action.get("message"))
         return [*items, *(said("message", answer) or [BLANK])]
-    return [*items, made]
+    return [*items, tool_call]

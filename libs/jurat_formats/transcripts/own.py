@@ -1,4 +1,4 @@
-"""Jurat's own steps, as the client sends them and `jurat runs events` prints them."""
+"""Reads Jurat's own steps, as the client sends them and `jurat runs events` prints them."""
 
 from contextlib import suppress
 

@@ -1,12 +1,22 @@
-"""The content of a message: text, or parts as OpenAI, Anthropic, Bedrock, Gemini and the frameworks write them."""
+"""Reads a message's content: text, or the parts of OpenAI, Anthropic, Bedrock, Gemini and the frameworks."""
 
-import re
 from typing import Literal
 
 from jurat_domain.record import Record
 from jurat_formats.transcripts import responses
 from jurat_formats.transcripts.calls import read_call, read_result
-from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, names, skip, take, take_all, take_text
+from jurat_formats.transcripts.fields import (
+    Entry,
+    label,
+    mapping,
+    mappings,
+    names,
+    skip,
+    snake_case,
+    take,
+    take_all,
+    take_text,
+)
 from jurat_formats.transcripts.steps import call, documents, is_media, result, said, text_of
 
 Speaker = Literal["user", "message"]
@@ -33,8 +43,7 @@ _KEYED = names(
     "function_response tool_call tool_response executable_code code_execution_result inline_data file_data image "
     "audio video document"
 )
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_KIND_BY_KEY = {key: _WORD_START.sub("_", key).lower() for key in _KEYED}
+_KIND_BY_KEY = {key: snake_case(key) for key in _KEYED}
 _SENTENCE_END = (".", "!", "?", ":")
 
 
@@ -45,49 +54,47 @@ class _Placeholder(str):
 def read_content(holder: Entry, key: str, speaker: Speaker) -> Record:
     """Read the content at a key. Texts that follow each other are one message."""
     content = holder.get(key)
-    if isinstance(content, dict) and _unwrapped(content)[0]:
+    if isinstance(content, dict) and _kind_and_fields(content)[0]:
         content = [content]
     if not isinstance(content, list):
         return said(speaker, holder.pop(key, None))
     record: Record = []
     words: list[str] = []
     for part in content:
-        found = read_part(part, speaker) if isinstance(part, dict) else text_of(part)
+        found = _read_part(part, speaker) if isinstance(part, dict) else text_of(part)
         if isinstance(found, str):
             words.append(found)
         elif found:
-            record += _spoken(words, speaker) + found
+            record += _joined(words, speaker) + found
             words = []
     content[:] = mappings(content)
     cited = [source for part in content if part for source in mappings(take(part, "citations", "annotations"))]
-    return documents(cited) + record + _spoken(words, speaker)
+    return documents(cited) + record + _joined(words, speaker)
 
 
-def _spoken(words: list[str], speaker: Speaker) -> Record:
-    return said(speaker, _joined(words, speaker)) if words else []
-
-
-def _joined(words: list[str], speaker: Speaker) -> str:
-    """Join the parts of a reply, which may be cut in the middle of a word."""
+def _joined(words: list[str], speaker: Speaker) -> Record:
+    """Join the parts of a message into one step. Those of a reply may be cut in the middle of a word."""
+    if not words:
+        return []
     if speaker == "user":
-        return "\n".join(filter(None, words))
+        return said(speaker, "\n".join(filter(None, words)))
     pieces: list[str] = []
     for word in [word for word in words if word and not isinstance(word, _Placeholder)] or words:
         if pieces and pieces[-1].endswith(_SENTENCE_END) and word[:1].isupper():
             pieces.append("\n")
         pieces.append(word)
-    return "".join(pieces)
+    return said(speaker, "".join(pieces))
 
 
 def is_tool_part(part: Entry) -> bool:
-    """Whether it is a call or a result, and not an ordinary object with a like `type`."""
-    kind, fields = _unwrapped(part)
+    """Say whether a part is a call or a result, and not an ordinary object with a similar `type`."""
+    kind, fields = _kind_and_fields(part)
     return bool(kind) and not _LINKS.isdisjoint(fields) and kind.endswith(_CALLS + _RESULTS)
 
 
-def read_part(part: Entry, speaker: Speaker) -> str | Record:
+def _read_part(part: Entry, speaker: Speaker) -> str | Record:
     """Read a part as words or as steps. One of an unknown kind is left as it is, unless it is the user's."""
-    kind, fields = _unwrapped(part)
+    kind, fields = _kind_and_fields(part)
     found = _read_kind(kind, fields)
     if found is None:
         return text_of(take_all(part)) if speaker == "user" else []
@@ -95,8 +102,7 @@ def read_part(part: Entry, speaker: Speaker) -> str | Record:
     return found
 
 
-def _unwrapped(part: Entry) -> tuple[str, Entry]:
-    """Find the kind of a part, in snake_case, and the object that has its fields."""
+def _kind_and_fields(part: Entry) -> tuple[str, Entry]:
     kind = label(part.get("type") or part.get("part_kind"))
     if kind == "tool-invocation":
         return "tool_invocation", mapping(part.get("toolInvocation"))
@@ -114,7 +120,9 @@ def _read_kind(kind: str, fields: Entry) -> str | Record | None:
     if kind in _TEXTS:
         return text_of(take(fields, "text", "content", "refusal"))
     if "toolCallId" in fields and "state" in fields and "toolName" not in fields and kind.startswith("tool_"):
-        return read_call(_named_by_type(fields))
+        # The Vercel AI SDK gives a call of `search` the type `tool-search`.
+        fields["toolName"] = take_text(fields, "type")[len("tool-") :]
+        return read_call(fields)
     if kind in _REASONING:
         return _reasoning(fields)
     if kind.endswith(_CALLS) and "action" not in fields:
@@ -123,10 +131,6 @@ def _read_kind(kind: str, fields: Entry) -> str | Record | None:
         return [read_result(fields, failed=kind in ("tool_error", "retry_prompt") or None)]
     if responses.is_item(fields):
         return responses.steps(fields)
-    return _read_rare_kind(kind, fields)
-
-
-def _read_rare_kind(kind: str, fields: Entry) -> str | Record | None:
     if kind == "executable_code":
         return [call(take_text(fields, "id"), "code_execution", take_all(fields))]
     if kind == "code_execution_result":
@@ -143,12 +147,6 @@ def _read_rare_kind(kind: str, fields: Entry) -> str | Record | None:
         skip(fields, ("type", "content", "ttl", "dynamic_ref"))
         return []
     return None
-
-
-def _named_by_type(part: Entry) -> Entry:
-    """The Vercel AI SDK gives a call of `search` the type `tool-search`."""
-    part["toolName"] = take_text(part, "type")[len("tool-") :]
-    return part
 
 
 def _reasoning(fields: Entry) -> Record:

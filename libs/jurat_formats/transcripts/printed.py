@@ -1,4 +1,4 @@
-"""Text that holds JSON values amid other lines, as a program prints it or a log keeps it."""
+"""Reads text that holds JSON values amid other lines, as a program prints it or a log keeps it."""
 
 import json
 from dataclasses import dataclass, field
@@ -33,11 +33,13 @@ class Printed:
 
     def runs(self) -> list[Reading]:
         """Read the values. The text around them is kept, and is the answer if they end without one."""
+        if not self.source:
+            return []
         runs = self.source.read()
         parts = [split_logs(gap) for gap in self.gaps if not gap.isspace() and gap]
         prose = [text for text, _ in parts if text]
         unread = self.broken or next(filter(None, map(unread_messages, prose)), None)
-        if any("data: [DONE]" in gap for gap in self.gaps[-1:]):
+        if "data: [DONE]" in self.gaps[-1]:
             runs = [Reading([item for item in run.items if item is not UNFINISHED], run.name) for run in runs]
         if prose and len(runs) == 1 and self.source.is_conversation and not unread and not last_message(runs[0].items):
             runs = [Reading(with_answer(runs[0].items, [*said("message", self._take_answer(prose, runs[0].items))]))]
@@ -47,14 +49,16 @@ class Printed:
 
     def _take_answer(self, prose: list[str], items: Items) -> str:
         """Take the text after the last value or, if the values hold no message at all, the last text before it."""
-        has_message = any(getattr(item, "type", "") == "message" and last_message([item]) for item in items)
+        has_message = any(last_message([item]) for item in items)
         return prose.pop() if split_logs(self.gaps[-1])[0] or not has_message else ""
 
 
 def scan(text: str) -> Printed:
     """Find the values that are in a known format. One in a code fence is an example, and stays text."""
     text = with_literals_as_json(with_codes_as_events(text), is_known)
-    printed, fences, at = Printed(), fences_in(text)[::-1], 0
+    printed = Printed()
+    fences = fences_in(text)[::-1]
+    at = 0
     for found in values_in(text):
         while fences and fences[-1][1] <= found.start:
             fences.pop()
@@ -70,7 +74,7 @@ def scan(text: str) -> Printed:
 
 
 def _is_worth_reading(found: Found) -> bool:
-    """Of a broken value, only the calls are of use: its text may stop anywhere."""
+    """Accept a broken value only if it has calls: its text may stop anywhere."""
     return found.whole or any(key in json.dumps(found.value) for key in ("tool_", "function_call", "toolCall"))
 
 

@@ -1,4 +1,4 @@
-"""What a reader gives, and how that becomes a transcript."""
+"""Defines the items that a reader gives, and turns them into a transcript."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 from jurat_domain.record import Record, Said, Step, ToolCall, ToolResult, Transcript
 from jurat_domain.replies import Fault, limit_fault
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts.tokens import total
 
 
 class Leftover(NamedTuple):
@@ -36,7 +35,7 @@ def unreadable(what: str) -> Fault:
 
 
 def is_unread(item: Item) -> bool:
-    """Whether it tells of output that was not understood, which no reader may drop."""
+    """Say whether an item stands for output that was not understood, which no reader may drop."""
     return isinstance(item, Leftover) or (isinstance(item, Fault) and item.cause == "unreadable")
 
 
@@ -44,8 +43,18 @@ def steps_in(items: Iterable[Item]) -> Record:
     return [item for item in items if type(item) in _STEPS]  # type: ignore[misc]
 
 
+def step_type(item: Item) -> str:
+    return getattr(item, "type", "")
+
+
+def before_answer(items: Items, more: Iterable[Item]) -> Items:
+    """Insert items before the last message, or at the end if there is none."""
+    place = next((i for i in reversed(range(len(items))) if step_type(items[i]) == "message"), len(items))
+    return [*items[:place], *more, *items[place:]]
+
+
 def last_message(items: Items) -> str:
-    """The message that the steps end with, if they end with one."""
+    """Give the text of the steps' closing message, if they end with one."""
     for item in reversed(items):
         if isinstance(item, _STEPS) and item.type not in ("reasoning", "document", "other"):
             return item.text.strip() if item.type == "message" else ""
@@ -98,11 +107,11 @@ def transcript_of(items: Items) -> Transcript:
     stopped = stopped or limit_fault(last_message(items))
     if ends_blank:
         record.append(Said(type="message", text=""))
-    return Transcript(record=_with_leftovers(record, kept), usage=total(usages), fault=stopped or unread)
+    return Transcript(record=_with_leftovers(record, kept), usage=sum(usages, Usage()), fault=stopped or unread)
 
 
 def _with_leftovers(record: Record, leftovers: list[Leftover]) -> Record:
-    """Add them as one step ahead of the closing message, but for those that only repeat a message."""
+    """Add the leftovers as one step before the closing message, less those that repeat a message."""
     if not leftovers:
         return record
     said = {"", *(step.text.strip() for step in record if step.type == "message")}

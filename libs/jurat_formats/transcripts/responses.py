@@ -1,4 +1,4 @@
-"""Items of OpenAI Responses, other than messages."""
+"""Reads the items of OpenAI Responses, other than messages."""
 
 from jurat_domain.record import Record
 from jurat_formats.transcripts.fields import Entry, label, mapping, names, skip, take, take_all, take_text
@@ -21,7 +21,7 @@ def is_item(item: Entry) -> bool:
 
 
 def steps(item: Entry) -> Record:
-    kind, link = take_text(item, "type"), take_text(item, "call_id", "tool_call_id", "id")
+    kind, call_id = take_text(item, "type"), take_text(item, "call_id", "tool_call_id", "id")
     error, flag = take(item, "error"), take(item, "is_error")
     failed = True if error or item.get("status") == "failed" else flag
     skip(item, _SKIPPED)
@@ -33,13 +33,13 @@ def steps(item: Entry) -> Record:
         return said("reasoning", "\n".join(filter(None, texts)))
     if kind.endswith("_output"):
         skip(item, ("name",))
-        output, exit_code = _unframed(take(item, "output", "tools"))
+        output, exit_code = _split_exit_code(take(item, "output", "tools"))
         stated = take(item, "exit_code")
-        return [result(link, error if output is None else output, failed, exit_code if stated is None else stated)]
-    return _call(item, kind, link, error, failed)
+        return [result(call_id, error if output is None else output, failed, exit_code if stated is None else stated)]
+    return _call(item, kind, call_id, error, failed)
 
 
-def _call(item: Entry, kind: str, link: str, error: object, failed: object) -> Record:
+def _call(item: Entry, kind: str, call_id: str, error: object, failed: object) -> Record:
     """Read a call. A hosted one has its result in the same item."""
     output = take(item, "output", "outputs", "results", "result")
     if kind == "image_generation_call" and output:
@@ -53,12 +53,11 @@ def _call(item: Entry, kind: str, link: str, error: object, failed: object) -> R
     if arguments is None and not name:
         arguments = take_all(item)
     is_hosted = not kind.startswith(("function_", "tool_call", "custom_tool_", "mcp_"))
-    made = call(link, name or (kind.removesuffix("_call") if is_hosted else None), arguments, server)
-    return [made] if output is None and not failed else [made, result(link, error or output, failed)]
+    tool_call = call(call_id, name or (kind.removesuffix("_call") if is_hosted else None), arguments, server)
+    return [tool_call] if output is None and not failed else [tool_call, result(call_id, error or output, failed)]
 
 
-def _unframed(output: object) -> tuple[object, object]:
-    """Split a shell's output from its exit code."""
+def _split_exit_code(output: object) -> tuple[object, object]:
     if isinstance(output, list) and output and all("outcome" in mapping(each) for each in output):
         codes = [mapping(each["outcome"]).get("exit_code", -1) for each in output]
         return output, next((code for code in codes if code), 0)

@@ -1,4 +1,4 @@
-"""Steps, made the same way whichever format they come from."""
+"""Makes steps the same way for every format."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from jurat_formats.transcripts.values import decoded
 
 BLANK = Said(type="message", text="")
 STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "termination_reason")
-MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "screenshot", "encrypted_content")
+_MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "screenshot", "encrypted_content")
 
 _EXIT = re.compile(
     r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code |Exit code:? |<returncode>)(-?\d{1,10})\b"
@@ -42,12 +42,16 @@ def text_of(content: Any) -> str:
     return json.dumps(content, ensure_ascii=False)
 
 
+def message_of(error: object) -> Any:
+    return mapping(error).get("message", error)
+
+
 def _is_part(value: object) -> bool:
     return isinstance(value, dict) and not value.keys().isdisjoint(("type", "text", "json"))
 
 
 def is_media(kind: str) -> bool:
-    return re.sub(r"^(input|output|computer)_|[_-](url|data|file|id)$", "", kind) in MEDIA
+    return re.sub(r"^(input|output|computer)_|[_-](url|data|file|id)$", "", kind) in _MEDIA
 
 
 def said(kind: Literal["user", "message", "reasoning"], content: object) -> Record:
@@ -75,15 +79,16 @@ def _document(value: object) -> object:
     text = first(fields, "page_content", "pageContent", "content", "text")
     if not isinstance(text, str):
         return value or None
-    about = {key: field for key, field in fields.items() if field and field is not text and key != "type"}
-    return f"{text}\n{json.dumps(about, ensure_ascii=False)}" if about else text
+    metadata = {key: field for key, field in fields.items() if field and field is not text and key != "type"}
+    return f"{text}\n{json.dumps(metadata, ensure_ascii=False)}" if metadata else text
 
 
 def call(call_id: object, name: object, arguments: object, server: object = None) -> ToolCall:
     tool, host = label(name).strip() or UNNAMED_TOOL, label(server)
     if tool.startswith("mcp__"):
         prefix, _, rest = tool.removeprefix("mcp__").partition("__")
-        host, tool = (prefix, rest) if rest else (host, tool)
+        if rest:
+            host, tool = prefix, rest
     given = {} if arguments in (None, "") else decoded(arguments)
     return ToolCall(call_id=label(call_id) or None, name=tool, server=host or None, arguments=given)
 
@@ -114,11 +119,12 @@ def stop_of(entry: Entry, has_text: bool = True) -> Items:
 
 
 def as_subagent(items: Items) -> Items:
-    """Keep what a subagent did, and its words as reasoning. They were not said to the user, nor its prompt by one."""
+    """Keep a subagent's calls, and its words as reasoning, since the user never saw them. Drop its prompt."""
     kept: Items = []
     for item in items:
         if isinstance(item, Said) and item.type in ("message", "user"):
-            kept += said("reasoning", item.text) if item.type == "message" else []
+            if item.type == "message":
+                kept += said("reasoning", item.text)
         elif not isinstance(item, Fault) or is_unread(item):
             kept.append(item)
     return kept

@@ -1,4 +1,4 @@
-"""Trajectories of SWE-agent and mini-swe-agent, whose actions may be commands in text and not tool calls."""
+"""Reads trajectories of SWE-agent and mini-swe-agent, whose actions may be commands in text."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from jurat_formats.transcripts import envelopes
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, skip, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.messages import read_message
-from jurat_formats.transcripts.reading import Items, Reading
+from jurat_formats.transcripts.reading import Items, Reading, step_type
 from jurat_formats.transcripts.steps import call, result, said, text_of
 
 _OWN_COMMANDS = {
@@ -32,10 +32,8 @@ def recognises(entry: Entry) -> bool:
 
 
 def _is_action_or_output(message: Entry) -> bool:
-    return "role" in message and (isinstance(message.get("action"), str) or _is_output(message))
-
-
-def _is_output(message: Entry) -> bool:
+    if "role" in message and isinstance(message.get("action"), str):
+        return True
     return message.get("role") == "user" and text_of(message.get("content")).startswith("<returncode>")
 
 
@@ -44,7 +42,8 @@ def read(entries: list[Entry]) -> list[Reading]:
 
 
 def _run(entry: Entry) -> Reading:
-    name, status = take_text(entry, "instance_id"), label(mapping(entry.get("info")).get("exit_status"))
+    name = take_text(entry, "instance_id")
+    status = label(mapping(entry.get("info")).get("exit_status"))
     history = [each for key in ("history", "messages") for each in mappings(entry.get(key))]
     actions = Counter(label(message.get("action")).strip() for message in history if not message.get("is_demo"))
     items = _history(history, is_mini="trajectory" not in entry and "history" not in entry)
@@ -65,7 +64,7 @@ def _run(entry: Entry) -> Reading:
 
 
 def _last_tool_step(items: Items) -> object:
-    return next((item for item in reversed(items) if getattr(item, "type", "").startswith("tool_")), None)
+    return next((item for item in reversed(items) if step_type(item).startswith("tool_")), None)
 
 
 def _history(messages: list[Entry], is_mini: bool) -> Items:
@@ -78,17 +77,16 @@ def _history(messages: list[Entry], is_mini: bool) -> Items:
             skip(message, ("role", "content", "agent", "message_type", "extra", "cache_control", "tags"))
             awaits_output = False
             continue
-        actions = _actions(message, is_mini) if role == "assistant" and not message.get("is_demo") else []
-        exit_code = mapping(message.get("extra")).get("returncode")
-        usage = mapping(mapping(message.get("extra")).get("response")).get("usage")
-        message.update(usage=usage, exit_code=exit_code, extra=None, tags=None)
+        actions = _take_text_commands(message, is_mini) if role == "assistant" and not message.get("is_demo") else []
+        extra = mapping(message.get("extra"))
+        usage = mapping(extra.get("response")).get("usage")
+        message.update(usage=usage, exit_code=extra.get("returncode"), extra=None, tags=None)
         items += [*read_message(message), *map(_as_call, actions)]
         awaits_output = bool(actions)
     return items
 
 
-def _actions(message: Entry, is_mini: bool) -> list[str]:
-    """Take the commands of a message that has no tool calls."""
+def _take_text_commands(message: Entry, is_mini: bool) -> list[str]:
     action = take_text(message, "action").strip()
     if message.get("tool_calls"):
         return []

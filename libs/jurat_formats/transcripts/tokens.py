@@ -1,4 +1,4 @@
-"""Usage, under the names that the formats give it."""
+"""Reads token usage and cost under the names that the formats give them."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts.fields import Entry, first, mapping, take
 
-_ABSURD = 1e12
+_MAX_AMOUNT = 1e12
 _PROMPT = (
     *("prompt_tokens", "promptTokens", "total_prompt_tokens", "tokens_sent"),
     *("promptTokenCount", "prompt_token_count"),
@@ -23,13 +23,13 @@ _DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_detail
 
 
 def amount(value: Any) -> float | None:
-    if value is not None and not isinstance(value, bool):
-        try:
-            number = float(value)
-        except (TypeError, ValueError):
-            return None
-        return number if 0 <= number < _ABSURD else None
-    return None
+    if value is None or isinstance(value, bool):
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        return None
+    return number if 0 <= number < _MAX_AMOUNT else None
 
 
 def usage_of(value: object, cost: object = None) -> Usage:
@@ -60,12 +60,8 @@ def take_usage(entry: Entry) -> Usage | None:
 
 
 def stated_or_counted(stated: Usage, parts: Iterable[Usage]) -> Usage:
-    """A transcript's own total comes first. One that gives only a cost takes its tokens from the parts."""
+    """Prefer a transcript's own total. If that gives only a cost, count the tokens of the parts."""
     if stated.tokens:
         return stated
-    counted = total(parts)
+    counted = sum(parts, Usage())
     return counted if stated.cost is None else counted.model_copy(update={"cost": stated.cost})
-
-
-def total(usages: Iterable[Usage]) -> Usage:
-    return sum(usages, Usage())

@@ -1,4 +1,4 @@
-"""The JSON values in a text that may also hold log lines, prose and broken lines."""
+"""Finds the JSON values in a text that may also hold log lines, prose and broken lines."""
 
 import json
 import math
@@ -16,7 +16,7 @@ _OPENING = r'(?=\{\s*"|\[\s*\{)'
 _OBJECT = re.compile(r'\{\s*"')
 _BRACKETS = re.compile(r"(?:\[\s*){1,3}\Z")
 _UNINDENTED = re.compile(rf"\n{_OPENING}")
-_BOTTOMLESS = re.compile(r'(?:(?:\[|\{"\w*":) ?){60}|$', re.MULTILINE)
+_TOO_DEEP = re.compile(r'(?:(?:\[|\{"\w*":) ?){60}|$', re.MULTILINE)
 
 # Unlike `parse_json`, this finds the end of a value. Numbers that cannot be stored stay as text.
 _DECODER = json.JSONDecoder(
@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
 
 class _Uncounted(str):
-    """Each JSONDecodeError counts the lines before it, which is quadratic in a text full of faults."""
+    """Stops each JSONDecodeError from counting the lines before it, which is quadratic with many faults."""
 
     def count(self, *_: object) -> int:
         return 0
@@ -46,13 +46,15 @@ def values_in(text: str) -> Iterator[Found]:
 
     An unclosed value swallows the lines after it, which are then read again. That is allowed only so often.
     """
-    text, at, allowance = _Uncounted(text), 0, 4 * len(text)
+    text = _Uncounted(text)
+    budget = 4 * len(text)
+    at = 0
     while opening := _OBJECT.search(text, at):
         start = opening.start()
         if start - at > 1 or text[at] == "[":
             brackets = _BRACKETS.search(text, max(at, start - 100), start)
             start = brackets.start() if brackets else start
-        if allowance < 0:
+        if budget < 0:
             yield from _piece_by_piece(text, start)
             return
         try:
@@ -60,35 +62,35 @@ def values_in(text: str) -> Iterator[Found]:
         except json.JSONDecodeError as error:
             end = len(text) if error.msg.startswith("Unterminated") else error.pos
             if following := _UNINDENTED.search(text, start, end + 2):
-                allowance -= end - following.start()
+                budget -= end - following.start()
                 end = following.start()
-            yield Found(_salvaged(text[start:end]), start, end, whole=False)
+            yield Found(_parse_partial(text[start:end]), start, end, whole=False)
             at = max(end, opening.end())
         except RecursionError:
-            end = next(_BOTTOMLESS.finditer(text, start)).start()
-            yield Found(_salvaged(text[start:end]), start, end, whole=False)
+            end = next(_TOO_DEEP.finditer(text, start)).start()
+            yield Found(_parse_partial(text[start:end]), start, end, whole=False)
             at = following.start() if (following := _UNINDENTED.search(text, start)) else len(text)
-            allowance -= len(text) - at
+            budget -= len(text) - at
         else:
             yield Found(value, start, at)
 
 
 def _piece_by_piece(text: str, start: int) -> Iterator[Found]:
-    """Here no value reaches past a line that opens another."""
+    """Search each stretch between lines that open a value on its own."""
     for end in chain((following.start() for following in _UNINDENTED.finditer(text, start)), [len(text)]):
         for one in values_in(text[start:end]):
             yield Found(one.value, start + one.start, start + one.end, one.whole)
         start = end + 1
 
 
-def _salvaged(beginning: str) -> Any:
+def _parse_partial(beginning: str) -> Any:
     with suppress(ValueError):
         return decoded(json.dumps(from_json(beginning.rstrip(), allow_partial="trailing-strings")))
     return None
 
 
 def decoded(value: Any) -> Any:
-    """What a string of JSON holds. Anything else stays as it is."""
+    """Parse a string of JSON. Return anything else unchanged."""
     if isinstance(value, str):
         try:
             return _DECODER.decode(without_lone_surrogates(value))

@@ -1,11 +1,9 @@
-"""promptfoo's configuration, its lists of tests and its CSV."""
+"""Reads promptfoo's configuration, its lists of tests and its CSV."""
 
 from collections.abc import Iterable, Iterator
 
 from jurat_formats.cases import names
 from jurat_formats.cases.drafts import Drafts
-from jurat_formats.cases.promptfoo import prompts
-from jurat_formats.cases.promptfoo.files import Files
 from jurat_formats.cases.promptfoo.parts import Parts
 from jurat_formats.cases.promptfoo.tests import Tests
 from jurat_formats.cases.values import Fields, NoEquivalent, Records, listed, mapping
@@ -24,22 +22,18 @@ def is_config(document: Fields) -> bool:
     return any(recognises(test) if isinstance(test, dict) else isinstance(test, str) for test in tests)
 
 
-def read_tests(records: Records, drafts: Drafts, files: Files) -> None:
+def read_tests(records: Records, drafts: Drafts) -> None:
     """Read tests that come without a configuration, and so without a prompt."""
-    parts = Parts({}, files, drafts)
-    tests = Tests([], {}, parts, drafts)
-    drafts.accept_roles("prompt", "unused")
+    parts = Parts({}, drafts)
+    tests = Tests(parts, drafts)
     for place, record in records:
         tests.read(parts.as_test(mapping(record, place)), place)
 
 
-def read(document: Fields, drafts: Drafts, files: Files) -> None:
+def read(document: Fields, drafts: Drafts) -> None:
     drafts.note_rest("Setting", document, _SETTINGS)
-    parts = Parts(document, files, drafts)
-    templates = prompts.read(document.get("prompts"), files)
-    if not templates:
-        drafts.accept_roles("prompt", "unused")
-    tests = Tests(templates, document, parts, drafts)
+    parts = Parts(document, drafts)
+    tests = Tests(parts, drafts)
     if not document.get("tests") and not document.get("scenarios"):
         tests.read({}, "test 1")
     for place, test in parts.listed(document.get("tests"), "test"):
@@ -53,7 +47,7 @@ def read(document: Fields, drafts: Drafts, files: Files) -> None:
 
 
 def _scenario_tests(scenario: Fields, place: str, parts: Parts) -> Iterator[tuple[str, Fields]]:
-    """Yield each of a scenario's tests with each entry of its `config`."""
+    """Combine each of a scenario's tests with each entry of its `config`."""
     tests = list(parts.listed(scenario.get("tests") or [{}], "test"))
     for config_place, entry in parts.listed(scenario.get("config"), "config"):
         shared = parts.mapping(entry, place)

@@ -1,4 +1,4 @@
-"""promptfoo's assertions, as checks and questions."""
+"""Converts promptfoo's assertions to checks and questions."""
 
 import csv
 import re
@@ -41,7 +41,7 @@ def is_rubric(kind: str) -> bool:
 
 
 def is_exact(kind: str) -> bool:
-    """Say whether promptfoo scores an assertion either 0 or 1."""
+    """Say whether promptfoo scores an assertion 0 or 1."""
     return bool(_EXACT.fullmatch(kind))
 
 

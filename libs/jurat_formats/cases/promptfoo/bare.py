@@ -1,4 +1,4 @@
-"""The prompt of a promptfoo test that comes without one: its variables, less any that hold the answer."""
+"""Builds the prompt of a promptfoo test that has none from its variables, less any that hold the answer."""
 
 from collections.abc import Sequence
 
@@ -29,19 +29,19 @@ def prompt_parts(variables: Variables, asserted: Sequence[Fields], drafts: Draft
 
     mentioned = _used_by(asserted) | {name.lower() for name in variables.used}
     answer_texts = {_folded(text) for text in (*expected, *(values[name] for name in answers))} - {""}
-    doubtful = [
+    ambiguous = [
         name
         for name in free
         if name not in questions and (name.lower() in mentioned or _folded(values[name]) in answer_texts)
     ]
-    if doubtful and not questions:
+    if ambiguous and not questions:
         raise NoEquivalent(
-            f"the variable '{doubtful[0]}' may be a part of the prompt or the answer: "
+            f"the variable '{ambiguous[0]}' may be a part of the prompt or the answer: "
             "give --column NAME=prompt for each part of the prompt"
         )
 
     variables.used = set()
-    parts = {name: variables.value(name) for name in free if name not in doubtful}
+    parts = {name: variables.value(name) for name in free if name not in ambiguous}
     if leaked := sorted(variables.used - parts.keys()):
         raise NoEquivalent(f"the prompt would quote the variable '{leaked[0]}', which may hold the answer")
     return parts

@@ -1,4 +1,4 @@
-"""The files that a promptfoo configuration refers to."""
+"""Reads the files that a promptfoo configuration refers to."""
 
 import glob
 import re
@@ -36,15 +36,14 @@ def is_file(value: object) -> bool:
 
 
 class Files:
-    """Reads from the configuration's folder. Without one, as on a server, it reads nothing."""
+    """Reads from the configuration's folder. Without a folder, as on a server, it reads nothing."""
 
-    def __init__(self, folder: Path | None, drafts: Drafts) -> None:
-        self._folder, self._drafts = folder, drafts
+    def __init__(self, drafts: Drafts) -> None:
+        self._folder, self._drafts = drafts.folder, drafts
         self._texts: dict[str, str] = {}
         self._values: dict[str, Any] = {}
 
     def find(self, reference: str) -> list[str]:
-        """List the paths that a reference names: several, if it is a pattern."""
         path = reference.removeprefix("file://")
         if _IS_ADDRESS.fullmatch(path) or path.startswith(("http:", "https:")):
             raise NoEquivalent(f"'{reference}' is kept by another service")

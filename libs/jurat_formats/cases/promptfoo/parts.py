@@ -1,4 +1,4 @@
-"""The parts of a promptfoo configuration, whether written in place, under `$ref` or in another file."""
+"""Resolves the parts of a promptfoo configuration: written in place, under `$ref` or in another file."""
 
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -15,16 +15,16 @@ _REMARKS = ("__metadata", "__metric")
 
 
 class Parts:
-    def __init__(self, document: Fields, files: Files, drafts: Drafts) -> None:
-        self.files = files
-        self._document, self._drafts = document, drafts
+    def __init__(self, document: Fields, drafts: Drafts) -> None:
+        self.files = Files(drafts)
+        self.document, self._drafts = document, drafts
 
     def resolved(self, item: Any) -> Any:
         """Follow a `$ref`, or the name of a file."""
         if isinstance(item, dict) and "$ref" in item:
             reference = text_of(item["$ref"])
             path, _, pointer = reference.partition("#")
-            found = self.files.value(path) if path else self._document
+            found = self.files.value(path) if path else self.document
             for key in pointer.split("/")[1:]:
                 found = found.get(key) if isinstance(found, dict) else None
             if found is None:
@@ -35,9 +35,6 @@ class Parts:
 
     def mapping(self, item: Any, place: str) -> Fields:
         return mapping(self.resolved(item), place)
-
-    def merged(self, items: list[Any], place: str) -> Fields:
-        return {key: value for item in items for key, value in self.mapping(item, place).items()}
 
     def listed(self, items: Any, word: str) -> Iterator[tuple[str, object]]:
         """Yield the tests or scenarios of a list, each with its place. A file stands for all that it holds."""
@@ -87,9 +84,11 @@ class Parts:
                 self._drafts.report(column, "unused")
             elif names.is_assertions(key):
                 self._drafts.report(column, "assertions")
-                test["assert"] += [assertions.from_cell(text_of(cell))] if text_of(cell) else []
+                if text := text_of(cell):
+                    test["assert"].append(assertions.from_cell(text))
             else:
                 setting = key.removeprefix("__")
                 self._drafts.report(column, "name" if setting == "description" else setting)
-                (test["options"] if setting in ("prefix", "suffix") else test)[setting] = cell
+                target = test["options"] if setting in ("prefix", "suffix") else test
+                target[setting] = cell
         return test

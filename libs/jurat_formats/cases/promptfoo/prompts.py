@@ -1,4 +1,4 @@
-"""The prompts of a promptfoo configuration, as templates."""
+"""Reads the prompts of a promptfoo configuration as templates."""
 
 import csv
 import io
@@ -24,7 +24,9 @@ def read(prompts: Any, files: Files) -> list[Any]:
         prompts = list(prompts)
     templates: list[Any] = []
     for prompt in listed(prompts):
-        text = text_of(prompt.get("raw") or prompt.get("id") or prompt if isinstance(prompt, dict) else prompt)
+        if isinstance(prompt, dict):
+            prompt = prompt.get("raw") or prompt.get("id") or prompt
+        text = text_of(prompt)
         try:
             if is_reference(text.strip()):
                 templates += [found for path in files.find(text.strip()) for found in _in_file(path, files)]
@@ -37,17 +39,15 @@ def read(prompts: Any, files: Files) -> list[Any]:
 
 def as_chat(text: str) -> Any:
     """Parse a text that spells chat messages in JSON or YAML. Any other comes back as it is."""
-    is_json = bool(_JSON_CHAT.match(text))
-    if not is_json and not _YAML_CHAT.match(text):
+    if not starts_like_chat(text):
         return text
     try:
-        return chat_in(parse_document(text, is_json)) or text
+        return chat_in(parse_document(text, is_json=bool(_JSON_CHAT.match(text)))) or text
     except Refusal:
         return text
 
 
-def is_broken_chat(text: str) -> bool:
-    """Say whether a text that `as_chat` left alone starts as chat messages do."""
+def starts_like_chat(text: str) -> bool:
     return bool(_JSON_CHAT.match(text) or _YAML_CHAT.match(text))
 
 
@@ -59,7 +59,7 @@ def _in_file(path: str, files: Files) -> list[Any]:
         case ".jsonl":
             texts = text.split("\n")
         case ".csv":
-            rows = list(csv.DictReader(io.StringIO(text), skipinitialspace=True))
+            rows = csv.DictReader(io.StringIO(text), skipinitialspace=True)
             texts = [row.get("prompt") or "" for row in rows]
         case ".json" | ".yaml" | ".yml" if "{%" not in text and "dump" not in text:
             document = map_text(files.value(path), lambda part: files.value(part) if is_file(part) else part)

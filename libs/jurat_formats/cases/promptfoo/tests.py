@@ -1,4 +1,4 @@
-"""One promptfoo test, as a case for each prompt and each combination of its variables."""
+"""Turns a promptfoo test into a case for each prompt and each combination of its variables."""
 
 from typing import Any
 
@@ -25,10 +25,12 @@ _ASSERTION_KEYS = ("type", "value", "threshold", "weight", "metric", "provider",
 
 
 class Tests:
-    def __init__(self, templates: list[Any], config: Fields, parts: Parts, drafts: Drafts) -> None:
-        self._templates, self._parts, self._drafts = templates, parts, drafts
-        self._default = config.get("defaultTest")
-        self._read_by_providers = named_in(text_of(config.get("providers"))) - {"prompt"}
+    def __init__(self, parts: Parts, drafts: Drafts) -> None:
+        self._parts, self._drafts = parts, drafts
+        self._templates = prompts.read(parts.document.get("prompts"), parts.files)
+        self._read_by_providers = named_in(text_of(parts.document.get("providers"))) - {"prompt"}
+        if not self._templates:
+            drafts.accepted_roles = ("prompt", "unused")
 
     def read(self, item: object, place: str) -> None:
         try:
@@ -41,10 +43,12 @@ class Tests:
             self._drafts.new(place).leave_out(str(reason))
 
     def _with_defaults(self, own: Fields, place: str) -> Fields:
-        default = self._parts.mapping(self._default, "defaultTest")
+        default = self._parts.mapping(self._parts.document.get("defaultTest"), "defaultTest")
         test: Fields = default | own | {"description": own.get("description")}
         for key in ("vars", "options"):
-            test[key] = self._parts.merged([*listed(default.get(key)), *listed(own.get(key))], f"{place}: {key}")
+            test[key] = {}
+            for item in listed(default.get(key)) + listed(own.get(key)):
+                test[key] |= self._parts.mapping(item, f"{place}: {key}")
         shared = [] if is_true(test["options"].get("disableDefaultAsserts")) else listed(default.get("assert"))
         test["threshold"] = assertions.percent(test.get("threshold"))
         test["assert"] = self._flat(shared + listed(own.get("assert")), place)
@@ -114,7 +118,7 @@ class Tests:
                 prompt = prompts.as_chat(prompt)
             elif not chat_in(prompt):
                 prompt = text_of(prompt)
-            if isinstance(prompt, str) and prompts.is_broken_chat(prompt):
+            if isinstance(prompt, str) and prompts.starts_like_chat(prompt):
                 raise NoEquivalent("the prompt's chat messages cannot be read")
         if bypassing := sorted((self._read_by_providers & variables.values.keys()) - used):
             raise NoEquivalent(f"the provider is given the variable '{bypassing[0]}', which is not in the prompt")

@@ -1,4 +1,4 @@
-"""A promptfoo test's variables, and the templates that they fill."""
+"""Expands a promptfoo test's variables, and fills templates with them."""
 
 import itertools
 import json
@@ -73,9 +73,9 @@ class Variables:
         rest = VARIABLE.sub("", text)
         if "{{" in rest or "{%" in rest:
             raise NoEquivalent("a template has logic, or a filter that is not known")
-        return VARIABLE.sub(lambda found: self._printed(found, depth), text)
+        return VARIABLE.sub(lambda found: self._render(found, depth), text)
 
-    def _printed(self, found: re.Match[str], depth: int) -> str:
+    def _render(self, found: re.Match[str], depth: int) -> str:
         name, path, filter_name = found.groups()
         value = self.value(name, depth)
         for key in re.findall(r"[\w-]+", path) if path else ():

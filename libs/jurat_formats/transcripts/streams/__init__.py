@@ -1,4 +1,4 @@
-"""Streamed replies, put together as the whole ones that `conversation.py` reads."""
+"""Assembles streamed replies into the whole ones that `conversation.py` reads."""
 
 from collections.abc import Iterator
 from itertools import groupby

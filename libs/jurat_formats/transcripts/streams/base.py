@@ -1,4 +1,4 @@
-"""What the streams share."""
+"""Defines a stream reader, and buffers for what arrives in pieces."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -23,8 +23,8 @@ class Stream:
         raise NotImplementedError
 
 
-class Growing:
-    """An object whose text fields arrive in pieces."""
+class Buffer:
+    """Holds an object whose text fields arrive in pieces."""
 
     def __init__(self, **fields: object) -> None:
         self.fields: Entry = fields
@@ -43,22 +43,21 @@ class Growing:
 
 
 class Parts:
-    """The parts of a message, in the order in which they began."""
+    """Holds the parts of a message, in the order in which they began."""
 
     def __init__(self) -> None:
-        self._all: list[Growing] = []
-        self._open: dict[Hashable, Growing] = {}
+        self._all: list[Buffer] = []
+        self._open: dict[Hashable, Buffer] = {}
 
     def __bool__(self) -> bool:
         return bool(self._all)
 
-    def begin(self, key: Hashable, /, **fields: object) -> Growing:
-        self._open[key] = part = Growing(**fields)
+    def begin(self, key: Hashable, /, **fields: object) -> Buffer:
+        self._open[key] = part = Buffer(**fields)
         self._all.append(part)
         return part
 
-    def get(self, key: Hashable, /, **fields: object) -> Growing:
-        """Find the open part with this key, or begin one with these fields."""
+    def get_or_begin(self, key: Hashable, /, **fields: object) -> Buffer:
         return self._open.get(key) or self.begin(key, **fields)
 
     def close(self, key: Hashable) -> None:

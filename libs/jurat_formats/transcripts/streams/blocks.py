@@ -1,6 +1,7 @@
-"""Streams of numbered content blocks: Anthropic's Messages and Bedrock's ConverseStream."""
+"""Reads streams of numbered content blocks: Anthropic's Messages and Bedrock's ConverseStream."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from jurat_domain.replies import Fault, reported_fault
 from jurat_formats.transcripts.fields import Entry, label, mapping, skip, take, take_all, take_text
@@ -11,20 +12,27 @@ _ANTHROPIC_EVENTS = (
     *("message_start", "message_delta", "message_stop", "ping"),
     *("content_block_start", "content_block_delta", "content_block_stop"),
 )
+# A delta's key, the block's field that it adds to, and the block's type.
+_DELTAS = (("text", "text", "text"), ("thinking", "thinking", "thinking"), ("partial_json", "input", "tool_use"))
 _BEDROCK_EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"}
+
+
+class _Message(NamedTuple):
+    fields: Entry
+    parts: Parts
 
 
 class _BlockStream(Stream):
     def __init__(self) -> None:
-        self._messages: list[tuple[Entry, Parts]] = []
+        self._messages: list[_Message] = []
         self._faults: list[Fault] = []
 
     def _begin(self, fields: Entry) -> None:
-        self._messages.append(({"role": "assistant"} | fields, Parts()))
+        self._messages.append(_Message({"role": "assistant"} | fields, Parts()))
         self.finished = False
 
     @property
-    def _current(self) -> tuple[Entry, Parts]:
+    def _current(self) -> _Message:
         if not self._messages:
             self._begin({})
         return self._messages[-1]
@@ -45,22 +53,22 @@ class AnthropicStream(_BlockStream):
         if kind == "message_start":
             self._begin(take_all(mapping(event.get("message"))))
         elif kind == "content_block_start":
-            self._current[1].begin(index, **take_all(mapping(event.get("content_block"))))
+            self._current.parts.begin(index, **take_all(mapping(event.get("content_block"))))
         elif kind == "content_block_delta":
             self._add_delta(index, delta)
         elif kind == "message_delta":
-            fields = self._current[0]
+            fields = self._current.fields
             fields["usage"] = mapping(fields.get("usage")) | mapping(take(event, "usage"))
             fields.update(take_all(delta))
         self.finished |= kind in ("message_delta", "message_stop")
 
     def _add_delta(self, index: str, delta: Entry) -> None:
         skip(delta, ("type", "signature"))
-        for key, field, kind in (("text",) * 3, ("thinking",) * 3, ("partial_json", "input", "tool_use")):
+        for key, field, kind in _DELTAS:
             if piece := take_text(delta, key):
-                self._current[1].get(index, type=kind).pieces[field].append(piece)
+                self._current.parts.get_or_begin(index, type=kind).pieces[field].append(piece)
         if citation := take(delta, "citation"):
-            self._current[1].get(index, type="text").fields.setdefault("citations", []).append(citation)
+            self._current.parts.get_or_begin(index, type="text").fields.setdefault("citations", []).append(citation)
 
 
 class BedrockStream(_BlockStream):
@@ -78,12 +86,12 @@ class BedrockStream(_BlockStream):
             if kind == "messageStart":
                 self._begin(take_all(fields))
             elif kind == "contentBlockStart" and (used := mapping(mapping(fields.get("start")).get("toolUse"))):
-                self._current[1].begin(index, **take_all(used) | {"type": "tool_use"})
+                self._current.parts.begin(index, **take_all(used) | {"type": "tool_use"})
             elif kind == "contentBlockDelta":
                 self._add_delta(index, mapping(fields.get("delta")))
             elif kind in ("messageStop", "metadata"):
                 skip(fields, ("metrics", "trace", "performanceConfig", "serviceTier"))
-                self._current[0].update(take_all(fields))
+                self._current.fields.update(take_all(fields))
                 self.finished |= kind == "messageStop"
             elif kind.endswith("Exception"):
                 self._faults.append(reported_fault(f"{kind}: {text_of(take_all(fields))}"))
@@ -94,4 +102,4 @@ class BedrockStream(_BlockStream):
         places = ((delta, "text", "text"), (thought, "text", "reasoning"), (delta.get("toolUse"), "input", "tool_use"))
         for holder, field, kind in places:
             if piece := take_text(mapping(holder), field):
-                self._current[1].get(index, type=kind).pieces[field].append(piece)
+                self._current.parts.get_or_begin(index, type=kind).pieces[field].append(piece)

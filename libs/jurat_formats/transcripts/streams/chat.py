@@ -1,11 +1,11 @@
-"""Deltas of chat messages: OpenAI's, Ollama's, LangChain's and Gemini CLI's."""
+"""Reads deltas of chat messages: OpenAI's, Ollama's, LangChain's and Gemini CLI's."""
 
 from collections.abc import Iterator
 
 from jurat_formats.transcripts import envelopes, langchain
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, skip, take, take_text
 from jurat_formats.transcripts.steps import STOP_KEYS
-from jurat_formats.transcripts.streams.base import Growing, Parts, Stream
+from jurat_formats.transcripts.streams.base import Buffer, Parts, Stream
 from jurat_formats.transcripts.values import decoded
 
 _CHUNK_KEYS = frozenset(
@@ -31,7 +31,7 @@ def text_delta(event: object) -> Entry | None:
 class _Message:
     def __init__(self, identity: tuple[str, ...]) -> None:
         self.identity = identity
-        self.own = Growing(role=identity[0], tool_call_id=identity[1], content="")
+        self.own = Buffer(role=identity[0], tool_call_id=identity[1], content="")
         self._calls = Parts()
 
     def add(self, delta: Entry) -> None:
@@ -50,14 +50,15 @@ class _Message:
             self.own.pieces[key].append(delta.pop(key))
 
     def _add_call(self, piece: Entry, function: Entry) -> None:
-        index, link = label(piece.pop("index", None)), take_text(piece, "id")
+        index, call_id = label(piece.pop("index", None)), take_text(piece, "id")
         fields = function or piece
         name, arguments = take_text(fields, "name"), take(fields, "arguments", "args")
-        call = self._calls.get(index, id=link, name="")
+        call = self._calls.get_or_begin(index, id=call_id, name="")
         # Some servers give every call the same index, or none.
         is_whole = isinstance(call.fields.get("arguments"), dict)
-        if (link and link != call.fields["id"]) or (name and not link and (is_whole or _is_another(call, name))):
-            call = self._calls.begin(index, id=link, name="")
+        is_new = call_id != call.fields["id"] if call_id else name and (is_whole or _is_another(call, name))
+        if is_new:
+            call = self._calls.begin(index, id=call_id, name="")
         if name != call.fields["name"]:
             call.fields["name"] += name
         if isinstance(arguments, str):
@@ -70,18 +71,18 @@ class _Message:
         return self.own.whole() | ({"tool_calls": self._calls.whole()} if self._calls else {})
 
 
-def _is_another(call: Growing, name: str) -> bool:
-    """A name that comes after arguments is not the rest of the name before them."""
+def _is_another(call: Buffer, name: str) -> bool:
+    """Say whether a name starts another call: after arguments, it cannot be the rest of the last name."""
     return any(call.pieces["arguments"]) and name != call.fields["name"]
 
 
-def _ollamas_usage(event: Entry) -> Entry:
+def _ollama_usage(event: Entry) -> Entry:
     if "eval_count" not in event:
         return {}
     return {"input_tokens": take(event, "prompt_eval_count"), "output_tokens": take(event, "eval_count")}
 
 
-def _is_ollamas_completion(event: Entry) -> bool:
+def _is_ollama_completion(event: Entry) -> bool:
     return isinstance(event.get("done"), bool) and isinstance(event.get("response"), str) and "model" in event
 
 
@@ -90,7 +91,7 @@ def _is_marked_delta(event: Entry) -> bool:
 
 
 class ChatStream(Stream):
-    """An agent that runs its own tools streams several messages, one after the other."""
+    """Reads one or more messages: an agent that runs its own tools streams several in a row."""
 
     def __init__(self) -> None:
         self._messages: list[_Message] = []
@@ -101,16 +102,16 @@ class ChatStream(Stream):
     def recognises(event: Entry) -> bool:
         if isinstance(choices := event.get("choices"), list):
             return "delta" in mapping(choices[0]) if choices else "usage" in event or "object" in event
-        if _is_ollamas_completion(event) or _is_marked_delta(event):
+        if _is_ollama_completion(event) or _is_marked_delta(event):
             return True
-        is_ollamas = isinstance(event.get("done"), bool) and "role" in mapping(event.get("message"))
-        return is_ollamas or "langgraph_node" in event or langchain.is_chunk(event)
+        is_ollama = isinstance(event.get("done"), bool) and "role" in mapping(event.get("message"))
+        return is_ollama or "langgraph_node" in event or langchain.is_chunk(event)
 
     def add(self, event: Entry) -> None:
         if "langgraph_node" in event:
             event.clear()
             return
-        if _is_ollamas_completion(event):
+        if _is_ollama_completion(event):
             event["message"] = {"content": take(event, "response"), "thinking": take(event, "thinking")}
             skip(event, ("context",))
         if _is_marked_delta(event):
@@ -125,7 +126,7 @@ class ChatStream(Stream):
             delta = mapping(choice.get("delta") or choice.get("message"))
             self.finished = self.finished and not any(delta.values())
         reason = take_text(choice, *STOP_KEYS)
-        self._usage = take(event, "usage", "usage_metadata") or _ollamas_usage(event) or self._usage
+        self._usage = take(event, "usage", "usage_metadata") or _ollama_usage(event) or self._usage
         self._add_delta(delta)
         if reason or event.get("done"):
             if not self._messages:

@@ -1,4 +1,4 @@
-"""Gemini's responses. Each chunk of a stream is a response with the next parts."""
+"""Reads Gemini's responses. Each chunk of a stream is a response with the next parts."""
 
 from jurat_formats.transcripts.fields import Entry, first, mapping, mappings, take, take_all
 from jurat_formats.transcripts.streams.base import Stream
@@ -25,7 +25,8 @@ class GeminiStream(Stream):
         for key in ("finishReason", "finish_reason"):
             if isinstance(number := candidate.get(key), int):
                 candidate[key] = _NUMBERED_REASONS.get(number, "OTHER")
-        is_first, self._ended = self._ended, bool(_finish_reason(candidate))
+        is_first = self._ended
+        self._ended = bool(_finish_reason(candidate))
         # A lone response is whole, even if it does not say so.
         self.finished = self._ended or is_first
         if is_first:

@@ -1,9 +1,9 @@
-"""The events of an OpenAI Responses stream."""
+"""Reads the events of an OpenAI Responses stream."""
 
 from collections.abc import Iterator
 
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, skip, take, take_all, take_text
-from jurat_formats.transcripts.streams.base import Growing, Stream
+from jurat_formats.transcripts.streams.base import Buffer, Stream
 
 # By the start of an event's type: the item that it adds to, and the field.
 _TEXTS = {
@@ -26,8 +26,8 @@ _REPEATED = ("content_part.", "reasoning_summary_part.", "output_text.annotation
 class ResponsesStream(Stream):
     def __init__(self) -> None:
         self._responses: list[Entry] = []
-        self._items: list[Growing] = []
-        self._by_key: dict[str, Growing] = {}
+        self._items: list[Buffer] = []
+        self._by_key: dict[str, Buffer] = {}
 
     @staticmethod
     def recognises(event: Entry) -> bool:
@@ -50,12 +50,12 @@ class ResponsesStream(Stream):
         self.finished = kind in _ENDINGS
         skip(event, ("type", "logprobs"))
 
-    def _item(self, kind: str, keys: list[str]) -> Growing:
+    def _item(self, kind: str, keys: list[str]) -> Buffer:
         """Find an item by its id or its position. Servers that send neither have one of each kind."""
         keys = [f"{kind} {key}" for key in keys if not key.endswith(" ")]
         item = next((self._by_key[key] for key in (*keys, kind) if key in self._by_key), None)
         if item is None:
-            item = Growing(type=kind, role="assistant") if kind == "message" else Growing(type=kind)
+            item = Buffer(type=kind, role="assistant") if kind == "message" else Buffer(type=kind)
             self._items.append(item)
         self._by_key.pop(kind, None)
         self._by_key.update(dict.fromkeys(keys or [kind], item))
@@ -74,7 +74,7 @@ class ResponsesStream(Stream):
         kind = label(fields.get("type"))
         item = self._item(kind, ids + keys)
         if fields.get("name") and item.fields.get("name") not in (None, fields["name"]):
-            self._items.append(Growing(**item.whole()))
+            self._items.append(Buffer(**item.whole()))
         streamed = item.whole()
         if kind == "message" and fields.get("content") and isinstance(streamed.get("content"), str):
             # The user has seen this, even if the final item differs.

@@ -1,4 +1,4 @@
-"""The Vercel AI SDK's streams: UI messages, `fullStream`, and the older data stream with a code before each line."""
+"""Reads the Vercel AI SDK's streams: UI messages, `fullStream`, and the older data stream of coded lines."""
 
 import json
 import re
@@ -68,19 +68,18 @@ def _as_event(line: re.Match[str]) -> str:
 
 class VercelStream(Stream):
     def __init__(self) -> None:
-        self._parts, self._ending = Parts(), dict[str, object]()
+        self._parts = Parts()
+        self._ending: Entry = {}
         self._faults: list[Fault] = []
         self._step = 0
 
     @staticmethod
     def recognises(event: Entry) -> bool:
         kind = label(event.get("type"))
-        if (
-            kind in _KINDS
-            or (kind.startswith("data-") and "data" in event)
-            or (kind == "finish" and "finishReason" in event)
-        ):
+        if kind in _KINDS or (kind == "finish" and "finishReason" in event):
             return True
+        if kind.startswith("data-"):
+            return "data" in event
         return kind in _SHAPES and event.keys() <= _SHAPES[kind]
 
     def add(self, event: Entry) -> None:
@@ -105,18 +104,18 @@ class VercelStream(Stream):
 
     def _add_text(self, event: Entry, kind: str) -> None:
         key = (kind, self._step, take_text(event, "id"))
-        self._parts.get(key, type=kind).pieces["text"].append(take_text(event, "delta", "text", "textDelta"))
+        self._parts.get_or_begin(key, type=kind).pieces["text"].append(take_text(event, "delta", "text", "textDelta"))
 
     def _add_call(self, event: Entry, kind: str) -> None:
-        link = take_text(event, "toolCallId", "id")
-        call = self._parts.get(link, type="tool-call", toolCallId=link)
+        call_id = take_text(event, "toolCallId", "id")
+        call = self._parts.get_or_begin(call_id, type="tool-call", toolCallId=call_id)
         if kind in _CALL_DELTAS:
             call.pieces["input"].append(take_text(event, "inputTextDelta", "argsTextDelta", "delta"))
             return
         if (arguments := take(event, "input", "args")) is not None:
             call.pieces.clear()
             call.fields["input"] = arguments
-            self._parts.close(link)
+            self._parts.close(call_id)
         call.fields.update({key: value for key, value in take_all(event).items() if key != "type"})
 
     def _add_result(self, event: Entry, failed: bool) -> None:

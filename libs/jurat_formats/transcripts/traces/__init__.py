@@ -1,1 +1,1 @@
-"""Traces. `otlp.py` and `langfuse.py` make spans of their exports, and `story.py` makes a run of each trace."""
+"""Reads traces. `otlp.py` and `langfuse.py` parse spans, and `timeline.py` makes a run of each trace."""

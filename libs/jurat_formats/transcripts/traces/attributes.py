@@ -1,4 +1,4 @@
-"""What the GenAI, OpenInference, OpenLLMetry, Google ADK and Vercel AI conventions put in a span's attributes."""
+"""Reads a span's attributes by the GenAI, OpenInference, OpenLLMetry, Google ADK and Vercel AI conventions."""
 
 import re
 from typing import Literal
@@ -71,7 +71,6 @@ def kind_of(attributes: Entry) -> Kind:
 
 
 def read_attributes(span: Span, attributes: Entry) -> None:
-    """Fill in a span's content."""
     span.usage = _usage(attributes)
     if span.kind == "model":
         span.history = _messages(attributes, "input") or []
@@ -85,16 +84,16 @@ def read_attributes(span: Span, attributes: Entry) -> None:
     if span.kind == "tool":
         name = take_text(attributes, *_TOOL_NAMES, "traceloop.entity.name") or span.name.removeprefix("execute_tool ")
         span.call = call(take_text(attributes, *_CALL_IDS), name, span.given)
-    retrieved = _unflattened(attributes, "retrieval.documents.") or decoded(
-        take(attributes, "gen_ai.retrieval.documents")
-    )
-    if retrieved:
-        span.kind, span.output = "retriever" if span.kind == "other" else span.kind, [*documents(retrieved)]
+    retrieved = _unflattened(attributes, "retrieval.documents.")
+    if retrieved := retrieved or decoded(take(attributes, "gen_ai.retrieval.documents")):
+        span.output = [*documents(retrieved)]
+        if span.kind == "other":
+            span.kind = "retriever"
     span.rest = leftovers({key: value for key, value in attributes.items() if not _SKIPPED.match(key)})
 
 
 def _stop_in(response: object) -> Items:
-    """OpenInference may give the reason for a reply's end only in the provider's own response."""
+    """Find a cut-off in the provider's own response, where alone OpenInference may report it."""
     if not isinstance(response, str):
         return []
     faults = [item for item in read_messages(response, "output") if isinstance(item, Fault)]
@@ -112,12 +111,11 @@ def _messages(attributes: Entry, side: Literal["input", "output"]) -> Items | No
     found = take(attributes, f"gen_ai.{side}.messages") or flat
     if side == "input":
         found = found or take(attributes, "ai.prompt.messages", "gen_ai.input", "gen_ai.prompt")
-        found = found or take(attributes, "gcp.vertex.agent.llm_request", "langfuse.observation.input", "input.value")
+        raw_key = "gcp.vertex.agent.llm_request"
     else:
-        found = found or _vercels_output(attributes) or _any_agents_output(attributes)
-        found = found or take(
-            attributes, "gcp.vertex.agent.llm_response", "langfuse.observation.output", "output.value"
-        )
+        found = found or _vercel_output(attributes) or _any_agent_output(attributes)
+        raw_key = "gcp.vertex.agent.llm_response"
+    found = found or take(attributes, raw_key, f"langfuse.observation.{side}", f"{side}.value")
     return None if found in (None, "{}", "[]") else read_messages(found, side)
 
 
@@ -132,28 +130,20 @@ def _as_message(node: Entry, side: str) -> Entry:
     return {"content": None} | node
 
 
-def _vercels_output(attributes: Entry) -> Entry | None:
+def _vercel_output(attributes: Entry) -> Entry | None:
     text = take(attributes, "ai.response.text", "ai.response.object", "ai.result.text")
     calls = take(attributes, "ai.response.toolCalls", "ai.result.toolCalls")
     if text is None and calls is None:
         return None
-    return {
-        "role": "assistant",
-        "content": text,
-        "tool_calls": calls,
-        "reasoning": attributes.get("ai.response.reasoning"),
-    }
+    reasoning = attributes.get("ai.response.reasoning")
+    return {"role": "assistant", "content": text, "tool_calls": calls, "reasoning": reasoning}
 
 
-def _any_agents_output(attributes: Entry) -> object:
+def _any_agent_output(attributes: Entry) -> object:
     output = take(attributes, "gen_ai.output", "gen_ai.completion")
-    calls = [one for one in mappings(decoded(output)) if "tool.name" in one]
-    if not calls:
-        return output
-    return {
-        "role": "assistant",
-        "tool_calls": [{"name": one["tool.name"], "args": one.get("tool.args")} for one in calls],
-    }
+    found = mappings(decoded(output))
+    calls = [{"name": one["tool.name"], "args": one.get("tool.args")} for one in found if "tool.name" in one]
+    return {"role": "assistant", "tool_calls": calls} if calls else output
 
 
 def _unflattened(attributes: Entry, prefix: str) -> list[Entry]:

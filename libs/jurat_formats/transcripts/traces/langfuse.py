@@ -22,7 +22,7 @@ from jurat_formats.transcripts.reading import Leftover, Reading
 from jurat_formats.transcripts.steps import call, stop_of
 from jurat_formats.transcripts.tokens import usage_of
 from jurat_formats.transcripts.traces.span import Kind, Span, read_messages
-from jurat_formats.transcripts.traces.story import runs_of
+from jurat_formats.transcripts.traces.timeline import runs_of
 
 _KINDS: dict[str, Kind] = {
     "GENERATION": "model",

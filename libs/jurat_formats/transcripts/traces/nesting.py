@@ -1,4 +1,4 @@
-"""Which spans of a trace stand for the same call, and which are the work of a subagent."""
+"""Finds the spans of a trace that stand for the same call, and those that are a subagent's work."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -17,7 +17,7 @@ def model_calls(spans: list[Span]) -> list[Span]:
     for span in (span for span in spans if span.kind == "model"):
         if calls and _wraps(outer := calls[-1], span):
             calls.pop()
-            if _gist(span):
+            if _reply(span):
                 span.output = [*(span.output or []), *filter(is_unread, outer.output or [])]
             else:
                 span.output = outer.output or span.output
@@ -30,22 +30,20 @@ def model_calls(spans: list[Span]) -> list[Span]:
 def _wraps(outer: Span, inner: Span) -> bool:
     if not (inner.start < outer.end and inner.end <= outer.end + _CLOCK_SKEW):
         return False
-    is_same = _gist(inner) == _gist(outer) and inner.name != outer.name
-    return is_same or (inner.parent == outer.id and not (_gist(inner) and _gist(outer)))
+    is_same = _reply(inner) == _reply(outer) and inner.name != outer.name
+    return is_same or (inner.parent == outer.id and not (_reply(inner) and _reply(outer)))
 
 
-def _gist(span: Span) -> list[str]:
+def _reply(span: Span) -> list[str]:
     steps = (step for step in steps_in(span.output or []) if step.type != "reasoning")
-    return [
-        step.name if isinstance(step, ToolCall) else step.text
-        for step in steps
-        if step.type == "tool_call" or step.text
-    ]
+    texts = (step.name if isinstance(step, ToolCall) else step.text for step in steps)
+    return [text for text in texts if text]
 
 
 def delegated(spans: list[Span], tools: list[Span]) -> set[str]:
     """Give the ids of the spans under a tool, or under an agent that ran within the time of a tool."""
-    starts, ends = [tool.start for tool in tools], list(accumulate((tool.end for tool in tools), max))
+    starts = [tool.start for tool in tools]
+    ends = list(accumulate((tool.end for tool in tools), max))
     children = defaultdict(list)
     waiting = [tool.id for tool in tools if tool.id]
     for span in spans:
@@ -54,6 +52,7 @@ def delegated(spans: list[Span], tools: list[Span]) -> set[str]:
             waiting.append(span.id)
     found = set()
     while waiting:
-        found.add(parent := waiting.pop())
+        parent = waiting.pop()
+        found.add(parent)
         waiting += children.pop(parent, [])
     return found

@@ -1,4 +1,4 @@
-"""Exports of OpenTelemetry spans, as OTLP JSON."""
+"""Reads OpenTelemetry spans from OTLP JSON."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,8 +19,9 @@ from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Reading
 from jurat_formats.transcripts.traces.attributes import kind_of, read_attributes
 from jurat_formats.transcripts.traces.span import Span
-from jurat_formats.transcripts.traces.story import runs_of
+from jurat_formats.transcripts.traces.timeline import runs_of
 
+_BATCH_KEYS = {"resource", "scopeSpans", "instrumentationLibrarySpans"}
 _SKIPPED = names(
     "resource scope instrumentation_library schema_url kind flags trace_state links dropped_attributes_count "
     "dropped_events_count dropped_links_count"
@@ -30,11 +31,7 @@ _SKIPPED = names(
 def recognises(entry: Entry) -> bool:
     if "resourceSpans" in entry or "resource_spans" in entry:
         return True
-    return "batches" in entry and any(map(_is_batch, mappings(entry["batches"])))
-
-
-def _is_batch(batch: Entry) -> bool:
-    return "resource" in batch or "scopeSpans" in batch or "instrumentationLibrarySpans" in batch
+    return "batches" in entry and any(_BATCH_KEYS & batch.keys() for batch in mappings(entry["batches"]))
 
 
 def read(entries: list[Entry]) -> list[Reading]:
@@ -64,10 +61,9 @@ def _span(fields: Entry) -> Span:
         end=max(start, _nanoseconds(take(fields, "endTimeUnixNano", "end_time_unix_nano"))),
     )
     status = mapping(take(fields, "status"))
-    raised = (
-        span.kind == "tool" and "exception.message" in attributes and status.get("code") not in (1, "STATUS_CODE_OK")
-    )
-    if status.get("code") in (2, "STATUS_CODE_ERROR") or "error.type" in attributes or raised:
+    code = status.get("code")
+    raised = span.kind == "tool" and "exception.message" in attributes and code not in (1, "STATUS_CODE_OK")
+    if code in (2, "STATUS_CODE_ERROR") or "error.type" in attributes or raised:
         span.error = label(status.get("message") or first(attributes, "exception.message", "error.type"))
     read_attributes(span, attributes)
     skip(fields, _SKIPPED)

@@ -1,4 +1,4 @@
-"""A span, with its content read."""
+"""Defines a span, and reads the messages in its input and output."""
 
 from dataclasses import dataclass, field
 from typing import Literal

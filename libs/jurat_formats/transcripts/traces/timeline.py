@@ -1,22 +1,23 @@
-"""One run from the spans of each trace, which repeat each other and come in any order."""
+"""Builds one run from the spans of each trace, which repeat each other and come in any order."""
 
 import re
 from collections import defaultdict, deque
+from itertools import islice
 
 from jurat_domain.arguments import includes
 from jurat_domain.record import Said, ToolCall, ToolResult, quotable
 from jurat_domain.replies import Fault, reported_fault
 from jurat_domain.text import shorten
+from jurat_domain.usage import Usage
 from jurat_formats.transcripts import envelopes
 from jurat_formats.transcripts.fields import first, mapping
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, steps_in, unreadable, with_answer
 from jurat_formats.transcripts.steps import as_subagent, call, documents, result, said, text_of
-from jurat_formats.transcripts.tokens import total
 from jurat_formats.transcripts.traces.nesting import delegated, model_calls
 from jurat_formats.transcripts.traces.span import Span, read_messages, tool_message
 from jurat_formats.transcripts.values import decoded
 
-# Not that of a class, of a request or of a library's own span.
+# Excludes the name of a class, of a request or of a library's own span.
 _FUNCTION_NAME = re.compile(
     r"(?![A-Z][a-z]+[A-Z])(?!(?:GET|POST|PUT|DELETE|main)$)(?:tool\W{1,2}|tools/call |execute_tool )?[\w-]+"
 )
@@ -24,7 +25,7 @@ _PRINTED_OBJECT = re.compile(r"[\[{(<]|\w+[=(]\W|\w+\(\w+=")
 
 
 def runs_of(spans: list[Span]) -> list[Reading]:
-    """Make a run of each trace, in the order of their starts. One without any work of an agent is noise."""
+    """Make a run of each trace that shows an agent's work, in the order of their starts."""
     traces: defaultdict[str, list[Span]] = defaultdict(list)
     seen = set()
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
@@ -45,20 +46,20 @@ def _run(spans: list[Span]) -> Items:
     moments += [(span.start, span.end, "call", span) for span in tools]
     moments += [(span.end, span.end, "result", span) for span in tools]
     moments += [(span.end, span.end, "documents", span) for span in spans if span.kind == "retriever"]
-    story = _Story()
+    timeline = _Timeline()
     for _, _, what, span in sorted(moments, key=lambda moment: moment[:2]):
         if what == "model":
-            story.model(span, span.id in inner)
+            timeline.model(span, span.id in inner)
         elif what == "call":
-            story.call(span)
+            timeline.call(span)
         elif what == "result":
-            story.result(span)
+            timeline.result(span)
         else:
-            story.items += span.output or _documents(span.returned)
-    usage = total(span.usage for span in models)
+            timeline.items += span.output or _documents(span.returned)
+    usage = sum((span.usage for span in models), Usage())
     if not usage.tokens:
-        usage = total(span.usage for span in spans if span.kind == "agent" and span.id not in inner)
-    return [*_with_root(story.items, spans), usage, *_rest(spans)]
+        usage = sum((span.usage for span in spans if span.kind == "agent" and span.id not in inner), Usage())
+    return [*_with_root(timeline.items, spans), usage, *_rest(spans)]
 
 
 def _mark_tools(spans: list[Span], models: list[Span]) -> None:
@@ -96,8 +97,9 @@ def _with_output(items: Items, returned: object) -> Items:
     value, text = decoded(returned), text_of(returned)
     if not steps_in(items):
         return items + read_messages(returned, "output")
-    if isinstance(value, dict) and isinstance(first(value, "answer", "output", "response", "reply"), str):
-        value = text = first(value, "answer", "output", "response", "reply")
+    answer = first(mapping(value), "answer", "output", "response", "reply")
+    if isinstance(answer, str):
+        value = text = answer
     if not isinstance(value, dict | list) and not _PRINTED_OBJECT.match(text):
         return with_answer(items, [*said("message", value if isinstance(value, str) else text)])
     # Most often this is a framework's state, with all the steps again.
@@ -113,8 +115,8 @@ def _rest(spans: list[Span]) -> Items:
     return [*(item for span in spans for item in span.rest), *(Leftover(name, "span") for name in functions)]
 
 
-class _Story:
-    """The steps so far, and what is among them: each call of a model repeats the steps before it."""
+class _Timeline:
+    """Collects a run's steps without repeats: each call of a model repeats the steps before it."""
 
     def __init__(self) -> None:
         self.items: Items = []
@@ -122,7 +124,7 @@ class _Story:
         self._running: dict[Span, str | None] = {}
         self._called: set[str | None] = set()
         self._answered: set[str | None] = set()
-        self._made: set[str] = set()
+        self._seen: set[str] = set()
         self._prompt: tuple[int, list[str]] = (0, [])
         self._begun = False
 
@@ -134,25 +136,27 @@ class _Story:
                 self._asked[item.name].append(item)
                 self._called.add(item.call_id)
             if isinstance(item, ToolCall | Said):
-                self._made.add(quotable(item))
+                self._seen.add(quotable(item))
         self.items += as_subagent(output) if is_delegated else output
 
     def _add_history(self, items: Items, is_delegated: bool) -> None:
         history = steps_in(items)
-        news = max((index + 1 for index, step in enumerate(history) if step.type != "user"), default=0)
-        prompt = (len(history), [step.text for step in history[news:]])
+        prompt_start = max((index + 1 for index, step in enumerate(history) if step.type != "user"), default=0)
+        prompt = (len(history), [step.text for step in history[prompt_start:]])
         opening = not self._begun and not is_delegated
         for index, step in enumerate(history):
             if isinstance(step, Said):
-                is_new = opening or (index >= news and not is_delegated and prompt != self._prompt)
-                if not is_new and step.type == "message" and step.text not in self._made:
+                is_new = opening or (index >= prompt_start and not is_delegated and prompt != self._prompt)
+                if not is_new and step.type == "message" and step.text not in self._seen:
                     self.items.append(Leftover(step.text, "history"))
             else:
                 is_new = self._is_new(step, opening)
-            self.items += [step] if is_new else []
+            if is_new:
+                self.items.append(step)
         self.items += filter(is_unread, items)
         if not is_delegated:
-            self._begun, self._prompt = self._begun or bool(history), prompt
+            self._begun |= bool(history)
+            self._prompt = prompt
 
     def _is_new(self, step: ToolCall | ToolResult, opening: bool) -> bool:
         seen = self._called if isinstance(step, ToolCall) else self._answered
@@ -161,36 +165,37 @@ class _Story:
         if isinstance(step, ToolResult):
             return not is_known
         # Some instrumentations give a call another id, or none, when they repeat it.
-        is_made = quotable(step) in self._made
-        self._made.add(quotable(step))
-        return opening or not (is_known or is_made)
+        is_seen = quotable(step) in self._seen
+        self._seen.add(quotable(step))
+        return opening or not (is_known or is_seen)
 
     def call(self, span: Span) -> None:
-        made = span.call
-        assert made
-        if asked := self._asked[made.name]:
-            near = [asked[index] for index in range(min(len(asked), 50))]
-            same_id = [each for each in near if made.call_id and each.call_id == made.call_id]
-            given, made = made, (same_id or [each for each in near if each.arguments == made.arguments] or near)[0]
-            asked.remove(made)
-            if isinstance(given.arguments, dict) and not includes(made.arguments, given.arguments):
+        tool_call = span.call
+        assert tool_call
+        if asked := self._asked[tool_call.name]:
+            near = list(islice(asked, 50))
+            same_id = [each for each in near if tool_call.call_id and each.call_id == tool_call.call_id]
+            matches = same_id or [each for each in near if each.arguments == tool_call.arguments] or near
+            given, tool_call = tool_call, matches[0]
+            asked.remove(tool_call)
+            if isinstance(given.arguments, dict) and not includes(tool_call.arguments, given.arguments):
                 self.items.append(Leftover(text_of(given.arguments), "the tool was given"))
         else:
-            self.items.append(made)
-        self._called.add(made.call_id)
-        self._made.add(quotable(made))
-        self._running[span] = made.call_id
+            self.items.append(tool_call)
+        self._called.add(tool_call.call_id)
+        self._seen.add(quotable(tool_call))
+        self._running[span] = tool_call.call_id
 
     def result(self, span: Span) -> None:
-        link, failed = self._running[span], span.error is not None
+        call_id, failed = self._running[span], span.error is not None
         if span.returned is None and not failed:
             return
-        found = result(link, span.error if span.returned is None else span.returned, failed or None)
+        found = result(call_id, span.error if span.returned is None else span.returned, failed or None)
         for item in tool_message(span.returned):
             if isinstance(item, ToolResult):
-                found = item.model_copy(update={"call_id": link, "is_error": item.is_error or failed})
+                found = item.model_copy(update={"call_id": call_id, "is_error": item.is_error or failed})
         self.items += [found, *(span.output or [])]
-        self._answered.add(link)
+        self._answered.add(call_id)
 
 
 def _output(span: Span) -> Items:
