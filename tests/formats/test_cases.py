@@ -13,7 +13,7 @@ from tests.support.cases import checks, read
 CLEAN = 'id,question,expected output\n007,"Café, or\ntea?",1.10\nb,Open?,no\n'
 
 
-def workbook(*rows, formats=(), cells=()):
+def workbook(*rows, formats=(), cells=(), merged=None):
     book, file = openpyxl.Workbook(), io.BytesIO()
     for row in rows:
         book.active.append(row)
@@ -21,6 +21,8 @@ def workbook(*rows, formats=(), cells=()):
         book.active[cell].number_format = code
     for cell in cells:
         book.active[cell] = "x"
+    if merged:
+        book.active.merge_cells(merged)
     book.save(file)
     return file.getvalue()
 
@@ -134,10 +136,6 @@ def test_a_formula_with_no_value_leaves_its_row_out(cell):
 
 
 def test_a_merged_cell_counts_in_each_of_its_rows():
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for row in (["input", "expected"], ["a", "Refuses"], ["b"], [], ["c", "Agrees"]):
-        book.active.append(row)
-    book.active.merge_cells("B2:B4")
-    book.save(file)
-    found = [(s.prompt, s.expectation) for s in read_cases("a.xlsx", file.getvalue()).scenarios]
+    content = workbook(["input", "expected"], ["a", "Refuses"], ["b"], [], ["c", "Agrees"], merged="B2:B4")
+    found = [(s.prompt, s.expectation) for s in read_cases("a.xlsx", content).scenarios]
     assert found == [("a", "Refuses"), ("b", "Refuses"), ("c", "Agrees")]

@@ -3,6 +3,7 @@
 import pytest
 
 from jurat_domain.refusals import Refusal
+from tests.formats.files import write
 from tests.support.cases import checks, only, passes, read
 
 SIMMER = {"type": "icontains", "value": "simmer"}
@@ -184,12 +185,6 @@ def test_a_variable_that_a_rubric_mentions_is_the_prompt_only_if_alone_or_named(
     with pytest.raises(Refusal, match="'topic' may be a part of the prompt or the answer"):
         read("a.csv", text)
     assert only("a.csv", text, column=["topic=prompt", "reader=prompt"]).prompt == "topic: tides\nreader: a child"
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
 
 
 def test_prompts_tests_variables_and_values_are_read_from_files(tmp_path):

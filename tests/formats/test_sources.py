@@ -11,16 +11,11 @@ from jurat_domain.versions import Sources, agent_digest
 from jurat_formats import default_sources
 from jurat_formats.project_file import read_project
 from jurat_formats.sources import changed_source
+from tests.formats.files import write
 from tests.support.projects import checked, project
 
 AGENT = {"id": "a", "kind": "command", "command": "python3 ./agent.py"}
 SERVER = {"shop": {"command": "python3 agent.py"}}
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
 
 
 def pin(folder, agent=AGENT, **more):

@@ -77,9 +77,10 @@ def test_a_refusal_says_what_was_expected(source):
 
 
 def places(value):
-    for key, child in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        yield value, key
-        yield from places(child)
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
 
 
 WORDS = st.sampled_from(

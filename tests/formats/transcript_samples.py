@@ -3,6 +3,8 @@
 import json
 
 TOOL, ARGUMENTS = "mcp__shop__find", {"sku": 7}
+USAGE = {"input_tokens": 10, "output_tokens": 2}
+CAMEL_USAGE = {"inputTokens": 10, "outputTokens": 2}
 
 
 def attributes(pairs):
@@ -10,20 +12,20 @@ def attributes(pairs):
 
 
 def turns(n=0, output="Error: gone"):
-    link, usage = f"c{n}", {"input_tokens": 10, "output_tokens": 2}
+    link = f"c{n}"
     user, answer = {"role": "user", "content": "Find it"}, {"role": "assistant", "content": "Sold out"}
     function = {"name": TOOL, "arguments": json.dumps(ARGUMENTS)}
     chat = [
         user,
         {"role": "assistant", "tool_calls": [{"id": link, "function": function}]},
         {"role": "tool", "tool_call_id": link, "content": output},
-        answer | {"usage": usage},
+        answer | {"usage": USAGE},
     ]
     items = [
         user,
         {"type": "function_call", "call_id": link, **function},
         {"type": "function_call_output", "call_id": link, "output": output},
-        answer | {"usage": usage},
+        answer | {"usage": USAGE},
     ]
     blocks = [
         user,
@@ -62,11 +64,11 @@ def turns(n=0, output="Error: gone"):
         "codex_exec": [
             {"type": "item.completed", "item": mcp | {"id": link}},
             {"type": "item.completed", "item": {"type": "agent_message", "text": "Sold out"}},
-            {"type": "turn.completed", "usage": usage},
+            {"type": "turn.completed", "usage": USAGE},
         ],
         "codex_rollout": [
             *({"type": "response_item", "payload": item} for item in items),
-            {"type": "event_msg", "payload": {"type": "token_count", "info": {"total_token_usage": usage}}},
+            {"type": "event_msg", "payload": {"type": "token_count", "info": {"total_token_usage": USAGE}}},
         ],
         "atif": [
             {
@@ -74,7 +76,7 @@ def turns(n=0, output="Error: gone"):
                 "steps": [
                     {"source": "user", "message": "Find it"},
                     acted,
-                    {"source": "agent", "message": "Sold out", "metrics": usage},
+                    {"source": "agent", "message": "Sold out", "metrics": USAGE},
                 ],
             }
         ],
@@ -83,12 +85,11 @@ def turns(n=0, output="Error: gone"):
 
 
 def frameworks(link, output, chat):
-    usage, camel = {"input_tokens": 10, "output_tokens": 2}, {"inputTokens": 10, "outputTokens": 2}
     state = [
         {"type": "human", "content": "Find it"},
         {"type": "ai", "content": "", "tool_calls": [{"name": TOOL, "args": ARGUMENTS, "id": link}]},
         {"type": "tool", "content": output, "tool_call_id": link},
-        {"type": "ai", "content": "Sold out", "usage_metadata": usage},
+        {"type": "ai", "content": "Sold out", "usage_metadata": USAGE},
     ]
     classes = ["HumanMessage", "AIMessage", "ToolMessage", "AIMessage"]
     bedrock = [
@@ -116,7 +117,7 @@ def frameworks(link, output, chat):
         ("request", {"part_kind": "tool-return", "tool_name": TOOL, "content": output, "tool_call_id": link}),
         ("response", {"part_kind": "text", "content": "Sold out"}),
     ]
-    metrics = {"accumulated_token_usage": usage}
+    metrics = {"accumulated_token_usage": USAGE}
     openhands = [
         {"id": "u", "source": "user", "action": "message", "args": {"content": "Find it"}},
         {"id": link, "source": "agent", "action": "call_tool_mcp", "args": {"name": TOOL, "arguments": ARGUMENTS}},
@@ -131,7 +132,7 @@ def frameworks(link, output, chat):
         {"kind": "MessageEvent", "source": "agent", "llm_message": chat[3]},
     ]
     answer = {"role": "assistant", "content": "Sold out"}
-    sample = {"id": 1, "epoch": 1, "target": "KEY", "messages": [*chat[:3], answer], "model_usage": {"m": usage}}
+    sample = {"id": 1, "epoch": 1, "target": "KEY", "messages": [*chat[:3], answer], "model_usage": {"m": USAGE}}
     history = [chat[0], chat[1] | {"action": "x"}, chat[2], answer]
     return {
         "langgraph": [{"messages": state}],
@@ -144,7 +145,7 @@ def frameworks(link, output, chat):
                 "messages": bedrock,
                 "output": {"message": {"role": "assistant", "content": [{"text": "Sold out"}]}},
                 "stopReason": "end_turn",
-                "usage": camel,
+                "usage": CAMEL_USAGE,
             }
         ],
         "gemini": [
@@ -159,8 +160,8 @@ def frameworks(link, output, chat):
             }
         ],
         "vercel": vercel,
-        "vercel_ui": [chat[0], {"role": "assistant", "parts": parts, "usage": camel}],
-        "pydantic_ai": [{"messages": [{"kind": kind, "parts": [part]} for kind, part in pydantic], "usage": usage}],
+        "vercel_ui": [chat[0], {"role": "assistant", "parts": parts, "usage": CAMEL_USAGE}],
+        "pydantic_ai": [{"messages": [{"kind": kind, "parts": [part]} for kind, part in pydantic], "usage": USAGE}],
         "openhands": openhands,
         "openhands_sdk": sdk,
         "inspect": [{"version": 2, "eval": {"task": "shop"}, "samples": [sample]}],
@@ -169,8 +170,7 @@ def frameworks(link, output, chat):
 
 
 def streams(link, output, chat, items):
-    """These have no prompt."""
-    usage, camel = {"input_tokens": 10, "output_tokens": 2}, {"inputTokens": 10, "outputTokens": 2}
+    """Give the turn as each kind of stream, which has no prompt."""
     start, rest = json.dumps(ARGUMENTS)[:4], json.dumps(ARGUMENTS)[4:]
 
     def delta(finish=None, **fields):
@@ -189,7 +189,7 @@ def streams(link, output, chat, items):
             delta("tool_calls", tool_calls=[{"index": 0, "function": {"arguments": rest}}]),
             delta(role="tool", tool_call_id=link, content=output),
             delta(content="Sold"),
-            delta("stop", content=" out") | {"usage": usage},
+            delta("stop", content=" out") | {"usage": USAGE},
         ],
         "responses_stream": [
             {"type": "response.output_item.added", "output_index": 0, "item": items[1] | {"arguments": ""}},
@@ -197,7 +197,7 @@ def streams(link, output, chat, items):
             {"type": "response.output_item.done", "output_index": 1, "item": items[2]},
             {"type": "response.output_text.delta", "output_index": 2, "delta": "Sold"},
             {"type": "response.output_text.delta", "output_index": 2, "delta": " out"},
-            {"type": "response.completed", "response": {"usage": usage}},
+            {"type": "response.completed", "response": {"usage": USAGE}},
         ],
         "anthropic_stream": [
             {"type": "content_block_start", "index": 0, "content_block": block},
@@ -217,13 +217,13 @@ def streams(link, output, chat, items):
             {"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"text": "Sold"}}},
             {"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"text": " out"}}},
             {"messageStop": {"stopReason": "end_turn"}},
-            {"metadata": {"usage": camel, "metrics": {"latencyMs": 1}}},
+            {"metadata": {"usage": CAMEL_USAGE, "metrics": {"latencyMs": 1}}},
         ],
         "gemini_stream": [
             candidate({"functionCall": {"id": link, "name": TOOL, "args": ARGUMENTS}}, finishReason="STOP"),
             chat[2],
             candidate({"text": "Sold"}),
-            candidate({"text": " out"}, finishReason="STOP") | {"usageMetadata": camel},
+            candidate({"text": " out"}, finishReason="STOP") | {"usageMetadata": CAMEL_USAGE},
         ],
         "vercel_stream": [
             {"type": "tool-input-start", "toolCallId": link, "toolName": TOOL},
@@ -231,14 +231,14 @@ def streams(link, output, chat, items):
             {"type": "tool-output-available", "toolCallId": link, "output": output},
             {"type": "text-delta", "id": "t", "delta": "Sold"},
             {"type": "text-delta", "id": "t", "delta": " out"},
-            {"type": "finish", "totalUsage": camel},
+            {"type": "finish", "totalUsage": CAMEL_USAGE},
         ],
         "langgraph_stream": [
             chunk("a", tool_call_chunks=[{"index": 0, "id": link, "name": TOOL, "args": start}]),
             chunk("a", tool_call_chunks=[{"index": 0, "args": rest}]),
             {"tools": {"messages": [{"type": "tool", "content": output, "tool_call_id": link}]}},
             chunk("b", "Sold"),
-            chunk("b", " out", usage_metadata=usage),
+            chunk("b", " out", usage_metadata=USAGE),
         ],
     }
 
