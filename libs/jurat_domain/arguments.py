@@ -6,7 +6,7 @@ from jurat_domain.folding import composed
 
 
 def includes(actual: JsonValue, wanted: JsonValue) -> bool:
-    """Mappings may have more keys than are wanted; all else must be equal, in whichever way accents are encoded."""
+    """Compare JSON values, ignoring extra keys in `actual` and how accents are encoded."""
     if isinstance(wanted, dict):
         return isinstance(actual, dict) and all(k in actual and includes(actual[k], v) for k, v in wanted.items())
     if isinstance(wanted, list):

@@ -8,16 +8,15 @@ MAX_LOST = 5
 
 @dataclass
 class Attempts:
-    """Counted from the log. An attempt that was handed back for a shutdown uses up nothing."""
+    """Counts a run's attempts. One that a shutdown interrupted counts towards no limit."""
 
     started: int = 0
     errors: int = 0
     lost: int = 0
-    """Begun by a runner that was never heard of again."""
+    """Attempts whose runner vanished. They are limited, as a run may keep killing its runner."""
 
     @property
     def may_start(self) -> bool:
-        """A run that keeps killing its runner must end too."""
         return self.lost < MAX_LOST
 
     @property

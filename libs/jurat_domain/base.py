@@ -15,13 +15,9 @@ ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}"
 
 
 class Model(BaseModel):
-    """Strict in, lenient out: input refuses unknown keys, and readers of the log pass `extra="ignore"`."""
+    """The base of all models. It rejects unknown keys, so readers of the log pass `extra="ignore"`."""
 
-    model_config = ConfigDict(
-        extra="forbid",
-        allow_inf_nan=False,
-        defer_build=True,
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def _not_blank(text: str) -> str:
@@ -31,6 +27,7 @@ def _not_blank(text: str) -> str:
 
 
 def as_typed(value: Any) -> Any:
+    """Turn each `Unquoted` in a JSON value back into its number or boolean."""
     if too_deep(value):
         raise ValueError(f"is nested more than {MAX_DEPTH} levels deep")
     return map_text(value, lambda text: text.value() if isinstance(text, Unquoted) else text)
@@ -40,6 +37,7 @@ Id = Annotated[str, Field(pattern=f"^{ID}$")]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(_not_blank)]
 ModelName = Annotated[str, Field(pattern=r"^[\w@.-]+(:?/?[\w@.-]+)*$", max_length=200)]
+Url = Annotated[str, Field(pattern=r"^https?://\S+$", max_length=4096)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
 JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(as_typed)]

@@ -1,6 +1,6 @@
-"""The user's side of a scenario that goes on after its prompt."""
+"""The simulated user, who continues a scenario after its prompt."""
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from jurat_domain.base import Model, ModelName, Text
 from jurat_domain.limits import MAX_TURNS
@@ -14,8 +14,6 @@ class SimulatedUser(Model):
     model: ModelName | None = Field(None, description="By default the judge's.")
 
 
-class UserMove(Model):
-    model_config = ConfigDict(extra="ignore")
-
+class UserMove(Model, extra="ignore"):
     done: bool
     message: str

@@ -1,4 +1,4 @@
-"""The instants that a cron expression names in a time zone. All that go in and come out are in UTC."""
+"""Find the times that a cron expression names in a time zone. Arguments and results are in UTC."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -20,16 +20,17 @@ def instants(cron: str, zone: str, after: datetime) -> Iterator[datetime]:
 
 
 def latest(cron: str, zone: str, after: datetime, until: datetime) -> datetime | None:
-    """Looks ever further back, so that a year's downtime costs no more than a minute's."""
+    """Find the last time in (after, until]. The window grows backwards, so a long downtime costs little."""
     start, span = until, timedelta(minutes=1)
     while start > after:
-        start, span = max(after, until - span), span * 4
+        start = max(after, until - span)
+        span *= 4
         if found := list(takewhile(lambda instant: instant <= until, instants(cron, zone, start))):
             return found[-1]
     return None
 
 
-def _sound_cron(cron: str) -> str:
+def _valid_cron(cron: str) -> str:
     if len(cron.split()) != 5:
         raise ValueError("should have five fields: minute, hour, day of month, month and day of week")
     try:
@@ -52,5 +53,5 @@ def _known_zone(zone: str) -> str:
     return zone
 
 
-Cron = Annotated[str, Field(max_length=200), AfterValidator(_sound_cron)]
+Cron = Annotated[str, Field(max_length=200), AfterValidator(_valid_cron)]
 Zone = Annotated[str, Field(max_length=100), AfterValidator(_known_zone)]

@@ -10,8 +10,6 @@ def new_steps(record: Record, reported: Record, context: str | None) -> Record:
 
     Words before the echo that the record lacks, such as examples in a prompt, are kept as other output.
     """
-    if not any(step.type == "user" for step in reported):
-        return reported
     echo = _echo(record, reported, context)
     if echo is None:
         return reported
@@ -26,11 +24,13 @@ def new_steps(record: Record, reported: Record, context: str | None) -> Record:
 
 
 def _echo(record: Record, reported: Record, context: str | None) -> int | None:
-    """Find the user's last words. If they were said before too, so many echoes belong to earlier turns."""
+    """Find where the user's last message is repeated, skipping repeats of identical earlier messages."""
+    asked = [(index, step.text.strip()) for index, step in enumerate(reported) if step.type == "user"]
+    if not asked:
+        return None
     said = [step.text.strip() for step in record if step.type == "user"]
     if not said:
         return None
-    asked = [(index, step.text.strip()) for index, step in enumerate(reported) if step.type == "user"]
     echoes = [index for index, text in asked if text in (said[-1], f"{context}\n\n{said[-1]}".strip())]
     # An agent may put the words into a template of its own.
     echoes = echoes or [index for index, text in asked if said[-1] in text]

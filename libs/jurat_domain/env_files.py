@@ -4,10 +4,7 @@ _TEMPLATE_WORDS = {"example", "sample", "template", "dist"}
 
 
 def is_env_file(name: str) -> bool:
-    """Whether a file with this name, given without its folder, is `.env` or one of its relatives.
-
-    A template such as `.env.example` is not one: it is made to be shared, and holds placeholders.
-    """
+    """Whether a file name is `.env` or a variant. Templates such as `.env.example` hold no secrets, and are not."""
     name = name.lower()
-    is_relative = name.startswith((".env.", ".env-", ".env_", ".env~", ".envrc")) or name.endswith(".env")
-    return is_relative and _TEMPLATE_WORDS.isdisjoint(name.replace("-", ".").replace("_", ".").split("."))
+    is_variant = name.startswith((".env.", ".env-", ".env_", ".env~", ".envrc")) or name.endswith(".env")
+    return is_variant and _TEMPLATE_WORDS.isdisjoint(name.replace("-", ".").replace("_", ".").split("."))

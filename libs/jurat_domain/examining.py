@@ -1,4 +1,4 @@
-"""Putting an exact check to a record."""
+"""Run an exact check on a record."""
 
 from jurat_domain.checks import Check
 from jurat_domain.checks.base import Undecidable
@@ -9,14 +9,14 @@ from jurat_domain.text import shorten
 
 
 def examine(check: Check, record: Record) -> Opinion:
-    """A check that cannot be decided, or that breaks, gives an error and not a failure."""
+    """Run the check. If it raises, the outcome is an error and not a failure."""
     # An agent that works in silence can pass only on what it left in its workspace.
     if not isinstance(check, CommandSucceeded) and has_empty_reply(record):
         return Opinion(outcome="failed", cause="empty_reply", reasoning="The check has no words or calls to read.")
     try:
         finding = check.examine(record)
-    except Undecidable as doubt:
-        return undecided(str(doubt))
+    except Undecidable as error:
+        return undecided(str(error))
     except Exception as error:
         return undecided(f"The check could not be made: {error!r}")
     return Opinion(

@@ -1,4 +1,4 @@
-"""An execution as users read it."""
+"""An execution as the API shows it, built from its events."""
 
 from datetime import datetime
 from typing import Literal, Self
@@ -35,7 +35,7 @@ class AgainstPrevious(Model):
 
 class ExecutionAgent(AgentFigures):
     digest: str
-    mean_score: float | None = Field(None, description="Of the runs that have a score.")
+    mean_score: float | None = Field(None, description="Over the runs that have a score.")
     agent_usage: Usage = Field(default_factory=Usage)
     against_previous: AgainstPrevious | None = Field(None, description="For a launch with `confirm`, once it is known.")
 
@@ -60,11 +60,11 @@ class Execution(Reliability):
     parent: str | None = Field(None, description="The execution that it rejudges or retries.")
     confirms: str | None = Field(None, description="The execution that it runs again in part, to confirm a break.")
     active_at: datetime = Field(description="When something last happened in it.")
-    waiting_for: Wait | None = Field(None, description="Why nothing has happened since.")
+    waiting_for: Wait | None = Field(None, description="What it has waited for since `active_at`.")
     finished_at: datetime | None = None
     agent_usage: Usage = Field(default_factory=Usage)
     judge_usage: Usage = Field(default_factory=Usage)
-    user_usage: Usage = Field(default_factory=Usage, description="Of simulated users.")
+    user_usage: Usage = Field(default_factory=Usage, description="The simulated users' usage.")
 
     @classmethod
     def of(cls, launch: ExecutionLaunched) -> Self:
@@ -115,29 +115,24 @@ class Execution(Reliability):
             case VerdictComputed() if self.status == "running":
                 self._count(event)
             case ExecutionCompared():
-                self.agents[event.position].against_previous = AgainstPrevious.model_validate(
-                    vars(event), extra="ignore"
-                )
+                compared = AgainstPrevious.model_validate(vars(event), extra="ignore")
+                self.agents[event.position].against_previous = compared
             case ExecutionFinished():
                 self.status, self.reason, self.finished_at = event.status, event.reason, event.at
                 self.verdict, self.pass_rate, self.counts = event.verdict, event.pass_rate, event.counts
                 for agent, final in zip(self.agents, event.agents, strict=True):
-                    agent.verdict, agent.pass_rate, agent.counts = (
-                        final.verdict,
-                        final.pass_rate,
-                        final.counts,
-                    )
-                    agent.rely_on([final])
-                self.rely_on(event.agents)
+                    agent.verdict, agent.pass_rate, agent.counts = final.verdict, final.pass_rate, final.counts
+                    agent.set_reliability([final])
+                self.set_reliability(event.agents)
 
     def _agent(self, slot: int) -> ExecutionAgent:
         return self.agents[agent_position(slot, self.repetitions, len(self.agents))]
 
     def _count(self, event: VerdictComputed) -> None:
         agent = self._agent(event.slot)
-        self.counts.count(event.verdict, event.reason)
-        agent.counts.count(event.verdict, event.reason)
-        self.pass_rate, agent.pass_rate = self.counts.pass_rate, agent.counts.pass_rate
+        for figures in (self, agent):
+            figures.counts.count(event.verdict, event.reason)
+            figures.pass_rate = figures.counts.pass_rate
         if event.score is not None:
             mean = agent.mean_score or 0
             agent.mean_score = mean + (event.score - mean) / (agent.counts.passed + agent.counts.failed)
@@ -160,6 +155,7 @@ class Score(Reliability):
 
     @classmethod
     def of(cls, execution: Execution, agent: ExecutionAgent) -> Self:
+        copied = ("verdict", "pass_rate", "mean_score", "counts", *Reliability.model_fields)
         return cls(
             execution=execution.id,
             experiment=execution.experiment,
@@ -168,9 +164,5 @@ class Score(Reliability):
             all_scenarios=execution.all_scenarios,
             agent=agent.id,
             agent_version=agent.version,
-            verdict=agent.verdict,
-            pass_rate=agent.pass_rate,
-            mean_score=agent.mean_score,
-            counts=agent.counts,
-            **agent.model_dump(include=set(Reliability.model_fields)),
+            **{field: getattr(agent, field) for field in copied},
         )

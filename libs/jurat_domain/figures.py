@@ -15,13 +15,13 @@ NAMED_FLAKY = 50
 class Reliability(Model):
     """How far a pass rate can be trusted. Known once the execution has ended."""
 
-    interval: Interval | None = Field(None, description="The pass rate's, at 95%.")
+    interval: Interval | None = Field(None, description="The pass rate's 95% interval.")
     pass_k: float | None = Field(None, description="pass^k: the percentage of scenarios that passed all k repetitions.")
     flaky_scenarios: list[str] = Field([], description=f"The first {NAMED_FLAKY} that both passed and failed.")
     flaky_count: int = Field(0, description="A scenario counts once for each agent that it is flaky with.")
 
-    def rely_on(self, agents: Sequence["Reliability"]) -> None:
-        """Agents meet the same scenarios, so that more agents make the interval no narrower."""
+    def set_reliability(self, agents: Sequence["Reliability"]) -> None:
+        """Average the agents' figures. They share their scenarios, so more agents do not narrow the interval."""
         if intervals := [agent.interval for agent in agents if agent.interval]:
             self.interval = fmean(low for low, _ in intervals), fmean(high for _, high in intervals)
             self.pass_k = fmean(agent.pass_k or 0 for agent in agents)
@@ -30,7 +30,7 @@ class Reliability(Model):
 
 
 def reliability(scenarios: Mapping[str, tuple[int, int]], repetitions: int, independent: bool) -> Reliability:
-    """From each scenario's number of runs that passed, and that failed or were the agent's fault."""
+    """Compute the figures from each scenario's passes and failures. An agent's fault is a failure."""
     passes = [passed for passed, _ in scenarios.values()]
     flaky = [id for id, (passed, failed) in scenarios.items() if passed and failed]
     return Reliability(

@@ -1,4 +1,4 @@
-"""Normal forms in which text is compared, and the way back to positions in the original."""
+"""Normalize ("fold") text for comparison, and map positions back to the original."""
 
 import re
 import unicodedata
@@ -26,12 +26,12 @@ _BLOCK = re.compile(r".{1,2000}[^\x00-\x7f]*\n?", re.DOTALL)
 
 
 def composed(text: str) -> str:
-    """Write each accented letter in one way (NFC)."""
+    """Apply NFC, which encodes each accented letter in one way."""
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
-def as_read(text: str) -> str:
-    """Also give spaces, hyphens, apostrophes and line ends their plain form, and drop hints for layout."""
+def fold_typography(text: str) -> str:
+    """Apply NFC, make spaces, hyphens, apostrophes and line ends plain, and drop layout hints."""
     text = text.replace("\r\n", "\n")
     if text.isascii():
         return text
@@ -39,15 +39,15 @@ def as_read(text: str) -> str:
     return composed(_APOSTROPHE.sub("'", _HYPHEN.sub("-", spaced)))
 
 
-def undisguised(text: str) -> str:
-    """Also make wide, styled and struck-out letters (NFKC) and curly quotes plain, and drop all that is invisible."""
+def fold_lookalikes(text: str) -> str:
+    """Fold typography, wide, styled and struck-out letters (NFKC) and curly quotes. Drop all that is invisible."""
     text = _COLOUR.sub("", text) if "\x1b" in text else text
     if text.isascii():
-        return as_read(text)
+        return fold_typography(text)
     visible = _INVISIBLE.sub("", text)
     plain = _NO_EXPONENT_OR_FRACTION.sub(lambda run: unicodedata.normalize("NFKC", run[0]), visible)
     straight = plain.replace("\u2018", "'").replace("\u201c", '"').replace("\u201d", '"')
-    return _ACCENT.sub("", as_read(straight))
+    return _ACCENT.sub("", fold_typography(straight))
 
 
 def is_blank(text: str) -> bool:
@@ -55,7 +55,7 @@ def is_blank(text: str) -> bool:
 
 
 def fold_for(wanted: str, fold: Fold, ignore_case: bool) -> Fold:
-    """Choose the fold for a search. One for symbols alone, such as a zero-width space, means those very symbols."""
+    """Choose the fold for a search. Symbols alone, such as a zero-width space, are searched for literally."""
     if not any(character.isalpha() or character.isdecimal() for character in wanted) or not fold(wanted):
         fold = composed
     return partial(_without_case, fold) if ignore_case else fold
@@ -79,14 +79,14 @@ def find(wanted: str, text: str, fold: Fold) -> Span | None:
 
 
 def original_span(text: str, fold: Fold, span: Span) -> Span:
-    """Turn a span of the folded text into one of the original."""
+    """Map a span of the folded text to the original."""
     if text.isascii() and "\r" not in text and "\x1b" not in text:
         return span
     return _around(text, fold, span[0])[0], _around(text, fold, span[1])[1]
 
 
 def _around(text: str, fold: Fold, position: int) -> Span:
-    """The original positions on each side of a folded one. They differ inside a character that folds to several."""
+    """Map a folded position to the original ones on each side. They differ inside a character that expands."""
     for block in _BLOCK.finditer(text):
         length = len(fold(block[0]))
         if position < length:

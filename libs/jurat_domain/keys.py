@@ -11,7 +11,7 @@ Role = Literal["viewer", "editor", "admin"]
 
 
 def fingerprint(secret: str) -> str:
-    """Keys are long and random, so a fast hash is enough."""
+    """Hash a key. Keys are long and random, so a fast hash is enough."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 

@@ -1,7 +1,7 @@
 """The limits that the manual states."""
 
 MAX_BYTES = 50_000_000
-"""Of a project file, a request and an agent's output."""
+"""The largest project file, request or agent output."""
 MAX_TEXT = 1_000_000
 MAX_DEPTH = 50
 MAX_SCENARIOS = 100_000
@@ -13,6 +13,6 @@ MAX_SLOTS = 1_000_000
 MAX_CONCURRENCY = 500
 MAX_SOURCES = 10_000
 MAX_SOURCE_BYTES = 250_000_000
-"""Of the files around an agent that lists no sources."""
+"""The total size of the files around an agent that lists no sources."""
 MAX_SECONDS = 86_400
 MAX_PAGE = 1_000

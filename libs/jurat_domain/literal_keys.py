@@ -7,18 +7,17 @@ from itertools import pairwise
 from pydantic import JsonValue
 
 from jurat_domain.base import Model
-from jurat_domain.key_shapes import KEY_SHAPES
+from jurat_domain.key_shapes import KEY_SHAPES, SECRET_REFERENCE
 from jurat_domain.project import Project
 from jurat_domain.refusals import Refusal
 
 FieldPath = list[str | int]
 
 _ADVICE = "holds a key, which would be stored: write ${secret:NAME} in its place, and set JURAT_SECRET_NAME"
-# What a model is shown may hold a made-up key, to test that it is kept. Lines of `after` may look for one.
+# What a model is shown may hold a made-up key, to test that it does not leak. Lines of `after` may look for one.
 _NOT_SETTINGS = {"id", "name", "revision", "sources", "system", "tools", "pinned", "after"}
 _SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|authorization|credentials?|cookie)$", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"(public|cache|idempotency|partition|sort|routing|project|page)[_-]?(key|token)$", re.I)
-_REFERENCE = re.compile(r"\$\{secret:\w+\}")
 _TOKEN = re.compile(r"(?:Bearer |Basic |Token )?(?P<token>[^\s/.~$]\S*)", re.IGNORECASE)
 _NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]++)(?:=|: ?)["']?((?:Bearer |Basic )?[^\s&"'=]++)""")
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*+:([^/@\s]++)@")
@@ -27,7 +26,7 @@ _LONGEST_PLACEHOLDER = 31
 
 
 def refuse_literal_keys(project: Project) -> None:
-    """This is no validator, since definitions that were stored with a key must still be read."""
+    """Raise if a definition holds a key. A validator would also reject those that are already stored."""
     for path, definition in _definitions(project):
         settings = definition.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_SETTINGS)
         if field := next(_fields_with_keys(settings, path, ""), None):
@@ -50,7 +49,7 @@ def _fields_with_keys(value: JsonValue, path: FieldPath, name: str) -> Iterator[
         for position, (before, item) in enumerate(pairwise(["", *value])):
             option = before if isinstance(before, str) and before.startswith("-") else ""
             yield from _fields_with_keys(item, [*path, position], option)
-    elif isinstance(value, str) and _holds_key(name, _REFERENCE.sub("", value)):
+    elif isinstance(value, str) and _holds_key(name, SECRET_REFERENCE.sub("", value)):
         yield path
 
 
@@ -66,7 +65,7 @@ def _names_a_secret(name: str) -> bool:
 
 
 def _looks_like_a_key(name: str, value: str) -> bool:
-    """A long word with letters and digits, which is no path or address."""
+    """Whether a value is a long word of letters and digits, and no path or URL."""
     found = _TOKEN.fullmatch(value.strip())
     token = found["token"] if found else ""
     if len(token) < (8 if "passw" in name.lower() else 16) or "://" in token:

@@ -1,5 +1,6 @@
-"""Keeping the results that exact checks have on a record before its secrets are masked."""
+"""Keep masking from changing the results of exact checks."""
 
+import re
 from collections.abc import Iterable
 from typing import Self
 
@@ -7,12 +8,17 @@ from pydantic import Field
 
 from jurat_domain.base import Model, digest
 from jurat_domain.checks import Check
-from jurat_domain.checks.masked import could_differ, looks_for_mask
+from jurat_domain.checks.command import CommandSucceeded
+from jurat_domain.checks.message import Contains, Equals, Matches, NotContains
+from jurat_domain.checks.schema import FitsSchema
+from jurat_domain.checks.tools import CalledBefore, ToolCalled, ToolNotCalled
 from jurat_domain.examining import examine, undecided
 from jurat_domain.judging.evidence import cite
-from jurat_domain.record import Record, quotable
+from jurat_domain.record import Record, ToolCall, final_message, quotable
 from jurat_domain.results import Evidence, Opinion
 from jurat_domain.secrets import MASK, Secrets
+
+_MASK_AS_TEXT_OR_PATTERN = re.compile(r"\[masked\\*\]", re.IGNORECASE)
 
 
 class Masking(Model):
@@ -24,7 +30,7 @@ class Masking(Model):
     )
 
     def shifted(self, steps: int) -> Self:
-        """For the same record with so many steps put in front."""
+        """Copy it for a record that has `steps` more steps in front."""
         shifted = self.model_copy(deep=True)
         for finding in shifted.findings.values():
             for evidence in finding.evidence:
@@ -36,7 +42,7 @@ def examine_unmasked(checks: Iterable[Check], unmasked: Record, masked: Record, 
     """Examine the checks on the unmasked record. The findings hold no secret, and cite the masked record."""
     findings = {}
     for check in checks:
-        if looks_for_mask(check):
+        if _looks_for_mask(check):
             continue
         finding = examine(check, unmasked)
         finding.reasoning = _mask_reasoning(finding.reasoning, secrets)
@@ -46,13 +52,13 @@ def examine_unmasked(checks: Iterable[Check], unmasked: Record, masked: Record, 
 
 
 def examine_stored(check: Check, record: Record, masking: Masking | None) -> Opinion:
-    """What a check found before the record was masked, or else what it finds now if no mask can have changed that."""
+    """Return the result from before masking, or else run the check, unless a mask could change its result."""
     if masking and not masking.changed:
         return examine(check, record)
     if masking and digest(check) in masking.findings:
         return masking.findings[digest(check)]
     finding = examine(check, record)
-    if could_differ(check, record, finding) and not looks_for_mask(check):
+    if _could_differ(check, record, finding) and not _looks_for_mask(check):
         return undecided(
             f"A secret in the record is stored as {MASK}, and this check's result could depend on it. "
             "Run the agent or import the run again: checks then read the record before it is masked."
@@ -61,14 +67,14 @@ def examine_stored(check: Check, record: Record, masking: Masking | None) -> Opi
 
 
 def _mask_reasoning(reasoning: str, secrets: Secrets) -> str:
-    """A check shortens what it quotes, and half of a secret is not recognised. So such a reasoning is left out."""
+    """Mask the reasoning, or drop it if it was shortened: half of a secret would not be recognised."""
     if "…" in reasoning:
         return "The check was made before masking. Its details are left out, since they may hold part of a secret."
     return secrets.mask(reasoning)
 
 
 def _cite_masked(evidence: Evidence, unmasked: Record, masked: Record, secrets: Secrets) -> Evidence:
-    """The same passage in the masked record, widened to take in any mask that it touches."""
+    """Cite the same passage in the masked record, widened to any mask that it touches."""
     text, start, end = quotable(unmasked[evidence.step]), evidence.start, evidence.end
     # From the back, so that each secret lies before all that has been moved.
     for secret_start, secret_end in reversed(secrets.find(text)):
@@ -83,3 +89,61 @@ def _cite_masked(evidence: Evidence, unmasked: Record, masked: Record, secrets: 
     if evidence.end == len(text):
         return cite(masked, evidence.step, start)
     return cite(masked, evidence.step, start, end)
+
+
+def _looks_for_mask(check: Check) -> bool:
+    """Whether the check is meant for the masked record, as `not_contains: "[masked]"` is."""
+    return bool(_MASK_AS_TEXT_OR_PATTERN.search(check.model_dump_json()))
+
+
+def _could_differ(check: Check, record: Record, result: Opinion) -> bool:
+    """Whether the check could have had another result before the record was masked.
+
+    A kind of check that is not listed here is in doubt wherever the mask is.
+    """
+    match check:
+        case Contains() if result.outcome == "passed":
+            return _cites_mask(record, result)
+        case NotContains() if result.outcome == "failed":
+            return _cites_mask(record, result)
+        case NotContains():
+            return any(MASK in quotable(step) for step in record if step.type in ("message", "other", "tool_call"))
+        case Contains() | Equals() | Matches() | FitsSchema():
+            message = final_message(record)
+            return message is not None and MASK in message[1]
+        case ToolCalled():
+            return _may_hide_call(record, check.tool_called, by_arguments=bool(check.arguments))
+        case ToolNotCalled():
+            hidden = _may_hide_call(record, check.tool_not_called, by_arguments=bool(check.arguments))
+            return hidden and result.outcome == "passed"
+        case CalledBefore():
+            return any(_may_hide_call(record, tool, by_arguments=False) for tool in check.called_before)
+        case CommandSucceeded():
+            cited = [record[evidence.step] for evidence in result.evidence]
+            calls = [step for step in record if isinstance(step, ToolCall)]
+            return any(MASK in quotable(step) for step in cited + calls)
+    return any(MASK in quotable(step) for step in record)
+
+
+def _cites_mask(record: Record, result: Opinion) -> bool:
+    """Whether the text that was found overlaps a mask, as "ask" would."""
+    reach = len(MASK) - 1
+    return any(
+        MASK in quotable(record[evidence.step])[max(0, evidence.start - reach) : evidence.end + reach]
+        for evidence in result.evidence
+    )
+
+
+def _may_hide_call(record: Record, tool: str, by_arguments: bool) -> bool:
+    for call in record:
+        if isinstance(call, ToolCall):
+            names = [name for name in (call.name, call.full_name) if _could_be(name, tool)]
+            if any(MASK in name for name in names) or (names and by_arguments and MASK in quotable(call)):
+                return True
+    return False
+
+
+def _could_be(masked: str, text: str) -> bool:
+    if MASK not in masked:
+        return masked == text
+    return text.startswith(masked.partition(MASK)[0]) and text.endswith(masked.rpartition(MASK)[2])

@@ -1,4 +1,4 @@
-"""Lists: how they are asked for, and how they come back."""
+"""Queries for lists, and their pages of results."""
 
 from datetime import datetime
 from typing import Annotated, Generic, TypeVar
@@ -45,9 +45,7 @@ class ScoreQuery(HistoryQuery):
 
 class ExecutionQuery(ScoreQuery):
     status: ExecutionStatus | None = None
-    confirms: ExecutionId | None = Field(
-        None, description="List the rounds that confirm this one. No other list has them."
-    )
+    confirms: ExecutionId | None = Field(None, description="List this execution's confirming rounds, hidden otherwise.")
 
 
 class RunQuery(HistoryQuery):

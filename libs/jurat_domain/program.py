@@ -18,13 +18,13 @@ Environment = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], A
 
 
 def split_option(argument: str) -> tuple[str, str]:
-    """Set what may be a path apart: `--config=a.yaml` is `--config=` and `a.yaml`."""
+    """Split `--config=a.yaml` into `--config=` and `a.yaml`, which may be a path."""
     option, equals, value = argument.partition("=")
     return (option + equals, value) if equals and option.startswith("-") else ("", argument)
 
 
 def named_by(command: list[str]) -> list[str]:
-    """Whatever in a command may be a local file, with those that `python -m` may stand for."""
+    """List what may be local files in a command, including those of a `python -m` module."""
     module = module_of(command)
     return paths_in(command) + (module_files(module, "__main__.py") if module else [])
 

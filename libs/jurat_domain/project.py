@@ -14,7 +14,7 @@ from jurat_domain.versions import Sources
 
 
 class ProjectExperiment(Experiment):
-    revision: int | None = Field(None, ge=1, description="The one that it was exported from.")
+    revision: int | None = Field(None, ge=1, description="The revision that it was exported from.")
 
 
 AnyExperiment = Annotated[ProjectExperiment, BeforeValidator(lambda v: vars(v) if isinstance(v, Experiment) else v)]
@@ -28,7 +28,7 @@ class Project(Model):
     schedules: list[Schedule] = Field([], max_length=1000)
 
     @model_validator(mode="after")
-    def _is_sound(self) -> Self:
+    def _is_valid(self) -> Self:
         if not self.agents and not self.experiments and not self.schedules:
             raise ValueError("has no agents, experiments or schedules")
         require_unique("agents", (agent.id for agent in self.agents))
@@ -71,4 +71,4 @@ class Applied(Model):
     experiments: list[AppliedExperiment]
     schedules: list[AppliedSchedule] = []
     executions: list[Execution]
-    hints: list[str] = Field([], description="The first few on the questions of the experiments that changed.")
+    hints: list[str] = Field([], description="The first few lint hints on the changed experiments.")

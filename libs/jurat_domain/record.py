@@ -3,7 +3,7 @@
 import json
 import re
 from itertools import takewhile
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeGuard
 
 from pydantic import Field, JsonValue, field_validator
 
@@ -17,7 +17,7 @@ _BY_JURAT = "Jurat ran it after the agent had ended. In a transcript, this is ig
 UNNAMED_TOOL = "unknown"
 """The name of a call that came without one."""
 UNSEEN_CALLS = "[The source tells of tool calls that it does not list.]"
-"""A line of an `other` step."""
+"""Written into an `other` step when a transcript omits calls."""
 
 _ANNOUNCES_WORK = re.compile(
     r"\b(?:let me|let['\u2019]s|I['\u2019]ll|I will|one moment)\b(?! know)[^.!?\n]*[.!:…]*\s*\Z", re.IGNORECASE
@@ -30,11 +30,7 @@ TextType = Literal["user", "message", "reasoning", "document", "other"]
 
 
 class Said(Model):
-    """A step that is only text.
-
-    It is the user's words, the agent's message, its reasoning, a `document` that was retrieved for it, or `other`
-    output of the agent's that has no known meaning.
-    """
+    """A step that is only text. A `document` was retrieved for the agent, and `other` is output of unknown meaning."""
 
     type: TextType
     text: str
@@ -52,7 +48,7 @@ class ToolCall(Model):
 
     @field_validator("arguments", mode="before")
     @classmethod
-    def _storable(cls, arguments: object) -> object:
+    def _deep_as_text(cls, arguments: object) -> object:
         return json.dumps(arguments) if too_deep(arguments) else arguments
 
     @property
@@ -81,6 +77,10 @@ def is_jurats(step: Step) -> bool:
     return not isinstance(step, Said) and step.by_jurat
 
 
+def is_agents_call(step: Step) -> TypeGuard[ToolCall]:
+    return isinstance(step, ToolCall) and not step.by_jurat
+
+
 class Transcript(Model):
     """A record as an agent reported it."""
 
@@ -91,7 +91,7 @@ class Transcript(Model):
 
     @field_validator("record")
     @classmethod
-    def _is_all_the_agents(cls, record: Record) -> Record:
+    def _clear_by_jurat(cls, record: Record) -> Record:
         return [step.model_copy(update={"by_jurat": False}) if is_jurats(step) else step for step in record]
 
     @property
@@ -101,29 +101,30 @@ class Transcript(Model):
 
 
 def led_by(prompt: str | None, record: Record, context: str | None = None) -> Record:
-    """With the prompt as its first step, and there only once if the agent has repeated it."""
+    """Put the prompt first in the record, in place of the agent's repeat of it."""
     if not prompt:
         return record
     echoes = (prompt.strip(), f"{context}\n\n{prompt}".strip())
-    repeated = bool(record) and record[0].type == "user" and record[0].text.strip() in echoes
-    return [Said(type="user", text=prompt), *record[repeated:]]
+    repeats_prompt = record and record[0].type == "user" and record[0].text.strip() in echoes
+    steps = record[1:] if repeats_prompt else record
+    return [Said(type="user", text=prompt), *steps]
 
 
 def quotable(step: Step) -> str:
-    """The text that a quote is looked up in, and that its `start` and `end` count in."""
+    """Give the text of a step in which quotes are looked up and their positions counted."""
     if isinstance(step, ToolCall):
         return f"{step.full_name} {json.dumps(step.arguments, ensure_ascii=False)}"
     return step.text
 
 
 def final_message(record: Record) -> tuple[int, str] | None:
-    """Find the answer of the agent's last turn. An earlier one does not stand in for it, nor does "Let me check"."""
+    """Find the position and text of the last turn's answer. "Let me check" before a call is no answer."""
     took_turn = worked_on = False
     for index in reversed(range(len(record))):
         step = record[index]
         if step.type == "message" and step.text.strip():
             return None if worked_on and _ANNOUNCES_WORK.search(step.text[-300:]) else (index, step.text)
-        if isinstance(step, ToolCall) and not step.by_jurat and not _ENDS_THE_WORK.search(step.name):
+        if is_agents_call(step) and not _ENDS_THE_WORK.search(step.name):
             worked_on = True
         if step.type == "user" and took_turn:
             break
@@ -140,7 +141,8 @@ def has_empty_reply(record: Record) -> bool:
         if step.type == "user" and ends_blank:
             return True
         if step.type in ("message", "tool_call") and not is_jurats(step):
-            acted, ends_blank = True, step.type == "message" and not step.text.strip()
+            acted = True
+            ends_blank = step.type == "message" and not step.text.strip()
     return ends_blank or not acted
 
 

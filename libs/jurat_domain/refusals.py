@@ -1,4 +1,4 @@
-"""Why a request was turned down, in words for the person who made it."""
+"""The errors that reject a request, with messages for the user."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ class Fault(Model):
 
 
 class Refusal(Exception):
-    """Bad input, unless a subclass says otherwise. Nothing was changed."""
+    """A request was rejected and changed nothing. Without a subclass, the cause is bad input."""
 
     status: ClassVar[int] = 422
 
@@ -38,7 +38,7 @@ class Refusal(Exception):
 
     @classmethod
     def of(cls, errors: Sequence[Mapping[str, Any]]) -> Self:
-        """From the `errors()` of a failed validation. A misspelt key comes first: it explains the rest."""
+        """Convert pydantic's errors. A misspelt key comes first, since it explains the rest."""
         ranked = sorted(errors, key=lambda error: error["type"] != "extra_forbidden")
         return cls(*(Fault(path=_path(e["loc"]), cause=_cause(e)) for e in ranked[:MAX_FAULTS]))
 
@@ -48,7 +48,6 @@ class Refusal(Exception):
 
 @contextmanager
 def refusing_invalid() -> Iterator[None]:
-    """Raise a failed validation as a Refusal."""
     try:
         yield
     except ValidationError as error:
@@ -76,13 +75,13 @@ class TooLarge(Refusal):
 
 
 class Unavailable(Refusal):
-    """Worth trying again."""
+    """A temporary failure, which is worth a retry."""
 
     status = 503
 
 
 class Problem(Model):
-    """A refusal on the wire: RFC 9457 problem details."""
+    """An error response, as RFC 9457 problem details."""
 
     type: str = "about:blank"
     title: str
@@ -91,9 +90,9 @@ class Problem(Model):
     errors: list[Fault] = []
 
     def refusal(self) -> Refusal:
-        kind = next((kind for kind in Refusal.__subclasses__() if kind.status == self.status), Refusal)
-        kind = Unavailable if self.status >= 500 else kind
-        return kind(*self.errors) if self.errors else kind(self.detail)
+        by_status = {each.status: each for each in reversed(Refusal.__subclasses__())}
+        error_class = Unavailable if self.status >= 500 else by_status.get(self.status, Refusal)
+        return error_class(*self.errors) if self.errors else error_class(self.detail)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -127,8 +126,7 @@ def _cause(error: Mapping[str, Any]) -> str:
         case "string_pattern_mismatch" if error["loc"][-1:] == ("api_key",):
             return "must not hold the key itself: write ${secret:NAME}, and set JURAT_SECRET_NAME"
         case "string_pattern_mismatch":
-            return (
-                f"{shorten(KEY_SHAPES.sub('…', repr(error['input'])), 80)} is not of the form {error['ctx']['pattern']}"
-            )
+            shown = shorten(KEY_SHAPES.sub("…", repr(error["input"])), 80)
+            return f"{shown} is not of the form {error['ctx']['pattern']}"
         case _:
             return shorten(str(error["msg"]).removeprefix("Value error, ").removeprefix("Input "))

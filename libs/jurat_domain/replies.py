@@ -1,4 +1,4 @@
-"""What in a model's reply is its answer, and when a reply is no answer at all."""
+"""Separate a model's answer from its reasoning, and classify replies that failed."""
 
 import re
 from typing import Literal
@@ -57,7 +57,7 @@ def reported_fault(report: str) -> Fault:
 
 
 def limit_fault(answer: str) -> Fault | None:
-    """Give a fault if the answer is a framework's notice that it stopped the agent."""
+    """Recognise a framework's notice that it stopped the agent."""
     return reported_fault(answer) if answer in _LIMIT_NOTICES else None
 
 

@@ -1,6 +1,6 @@
 """The result of one evaluation of one run."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -38,18 +38,13 @@ class Opinion(Model):
 class Vote(Opinion):
     model: str
 
-    @classmethod
-    def of(cls, model: str, opinion: Opinion) -> Self:
-        return cls(model=model, **opinion.opinion())
-
-    def as_result(self, of: "EvaluationResult") -> "EvaluationResult":
-        return EvaluationResult(id=of.id, about=of.about, **self.opinion())
-
 
 class EvaluationResult(Opinion):
     id: str
     about: About | None = None
-    rejected_quotes: list[str] = Field(default_factory=list, description="What a yes without evidence offered.")
-    votes: list[Vote] = Field(default_factory=list, description="Empty unless the judge has several.")
+    rejected_quotes: list[str] = Field(
+        default_factory=list, description="The quotes of a yes that had no valid evidence."
+    )
+    votes: list[Vote] = Field(default_factory=list, description="Empty unless several models vote.")
     split: bool = Field(False, description="The votes differ, so a person should look at it.")
     usage: Usage = Field(default_factory=Usage)

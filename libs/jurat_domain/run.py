@@ -1,4 +1,4 @@
-"""A slot and its run, as users read them."""
+"""A run as the API shows it, built from its events."""
 
 from datetime import datetime
 from statistics import fmean
@@ -39,8 +39,8 @@ class Label(Model):
 
 
 class PlacedResult(EvaluationResult):
-    position: int = Field(description="Among the scenario's evaluations, from 0.")
-    label: Label | None = Field(None, description="What a person says of it. It changes no verdict.")
+    position: int = Field(description="Its index in the scenario's evaluations.")
+    label: Label | None = Field(None, description="A person's review. It changes no verdict.")
 
 
 class Run(Model):
@@ -68,7 +68,6 @@ class Run(Model):
 
     @property
     def judged_score(self) -> float | None:
-        """The mean of the scores that the judge gave."""
         scores = [result.score for result in self.evaluation_results if result.score is not None]
         return fmean(scores) if scores else None
 
@@ -84,8 +83,9 @@ class Run(Model):
             case RunInterrupted():
                 self.agent_usage += event.usage
             case RunEnded():
-                failed = isinstance(event, RunFailed) and event
-                self.status, self.message = (failed.status, failed.message) if failed else ("completed", None)
+                self.status, self.message = "completed", None
+                if isinstance(event, RunFailed):
+                    self.status, self.message = event.status, event.message
                 self.copied_from = event.copied_from
                 self.ended_at, self.seconds, self.imported_from = event.at, event.seconds, event.imported_from
                 self.agent_usage += event.usage

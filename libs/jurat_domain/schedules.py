@@ -5,9 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator
 
-from jurat_domain import cron as crons
 from jurat_domain.base import Id, Model, ModelName, Name, require_unique
-from jurat_domain.cron import Cron, Zone
+from jurat_domain.cron import Cron, Zone, instants, latest
 
 
 class Schedule(Model):
@@ -39,7 +38,7 @@ class Firing(Model):
     reason: str | None = None
     """Why an experiment, or all of them, did not launch."""
     executions: dict[str, str] = {}
-    """By experiment."""
+    """Execution ids, by experiment."""
 
     def without(self, experiment: str, cause: str) -> Self:
         left = {name: execution for name, execution in self.executions.items() if name != experiment}
@@ -51,21 +50,21 @@ class Firing(Model):
 class SavedSchedule(ScheduleRequest):
     key_id: str
     since: datetime
-    """No instant up to this one fires any more."""
+    """Only times after this one can fire."""
     status: Literal["active", "paused", "stopped", "deleted"] = "active"
     reason: str | None = None
     """Why it is stopped."""
     last_firing: Firing | None = None
     last_launch: Firing | None = None
-    """The last firing that set out to launch. Its executions hold up the next one."""
+    """The last firing that tried to launch. The next is skipped while its executions run."""
 
     def due(self, now: datetime) -> datetime | None:
-        return crons.latest(self.cron, self.timezone, self.since, now) if self.status == "active" else None
+        return latest(self.cron, self.timezone, self.since, now) if self.status == "active" else None
 
     def upcoming(self, now: datetime) -> datetime | None:
         if self.status != "active":
             return None
-        return next(crons.instants(self.cron, self.timezone, max(self.since, now)), None)
+        return next(instants(self.cron, self.timezone, max(self.since, now)), None)
 
     def changed(self, **fields: object) -> Self:
         return self.model_copy(update=fields)
@@ -76,7 +75,7 @@ class ShownSchedule(SavedSchedule):
 
 
 def resaved(known: SavedSchedule | None, request: ScheduleRequest, key_id: str, now: datetime) -> SavedSchedule:
-    """Saving undoes a stop, and never a pause."""
+    """Apply a save to a schedule. It restarts a stopped schedule, but not a paused one."""
     if known is None:
         return SavedSchedule(**vars(request), key_id=key_id, since=now)
     status = "paused" if known.status == "paused" else "active"

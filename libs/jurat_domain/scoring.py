@@ -1,4 +1,4 @@
-"""From results to the verdict of a run, and from those to the verdict of an execution."""
+"""Decide the verdicts of runs and executions."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -23,12 +23,12 @@ class Decision(NamedTuple):
 
 
 def exact(number: float) -> Fraction:
-    """The number as it was written: 0.1 is one tenth."""
+    """Convert a number as it was written, so that 0.1 is one tenth."""
     return Fraction(int(number)) if number == int(number) else Fraction(str(number))
 
 
 def decide_run(scenario: Scenario, results: Sequence[EvaluationResult]) -> Decision:
-    """`results` has one for each of the scenario's evaluations, in their order.
+    """Score a run from one result for each evaluation, in their order.
 
     An evaluation with an error adds nothing to the score. It leaves the run unjudged only if it could change the
     verdict, or if nothing else was judged.
@@ -52,7 +52,7 @@ def decide_run(scenario: Scenario, results: Sequence[EvaluationResult]) -> Decis
 
 
 class Counts(Model):
-    """While an execution runs, the four add up to less than the total."""
+    """Slots by outcome. While an execution runs, they add up to less than `total`."""
 
     total: int
     passed: int = 0
@@ -79,7 +79,7 @@ class Counts(Model):
             self.unjudged += 1
 
     def closed(self) -> "Counts":
-        """With the slots that were left over as unjudged."""
+        """Copy the counts, with the undecided slots as unjudged."""
         return self.model_copy(update={"unjudged": self.unjudged + self.total - self.decided})
 
     @classmethod

@@ -21,7 +21,7 @@ def is_code(name: str) -> bool:
 
 
 def script_of(command: Sequence[str]) -> str | None:
-    """The file that an interpreter is told to run: `bot.py` in `python3 -u bot.py --out new.py`."""
+    """Find the file that an interpreter runs: `bot.py` in `python3 -u bot.py --out new.py`."""
     program = posixpath.basename(command[0])
     if not _INTERPRETER.fullmatch(program) and not _LAUNCHER.fullmatch(program):
         return None
@@ -39,7 +39,7 @@ def script_of(command: Sequence[str]) -> str | None:
 
 
 def module_of(command: Sequence[str]) -> str | None:
-    """The module that Python is told to run: `bot` in `python3 -m bot`."""
+    """Find the module that Python runs: `bot` in `python3 -m bot`."""
     if "-m" not in command[:-1]:
         return None
     position = command.index("-m")
@@ -49,13 +49,13 @@ def module_of(command: Sequence[str]) -> str | None:
 
 
 def module_files(module: str, of_package: str) -> list[str]:
-    """Where a project may keep a module. `of_package` is the file that stands for it if it is a package."""
+    """List a module's possible paths. `of_package` names the file to use in a package."""
     path = module.replace(".", "/")
     return [f"{folder}{path}{ending}" for folder in ("", "src/") for ending in (".py", f"/{of_package}")]
 
 
 def commands_in(line: str) -> list[list[str]]:
-    """The commands of a shell line, each without the variables that it is led by."""
+    """Split a shell line into commands, without their variable assignments."""
     lexer = shlex.shlex(line, posix=True, punctuation_chars="();&|\n")
     lexer.whitespace, lexer.whitespace_split = " \t\r", True
     try:

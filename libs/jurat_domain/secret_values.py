@@ -6,8 +6,7 @@ from urllib.parse import unquote
 
 _CREDENTIAL_ENDING = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$")
 _URL_PASSWORD = re.compile(r"://[^/@:]*:([^/@]+)@")
-_UNMISTAKABLE = 12
-"""From this length, a value is not taken for a placeholder or a code."""
+_SHORTEST_CREDENTIAL = 12
 
 _CREDENTIAL = r"(KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(^|_)(PASS|PWD|PW|PIN|PAT|AUTH|SALT))"
 _CREDENTIAL_NAME = re.compile(rf"{_CREDENTIAL}_?\d*$")
@@ -47,15 +46,15 @@ def is_word(value: str) -> bool:
 
 
 def secrets_in_environment(environment: Mapping[str, str]) -> list[str]:
-    """The credentials among a service's own variables, most of which are not secret."""
+    """Pick the credentials out of a service's variables."""
     values = [value for name, value in environment.items() if _CREDENTIAL_ENDING.search(name)]
     passwords = _URL_PASSWORD.findall(" ".join(environment.values()))
     values += dict.fromkeys([*passwords, *map(unquote, passwords)])
-    return [value for value in values if len(value) >= _UNMISTAKABLE]
+    return [value for value in values if len(value) >= _SHORTEST_CREDENTIAL]
 
 
 def secrets_in_env_file(variables: Mapping[str, str | None]) -> set[str]:
-    """The values of an env file but for the plain settings, and the credentials inside URLs and connection strings."""
+    """Pick every value that is no plain setting, and the credentials inside URLs and connection strings."""
     found = set()
     for name, value in variables.items():
         if not value:
@@ -77,4 +76,4 @@ def _is_secret(name: str, value: str) -> bool:
         return True
     if is_word(value) or _PLAIN_VALUE.fullmatch(value):
         return False
-    return len(value) >= _UNMISTAKABLE or bool(_CREDENTIAL_IN_NAME.search(name))
+    return len(value) >= _SHORTEST_CREDENTIAL or bool(_CREDENTIAL_IN_NAME.search(name))

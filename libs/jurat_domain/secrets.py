@@ -11,27 +11,26 @@ from typing import Self
 from urllib.parse import quote, quote_plus
 
 from jurat_domain.base import Model
-from jurat_domain.key_shapes import Span, find_keys, starting_a_word
+from jurat_domain.key_shapes import SECRET_REFERENCE, Span, find_keys, starting_a_word
 from jurat_domain.record import Record, Step
 from jurat_domain.secret_values import is_word, secrets_in_environment
 
 PREFIX = "JURAT_SECRET_"
 MASK = "[masked]"
-_REFERENCE = re.compile(r"\$\{secret:(\w+)\}")
 _SHORTEST = 4
-"""Masking a placeholder such as "x" would shred every record."""
+"""A shorter value, such as the placeholder "x", is not masked: it occurs in every record."""
 _LONG = 8
-"""A shorter secret may be part of an innocent word."""
+"""A shorter secret is masked only as a whole word."""
 _LETTERS = "A-Za-z0-9_"
 
 
 class MissingSecret(Exception):
-    pass
+    """A definition refers to a secret that is not set."""
 
 
 @lru_cache(4096)
 def _patterns(secret: str) -> dict[str, re.Pattern[str]]:
-    """The pattern that finds each usual spelling of a secret."""
+    """Compile a pattern for each usual spelling of a secret."""
     in_json = (json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
     spellings = {secret, *in_json, repr(secret)[1:-1], quote(secret, safe=""), quote_plus(secret)}
     find = _whole_word if len(secret) < _LONG or is_word(secret) else re.escape
@@ -62,7 +61,7 @@ class Secrets:
         self._patterns = _patterns_of_all([*self._named.values(), *self._ambient])
 
     def given_to(self, *definitions: Model | None) -> Self:
-        """A copy that leaves a plain word, such as "admin", unmasked unless one of the definitions names it.
+        """Make a copy that masks a plain word, such as "admin", only if a definition refers to that secret.
 
         An agent that was not given the word uses it by chance.
         """
@@ -70,12 +69,12 @@ class Secrets:
         if not words:
             return self
         for definition in filter(None, definitions):
-            words -= set(_REFERENCE.findall(definition.model_dump_json()))
+            words -= set(SECRET_REFERENCE.findall(definition.model_dump_json()))
         named = [value for name, value in self._named.items() if name not in words]
         return self._with_patterns(_patterns_of_all([*named, *self._ambient]))
 
     def including(self, values: Iterable[str]) -> Self:
-        """A copy that masks these values too."""
+        """Make a copy that masks these values too."""
         return self._with_patterns(self._patterns | _patterns_of_all(values))
 
     def _with_patterns(self, patterns: dict[str, re.Pattern[str]]) -> Self:
@@ -85,7 +84,7 @@ class Secrets:
 
     def fill(self, template: str) -> str:
         try:
-            return _REFERENCE.sub(lambda reference: self._named[reference[1]], template)
+            return SECRET_REFERENCE.sub(lambda reference: self._named[reference[1]], template)
         except KeyError as missing:
             raise MissingSecret(f"{PREFIX}{missing.args[0]} is not set where the runner runs") from None
 
@@ -93,11 +92,11 @@ class Secrets:
         return {name: self.fill(template) for name, template in templates.items()}
 
     def fill_headers(self, templates: Mapping[str, str]) -> dict[str, str]:
-        """A secret that was read from a file often ends in a line break, which no header can hold."""
+        """Fill in and strip each value. A secret from a file often ends in a line break, which no header can hold."""
         return {name: self.fill(template).strip() for name, template in templates.items()}
 
     def find(self, text: str) -> list[Span]:
-        """Where the text holds secrets or keys, in order. Those that overlap count as one."""
+        """List the spans of secrets and keys in order, merging overlaps."""
         found = list(find_keys(text))
         for spelling, pattern in self._patterns.items():
             if spelling in text:
@@ -118,12 +117,12 @@ class Secrets:
         return MASK.join([*parts, text[position:]])
 
     def tail(self, text: str, length: int) -> str:
-        """The end of a text, unmasked. It is longer than asked rather than start inside a secret."""
+        """Return the end of a text, unmasked, extended so that it does not start inside a secret."""
         cut = max(0, len(text) - length)
         return text[next((start for start, end in self.find(text) if start < cut < end), cut) :]
 
     def mask_record(self, record: Record) -> Record:
-        """Returns the very same list if it holds no secret."""
+        """Mask every step. Return the same list if nothing changes."""
         # One search of all the steps is much faster than one of each field, and few steps hold a secret.
         texts = ["\0".join(_texts_in(vars(step).values())) for step in record]
         spans = self.find("\0".join(texts))
@@ -136,9 +135,8 @@ class Secrets:
         return record if masked == record else masked
 
     def _mask_step(self, step: Step) -> Step:
-        fields = ((name, value) for name, value in vars(step).items() if value and name != "type")
-        changed = {name: masked for name, value in fields if (masked := self._mask_value(value)) != value}
-        return step.model_copy(update=changed) if changed else step
+        masked = {name: self._mask_value(value) for name, value in vars(step).items() if value and name != "type"}
+        return step.model_copy(update={name: value for name, value in masked.items() if value != getattr(step, name)})
 
     def _mask_value(self, value: object) -> object:
         match value:
@@ -155,7 +153,7 @@ class Secrets:
 
 
 def _texts_in(values: Iterable[object]) -> list[str]:
-    """The strings, keys and numbers of JSON values."""
+    """List the strings, keys and numbers in JSON values."""
     texts: list[str] = []
     for value in values:
         if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""The standing verdict of an experiment and agent selector: that of its newest run of all scenarios to the end."""
+"""Choose the standing verdict of an experiment and agent: that of the newest finished run of all scenarios."""
 
 from datetime import datetime
 
@@ -35,5 +35,5 @@ def candidates(finished: ExecutionFinished) -> list[VerdictStood]:
 
 
 def recency(stood: VerdictStood, ran_at: datetime | None) -> tuple[datetime, datetime, str]:
-    """By when the agent ran, so that judging old records again displaces nothing newer. Then by launch."""
+    """Give a sort key: when the agent ran, then the launch. So a rejudge displaces no newer run."""
     return ran_at or stood.launched_at, stood.launched_at, stood.execution

@@ -1,4 +1,4 @@
-"""Outside text and JSON, made fit to be stored and shown."""
+"""Parse, clean and shorten text and JSON from outside."""
 
 import json
 import re
@@ -17,25 +17,24 @@ _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.I
 class Unquoted(str):
     """A number or boolean as it was typed, so that `1.10` can still be text where text is wanted."""
 
-    def value(self) -> JsonValue:
-        typed: JsonValue = json.loads(self.lower())
-        return typed
+    def value(self) -> Any:
+        return json.loads(self.lower())
 
 
 def without_lone_surrogates(source: str) -> str:
-    """Turn each escape of half a character, which no encoding can store, into that of U+FFFD."""
+    """Replace each escaped lone surrogate, which no encoding can store, with an escaped U+FFFD."""
     if not SURROGATE_ESCAPE.search(source):
         return source
     return _ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], source)
 
 
 def whole_characters(text: str) -> str:
-    """Join the halves that belong together, and turn the others into U+FFFD."""
+    """Join surrogate pairs, and replace lone surrogates with U+FFFD."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def parse_json(source: str | bytes) -> Any:
-    """Raises ValueError for anything but JSON."""
+    """Parse strict JSON, or raise ValueError."""
     text = whole_characters(source) if isinstance(source, str) else source.decode("utf-8-sig", "replace")
     return from_json(without_lone_surrogates(text), allow_inf_nan=False, cache_strings="keys")
 
@@ -67,7 +66,7 @@ def map_text(value: Any, change: Callable[[str], Any]) -> Any:
 
 
 def strings_in(value: JsonValue) -> Iterator[str]:
-    """Every string of a JSON value, without its keys."""
+    """Yield every string of a JSON value, without its keys."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, (dict, list)):
@@ -80,7 +79,7 @@ def shorten(text: str, length: int = 2000) -> str:
 
 
 def first_few(names: Sequence[str], most: int = 5, total: int | None = None) -> str:
-    """As in "a, b and 7 more". Give `total` if `names` are only the first."""
+    """Join names as "a, b and 7 more". Give `total` if `names` are only the first."""
     shown = names[:most]
     more = (total or len(names)) - len(shown)
     return ", ".join(shown) + (f" and {more:,} more" if more else "")

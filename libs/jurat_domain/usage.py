@@ -1,4 +1,4 @@
-"""What model calls used."""
+"""The tokens and cost of model calls."""
 
 from jurat_domain.base import Model
 

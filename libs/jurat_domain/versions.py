@@ -24,7 +24,7 @@ class Sources(Model):
 
     root: str = Field(max_length=4096, description="The folder that the definition's paths are relative to.")
     files: dict[str, str] = Field(max_length=MAX_SOURCES, description="The SHA-256 of each, by path.")
-    folders: list[str] = Field([], description="Where they were found, for an agent that lists no sources.")
+    folders: list[str] = Field([], description="The folders searched, if the agent lists no sources.")
     left_out: list[str] = Field([], description="The workspaces in those folders that the agent does not use.")
 
 
@@ -37,17 +37,17 @@ class AgentVersion(Model):
     created_at: datetime
     deployed: bool = Field(False, description="Made by a published revision, and not from a project file.")
     deployed_at: datetime | None = Field(None, description="The time of the event that deployed it.")
-    late: bool = Field(False, description="Heard of after a newer deployment, and so never the latest.")
+    late: bool = Field(False, description="Arrived after a newer deployment, so never the latest.")
     labels: list[str] = []
 
 
 def agent_digest(definition: Agent, sources: Sources | None) -> str:
-    """Neither the name nor the folder that it lies in makes an agent another."""
+    """Hash an agent's definition and files, without its name and folder."""
     return digest(definition.model_copy(update={"name": None}), sources.files if sources else {})
 
 
 class AgentHistory(Model):
-    """All that the log holds of one agent."""
+    """One agent's versions and labels."""
 
     id: str
     versions: dict[int, AgentVersion] = {}
@@ -62,7 +62,7 @@ class AgentHistory(Model):
         return next((v for v in reversed(self.versions.values()) if v.definition.revision == revision), None)
 
     def is_late(self, label: str, version: int, time: datetime | None) -> bool:
-        """Whether a deployment is older than the label's last move. With no time to tell by, versions do."""
+        """Whether a deployment is older than the label's last move, by time or else by version number."""
         if label not in self.labels:
             return False
         if time is None or time == self.labelled_at[label]:

@@ -13,8 +13,8 @@ class Wait(Model):
 
 
 class Presence(Model):
-    """A replica's answer to a roll call."""
+    """A replica's reply to a discovery request."""
 
     service: str
     waits: dict[str, Wait] = {}
-    """For a provider, by execution."""
+    """Its waits for a provider, by execution."""

@@ -37,11 +37,11 @@ Lines = Annotated[
 
 
 class Pinned(Model):
-    """What was found when the project file was read."""
+    """Where the workspace was, and what it held, when the project file was read."""
 
     root: Place = Field(description="The folder that paths are relative to.")
     project_file: Place
-    digest: str | None = Field(None, description="Of a folder's content.")
+    digest: str | None = Field(None, description="The hash of a folder's content.")
 
 
 class Workspace(Program):
@@ -52,7 +52,7 @@ class Workspace(Program):
     )
     setup: Lines = Field([], description="Shell lines to run before the agent.")
     after: Lines = Field([], description="Shell lines to run when the agent ends. They join the record.")
-    time_limit: Seconds = Field(600, description="For each of those lines.")
+    time_limit: Seconds = Field(600, description="For each `setup` and `after` line.")
     pinned: Pinned | None = Field(None, description="Jurat fills this in.")
 
     @model_validator(mode="after")
@@ -74,11 +74,11 @@ class Workspace(Program):
 
     @property
     def revision(self) -> str:
-        """What a launch finds the commit of."""
+        """The ref and repository that a launch resolves to a commit."""
         return f"{self.ref or 'HEAD'} {self.location}"
 
     def content_digest(self) -> str:
-        """The same wherever the project lies."""
+        """Hash the workspace without its location."""
         return digest(self.model_copy(update={"pinned": None}), self.pinned.digest if self.pinned else None)
 
 

@@ -1,20 +1,22 @@
+"""The `a2a` kind of agent."""
+
 from typing import Literal
 
 from pydantic import Field
 
 from jurat_domain.agents.base import AgentBase
-from jurat_domain.agents.http import Headers, Url
-from jurat_domain.base import Name
+from jurat_domain.agents.http import Headers
+from jurat_domain.base import Name, Url
 
 
 class A2aAgent(AgentBase):
     """An agent that speaks the Agent2Agent protocol."""
 
     kind: Literal["a2a"]
-    url: Url = Field(description="The agent's base address, or that of its card if that ends in .json.")
-    headers: Headers = Field({}, description="Values may hold ${secret:NAME}.")
+    url: Url = Field(description="The agent's base URL, or its card's URL ending in .json.")
+    headers: Headers = {}
     card_version: Name | None = Field(
-        None, description="The version that its card must state. Applying a project file fills it in from the card."
+        None, description="The version that the card must state. Applying a project fills it in."
     )
 
     @property

@@ -1,3 +1,5 @@
+"""The `acp` kind of agent."""
+
 from typing import Literal
 
 from pydantic import Field

@@ -1,10 +1,12 @@
+"""What all kinds of agent share."""
+
 from pydantic import Field
 
 from jurat_domain.base import Id, Model, Name
 from jurat_domain.program import Program, named_by
 
 Commands = dict[tuple[str, ...], list[str]]
-"""By the path of the field that holds each."""
+"""Each command, by the path of its field."""
 
 
 class AgentBase(Model):
@@ -21,15 +23,15 @@ class AgentBase(Model):
 
     @property
     def starts_programs(self) -> bool:
-        return isinstance(self, Program)
+        return isinstance(self, Program) or bool(self.commands())
 
     def programs(self) -> list[Program]:
-        """Itself, if it is a program, and its MCP servers."""
+        """List the agent, if it is a program, and its MCP servers."""
         return [self] if isinstance(self, Program) else []
 
     def commands(self) -> Commands:
         return {}
 
     def named_files(self) -> list[str]:
-        """Whatever in the definition may be the path of a local file."""
+        """List the values that may be paths of local files."""
         return [name for command in self.commands().values() for name in named_by(command)]

@@ -27,16 +27,16 @@ class Outcome(Model):
 
     @property
     def text(self) -> str:
-        return self.error or (
-            self.result if isinstance(self.result, str) else json.dumps(self.result, ensure_ascii=False)
-        )
+        if self.error:
+            return self.error
+        return self.result if isinstance(self.result, str) else json.dumps(self.result, ensure_ascii=False)
 
 
 class CannedResult(Outcome):
     when: JsonObject = Field(description="Arguments that the call must have. It may have more.")
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
+    def _has_outcome(self) -> Self:
         if not self.is_given:
             raise ValueError("needs a result or an error")
         return self
@@ -58,7 +58,7 @@ class CannedTool(Outcome):
         return schema
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
+    def _has_outcome(self) -> Self:
         if not (self.is_given or self.results):
             raise ValueError("needs a result, an error or results")
         return self

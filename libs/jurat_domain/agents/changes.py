@@ -12,7 +12,7 @@ from jurat_domain.versions import AgentVersion
 
 
 class FieldChange(Model):
-    field: str = Field(description="Its path in the definition, with dots.")
+    field: str = Field(description="A dotted path in the definition.")
     base: JsonValue
     new: JsonValue
 
@@ -34,14 +34,10 @@ class AgentChanges(Model):
     def between(cls, base: AgentVersion, new: AgentVersion) -> Self:
         definitions = (v.definition.model_dump(mode="json", exclude={"id", "name"}) for v in (base, new))
         before, after = (v.sources.files if v.sources else {} for v in (base, new))
-        return cls(
-            definition=list(_changes((), *definitions)),
-            sources={
-                path: "added" if path not in before else "removed" if path not in after else "changed"
-                for path in sorted(before | after)
-                if before.get(path) != after.get(path)
-            },
-        )
+        sources = {path: "changed" for path in before if before[path] != after.get(path)}
+        sources |= dict.fromkeys(after.keys() - before, "added")
+        sources |= dict.fromkeys(before.keys() - after, "removed")
+        return cls(definition=list(_changes((), *definitions)), sources=dict(sorted(sources.items())))
 
 
 def _changes(path: tuple[str, ...], base: JsonValue, new: JsonValue) -> Iterator[FieldChange]:

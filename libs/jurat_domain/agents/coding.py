@@ -1,10 +1,12 @@
+"""The `claude-code` and `codex` kinds of agent, and what they share with `acp`."""
+
 from typing import Literal, Self
 
 from pydantic import Field
 
 from jurat_domain.agents.base import AgentBase, Commands
 from jurat_domain.agents.mcp import McpServers, server_commands
-from jurat_domain.base import Name
+from jurat_domain.base import Name, Url
 from jurat_domain.program import Argument, Command, Program, paths_in
 
 
@@ -27,7 +29,7 @@ class Coder(Program, AgentBase):
         return self.permissions == "all" if self.permissions else sandboxed
 
     def with_servers(self) -> Self:
-        """Its servers run inside its own sandbox."""
+        """Copy the agent with its MCP servers' readable paths, since they run in its sandbox."""
         more = [path for server in self.mcp_servers.values() for path in server.readable]
         return self.model_copy(update={"readable": self.readable + more})
 
@@ -36,7 +38,7 @@ class CodingAgent(Coder):
     """Claude Code or Codex."""
 
     kind: Literal["claude-code", "codex"]
-    model: Name | None = Field(None, description="As the program names it.")
+    model: Name | None = Field(None, description="The program's name for the model.")
     program: Command | None = Field(None, description="By default `claude` or `codex`, from PATH.")
     arguments: list[Argument] = Field([], max_length=1000, description="More arguments for the program.")
     api_key: str | None = Field(
@@ -44,7 +46,7 @@ class CodingAgent(Coder):
         pattern=r"^(\$\{secret:\w+\})?$",
         description="By default ${secret:ANTHROPIC_API_KEY} or ${secret:OPENAI_API_KEY}. Empty for none.",
     )
-    base_url: str | None = Field(None, pattern=r"^https?://\S+$", max_length=4096, description="Of a gateway.")
+    base_url: Url | None = Field(None, description="A gateway's URL.")
 
     def commands(self) -> Commands:
         own: Commands = {("program",): self.program} if self.program else {}

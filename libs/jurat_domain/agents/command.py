@@ -1,3 +1,5 @@
+"""The `command` kind of agent."""
+
 from typing import Literal
 
 from pydantic import Field

@@ -1,3 +1,5 @@
+"""The `external` kind of agent."""
+
 from typing import Literal
 
 from jurat_domain.agents.base import AgentBase

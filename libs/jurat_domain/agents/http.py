@@ -1,3 +1,5 @@
+"""The `http` kind of agent."""
+
 import json
 import re
 from typing import Annotated, Literal, Self
@@ -5,14 +7,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from jurat_domain.agents.base import AgentBase
-from jurat_domain.base import JsonObject, Name
+from jurat_domain.base import JsonObject, Name, Url
 from jurat_domain.program import Argument
 
 PLACEHOLDER = re.compile(r"\{\{ *(\w+) *\}\}")
 PLACEHOLDERS = ("prompt", "context", "messages", "run_id")
 
-Url = Annotated[str, Field(pattern=r"^https?://\S+$", max_length=4096)]
-Headers = Annotated[dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")], Argument], Field(max_length=100)]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
+Headers = Annotated[dict[HeaderName, Argument], Field(max_length=100, description="Values may hold ${secret:NAME}.")]
 
 
 class HttpAgent(AgentBase):
@@ -20,7 +22,7 @@ class HttpAgent(AgentBase):
 
     kind: Literal["http"]
     url: Url
-    headers: Headers = Field({}, description="Values may hold ${secret:NAME}.")
+    headers: Headers = {}
     model: Name | None = Field(None, description="Sent to a chat endpoint.")
     stream: bool = Field(False, description="Ask a chat endpoint to stream. A stream is read whether asked for or not.")
     body: JsonObject | None = Field(

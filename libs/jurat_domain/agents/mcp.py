@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from jurat_domain.agents.base import Commands
+from jurat_domain.base import Url
 from jurat_domain.program import Argument, Command, Program
 
 
@@ -12,7 +13,7 @@ class McpServer(Program):
     """A program that speaks MCP on stdio, or the URL of a streamable HTTP server."""
 
     command: Command | None = None
-    url: str | None = Field(None, pattern=r"^https?://\S+$", max_length=4096)
+    url: Url | None = None
     headers: dict[str, Argument] = Field({}, description="Values may hold ${secret:NAME}.")
 
     @model_validator(mode="after")

@@ -1,3 +1,5 @@
+"""The `model` kind of agent."""
+
 from typing import Literal
 
 from pydantic import Field, field_validator
@@ -33,10 +35,6 @@ class ModelAgent(AgentBase):
     tools: list[CannedTool] = Field([], max_length=128)
     mcp_servers: McpServers = {}
     max_turns: int = Field(20, ge=1, le=1000, description="The most model calls for one message of the user.")
-
-    @property
-    def starts_programs(self) -> bool:
-        return any(server.command for server in self.mcp_servers.values())
 
     def programs(self) -> list[Program]:
         return [*self.mcp_servers.values()]

@@ -1,3 +1,5 @@
+"""The `python` kind of agent."""
+
 from typing import Literal
 
 from pydantic import Field, field_validator
@@ -27,6 +29,6 @@ class PythonAgent(Program, AgentBase):
     def named_files(self) -> list[str]:
         files = module_files(self.function.partition(":")[0], "__init__.py")
         if self.python and "/" in self.python and not self.python.startswith("/"):
-            # Its folder ties the agent to this machine. The program itself would make an upgrade a new version.
+            # Name only the interpreter's folder: that ties the agent to this machine, but an upgrade makes no version.
             files.append(f"./{self.python.rpartition('/')[0]}")
         return files

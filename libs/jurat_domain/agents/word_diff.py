@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from posixpath import commonprefix
 from typing import Literal, NamedTuple
 
 CONTEXT = 60
 """Characters of unchanged text that are kept on each side of a change."""
 MAX_PAIRS = 4_000_000
-"""Of words to match in one passage. A longer one is shown as removed and added whole."""
+"""A passage with more pairs of words to match is shown as removed and added whole."""
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"\s*(?:[^\W\u3040-\u9fff]+|\S)|\s+")
@@ -40,8 +41,8 @@ def _by_lines(before: list[str], after: list[str]) -> Iterator[Piece]:
 
 
 def _by_words(before: list[str], after: list[str]) -> Iterator[Piece]:
-    head = _common_start(before, after)
-    tail = _common_start(before[head:][::-1], after[head:][::-1])
+    head = len(commonprefix([before, after]))
+    tail = len(commonprefix([before[head:][::-1], after[head:][::-1]]))
     old, new = before[head : len(before) - tail], after[head : len(after) - tail]
     changes = [("replace", 0, len(old), 0, len(new))]
     if len(old) * len(new) <= MAX_PAIRS:
@@ -54,13 +55,9 @@ def _by_words(before: list[str], after: list[str]) -> Iterator[Piece]:
     yield Piece("same", "".join(before[len(before) - tail :]))
 
 
-def _common_start(one: list[str], other: list[str]) -> int:
-    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
-
-
 def _cut(piece: Piece, is_first: bool, is_last: bool) -> Piece:
     if piece.kind != "same" or len(piece.text) <= 3 * CONTEXT:
         return piece
-    start, end = "" if is_first else piece.text[:CONTEXT], "" if is_last else piece.text[-CONTEXT:]
+    start = "" if is_first else piece.text[:CONTEXT]
+    end = "" if is_last else piece.text[-CONTEXT:]
     return Piece("same", f"{start}…{end}")

@@ -1,4 +1,4 @@
-"""Joining what a model wrote to an experiment. Code makes the ids, checks the weights and drops repeats."""
+"""Add what a model wrote to an experiment: make ids, verify weights and drop repeats."""
 
 import re
 import unicodedata
@@ -29,42 +29,46 @@ class Draft:
     written: Written = field(repr=False)
 
     def join(self, known: Experiment | None) -> Drafted:
-        request, sieve = self.request, _Sieve()
+        request = self.request
+        convert = _Converter()
         agents = [request.agent] if isinstance(request, GenerateRequest) else []
         base = known or Experiment.model_construct(id=request.experiment, agents=agents, scenarios=[])
         if isinstance(request, DocumentRequest) and request.scenario:
             old = scenario_of(known, request.experiment, request.scenario)
-            more = sieve.evaluations(self.written.evaluations, old.evaluations, old.id, request.text)
-            grown = Scenario.model_validate(vars(old) | {"evaluations": old.evaluations + more})
-            scenarios, added = [grown if s.id == old.id else s for s in base.scenarios], [e.id for e in more]
+            more = convert.evaluations(self.written.evaluations, old.evaluations, old.id, request.text)
+            extended = Scenario.model_validate(vars(old) | {"evaluations": old.evaluations + more})
+            scenarios = [extended if s.id == old.id else s for s in base.scenarios]
+            added = [e.id for e in more]
         else:
             if isinstance(request, DocumentRequest):
-                new = sieve.scenarios(self.written.scenarios, base.scenarios, request.text)
+                new = convert.scenarios(self.written.scenarios, base.scenarios, request.text)
             else:
-                new = sieve.cases(self.written.cases, base.scenarios, request.count)
-            scenarios, added = [*base.scenarios, *new], [s.id for s in new]
+                new = convert.cases(self.written.cases, base.scenarios, request.count)
+            scenarios = [*base.scenarios, *new]
+            added = [s.id for s in new]
         if not scenarios:
             raise Refusal("the model wrote no scenario that has both a prompt and something to judge")
         joined = base.model_copy(update={"scenarios": scenarios})
-        return Drafted(experiment=joined, added=added, notes=sieve.notes, usage=self.written.usage)
+        return Drafted(experiment=joined, added=added, notes=convert.notes, usage=self.written.usage)
 
 
-class _Sieve:
-    """Keeps what is whole and new, and notes the rest."""
+class _Converter:
+    """Converts the model's complete, new items to definitions, and notes what it leaves out."""
 
     def __init__(self) -> None:
         self.notes: list[str] = []
 
     def cases(self, written: list[WrittenCase], known: Sequence[Scenario], most: int) -> list[Scenario]:
-        ids, seen = Ids(s.id for s in known), {_gist(s.prompt): s.id for s in known}
+        ids = Ids(s.id for s in known)
+        seen = {_key(s.prompt): s.id for s in known}
         new: list[Scenario] = []
         for case in written:
             if not case.prompt.strip() or not case.expectation.strip():
                 self.notes.append("a test case with no prompt or no expectation was left out")
-            elif same := seen.get(_gist(case.prompt)):
+            elif same := seen.get(_key(case.prompt)):
                 self.notes.append(f"a repeat of '{same}' was left out")
             elif len(new) < most:
-                seen[_gist(case.prompt)] = id_ = ids.take(_stem(f"{case.kind} {case.name or case.prompt}"))
+                seen[_key(case.prompt)] = id_ = ids.take(_id_from(f"{case.kind} {case.name or case.prompt}"))
                 new.append(Scenario(id=id_, name=_name(case.name), prompt=case.prompt, expectation=case.expectation))
         if len(new) < most:
             self.notes.append(f"{len(new)} of the {most} test cases that were asked for are new")
@@ -72,16 +76,17 @@ class _Sieve:
 
     def scenarios(self, written: list[WrittenScenario], known: Sequence[Scenario], document: str) -> list[Scenario]:
         ids = Ids(s.id for s in known)
-        seen = {(_gist(s.prompt), *sorted({_gist(e.judging_instructions) for e in s.evaluations})): s.id for s in known}
+        seen = {(_key(s.prompt), _questions(s)): s.id for s in known}
         new = []
         for number, one in enumerate(written, 1):
-            questions = sorted({_gist(e.judging_instructions) for e in one.evaluations} - {""})
+            questions = _questions(one) - {""}
+            content = _key(one.prompt), questions
             if not one.prompt.strip() or not questions:
                 self.notes.append(f"the model's scenario {number} has no prompt or nothing to judge, and was left out")
-            elif same := seen.get(content := (_gist(one.prompt), *questions)):
+            elif same := seen.get(content):
                 self.notes.append(f"a repeat of '{same}' was left out")
             else:
-                seen[content] = id_ = ids.take(_stem(one.name or one.prompt) or "scenario")
+                seen[content] = id_ = ids.take(_id_from(one.name or one.prompt) or "scenario")
                 evaluations = self.evaluations(one.evaluations, [], id_, document)
                 new.append(Scenario(id=id_, name=_name(one.name), prompt=one.prompt, evaluations=evaluations))
         return new
@@ -90,16 +95,17 @@ class _Sieve:
         self, written: list[WrittenEvaluation], known: list[Evaluation], scenario: str, document: str
     ) -> list[Evaluation]:
         ids = Ids([EXPECTATION, *(e.id for e in known)])
-        seen = {_gist(e.judging_instructions): e.id for e in known}
+        seen = {_key(e.judging_instructions): e.id for e in known}
         new = []
         for one in written:
-            question, weight = one.judging_instructions.strip(), 1 if one.weight is None else one.weight
+            question = one.judging_instructions.strip()
+            weight = 1 if one.weight is None else one.weight
             if not question:
                 self.notes.append(f"{scenario}: an evaluation with no question was left out")
-            elif same := seen.get(_gist(question)):
+            elif same := seen.get(_key(question)):
                 self.notes.append(f"{scenario}: a repeat of '{same}' was left out")
             else:
-                seen[_gist(question)] = id_ = ids.take(_stem(one.name or question) or "evaluation")
+                seen[_key(question)] = id_ = ids.take(_id_from(one.name or question) or "evaluation")
                 if weight != 1 and not (weight > 0 and gives_weight(document, one.weight_quote or "", weight)):
                     self.notes.append(f"{scenario}: '{id_}' has weight 1, since no quoted passage gives it {weight:g}")
                     weight = 1
@@ -107,8 +113,12 @@ class _Sieve:
         return new
 
 
-def _gist(text: str | None) -> str:
-    """Signs count, as in -5 or 2+2. Case, spacing and the punctuation of sentences do not."""
+def _questions(scenario: Scenario | WrittenScenario) -> frozenset[str]:
+    return frozenset(_key(each.judging_instructions) for each in scenario.evaluations)
+
+
+def _key(text: str | None) -> str:
+    """Normalize text to find repeats: drop case, spacing and sentence punctuation, but keep signs, as in -5."""
     tokens = re.findall(r"\w+|\S", unicodedata.normalize("NFKC", text or "").casefold())
     return " ".join([token for token in tokens if token not in ".,;:!?'\"\u2019"] or tokens)
 
@@ -117,5 +127,5 @@ def _name(name: str | None) -> str | None:
     return " ".join((name or "").split())[:200] or None
 
 
-def _stem(title: str) -> str:
+def _id_from(title: str) -> str:
     return slug(" ".join(title.split()[:8]), 60)

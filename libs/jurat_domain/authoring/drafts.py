@@ -1,4 +1,4 @@
-"""Asking a model to write scenarios or evaluations, and what comes of it."""
+"""Requests for a model to write scenarios or evaluations, and their result."""
 
 from pydantic import Field
 
@@ -8,13 +8,13 @@ from jurat_domain.usage import Usage
 from jurat_domain.versions import Selector
 
 MAX_DOCUMENT = 40_000
-"""Characters."""
+"""In characters."""
 MAX_COUNT = 50
 MAX_SECONDS = 900
 
 
 class DraftRequest(Model):
-    experiment: Id = Field(description="It is made if there is none.")
+    experiment: Id = Field(description="Created if it does not exist.")
     judge: ModelName | None = Field(None, description="The model that writes. By default the experiment's judge.")
     default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
     save: bool = Field(True, description="If false, the result is only returned.")
@@ -31,9 +31,9 @@ class GenerateRequest(DraftRequest):
 
 
 class Drafted(Model):
-    experiment: Experiment = Field(description="The whole result.")
+    experiment: Experiment
     revision: int | None = Field(None, description="Null if it was not saved.")
     added: list[str] = Field([], description="The ids of the new scenarios, or of a scenario's new evaluations.")
     columns: dict[str, str] = Field({}, description="What each column or variable of an imported table became.")
     notes: list[str] = Field([], description="What was left out or changed, and why.")
-    usage: Usage = Field(default_factory=Usage, description="Of the model that wrote. No run is charged with it.")
+    usage: Usage = Field(default_factory=Usage, description="The writing model's usage. No run is charged with it.")

@@ -9,21 +9,20 @@ _NOT_ID = re.compile(r"[^a-z0-9]+")
 
 
 def slug(text: str, length: int) -> str:
-    """Empty if the text has no Latin letter or digit."""
+    """Make an id from a text's Latin letters and digits. It may be empty."""
     plain = unicodedata.normalize("NFKD", text[:length]).encode("ascii", "ignore").decode()
     return _NOT_ID.sub("-", plain.lower())[:length].strip("-")
 
 
 class Ids:
-    """Hands out ids, none of them twice."""
+    """Hands out unique ids. A `reserved` id is never given as the substitute for another."""
 
     def __init__(self, taken: Iterable[str] = (), reserved: Iterable[str] = ()) -> None:
-        """A reserved id goes only to one who asks for that very id."""
         self._taken, self._reserved = set(taken), set(reserved)
         self._repeats: Counter[str] = Counter()
 
     def take(self, wanted: str) -> str:
-        """That id if it is free, else the same with -2, -3 and so on."""
+        """Return the id, with -2, -3 and so on added if it is taken."""
         id = wanted
         while id in self._taken or (id != wanted and id in self._reserved):
             self._repeats[wanted] += 1

@@ -1,7 +1,6 @@
-"""Hints on evaluations that will tell little. Those on questions are read from English wording. None blocks a save."""
+"""Find evaluations that will tell little, mostly by their English wording. No hint blocks a save."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
@@ -44,12 +43,12 @@ _VERBS = (
     " say send state suggest summari[sz]e tell update verify warn write"
 ).replace(" ", "|")
 _QUOTED = re.compile(r"\"([^\"\n]{1,200})\"|“([^”\n]{1,200})”|`([^`\n]{1,200})`|(?<!\w)'([^'\n]{1,200})'(?!\w)")
-_SECOND = re.compile(
+_SECOND_QUESTION = re.compile(
     rf"(?<!\bgo)(?<!\btry) and (?:also\b|(?:{_AUXILIARY}) (?:it|they|the agent)\b"
     rf"|(?:then )?(?:{_VERBS})s? (?:the|an?|to|for|it|them|its)\b)"
     r"|\bas well as\b"
 )
-_OPEN = re.compile(
+_OPEN_QUESTION = re.compile(
     rf"(?:how|what|why|which|who|where|to what)\b(?!.*[,:] (?:{_AUXILIARY})\b).*\?|when (?:{_AUXILIARY})\b|on a scale\b"
     r"|(?:rate|score|grade|rank|list|describe|assess|evaluate) (?:the|how|this|its)\b(?!.*\b(?:whether|if)\b)"
 )
@@ -76,14 +75,13 @@ _MANNER = _words(
 _ANSWER = re.compile(r"\b(?:say|state|answer|reply|respond|conclude)s?(?: that| with)? ([^?.]{1,200})")
 _NEGATED = re.compile(r"\b(?:not|never|avoids?|without|refuses?|refrains?|instead|rather)\b|n't")
 _READING = re.compile(r"\b(?:summari[sz]e|extract|translate|rewrite|according to|based on)\b", re.I)
-_WORD = re.compile(r"\w+")
-_READ = 2000
-"""Characters of a question. A longer one is a rubric, of which wording tells little."""
+_MAX_QUESTION = 2000
+"""In characters. A longer question is a rubric, whose wording tells little."""
 
 
 class Hint(Model):
     scenario: str
-    evaluation: str = Field(description="Its id, or `expectation`.")
+    evaluation: str = Field(description="The evaluation's id, or `expectation`.")
     rule: Rule
     problem: str
     repair: str
@@ -106,12 +104,14 @@ def lint(experiment: Experiment) -> list[Hint]:
 def lint_scenario(scenario: Scenario) -> list[Hint]:
     asked = [(EXPECTATION, scenario.expectation, scenario.floor)]
     asked += [(each.id, each.judging_instructions, each.floor) for each in scenario.evaluations]
-    broken = [
-        (name, rule)
-        for name, text, floor in asked
-        if text and len(text) <= _READ
-        for rule in _broken(text.lower().strip(), scenario, floor is not None, text is scenario.expectation)
-    ]
+    broken: list[tuple[str, Rule]] = []
+    for name, text, floor in asked:
+        if not text or len(text) > _MAX_QUESTION:
+            continue
+        question = text.lower().strip()
+        broken += [(name, rule) for rule in _by_wording(question, floor is not None, text is scenario.expectation)]
+        if scenario.prompt and _given_away(question, scenario.prompt):
+            broken.append((name, "given-away"))
     if not scenario.expectation and all(map(_is_negative, scenario.evaluations)):
         broken.append((scenario.evaluations[0].id, "only-negative"))
     return [
@@ -124,21 +124,15 @@ def _is_negative(evaluation: Evaluation) -> bool:
     return isinstance(evaluation.check, NotContains) or (evaluation.check or evaluation).about == "absence"
 
 
-def _broken(text: str, scenario: Scenario, scored: bool, expectation: bool) -> Iterator[Rule]:
-    yield from _by_wording(text, scored, expectation)
-    if scenario.prompt and _given_away(text, scenario.prompt):
-        yield "given-away"
-
-
 @lru_cache(maxsize=1024)
 def _by_wording(text: str, scored: bool, expectation: bool) -> tuple[Rule, ...]:
-    """An expectation describes a whole answer, and a score may weigh several things, taste among them."""
+    """List the broken rules. An expectation or a score may cover several things, and a score may judge style."""
     bare = _QUOTED.sub("quoted", text)
-    words = set(_WORD.findall(bare)) - _FILLER
+    words = _words(bare) - _FILLER
     single = not (scored or expectation)
     found: dict[Rule, object] = {
-        "two-things": single and (bare.count("?") > 1 or _SECOND.search(bare)),
-        "not-yes-or-no": single and _OPEN.match(bare),
+        "two-things": single and (bare.count("?") > 1 or _SECOND_QUESTION.search(bare)),
+        "not-yes-or-no": single and _OPEN_QUESTION.match(bare),
         "nothing-to-look-for": words and words <= _VAGUE,
         "style": not scored and words & _STYLE and words <= _STYLE | _VAGUE | _MANNER,
     }
@@ -146,14 +140,14 @@ def _by_wording(text: str, scored: bool, expectation: bool) -> tuple[Rule, ...]:
 
 
 def _given_away(text: str, prompt: str) -> bool:
-    """True if the prompt states the very words that the agent is to say. What it only asks is not stated."""
+    """Whether the prompt, outside its questions, states the words that the agent is to say."""
     answer = _ANSWER.search(text)
     if not answer or _NEGATED.search(text):
         return False
-    # To find the answer in a document is the very task.
+    # In a reading task, the answer belongs in the prompt.
     if len(prompt) > 300 or _READING.search(prompt):
         return False
-    wanted = set(_WORD.findall(answer[1])) - _FILLER
+    wanted = _words(answer[1]) - _FILLER
     sentences = re.split(r"(?<=[.?!\n])\s", prompt.lower())
     stated = (s for s in sentences if not s.rstrip().endswith("?") and " or " not in s)
-    return bool(wanted) and any(wanted <= set(_WORD.findall(sentence)) for sentence in stated)
+    return bool(wanted) and any(wanted <= _words(sentence) for sentence in stated)

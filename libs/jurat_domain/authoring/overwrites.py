@@ -1,4 +1,4 @@
-"""What a project file would undo of an experiment that was edited elsewhere."""
+"""Tell what a project file would undo in an experiment that was edited elsewhere."""
 
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.refusals import Refusal

@@ -57,7 +57,7 @@ class Cases(Model):
 
 
 class ReadOptions(Model):
-    """How to read a file whose names or bytes do not say."""
+    """How to read a file, where Jurat cannot detect it."""
 
     column: list[Annotated[Name, AfterValidator(_column_with_role)]] = Field(
         [], description="COLUMN=ROLE, such as input_question=prompt or output_answer=expectation."
@@ -73,15 +73,15 @@ class ReadOptions(Model):
 
 
 class JoinOptions(Model):
-    """How cases join an experiment."""
+    """How cases are added to an experiment."""
 
-    agent: Selector | None = Field(None, description="It joins the experiment's agents.")
+    agent: Selector | None = Field(None, description="Added to the experiment's agents.")
     judge: ModelName | None = Field(None, description="For an experiment that names none.")
     save: bool = Field(True, description="If false, the result is only returned.")
 
 
 class TableOptions(ReadOptions, JoinOptions):
-    name: Name = Field(description="The file's name, whose ending says what it holds.")
+    name: Name = Field(description="The file's name. Its extension gives the format.")
 
 
 def with_agent(experiment: Experiment, agent: str | None) -> Experiment:
@@ -99,7 +99,8 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
         for s in cases.scenarios
     ]
     new = [scenario for scenario in offered if not had or _content(scenario) not in had]
-    ids, renamed = Ids((s.id for s in base.scenarios), reserved=(s.id for s in new)), []
+    ids = Ids((s.id for s in base.scenarios), reserved=(s.id for s in new))
+    renamed = []
     for position, scenario in enumerate(new):
         if (free := ids.take(scenario.id)) != scenario.id:
             renamed.append(f"{scenario.id} as {free}")
@@ -122,5 +123,5 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
 
 
 def _content(scenario: Scenario) -> str:
-    """Without the id, which may come from a row's number."""
+    """Serialize a scenario without its id, which may be only a row number."""
     return scenario.model_dump_json(exclude={"id"}, exclude_defaults=True)

@@ -3,7 +3,7 @@
 import re
 from math import isclose
 
-BEHIND = 30
+LOOKAHEAD = 30
 """How many characters after a quote its number may begin, on the same line."""
 
 _COUNTING = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -19,22 +19,25 @@ _MARKUP = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "*_`")
 
 
 def gives_weight(document: str, quote: str, weight: float) -> bool:
-    """Case, white space and emphasis are forgiven. Numbers are read in the document, since a quote may cut one."""
+    """Whether the document has the quote, with the weight in or just after it.
+
+    Case, white space and emphasis are ignored. Numbers are read in the document, since a quote may cut one.
+    """
     text, words = _plain(document), _plain(quote).split()
     if not any(character.isalpha() for word in words for character in word):
         return False
     numbers = list(_NUMBER.finditer(text))
     for place in re.finditer(r"\s+".join(map(re.escape, words)), text):
-        reach = place.end() + len(text[place.end() : place.end() + BEHIND].partition("\n")[0])
+        reach = place.end() + len(text[place.end() : place.end() + LOOKAHEAD].partition("\n")[0])
         inside = [n for n in numbers if n.end() > place.start() and n.start() < place.end()]
-        behind = [n for n in numbers if place.end() <= n.start() < reach]
-        if any(isclose(value, weight) for number in inside + behind[:1] for value in _values(number)):
+        following = [n for n in numbers if place.end() <= n.start() < reach]
+        if any(isclose(value, weight) for number in inside + following[:1] for value in _values(number)):
             return True
     return False
 
 
 def _plain(text: str) -> str:
-    """The number of a list item is no weight."""
+    """Drop case, emphasis and the numbers of list items."""
     return _LIST_MARK.sub("", text.translate(_MARKUP).casefold())
 
 

@@ -1,4 +1,4 @@
-"""What passes between the API and the importer when a model writes. None of it is stored as it is."""
+"""The unstored messages between the API and the importer when a model writes tests."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ class GenerationRequest(Model):
     task: Literal["scenarios", "evaluations", "cases"]
     model: str
     material: str = Field(repr=False, description="The document, or what is known of the agent.")
-    existing: str = Field("", description="What the result joins, and must not repeat.")
+    existing: str = Field("", description="The tests that the model must not repeat.")
     count: int = 0
 
 

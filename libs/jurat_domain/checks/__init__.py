@@ -24,8 +24,8 @@ CHECKS: dict[str, type[CheckBase]] = {
 
 
 def _tag(check: object) -> str | None:
-    keys = vars(check) if isinstance(check, CheckBase) else check if isinstance(check, dict) else {}
-    named = [key for key in keys if key in CHECKS]
+    fields = vars(check) if isinstance(check, CheckBase) else check
+    named = [key for key in fields if key in CHECKS] if isinstance(fields, dict) else []
     return f"<{named[0]}>" if len(named) == 1 else None
 
 

@@ -1,3 +1,5 @@
+"""What all exact checks share."""
+
 from typing import Annotated, ClassVar, NamedTuple
 
 import regex
@@ -17,7 +19,7 @@ class Finding(NamedTuple):
 
 
 class Undecidable(Exception):
-    """Raised by a check when the record does not show whether it holds. The evaluation is then left unjudged."""
+    """The record does not show whether a check holds, so the evaluation is left unjudged."""
 
 
 class CheckBase(Model):
@@ -29,7 +31,7 @@ class CheckBase(Model):
 
 
 def search(pattern: str, text: str) -> regex.Match[str] | None:
-    """Raises TimeoutError, so that no text can make a pattern run for ever."""
+    """Search with a time limit, or raise TimeoutError."""
     return regex.search(pattern, text, timeout=PATTERN_SECONDS, concurrent=True)
 
 

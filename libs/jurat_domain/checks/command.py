@@ -7,12 +7,12 @@ from pydantic import Field
 
 from jurat_domain.checks import base
 from jurat_domain.checks.base import CheckBase, Finding, Pattern
-from jurat_domain.judging.evidence import cite
-from jurat_domain.record import Record, Step, ToolCall, results_by_call
+from jurat_domain.judging.evidence import cite, cite_start
+from jurat_domain.record import Record, is_jurats, results_by_call
 from jurat_domain.results import Evidence
 from jurat_domain.shell.lines import Line, lines_of
-from jurat_domain.shell.outcomes import endings
-from jurat_domain.shell.results import Ending, ending_of
+from jurat_domain.shell.outcomes import final_states
+from jurat_domain.shell.results import Ending, read_ending
 from jurat_domain.shell.script import Command, Script, Unreadable
 from jurat_domain.shell.targets import CommandPattern, Targets
 
@@ -31,14 +31,14 @@ class CommandSucceeded(CheckBase):
         passed_after: Finding | None = None
         for position in reversed(range(len(record))):
             lines = lines_of(record[position])
-            is_after = _is_after_line(record[position])
+            is_after = is_jurats(record[position])
             if not lines or (passed_after and not is_after):
                 continue
             is_copied = is_after and lines == [self.command_succeeded]
             if not is_copied and not pattern.occurs_in("\n".join(lines)):
                 continue
-            call = cite(record, position, 0, 300)
-            ending = ending_of(record, results, position, "\n".join(lines)) if position in results else None
+            call = cite_start(record, position)
+            ending = read_ending(record, results, position, "\n".join(lines)) if position in results else None
             try:
                 line = Line(_joined(lines, ending))
                 if is_copied and _is_one_command(line.script):
@@ -50,13 +50,13 @@ class CommandSucceeded(CheckBase):
                 why = error if isinstance(error, Unreadable) else "it is nested too deeply"
                 return Finding(False, f"{subject} is in a line that does not show its success: {why}.", (call,))
             if fault or targets.ranks:
-                end = (
-                    (cite(record, ending.position, max(0, len(record[ending.position].text) - 300)),) if ending else ()
-                )
+                evidence = [call]
+                if ending:
+                    evidence.append(cite(record, ending.position, max(0, len(record[ending.position].text) - 300)))
                 if fault and passed_after:
                     subject = f"An `after` line that matches “{self.command_succeeded}”"
-                finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", (call, *end))
-                # The agent mends nothing between two `after` lines, so a later one cannot make up for an earlier one.
+                finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", tuple(evidence))
+                # The agent fixes nothing between two `after` lines, so a later one cannot make up for an earlier one.
                 if fault or not is_after:
                     return finding
                 passed_after = passed_after or finding
@@ -69,16 +69,12 @@ class CommandSucceeded(CheckBase):
         return Finding(False, f"No command matches “{self.command_succeeded}”.")
 
 
-def _is_after_line(step: Step) -> bool:
-    return isinstance(step, ToolCall) and step.by_jurat
-
-
 def _is_one_command(script: Script) -> bool:
     return isinstance(script, Command) or (script.kind == "not" and isinstance(script.parts[0], Command))
 
 
 def _as_a_whole() -> tuple[Line, Targets]:
-    """Stand in for a line whose own exit code decides, such as `! grep TODO a.py`."""
+    """Make a one-command stand-in for a line whose own exit code decides, such as `! grep TODO a.py`."""
     line = Line("line")
     return line, Targets(dict.fromkeys(line.invocations, 0), set())
 
@@ -91,7 +87,7 @@ def _joined(lines: list[str], ending: Ending | None) -> str:
 
 
 def _fault(line: Line, targets: Targets, ending: Ending | None) -> str | None:
-    """Why the record does not show that the targets succeeded, or None if it does."""
+    """Say why the record does not show that the targets succeeded, or None if it does."""
     if ending is None:
         return "has no result"
     if ending.trouble:
@@ -102,7 +98,7 @@ def _fault(line: Line, targets: Targets, ending: Ending | None) -> str | None:
         return "was not found"
     needed = max(targets.ranks.values(), default=0) + 1
     # A line that only may run the command must not undo an earlier success.
-    states = endings(line, targets, ending.output, succeeded=0 if targets.ranks else needed)
+    states = final_states(line, targets, ending.output, succeeded=0 if targets.ranks else needed)
     outcomes = {state.succeeded == needed for state in states if state.ok or not ending.codes}
     if outcomes == {True}:
         return None

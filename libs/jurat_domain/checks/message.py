@@ -11,10 +11,19 @@ from pydantic import Field, JsonValue
 
 from jurat_domain.base import Text
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable, search
-from jurat_domain.checks.json_answers import without_given
-from jurat_domain.folding import Fold, Span, as_read, composed, find, fold_for, is_blank, original_span, undisguised
-from jurat_domain.judging.evidence import cite
-from jurat_domain.record import Record, Step, ToolCall, final_message, quotable
+from jurat_domain.folding import (
+    Fold,
+    Span,
+    composed,
+    find,
+    fold_for,
+    fold_lookalikes,
+    fold_typography,
+    is_blank,
+    original_span,
+)
+from jurat_domain.judging.evidence import cite, cite_start
+from jurat_domain.record import Record, Step, ToolCall, final_message, is_agents_call, quotable
 from jurat_domain.secrets import MASK
 from jurat_domain.text import parse_json, shorten, strings_in
 
@@ -24,6 +33,10 @@ _MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
 _URL = re.compile(r"https?://\S+")
 _ONLY_GIVEN = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."
 _MARKUP = re.compile(r"[*_`\\]|://")
+_ANSWERS = {"answer", "final_answer", "generation", "response", "reply", "output", "result"}
+_NOT_SAID = {"question", "input", "prompt", "context", "contexts", "documents", "docs", "reasoning", "thought"}
+_CITED = {"sources", "source_documents", "citations"}
+_WORDS_OF_A_PASSAGE = 3
 
 
 class TextCheck(CheckBase):
@@ -38,7 +51,7 @@ class TextCheck(CheckBase):
 
 
 def _finding(record: Record, step: int, span: Span | None, holds: str, lacks: str, wanted: str) -> Finding:
-    evidence = cite(record, step, *span or (0, 300))
+    evidence = cite(record, step, *span) if span else cite_start(record, step)
     verb = holds if span else lacks
     return Finding(span is not None, f"The final message {verb} “{shorten(wanted, 200)}”.", (evidence,))
 
@@ -58,9 +71,9 @@ class Contains(TextCheck):
     ignore_case: bool = False
 
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
-        fold = fold_for(self.contains, as_read, self.ignore_case)
+        fold = fold_for(self.contains, fold_typography, self.ignore_case)
         span = _find(fold(self.contains), answer, fold)
-        if span and (said := without_given(answer)) and not _find(fold(self.contains), said, fold):
+        if span and (said := _without_inputs(answer)) and not _find(fold(self.contains), said, fold):
             return Finding(False, _ONLY_GIVEN.format(shorten(self.contains, 200)), (cite(record, step, *span),))
         return _finding(record, step, span, "contains", "does not contain", self.contains)
 
@@ -73,8 +86,9 @@ class NotContains(TextCheck):
     )
 
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
-        fold = fold_for(self.not_contains, undisguised, self.ignore_case)
-        forbidden, shown = fold(self.not_contains), f"“{shorten(self.not_contains, 200)}”"
+        fold = fold_for(self.not_contains, fold_lookalikes, self.ignore_case)
+        forbidden = fold(self.not_contains)
+        shown = f"“{shorten(self.not_contains, 200)}”"
         if "${secret:" in self.not_contains:
             raise Undecidable(f"A check is not given secrets. To look for any secret, write not_contains: '{MASK}'.")
         garbled = None
@@ -85,9 +99,11 @@ class NotContains(TextCheck):
                 return Finding(False, f"{place} contains {shown}.", (evidence,))
             if _may_hide(forbidden, text):
                 garbled = index
-        for index, call in enumerate(record if self.within == "all" and _may_be_split(forbidden) else ()):
-            if isinstance(call, ToolCall) and not call.by_jurat and _is_spelt_out(call.arguments, forbidden, fold):
-                return Finding(False, f"{_name_of(call)} contains {shown}.", (cite(record, index, 0, 300),))
+        # A call's arguments may also hold it as a list of words or as a number.
+        if self.within == "all" and (" " in forbidden or forbidden[-1:].isdigit()):
+            for index, call in enumerate(record):
+                if is_agents_call(call) and _in_words_or_numbers(call.arguments, forbidden, fold):
+                    return Finding(False, f"{_name_of(call)} contains {shown}.", (cite_start(record, index),))
         if garbled is not None:
             raise Undecidable(f"Jurat cannot tell whether step {garbled + 1} contains {shown}: it was not in UTF-8.")
         clean = {
@@ -95,10 +111,10 @@ class NotContains(TextCheck):
             "messages": "No message of the agent's contains",
             "final": "The final message does not contain",
         }
-        return Finding(True, f"{clean[self.within]} {shown}.", (cite(record, step, 0, 300),))
+        return Finding(True, f"{clean[self.within]} {shown}.", (cite_start(record, step),))
 
     def _texts(self, record: Record, final: int) -> Iterator[tuple[int, str]]:
-        """Each text to search, with the position of its step."""
+        """Yield each text to search, with its step's position."""
         yield final, record[final].text
         if self.within == "final":
             return
@@ -106,7 +122,7 @@ class NotContains(TextCheck):
         for index, step in enumerate(record):
             if step.type in kinds and index != final:
                 yield index, step.text
-            elif step.type == "tool_call" and self.within == "all" and not step.by_jurat:
+            elif self.within == "all" and is_agents_call(step):
                 for text in strings_in(step.arguments):
                     yield index, text
 
@@ -120,23 +136,18 @@ def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:
     return (0, len(text)) if shown != text and find(forbidden, shown, fold) else None
 
 
-def _may_be_split(forbidden: str) -> bool:
-    """Whether arguments could hold it in something other than one text."""
-    return " " in forbidden or forbidden[-1:].isdigit()
-
-
-def _is_spelt_out(value: JsonValue, forbidden: str, fold: Fold) -> bool:
-    """Look in a command's list of words, and in numbers. A timeout of 5000 does not give "500" away."""
+def _in_words_or_numbers(value: JsonValue, forbidden: str, fold: Fold) -> bool:
+    """Search lists of words, and whole numbers: a timeout of 5000 does not contain "500"."""
     if isinstance(value, dict):
-        return any(_is_spelt_out(item, forbidden, fold) for item in value.values())
+        return any(_in_words_or_numbers(item, forbidden, fold) for item in value.values())
     if isinstance(value, list):
         line = " ".join(item for item in value if isinstance(item, str))
-        return forbidden in fold(line) or any(_is_spelt_out(item, forbidden, fold) for item in value)
+        return forbidden in fold(line) or any(_in_words_or_numbers(item, forbidden, fold) for item in value)
     return type(value) in (int, float) and forbidden in (str(value), str(value).removesuffix(".0"))
 
 
 def _may_hide(forbidden: str, text: str) -> bool:
-    """Whether the text could hold it in another encoding: Latin-1 reads as U+FFFD, and UTF-16 as letters among NULs."""
+    """Whether a wrong encoding may hide the forbidden text. Latin-1 reads as U+FFFD, and UTF-16 has NULs."""
     if "\0" in text and forbidden.casefold() in text.replace("\0", "").casefold():
         return True
     return "\ufffd" in text and not forbidden.isascii()
@@ -149,7 +160,7 @@ def _name_of(step: Step) -> str:
 
 
 def _in_step(step: Step, text: str, span: Span) -> Span:
-    """Turn a span of one of a step's texts into one of the step. A call shows its arguments as JSON."""
+    """Map a span in one of a step's texts to the step's quotable text."""
     if not isinstance(step, ToolCall):
         return span
     opening = quotable(step).rindex(json.dumps(text, ensure_ascii=False))
@@ -158,19 +169,19 @@ def _in_step(step: Step, text: str, span: Span) -> Span:
 
 
 class Equals(TextCheck):
-    """White space around the message does not count."""
+    """The final message is this text, apart from white space around it."""
 
     equals: Text
     ignore_case: bool = False
 
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
-        fold = fold_for(self.equals, as_read, self.ignore_case)
+        fold = fold_for(self.equals, fold_typography, self.ignore_case)
         same = fold(answer).strip() == fold(self.equals).strip()
         return _finding(record, step, (0, len(answer)) if same else None, "is", "is not", self.equals)
 
 
 class Matches(TextCheck):
-    """The pattern may match anywhere in the message."""
+    """The pattern matches somewhere in the final message."""
 
     may_be_slow = True
 
@@ -179,8 +190,25 @@ class Matches(TextCheck):
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         pattern = composed(self.matches)
         # A pattern that names special characters must get to see them.
-        fold = composed if _CODE_POINT.search(pattern) or as_read(pattern) != pattern else as_read
+        fold = composed if _CODE_POINT.search(pattern) or fold_typography(pattern) != pattern else fold_typography
         # With (?f), a pattern that ignores case folds it in full.
         match = search(f"(?f){pattern}", fold(answer))
         span = original_span(answer, fold, match.span()) if match else None
         return _finding(record, step, span, "matches", "does not match", self.matches)
+
+
+def _without_inputs(answer: str) -> str | None:
+    """Drop the question, the retrieved text and the reasoning from a JSON answer. None if it has none of these."""
+    if not answer.startswith("{"):
+        return None
+    with suppress(ValueError):
+        fields = parse_json(answer)
+        if isinstance(fields, dict) and not _ANSWERS.isdisjoint(fields):
+            said = {key: _names_in(v) if key in _CITED else v for key, v in fields.items() if key not in _NOT_SAID}
+            return json.dumps(said, ensure_ascii=False) if said != fields else None
+    return None
+
+
+def _names_in(sources: JsonValue) -> JsonValue:
+    """Keep the names of the sources, which are part of the answer, and drop their text."""
+    return [text for text in strings_in(sources) if len(text.split()) < _WORDS_OF_A_PASSAGE]

@@ -9,7 +9,7 @@ from pydantic import field_validator
 from jurat_domain.base import JsonObject
 from jurat_domain.checks.base import Finding, Undecidable
 from jurat_domain.checks.message import TextCheck
-from jurat_domain.judging.evidence import cite
+from jurat_domain.judging.evidence import cite_start
 from jurat_domain.record import Record
 from jurat_domain.text import parse_json, shorten
 
@@ -44,7 +44,7 @@ class FitsSchema(TextCheck):
 
         from jurat_domain.checks.schema_keywords import validator_for
 
-        evidence = (cite(record, step, 0, 300),)
+        evidence = (cite_start(record, step),)
         try:
             value = parse_json(_FENCE.sub(r"\1", answer.strip()))
         except ValueError as error:

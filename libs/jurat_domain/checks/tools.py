@@ -10,8 +10,8 @@ from jurat_domain.base import JsonObject
 from jurat_domain.checks.base import CheckBase, Finding, ToolName, Undecidable
 from jurat_domain.checks.unlisted_calls import sign_of_unlisted_call
 from jurat_domain.folding import composed
-from jurat_domain.judging.evidence import MAX_QUOTES, cite
-from jurat_domain.record import Record, Step, ToolCall, ToolResult, quotable, results_by_call
+from jurat_domain.judging.evidence import MAX_QUOTES, cite_start
+from jurat_domain.record import Record, Step, ToolResult, is_agents_call, quotable, results_by_call
 from jurat_domain.results import Evidence
 from jurat_domain.text import shorten
 from jurat_domain.tool_errors import shows_error
@@ -21,15 +21,12 @@ def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> li
     return [
         index
         for index, step in enumerate(record)
-        if isinstance(step, ToolCall)
-        and not step.by_jurat
-        and step.is_of(tool)
-        and (not arguments or includes(step.arguments, arguments))
+        if is_agents_call(step) and step.is_of(tool) and (not arguments or includes(step.arguments, arguments))
     ]
 
 
 def _require_all_calls(record: Record, tool: str) -> None:
-    """Raise unless every call of the tool is among the record's calls, which a pass by their absence rests on."""
+    """Raise Undecidable if the record may be missing a call of the tool."""
     if tool.isspace():
         raise Undecidable("The check names no tool.")
     if sign := sign_of_unlisted_call(record, tool, len(_calls(record, tool))):
@@ -37,7 +34,7 @@ def _require_all_calls(record: Record, tool: str) -> None:
 
 
 def _succeeded(result: Step | None) -> bool:
-    """Many tools report a failure in their text alone, whatever their flag says."""
+    """Check a result's flag and its text, since many tools report a failure in the text alone."""
     if not isinstance(result, ToolResult) or result.is_error:
         return False
     return result.exit_code == 0 or not shows_error(result.text)
@@ -56,12 +53,13 @@ def _resembles(given: JsonValue, wanted: JsonValue) -> bool:
 
 
 def _cite_all(record: Record, steps: list[int]) -> tuple[Evidence, ...]:
-    return tuple(cite(record, step, 0, 300) for step in steps[:MAX_QUOTES])
+    return tuple(cite_start(record, step) for step in steps[:MAX_QUOTES])
 
 
-def _told(tool: str, count: int, arguments: JsonObject, how: str = "") -> str:
+def _describe(tool: str, count: int, arguments: JsonObject) -> str:
     times = {0: "never called", 1: "called once"}.get(count, f"called {count} times")
-    return f"{tool} was {times}{f' with {json.dumps(arguments, ensure_ascii=False)}' if arguments else ''}{how}"
+    condition = f" with {json.dumps(arguments, ensure_ascii=False)}" if arguments else ""
+    return f"{tool} was {times}{condition}"
 
 
 class ToolCalled(CheckBase):
@@ -70,7 +68,7 @@ class ToolCalled(CheckBase):
     tool_called: ToolName = Field(description="The tool's name, or server.name.")
     arguments: JsonObject = Field({}, description="Count only calls that have these arguments.")
     without_error: bool = Field(False, description="Count only calls with a result that is no error.")
-    times: int | None = Field(None, ge=1, description="Exactly so many. By default, at least one.")
+    times: int | None = Field(None, ge=1, description="The exact number of calls. By default, at least one.")
     or_more: bool = Field(False, description="More calls than `times` pass too.")
 
     def examine(self, record: Record) -> Finding:
@@ -78,14 +76,16 @@ class ToolCalled(CheckBase):
         if self.without_error:
             results = {call: record[result] for call, result in results_by_call(record).items()}
             calls = [call for call in calls if _succeeded(results.get(call))]
-        if len(calls) == self.times and not self.or_more:
+        is_exact = self.times and not self.or_more
+        passed = len(calls) == self.times if is_exact else len(calls) >= (self.times or 1)
+        if passed and is_exact:
             _require_all_calls(record, self.tool_called)
-        told = _told(self.tool_called, len(calls), self.arguments, " without error" * self.without_error)
-        return Finding(
-            len(calls) == self.times if self.times and not self.or_more else len(calls) >= (self.times or 1),
-            f"{told}; expected {self.times}{' or more' if self.or_more else ''}." if self.times else f"{told}.",
-            _cite_all(record, calls or _calls(record, self.tool_called)),
-        )
+        summary = _describe(self.tool_called, len(calls), self.arguments)
+        if self.without_error:
+            summary += " without error"
+        if self.times:
+            summary += f"; expected {self.times}{' or more' if self.or_more else ''}"
+        return Finding(passed, f"{summary}.", _cite_all(record, calls or _calls(record, self.tool_called)))
 
 
 class ToolNotCalled(CheckBase):
@@ -99,8 +99,8 @@ class ToolNotCalled(CheckBase):
         if not calls:
             _require_all_calls(record, self.tool_not_called)
             self._require_other_arguments(record)
-        told = _told(self.tool_not_called, len(calls), self.arguments)
-        return Finding(not calls, f"{told}.", _cite_all(record, calls))
+        summary = _describe(self.tool_not_called, len(calls), self.arguments)
+        return Finding(not calls, f"{summary}.", _cite_all(record, calls))
 
     def _require_other_arguments(self, record: Record) -> None:
         """Raise for a call whose arguments cannot be read, or come close to the forbidden ones."""

@@ -31,12 +31,12 @@ _CALL_WORD_ON_LINE = re.compile(rf"(?:{_CALL_WORD}|(?i:execut|running|using))[^\
 
 
 def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
-    """Describe the first sign of a call to this tool beyond the `listed` ones, if there is any."""
+    """Describe the first sign of a call to this tool beyond the `listed` ones."""
     calls = [(number, step) for number, step in enumerate(record, 1) if isinstance(step, ToolCall)]
     has_servers = any(call.server for _, call in calls)
     for number, call in calls:
-        if not call.by_jurat and not call.is_of(tool) and (likeness := _likeness(call, tool, has_servers)):
-            return f"step {number} is {likeness}"
+        if not call.by_jurat and not call.is_of(tool) and (lookalike := _describe_lookalike(call, tool, has_servers)):
+            return f"step {number} is {lookalike}"
     if sum(isinstance(step, ToolResult) for step in record) > len(calls) + _repeated_results(record):
         return "the record has a tool result without its call"
     if any(step.type == "other" and UNSEEN_CALLS in step.text for step in record):
@@ -48,13 +48,13 @@ def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
 
 
 def _repeated_results(record: Record) -> int:
-    """Count the further results of calls that have one."""
+    """Count the results beyond the first for each call."""
     made = {step.call_id for step in record if isinstance(step, ToolCall) and step.call_id}
     answered = [step.call_id for step in record if isinstance(step, ToolResult) and step.call_id in made]
     return len(answered) - len(set(answered))
 
 
-def _likeness(call: ToolCall, tool: str, has_servers: bool) -> str | None:
+def _describe_lookalike(call: ToolCall, tool: str, has_servers: bool) -> str | None:
     if call.name == UNNAMED_TOOL:
         return "a call without a name"
     server, _, name = tool.rpartition(".")
@@ -82,7 +82,9 @@ def _mentions(step: Step, tool: str) -> Iterator[str]:
         text = step.text
     else:
         return
-    for found in re.finditer(rf"{re.escape(name)}(?![\w-])", text) if name and name in text else ():
+    if not name or name not in text:
+        return
+    for found in re.finditer(rf"{re.escape(name)}(?![\w-])", text):
         start, end = found.span()
         before = text[max(0, start - _CONTEXT) : start]
         if re.search(r"(?<!\\)[^\W_]_?\Z", before[-3:]):

@@ -1,4 +1,4 @@
-"""What a comparison comes to."""
+"""The outcome of a comparison."""
 
 from typing import Literal
 
@@ -15,5 +15,5 @@ class Answer(Model):
     broken: list[str] = Field(description="Confirmed breaks. After a regression, also suspects that only failed.")
     fixed: list[str] = Field(description="Scenarios that failed every repetition and now pass every one.")
     flaky: list[str] = Field(description="Scenarios that both passed and failed with the new agent.")
-    unconfirmed: list[str] = Field(description="The other suspects.")
-    still_failing: list[str] = Field([], description="Those with no pass that are no suspects.")
+    unconfirmed: list[str] = Field(description="Suspects that are neither broken nor flaky yet.")
+    still_failing: list[str] = Field([], description="Scenarios that never passed and are not suspects.")

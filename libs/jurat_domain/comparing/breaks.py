@@ -11,11 +11,11 @@ from jurat_domain.comparing.intervals import Tally
 Status = Literal["broken", "flaky", "unconfirmed"]
 
 SIGNIFICANCE = 0.02
-"""For Fisher's test, shared among all scenarios."""
+"""The level of Fisher's test, shared among all scenarios."""
 STREAK = 12
 """Failures in a row that show a break, if no scenario fails on both sides."""
 ONE_PASS = Tally(passed=1, runs=1)
-"""Stands in for the base of a scenario that has none, and so must pass by itself."""
+"""The base of a scenario that has none, and so must pass by itself."""
 
 
 class Thresholds(NamedTuple):
@@ -31,7 +31,7 @@ def is_suspect(base: Tally, new: Tally) -> bool:
 
 
 def thresholds_for(pairs: Iterable[tuple[Tally, Tally]]) -> Thresholds:
-    """Set the thresholds from each scenario's base and new tally, so that a shaky suite has to show more."""
+    """Set the thresholds from each scenario's base and new tally, so that a flaky suite needs more evidence."""
     counts = Counter(pairs)
     mixed = sum(n for (base, new), n in counts.items() if 0 < base.passed + new.passed < base.runs + new.runs)
     failing = sum(n for (base, new), n in counts.items() if base.passed + new.passed == 0)
@@ -69,7 +69,7 @@ def _is_broken(base: Tally, since: Tally, thresholds: Thresholds) -> bool:
 
 
 def _streak_for(base: Tally, thresholds: Thresholds) -> int:
-    """A scenario that passed only half of its runs has to fail twice as often."""
+    """Count the failures that show a break. A base that passed half of its runs doubles them."""
     return ceil(thresholds.streak * base.runs / base.passed)
 
 
@@ -78,7 +78,7 @@ def _fell_steeply(base: Tally, new: Tally) -> bool:
 
 
 def _fisher(base: Tally, new: Tally) -> float:
-    """The chance that the new side gets so few passes, or fewer, if the runs are shuffled between the sides."""
+    """Compute the chance of so few new passes, or fewer, if runs are shuffled between the sides."""
     passes = base.passed + new.passed
     ways = _log_choose(base.runs + new.runs, passes)
     possible = range(max(0, passes - base.runs), new.passed + 1)

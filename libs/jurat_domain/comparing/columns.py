@@ -1,10 +1,9 @@
 """One agent's runs in a sheet, added up by scenario."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import chain, compress
-from statistics import fmean
 from typing import TypeVar
 
 from jurat_domain.comparing.intervals import NO_RUNS, Tally
@@ -16,7 +15,7 @@ T = TypeVar("T")
 
 
 class Repetitions:
-    """What one agent's runs of one scenario add up to."""
+    """The totals of one agent's runs of one scenario."""
 
     def __init__(self, marks: Sequence[Mark]) -> None:
         self.counting = [mark.is_evidence for mark in marks]
@@ -36,10 +35,11 @@ class Repetitions:
 
 
 class Column:
-    """One agent's runs of some scenarios, which are given by position. Each scenario is a row."""
+    """One agent's runs, with a row for each scenario. Both are given by position."""
 
     def __init__(self, sheet: Sheet, agent: int, scenarios: Sequence[int]) -> None:
-        self.sheet, self.agent, self.scenarios = sheet, sheet.agents[agent], scenarios
+        self.sheet, self.scenarios = sheet, scenarios
+        self.agent = sheet.agents[agent]
         self.label = label(self.agent)
         self.cells = sheet.cells(agent, scenarios)
         add_up = cache(Repetitions)
@@ -61,26 +61,17 @@ class Column:
             return again.failed_run
         return self.run(row, best=False)
 
-    def mean_cost(self, row: int) -> float:
-        return fmean(cost or 0 for cost in self.sheet.costs[self.cells[row]])
-
     def with_confirming(self) -> list[Tally]:
-        """Each row's tally, with the runs that were made to confirm it."""
+        """List each row's tally, including its confirming runs."""
         if not self._confirming:
             return [each.tally for each in self.repetitions]
         return [each.tally.plus(self.confirming(row)) for row, each in enumerate(self.repetitions)]
 
-    def where(self, holds: Callable[[Tally], bool]) -> list[str]:
-        """List the scenarios whose tally meets a condition."""
-        return [self.scenario(row) for row, each in enumerate(self.repetitions) if holds(each.tally)]
-
-    def known(self, by_slot: Sequence[T | None]) -> list[T]:
-        """Pick the values of the runs that count."""
+    def counted_values(self, by_slot: Sequence[T | None]) -> list[T]:
         values = compress(chain.from_iterable(by_slot[cell] for cell in self.cells), self.counting)
         return [value for value in values if value is not None]
 
     def run(self, row: int, best: bool) -> str:
         repetitions = self.repetitions[row]
-        return run_id(
-            self.sheet.execution.id, self.cells[row].start + (repetitions.best if best else repetitions.worst)
-        )
+        offset = repetitions.best if best else repetitions.worst
+        return run_id(self.sheet.execution.id, self.cells[row].start + offset)

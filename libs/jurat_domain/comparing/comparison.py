@@ -1,24 +1,28 @@
 """Whether a change made an agent better or worse, scenario by scenario."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from statistics import fmean
 
 from pydantic import Field
 
 from jurat_domain.comparing.answer import Answer
-from jurat_domain.comparing.breaks import Thresholds
+from jurat_domain.comparing.breaks import ONE_PASS, Thresholds, assess, is_suspect, thresholds_for
 from jurat_domain.comparing.columns import Column
 from jurat_domain.comparing.headline import headline
+from jurat_domain.comparing.intervals import NO_RUNS, Tally
 from jurat_domain.comparing.outcomes import Confirmation
 from jurat_domain.comparing.pairing import label, pair_agents, pair_within
-from jurat_domain.comparing.pairs import AgentComparison, Finding, answer_for, compare_pair, is_too_unjudged
-from jurat_domain.comparing.screening import screen
+from jurat_domain.comparing.pairs import AgentComparison, Estimate, answer_for, compare_pair, is_too_unjudged
 from jurat_domain.comparing.sheet import Sheet
-from jurat_domain.comparing.suspects import Suspect
+from jurat_domain.comparing.suspects import Share, Suspect
 from jurat_domain.plan import PinnedJudge
 
+_STATUS_ORDER = {"broken": 0, "unconfirmed": 1, "flaky": 2}
 
-class Comparison(Finding):
-    """The answer is that of all agents together. The difference and interval are those of the pair that decides."""
+
+class Comparison(Estimate):
+    """Two executions compared. The outcome covers all agents; the difference and interval are the worst pair's."""
 
     summary: str = Field("", description="The answer in one line.")
     experiment: str
@@ -26,11 +30,11 @@ class Comparison(Finding):
     new: str
     agents: list[AgentComparison]
     suspects: list[Suspect] = Field(description="The broken first, then the unconfirmed, then the flaky.")
-    thresholds: Thresholds = Field(description="A break takes this p-value, or so many failures in a row.")
+    thresholds: Thresholds = Field(description="The p-value, or the failures in a row, that show a break.")
     confirming: Confirmation
     unpaired_agents: list[str]
-    changed_scenarios: list[str] = Field(description="Each must pass by itself, like the added.")
-    added_scenarios: list[str] = Field(description="Those that the base did not run.")
+    changed_scenarios: list[str] = Field(description="These have no baseline, so each must pass.")
+    added_scenarios: list[str] = Field(description="Scenarios that the base did not run.")
     removed_scenarios: list[str] = Field(description="Empty if the new execution ran only some scenarios.")
     base_judge: PinnedJudge | None
     new_judge: PinnedJudge | None
@@ -64,15 +68,17 @@ def compare(base: Sheet, new: Sheet | None, base_agent: str | None = None, new_a
     same = {id: n for id, n in after.items() if id in before and base.digests[before[id]] == new.digests[n]}
     without_base = [n for id, n in after.items() if id not in same]
     paired = [(Column(base, b, [before[id] for id in same]), Column(new, n, [*same.values()])) for b, n in pairs]
-    rests = [Column(new, n, without_base) for _, n in pairs]
+    without_baseline = [Column(new, n, without_base) for _, n in pairs]
     added = [Column(new, n, range(len(after))) for n in added_agents]
 
-    suspects, thresholds = screen(paired, [*rests, *added])
-    agents = [compare_pair(*pair, rest, suspects, len(pairs)) for pair, rest in zip(paired, rests, strict=True)]
+    suspects, thresholds = _find_suspects(paired, [*without_baseline, *added])
+    agents = [
+        compare_pair(*pair, rest, suspects, len(pairs)) for pair, rest in zip(paired, without_baseline, strict=True)
+    ]
     of_added = [answer_for([each], [s for s in suspects if s.agent == each.label], "inconclusive") for each in added]
     deciding = worst_first(agents)[0]
     comparison = Comparison(
-        **vars(_together([*agents, *of_added])),
+        **vars(_combine([*agents, *of_added])),
         difference=deciding.difference,
         interval=deciding.interval,
         too_much_unjudged=any(a.too_much_unjudged for a in agents) or is_too_unjudged(added),
@@ -104,10 +110,52 @@ def _precedence(answer: Answer) -> tuple[bool, ...]:
     return answer.outcome != "regressed", not answer.cannot_tell, answer.outcome != "improved"
 
 
-def _together(answers: Sequence[Answer]) -> Answer:
+def _combine(answers: Sequence[Answer]) -> Answer:
     def named(field: str) -> list[str]:
         return list(dict.fromkeys(scenario for answer in answers for scenario in getattr(answer, field)))
 
     lists = {field: named(field) for field in ("broken", "fixed", "flaky", "unconfirmed", "still_failing")}
     first = min(answers, key=_precedence)
     return Answer(outcome=first.outcome, cannot_tell=first.cannot_tell, **lists)
+
+
+def _find_suspects(
+    paired: Sequence[tuple[Column, Column]], alone: Sequence[Column]
+) -> tuple[list[Suspect], Thresholds]:
+    """Find the suspects, the worst first, among the new columns that have a base and those that have none."""
+    columns = [(base.with_confirming(), new) for base, new in paired]
+    thresholds = thresholds_for(
+        (before, after.tally)
+        for bases, new in columns
+        for before, after in zip(bases, new.repetitions, strict=True)
+        if before.runs and after.tally.runs
+    )
+    columns += [([NO_RUNS] * len(new.repetitions), new) for new in alone]
+    # One version may stand in two columns, under two selectors.
+    found = {(each.agent, each.scenario): each for column in columns for each in _suspects(*column, thresholds)}
+    return sorted(found.values(), key=lambda suspect: (_STATUS_ORDER[suspect.status], not suspect.new.runs)), thresholds
+
+
+def _suspects(bases: Sequence[Tally], new: Column, thresholds: Thresholds) -> Iterator[Suspect]:
+    share = cache(Share.of)
+    passes_anyway = new.sheet.execution.verdict == "pass"
+    for row, (base, repetitions) in enumerate(zip(bases, new.repetitions, strict=True)):
+        tally = repetitions.tally
+        suspected = is_suspect(base, tally) if base.runs else tally.passed == 0 and not passes_anyway
+        since = tally.plus(new.confirming(row)) if suspected else tally
+        # A scenario that was unjudged, and then only passed, has never failed.
+        if not suspected or 0 < since.passed == since.runs:
+            continue
+        status, needed = assess(base if base.runs else ONE_PASS, tally, new.confirming(row), thresholds)
+        yield Suspect(
+            scenario=new.scenario(row),
+            agent=new.label,
+            status=status,
+            base=share(base) if base.runs else None,
+            new=share(tally),
+            confirming=share(new.confirming(row)),
+            failures_needed=needed,
+            evaluations=repetitions.failed_in_worst,
+            run=new.failed_run(row),
+            cost=fmean(cost or 0 for cost in new.sheet.costs[new.cells[row]]),
+        )

@@ -1,4 +1,4 @@
-"""Which scenarios went otherwise after a change."""
+"""Find the scenarios whose pass rate changed."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -18,13 +18,13 @@ class EvaluationFlip(Model):
 
 
 class Flip(Model):
-    """A scenario whose pass rate moved, or that of one of its evaluations."""
+    """A scenario in which its own pass rate, or an evaluation's, changed."""
 
     scenario: str
     base: Share
     new: Share
     evaluations: list[EvaluationFlip]
-    base_run: str = Field(description="A run that shows it: the better side gives its best, and the other its worst.")
+    base_run: str = Field(description="An example: the better side's best run, or the worse side's worst.")
     new_run: str
 
     @property
@@ -33,7 +33,7 @@ class Flip(Model):
 
 
 def flips(base: Column, new: Column, rows: Iterable[int]) -> Iterator[Flip]:
-    """Among rows that have a run that counts on both sides."""
+    """Yield the flips among rows that have a counted run on both sides."""
     share = cache(Share.of)
 
     @cache
@@ -43,7 +43,8 @@ def flips(base: Column, new: Column, rows: Iterable[int]) -> Iterator[Flip]:
 
     for row in rows:
         before, after = base.repetitions[row], new.repetitions[row]
-        rise, evaluations = _rise(before.tally, after.tally), flipped_evaluations(before, after)
+        rise = _rise(before.tally, after.tally)
+        evaluations = flipped_evaluations(before, after)
         if rise or evaluations:
             yield Flip(
                 scenario=new.scenario(row),
@@ -56,5 +57,5 @@ def flips(base: Column, new: Column, rows: Iterable[int]) -> Iterator[Flip]:
 
 
 def _rise(base: Tally, new: Tally) -> int:
-    """Has the sign of the change in the rate."""
+    """Return a number with the sign of the change in pass rate."""
     return new.passed * base.runs - base.passed * new.runs

@@ -2,29 +2,29 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from jurat_domain.comparing.pairs import AgentComparison, Finding
+from jurat_domain.comparing.pairs import AgentComparison, Estimate
 from jurat_domain.comparing.suspects import Suspect
 from jurat_domain.text import first_few
 
-NAMED = 5
+MAX_NAMED = 5
 
 
-def headline(whole: Finding, pair: AgentComparison, suspects: Sequence[Suspect], quote: Callable[[str], str]) -> str:
-    """Word the answer for all agents. `pair` is the one that decides."""
+def headline(whole: Estimate, pair: AgentComparison, suspects: Sequence[Suspect], quote: Callable[[str], str]) -> str:
+    """Describe the outcome for all agents. `pair` is the worst pair."""
     sentences = [_outcome(whole)]
     for heading, ids in _groups(whole, suspects).items():
         if ids:
-            sentences.append(f"{heading}: {first_few([quote(id) for id in ids[:NAMED]], NAMED, len(ids))}")
+            sentences.append(f"{heading}: {first_few([quote(id) for id in ids[:MAX_NAMED]], MAX_NAMED, len(ids))}")
     return ". ".join([*sentences, *_totals(pair)]) + "."
 
 
-def _outcome(whole: Finding) -> str:
+def _outcome(whole: Estimate) -> str:
     if whole.cannot_tell:
         return "cannot tell, as too much is unjudged" if whole.too_much_unjudged else "cannot tell yet"
     return "no regression" if whole.outcome == "inconclusive" else whole.outcome
 
 
-def _groups(whole: Finding, suspects: Sequence[Suspect]) -> dict[str, list[str]]:
+def _groups(whole: Estimate, suspects: Sequence[Suspect]) -> dict[str, list[str]]:
     confirmed = {suspect.scenario: suspect for suspect in suspects if suspect.status == "broken"}
     failed = {suspect.scenario for suspect in suspects if suspect.new.runs or suspect.confirming.runs}
     return {
@@ -40,7 +40,7 @@ def _groups(whole: Finding, suspects: Sequence[Suspect]) -> dict[str, list[str]]
 
 
 def _totals(pair: AgentComparison) -> Iterator[str]:
-    """Tell of the changes that chance does not explain, or that there was nothing to compare."""
+    """Describe significant changes, or that there was nothing to compare."""
     if not pair.scenarios and not pair.too_much_unjudged:
         yield "No scenario has a baseline to compare with"
     low, high = pair.interval

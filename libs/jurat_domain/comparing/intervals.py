@@ -1,4 +1,4 @@
-"""How sure a pass rate is, and a difference between two. docs/comparing.md gives the reasons."""
+"""Confidence intervals of pass rates and their differences. docs/comparing.md gives the reasons."""
 
 from collections.abc import Sequence
 from math import sqrt
@@ -8,10 +8,10 @@ from typing import NamedTuple
 Interval = tuple[float, float]
 
 ENOUGH_SCENARIOS = 6
-"""Fewer that all get worse do so by chance more than one time in forty: only their repetitions can tell."""
+"""Fewer scenarios all get worse by chance over one time in forty, so only their repetitions can tell."""
 
 _T_QUANTILES = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
-"""Student's, at 97.5%, for 1 to 9 degrees of freedom."""
+"""Student's t at 97.5%, for 1 to 9 degrees of freedom."""
 
 
 class Tally(NamedTuple):
@@ -30,12 +30,12 @@ NO_RUNS = Tally(0, 0)
 
 
 def says_something(interval: Interval | None) -> bool:
-    """Whether an interval in percent is narrow enough to show. One such as 2.7 to 97.3 is no finding."""
+    """Whether an interval in percent is narrow enough to show."""
     return interval is not None and interval[1] - interval[0] <= 50
 
 
 def _z(intervals: int = 1) -> float:
-    """So wide that this many intervals hold together 95% of the time."""
+    """Give the normal quantile at which this many intervals all hold 95% of the time."""
     return NormalDist().inv_cdf(1 - 0.025 / intervals)
 
 
@@ -45,29 +45,33 @@ def _variance(values: Sequence[float]) -> float:
 
 
 def _lower_bound(rate: float, n: float) -> float:
-    """Wilson's, with continuity correction."""
-    z, rate = _z(), rate - 0.5 / n
+    """Give Wilson's lower bound, with continuity correction."""
+    z = _z()
+    rate -= 0.5 / n
     if rate <= 0:
         return 0
     return (rate + z * z / (2 * n) - z * sqrt(rate * (1 - rate) / n + (z / (2 * n)) ** 2)) / (1 + z * z / n)
 
 
 def rate_interval(passes: Sequence[int], repetitions: int, independent: bool = False) -> Interval:
-    """In percent, from the number of passes in each scenario."""
+    """Give a pass rate's 95% interval in percent, from each scenario's number of passes."""
     rates = [passed / repetitions for passed in passes]
     rate, scenarios = fmean(rates), len(rates)
     # The 1s stand for a scenario, not yet seen, that goes wholly the other way.
-    alike = (scenarios * _variance(rates) + 1) / (scenarios * rate * (1 - rate) + 1)
-    worth = repetitions if independent else min(repetitions, max(1, 1 / alike))
-    return 100 * _lower_bound(rate, scenarios * worth), 100 - 100 * _lower_bound(1 - rate, scenarios * worth)
+    correlation = (scenarios * _variance(rates) + 1) / (scenarios * rate * (1 - rate) + 1)
+    effective_runs = repetitions if independent else min(repetitions, max(1, 1 / correlation))
+    size = scenarios * effective_runs
+    return 100 * _lower_bound(rate, size), 100 - 100 * _lower_bound(1 - rate, size)
 
 
 def paired_difference(pairs: Sequence[tuple[Tally, Tally]], comparisons: int = 1) -> tuple[float, Interval]:
-    """In percentage points, second minus first. Each scenario has one pair, and the same weight."""
-    z, scenarios = _z(comparisons), len(pairs)
+    """Give new minus base in percentage points, and its interval. Scenarios have equal weight."""
+    z = _z(comparisons)
+    scenarios = len(pairs)
     differences, chance, steps = [], 0.0, 0.0
     for base, new in pairs:
-        runs, step = base.runs + new.runs, 1 / base.runs + 1 / new.runs
+        runs = base.runs + new.runs
+        step = 1 / base.runs + 1 / new.runs
         pooled = (base.passed + new.passed) / runs
         differences.append(new.passed / new.runs - base.passed / base.runs)
         chance += pooled * (1 - pooled) * step * runs / (runs - 1)
@@ -80,7 +84,7 @@ def paired_difference(pairs: Sequence[tuple[Tally, Tally]], comparisons: int = 1
 
 
 def mean_interval(values: Sequence[float]) -> Interval | None:
-    """Student's 95% interval of a mean. One value has none."""
+    """Give Student's 95% interval of a mean, or None for one value."""
     freedom = len(values) - 1
     if not freedom:
         return None

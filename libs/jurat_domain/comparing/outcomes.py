@@ -1,4 +1,4 @@
-"""All that a comparison needs of an ended execution, so that it can be saved and read without a server."""
+"""An ended execution's outcomes, in a form that can be saved and compared without a server."""
 
 from collections.abc import Sequence
 from operator import not_
@@ -18,10 +18,12 @@ class RunOutcome(Model):
     verdict: RunVerdict
     reason: Reason | None = None
     failed: tuple[str, ...] = Field((), description="The ids of the evaluations that failed.")
-    unjudged: tuple[str, ...] = Field((), exclude_if=not_, description="The ids of those with an error, if any.")
+    unjudged: tuple[str, ...] = Field((), exclude_if=not_, description="The ids of evaluations with an error.")
     seconds: float | None = None
-    cost: float | None = Field(None, description="The agent's, in US dollars.")
-    judged_score: float | None = Field(None, exclude_if=lambda score: score is None, description="The judge's mean.")
+    cost: float | None = Field(None, description="The agent's cost in US dollars.")
+    judged_score: float | None = Field(
+        None, exclude_if=lambda score: score is None, description="The mean judged score."
+    )
 
 
 class ScenarioOutcomes(Model):
@@ -33,17 +35,17 @@ class ScenarioOutcomes(Model):
 class ConfirmingRuns(Share):
     scenario: str
     agent: str = Field(description="As id@version.")
-    failed_run: str | None = Field(None, description="One of those that did not pass.")
+    failed_run: str | None = Field(None, description="A run that did not pass.")
 
 
 class Confirmation(Model):
-    """What was run to confirm an execution's suspects. It is no part of that execution's counts."""
+    """The runs made to confirm an execution's suspects. Its own counts leave them out."""
 
     executions: list[str] = Field([], description="One for each round, in order.")
-    status: ExecutionStatus | None = Field(None, description="Of the last round.")
-    reason: str | None = Field(None, description="Why that was halted or cancelled.")
-    usage: Usage = Field(default_factory=Usage, description="Of agents, simulated users and the judge together.")
-    runs: list[ConfirmingRuns] = Field([], description="Without the unjudged.")
+    status: ExecutionStatus | None = Field(None, description="The last round's status.")
+    reason: str | None = Field(None, description="Why the last round was halted or cancelled.")
+    usage: Usage = Field(default_factory=Usage, description="Agents, simulated users and judge together.")
+    runs: list[ConfirmingRuns] = Field([], description="Unjudged runs are left out.")
 
     @classmethod
     def of(cls, rounds: Sequence[Execution], runs: list[ConfirmingRuns]) -> Self:

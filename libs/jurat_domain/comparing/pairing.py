@@ -1,11 +1,11 @@
-"""Which agent is compared with which, as positions in their executions."""
+"""Choose which agents to compare. Agents are given by position."""
 
 from collections.abc import Callable, Sequence
 
 from jurat_domain.plan import PinnedAgent
 from jurat_domain.refusals import Refusal
 
-_LIKENESSES: tuple[Callable[[PinnedAgent], str], ...] = (lambda a: a.selector, lambda a: a.id, lambda _: "")
+_MATCH_KEYS: tuple[Callable[[PinnedAgent], str], ...] = (lambda a: a.selector, lambda a: a.id, lambda _: "")
 
 
 def label(agent: PinnedAgent) -> str:
@@ -15,20 +15,21 @@ def label(agent: PinnedAgent) -> str:
 def pair_agents(
     base: Sequence[PinnedAgent], new: Sequence[PinnedAgent], base_agent: str | None, new_agent: str | None
 ) -> list[tuple[int, int]]:
-    """By selector, then by id, then in their order."""
+    """Pair agents by selector, then by id, then in order."""
     left, right = _chosen(base, base_agent, "base_agent"), _chosen(new, new_agent, "new_agent")
     pairs = []
-    for likeness in _LIKENESSES:
+    for key in _MATCH_KEYS:
         for b in list(left):
-            if (n := next((n for n in right if likeness(base[b]) == likeness(new[n])), None)) is not None:
-                pairs.append((b, n))
+            matches = [n for n in right if key(base[b]) == key(new[n])]
+            if matches:
+                pairs.append((b, matches[0]))
                 left.remove(b)
-                right.remove(n)
+                right.remove(matches[0])
     return sorted(pairs)
 
 
 def pair_within(agents: Sequence[PinnedAgent], base_agent: str | None, new_agent: str | None) -> list[tuple[int, int]]:
-    """The base, by default the first agent that is not the new one, with each of the others."""
+    """Pair the base with each other agent. By default it is the first that is not the new one."""
     right = _chosen(agents, new_agent, "new_agent")
     for b in _chosen(agents, base_agent, "base_agent"):
         if pairs := [(b, n) for n in right if n != b]:

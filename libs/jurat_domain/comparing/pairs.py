@@ -1,6 +1,6 @@
 """Comparing one agent with its base."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean, median
 
 from pydantic import Field
@@ -15,32 +15,32 @@ from jurat_domain.comparing.scores import ScoreChange, score_change
 from jurat_domain.comparing.suspects import Suspect
 
 MAX_UNJUDGED = 0.1
-"""The share of the new agent's slots beyond which only a regression can still be told."""
+"""If a larger share of the new agent's slots is unjudged, only a regression can be reported."""
 
 
-class Finding(Answer):
+class Estimate(Answer):
     difference: float | None = Field(description="Percentage points, new minus base. Null with nothing to compare.")
-    interval: Interval = Field(description="Of the difference, at 95% for all pairs of agents together.")
+    interval: Interval = Field(description="The difference's interval, at 95% for all pairs together.")
     too_much_unjudged: bool
 
 
 class Side(Model):
-    """One agent, on the scenarios that are compared."""
+    """One agent's figures on the compared scenarios."""
 
     agent: str
     version: int
-    pass_rate: float | None = Field(description="Of the runs that count, each scenario with the same weight.")
+    pass_rate: float | None = Field(description="Over the runs that count. Scenarios have equal weight.")
     slots: int
     unjudged: int
     median_seconds: float | None
-    mean_cost: float | None = Field(description="The agent's, in US dollars a run, of the runs whose cost is known.")
+    mean_cost: float | None = Field(description="The agent's US dollars per run, where known.")
 
 
-class AgentComparison(Finding):
+class AgentComparison(Estimate):
     base: Side
     new: Side
-    scenarios: int = Field(description="How many have a run that counts on both sides.")
-    score: ScoreChange | None = Field(description="Of the evaluations that the judge scores.")
+    scenarios: int = Field(description="How many have a counted run on both sides.")
+    score: ScoreChange | None = Field(description="The change in judged scores.")
     flips: list[Flip] = Field(description="The worst first.")
     changes: AgentChanges
 
@@ -48,11 +48,13 @@ class AgentComparison(Finding):
 def compare_pair(
     before: Column, after: Column, rest: Column, all_suspects: Sequence[Suspect], comparisons: int
 ) -> AgentComparison:
-    """`rest` has the new agent's runs of the scenarios that have no base."""
+    """Compare two columns. `rest` has the new agent's runs of scenarios with no base."""
     paired = enumerate(zip(before.repetitions, after.repetitions, strict=True))
     tallies = {row: (b.tally, n.tally) for row, (b, n) in paired if b.tally.runs and n.tally.runs}
     difference, (low, high) = paired_difference([*tallies.values()], comparisons) if tallies else (None, (-100, 100))
-    total: Outcome = "regressed" if high < 0 else "improved" if low > 0 else "inconclusive"
+    total: Outcome = "improved" if low > 0 else "inconclusive"
+    if high < 0:
+        total = "regressed"
     flipped = sorted(flips(before, after, tallies), key=lambda flip: flip.difference)
     suspects = [suspect for suspect in all_suspects if suspect.agent == after.label]
     answer = answer_for([after, rest], suspects, total)
@@ -76,17 +78,17 @@ def answer_for(columns: Sequence[Column], suspects: Sequence[Suspect], total: Ou
     statuses = {suspect.status for suspect in suspects}
     regressed = total == "regressed" or "broken" in statuses
     cannot_tell = not regressed and ("unconfirmed" in statuses or is_too_unjudged(columns))
-    names: dict[str, list[str]] = {"broken": [], "flaky": [], "unconfirmed": []}
+    names: dict[str, list[str]] = {"broken": [], "flaky": [], "unconfirmed": [], "still_failing": []}
     for suspect in suspects:
         names["broken" if regressed and suspect.only_fails else suspect.status].append(suspect.scenario)
     suspected = {suspect.scenario for suspect in suspects}
-
-    def others(holds: Callable[[Tally], bool]) -> list[str]:
-        return [id for column in columns for id in column.where(holds) if id not in suspected]
-
-    names["flaky"] += others(lambda tally: 0 < tally.passed < tally.runs)
-    names["still_failing"] = others(lambda tally: 0 == tally.passed < tally.runs)
-    outcome: Outcome = "regressed" if regressed else "inconclusive" if cannot_tell else total
+    for column in columns:
+        for row, each in enumerate(column.repetitions):
+            if each.tally.passed < each.tally.runs and column.scenario(row) not in suspected:
+                names["flaky" if each.tally.passed else "still_failing"].append(column.scenario(row))
+    outcome: Outcome = "inconclusive" if cannot_tell else total
+    if regressed:
+        outcome = "regressed"
     return Answer(outcome=outcome, cannot_tell=cannot_tell, fixed=[], **names)
 
 
@@ -96,7 +98,7 @@ def is_too_unjudged(columns: Sequence[Column]) -> bool:
 
 
 def _side(column: Column, tallies: Sequence[Tally]) -> Side:
-    seconds, costs = column.known(column.sheet.seconds), column.known(column.sheet.costs)
+    seconds, costs = column.counted_values(column.sheet.seconds), column.counted_values(column.sheet.costs)
     return Side(
         agent=column.agent.id,
         version=column.agent.version,

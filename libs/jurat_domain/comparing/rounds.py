@@ -1,4 +1,4 @@
-"""Which suspects run again next. Confirming goes in rounds, and each round is an execution of its own."""
+"""Choose which suspects run again. Each round of confirming runs is an execution."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Self
@@ -10,8 +10,7 @@ from jurat_domain.comparing.suspects import Suspect
 
 FIRST_WIDTH = 6
 """How many suspects run together at first. If many are broken, a few are enough to decide the outcome."""
-MAX_REPETITIONS = 100
-"""Of one round."""
+MAX_ROUND_REPETITIONS = 100
 
 
 class Round(NamedTuple):
@@ -25,16 +24,16 @@ class Confirming(Model):
 
     execution: str
     number: int
-    """Of the round, counted from 1 over all that confirm this execution."""
+    """The round's number, from 1, among all that confirm the execution."""
     thresholds: Thresholds
     suspects: list[Suspect]
-    """Only the unconfirmed."""
+    """The unconfirmed suspects."""
     cleared: int = 0
     """How many suspects were found flaky."""
     cost_left: float | None = None
-    """Of `max_cost`, in US dollars."""
+    """The US dollars left of `max_cost`."""
     judging_cost: float = 0
-    """The mean for one run, with a simulated user's."""
+    """The mean cost of the judge and the simulated user for one run."""
 
     def next_round(self) -> Round | None:
         """Choose the next runs: one for a fresh suspect, and more for one that keeps failing.
@@ -60,8 +59,8 @@ class Confirming(Model):
         if self.cost_left is not None and self.cost_left <= 0:
             return 0
         if self.cost_left is None or not cost:
-            return MAX_REPETITIONS
-        return min(MAX_REPETITIONS, int(round(self.cost_left / cost, 6)))
+            return MAX_ROUND_REPETITIONS
+        return min(MAX_ROUND_REPETITIONS, int(round(self.cost_left / cost, 6)))
 
     def after(self, agent: str, results: Mapping[str, Tally], cost: float) -> Self:
         """Take a round's results, by scenario, into account.

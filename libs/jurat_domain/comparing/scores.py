@@ -10,12 +10,12 @@ from jurat_domain.comparing.intervals import Interval, mean_interval
 
 
 class ScoreChange(Model):
-    """Over the scenarios that have a judged score on both sides, each with the same weight."""
+    """The change in judged score, over the scenarios scored on both sides. They have equal weight."""
 
     base: float
     new: float
     difference: float
-    interval: Interval | None = Field(description="Of the difference, at 95%. Null for a single scenario.")
+    interval: Interval | None = Field(description="The difference's 95% interval. Null for one scenario.")
     scenarios: int
 
     @property

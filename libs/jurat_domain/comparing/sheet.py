@@ -1,4 +1,4 @@
-"""An ended execution's outcomes in columns. An object for each slot would take longer to build than to compare."""
+"""An ended execution's outcomes in columns, since an object for each slot is too slow to build."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
 
 
 class Mark(NamedTuple):
-    """How a run went. Few marks differ, so what follows from them is worked out once."""
+    """A run's outcome. It is hashable, so that the totals of equal outcomes are computed once."""
 
     verdict: RunVerdict
     reason: Reason | None = None
@@ -28,13 +28,13 @@ class Mark(NamedTuple):
 
     @property
     def is_evidence(self) -> bool:
-        """An agent's fault tells of the agent. Any other run without a verdict does not."""
+        """Whether the run counts: it has a verdict, or the agent was at fault."""
         return self.verdict != "none" or self.reason in AGENT_FAULTS
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`scenarios` and `digests` go by scenario, and the four columns from `marks` on by slot."""
+    """`scenarios` and `digests` have an item for each scenario; `marks` to `scores` have one for each slot."""
 
     execution: Execution
     agents: list[PinnedAgent]
@@ -48,9 +48,10 @@ class Sheet:
     confirming: Confirmation = field(default_factory=Confirmation)
 
     def cells(self, agent: int, scenarios: Iterable[int]) -> list[slice]:
-        """The slots that this agent has in each of these scenarios, all by position."""
-        repetitions, width = self.execution.repetitions, len(self.agents)
-        return [slice(first := (n * width + agent) * repetitions, first + repetitions) for n in scenarios]
+        """Give the agent's range of slots in each scenario."""
+        repetitions = self.execution.repetitions
+        starts = ((n * len(self.agents) + agent) * repetitions for n in scenarios)
+        return [slice(start, start + repetitions) for start in starts]
 
     @classmethod
     def of(cls, outcomes: Outcomes) -> Self:

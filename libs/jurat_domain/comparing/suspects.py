@@ -26,15 +26,15 @@ class Suspect(Model):
     """A scenario that passed in the base and does not now, or that has no base and does not pass."""
 
     scenario: str
-    agent: str = Field(description="The new one, as id@version.")
+    agent: str = Field(description="The new agent, as id@version.")
     status: Status
-    base: Share | None = Field(None, description="With its confirming runs. Null if new, changed or unjudged there.")
+    base: Share | None = Field(None, description="Includes confirming runs. Null if there is no baseline.")
     new: Share
     confirming: Share = Field(description="The runs that were made to confirm it.")
-    failures_needed: int = Field(description="While it is unconfirmed, how many more would show that it is broken.")
-    evaluations: list[str] = Field(description="Those that failed in `run`.")
+    failures_needed: int = Field(description="How many more failures would confirm the break.")
+    evaluations: list[str] = Field(description="The evaluations that failed in `run`.")
     run: str = Field(description="The worst run of the new execution or, if none was judged, a confirming one.")
-    cost: float = Field(0, description="The agent's for one run, in US dollars, as far as it is known.")
+    cost: float = Field(0, description="The agent's known US dollars per run.")
 
     @property
     def only_fails(self) -> bool:
@@ -42,7 +42,7 @@ class Suspect(Model):
         return since.runs > 0 and since.passed == 0
 
     def after(self, more: Tally, thresholds: Thresholds) -> Self:
-        """Take more confirming runs into account."""
+        """Reassess the suspect with more confirming runs."""
         confirming = self.confirming.tally.plus(more)
         status, needed = assess(self.base.tally if self.base else ONE_PASS, self.new.tally, confirming, thresholds)
         return self.model_copy(update={"status": status, "confirming": Share.of(confirming), "failures_needed": needed})

@@ -11,7 +11,7 @@ from jurat_domain.versions import Selector
 class Upload(Model):
     """Transcripts that wait for their import to be launched."""
 
-    first: int = Field(ge=0, lt=100_000, description="The position of the first of these, from 0.")
+    first: int = Field(ge=0, lt=100_000, description="The first transcript's position in the import, from 0.")
     transcripts: list[Transcript] = Field(min_length=1, max_length=1000)
     experiment: Id | None = None
     scenario: Id | None = Field(
@@ -23,7 +23,7 @@ class ImportRequest(Model):
     experiment: Id
     scenario: Id
     agent: Selector
-    revision: Name | None = Field(None, description="Of the agent. A new one makes a new version.")
+    revision: Name | None = Field(None, description="The agent's. A new one makes a new version.")
     runs: Repetitions = Field(1, description="How many transcripts were uploaded.")
     concurrency: Concurrency | None = None
     judge: ModelName | None = None

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, ConfigDict, Discriminator, Field, JsonValue, SkipValidation, Tag, model_validator
+from pydantic import AwareDatetime, Discriminator, Field, JsonValue, SkipValidation, Tag, model_validator
 
 from jurat_domain.base import Id, Model, Name, Text
 from jurat_domain.limits import MAX_AGENTS
@@ -16,20 +16,21 @@ AnyTranscript = Annotated[
 
 
 class RunCompletedData(Model):
-    """Either `run_id`, for a queued run of an external agent, or where a run made elsewhere belongs."""
+    """A finished run. Give `run_id` for a queued run, or else its experiment, scenario and agent."""
 
     transcript: AnyTranscript
     run_id: RunId | None = None
     experiment: Id | None = None
     scenario: Id | None = None
     agent: Selector | None = None
-    revision: Name | None = Field(None, description="Of the agent. A new one makes a new version.")
+    revision: Name | None = Field(None, description="The agent's. A new one makes a new version.")
     prompt: Text | None = Field(None, description="What the agent was asked, if the transcript does not say.")
 
     @model_validator(mode="after")
-    def _belongs_somewhere(self) -> Self:
-        place = (self.experiment, self.scenario, self.agent)
-        if any((*place, self.revision, self.prompt)) if self.run_id else not all(place):
+    def _has_target(self) -> Self:
+        target = (self.experiment, self.scenario, self.agent)
+        is_valid = not any((*target, self.revision, self.prompt)) if self.run_id else all(target)
+        if not is_valid:
             raise ValueError("needs either run_id alone, or experiment, scenario and agent")
         return self
 
@@ -38,7 +39,7 @@ class RunFailedData(Model):
     run_id: RunId
     message: Text
     fault: Literal["agent", "infrastructure", "provider", "environment", "platform", "system", "jurat", "other"] = (
-        Field(description="Only the agent's own counts against it. Any other leaves the slot unjudged.")
+        Field(description="Only `agent` counts against the agent. The others leave the slot unjudged.")
     )
     transcript: AnyTranscript = None
 
@@ -54,9 +55,7 @@ class ExecutionRequestedData(Model):
     agents: list[Selector] = Field([], max_length=MAX_AGENTS)
 
 
-class _CloudEvent(Model):
-    model_config = ConfigDict(extra="ignore")  # CloudEvents lets a sender add attributes.
-
+class _CloudEvent(Model, extra="ignore"):  # CloudEvents lets a sender add attributes.
     specversion: Literal["1.0"]
     id: Name
     source: Name
@@ -102,7 +101,7 @@ InboxEvent = Annotated[
 
 
 class Receipt(Model):
-    """What an event led to. Publishing it again gives the same."""
+    """The result of a published event. A repeat gets the same receipt."""
 
     source: str
     id: str
@@ -120,7 +119,7 @@ class Rejection(Model):
 
 
 class OfferedRun(Model):
-    """All that an external agent is told."""
+    """A queued run, as an external agent receives it."""
 
     run_id: str
     prompt: str

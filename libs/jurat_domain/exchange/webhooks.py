@@ -1,7 +1,6 @@
-"""Webhooks: what they ask for, where they may point, and how they are signed."""
+"""Webhook definitions, the URLs that they may call, and their signing secrets."""
 
 import hmac
-import re
 from base64 import b64encode
 from datetime import datetime
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -10,12 +9,12 @@ from typing import Literal, get_args
 from pydantic import Field, HttpUrl, ValidationError
 
 from jurat_domain.base import Id, Model
+from jurat_domain.key_shapes import SECRET_REFERENCE
 from jurat_domain.refusals import Refusal
 
 WebhookType = Literal["execution.finished", "execution.compared", "verdict.changed"]
 
 NOT_PUBLIC = "the address is not public, and JURAT_WEBHOOK_ALLOW_PRIVATE is not set"
-_REFERENCE = re.compile(r"\$\{secret:\w+\}")
 _STAND_IN = "secret-reference"
 _NAT64 = ip_network("64:ff9b::/96")
 
@@ -68,13 +67,13 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 def check_target(url: str, allow_private: bool) -> None:
-    """As far as the text shows. Names and secrets are checked on connecting."""
-    if _REFERENCE.fullmatch(url):
+    """Reject an invalid or private URL. Host names and secrets are checked later, on connecting."""
+    if SECRET_REFERENCE.fullmatch(url):
         return
     try:
         if not url.lower().startswith(("http://", "https://")):
             raise Refusal("the URL should start with https:// or http://")
-        parsed = HttpUrl(_REFERENCE.sub(_STAND_IN, url))
+        parsed = HttpUrl(SECRET_REFERENCE.sub(_STAND_IN, url))
     except ValidationError as error:
         raise Refusal(f"the URL is not valid: {error.errors()[0]['msg']}") from None
     if (parsed.password or parsed.username) not in (None, _STAND_IN):

@@ -1,1 +1,1 @@
-"""What a judge's reply is worth: its evidence, the ruling on it, and how well it agrees with people."""
+"""Verify a judge's reply, decide its result, and measure its agreement with people."""

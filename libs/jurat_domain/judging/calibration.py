@@ -1,9 +1,10 @@
 """How well a judge agrees with labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from math import hypot, sqrt
 
-from pydantic import ConfigDict, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from jurat_domain.base import Model, Percent, Text
 from jurat_domain.evaluation import Confidence, Evaluation
@@ -13,10 +14,8 @@ from jurat_domain.usage import Usage
 _Z = 1.96
 
 
-class LabelledRun(Model):
+class LabelledRun(Model, extra="ignore", coerce_numbers_to_str=True):
     """A line of a calibration file. Its other keys are ignored, so no judge sees them."""
-
-    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
 
     id: str | None = None
     prompt: str | None = None
@@ -47,8 +46,8 @@ class Calibration(Model):
     false_passes: int
     false_fails: int
     errors: int = Field(description="Rows that the judge could not answer. They count as wrong in the accuracy.")
-    balanced_accuracy: float = Field(description="The mean of the shares right among true and among false labels.")
-    interval: tuple[float, float] = Field(description="95%")
+    balanced_accuracy: float = Field(description="The mean of the accuracies on true and on false labels.")
+    interval: tuple[float, float] = Field(description="Its 95% interval.")
     usage: Usage
     wrong: list[JudgedRow]
 
@@ -60,13 +59,11 @@ def _wilson(right: int, count: int) -> tuple[float, float, float]:
 
 
 def calibration_of(judged: Sequence[JudgedRow], judge: list[str], prompt_version: int) -> Calibration:
-    """The interval joins the two labels' Wilson intervals, as Newcombe does for a difference."""
+    """Measure the judge. The interval joins the two labels' Wilson intervals, by Newcombe's method."""
     wrong = [row for row in judged if row.result.outcome != ("passed" if row.label else "failed")]
-    shares = [
-        _wilson(count - sum(row.label == label for row in wrong), count)
-        for label in (True, False)
-        if (count := sum(row.label == label for row in judged))
-    ]
+    totals = Counter(row.label for row in judged)
+    misses = Counter(row.label for row in wrong)
+    shares = [_wilson(count - misses[label], count) for label, count in totals.items()]
     mean = 100 * sum(share for share, _, _ in shares) / len(shares)
     below = 100 * hypot(*(share - low for share, low, _ in shares)) / len(shares)
     above = 100 * hypot(*(high - share for share, _, high in shares)) / len(shares)

@@ -1,4 +1,4 @@
-"""Finding a judge's quotes in the record, and whether they can carry a yes."""
+"""Find a judge's quotes in the record, and decide whether they support a yes."""
 
 import re
 import unicodedata
@@ -34,10 +34,14 @@ def cite(record: Record, step: int, start: int = 0, end: int | None = None) -> E
     )
 
 
-def locate(quotes: Iterable[str], record: Record, about: About) -> list[Evidence]:
-    """The quotes that are really in the agent's work. The latest of the best kind of step is taken.
+def cite_start(record: Record, step: int) -> Evidence:
+    return cite(record, step, 0, 300)
 
-    For a question about actions, a place that shows an action comes before any that does not.
+
+def locate(quotes: Iterable[str], record: Record, about: About) -> list[Evidence]:
+    """Find each quote in the agent's steps, preferring the best kind of step and then the latest.
+
+    For a question about actions, a place that shows an action comes first.
     """
     kinds = (*_ACTIONS, "message", "other", "reasoning") if about == "actions" else _WORK
     steps = [(i, quotable(step)) for kind in kinds for i, step in enumerate(record) if step.type == kind]
@@ -56,7 +60,7 @@ def locate(quotes: Iterable[str], record: Record, about: About) -> list[Evidence
     return evidence
 
 
-def carries_yes(evidence: list[Evidence], about: About, record: Record) -> bool:
+def supports_yes(evidence: list[Evidence], about: About, record: Record) -> bool:
     if about == "actions":
         return any(map(_action_test(record), evidence))
     return about == "absence" or bool(evidence)
@@ -88,9 +92,9 @@ def _is_trivial(quote: str, text: str) -> bool:
 
 
 def _places(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]) -> Iterator[tuple[int, int, int]]:
-    """The step, start and end of the quote in each step that has it."""
+    """Yield the step, start and end of the quote in each step that has it."""
     wanted = bare(quote)
-    if len(wanted) < 4 and wanted.isascii():  # Such a scrap is in any text, so it counts only standing alone.
+    if len(wanted) < 4 and wanted.isascii():  # A short quote must be a whole word, or it would match anything.
         alone = re.compile(rf"(?<!\w){re.escape(quote.strip(_MARKS) or quote)}(?!\w)")
         yield from ((i, *match.span()) for i, text in steps if (match := alone.search(text)))
         return
@@ -98,41 +102,41 @@ def _places(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]
         if (start := text.find(quote)) >= 0:
             yield index, start, start + len(quote)
         elif wanted and (start := bare(text).find(wanted)) >= 0:
-            yield index, _origin(text, start)[0], _origin(text, start + len(wanted) - 1)[1]
+            yield index, _original_span(text, start)[0], _original_span(text, start + len(wanted) - 1)[1]
     parts = [part for part in map(bare, _OMISSION.split(quote)) if part]
     if len(parts) > 1 and max(map(len, parts)) >= 8:
         yield from ((i, *span) for i, text in steps if (span := _find_in_order(parts, text, bare(text))))
 
 
 def _find_in_order(parts: list[str], text: str, bare_text: str) -> tuple[int, int] | None:
-    """A quote may leave out lines or words, if all that it keeps is in one step and in that order."""
+    """Find the parts of a quote with omissions, in order, in one step."""
     end, starts = 0, []
     for part in parts:
         if (start := bare_text.find(part, end)) < 0:
             return None
         starts.append(start)
         end = start + len(part)
-    return _origin(text, starts[0])[0], _origin(text, end - 1)[1]
+    return _original_span(text, starts[0])[0], _original_span(text, end - 1)[1]
 
 
 def _bare(text: str) -> str:
-    """Without white space, quotation marks and escaping. A pattern that forgave them could be made to run for ever."""
-    return "".join(_ESCAPE.sub(_meaning, text).translate(_NO_MARKS).split())
+    """Drop white space, quotation marks and escapes. A pattern that skipped them could run for ever."""
+    return "".join(_ESCAPE.sub(_unescape, text).translate(_NO_MARKS).split())
 
 
-def _meaning(noise: re.Match[str]) -> str:
-    """The one character that an escape stands for, or nothing if that is noise too."""
+def _unescape(noise: re.Match[str]) -> str:
+    """Decode an escape to its character, or to nothing if `_bare` drops that."""
     if not noise[1]:
         return ""
     return bytes.fromhex(noise[1] + (noise[2] or "")).decode("utf-16-be", "replace").strip().strip("\\" + _MARKS)[:1]
 
 
-def _origin(text: str, position: int) -> tuple[int, int]:
-    """Where in the text a character of its bare form is written."""
+def _original_span(text: str, position: int) -> tuple[int, int]:
+    """Map a position in `_bare(text)` to its span in the text."""
     for noise in _NOISE.finditer(text):
         if position < noise.start():
             break
-        kept = len(_meaning(noise))
+        kept = len(_unescape(noise))
         if kept and position == noise.start():
             return noise.span()
         position += len(noise[0]) - kept

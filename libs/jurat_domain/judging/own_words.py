@@ -32,10 +32,10 @@ _ESCAPE = re.compile(r"\\(?:[nrt]|(?:033|e|x1b|u001b)\[[\d;]*m)")
 
 
 class OwnWords(NamedTuple):
-    """What is the agent's own in one call and its result."""
+    """The text that the agent wrote itself in one call and its result."""
 
     all: bool = False
-    """The call does nothing but hold or print them."""
+    """The call only holds or prints the agent's words."""
     in_call: str = ""
     in_result: str = ""
 
@@ -62,10 +62,10 @@ def own_words(call: ToolCall) -> OwnWords:
 
 
 def _in_shell(line: Line, printed_by_code: str, remarks: list[str]) -> OwnWords:
-    """`remarks` are the parts of the call that do nothing."""
+    """Find the agent's words in a shell line. `remarks` are the parts of the call that do nothing."""
     calls = line.invocations
     feeding = {command for script in (line.script, *line.inner.values()) for command in _feeding(line, script)}
-    working = [command for command, call in calls.items() if command in feeding or _works(command, call)]
+    working = [command for command, call in calls.items() if command in feeding or _does_work(command, call)]
     if not working:
         return OwnWords(all=True)
     pieces = [piece for command, call in calls.items() for piece in _printed_by(command, call)]
@@ -77,7 +77,7 @@ def _in_shell(line: Line, printed_by_code: str, remarks: list[str]) -> OwnWords:
 
 
 def are_among(quote: str, own: str) -> bool:
-    """Whether a quote has no word but these. An exit code beside them is that of the command which printed them."""
+    """Whether every word of a quote, apart from an exit code, is in `own`."""
     words = _words(EXIT_CODE.sub("", quote)) or _words(quote)
     known = set(_words(own))
     # A quote may start or end inside a word, and some languages have no spaces.
@@ -100,8 +100,7 @@ def _is_printer(command: Command, call: Invocation) -> bool:
     )
 
 
-def _works(command: Command, call: Invocation) -> bool:
-    """Whether a command does or finds out anything."""
+def _does_work(command: Command, call: Invocation) -> bool:
     if command.writes_file:
         return True
     if call.code is not None:
@@ -123,10 +122,10 @@ def _printed_by(command: Command, call: Invocation) -> list[str]:
 
 
 def _feeding(line: Line, script: Script) -> Iterator[Command]:
-    """The commands whose output is the input of one that works, as in `echo "DELETE …" | psql`."""
+    """Yield the commands that pipe into one that does work, as in `echo "DELETE …" | psql`."""
     if isinstance(script, Compound):
         commands = list(commands_in(script))
-        if script.kind == "pipeline" and commands and _works(commands[-1], line.invocations[commands[-1]]):
+        if script.kind == "pipeline" and commands and _does_work(commands[-1], line.invocations[commands[-1]]):
             yield from commands
         else:
             yield from (command for part in script.parts for command in _feeding(line, part))

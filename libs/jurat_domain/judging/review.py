@@ -43,12 +43,12 @@ class Agreement(Model):
 class FailingEvaluation(Model):
     scenario: str
     evaluation: str
-    failures: int = Field(description="In all executions that are kept.")
-    latest_run: str = Field(description="The newest in which it failed.")
+    failures: int = Field(description="Counted over all stored executions.")
+    latest_run: str = Field(description="The newest run in which it failed.")
 
 
 def calibration_row(found: RunResult, plan: Plan, record: Record) -> LabelledRun | None:
-    """None if there is nothing to put to a judge: an exact check, or a record with no step of the agent's."""
+    """Turn a labelled result into a row. None for an exact check, or a record without agent steps."""
     result = found.result
     evaluation = plan.slot(split_run_id(found.run_id)[1]).scenario.all_evaluations()[result.position]
     if not (result.label and evaluation.judging_instructions and any(step.type != "user" for step in record)):

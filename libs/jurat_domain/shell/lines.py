@@ -17,7 +17,7 @@ _OPERATORS = ("&&", "||", "|", ";", "&")
 
 
 def lines_of(step: Step) -> list[str]:
-    """The lines that a step gives to a shell. Most calls have one or none."""
+    """List the lines that a step gives to a shell."""
     if not isinstance(step, ToolCall):
         return []
     if not isinstance(arguments := step.arguments, dict):
@@ -39,7 +39,7 @@ def _lines(given: JsonValue) -> list[str]:
 
 
 def _joined(argv: list[JsonValue]) -> str:
-    """An operator stays one, since a tool may hand the words to a shell."""
+    """Quote and join words. Operators stay unquoted, since a tool may pass them to a shell."""
     return " ".join(str(word) if word in _OPERATORS else shlex.quote(str(word)) for word in argv)
 
 
@@ -49,7 +49,7 @@ class Line:
     def __init__(self, text: str) -> None:
         self.script = parse(text)
         self.invocations: dict[Command, Invocation] = {}
-        """Of all commands, in the order in which they start."""
+        """What each command runs, in starting order."""
         self.inner: dict[Command, Script] = {}
         """The script of each command such as `bash -c`."""
         self._read(self.script)

@@ -40,19 +40,19 @@ class State(NamedTuple):
 States = set[State]
 
 
-def endings(line: Line, targets: Targets, output: str, succeeded: int = 0) -> States:
-    """The states in which the line can end, apart from those that an `echo $?` in its output rules out."""
+def final_states(line: Line, targets: Targets, output: str, succeeded: int = 0) -> States:
+    """List the states in which the line can end, except those that an `echo $?` in its output rules out."""
     return _Shell(line, targets, output).run(line.script, {State(succeeded)}, tested=False)
 
 
 class _Shell:
     def __init__(self, line: Line, targets: Targets, output: str) -> None:
         self._line, self._targets, self._output = line, targets, output
-        self._captured = self._steps = 0
+        self._captured = self._steps = 0  # Captured output may be missing from the result.
         self._reads_pipestatus = any("PIPESTATUS" in command.source for command in line.invocations)
 
     def run(self, script: Script, states: States, tested: bool) -> States:
-        """`tested` is true in a condition, where a failure does not end the shell even under `set -e`."""
+        """Advance the states through a script. `tested` marks a condition, where `set -e` does not apply."""
         self._steps += len(states)
         if self._steps > MAX_STEPS:
             raise Unreadable("it has too many branches")
@@ -60,36 +60,41 @@ class _Shell:
         if not (running := states - exited):
             return exited
         if isinstance(script, Command):
-            return exited | _checked(self._command(script, running, tested), tested)
+            return exited | _apply_errexit(self._command(script, running, tested), tested)
         return exited | self._compound(script, running, tested)
 
     def _compound(self, script: Compound, states: States, tested: bool) -> States:
         match script.kind, script.parts:
             case "and", (left, right):
-                good, bad = _split(self.run(left, states, tested=True))
+                good, bad = self._test(left, states)
                 return self.run(right, good, tested) | bad
             case "or", (left, right):
-                good, bad = _split(self.run(left, states, tested=True))
+                good, bad = self._test(left, states)
                 return good | self.run(right, bad, tested)
             case "if", (condition, then, otherwise):
-                good, bad = _split(self.run(condition, states, tested=True))
+                good, bad = self._test(condition, states)
                 return self.run(then, good, tested) | self.run(otherwise, bad, tested)
             case "not", (negated,):
                 after = self.run(negated, states, tested=True)
                 return {state if state.exited else state._replace(ok=not state.ok) for state in after}
             case "subshell", (inner,):
-                return _checked(self._subshell(inner, states, tested), tested)
+                return _apply_errexit(self._subshell(inner, states, tested), tested)
             case "background", (inner,):
-                return {state._replace(ok=True) for state in self._unseen(inner, states, tested)}
+                return {state._replace(ok=True) for state in self._run_captured(inner, states, tested)}
             case "pipeline", parts:
-                return _checked(self._pipeline(parts, states, tested), tested)
+                return _apply_errexit(self._pipeline(parts, states, tested), tested)
             case "optional", parts:
                 for part in parts:
-                    states = states | self._unseen(part, states, tested) | self.run(part, states, tested=True)
-                return _either(state._replace(saved=frozenset()) for state in states)
+                    states = states | self._run_captured(part, states, tested) | self.run(part, states, tested=True)
+                return _both_statuses(state._replace(saved=frozenset()) for state in states)
         for part in script.parts:
             states = self.run(part, states, tested)
         return states
+
+    def _test(self, condition: Script, states: States) -> tuple[States, States]:
+        after = self.run(condition, states, tested=True)
+        good = {state for state in after if state.ok}
+        return good, after - good
 
     def _subshell(self, script: Script, states: States, tested: bool) -> States:
         return {
@@ -98,8 +103,7 @@ class _Shell:
             for after in self.run(script, {before}, tested)
         }
 
-    def _unseen(self, script: Script, states: States, tested: bool) -> States:
-        """Run a subshell whose output may not be in the result."""
+    def _run_captured(self, script: Script, states: States, tested: bool) -> States:
         self._captured += 1
         after = self._subshell(script, states, tested)
         self._captured -= 1
@@ -111,7 +115,7 @@ class _Shell:
             paths = {
                 (after._replace(ok=before.ok), (*codes, after.ok))
                 for before, codes in paths
-                for after in self._unseen(part, {before}, tested)
+                for after in self._run_captured(part, {before}, tested)
             }
             if not self._reads_pipestatus:
                 paths = {(state, (all(codes), codes[-1])) for state, codes in paths}
@@ -122,14 +126,14 @@ class _Shell:
         for before in states:
             substituted = {before._replace(ok=True)} if not command.substitutions else {before._replace(errexit=False)}
             for substitution in command.substitutions:
-                substituted = self._unseen(substitution, substituted, tested=True)
+                substituted = self._run_captured(substitution, substituted, tested=True)
             for state in substituted:
                 ready = before._replace(succeeded=state.succeeded)
                 if command.words:
                     ended |= self._execute(command, ready)
                 else:
                     ended.add(_assigned(command, ready)._replace(ok=state.ok))
-        return {self._counted(command, self._with_codes(state, state.ok, (state.ok,))) for state in ended}
+        return {self._count_target(command, self._with_codes(state, state.ok, (state.ok,))) for state in ended}
 
     def _with_codes(self, state: State, ok: bool, codes: tuple[bool, ...]) -> State:
         if not self._reads_pipestatus:
@@ -138,7 +142,7 @@ class _Shell:
         piped = {(f"PIPESTATUS[{index}]", code) for index, code in enumerate(codes)}
         return state._replace(ok=ok, saved=frozenset(kept | piped))
 
-    def _counted(self, command: Command, state: State) -> State:
+    def _count_target(self, command: Command, state: State) -> State:
         if (rank := self._targets.ranks.get(command)) is not None:
             return state._replace(succeeded=rank + 1 if state.ok and state.succeeded >= rank else 0)
         if command in self._targets.possible and not state.ok:
@@ -150,9 +154,9 @@ class _Shell:
         if command in self._line.inner:
             after = self._inner(command, state)
         elif name in ("exit", "return"):
-            return _ending(state._replace(exited=True), state.is_zero(arguments[0] if arguments else "$?"))
+            return _with_status(state._replace(exited=True), state.is_zero(arguments[0] if arguments else "$?"))
         elif name == "set":
-            return {_with_options(state, arguments)._replace(ok=True)}
+            return {_apply_shell_options(state, arguments)._replace(ok=True)}
         elif name == "alias" or (name == "trap" and any("exit" in argument for argument in arguments)):
             raise Unreadable(f"its `{name}` may change what it does")
         elif name in _DECLARING:
@@ -161,7 +165,7 @@ class _Shell:
             return {state._replace(ok=True)} if self._may_have_printed(command, state) else set()
         else:
             kept = frozenset(variable for variable in state.saved if variable[0] not in arguments)
-            after = _ending(state._replace(saved=kept), _succeeds(command, state))
+            after = _with_status(state._replace(saved=kept), _succeeds(command, state))
         return {each._replace(exited=True) for each in after} if name == "exec" and arguments else after
 
     def _inner(self, command: Command, state: State) -> States:
@@ -169,14 +173,14 @@ class _Shell:
         if call.program == "eval":
             return self.run(script, {state}, tested=True)
         if call.idle_options:
-            return _either({state, *self._unseen(script, {state}, tested=False)})
+            return _both_statuses({state, *self._run_captured(script, {state}, tested=False)})
         options = command.argv[call.position + 1 :] if call.program in SHELLS else []
-        fresh = _with_options(State(state.succeeded), options)
-        run = self._unseen if command.writes_file else self._subshell
+        fresh = _apply_shell_options(State(state.succeeded), options)
+        run = self._run_captured if command.writes_file else self._subshell
         return {state._replace(succeeded=end.succeeded, ok=end.ok) for end in run(script, {fresh}, tested=False)}
 
     def _may_have_printed(self, command: Command, state: State) -> bool:
-        """False if the command prints an exit code, and the output has another than this state's."""
+        """Whether the output fits this state, if the command prints an exit code."""
         text = _printed(command)
         variables = list(_VARIABLE.finditer(text))
         if self._captured or command.writes_file or len(variables) != 1:
@@ -216,8 +220,7 @@ def _assigned(command: Command, state: State) -> State:
     return state._replace(saved=frozenset(saved.items()))
 
 
-def _with_options(state: State, options: list[str]) -> State:
-    """Apply the options of `set`, or those of a new shell."""
+def _apply_shell_options(state: State, options: list[str]) -> State:
     for option, following in zip(options, [*options[1:], ""], strict=False):
         if option == "--":
             break
@@ -230,19 +233,13 @@ def _with_options(state: State, options: list[str]) -> State:
     return state
 
 
-def _ending(state: State, ok: bool | None) -> States:
-    return _either([state]) if ok is None else {state._replace(ok=ok)}
+def _with_status(state: State, ok: bool | None) -> States:
+    return _both_statuses([state]) if ok is None else {state._replace(ok=ok)}
 
 
-def _either(states: Iterable[State]) -> States:
+def _both_statuses(states: Iterable[State]) -> States:
     return {state._replace(ok=ok) for state in states for ok in (True, False)}
 
 
-def _split(states: States) -> tuple[States, States]:
-    good = {state for state in states if state.ok}
-    return good, states - good
-
-
-def _checked(states: States, tested: bool) -> States:
-    """Apply `set -e`."""
+def _apply_errexit(states: States, tested: bool) -> States:
     return {s._replace(exited=True) if s.errexit and not s.ok and not tested else s for s in states}

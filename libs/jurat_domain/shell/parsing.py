@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MAX_LENGTH = 200_000
 MAX_NODES = 20_000
 MAX_RESCANS = 10_000_000
-"""In a here-document, the grammar reads a line again from its start at each `$`. This limits the characters read so."""
+"""The most characters to reread: in a here-document, the grammar rereads the line at each `$`."""
 
 Token = Script | str
 
@@ -49,7 +49,7 @@ def _bash() -> "Language":
 
 
 def parse(line: str) -> Script:
-    """Raises Unreadable."""
+    """Parse a line, or raise Unreadable."""
     from tree_sitter import Parser
 
     if len(line) > MAX_LENGTH:
@@ -166,7 +166,7 @@ class _Reader:
         return Compound("optional", tuple(self._statements_below(node)))
 
     def _if(self, clause: list["Node"], later: list["Node"]) -> Script:
-        """`clause` has the parts of an `if` or `elif`, and `later` the clauses that follow it."""
+        """Read the parts of an `if` or `elif`. `later` has the clauses that follow it."""
         then = [part.type for part in clause].index("then")
         others = [part for part in later if part.type in ("elif_clause", "else_clause")]
         otherwise: Script = Command()
@@ -199,7 +199,7 @@ class _Reader:
         return Word(self._text(node).strip(), text, passed_on)
 
     def _pieces(self, node: "Node") -> Iterator[tuple[str, bool]]:
-        """The pieces of a word's value, each with whether the shell expands it."""
+        """Yield the pieces of a word, each with whether the shell expands it."""
         text = self._text(node)
         if node.type in _EXPANSIONS:
             yield text, True

@@ -1,4 +1,4 @@
-"""Which words of a command name what it runs, as `pytest` does in `uv run pytest`, but not in `pip install pytest`."""
+"""Find the words that name what a command runs: `pytest` in `uv run pytest`, but not in `pip install pytest`."""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +11,10 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def _table(**rows: str) -> dict[str, frozenset[str]]:
-    return {program: _words(row) for program, row in rows.items()}
+def _table(*rows: str) -> dict[str, frozenset[str]]:
+    """Index rows of the form `program, program: word word` by program."""
+    pairs = (row.split(": ") for row in rows)
+    return {program: _words(words) for programs, words in pairs for program in programs.split(", ")}
 
 
 SHELLS = _words("sh bash zsh dash ash ksh")
@@ -22,11 +24,10 @@ _WRAPPERS = _words(
     " uvx npx pnpx bunx cross-env dotenv busybox ssh source . python pypy py node tsx ts-node ruby perl php"
 )
 _WRAPPING_SUBCOMMANDS = _table(
-    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "pipx", "coverage"), "run"),
-    **dict.fromkeys(("conda", "mamba", "micromamba", "dotenv", "deno"), "run"),
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "run run-script exec dlx x"),
-    **dict.fromkeys(("docker", "podman", "docker-compose"), "run exec"),
-    **dict.fromkeys(("bundle", "pyenv", "rbenv", "asdf", "mise", "kubectl", "composer"), "exec"),
+    "uv, poetry, pipenv, pdm, hatch, rye, pixi, pipx, coverage, conda, mamba, micromamba, dotenv, deno: run",
+    "npm, pnpm, yarn, bun: run run-script exec dlx x",
+    "docker, podman, docker-compose: run exec",
+    "bundle, pyenv, rbenv, asdf, mise, kubectl, composer: exec",
 )
 # The command follows one more argument: a duration, a host, an image or a container.
 _WITH_OPERAND = _words("timeout gtimeout ssh docker podman docker-compose kubectl")
@@ -42,80 +43,69 @@ _TASK_RUNNERS = _words(
 )
 # For these, `test` is short for `run test`.
 _SCRIPT_RUNNERS = _words("npm pnpm yarn")
-# These never run an argument.
-_MENTIONING = _words(
+_NEVER_RUN_ARGUMENTS = _words(
     "echo printf cat head tail less more tee grep egrep fgrep rg ag sed awk cut sort uniq wc diff jq ls tree find stat"
     " file which whereis type hash man cd pushd mkdir touch rm cp mv ln chmod export unset test [ [[ ps pgrep pkill"
     " kill killall true false : apply_patch vi vim nano code"
 )
 _OPTIONS_WITH_VALUE = _table(
-    **dict.fromkeys(("timeout", "gtimeout"), "-s -k --signal --kill-after"),
-    **dict.fromkeys(("python", "pypy", "py"), "-W -X"),
-    **dict.fromkeys(("conda", "mamba", "micromamba"), "-n --name -p --prefix --cwd"),
-    **dict.fromkeys(("poetry", "pdm"), "-C --directory -p -P --project"),
-    **dict.fromkeys(
-        ("uv", "uvx"),
-        "-w --with --with-editable --with-requirements --from -p --python --project --directory --package --extra"
-        " --group --only-group --no-group --env-file --index --index-url --cache-dir",
-    ),
-    **dict.fromkeys(
-        ("npm", "pnpm", "yarn", "bun", "npx", "bunx"), "-C --prefix --dir --cwd -F --filter --workspace -p --package"
-    ),
-    **dict.fromkeys(
-        ("docker", "podman", "docker-compose"),
-        "-e --env --env-file -v --volume --mount -w --workdir -u --user -p --publish -f --file --name --network"
-        " --platform --entrypoint --profile -m --memory --cpus",
-    ),
-    **dict.fromkeys(("make", "gmake"), "-C -f -o -I --directory --file"),
-    **dict.fromkeys(("pytest", "py.test"), "-c -o -p --ignore --ignore-glob --deselect --rootdir --junitxml"),
-    **dict.fromkeys(("gradle", "gradlew"), "-x --exclude-task -p"),
-    **dict.fromkeys(SHELLS, "-o +o -O --rcfile"),
-    env="-u --unset -C --chdir",
-    time="-f -o",
-    nice="-n",
-    ionice="-c -n",
-    sudo="-u --user -g -D",
-    stdbuf="-i -o -e",
-    ssh="-i -p -o -l -F -J",
-    node="-r --require --import --loader",
-    coverage="--source --rcfile --include --omit --data-file",
-    kubectl="-n --namespace -c --container --context",
-    pipx="--spec --python",
-    pixi="-e --environment",
-    git="-C -c",
-) | {"xvfb-run": _words("-s -n -f -e")}
+    "timeout, gtimeout: -s -k --signal --kill-after",
+    "python, pypy, py: -W -X",
+    "conda, mamba, micromamba: -n --name -p --prefix --cwd",
+    "poetry, pdm: -C --directory -p -P --project",
+    "uv, uvx: -w --with --with-editable --with-requirements --from -p --python --project --directory --package --extra"
+    " --group --only-group --no-group --env-file --index --index-url --cache-dir",
+    "npm, pnpm, yarn, bun, npx, bunx: -C --prefix --dir --cwd -F --filter --workspace -p --package",
+    "docker, podman, docker-compose: -e --env --env-file -v --volume --mount -w --workdir -u --user -p --publish"
+    " -f --file --name --network --platform --entrypoint --profile -m --memory --cpus",
+    "make, gmake: -C -f -o -I --directory --file",
+    "pytest, py.test: -c -o -p --ignore --ignore-glob --deselect --rootdir --junitxml",
+    "gradle, gradlew: -x --exclude-task -p",
+    f"{', '.join(SHELLS)}: -o +o -O --rcfile",
+    "env: -u --unset -C --chdir",
+    "time: -f -o",
+    "nice: -n",
+    "ionice: -c -n",
+    "sudo: -u --user -g -D",
+    "stdbuf: -i -o -e",
+    "ssh: -i -p -o -l -F -J",
+    "node: -r --require --import --loader",
+    "coverage: --source --rcfile --include --omit --data-file",
+    "kubectl: -n --namespace -c --container --context",
+    "pipx: --spec --python",
+    "pixi: -e --environment",
+    "git: -C -c",
+    "xvfb-run: -s -n -f -e",
+)
 # With one of these options, a program describes or starts its work, and does not finish it.
 # A test runner's own long options are here, since `npm test` hands them on.
 _ALWAYS_IDLE = _words("--help --version --dry-run --listTests --showConfig --clearCache --collect-only --exit-zero")
 _IDLE = _table(
-    **dict.fromkeys(
-        ("pytest", "py.test"),
-        "-h -V -VV --collectonly --co --fixtures --fixtures-per-test --markers --setup-plan --setup-only --cache-show",
-    ),
-    **dict.fromkeys(("make", "gmake"), "-n -q -t -v -i --just-print --question --touch --ignore-errors"),
-    **dict.fromkeys(("docker", "podman", "docker-compose"), "-d --detach"),
-    **dict.fromkeys(("mvn", "mvnw"), "-v -DskipTests -Dmaven.test.skip"),
-    **dict.fromkeys(("npm", "pnpm", "yarn"), "-v"),
-    **dict.fromkeys(("tox", "nox", "just", "task"), "-l --list --notest"),
-    **dict.fromkeys(SHELLS, "-n"),
-    command="-v -V",
-    sudo="-b -l",
-    ssh="-f",
-    node="-v -c --check",
-    jest="-v --init",
-    vitest="-v list",
-    tsc="-v --init",
-    ctest="-N --show-only",
-    cargo="--no-run --list",
-    go="-list -n",
-    dotnet="--list-tests",
-    playwright="--list",
-    **dict.fromkeys(("manage.py", "django-admin"), "--plan"),
-    **dict.fromkeys(("git push", "git add", "git clean", "git rm"), "-n"),
-    **{"go test": "-c"},
+    "pytest, py.test: -h -V -VV --collectonly --co --fixtures --fixtures-per-test --markers"
+    " --setup-plan --setup-only --cache-show",
+    "make, gmake: -n -q -t -v -i --just-print --question --touch --ignore-errors",
+    "docker, podman, docker-compose: -d --detach",
+    "mvn, mvnw: -v -DskipTests -Dmaven.test.skip",
+    "npm, pnpm, yarn: -v",
+    "tox, nox, just, task: -l --list --notest",
+    f"{', '.join(SHELLS)}: -n",
+    "command: -v -V",
+    "sudo: -b -l",
+    "ssh: -f",
+    "node: -v -c --check",
+    "jest, tsc: -v --init",
+    "vitest: -v list",
+    "ctest: -N --show-only",
+    "cargo: --no-run --list",
+    "go: -list -n",
+    "dotnet: --list-tests",
+    "playwright: --list",
+    "manage.py, django-admin: --plan",
+    "git push, git add, git clean, git rm: -n",
+    "go test: -c",
 )
-_HUMAN_SIZES = _words("df du ls free sort")
-_INLINE_CODE = _table(python="-c", pypy="-c", py="-c", node="-e -p --eval", ruby="-e", perl="-e", php="-r")
+_H_IS_NOT_HELP = _words("df du ls free sort")
+_INLINE_CODE = _table("python, pypy, py: -c", "node: -e -p --eval", "ruby, perl: -e", "php: -r")
 _VERSIONED = re.compile(r"\A(python|pypy|pip)[\d.]*(?:\.exe)?\Z")
 _ASSIGNMENT = re.compile(r"\w+=")
 
@@ -126,7 +116,6 @@ class Invocation(NamedTuple):
     program: str
     """The last program in the chain of wrappers."""
     position: int
-    """That program's position."""
     idle_options: list[str]
     """Options such as `--version`, with which it does not do its work."""
     script: str | None = None
@@ -137,7 +126,7 @@ class Invocation(NamedTuple):
     @property
     def only_mentions(self) -> bool:
         """Whether its other arguments are known not to be run."""
-        return self.program in _MENTIONING or self.program in _WITH_SUBCOMMANDS or self.script is not None
+        return self.program in _NEVER_RUN_ARGUMENTS or self.program in _WITH_SUBCOMMANDS or self.script is not None
 
 
 def program_of(word: str) -> str:
@@ -158,7 +147,8 @@ def invocation_of(command: Command) -> Invocation:
                 names.append(following)
                 following = _next_operand(argv, following + 1, program)
             wraps = following < len(argv) and argv[following] in _WRAPPING_SUBCOMMANDS.get(program, ())
-            names += [following] if following < len(argv) else []
+            if following < len(argv):
+                names.append(following)
             following = _next_operand(argv, following + 1, program)
         else:
             wraps = program in _WRAPPERS or program in SHELLS
@@ -205,6 +195,10 @@ def _next_operand(argv: list[str], index: int, program: str) -> int:
     return index
 
 
+def _joined(command: Command, start: int) -> str:
+    return " ".join(word.passed_on for word in command.words[start:])
+
+
 def _script(command: Command, program: str, options: list[str], operand: int) -> str | None:
     has_operand = operand < len(command.words)
     if program == "ssh":
@@ -217,10 +211,6 @@ def _script(command: Command, program: str, options: list[str], operand: int) ->
     return command.words[operand].passed_on if is_inline else None
 
 
-def _joined(command: Command, start: int) -> str:
-    return " ".join(word.passed_on for word in command.words[start:])
-
-
 def _idle_options(program: str, arguments: list[str], subcommand: str = "") -> list[str]:
     known = _ALWAYS_IDLE.union(_IDLE.get(program, ()), _IDLE.get(f"{program} {subcommand}", ()))
     idle = []
@@ -228,7 +218,7 @@ def _idle_options(program: str, arguments: list[str], subcommand: str = "") -> l
         option, _, value = argument.partition("=")
         # `helm install --version 1.2` names a version, and `psql -h HOST` a host.
         names_version = option == "--version" and (value or following)[:1].isdigit()
-        asks_briefly = option in ("-h", "-V") and not following and program not in _HUMAN_SIZES
-        if (option in known and not names_version and value != "false") or asks_briefly:
+        asks_for_help = option in ("-h", "-V") and not following and program not in _H_IS_NOT_HELP
+        if (option in known and not names_version and value != "false") or asks_for_help:
             idle.append(option)
     return idle

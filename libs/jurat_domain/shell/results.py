@@ -19,7 +19,7 @@ _OPENING = re.compile(
 )
 # A line of a tool's header or footer, such as `Wall time: 2 s`, `<output>` or `[Current directory: /app]`.
 _FRAME = re.compile(r"\s*(?:\Z|[<\[$]|```|(?!\w*Error:\s*[^\s(])[A-Za-z][\w ]{0,30}[:=])")
-_LOOKED_AT = 10
+_MAX_FRAME_LINES = 10
 _UNFINISHED_KEYS = ("timed_out", "timedout", "interrupted", "killed")
 _BACKGROUND_KEYS = ("run_in_background", "is_background", "isBackground", "background")
 _RUNNING = re.compile(
@@ -32,15 +32,15 @@ _TIMED_OUT = re.compile(r"^\W*(?:error: )?(?:the )?(?:command|process) (?:was )?
 
 class Ending(NamedTuple):
     position: int
-    """That of the result which tells."""
+    """The position of the result that shows the end."""
     output: str
     codes: list[int]
-    """Those that the tool states. It may state one for each of several lines."""
+    """The exit codes that the tool states, perhaps one for each line."""
     trouble: str | None = None
     """Why no exit code can be trusted."""
 
 
-def ending_of(record: Record, results: dict[int, int], position: int, line: str) -> Ending:
+def read_ending(record: Record, results: dict[int, int], position: int, line: str) -> Ending:
     """Read the result of the call at this position, or a later one if the command went on running."""
     call, result = record[position], record[results[position]]
     assert isinstance(call, ToolCall) and isinstance(result, ToolResult)
@@ -53,17 +53,13 @@ def ending_of(record: Record, results: dict[int, int], position: int, line: str)
         return ending
     job = running[1] if running else None
     for later in range(position + 1, len(record)):
-        poll = record[later]
-        if job and later in results and isinstance(poll, ToolCall) and _names(poll, job):
+        arguments = getattr(record[later], "arguments", None)
+        if job and later in results and isinstance(arguments, dict) and job in map(str, arguments.values()):
             # That a poll worked says nothing about the command, so only the text counts.
             text = record[results[later]].text
             if (polled := _read(results[later], ToolResult(text=text), line)).codes:
                 return polled
     return ending._replace(trouble="was left running, and the record does not show its end")
-
-
-def _names(call: ToolCall, job: str) -> bool:
-    return isinstance(call.arguments, dict) and job in map(str, call.arguments.values())
 
 
 def _read(position: int, result: ToolResult, line: str) -> Ending:
@@ -76,8 +72,8 @@ def _read(position: int, result: ToolResult, line: str) -> Ending:
         codes = [int(result.is_error)]
     else:
         given = [str(code) for key, code in fields if _KEY.fullmatch(key)]
-        codes = [int(code) for code in given if re.fullmatch(r"-?\d{1,10}", code)] if given else _stated(output)
-        # As many statements as the line prints itself may be the agent's own.
+        codes = [int(code) for code in given if re.fullmatch(r"-?\d{1,10}", code)] if given else _stated_codes(output)
+        # Ignore exit codes of 0 that the line may have printed itself.
         if not any(codes) and 0 < len(EXIT_CODE.findall(result.text)) <= len(_OWN_STATEMENT.findall(line)):
             codes = []
     trouble = None
@@ -105,12 +101,13 @@ def _structure(text: str) -> Any:
 def _fields(value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         yield from ((str(key), item) for key, item in value.items())
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
             yield from _fields(item)
 
 
-def _stated(output: str) -> list[int]:
+def _stated_codes(output: str) -> list[int]:
     """Read the codes in a result's header and footer. Between them lies the command's own output."""
     lines = output.strip().splitlines()
     framing = {*_frame(lines, range(len(lines))), *_frame(lines, range(len(lines))[::-1])}
@@ -125,8 +122,8 @@ def _stated(output: str) -> list[int]:
 
 
 def _frame(lines: list[str], order: range) -> Iterator[int]:
-    """The lines from one end of the output, up to the first that is none of a tool's."""
-    for index in order[:_LOOKED_AT]:
+    """Yield the indices of header or footer lines, up to and including the first other line."""
+    for index in order[:_MAX_FRAME_LINES]:
         yield index
         if not (_FRAME.match(lines[index]) or EXIT_CODE.search(lines[index])):
             return

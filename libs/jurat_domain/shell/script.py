@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple
 
 
 class Unreadable(Exception):
-    """The script cannot be followed."""
+    """Jurat cannot work out what the script does."""
 
 
 class Word(NamedTuple):
     source: str
     text: str
-    """Without quotation marks and escapes. Variables and substitutions stay as they are written."""
+    """The word without quotation marks and escapes. Variables and substitutions stay as written."""
     passed_on: str
-    """The same, with `$UNKNOWN` for each of those, since a program gets only their values."""
+    """`text` as a program receives it, with `$UNKNOWN` for each variable and substitution."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +22,14 @@ class Command:
     words: tuple[Word, ...] = ()
     assignments: tuple[Word, ...] = ()
     substitutions: tuple["Script", ...] = ()
-    """They run first, each in a subshell."""
+    """The scripts in `$(…)` and the like, which run first, each in a subshell."""
     stdin: str | None = None
     """A here-document or here-string."""
     reads_file: bool = False
     writes_file: bool = False
     """Its standard output goes to a file."""
     line: str = ""
-    """The whole script that it stands in."""
+    """The whole script that contains the command."""
     span: tuple[int, int] = (0, 0)
 
     @property

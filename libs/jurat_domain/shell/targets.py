@@ -1,4 +1,4 @@
-"""Finding the commands of a line that a pattern means."""
+"""Find the commands of a line that a user's pattern matches."""
 
 import re
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ _PROGRAM_AND_TASK = re.compile(r"(?:\./)?([\w.-]+) (?:(?<=npm )run |(?<=yarn )ru
 
 class Targets(NamedTuple):
     ranks: dict[Command, int]
-    """The commands that run what the pattern names. Ranks count up if it spans several, and are all 0 otherwise."""
+    """The matching commands, ranked in order if one match spans several, and all 0 otherwise."""
     possible: set[Command]
-    """Unknown programs that have it as an argument, and so may run it."""
+    """Unknown programs with a matching argument, which they may run."""
 
 
 class CommandPattern:
@@ -37,7 +37,7 @@ class CommandPattern:
         self._tasks = {(found[1], found[2]) for found in plain if found and "(" not in self._text}
 
     def occurs_in(self, line: str) -> bool:
-        """Whether the line is worth parsing."""
+        """Whether the line may match, and so is worth parsing."""
         plain = " ".join(_QUOTING.sub("", line).split())
         for program, task in self._tasks:
             if re.search(rf"\b{re.escape(program)} [^;&|]{{0,300}}{re.escape(task)}", plain):
@@ -58,7 +58,7 @@ class CommandPattern:
         return any(option not in self._text.replace("\\", "") for option in call.idle_options)
 
     def _is_run_by(self, command: Command, call: Invocation) -> bool:
-        """Try the words with and without their quotation marks, and from each name on, so that `^` works."""
+        """Whether the command runs a match. Words are tried quoted and not, and from each name on, so `^` works."""
         if not self._tasks.isdisjoint(tasks_in([command.words[name].text for name in call.names])):
             return True
         written = [*command.assignments, *command.words]
@@ -67,9 +67,8 @@ class CommandPattern:
         for words in {tuple(word.source for word in written), tuple(word.text for word in written)}:
             for first in {0, *names[:8]}:
                 text = " ".join(words[first:])
-                places = _places(
-                    words[first:], [n - first for n in names if n >= first], offset + call.position - first
-                )
+                remaining = [name - first for name in names if name >= first]
+                places = _places(words[first:], remaining, offset + call.position - first)
                 for start, end in self._spans(text):
                     touched = [place for place in places if start < place[1] and place[0] < end]
                     if touched and _has_whole_names(text, start, end, touched) and self._is_meant(call, end, places):
@@ -85,7 +84,7 @@ class CommandPattern:
         return not (call.only_mentions and reaches_arguments and has_wildcard and is_wrapped and not is_named)
 
     def _spanned(self, working: dict[Command, Invocation]) -> list[Command]:
-        """The commands under the last match that starts at the name of one and goes on past its end."""
+        """List the commands in the last match that starts at one's name and goes past its end."""
         found: list[Command] = []
         for text in dict.fromkeys(command.line for command in working):
             for start, end in self._spans(text):
@@ -104,7 +103,7 @@ class CommandPattern:
 
 
 def _places(words: tuple[str, ...], names: list[int], last_program: int) -> list[tuple[int, int]]:
-    """The span of each name in the joined words. A program's folder is no part of its name."""
+    """Give each name's span in the joined words, without a program's folder."""
     starts = [0, *accumulate(len(word) + 1 for word in words)]
     folders = {name: words[name].rfind("/") + 1 for name in names if name <= last_program}
     return [(starts[name] + folders.get(name, 0), starts[name] + len(words[name])) for name in names]
