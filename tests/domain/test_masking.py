@@ -2,6 +2,7 @@
 
 import json
 import os
+from urllib.parse import quote, quote_plus
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from jurat_domain.masking import examine_stored, examine_unmasked
 from jurat_domain.program import Program
 from jurat_domain.record import Said, ToolCall, ToolResult, quotable
 from jurat_domain.secret_values import secrets_in_env_file
-from jurat_domain.secrets import MASK, Secrets
+from jurat_domain.secrets import MASK, MissingSecret, Secrets
 from jurat_formats.env_secrets import env_secrets
 
 KEY = "sk-" + "aB3d" * 10
@@ -173,11 +174,11 @@ def test_a_mask_that_a_check_does_not_read_leaves_it_decided(fields):
     assert examine_stored(check(**fields), record, None).outcome == "passed"
 
 
-@pytest.mark.parametrize(("wanted", "quote"), [("product", "product"), ("sk-", MASK), ("secret is", f"{MASK} is")])
-def test_evidence_is_the_same_passage_after_masking(wanted, quote):
+@pytest.mark.parametrize(("wanted", "cited"), [("product", "product"), ("sk-", MASK), ("secret is", f"{MASK} is")])
+def test_evidence_is_the_same_passage_after_masking(wanted, cited):
     record, contains = [says(f"{KEY} and {LONG} is our product, admin")], check(contains=wanted)
     finding = found_before_masking(contains, record)
-    assert [evidence.quote for evidence in finding.evidence] == [quote]
+    assert [evidence.quote for evidence in finding.evidence] == [cited]
 
 
 @pytest.mark.parametrize("padding", range(270, 305, 5))
@@ -197,3 +198,29 @@ def test_a_reasoning_that_is_cut_holds_no_part_of_a_secret(padding):
 )
 def test_a_credential_is_masked_as_a_program_takes_it_out_of_its_variable(name, value, secret):
     assert SECRETS.including(secrets_in_env_file({name: value})).mask(f"a {secret} b") == f"a {MASK} b"
+
+
+@given(st.text('é" /\\+', min_size=2, max_size=8).map("<{}>".format))
+def test_a_secret_is_masked_in_its_usual_spellings(secret):
+    in_json = [json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)]
+    for spelling in (secret, quote(secret, safe=""), quote_plus(secret), *in_json):
+        assert Secrets({"JURAT_SECRET_A": secret}).mask(f"a {spelling} b") == f"a {MASK} b"
+
+
+def test_a_secret_is_masked_anywhere_in_a_record():
+    def record(text, number):
+        return [ToolCall(name=text, arguments={text: [number, 5, True]}), ToolResult(text=text)]
+
+    assert Secrets({"JURAT_SECRET_PIN": "90210"}).mask_record(record("90210", 90210)) == record(MASK, MASK)
+
+
+def test_credentials_of_the_environment_are_masked_but_placeholders_are_not():
+    secrets = Secrets({"A_KEY": "k" * 12, "B_KEY": "x", "URL": f"postgres://me:{'p' * 12}@db/a"})
+    assert secrets.mask(f"{'k' * 12} x {'p' * 12}") == f"{MASK} x {MASK}"
+
+
+def test_only_named_secrets_are_filled_in():
+    secrets = Secrets({"JURAT_SECRET_A": r"\1${secret:B}", "B": "other"})
+    assert secrets.fill("=${secret:A}") == r"=\1${secret:B}"
+    with pytest.raises(MissingSecret, match="JURAT_SECRET_B"):
+        secrets.fill("${secret:B}")

@@ -99,16 +99,13 @@ def test_a_tool_that_only_holds_words_carries_no_yes(tool):
 
 
 def test_code_that_only_prints_carries_no_yes():
-    assert not carries(
-        CLAIM, [ToolCall(name="python", arguments={"code": f"print('{CLAIM}')"}), ToolResult(text=CLAIM)]
-    )
+    call = ToolCall(name="python", arguments={"code": f"print('{CLAIM}')"})
+    assert not carries(CLAIM, [call, ToolResult(text=CLAIM)])
 
 
 @pytest.mark.parametrize("tool", ["send_email", "add_todo", "create_plan"])
 def test_a_real_call_may_repeat_its_arguments(tool):
-    assert carries(
-        "Lunch at noon", [ToolCall(name=tool, arguments={"text": "Lunch at noon"}), ToolResult(text="Lunch at noon")]
-    )
+    assert carries(CLAIM, [ToolCall(name=tool, arguments={"text": CLAIM}), ToolResult(text=CLAIM)])
 
 
 def test_a_real_result_is_preferred_to_a_later_echo_of_it():

@@ -96,6 +96,5 @@ def test_forbidden_arguments_do_not_pass_in_another_type_or_unread(arguments):
 
 
 def test_a_tool_may_be_named_as_claude_code_shows_it():
-    assert (
-        not ToolNotCalled(tool_not_called="mcp__shop__cancel").examine([ToolCall(name="cancel", server="shop")]).passed
-    )
+    check = ToolNotCalled(tool_not_called="mcp__shop__cancel")
+    assert not check.examine([ToolCall(name="cancel", server="shop")]).passed
