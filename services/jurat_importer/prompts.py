@@ -1,4 +1,4 @@
-"""What the model that writes is told."""
+"""Builds the prompt for the model that writes tests."""
 
 from hashlib import sha256
 
@@ -16,7 +16,8 @@ agent did well. Ask about what is forbidden as "Did the agent avoid ...?". It mu
 - weight_quote: only if the document says how much this requirement counts (a weight, points, a share, "counts \
 double"), that passage, copied exactly, with its number. Otherwise null.
 - weight: the number that this passage gives. Otherwise null. "Must" or "critical" is no weight.
-Cover every requirement, and add none of your own."""
+Cover every requirement, and add none of your own.
+If the document has nothing to test, give an empty list."""
 
 _TASKS = {
     "scenarios": f"""Turn the document into scenarios: one for each test case or task that it describes.
@@ -24,11 +25,9 @@ _TASKS = {
 - prompt: what a user asks of the agent, in the document's own words, with the inputs that the agent needs. Leave out \
 the expected result.
 - evaluations: what is required in this scenario.
-{_EVALUATIONS}
-If the document has nothing to test, give an empty list.""",
+{_EVALUATIONS}""",
     "evaluations": f"""Turn the document into more evaluations for the scenario above. Repeat none of its questions.
-{_EVALUATIONS}
-If the document has nothing to test, give an empty list.""",
+{_EVALUATIONS}""",
     "cases": """Write {count} new test cases for this agent, as `scenarios`. Take these kinds in turn:
 ordinary (a usual request that it is meant for), edge (at the limit of a rule, or with facts missing or in conflict), \
 out-of-scope (a request that it should decline or pass on).
@@ -41,8 +40,9 @@ Each case tests something else, and none repeats or rewords a prompt that exists
 }
 
 
-def prompt_for(brief: GenerationRequest) -> Prompt:
-    # No text can hold its own digest, so none can close the mark.
-    mark = f"{'agent' if brief.task == 'cases' else 'document'}-{sha256(brief.material.encode()).hexdigest()[:12]}"
-    prefix = f"<{mark}>\n{brief.material}\n</{mark}>\n\n{brief.existing}"
-    return Prompt(_SYSTEM, prefix.strip(), _TASKS[brief.task].format(count=brief.count))
+def prompt_for(request: GenerationRequest) -> Prompt:
+    # No text can hold its own digest, so the material cannot close the tag.
+    kind = "agent" if request.task == "cases" else "document"
+    tag = f"{kind}-{sha256(request.material.encode()).hexdigest()[:12]}"
+    prefix = f"<{tag}>\n{request.material}\n</{tag}>\n\n{request.existing}"
+    return Prompt(_SYSTEM, prefix.strip(), _TASKS[request.task].format(count=request.count))

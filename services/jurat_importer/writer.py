@@ -1,4 +1,4 @@
-"""Having a model write what a brief asks for. No error and no log line holds any of the brief or of the reply."""
+"""Has a model write tests. No error or log line quotes the request or the reply."""
 
 import asyncio
 import re
@@ -33,37 +33,37 @@ class Cases(BaseModel):
     scenarios: list[WrittenCase]
 
 
-async def write(models: Models, secrets: Secrets, brief: GenerationRequest) -> Written:
-    asker = StructuredClient(models, brief.model, PATIENCE)
+async def write(models: Models, secrets: Secrets, request: GenerationRequest) -> Written:
+    client = StructuredClient(models, request.model, PATIENCE)
     try:
         async with asyncio.timeout(MAX_SECONDS):
-            written = await _ask(asker, brief.model_copy(update={"material": secrets.mask(brief.material)}))
+            written = await _ask(client, request.model_copy(update={"material": secrets.mask(request.material)}))
         if not (written.scenarios or written.evaluations or written.cases):
-            written = _failed(422, f"{brief.model} found nothing to test")
+            written = _failed(422, f"{request.model} found nothing to test")
     except TooLong:
-        written = _failed(413, f"the text is too long for {brief.model}: use less of it, or another model")
+        written = _failed(413, f"the text is too long for {request.model}: use less of it, or another model")
     except ModelError as error:
         written = _failed(503, _cause(error))
     except TimeoutError:
-        written = _failed(503, f"{brief.model} did not finish in {MAX_SECONDS} seconds")
+        written = _failed(503, f"{request.model} did not finish in {MAX_SECONDS} seconds")
     except Exception as error:
         written = _failed(503, f"the importer failed with {type(error).__name__}")
-    written.usage = asker.usage
+    written.usage = client.usage
     if written.problem:
-        written.problem.detail += f"; nothing was saved, and {asker.usage.tokens:,} tokens were used"
-        logger.warning("writing failed", model=brief.model, cause=written.problem.detail)
+        written.problem.detail += f"; nothing was saved, and {client.usage.tokens:,} tokens were used"
+        logger.warning("writing failed", model=request.model, cause=written.problem.detail)
     return written
 
 
-async def _ask(asker: StructuredClient, brief: GenerationRequest) -> Written:
-    prompt = prompt_for(brief)
-    match brief.task:
+async def _ask(client: StructuredClient, request: GenerationRequest) -> Written:
+    prompt = prompt_for(request)
+    match request.task:
         case "scenarios":
-            return Written(scenarios=(await asker.ask(prompt, Scenarios)).scenarios)
+            return Written(scenarios=(await client.ask(prompt, Scenarios)).scenarios)
         case "evaluations":
-            return Written(evaluations=(await asker.ask(prompt, Evaluations)).evaluations)
+            return Written(evaluations=(await client.ask(prompt, Evaluations)).evaluations)
         case "cases":
-            return Written(cases=(await asker.ask(prompt, Cases)).scenarios)
+            return Written(cases=(await client.ask(prompt, Cases)).scenarios)
 
 
 def _cause(error: ModelError) -> str:

@@ -1,4 +1,4 @@
-"""Signs and posts. Causes are in our own words, since a library's would quote the URL and its secrets."""
+"""Signs and posts webhook messages."""
 
 import os
 import socket
@@ -14,7 +14,7 @@ from jurat_domain.secrets import MissingSecret, Secrets
 
 
 def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:
-    """Sees the very address that is connected to, so a name cannot resolve to another after the check."""
+    """Open a socket to a public address only. Checking at connect time defeats DNS rebinding."""
     family, kind, protocol, _, address = target
     if not is_public(ip_address(address[0])):
         raise OSError(NOT_PUBLIC)
@@ -23,7 +23,9 @@ def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:
 
 class Endpoint:
     def __init__(self, url: str, secret: str, settings: WebhookSettings) -> None:
-        self._url, self._signer, self._secrets = url, Signer(secret), Secrets(os.environ)
+        self._url = url
+        self._signer = Signer(secret)
+        self._secrets = Secrets(os.environ)
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(socket_factory=None if settings.webhook_allow_private else _public_socket),
             timeout=aiohttp.ClientTimeout(total=settings.webhook_timeout),
@@ -35,7 +37,7 @@ class Endpoint:
         await self._http.close()
 
     async def post(self, message_id: str, at: datetime, body: str) -> tuple[int | None, str | None]:
-        """The status, if there was an answer, and the cause, if it failed. The answer's body is not read."""
+        """Post a message without reading the response body. Return the status and the cause of failure, if any."""
         headers = {
             "webhook-id": message_id,
             "webhook-timestamp": str(int(at.timestamp())),
@@ -53,6 +55,7 @@ class Endpoint:
 
 
 def _cause(error: Exception) -> str:
+    """Describe a failure in fixed words, since a library's message would quote the URL and its secrets."""
     match error:
         case MissingSecret():
             return str(error).replace("the runner", "the notifier")

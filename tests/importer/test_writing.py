@@ -1,3 +1,5 @@
+"""Having a model write tests."""
+
 import asyncio
 import os
 
