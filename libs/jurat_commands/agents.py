@@ -1,5 +1,6 @@
-"""Saving, labelling and choosing agent versions."""
+"""Saves, labels and selects agent versions."""
 
+from copy import copy
 from datetime import datetime
 from functools import cache
 
@@ -8,7 +9,7 @@ from cachetools import LRUCache
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_domain.agents import Agent
-from jurat_domain.events import AgentLabelled, AgentSaved, Event
+from jurat_domain.events import AgentLabelled, AgentSaved
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Refusal
 from jurat_domain.versions import AgentHistory, AgentVersion, Sources, agent_digest, split_selector
@@ -20,24 +21,22 @@ def _histories(_log: Log) -> LRUCache[str, tuple[AgentHistory, int]]:
 
 
 async def history(log: Log, agent_id: str) -> tuple[AgentHistory, int]:
-    """With the sequence of its last event. Only what is new since the last call is read."""
+    """Return the agent's history and its last sequence, reading only the events since the previous call."""
     known, sequence = _histories(log).get(agent_id) or (AgentHistory(id=agent_id), 0)
-    if news := [stored async for stored in log.read(subjects.agent(agent_id), sequence)]:
-        known, sequence = _after(known, [stored.event for stored in news]), news[-1].sequence
-        _histories(log)[agent_id] = known, sequence
-    return known, sequence
-
-
-def _after(known: AgentHistory, events: list[Event]) -> AgentHistory:
-    """A copy, since others may be deciding on the one that they were given."""
-    versions, labels, times = dict(known.versions), dict(known.labels), dict(known.labelled_at)
-    for event in events:
-        match event:
+    newer = [stored async for stored in log.read(subjects.agent(agent_id), sequence)]
+    if not newer:
+        return known, sequence
+    # Change a copy, since other requests may be using the cached history.
+    known = known.model_copy(update={name: copy(value) for name, value in known})
+    for stored in newer:
+        match stored.event:
             case AgentSaved(agent=agent):
-                versions[agent.version] = agent
-            case AgentLabelled(label=label, version=version):
-                labels[label], times[label] = version, event.at
-    return known.model_copy(update={"versions": versions, "labels": labels, "labelled_at": times})
+                known.versions[agent.version] = agent
+            case AgentLabelled(label=label, version=version, at=at):
+                known.labels[label] = version
+                known.labelled_at[label] = at
+    _histories(log)[agent_id] = known, newer[-1].sequence
+    return known, newer[-1].sequence
 
 
 async def select(log: Log, selector: str) -> AgentVersion:
@@ -48,17 +47,16 @@ async def select(log: Log, selector: str) -> AgentVersion:
 def next_version(
     known: AgentHistory, definition: Agent, sources: Sources | None, deployed: bool = False
 ) -> AgentVersion:
-    """The latest version itself if nothing changed."""
+    """Build the version that saving would store, which is the latest if nothing changed."""
     digest = agent_digest(definition, sources)
     if known.latest and known.latest.digest == digest:
         return known.latest.model_copy(update={"definition": definition, "sources": sources})
     applied = next((version for version in reversed(known.versions.values()) if not version.deployed), None)
     if known.latest and applied and applied.digest == digest and not deployed:
         return known.latest.model_copy(update={"sources": sources})  # Deployments since do not change the file.
-    number = len(known.versions) + 1
     return AgentVersion(
         id=definition.id,
-        version=number,
+        version=len(known.versions) + 1,
         digest=digest,
         definition=definition,
         sources=sources,
@@ -68,7 +66,7 @@ def next_version(
 
 
 async def save(log: Log, key: Key, definition: Agent, sources: Sources | None) -> tuple[AgentVersion, bool]:
-    """Returns the version, and whether it is a new one."""
+    """Save the agent. Return its version, and whether that is new."""
     while True:
         known, sequence = await history(log, definition.id)
         version = next_version(known, definition, sources)
@@ -82,7 +80,7 @@ async def save(log: Log, key: Key, definition: Agent, sources: Sources | None) -
 async def deploy(
     log: Log, agent_id: str, revision: str, label: str | None = None, time: datetime | None = None
 ) -> AgentVersion:
-    """The version with this revision. If there is none, the latest definition gets it as a new one."""
+    """Find or create the version with this revision, and move the label to it."""
     _require_movable(label)
     while True:
         known, sequence = await history(log, agent_id)
@@ -91,7 +89,8 @@ async def deploy(
             definition = latest.definition.model_copy(update={"revision": revision})
             new = next_version(known, definition, latest.sources, deployed=True)
             if time:
-                new.deployed_at, new.late = min(time, now()), known.was_overtaken(label, time)
+                new.deployed_at = min(time, now())
+                new.late = known.was_overtaken(label, time)
             await log.append(AgentSaved(at=now(), agent=new), sequence)
             continue
         if label is None or known.is_late(label, version.version, time):

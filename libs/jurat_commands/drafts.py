@@ -1,4 +1,4 @@
-"""Having a model write scenarios or evaluations. First a draft is made, which takes long, then `finish` ends it."""
+"""Has a model draft scenarios or evaluations. Drafting is slow, so `finish` saves the draft as a separate step."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ from jurat_domain.refusals import NotFound, Refusal, TooLarge, refusing_invalid
 from jurat_domain.text import shorten
 
 _MAX_EXISTING = 12_000
-"""Characters that the model is shown of what exists. Code checks for repeats against all of it."""
+"""The model sees this many characters of existing tests. Code checks for repeats against all of them."""
 
 
 async def from_document(log: Log, key: Key, request: DocumentRequest) -> Draft:
@@ -27,26 +27,27 @@ async def from_document(log: Log, key: Key, request: DocumentRequest) -> Draft:
     _require_within_limit("the document", request.text)
     if not request.text.strip():
         raise Refusal("the document is empty")
-    known = await _known(log, request.experiment)
-    brief = GenerationRequest(task="scenarios", model=_model(request, known), material=request.text)
+    known = await _find(log, request.experiment)
+    generation = GenerationRequest(task="scenarios", model=_model(request, known), material=request.text)
     if request.scenario:
         scenario = scenario_of(known, request.experiment, request.scenario)
-        questions = _listed(evaluation.judging_instructions for evaluation in scenario.all_evaluations())
-        brief.task = "evaluations"
-        brief.existing = f"The scenario's prompt: {shorten(scenario.prompt or '', 4000)}\nIts questions:\n{questions}"
-    return Draft(request, await _written(log, brief))
+        questions = _bullets(evaluation.judging_instructions for evaluation in scenario.all_evaluations())
+        prompt = shorten(scenario.prompt or "", 4000)
+        generation.task = "evaluations"
+        generation.existing = f"The scenario's prompt: {prompt}\nIts questions:\n{questions}"
+    return Draft(request, await _generate(log, generation))
 
 
 async def from_agent(log: Log, key: Key, request: GenerateRequest) -> Draft:
     key.require("editor", "generate test cases")
-    material = _described((await agents.select(log, request.agent)).definition)
+    material = _describe((await agents.select(log, request.agent)).definition)
     _require_within_limit("the agent's system prompt with its tools", material)
-    known = await _known(log, request.experiment)
-    brief = GenerationRequest(task="cases", model=_model(request, known), material=material, count=request.count)
+    known = await _find(log, request.experiment)
+    generation = GenerationRequest(task="cases", model=_model(request, known), material=material, count=request.count)
     if known:
         context = f"The agent is also told: {shorten(known.context, 4000)}\n" if known.context else ""
-        brief.existing = f"{context}Prompts that exist:\n{_listed(s.prompt for s in reversed(known.scenarios))}"
-    return Draft(request, await _written(log, brief))
+        generation.existing = f"{context}Prompts that exist:\n{_bullets(s.prompt for s in reversed(known.scenarios))}"
+    return Draft(request, await _generate(log, generation))
 
 
 async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
@@ -56,7 +57,7 @@ async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
 async def join_to(
     log: Log, key: Key, experiment_id: str, join: Callable[[Experiment | None], Drafted], save: bool
 ) -> Drafted:
-    """What `join` makes of the experiment as that is now. Saved or not, it is checked as a whole."""
+    """Apply `join` to the current experiment, validate the result, and save it if asked to."""
     tries: list[Drafted] = []
 
     def change(known: Experiment | None) -> Experiment:
@@ -67,18 +68,18 @@ async def join_to(
         revision = (await experiments.edit(log, key, experiment_id, change)).revision
         return tries[-1].model_copy(update={"revision": revision})
     with refusing_invalid():
-        Experiment.model_validate(vars(change(await _known(log, experiment_id))), extra="ignore")
+        Experiment.model_validate(vars(change(await _find(log, experiment_id))), extra="ignore")
     return tries[-1]
 
 
-async def _known(log: Log, experiment_id: str) -> Experiment | None:
+async def _find(log: Log, experiment_id: str) -> Experiment | None:
     with suppress(NotFound):
         return await experiments.current(log, experiment_id)
     return None
 
 
-async def _written(log: Log, brief: GenerationRequest) -> Written:
-    written = await request_generation(log, brief)
+async def _generate(log: Log, generation: GenerationRequest) -> Written:
+    written = await request_generation(log, generation)
     if written.problem:
         raise written.problem.refusal()
     return written
@@ -95,7 +96,7 @@ def _require_within_limit(what: str, text: str) -> None:
         raise TooLarge(f"{what} has {len(text):,} characters, and the limit is {MAX_DOCUMENT:,}")
 
 
-def _described(agent: Agent) -> str:
+def _describe(agent: Agent) -> str:
     if not isinstance(agent, ModelAgent) or not (agent.system or agent.tools):
         raise Refusal(
             f"the definition of the agent '{agent.id}' has neither a system prompt nor tools to write test cases from: "
@@ -105,7 +106,7 @@ def _described(agent: Agent) -> str:
     return f"System prompt:\n{agent.system or '(none)'}\n\nTools:\n{json.dumps(tools, ensure_ascii=False)}"
 
 
-def _listed(texts: Iterable[str | None]) -> str:
+def _bullets(texts: Iterable[str | None]) -> str:
     lines = [f"- {shorten(text, 300)}\n" for text in texts if text]
     sizes = accumulate(map(len, lines))
     return "".join(line for line, size in zip(lines, sizes, strict=True) if size <= _MAX_EXISTING)

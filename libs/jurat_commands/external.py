@@ -1,4 +1,4 @@
-"""The runs of external agents: taking one, and saying how it ended."""
+"""Hands queued runs to the workers of external agents, and tracks their deadlines."""
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
@@ -18,14 +18,14 @@ _NEXT_TAKE = timedelta(seconds=1)
 
 
 async def take(
-    log: Log, agent: str, wait: float, has_left: Callable[[], Awaitable[bool]] | None = None
+    log: Log, agent: str, wait: float, disconnected: Callable[[], Awaitable[bool]] | None = None
 ) -> OfferedRun | None:
-    """The time limit starts anew, so that the time in the queue is not the agent's."""
+    """Claim the agent's next queued run. Its time limit restarts, so time in the queue does not count."""
     await agents.select(log, agent)
     give_up = monotonic() + wait
     while True:
         async with next_offer(log, agent) as queued:
-            if has_left and await has_left():
+            if disconnected and await disconnected():
                 raise Conflict("the worker no longer waits for a run")
             if isinstance(queued, RunQueued) and (offer := await _claim(log, queued)):
                 return offer
@@ -44,16 +44,17 @@ async def _claim(log: Log, queued: RunQueued) -> OfferedRun | None:
 
 
 async def deadline_of(log: Log, queued: RunQueued) -> tuple[datetime | None, datetime]:
-    """When the run was taken, and when its time is up. While workers take other runs, this one waits its turn."""
+    """Return when the run was taken and when it times out. Each take of another run extends a queued run's time."""
     limit = queued.deadline - queued.at if queued.deadline else timedelta()
     if started := await log.last(subjects.run(queued.run_id, "started.1"), RunStarted):
         return started.at, started.at + limit
     other = await log.last(subjects.runs(queued.execution, "started.1"), RunStarted)
-    return None, max(queued.at, other.at + _NEXT_TAKE if other else queued.at) + limit
+    waiting_since = max(queued.at, other.at + _NEXT_TAKE) if other else queued.at
+    return None, waiting_since + limit
 
 
 async def offered(log: Log, run: str) -> tuple[Plan, Slot, RunQueued]:
-    """Refuses any run but a queued one of an external agent."""
+    """Look up a queued run of an external agent, and refuse any other run."""
     execution, slot = split_run_id(run)
     try:
         plan = await plan_of(log, execution)

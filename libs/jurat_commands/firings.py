@@ -1,4 +1,4 @@
-"""Firing a schedule. A firing is recorded first and names its executions, so anyone can complete it."""
+"""Fires schedules. A firing is recorded first and names its executions, so any replica can complete it."""
 
 from datetime import datetime
 
@@ -16,7 +16,7 @@ async def decide(log: Log, schedule: SavedSchedule, instant: datetime, manual: b
     if fault := await schedules.key_fault(log, schedule.key_id):
         firing = Firing(instant=instant, manual=manual, outcome="refused", reason=fault)
         schedule = schedule.changed(status="stopped", reason=fault)
-    elif running := await _still_running(log, schedule):
+    elif schedule.last_launch and (running := await _still_running(log, schedule.last_launch)):
         reason = f"its previous execution, {running}, is still running"
         firing = Firing(instant=instant, manual=manual, outcome="skipped", reason=reason)
     else:
@@ -28,27 +28,29 @@ async def decide(log: Log, schedule: SavedSchedule, instant: datetime, manual: b
     return ScheduleFired(at=now(), schedule=schedule, firing=firing)
 
 
-async def _still_running(log: Log, schedule: SavedSchedule) -> str | None:
-    for execution in schedule.last_launch.executions.values() if schedule.last_launch else ():
+async def _still_running(log: Log, launch: Firing) -> str | None:
+    for execution in launch.executions.values():
         if not await log.has(subjects.execution(execution, "finished")):
             return execution
     return None
 
 
 async def complete(log: Log, schedule: SavedSchedule, default_judge: str | None) -> None:
-    """Launch what its last firing names, unless that is done."""
-    for experiment, execution in schedule.last_launch.executions.items() if schedule.last_launch else ():
+    """Launch those executions of the last firing that are not launched yet."""
+    executions = schedule.last_launch.executions if schedule.last_launch else {}
+    for experiment, execution in executions.items():
         if not await log.has(subjects.execution(execution, "launched")):
             judge = schedule.default_judge or default_judge
             request = LaunchRequest(experiment=experiment, default_judge=judge, confirm=schedule.confirm)
             try:
-                key = await keys.still_able(log, schedule.key_id, "editor", "launch an execution")
+                key = await keys.reauthorize(log, schedule.key_id, "editor", "launch an execution")
                 await launches.launch(log, key, request, execution)
             except Refusal as refusal:
                 await _withdraw(log, schedule.id, experiment, execution, str(refusal))
 
 
 async def _withdraw(log: Log, id_: str, experiment: str, execution: str, cause: str) -> None:
+    """Remove from the last firing an execution whose launch was refused."""
     while True:
         known, sequence = await schedules.last(log, id_)
         if not known or not known.last_launch or known.last_launch.executions.get(experiment) != execution:
@@ -65,7 +67,8 @@ async def run_now(log: Log, key: Key, id_: str, default_judge: str | None) -> Fi
     while True:
         known, sequence = await schedules.current(log, id_)
         await schedules.require_not_stopped(log, known)
-        if await log.append(fired := await decide(log, known, now(), manual=True), sequence):
+        fired = await decide(log, known, now(), manual=True)
+        if await log.append(fired, sequence):
             break
     await complete(log, fired.schedule, default_judge)
     after, _ = await schedules.last(log, id_)

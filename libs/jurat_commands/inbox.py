@@ -1,4 +1,4 @@
-"""Acting on a published event, from the bus or over HTTP.
+"""Acts on events that other systems publish, on the bus or over HTTP.
 
 Each effect is named after the event's source and id, and the receipt comes last. So an event that is handled
 again, after a crash or a year, finishes what was left and repeats nothing.
@@ -6,10 +6,7 @@ again, after a crash or a year, finishes what was left and repeats nothing.
 
 import asyncio
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -17,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import agents, external, imports, launches
+from jurat_commands.faults import faults_under
 from jurat_commands.masking import mask_ending
 from jurat_domain.base import digest
 from jurat_domain.endings import ending_of
@@ -34,25 +32,15 @@ from jurat_domain.text import parse_json, shorten
 from jurat_formats.env_secrets import env_secrets
 from jurat_formats.transcripts import read_output, read_runs, read_transcript
 
+RunData = RunCompletedData | RunFailedData
+_EVENT: TypeAdapter[InboxEvent] = TypeAdapter(InboxEvent, config={"defer_build": True})
+
 
 @dataclass(frozen=True)
 class Sender:
     name: str
-    only_for: str | None = None
-    """An external agent's login may speak of that agent's runs alone."""
-
-
-@cache
-def _shape() -> TypeAdapter[InboxEvent]:
-    return TypeAdapter(InboxEvent)
-
-
-@contextmanager
-def _blaming_transcript() -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise refusal.under("transcript") from None
+    agent: str | None = None
+    """The external agent whose login this is. The sender may only end that agent's runs."""
 
 
 class Inbox:
@@ -61,18 +49,19 @@ class Inbox:
         self._order = asyncio.Lock()
 
     async def receive(self, body: bytes, sender: Sender) -> Receipt:
-        """A bad event is recorded as rejected, and then raised as a Refusal."""
+        """Act on an event. A bad one is recorded as rejected, and then raised as a Refusal."""
         fields = None
         try:
             try:
-                event = _shape().validate_python(fields := parse_json(body))
+                fields = parse_json(body)
+                event = _EVENT.validate_python(fields)
             except ValidationError as error:
                 raise Refusal.of(error.errors()) from None
             except ValueError as error:
                 raise Refusal(f"the event is not JSON: {error}") from None
             # Runs go side by side, but none overtakes a deployment or a request that came before it.
             async with self._order:
-                if not isinstance(event.data, RunCompletedData | RunFailedData):
+                if not isinstance(event.data, RunData):
                     return await self._accept(event, sender)
             return await self._accept(event, sender)
         except Refusal as refusal:
@@ -92,12 +81,13 @@ class Inbox:
         return Receipt(**accepted.model_dump(exclude={"at", "digest"}))
 
     async def _act(self, event: InboxEvent, sender: Sender) -> dict[str, Any]:
-        data, execution = event.data, launches.execution_id("inbox", event.source, event.id)
+        data = event.data
+        execution = launches.execution_id("inbox", event.source, event.id)
         key = Key(id="inbox", name=sender.name, role="editor")
-        if isinstance(data, RunCompletedData | RunFailedData) and data.run_id:
+        if isinstance(data, RunData) and data.run_id:
             await self._end_offered(data.run_id, data, sender, execution)
             return {"run_id": data.run_id}
-        if sender.only_for:
+        if sender.agent:
             raise Forbidden("an external agent's login may only end the runs that were queued for it")
         match event.type:
             case "jurat.RunCompleted.v1":
@@ -112,12 +102,12 @@ class Inbox:
                 return {"execution": (await launches.launch(self._log, key, request, execution)).id}
         raise AssertionError(event.type)
 
-    async def _end_offered(self, run: str, data: RunCompletedData | RunFailedData, sender: Sender, mark: str) -> None:
+    async def _end_offered(self, run: str, data: RunData, sender: Sender, event_key: str) -> None:
         plan, slot, queued = await external.offered(self._log, run)
-        if sender.only_for not in (None, slot.agent.id):
+        if sender.agent not in (None, slot.agent.id):
             raise Forbidden.at(["run_id"], "is the run of another agent")
         try:
-            with _blaming_transcript():
+            with faults_under("transcript"):
                 given = data.transcript
                 reported = read_output(given) if isinstance(given, str) else read_transcript(given)
         except Refusal:
@@ -127,25 +117,27 @@ class Inbox:
         reported.record = led_by(queued.prompt, reported.record, plan.experiment.context)
         began, _ = await external.deadline_of(self._log, queued)
         ending = ending_of(run, reported, slot.scenario.budget, now())
-        ending.seconds, ending.published_as = (now() - (began or queued.at)).total_seconds(), mark
+        ending.seconds = (now() - (began or queued.at)).total_seconds()
+        ending.published_as = event_key
         if isinstance(data, RunFailedData):
             failure = {"status": "failed" if data.fault == "agent" else "error", "message": data.message}
             ending = RunFailed.model_validate(vars(ending) | failure)
         if not await self._log.append(await mask_ending(ending, self._all_secrets(), slot.scenario)):
             winner = await self._log.last(subjects.of(ending), RunEnded, records=False)
-            if winner and winner.published_as != mark:
+            if winner and winner.published_as != event_key:
                 raise Refusal.at(["run_id"], f"the run has ended already, as {getattr(winner, 'status', 'completed')}")
 
     async def _judge_recorded(self, data: RunCompletedData, key: Key, execution: str) -> None:
         """Launch an execution with a slot for each run of the transcript."""
-        with _blaming_transcript():
+        with faults_under("transcript"):
             runs = read_runs(data.transcript)
         if len(runs) > MAX_REPETITIONS:
             raise Refusal.at(["transcript"], f"holds more than the limit of {MAX_REPETITIONS:,} runs")
         place = data.model_dump(include={"experiment", "scenario", "agent", "revision"})
         request = ImportRequest(**place, runs=len(runs), default_judge=self._default_judge)
         plan = await imports.prepare(self._log, request, "event")
-        scenario, secrets = plan.slot(0).scenario, self._all_secrets()
+        scenario = plan.slot(0).scenario
+        secrets = self._all_secrets()
         await launches.start(self._log, key, plan, execution)
         for slot, reported in enumerate(runs):
             if not reported.has_prompt:
@@ -154,18 +146,18 @@ class Inbox:
             await self._log.append(await mask_ending(ending, secrets, scenario))
 
     async def _reject(self, body: bytes, fields: object, sender: Sender, refusal: Refusal) -> None:
-        """Once for each source, id and cause. The event itself is not kept, and may be mended and sent again."""
-        named = fields if isinstance(fields, dict) else {}
-        source, id_ = (
-            self._say(text) if isinstance(text := named.get(name), str) else None for name in ("source", "id")
-        )
-        cause = self._say("; ".join(map(str, refusal.faults)))
+        """Record a rejection, once for each source, id and cause. The event itself is not stored."""
+        source, id_ = self._redacted_field(fields, "source"), self._redacted_field(fields, "id")
+        cause = self._redact("; ".join(map(str, refusal.faults)))
         key = digest(source, id_, cause) if source and id_ else hashlib.sha256(body).hexdigest()
-        await self._log.append(
-            EventRejected(at=now(), digest=key, sender=sender.name, source=source, id=id_, cause=cause)
-        )
+        rejected = EventRejected(at=now(), digest=key, sender=sender.name, source=source, id=id_, cause=cause)
+        await self._log.append(rejected)
 
-    def _say(self, text: str) -> str:
+    def _redacted_field(self, fields: object, name: str) -> str | None:
+        value = fields.get(name) if isinstance(fields, dict) else None
+        return self._redact(value) if isinstance(value, str) else None
+
+    def _redact(self, text: str) -> str:
         return shorten(self._all_secrets().mask(text))
 
     def _all_secrets(self) -> Secrets:

@@ -1,4 +1,4 @@
-"""Making, changing and recognising API keys."""
+"""Creates, changes and authenticates API keys."""
 
 import hmac
 import secrets
@@ -30,14 +30,14 @@ async def create(log: Log, by: Key, request: KeyRequest) -> NewKey:
 
 
 async def save(log: Log, request: KeyRequest, secret: str) -> NewKey:
-    """It is written once, so saving a key again does not undo its revocation."""
+    """Store a key once. Saving it again does nothing, and so cannot undo its revocation."""
     key = Key(id=key_id(secret), name=request.name, role=request.role, created_at=now())
     await log.append(KeySaved(at=now(), key=key, fingerprint=fingerprint(secret)))
     return NewKey(**vars(key), key=secret)
 
 
-async def still_able(log: Log, id_: str, role: Role, to: str) -> Key:
-    """For work that is done under a key long after it was presented."""
+async def reauthorize(log: Log, id_: str, role: Role, to: str) -> Key:
+    """Check that a key that was presented earlier is still valid and has the role."""
     if id_ == OPERATOR.id:
         return OPERATOR
     key = (await _last(log, id_))[0].key
@@ -58,10 +58,11 @@ async def _last(log: Log, id_: str) -> tuple[KeySaved, int]:
 
 
 async def _change(log: Log, id_: str, **fields: object) -> Key:
-    """A revoked key stays as it is."""
+    """Update the key's fields, unless it is revoked."""
     while True:
         saved, sequence = await _last(log, id_)
-        if saved.key.revoked_at or (key := saved.key.model_copy(update=fields)) == saved.key:
+        key = saved.key.model_copy(update=fields)
+        if saved.key.revoked_at or key == saved.key:
             return saved.key
         if await log.append(KeySaved(at=now(), key=key, fingerprint=saved.fingerprint), sequence):
             return key

@@ -1,4 +1,4 @@
-"""Saying whether an evaluation's result is right."""
+"""Labels an evaluation's result as right or wrong."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
@@ -13,11 +13,11 @@ from jurat_domain.run import Label, PlacedResult
 
 
 async def label_result(log: Log, key: Key, run: str, evaluation: str, request: LabelRequest | None) -> PlacedResult:
-    """Without a request, the label is cleared."""
+    """Set the label, or clear it if `request` is None."""
     key.require("editor", "label a result")
     judged = await _judged(log, run, evaluation)
-    said = request.model_dump() if request else {}
-    event = EvaluationLabelled(at=now(), run_id=run, position=judged.position, labelled_by=key.name, **said)
+    label = request.model_dump() if request else {}
+    event = EvaluationLabelled(at=now(), run_id=run, position=judged.position, labelled_by=key.name, **label)
     while True:
         _, sequence = await log.last_with_sequence(subjects.of(event), EvaluationLabelled)
         if await log.append(event, after=sequence):

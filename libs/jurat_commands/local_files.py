@@ -1,8 +1,9 @@
-"""Refusing a project whose files the server does not see, or whose agents could not start."""
+"""Refuses a project whose files the server does not see, or whose agents could not start."""
 
 import os
 from pathlib import Path
 
+from jurat_commands.faults import faults_under
 from jurat_domain.agents import Agent
 from jurat_domain.project import ApplyRequest
 from jurat_domain.refusals import Refusal
@@ -33,14 +34,12 @@ def require_local_files(request: ApplyRequest) -> None:
                 raise Refusal.at(["experiments", position, *field], cause)
             seen.add(source)
     for position, agent in enumerate(request.agents):
-        try:
+        with faults_under("agents", position):
             _require_scripts(request, agent)
-        except Refusal as refusal:
-            raise refusal.under("agents", position) from None
 
 
 def _require_scripts(request: ApplyRequest, agent: Agent) -> None:
-    """An absolute path is left to the runner, which may be another machine."""
+    """Check that the agent's scripts exist. Absolute paths are skipped: the runner may be another machine."""
     pinned = request.sources.get(agent.id)
     for field, command in agent.commands().items():
         program = command[0] if "/" in command[0] and "$" not in command[0] else None
@@ -55,9 +54,9 @@ def _require_scripts(request: ApplyRequest, agent: Agent) -> None:
 
 
 def _workspaces_of(request: ApplyRequest, agent: Agent) -> list[Workspace]:
-    """An agent that no experiment names may be chosen for any at launch."""
-    its_own = [e for e in request.experiments if agent.id in (split_selector(selector)[0] for selector in e.agents)]
-    return [workspace for experiment in its_own or request.experiments for _, workspace in experiment.workspaces()]
+    """List the workspaces of the agent's experiments, or of all if none names it, as any may launch it."""
+    own = [e for e in request.experiments if agent.id in (split_selector(selector)[0] for selector in e.agents)]
+    return [workspace for experiment in own or request.experiments for _, workspace in experiment.workspaces()]
 
 
 def _may_provide(workspace: Workspace, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Masking a run before it is stored, without changing the results of its exact checks."""
+"""Masks a run before it is stored, without changing the results of its exact checks."""
 
 import asyncio
 
@@ -11,7 +11,7 @@ from jurat_domain.text import shorten
 
 
 async def mask_record(record: Record, secrets: Secrets, scenario: Scenario | None) -> tuple[Record, Masking]:
-    """The masked record and, if that differs, what the scenario's exact checks found in the unmasked one."""
+    """Mask the record. If that changes it, also return what the exact checks found in the original."""
     masked = secrets.mask_record(record)
     if masked is record:
         return record, Masking(changed=False)
@@ -22,7 +22,7 @@ async def mask_record(record: Record, secrets: Secrets, scenario: Scenario | Non
 
 
 async def mask_ending(ending: RunEnded, secrets: Secrets, scenario: Scenario) -> RunEnded:
-    """The ending as it may be stored. A failure's message is cut only here, once it is masked."""
+    """Mask a run's ending. A message is shortened only after masking, so that no secret is cut in two."""
     if isinstance(ending, RunFailed):
         message = shorten(secrets.mask(ending.message))
         return ending.model_copy(update={"record": secrets.mask_record(ending.record), "message": message})

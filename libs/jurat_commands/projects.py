@@ -1,9 +1,10 @@
-"""Applying a project: all of it is checked before any of it is saved."""
+"""Applies a project, checking all of it before saving any of it."""
 
 import asyncio
 
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches, schedules
+from jurat_commands.faults import faults_under
 from jurat_commands.local_files import require_local_files
 from jurat_domain.authoring.save_hints import first_hints
 from jurat_domain.experiment import Experiment
@@ -19,28 +20,22 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
     key.require("editor", "apply a project")
     refuse_literal_keys(request)
     chosen = {experiment.id for experiment in _to_launch(request)}
-    await _rehearse(log, key, request, chosen)
+    await _validate(log, key, request, chosen)
 
     versions = [await agents.save(log, key, agent, request.sources.get(agent.id)) for agent in request.agents]
     revisions = [await experiments.save(log, key, experiment, request.overwrite) for experiment in request.experiments]
-    timed = await asyncio.gather(
-        *(
-            schedules.save(log, key, ScheduleRequest(**vars(schedule), default_judge=request.default_judge))
-            for schedule in request.schedules
-        )
-    )
+    requests = [ScheduleRequest(**vars(each), default_judge=request.default_judge) for each in request.schedules]
+    saved_schedules = await asyncio.gather(*(schedules.save(log, key, each) for each in requests))
     applied = {version.id: version for version, _ in versions}
-    executions = [
-        await launches.start(
-            log, key, await launches.prepare(log, revision, request.launch, applied), launches.execution_id()
-        )
-        for revision, _ in revisions
-        if request.launch and revision.id in chosen
-    ]
+    executions = []
+    for revision, _ in revisions:
+        if request.launch and revision.id in chosen:
+            plan = await launches.prepare(log, revision, request.launch, applied)
+            executions.append(await launches.start(log, key, plan, launches.execution_id()))
     return Applied(
         agents=[AppliedAgent(id=v.id, version=v.version, changed=new) for v, new in versions],
         experiments=[AppliedExperiment(id=r.id, revision=r.revision, changed=new) for r, new in revisions],
-        schedules=[AppliedSchedule(id=s.id, status=s.status, changed=new) for s, new in timed],
+        schedules=[AppliedSchedule(id=s.id, status=s.status, changed=new) for s, new in saved_schedules],
         executions=executions,
         hints=first_hints((r.id, scenario) for r, new in revisions if new for scenario in r.scenarios),
     )
@@ -60,8 +55,8 @@ def _to_launch(request: ApplyRequest) -> list[Experiment]:
     return [e for e in named if not wanted or any(scenario.id in wanted for scenario in e.scenarios)]
 
 
-async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str]) -> None:
-    """Raise whatever refusal saving and launching would."""
+async def _validate(log: Log, key: Key, request: ApplyRequest, chosen: set[str]) -> None:
+    """Raise any refusal that saving and launching would, without writing."""
     versions = {}
     for agent in request.agents:
         known, _ = await agents.history(log, agent.id)
@@ -77,14 +72,12 @@ async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
             raise refusal.under("experiments", position) from None
     in_file = {experiment.id for experiment in request.experiments}
     for position, schedule in enumerate(request.schedules):
-        try:
+        with faults_under("schedules", position):
             await schedules.require_experiments(log, schedule, in_file)
-        except Refusal as refusal:
-            raise refusal.under("schedules", position) from None
-    # Only now, or any editor could learn what the server's files hold.
+    # This follows the role checks, or any editor could learn what the server's files hold.
     await asyncio.to_thread(require_local_files, request)
     for position, experiment in enumerate(request.experiments):
-        try:
+        with faults_under("experiments", position):
             # A label can only be set once its agent is saved, so it need not exist before a launch.
             await launches.pin(log, [selector.partition("@")[0] for selector in experiment.agents], versions)
             for n, name in enumerate(trigger.partition("@")[0] for trigger in experiment.triggers):
@@ -92,5 +85,3 @@ async def _rehearse(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
                     raise Refusal.at(["triggers", n], f"there is no agent '{name}'")
             if request.launch and experiment.id in chosen:
                 await launches.prepare(log, experiments.as_revision(experiment, 0), request.launch, versions)
-        except Refusal as refusal:
-            raise refusal.under("experiments", position) from None

@@ -1,4 +1,4 @@
-"""Saving, pausing and reading schedules. Each event holds a schedule's whole state, so the last is enough."""
+"""Saves, pauses and reads schedules. Each event holds a schedule's whole state, so the last is enough."""
 
 from collections.abc import Callable, Container, Sequence
 
@@ -30,7 +30,7 @@ async def require_experiments(log: Log, schedule: Schedule, also_known: Containe
 
 
 async def save(log: Log, key: Key, request: ScheduleRequest) -> tuple[SavedSchedule, bool]:
-    """Returns the schedule, and whether it has changed."""
+    """Save the schedule. Return it, and whether it changed."""
     key.require("editor", "save a schedule")
     await require_experiments(log, request)
     while True:
@@ -44,7 +44,8 @@ async def save(log: Log, key: Key, request: ScheduleRequest) -> tuple[SavedSched
 async def _change(log: Log, id_: str, change: Callable[[SavedSchedule], SavedSchedule]) -> SavedSchedule:
     while True:
         known, sequence = await current(log, id_)
-        if (saved := change(known)) == known or await log.append(ScheduleSaved(at=now(), schedule=saved), sequence):
+        saved = change(known)
+        if saved == known or await log.append(ScheduleSaved(at=now(), schedule=saved), sequence):
             return saved
 
 
@@ -68,7 +69,7 @@ async def delete(log: Log, key: Key, id_: str) -> SavedSchedule:
 
 async def key_fault(log: Log, key_id: str) -> str | None:
     try:
-        await keys.still_able(log, key_id, "editor", "launch an execution")
+        await keys.reauthorize(log, key_id, "editor", "launch an execution")
     except Refusal as refusal:
         return f"{refusal}; save the schedule again with another key"
     return None
@@ -80,7 +81,7 @@ async def require_not_stopped(log: Log, schedule: SavedSchedule) -> None:
 
 
 async def shown(log: Log, schedules: Sequence[SavedSchedule]) -> list[ShownSchedule]:
-    """A bad key shows at once, and not only when the next firing has been refused."""
+    """Add each schedule's next firing, and show it as stopped as soon as its key is invalid."""
     faults = {key_id: await key_fault(log, key_id) for key_id in {schedule.key_id for schedule in schedules}}
     result = []
     for schedule in schedules:

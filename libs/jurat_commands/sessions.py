@@ -1,4 +1,4 @@
-"""Signing in to the web app. A session stands for a key, and ends when that is revoked."""
+"""Issues and checks the web app's sessions and sign-in links. Each stands for a key, and ends with it."""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -11,34 +11,37 @@ from jurat_domain.keys import Key, fingerprint
 from jurat_domain.refusals import Forbidden, Unauthenticated
 
 Kind = Literal["session", "link"]
-LIFE: dict[Kind, timedelta] = {"session": timedelta(days=TICKET_DAYS), "link": timedelta(hours=1)}
+LIFETIME: dict[Kind, timedelta] = {"session": timedelta(days=TICKET_DAYS), "link": timedelta(hours=1)}
 
 
-class _Ticket(Model):
+class _Token(Model):
     kind: Kind
     key_id: str
     operator: str
-    """So that changing the operator's key ends its sessions."""
+    """A hash of the operator's key, so that changing the key ends its sessions."""
     until: datetime
 
 
 async def issue(log: Log, kind: Kind, key: Key, operator_secret: str | None) -> str:
-    ticket = _Ticket(kind=kind, key_id=key.id, operator=_mark(key.id, operator_secret), until=now() + LIFE[kind])
-    return await session_tokens.issue(log, ticket.model_dump_json().encode())
+    operator = _operator_hash(key.id, operator_secret)
+    stored = _Token(kind=kind, key_id=key.id, operator=operator, until=now() + LIFETIME[kind])
+    return await session_tokens.issue(log, stored.model_dump_json().encode())
 
 
 async def key_of(log: Log, kind: Kind, token: str, operator_secret: str | None) -> Key:
-    """A link works once."""
-    content = await (session_tokens.redeem if kind == "link" else session_tokens.read)(log, token)
-    ticket = _Ticket.model_validate_json(content, extra="ignore") if content else None
+    """Return the key that a token stands for. This uses up a link."""
+    read = session_tokens.redeem if kind == "link" else session_tokens.read
+    content = await read(log, token)
+    stored = _Token.model_validate_json(content, extra="ignore") if content else None
     if (
-        not ticket
-        or (ticket.kind, ticket.operator) != (kind, _mark(ticket.key_id, operator_secret))
-        or ticket.until < now()
+        stored is None
+        or stored.kind != kind
+        or stored.until < now()
+        or stored.operator != _operator_hash(stored.key_id, operator_secret)
     ):
         raise Unauthenticated("this link is used or too old" if kind == "link" else "the session has ended")
     try:
-        return await keys.still_able(log, ticket.key_id, "viewer", "sign in")
+        return await keys.reauthorize(log, stored.key_id, "viewer", "sign in")
     except Forbidden as revoked:
         raise Unauthenticated(str(revoked)) from None
 
@@ -47,5 +50,5 @@ async def end(log: Log, token: str) -> None:
     await session_tokens.redeem(log, token)
 
 
-def _mark(key_id: str, operator_secret: str | None) -> str:
+def _operator_hash(key_id: str, operator_secret: str | None) -> str:
     return fingerprint(operator_secret or "") if key_id == keys.OPERATOR.id else ""

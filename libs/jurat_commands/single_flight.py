@@ -1,4 +1,4 @@
-"""A cache for what never changes, which loads each thing once however many ask at a time."""
+"""Caches values that never change, and loads each once however many callers ask at a time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
@@ -15,7 +15,7 @@ class SingleFlight(Generic[T]):
         self._loading: dict[Hashable, asyncio.Event] = {}
 
     async def get(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
-        """If a load fails or is cancelled, the next caller in line makes its own."""
+        """Return the cached value, or load it. If a load fails or is cancelled, the next caller loads."""
         while key in self._loading:
             await self._loading[key].wait()
         if key in self._values:

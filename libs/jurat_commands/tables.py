@@ -1,10 +1,9 @@
-"""Importing test cases from a table or another tool's file."""
+"""Imports test cases from a table or another tool's file."""
 
 import asyncio
 
 from jurat_bus.log import Log
-from jurat_commands import agents, experiments
-from jurat_commands.drafts import join_to
+from jurat_commands import agents, drafts, experiments
 from jurat_domain.authoring.drafts import MAX_DOCUMENT, Drafted
 from jurat_domain.authoring.tables import Cases, JoinOptions, TableOptions, with_agent, with_cases
 from jurat_domain.experiment import ExperimentRevision
@@ -26,7 +25,7 @@ async def import_cases(log: Log, key: Key, experiment_id: str, cases: Cases, opt
     key.require("editor", "import test cases")
     if options.agent and options.save:
         await agents.select(log, options.agent)
-    return await join_to(
+    return await drafts.join_to(
         log, key, experiment_id, lambda known: with_cases(known, experiment_id, cases, options), options.save
     )
 

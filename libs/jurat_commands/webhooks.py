@@ -1,4 +1,4 @@
-"""Making and deleting webhooks."""
+"""Creates and deletes webhooks."""
 
 from secrets import token_hex
 from typing import Annotated

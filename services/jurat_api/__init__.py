@@ -1,1 +1,1 @@
-"""The HTTP API: writes go to the log, reads come from the read models."""
+"""Serves the HTTP API. Writes go to the log, and reads come from the read models."""

@@ -1,4 +1,4 @@
-"""The published contracts, which need no key."""
+"""Serves the OpenAPI and AsyncAPI documents, which need no key."""
 
 from functools import cache
 from typing import Any
@@ -10,7 +10,7 @@ from jurat_bus import asyncapi
 from jurat_domain.exchange.inbox import InboxEvent
 from jurat_domain.refusals import Problem
 
-_NAMED_BY_HAND: dict[str, Any] = {"Problem": Problem, "InboxEvent": InboxEvent}
+_EXTRA_SCHEMAS: dict[str, Any] = {"Problem": Problem, "InboxEvent": InboxEvent}
 """FastAPI does not see these, as no route has them in its signature."""
 
 
@@ -20,7 +20,7 @@ def publish_documents(app: FastAPI) -> None:
     @cache
     def openapi() -> dict[str, Any]:
         document = describe()
-        for name, shape in _NAMED_BY_HAND.items():
+        for name, shape in _EXTRA_SCHEMAS.items():
             schema = TypeAdapter(shape).json_schema(ref_template="#/components/schemas/{model}")
             document["components"]["schemas"] |= schema.pop("$defs") | {name: schema}
         return document

@@ -1,4 +1,4 @@
-"""Every error as RFC 9457 problem details."""
+"""Turns every error into RFC 9457 problem details."""
 
 from http import HTTPStatus
 from typing import Any
@@ -14,12 +14,11 @@ from jurat_domain.refusals import Fault, Problem, Refusal
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
+_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {
-        "description": meaning,
-        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
-    }
-    for status, meaning in (("4XX", "Refused. Nothing was changed."), ("500", "Jurat failed."), ("503", "Try again."))
+    "4XX": {"description": "Refused. Nothing was changed.", "content": _CONTENT},
+    "500": {"description": "Jurat failed.", "content": _CONTENT},
+    "503": {"description": "Try again.", "content": _CONTENT},
 }
 
 
@@ -40,7 +39,7 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/"):
-            page = render("error.html", key=None, csrf="", path="", error=None, code=error.status_code)
+            page = render("error.html", key=None, error=None, status=error.status_code)
             return HTMLResponse(page, error.status_code)
         return problem(error.status_code, error.detail, headers=error.headers)
 

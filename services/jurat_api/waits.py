@@ -1,4 +1,4 @@
-"""Telling what a running execution waits for."""
+"""Works out what an idle execution is waiting for."""
 
 from datetime import timedelta
 from time import monotonic
@@ -18,7 +18,7 @@ _SERVICES: tuple[Literal["runner", "judge", "scheduler", "verdict"], ...] = ("ru
 class Waits:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._rolls: SingleFlight[list[Presence]] = SingleFlight(1)
+        self._replicas: SingleFlight[list[Presence]] = SingleFlight(1)
 
     async def explain(self, execution: Execution) -> Execution:
         if execution.status == "running" and now() - execution.active_at >= IDLE:
@@ -26,14 +26,16 @@ class Waits:
         return execution
 
     async def _wait_of(self, execution: Execution) -> Wait | None:
-        roll = await self._rolls.get(int(monotonic()), lambda: discover_replicas(self._log))
-        if waits := [replica.waits[execution.id] for replica in roll if execution.id in replica.waits]:
+        replicas = await self._replicas.get(int(monotonic()), lambda: discover_replicas(self._log))
+        if waits := [replica.waits[execution.id] for replica in replicas if execution.id in replica.waits]:
             return min(waits, key=lambda wait: wait.since)
         plan = await plan_of(self._log, execution.id)
         agents = plan.agents if plan.origin == "agent" else []
         external = [agent.id for agent in agents if agent.definition.kind == "external"]
-        there = {replica.service for replica in roll} | ({"runner"} if len(external) == len(agents) else set())
-        if missing := next((service for service in _SERVICES if service not in there), None):
+        running = {replica.service for replica in replicas}
+        if len(external) == len(agents):
+            running.add("runner")  # No agent needs one.
+        if missing := next((service for service in _SERVICES if service not in running), None):
             return Wait(what=missing, since=execution.active_at, detail=f"no {missing} service is running")
         if external:
             detail = f"a worker of the external agent {', '.join(external)} has to take a run or end one"

@@ -1,3 +1,5 @@
+"""Comparing executions."""
+
 from asyncio import to_thread
 
 import pytest

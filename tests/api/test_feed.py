@@ -1,3 +1,5 @@
+"""The event feed."""
+
 import asyncio
 import json
 

@@ -1,4 +1,4 @@
-"""Labels stand beside the judge's answers."""
+"""Labelling results."""
 
 import asyncio
 

@@ -1,3 +1,5 @@
+"""Standing verdicts."""
+
 import asyncio
 
 import pytest

@@ -1,1 +1,1 @@
-"""The endpoints, a file for each kind of thing."""
+"""The API's endpoints. Each module has a `router`."""

@@ -1,9 +1,11 @@
+"""Compares executions, and confirms their suspects."""
+
 import asyncio
 from typing import Annotated
 
 from fastapi import Query
 
-from jurat_api.backend import Backend, Caller, Jurat, log_timeout
+from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_api.routes.executions import get_execution
 from jurat_commands import confirmations
@@ -21,18 +23,18 @@ from jurat_views.outcomes import confirmation_of, sheet_of
 
 router = keyed_router("executions")
 
-_KEPT_FLIPS = 100_000
+_CACHE_SIZE = 100_000
 
 
 def _weight(comparison: Comparison) -> int:
-    return min(_KEPT_FLIPS, 1000 + len(comparison.suspects) + sum(len(pair.flips) for pair in comparison.agents))
+    return min(_CACHE_SIZE, 1000 + len(comparison.suspects) + sum(len(pair.flips) for pair in comparison.agents))
 
 
-_recent: SingleFlight[Comparison] = SingleFlight(_KEPT_FLIPS, _weight)
-"""The web app asks again for each flip that it shows."""
+_cache: SingleFlight[Comparison] = SingleFlight(_CACHE_SIZE, _weight)
+"""Comparisons are cached because the web app requests one again for each flip that it shows."""
 
 
-async def _ended(jurat: Backend, id: str) -> Execution:
+async def _ended(jurat: Jurat, id: str) -> Execution:
     if (execution := await get_execution(jurat, id)).status != "running":
         return execution
     async with log_timeout():
@@ -42,13 +44,13 @@ async def _ended(jurat: Backend, id: str) -> Execution:
     return execution
 
 
-async def _sheet(jurat: Backend, id: str) -> Sheet:
+async def _sheet(jurat: Jurat, id: str) -> Sheet:
     return await sheet_of(jurat.queries, await _ended(jurat, id), await confirmation_of(jurat.queries, id))
 
 
 @router.get("/executions/{id}/outcomes")
 async def get_outcomes(jurat: Jurat, id: ExecutionId) -> Outcomes:
-    """All that a comparison needs of an ended execution."""
+    """Return all that a comparison needs of an ended execution."""
     return await asyncio.to_thread((await _sheet(jurat, id)).outcomes)
 
 
@@ -60,7 +62,7 @@ async def get_comparison(
     base_agent: Annotated[Selector | None, Query()] = None,
     new_agent: Annotated[Selector | None, Query()] = None,
 ) -> Comparison:
-    """How the execution `new` did against this one. Without `new`, this one's agents are compared."""
+    """Compare the execution `new` against this one or, without `new`, this one's agents."""
     sides = [(await _ended(jurat, each), await confirmation_of(jurat.queries, each)) for each in (id, new) if each]
 
     async def load() -> Comparison:
@@ -69,14 +71,14 @@ async def get_comparison(
 
     # A run may still end after its execution was stopped.
     states = [(execution.active_at, confirming.model_dump_json()) for execution, confirming in sides]
-    return await _recent.get((id, new, base_agent, new_agent, *states), load)
+    return await _cache.get((id, new, base_agent, new_agent, *states), load)
 
 
 @router.post("/executions/{id}/confirm", status_code=202)
 async def confirm(jurat: Jurat, key: Caller, id: ExecutionId, request: ConfirmRequest) -> Execution | None:
     """Run this execution's suspects again, until one is broken or all are flaky.
 
-    Gives the round that is under way, or null if there is nothing to confirm. Each round launches the next.
+    Returns the round that is under way, or null if there is nothing to confirm. Each round launches the next.
     """
     key.require("editor", "confirm an execution")
     async with log_timeout():

@@ -1,21 +1,23 @@
-import asyncio
-from typing import Annotated, Any
+"""Saves and reads agents and experiments."""
 
-from fastapi import Body, Query, Response
+import asyncio
+from typing import Annotated
+
+from fastapi import Body, Response
 
 from jurat_api.backend import Caller, Jurat, log_timeout
-from jurat_api.router import keyed_router
+from jurat_api.router import Paging, keyed_router
 from jurat_commands import agents, experiments, projects
 from jurat_domain.base import Id
 from jurat_domain.experiment import ExperimentRevision
-from jurat_domain.pages import ExperimentSummary, Page, PageQuery
+from jurat_domain.pages import ExperimentSummary, Page
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.versions import AgentVersion, Label, Selector
 from jurat_formats.project_writer import project_text
 
 router = keyed_router("definitions")
 
-_YAML: dict[int | str, dict[str, Any]] = {200: {"content": {"application/yaml": {"schema": {}}}}}
+_YAML: object = {"application/yaml": {"schema": {}}}
 
 
 @router.post("/apply")
@@ -28,8 +30,8 @@ async def apply(jurat: Jurat, key: Caller, request: ApplyRequest) -> Applied:
 
 
 @router.get("/agents")
-async def list_agents(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[AgentVersion]:
-    """The latest version of each."""
+async def list_agents(jurat: Jurat, query: Paging) -> Page[AgentVersion]:
+    """List the latest version of each agent."""
     return await jurat.queries.agents(query)
 
 
@@ -40,8 +42,8 @@ async def get_agent(jurat: Jurat, selector: Selector) -> AgentVersion:
 
 
 @router.get("/agents/{id}/versions")
-async def list_versions(jurat: Jurat, id: Id, query: Annotated[PageQuery, Query()]) -> Page[AgentVersion]:
-    """Newest first."""
+async def list_versions(jurat: Jurat, id: Id, query: Paging) -> Page[AgentVersion]:
+    """List versions, newest first."""
     return await jurat.queries.agent_versions(id, query)
 
 
@@ -54,7 +56,7 @@ async def label_agent(
 
 
 @router.get("/experiments")
-async def list_experiments(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[ExperimentSummary]:
+async def list_experiments(jurat: Jurat, query: Paging) -> Page[ExperimentSummary]:
     return await jurat.queries.experiments(query)
 
 
@@ -64,9 +66,9 @@ async def get_experiment(jurat: Jurat, id: Id) -> ExperimentRevision:
         return await experiments.current(jurat.log, id)
 
 
-@router.get("/experiments/{id}/export", response_class=Response, responses=_YAML)
+@router.get("/experiments/{id}/export", response_class=Response, responses={200: {"content": _YAML}})
 async def export_experiment(jurat: Jurat, id: Id) -> Response:
-    """As a project file, which says what revision it was made from."""
+    """Export a project file, which names the revision that it was made from."""
     text = await asyncio.to_thread(project_text, await get_experiment(jurat, id))
     headers = {"Content-Disposition": f'attachment; filename="{id}.yaml"'}
     return Response(text, media_type="application/yaml", headers=headers)

@@ -1,3 +1,5 @@
+"""Has a model write tests."""
+
 from jurat_api.backend import Caller, Jurat
 from jurat_api.router import keyed_router
 from jurat_commands import drafts

@@ -1,3 +1,5 @@
+"""Launches, reads, cancels and deletes executions."""
+
 import asyncio
 from time import monotonic
 from typing import Annotated
@@ -23,7 +25,7 @@ router = keyed_router("executions")
 async def launch(
     jurat: Jurat, key: Caller, request: LaunchRequest, idempotency_key: Annotated[str | None, Header()] = None
 ) -> Execution:
-    """Requests of one key with the same `Idempotency-Key` launch once."""
+    """Launch an execution, once for each API key and `Idempotency-Key`."""
     request.default_judge = request.default_judge or jurat.settings.judge
     cause = (key.id, idempotency_key) if idempotency_key else ()
     return await jurat.write(launches.launch(jurat.log, key, request, launches.execution_id(*cause)))
@@ -31,13 +33,13 @@ async def launch(
 
 @router.get("/executions")
 async def list_executions(jurat: Jurat, query: Annotated[ExecutionQuery, Query()]) -> Page[Execution]:
-    """Newest first."""
+    """List executions, newest first."""
     return await jurat.queries.executions(query)
 
 
 @router.get("/executions/{id}")
 async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> Execution:
-    """With `wait`, the answer comes when the execution has ended or after so many seconds."""
+    """Return the execution, after waiting up to `wait` seconds for it to end."""
     began = monotonic()
     try:
         while (execution := await jurat.queries.execution(id)).status == "running" and monotonic() - began < wait:
@@ -54,13 +56,13 @@ async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Qu
 
 @router.get("/executions/{id}/slots")
 async def list_slots(jurat: Jurat, id: ExecutionId, query: Annotated[RunQuery, Query()]) -> Page[Run]:
-    """By scenario, then agent, then repetition."""
+    """List runs by scenario, then agent, then repetition."""
     return await jurat.queries.slots(id, query)
 
 
 @router.post("/executions/{id}/cancel", status_code=202)
 async def cancel(jurat: Jurat, key: Caller, id: ExecutionId) -> None:
-    """The execution ends within seconds. One that has ended stays as it is."""
+    """Stop the execution within seconds, unless it has ended."""
     await jurat.write(stops.cancel(jurat.log, key, id))
 
 
@@ -86,5 +88,5 @@ async def delete(jurat: Jurat, key: Caller, id: ExecutionId) -> None:
 
 @router.get("/scores")
 async def list_scores(jurat: Jurat, query: Annotated[ScoreQuery, Query()]) -> Page[Score]:
-    """Each agent's pass rate and mean score in each ended execution, newest first."""
+    """List each agent's pass rate and mean score in each ended execution, newest first."""
     return await jurat.queries.scores(query)

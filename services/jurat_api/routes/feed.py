@@ -1,3 +1,5 @@
+"""Serves the event log as a feed."""
+
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from time import monotonic
@@ -5,9 +7,8 @@ from typing import Annotated
 
 from fastapi import Header, Query, Request
 from fastapi.responses import StreamingResponse
-from fastapi.security.utils import get_authorization_scheme_param
 
-from jurat_api.backend import Backend, Caller, Jurat, log_timeout
+from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_bus import feed
 from jurat_domain.exchange.feed import CURSOR, FOR_ADMINS, KINDS, FeedPage, FeedQuery
@@ -30,28 +31,31 @@ async def follow_events(
     query: Annotated[FeedQuery, Query()],
     last_event_id: Annotated[str | None, Header(pattern=CURSOR, description="Outranks `cursor`.")] = None,
 ) -> FeedPage | StreamingResponse:
-    """The log, oldest first. With `Accept: text/event-stream`, as server-sent events."""
+    """List events, oldest first. With `Accept: text/event-stream`, stream them."""
     if FOR_ADMINS.intersection(query.type):
         key.require("admin", "follow keys and webhooks")
-    types = set(query.type or KINDS).difference(() if key.role == "admin" else FOR_ADMINS)
-    _, secret = get_authorization_scheme_param(request.headers["authorization"])
+    types = set(query.type or KINDS)
+    if key.role != "admin":
+        types.difference_update(FOR_ADMINS)
+    secret = request.state.secret
     async with log_timeout():
-        cursor, head = last_event_id or query.cursor, await jurat.log.head()
-        if (after := head if cursor == "now" else int(cursor)) > head:
-            raise Refusal.at(
-                ["cursor"], "is past the end of the log: it is of another server, or from before a restore"
-            )
+        cursor = last_event_id or query.cursor
+        head = await jurat.log.head()
+        after = head if cursor == "now" else int(cursor)
+        if after > head:
+            cause = "is past the end of the log: it is of another server, or from before a restore"
+            raise Refusal.at(["cursor"], cause)
         pages = feed.pages(jurat.log, after, types, query.execution, query.limit)
         if EVENT_STREAM in request.headers.get("accept", ""):
             unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
             return StreamingResponse(_stream(jurat, secret, pages, after), 200, unbuffered, EVENT_STREAM)
-        page = await _first(pages, query.wait)
+        page = await _first_page(pages, query.wait)
     if query.wait:
-        await jurat.authenticate(secret)
+        await jurat.authenticate(secret)  # The key may have been revoked meanwhile.
     return page
 
 
-async def _first(pages: AsyncGenerator[FeedPage, None], wait: float) -> FeedPage:
+async def _first_page(pages: AsyncGenerator[FeedPage, None], wait: float) -> FeedPage:
     began = monotonic()
     async with aclosing(pages):
         while True:
@@ -60,17 +64,17 @@ async def _first(pages: AsyncGenerator[FeedPage, None], wait: float) -> FeedPage
                 return page
 
 
-async def _stream(jurat: Backend, secret: str, pages: AsyncGenerator[FeedPage, None], after: int) -> AsyncIterator[str]:
-    """Ends when the key is revoked or the log is out of reach. The reader's next request learns which."""
+async def _stream(jurat: Jurat, secret: str, pages: AsyncGenerator[FeedPage, None], after: int) -> AsyncIterator[str]:
+    """Yield server-sent events until the key is revoked or the log is down. The next request reports which."""
     async with aclosing(pages):
         yield f": open\nid: {after}\n\n"
-        spoke = monotonic()
+        last_sent = monotonic()
         with suppress(Refusal):
             while True:
                 async with log_timeout():
                     page = await anext(pages)
                 await jurat.authenticate(secret)
-                if page.data or monotonic() - spoke >= KEEP_ALIVE:
+                if page.data or monotonic() - last_sent >= KEEP_ALIVE:
                     events = "".join(f"id: {e.cursor}\ndata: {e.model_dump_json()}\n\n" for e in page.data)
                     yield events or f": keep-alive\nid: {page.next_cursor}\n\n"
-                    spoke = monotonic()
+                    last_sent = monotonic()

@@ -1,36 +1,35 @@
-from typing import Annotated, Any
+"""Receives events and transcripts, and hands runs to external agents."""
+
+from typing import Annotated
 
 from fastapi import Query, Request
 
 from jurat_api.backend import Caller, Jurat, log_timeout
-from jurat_api.router import keyed_router
+from jurat_api.router import Paging, keyed_router
 from jurat_commands import external, imports, launches
 from jurat_commands.inbox import Sender
 from jurat_domain.base import Id
 from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.exchange.inbox import OfferedRun, Receipt, Rejection
 from jurat_domain.execution import Execution
-from jurat_domain.pages import Page, PageQuery
+from jurat_domain.pages import Page
 
 router = keyed_router("inbox")
 
 _EVENT = {"schema": {"$ref": "#/components/schemas/InboxEvent"}}
-_BODY: dict[str, Any] = {
-    "required": True,
-    "content": {"application/cloudevents+json": _EVENT, "application/json": _EVENT},
-}
+_BODY = {"required": True, "content": {"application/cloudevents+json": _EVENT, "application/json": _EVENT}}
 
 
 @router.post("/events", status_code=202, openapi_extra={"requestBody": _BODY})
 async def publish(jurat: Jurat, key: Caller, request: Request) -> Receipt:
-    """The same `source` and `id` counts once. A bad event is refused, and also listed among the rejections."""
+    """Act on an event, once for each `source` and `id`. A bad one is refused and listed among the rejections."""
     key.require("editor", "publish an event")
     return await jurat.write(jurat.inbox.receive(await request.body(), Sender(key.name)))
 
 
 @router.get("/rejections")
-async def list_rejections(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[Rejection]:
-    """The published events that were bad, newest first."""
+async def list_rejections(jurat: Jurat, query: Paging) -> Page[Rejection]:
+    """List the rejected events, newest first."""
     return await jurat.queries.rejections(query)
 
 
@@ -46,7 +45,7 @@ async def take_run(
 
 @router.post("/imports/{name}/transcripts", status_code=202)
 async def upload_transcripts(jurat: Jurat, key: Caller, name: Id, upload: Upload) -> None:
-    """The first step of an import. `name` is any of your choice that this key has not used for one."""
+    """Upload transcripts for an import. Choose a `name` that this key has not used yet."""
     async with log_timeout():
         await imports.upload(jurat.log, key, launches.execution_id("import", key.id, name), upload, jurat.secrets)
 

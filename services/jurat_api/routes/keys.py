@@ -1,16 +1,16 @@
+"""Manages API keys and sign-in links."""
+
 from typing import Annotated
 
-from fastapi import Body, Path, Query
+from fastapi import Body
 
-from jurat_api.backend import Caller, Jurat
-from jurat_api.router import keyed_router
-from jurat_commands import keys
+from jurat_api.backend import Caller, Jurat, log_timeout
+from jurat_api.router import HexId, Paging, keyed_router
+from jurat_commands import keys, sessions
 from jurat_domain.keys import Key, KeyRequest, NewKey, Role
-from jurat_domain.pages import Page, PageQuery
+from jurat_domain.pages import Page
 
 router = keyed_router("keys")
-
-KeyId = Annotated[str, Path(pattern="^[0-9a-f]{16}$")]
 
 
 @router.post("/keys", status_code=201)
@@ -19,16 +19,23 @@ async def create_key(jurat: Jurat, key: Caller, request: KeyRequest) -> NewKey:
 
 
 @router.get("/keys")
-async def list_keys(jurat: Jurat, key: Caller, query: Annotated[PageQuery, Query()]) -> Page[Key]:
+async def list_keys(jurat: Jurat, key: Caller, query: Paging) -> Page[Key]:
     key.require("admin", "list keys")
     return await jurat.queries.keys(query)
 
 
 @router.post("/keys/{id}/revoke")
-async def revoke_key(jurat: Jurat, key: Caller, id: KeyId) -> Key:
+async def revoke_key(jurat: Jurat, key: Caller, id: HexId) -> Key:
     return await jurat.write(keys.revoke(jurat.log, key, id))
 
 
 @router.post("/keys/{id}/role")
-async def set_key_role(jurat: Jurat, key: Caller, id: KeyId, role: Annotated[Role, Body(embed=True)]) -> Key:
+async def set_key_role(jurat: Jurat, key: Caller, id: HexId, role: Annotated[Role, Body(embed=True)]) -> Key:
     return await jurat.write(keys.set_role(jurat.log, key, id, role))
+
+
+@router.post("/sign-in-links", status_code=201)
+async def create_sign_in_link(jurat: Jurat, key: Caller) -> str:
+    """Return the path of a link that signs a browser in with this key, once and within an hour."""
+    async with log_timeout():
+        return f"/sign-in?link={await sessions.issue(jurat.log, 'link', key, jurat.operator_secret)}"

@@ -1,10 +1,12 @@
+"""Labels results, and lists them for review."""
+
 import asyncio
 from typing import Annotated
 
 from fastapi import Query
 
 from jurat_api.backend import Caller, Jurat, log_timeout
-from jurat_api.router import keyed_router
+from jurat_api.router import Paging, keyed_router
 from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands.labels import label_result
@@ -21,20 +23,18 @@ from jurat_domain.judging.review import (
     RunResult,
     calibration_row,
 )
-from jurat_domain.pages import Page, PageQuery, RunId
+from jurat_domain.pages import Page, RunId
 from jurat_domain.run import PlacedResult
 from jurat_views import review
 
 router = keyed_router("labels")
-
-Paging = Annotated[PageQuery, Query()]
 
 _RECORDS_AT_ONCE = 8
 
 
 @router.put("/runs/{id}/evaluations/{evaluation}/label")
 async def set_label(jurat: Jurat, key: Caller, id: RunId, evaluation: Id, request: LabelRequest) -> PlacedResult:
-    """It replaces any earlier label, and changes no verdict."""
+    """Label a result, replacing any earlier label. No verdict changes."""
     return await jurat.write(label_result(jurat.log, key, id, evaluation, request))
 
 
@@ -45,35 +45,36 @@ async def clear_label(jurat: Jurat, key: Caller, id: RunId, evaluation: Id) -> P
 
 @router.get("/experiments/{id}/agreement")
 async def list_agreement(jurat: Jurat, id: Id, query: Paging) -> Page[Agreement]:
-    """Each evaluation that has labels, the most often wrong first."""
+    """List the evaluations that have labels, the most often wrong first."""
     return await review.agreement(jurat.queries, id, query)
 
 
 @router.get("/experiments/{id}/failing-evaluations")
 async def list_failing_evaluations(jurat: Jurat, id: Id, query: Paging) -> Page[FailingEvaluation]:
-    """The most failures first."""
+    """List evaluations, the most failures first."""
     return await review.failing_evaluations(jurat.queries, id, query)
 
 
 @router.get("/experiments/{id}/review")
 async def list_results_to_review(jurat: Jurat, id: Id, query: Annotated[ResultQuery, Query()]) -> Page[RunResult]:
-    """The results that failed, had a split vote or have a label. Newest first."""
+    """List the results that failed, had a split vote or have a label, newest first."""
     return await review.results(jurat.queries, id, query)
 
 
 @router.get("/experiments/{id}/labelled-runs")
 async def list_labelled_runs(jurat: Jurat, id: Id, query: Paging) -> Page[LabelledRun]:
-    """The lines of a calibration file, without exact checks. Long records make a page shorter than `limit`."""
+    """List the lines of a calibration file, without exact checks. Long records make a page shorter than `limit`."""
     page = await review.labelled(jurat.queries, id, query)
     rows, size = [], 0
     async with log_timeout():
         for first in range(0, len(page.data), _RECORDS_AT_ONCE):
-            some = page.data[first : first + _RECORDS_AT_ONCE]
-            read = await asyncio.gather(*(_labelled_run(jurat.log, found.result) for found in some))
-            for found, row in zip(some, read, strict=True):
+            batch = page.data[first : first + _RECORDS_AT_ONCE]
+            read = await asyncio.gather(*(_labelled_run(jurat.log, found.result) for found in batch))
+            for found, row in zip(batch, read, strict=True):
                 if row:
                     rows.append(row)
-                    if (size := size + len(row.model_dump_json())) >= PAGE_BYTES:
+                    size += len(row.model_dump_json())
+                    if size >= PAGE_BYTES:
                         return Page(data=rows, next_cursor=found.cursor)
     return Page(data=rows, next_cursor=page.next_cursor)
 

@@ -1,3 +1,5 @@
+"""Lints an experiment."""
+
 import asyncio
 
 from jurat_api.router import keyed_router
@@ -10,5 +12,5 @@ router = keyed_router("lint")
 
 @router.post("/lint")
 async def lint_experiment(experiment: Experiment) -> Page[Hint]:
-    """All hints on its evaluations, in one page. Nothing is saved."""
+    """List all hints on the evaluations, in one page. Nothing is saved."""
     return Page(data=await asyncio.to_thread(lint, experiment))

@@ -1,15 +1,27 @@
+"""Reads runs and their records."""
+
+from functools import cache
 from typing import Annotated
 
 from fastapi import Query
+from pydantic_core import to_json
 
-from jurat_api.backend import Jurat
-from jurat_api.records import record_of
-from jurat_api.router import keyed_router
-from jurat_domain.pages import Page, PageQuery, RunId, RunQuery
-from jurat_domain.record import Step
+from jurat_api.backend import Jurat, log_timeout
+from jurat_api.router import Paging, keyed_router
+from jurat_bus import subjects
+from jurat_bus.log import Log
+from jurat_commands.deletions import require_kept
+from jurat_commands.single_flight import SingleFlight
+from jurat_domain.events import RunEnded
+from jurat_domain.pages import Page, RunId, RunQuery
+from jurat_domain.plan import split_run_id
+from jurat_domain.record import Record, Step
 from jurat_domain.run import Run
 
 router = keyed_router("runs")
+
+_CACHE_BYTES = 100_000_000
+_STEP_BYTES = 600
 
 
 class RecordPage(Page[Step]):
@@ -18,7 +30,7 @@ class RecordPage(Page[Step]):
 
 @router.get("/runs")
 async def list_runs(jurat: Jurat, query: Annotated[RunQuery, Query()]) -> Page[Run]:
-    """Newest first."""
+    """List runs, newest first."""
     return await jurat.queries.runs(query)
 
 
@@ -28,10 +40,34 @@ async def get_run(jurat: Jurat, id: RunId) -> Run:
 
 
 @router.get("/runs/{id}/events")
-async def list_run_events(jurat: Jurat, id: RunId, query: Annotated[PageQuery, Query()]) -> RecordPage:
-    """The record, in order. It is empty until the run has ended."""
+async def list_run_events(jurat: Jurat, id: RunId, query: Paging) -> RecordPage:
+    """List the steps of the record, which is empty until the run ends."""
     if not (record := await record_of(jurat.log, id)):
         await jurat.queries.run(id)  # Refuses a run that does not exist.
     start = query.position or 0
     end = start + query.limit
     return RecordPage(data=record[start:end], next_cursor=str(end) if end < len(record) else None)
+
+
+def _weight(record: Record) -> int:
+    return min(_CACHE_BYTES, len(to_json(record)) + _STEP_BYTES * (1 + len(record)))
+
+
+@cache
+def _records(_log: Log) -> SingleFlight[Record]:
+    """Keep the last few records decoded, since a long one is requested page by page."""
+    return SingleFlight(_CACHE_BYTES, _weight)
+
+
+async def record_of(log: Log, run: str) -> Record:
+    """Return the record, which is empty until the run ends. It is shared, so do not change it."""
+    async with log_timeout():
+        await require_kept(log, split_run_id(run)[0])
+        if (message := await log.stream.last(subjects.run(run, "ended"))) is None:
+            return []
+
+        async def decode() -> Record:
+            ending = (await log.decode(message, records=True)).event
+            return ending.record if isinstance(ending, RunEnded) else []
+
+        return await _records(log).get((run, message.sequence), decode)

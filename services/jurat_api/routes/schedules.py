@@ -1,32 +1,30 @@
-from typing import Annotated
+"""Manages schedules."""
 
-from fastapi import Query
-
-from jurat_api.backend import Backend, Caller, Jurat, log_timeout
-from jurat_api.router import keyed_router
+from jurat_api.backend import Caller, Jurat, log_timeout
+from jurat_api.router import Paging, keyed_router
 from jurat_commands import firings, schedules
 from jurat_domain.base import Id
-from jurat_domain.pages import Page, PageQuery
+from jurat_domain.pages import Page
 from jurat_domain.refusals import NotFound
 from jurat_domain.schedules import Firing, SavedSchedule, ScheduleRequest, ShownSchedule
 
 router = keyed_router("schedules")
 
 
-async def _shown(jurat: Backend, schedule: SavedSchedule) -> ShownSchedule:
+async def _shown(jurat: Jurat, schedule: SavedSchedule) -> ShownSchedule:
     async with log_timeout():
         return (await schedules.shown(jurat.log, [schedule]))[0]
 
 
 @router.post("/schedules")
 async def save_schedule(jurat: Jurat, key: Caller, request: ScheduleRequest) -> ShownSchedule:
-    """Make or change one. From now on it runs under the caller's key."""
+    """Create or change a schedule. From now on it runs under the caller's key."""
     saved, _ = await jurat.write(schedules.save(jurat.log, key, request))
     return await _shown(jurat, saved)
 
 
 @router.get("/schedules")
-async def list_schedules(jurat: Jurat, query: Annotated[PageQuery, Query()]) -> Page[ShownSchedule]:
+async def list_schedules(jurat: Jurat, query: Paging) -> Page[ShownSchedule]:
     page = await jurat.queries.schedules(query)
     async with log_timeout():
         return Page(data=await schedules.shown(jurat.log, page.data), next_cursor=page.next_cursor)
@@ -56,13 +54,13 @@ async def resume_schedule(jurat: Jurat, key: Caller, id: Id) -> ShownSchedule:
 
 @router.post("/schedules/{id}/run")
 async def run_schedule(jurat: Jurat, key: Caller, id: Id) -> Firing:
-    """Fire it now, paused or not."""
+    """Fire the schedule now, paused or not."""
     return await jurat.write(firings.run_now(jurat.log, key, id, jurat.settings.judge))
 
 
 @router.get("/schedules/{id}/history")
-async def list_firings(jurat: Jurat, id: Id, query: Annotated[PageQuery, Query()]) -> Page[Firing]:
-    """Newest first. A deleted schedule keeps its history."""
+async def list_firings(jurat: Jurat, id: Id, query: Paging) -> Page[Firing]:
+    """List firings, newest first. A deleted schedule keeps them."""
     async with log_timeout():
         if (await schedules.last(jurat.log, id))[0] is None:
             raise NotFound(f"there is no schedule '{id}'")

@@ -1,6 +1,8 @@
+"""Imports test cases, and exports results as CSV."""
+
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Body, Query, Request
 from fastapi.responses import StreamingResponse
@@ -20,7 +22,7 @@ from jurat_formats.results_csv import HEADER, csv_rows
 router = keyed_router("tables")
 
 _FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
-_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+_CSV = {"text/csv": {"schema": {"type": "string"}}}
 
 
 @router.post("/experiments/{id}/import", response_model_exclude_none=True, openapi_extra={"requestBody": _FILE})
@@ -47,20 +49,19 @@ async def add_agent(
     return await jurat.write(tables.add_agent(jurat.log, key, id, agent))
 
 
-@router.get("/executions/{id}/export", response_class=StreamingResponse, responses=_CSV)
+@router.get("/executions/{id}/export", response_class=StreamingResponse, responses={200: {"content": _CSV}})
 async def export_results(jurat: Jurat, id: ExecutionId) -> StreamingResponse:
-    """A row for each evaluation result. An apostrophe leads any text that a spreadsheet would convert."""
+    """Export a row for each evaluation result. An apostrophe leads any text that a spreadsheet would convert."""
     # Read before the answer starts, so that a refusal still gets its status.
     first = await jurat.queries.slots(id, RunQuery(limit=MAX_PAGE))
 
     async def chunks() -> AsyncIterator[bytes]:
         page = first
         yield HEADER
-        while True:
-            yield await asyncio.to_thread(csv_rows, page.data)
-            if not page.next_cursor:
-                return
+        yield await asyncio.to_thread(csv_rows, page.data)
+        while page.next_cursor:
             page = await jurat.queries.slots(id, RunQuery(limit=MAX_PAGE, cursor=page.next_cursor))
+            yield await asyncio.to_thread(csv_rows, page.data)
 
     headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
     return StreamingResponse(chunks(), media_type="text/csv", headers=headers)

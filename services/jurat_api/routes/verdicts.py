@@ -1,3 +1,5 @@
+"""Lists standing verdicts."""
+
 import asyncio
 from typing import Annotated
 
@@ -16,7 +18,7 @@ router = keyed_router("verdicts")
 
 @router.get("/verdicts")
 async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -> Page[StandingVerdict]:
-    """One for each agent selector of each experiment. It answers 503 sooner than from read models that lag."""
+    """List a verdict for each agent selector of each experiment. Answer 503 if the read models lag."""
     async with log_timeout():
         if query.experiment:
             await experiments.current(jurat.log, query.experiment)
@@ -24,7 +26,8 @@ async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -
             await agents.select(jurat.log, query.agent.partition("@")[0])
     await jurat.catch_up()
     found = await entries(jurat.queries, query)
-    page, judge = found[: query.limit], query.default_judge or jurat.settings.judge
+    page = found[: query.limit]
+    judge = query.default_judge or jurat.settings.judge
     tested = zip(page, await newest(jurat.queries, page), strict=True)
     async with log_timeout():
         data = await asyncio.gather(*(_as_of_today(jurat.log, *pair, judge) for pair in tested))

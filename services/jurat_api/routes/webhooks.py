@@ -1,16 +1,12 @@
-from typing import Annotated
-
-from fastapi import Path, Query
+"""Manages webhooks."""
 
 from jurat_api.backend import Caller, Jurat
-from jurat_api.router import keyed_router
+from jurat_api.router import HexId, Paging, keyed_router
 from jurat_commands import webhooks
 from jurat_domain.exchange.webhooks import Delivery, NewWebhook, Webhook, WebhookRequest
-from jurat_domain.pages import Page, PageQuery
+from jurat_domain.pages import Page
 
 router = keyed_router("webhooks")
-
-WebhookId = Annotated[str, Path(pattern="^[0-9a-f]{16}$")]
 
 
 @router.post("/webhooks", status_code=201)
@@ -19,20 +15,18 @@ async def create_webhook(jurat: Jurat, key: Caller, request: WebhookRequest) -> 
 
 
 @router.get("/webhooks")
-async def list_webhooks(jurat: Jurat, key: Caller, query: Annotated[PageQuery, Query()]) -> Page[Webhook]:
+async def list_webhooks(jurat: Jurat, key: Caller, query: Paging) -> Page[Webhook]:
     key.require("admin", "list webhooks")
     return await jurat.queries.webhooks(query)
 
 
 @router.delete("/webhooks/{id}")
-async def delete_webhook(jurat: Jurat, key: Caller, id: WebhookId) -> Webhook:
+async def delete_webhook(jurat: Jurat, key: Caller, id: HexId) -> Webhook:
     return await jurat.write(webhooks.delete(jurat.log, key, id))
 
 
 @router.get("/webhooks/{id}/deliveries")
-async def list_deliveries(
-    jurat: Jurat, key: Caller, id: WebhookId, query: Annotated[PageQuery, Query()]
-) -> Page[Delivery]:
-    """Every attempt, newest first."""
+async def list_deliveries(jurat: Jurat, key: Caller, id: HexId, query: Paging) -> Page[Delivery]:
+    """List delivery attempts, newest first."""
     key.require("admin", "list deliveries")
     return await jurat.queries.deliveries(id, query)

@@ -1,1 +1,1 @@
-"""The web app. Its pages call the same commands and queries as the API."""
+"""Serves the web app, whose pages call the same commands and queries as the API."""

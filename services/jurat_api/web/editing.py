@@ -1,21 +1,20 @@
-"""Experiments and scenarios as the texts of a form, and back. Only a field whose text changed is written."""
+"""Converts experiments and scenarios to form fields and back. Only a field whose text changed is written."""
 
-import json
-from collections.abc import Collection
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection
+from typing import Any
 
 from pydantic import BaseModel
 
-from jurat_api.web.filled import names_in
-from jurat_api.web.merging import Fields, as_sent, row, rows
+from jurat_api.web.forms import split_names, validate
+from jurat_api.web.merging import Fields, normalize, row, rows
+from jurat_api.web.rendering import as_text
+from jurat_commands.faults import faults_under
 from jurat_domain.authoring.ids import Ids, slug
 from jurat_domain.checks import CHECKS
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
-from jurat_domain.refusals import Refusal, refusing_invalid
+from jurat_domain.refusals import Refusal
 from jurat_domain.text import parse_json
-
-M = TypeVar("M", bound=BaseModel)
 
 NEW_ROW = "+"
 _SETTINGS = ("name", "context", "repetitions", "passing_rate")
@@ -27,63 +26,64 @@ _EVALUATION = ("name", "weight", *_FOR_JUDGE)
 
 def settings_fields(experiment: Experiment) -> Fields:
     judge = experiment.judge.model if experiment.judge else ""
-    return _shown(experiment, _SETTINGS) | {"agents": ", ".join(experiment.agents), "judge": judge}
+    return _to_fields(experiment, _SETTINGS) | {"agents": ", ".join(experiment.agents), "judge": judge}
 
 
 def with_settings(known: Experiment, fields: Fields) -> Experiment:
-    values = _values(known, _SETTINGS, fields) | {"agents": selectors(fields)}
+    values = _from_fields(known, _SETTINGS, fields) | {"agents": selectors(fields)}
     model = fields.get("judge", "").strip()
-    values["judge"] = (vars(known.judge) if known.judge else {}) | {"model": model} if model else None
+    judge = vars(known.judge) if known.judge else {}
+    values["judge"] = judge | {"model": model} if model else None
     values.pop("revision", None)
-    return _valid(Experiment, values)
+    return validate(Experiment, values)
 
 
 def selectors(fields: Fields) -> list[str]:
-    return names_in(fields.get("agents", ""))
+    return split_names(fields.get("agents", ""))
 
 
 def scenario_fields(scenario: Scenario) -> Fields:
-    fields = _shown(scenario, _SCENARIO) | _shown(scenario.budget, _BUDGET)
+    fields = _to_fields(scenario, _SCENARIO) | _to_fields(scenario.budget, _BUDGET)
     for each in scenario.evaluations:
         fields |= {f"{each.id}/{name}": text for name, text in _evaluation_fields(each).items()}
     return fields
 
 
 def scenario_from(known: Scenario | None, fields: Fields, taken: Collection[str] = ()) -> Scenario:
-    values = _values(known, _SCENARIO, fields)
+    values = _from_fields(known, _SCENARIO, fields)
     values.setdefault("id", _free_id(fields.get("name") or fields.get("prompt", ""), "scenario", taken))
     if not values.get("expectation"):
         values |= {"min_confidence": None}
-    budget = _values(known.budget if known else None, _BUDGET, fields)
+    budget = _from_fields(known.budget if known else None, _BUDGET, fields)
     if known is None or known.budget or budget:
         values["budget"] = budget if any(budget.values()) else None
-    had, values["evaluations"] = {each.id: each for each in known.evaluations} if known else {}, []
+    before = {each.id: each for each in known.evaluations} if known else {}
+    values["evaluations"] = []
     for name in rows(fields):
-        typed, id_ = row(fields, name), name
-        if typed["remove"] or (name == NEW_ROW and not (typed.get("text") or typed.get("name"))):
+        typed = row(fields, name)
+        title = typed.get("name") or typed.get("text", "")
+        if typed["remove"] or (name == NEW_ROW and not title):
             continue
-        if name == NEW_ROW:
-            id_ = _free_id(typed.get("name") or typed["text"], "evaluation", [*rows(fields), EXPECTATION])
-        try:
-            values["evaluations"].append(_evaluation_from(had.get(name), id_, typed))
-        except Refusal as refusal:
-            raise refusal.under(id_) from None
-    return _valid(Scenario, values)
+        id_ = _free_id(title, "evaluation", [*rows(fields), EXPECTATION]) if name == NEW_ROW else name
+        with faults_under(id_):
+            values["evaluations"].append(_evaluation_from(before.get(name), id_, typed))
+    return validate(Scenario, values)
 
 
 def _evaluation_fields(evaluation: Evaluation) -> Fields:
     kind, text, options = "question", evaluation.judging_instructions or "", {}
     if evaluation.check:
         options = evaluation.check.model_dump(mode="json", exclude_defaults=True)
-        asked = options.pop(kind := next(name for name in options if name in CHECKS))
-        text = "\n".join(asked) if isinstance(asked, list) else asked if isinstance(asked, str) else _json(asked)
+        kind = next(name for name in options if name in CHECKS)
+        argument = options.pop(kind)
+        text = "\n".join(argument) if isinstance(argument, list) else as_text(argument)
     within = options.pop("within", "")
-    asking = {"kind": kind, "text": as_sent(text), "within": within, "options": _json(options) if options else ""}
-    return _shown(evaluation, _EVALUATION) | asking | {"remove": ""}
+    fields = {"kind": kind, "text": normalize(text), "within": within, "options": as_text(options or "")}
+    return _to_fields(evaluation, _EVALUATION) | fields | {"remove": ""}
 
 
 def _evaluation_from(known: Evaluation | None, id_: str, typed: Fields) -> Evaluation:
-    values = _values(known, _EVALUATION, typed) | {"id": id_}
+    values = _from_fields(known, _EVALUATION, typed) | {"id": id_}
     shown = _evaluation_fields(known) if known else {}
     if any(typed.get(name) != shown.get(name) for name in ("kind", "text", "within", "options")):
         kind, text = typed.get("kind", "question"), typed.get("text", "")
@@ -94,44 +94,39 @@ def _evaluation_from(known: Evaluation | None, id_: str, typed: Fields) -> Evalu
         if kind == "question":
             values |= {"judging_instructions": text, "check": None}
         else:
-            asked = _object(text) if kind == "json_schema" else text.split() if kind == "called_before" else text
-            check = _object(typed.get("options", "").strip() or "{}") | {kind: asked}
+            parsers: dict[str, Callable[[str], object]] = {"json_schema": _json_object, "called_before": str.split}
+            argument = parsers.get(kind, str)(text)
+            check = _json_object(typed.get("options", "").strip() or "{}") | {kind: argument}
             if kind == "not_contains" and typed.get("within"):
                 check["within"] = typed["within"]
             values |= {"judging_instructions": None, "check": check} | dict.fromkeys(_FOR_JUDGE)
-    return _valid(Evaluation, values)
+    return validate(Evaluation, values)
 
 
-def _shown(model: BaseModel | None, names: Collection[str]) -> Fields:
+def _to_fields(model: BaseModel | None, names: Collection[str]) -> Fields:
     fields = {}
     for name in names:
         value = getattr(model, name) if model else None
-        text = "" if value is None else as_sent(value) if isinstance(value, str) else str(value).removesuffix(".0")
+        text = "" if value is None else normalize(str(value))
+        if not isinstance(value, str):
+            text = text.removesuffix(".0")
         # A one-line input drops line ends.
         fields[name] = text.replace("\n", "") if name == "name" else text
     return fields
 
 
-def _values(known: BaseModel | None, names: Collection[str], fields: Fields) -> dict[str, Any]:
-    """An emptied field goes back to its default."""
+def _from_fields(known: BaseModel | None, names: Collection[str], fields: Fields) -> dict[str, Any]:
+    """Return the model's values with the changed fields applied. An emptied field goes back to its default."""
     values = dict(vars(known)) if known else {}
-    for name, shown in _shown(known, names).items():
+    for name, shown in _to_fields(known, names).items():
         if (text := fields.get(name, shown)) != shown:
             values.pop(name, None)
-            values |= {name: text} if text.strip() else {}
+            if text.strip():
+                values[name] = text
     return values
 
 
-def _valid(kind: type[M], values: dict[str, Any]) -> M:
-    with refusing_invalid():
-        return kind.model_validate(values)
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _object(text: str) -> dict[str, Any]:
+def _json_object(text: str) -> dict[str, Any]:
     try:
         value = parse_json(text.encode())
     except ValueError as error:

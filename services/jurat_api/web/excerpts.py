@@ -1,8 +1,7 @@
-"""The part of a record that one page holds: a bounded stretch of it, and every quoted passage wherever it is."""
+"""Chooses the part of a record that one page shows: a bounded stretch, and every quoted passage."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from jurat_domain.results import Evidence
 _HEAD, _TAIL, _AROUND = 6000, 1000, 200
 
 
-class Room(NamedTuple):
+class Limits(NamedTuple):
     steps: int
     characters: int
 
@@ -25,15 +24,15 @@ class Piece(NamedTuple):
     """None where text is left out."""
     quotes: list[str]
     opens: list[str]
+    """Those of the `quotes` that start in this piece."""
 
 
-@dataclass(frozen=True)
-class Shown:
+class ShownStep(NamedTuple):
     position: int
     step: Step
     pieces: list[Piece]
-    answers: bool = False
-    """It is the result of the call above it."""
+    is_result: bool
+    """Whether the step is the result of the tool call above it."""
 
     @property
     def length(self) -> int:
@@ -49,7 +48,7 @@ class Shown:
         return self.length > characters or sum((piece.text or "").count("\n") for piece in self.pieces) > lines
 
 
-class Skipped(NamedTuple):
+class Gap(NamedTuple):
     first: int
     steps: int
 
@@ -58,36 +57,37 @@ def quote_name(passage: Evidence) -> str:
     return f"{passage.step}-{passage.start}-{passage.end}"
 
 
-def excerpt(record: Record, evidence: list[Evidence], room: Room, first: int = 0) -> list[Shown | Skipped]:
+def excerpt(record: Record, evidence: list[Evidence], limits: Limits, first: int = 0) -> list[ShownStep | Gap]:
     quoted: dict[int, list[Evidence]] = defaultdict(list)
     for passage in evidence:
         quoted[passage.step].append(passage)
-    chosen, characters = {len(record) - 1, *quoted}, 0
-    for position in range(first, min(first + room.steps, len(record))):
+    chosen = {len(record) - 1, *quoted}
+    characters = 0
+    for position in range(first, min(first + limits.steps, len(record))):
         chosen.add(position)
-        if (characters := characters + min(len(quotable(record[position])), _HEAD + _TAIL)) > room.characters:
+        characters += min(len(quotable(record[position])), _HEAD + _TAIL)
+        if characters > limits.characters:
             break
-    results = results_by_call(record)
-    answers = {call: result for call, result in results.items() if call in chosen or result in chosen}
-    nested = set(answers.values())
+    results = {call: result for call, result in results_by_call(record).items() if call in chosen or result in chosen}
+    nested = set(results.values())
 
-    def shown(position: int) -> Shown:
+    def shown(position: int) -> ShownStep:
         step = record[position]
-        return Shown(position, step, list(pieces(quotable(step), quoted[position])), position in nested)
+        return ShownStep(position, step, list(pieces(quotable(step), quoted[position])), position in nested)
 
-    entries: list[Shown | Skipped] = []
-    for before, position in pairwise([-1, *sorted(p for p in chosen | nested | answers.keys() if p >= 0)]):
+    entries: list[ShownStep | Gap] = []
+    for before, position in pairwise([-1, *sorted(p for p in chosen | nested | results.keys() if p >= 0)]):
         if position > before + 1:
-            entries.append(Skipped(before + 1, position - before - 1))
+            entries.append(Gap(before + 1, position - before - 1))
         if position not in nested:
             entries.append(shown(position))
-        if position in answers:
-            entries.append(shown(answers[position]))
+        if position in results:
+            entries.append(shown(results[position]))
     return entries
 
 
 def pieces(text: str, evidence: list[Evidence]) -> Iterator[Piece]:
-    """Cut wherever a quote starts or ends, so that quotes may overlap."""
+    """Split the text wherever a quote or an omission starts or ends, so that quotes may overlap."""
     quotes = {quote_name(passage): (passage.start, min(passage.end, passage.start + MAX_QUOTE)) for passage in evidence}
     kept = [(0, _HEAD), (len(text) - _TAIL, len(text))]
     kept += [(start - _AROUND, end + _AROUND) for start, end in quotes.values()]

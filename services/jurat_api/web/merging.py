@@ -1,4 +1,4 @@
-"""Joining what one person typed to what another saved meanwhile. A form is its fields' texts, by name.
+"""Merges what one user typed into a form with what another saved meanwhile.
 
 The fields of a row, such as an evaluation, are named ROW/FIELD. Each row has the field ROW/remove.
 """
@@ -15,16 +15,16 @@ Fields = dict[str, str]
 REMOVED = "on"
 
 
-class Clash(Conflict):
-    """`form` is what to show next: it starts from the other's version, so that a second save is a decision."""
+class EditConflict(Conflict):
+    """Both users changed a field. `form` is based on the other's version, so that the next save settles it."""
 
     def __init__(self, form: "Form") -> None:
         super().__init__("Someone else changed this while you were editing. Choose which version stays, then save.")
         self.form = form
 
 
-def as_sent(text: str) -> str:
-    """Browsers change line ends and NULs, which is no edit."""
+def normalize(text: str) -> str:
+    """Change line ends and NULs as a browser does, so that this does not count as an edit."""
     return re.sub("\r\n?", "\n", text).replace("\0", "\ufffd")
 
 
@@ -39,9 +39,9 @@ def row(fields: Fields, name: str) -> Fields:
 @dataclass(frozen=True)
 class Form:
     base: Fields
-    """What was saved when the page was made."""
+    """What was saved when the page was rendered."""
     typed: Fields
-    clashes: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, saved: Fields) -> "Form":
@@ -49,7 +49,7 @@ class Form:
 
     @classmethod
     def read(cls, sent: Mapping[str, object]) -> "Form":
-        texts = {name: as_sent(text) for name, text in sent.items() if isinstance(text, str) and name != "csrf"}
+        texts = {name: normalize(text) for name, text in sent.items() if isinstance(text, str) and name != "csrf"}
         base = TypeAdapter(Fields).validate_json(texts.pop("base", "{}"))
         typed = base | {name: text for name, text in texts.items() if not name.startswith("keep:")}
         for name in list(typed):
@@ -59,18 +59,19 @@ class Form:
         return cls(base, typed | {name: base.get(name, REMOVED) for name in theirs})
 
     def merged(self, saved: Fields) -> Fields:
+        """Apply the user's changes to what is saved now, or raise EditConflict."""
         mine = {name: text for name, text in self.typed.items() if text != self.base.get(name)}
-        clashes = [name for name in mine if name in saved and saved[name] not in (self.base.get(name), mine[name])]
+        conflicts = [name for name in mine if name in saved and saved[name] not in (self.base.get(name), mine[name])]
         result = saved | mine
         for name in rows(self.base):
             before, typed, now = row(self.base, name), row(self.typed, name), row(saved, name)
             if typed["remove"] and not now:
                 result = {key: text for key, text in result.items() if not key.startswith(f"{name}/")}
             elif typed["remove"] and now != before:
-                clashes.append(f"{name}/remove")
+                conflicts.append(f"{name}/remove")
             elif not now and typed != before:
-                clashes.append(f"{name}/remove")
+                conflicts.append(f"{name}/remove")
                 result |= {f"{name}/{key}": text for key, text in typed.items()}
-        if clashes:
-            raise Clash(Form(saved, result, tuple(clashes)))
+        if conflicts:
+            raise EditConflict(Form(saved, result, tuple(conflicts)))
         return result

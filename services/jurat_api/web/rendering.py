@@ -1,6 +1,7 @@
-"""Templates and static files. Nothing here needs a server, so a report can be made from them too."""
+"""Renders templates and bundles static files. It needs no server, so the HTML report uses it too."""
 
 import hashlib
+import json
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -19,10 +20,18 @@ _HERE = Path(__file__).parent
 
 @cache
 def bundle(kind: str) -> tuple[str, str]:
-    """All the "css" or "js" as one text, base first, and a name for it that changes with it."""
+    """Join all static files of one extension, base first. Return the text and a name that changes with it."""
     files = sorted((_HERE / "static").glob(f"*.{kind}"), key=lambda file: (file.stem != "base", file.name))
     text = "\n".join(file.read_text(encoding="utf-8") for file in files)
     return text, f"{hashlib.sha256(text.encode()).hexdigest()[:12]}.{kind}"
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _ago(moment: datetime) -> str:
@@ -50,9 +59,9 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"ago": _ago, "cost": _cost, "percent": percent, "shorten": shorten, "number": "{:,}".format}
-    templates.filters["words"] = lambda name: str(name).replace("_", " ")
+    templates.filters |= {"as_text": as_text, "plural": _plural, "words": lambda name: str(name).replace("_", " ")}
     templates.globals |= {"bundle": bundle, "findings": findings}
-    templates.tests["telling"] = says_something
+    templates.tests["informative"] = says_something
     return templates
 
 

@@ -1,10 +1,9 @@
-"""A run as the templates show it."""
+"""Prepares a run for the templates."""
 
-import json
 from dataclasses import dataclass
 from typing import Self
 
-from jurat_api.web.excerpts import Room, Shown, Skipped, excerpt, quote_name
+from jurat_api.web.excerpts import Gap, Limits, ShownStep, excerpt, quote_name
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import Scenario
 from jurat_domain.record import Record
@@ -15,23 +14,20 @@ from jurat_domain.run import PlacedResult, Run
 class RunView:
     run: Run
     scenario: Scenario | None
-    entries: list[Shown | Skipped]
+    entries: list[ShownStep | Gap]
 
     quote_name = staticmethod(quote_name)
 
-    @staticmethod
-    def literal(value: object) -> str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
     @classmethod
-    def of(cls, run: Run, scenario: Scenario | None, record: Record, room: Room, first: int = 0) -> Self:
+    def of(cls, run: Run, scenario: Scenario | None, record: Record, limits: Limits, first: int = 0) -> Self:
         opinions = [opinion for result in run.evaluation_results for opinion in (result, *result.votes)]
         evidence = [passage for opinion in opinions for passage in opinion.evidence if passage.step < len(record)]
-        return cls(run, scenario, excerpt(record, evidence, room, first))
+        return cls(run, scenario, excerpt(record, evidence, limits, first))
 
     @property
     def results(self) -> list[tuple[PlacedResult, Evaluation | None]]:
-        """Failures first."""
-        asked = {each.id: each for each in self.scenario.all_evaluations()} if self.scenario else {}
+        """Pair each result with its evaluation, failures first."""
+        by_id = {each.id: each for each in self.scenario.all_evaluations()} if self.scenario else {}
         order = ("failed", "error", "passed")
-        return [(r, asked.get(r.id)) for r in sorted(self.run.evaluation_results, key=lambda r: order.index(r.outcome))]
+        results = sorted(self.run.evaluation_results, key=lambda result: order.index(result.outcome))
+        return [(result, by_id.get(result.id)) for result in results]

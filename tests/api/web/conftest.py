@@ -1,3 +1,5 @@
+"""Signed-in clients for the web app."""
+
 import os
 import shutil
 

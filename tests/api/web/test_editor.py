@@ -1,3 +1,5 @@
+"""The editor and import pages."""
+
 import html
 import json
 import re
@@ -5,7 +7,7 @@ import re
 import pytest
 
 from jurat_api.web.editing import scenario_fields, scenario_from
-from jurat_api.web.merging import Clash, Form
+from jurat_api.web.merging import EditConflict, Form
 from jurat_domain.experiment import Scenario
 
 HOSTILE = '</textarea><script>alert("x")</script>'
@@ -90,9 +92,9 @@ def test_changes_to_different_fields_and_two_additions_all_land():
 def test_a_removal_that_meets_a_change_is_chosen(order, keep):
     first, second = [{"tone/remove": "on"}, {"tone/weight": "4"}][::order]
     theirs = save(SAVED, SHOWN, **first)
-    with pytest.raises(Clash) as clash:
+    with pytest.raises(EditConflict) as conflict:
         save(theirs, SHOWN, **second)
-    form = clash.value.form
+    form = conflict.value.form
     result = save(theirs, form.base, **form.typed, **{"keep:tone/remove": keep})
     wanted = theirs if keep == "theirs" else save(SAVED, SHOWN, **second)
     assert {e.id: e for e in result.evaluations} == {e.id: e for e in wanted.evaluations}
@@ -155,7 +157,7 @@ async def test_the_second_of_two_editors_chooses_then_imports_a_text_and_a_dropp
     await (await visitor("editor")).send_form(EDITOR, base=json.dumps(SHOWN), name="Theirs", tokens="900")
     await page.fill("[name=name]", "Mine")
     await page.get_by_role("button", name="Save").click()
-    assert await page.inner_text(".editor-clash pre") == "Theirs"
+    assert await page.inner_text(".editor-conflict pre") == "Theirs"
     await page.get_by_label("Keep mine").check()
     await page.get_by_role("button", name="Save").click()
     await page.get_by_text("Saved.").wait_for()

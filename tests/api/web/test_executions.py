@@ -1,3 +1,5 @@
+"""The execution pages."""
+
 import re
 
 from playwright.async_api import expect

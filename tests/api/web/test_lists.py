@@ -1,3 +1,5 @@
+"""The list pages."""
+
 import re
 
 from tests.support.projects import checked, project, script

@@ -1,3 +1,5 @@
+"""The run and compare pages, and the report."""
+
 import re
 from asyncio import to_thread
 
@@ -5,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.async_api import expect
 
-from jurat_api.web.excerpts import Room, Shown, excerpt, pieces, quote_name
+from jurat_api.web.excerpts import Limits, ShownStep, excerpt, pieces, quote_name
 from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Said, ToolCall, ToolResult
 from jurat_formats.saved_results import dump_results
@@ -29,11 +31,11 @@ def test_each_quote_is_marked_whole_and_opened_once_however_they_overlap(spans):
 
 def test_a_page_is_bounded_and_holds_a_far_quote_with_its_call():
     record = [ToolCall(name="read"), ToolResult(text="x" * 100_000)] * 5000
-    entries = excerpt(record, [cite(record, 7001, 50_000, 50_010)], Room(200, 50_000))
-    shown = [entry for entry in entries if isinstance(entry, Shown)]
+    entries = excerpt(record, [cite(record, 7001, 50_000, 50_010)], Limits(200, 50_000))
+    shown = [entry for entry in entries if isinstance(entry, ShownStep)]
     assert {0, 7000, 7001, 9999} <= {entry.position for entry in shown}
     assert sum(len(piece.text or "") for entry in shown for piece in entry.pieces) < 80_000
-    assert sum(1 if isinstance(entry, Shown) else entry.steps for entry in entries) == len(record)
+    assert sum(1 if isinstance(entry, ShownStep) else entry.steps for entry in entries) == len(record)
 
 
 async def test_evidence_leads_to_a_far_and_folded_quote_and_a_label_takes_one_click(cluster, model, page, visitor):

@@ -1,4 +1,4 @@
-"""Who gets in, and which forms count."""
+"""Sessions and CSRF checks."""
 
 import re
 from importlib import import_module

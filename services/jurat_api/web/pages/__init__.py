@@ -1,1 +1,1 @@
-"""A module for each page or group of pages. Each has a `router`."""
+"""The web app's pages. Each module has a `router`."""

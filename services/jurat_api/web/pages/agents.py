@@ -1,10 +1,12 @@
-from typing import Annotated, Any
+"""Shows agents and their versions, and moves labels."""
 
-from fastapi import Form, Response
+from typing import Any
 
-from jurat_api.backend import Backend, Jurat
-from jurat_api.web.filled import filled
-from jurat_api.web.visit import Visit, Visitor, page_router, see
+from fastapi import Response
+
+from jurat_api.backend import Jurat
+from jurat_api.web.auth import User, page_router, redirect
+from jurat_api.web.forms import parse_form, pick
 from jurat_commands import agents
 from jurat_domain.base import Id, Model
 from jurat_domain.pages import PageQuery
@@ -20,28 +22,26 @@ class Move(Model):
 
 
 @router.get("/agents")
-async def list_agents(jurat: Jurat, visit: Visit, cursor: str | None = None) -> Response:
-    return visit.page("agents.html", page=await jurat.queries.agents(PageQuery(cursor=cursor)))
+async def list_agents(jurat: Jurat, user: User, cursor: str | None = None) -> Response:
+    return user.page("agents.html", page=await jurat.queries.agents(PageQuery(cursor=cursor)))
 
 
 @router.get("/agents/{id}")
-async def show_agent(jurat: Jurat, visit: Visit, id: Id, cursor: str | None = None) -> Response:
-    return await _page(jurat, visit, id, cursor, typed={})
+async def show_agent(jurat: Jurat, user: User, id: Id, cursor: str | None = None) -> Response:
+    return await _page(jurat, user, id, cursor, typed={})
 
 
 @router.post("/agents/{id}")
-async def move_label(
-    jurat: Jurat, visit: Visit, id: Id, label: Annotated[str, Form()] = "", version: Annotated[str, Form()] = ""
-) -> Response:
-    typed = {"label": label, "version": version}
+async def move_label(jurat: Jurat, user: User, id: Id) -> Response:
+    typed = pick(await user.request.form(), "label", "version")
     try:
-        move = filled(Move, typed)
-        await jurat.write(agents.label(jurat.log, visit.key, f"{id}@{move.version}", move.label))
+        move = parse_form(Move, typed)
+        await jurat.write(agents.label(jurat.log, user.key, f"{id}@{move.version}", move.label))
     except Refusal as refusal:
-        return await _page(jurat, visit, id, None, typed=typed, error=refusal)
-    return see(f"/agents/{id}")
+        return await _page(jurat, user, id, None, typed=typed, error=refusal)
+    return redirect(f"/agents/{id}")
 
 
-async def _page(jurat: Backend, visit: Visitor, id: str, cursor: str | None, **values: Any) -> Response:
+async def _page(jurat: Jurat, user: User, id: str, cursor: str | None, **values: Any) -> Response:
     versions = await jurat.queries.agent_versions(id, PageQuery(limit=20, cursor=cursor))
-    return visit.page("agent.html", id=id, page=versions, **values)
+    return user.page("agent.html", id=id, page=versions, **values)

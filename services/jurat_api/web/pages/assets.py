@@ -1,3 +1,5 @@
+"""Serves the bundled static files."""
+
 from fastapi import APIRouter, Response
 
 from jurat_api.web.rendering import bundle
@@ -13,5 +15,5 @@ async def asset(version: str, kind: str) -> Response:
         return Response(status_code=404)
     text, name = bundle(kind)
     # During an upgrade, a page of one release may ask a replica of another.
-    keep = "max-age=31536000, immutable" if name == f"{version}.{kind}" else "no-store"
-    return Response(text, media_type=_TYPES[kind], headers={"Cache-Control": keep})
+    caching = "max-age=31536000, immutable" if name == f"{version}.{kind}" else "no-store"
+    return Response(text, media_type=_TYPES[kind], headers={"Cache-Control": caching})

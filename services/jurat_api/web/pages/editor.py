@@ -1,40 +1,46 @@
-"""Making an experiment, and changing its settings."""
+"""Creates an experiment, and edits its settings."""
 
 from collections.abc import Callable
 
 from fastapi import Response
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from jurat_api.backend import Backend, Jurat, log_timeout
+from jurat_api.backend import Jurat, log_timeout
 from jurat_api.routes.definitions import get_experiment
+from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.editing import scenario_from, selectors, settings_fields, with_settings
-from jurat_api.web.merging import Clash, Form
-from jurat_api.web.visit import Visit, Visitor, page_router, see
+from jurat_api.web.forms import pick
+from jurat_api.web.merging import EditConflict, Form
 from jurat_commands import agents, experiments
+from jurat_commands.faults import faults_under
 from jurat_domain.base import Id
 from jurat_domain.experiment import Experiment
-from jurat_domain.keys import Key
-from jurat_domain.refusals import Conflict, NotFound, Refusal
+from jurat_domain.refusals import Conflict, NotFound, Refusal, refusing_invalid
 from jurat_domain.versions import Selector
 
 router = page_router()
 
 
-def editor_key(visit: Visitor) -> Key:
-    visit.key.require("editor", "edit an experiment")
-    return visit.key
+def require_editor(user: User) -> None:
+    user.key.require("editor", "edit an experiment")
 
 
-async def edit(jurat: Backend, key: Key, id: str, change: Callable[[Experiment | None], Experiment]) -> Experiment:
-    """It does not wait for the read models: the editor's pages read the log."""
+async def read_form(user: User) -> Form:
+    """Read the form that was sent, once the user is known to be an editor."""
+    require_editor(user)
+    return Form.read(await user.request.form())
+
+
+async def edit(jurat: Jurat, user: User, id: str, change: Callable[[Experiment], Experiment]) -> Experiment:
+    """Change an existing experiment. The editor's pages read the log, so this does not wait for the read models."""
+
+    def change_existing(known: Experiment | None) -> Experiment:
+        if known is None:
+            raise NotFound(f"there is no experiment '{id}'")
+        return change(known)
+
     async with log_timeout():
-        return await experiments.edit(jurat.log, key, id, change)
-
-
-def existing(known: Experiment | None, experiment_id: str) -> Experiment:
-    if known is None:
-        raise NotFound(f"there is no experiment '{experiment_id}'")
-    return known
+        return await experiments.edit(jurat.log, user.key, id, change_existing)
 
 
 def require_free(known: Experiment | None, experiment_id: str) -> None:
@@ -43,62 +49,55 @@ def require_free(known: Experiment | None, experiment_id: str) -> None:
 
 
 @router.get("/new")
-async def new_page(visit: Visit) -> Response:
-    editor_key(visit)
-    return visit.page("editor_new.html", form=Form.of({}))
+async def new_page(user: User) -> Response:
+    require_editor(user)
+    return user.page("editor_new.html", form=Form.of({}))
 
 
 @router.post("/new")
-async def create(jurat: Jurat, visit: Visit) -> Response:
-    key, form = editor_key(visit), Form.read(await visit.request.form())
+async def create(jurat: Jurat, user: User) -> Response:
+    form = await read_form(user)
     try:
-        first = scenario_from(None, {name: form.typed.get(name, "") for name in ("prompt", "expectation")})
-        new = with_settings(
-            Experiment.model_construct(id=form.typed.get("id", "").strip(), scenarios=[first]), form.typed
-        )
+        first = scenario_from(None, pick(form.typed, "prompt", "expectation"))
+        blank = Experiment.model_construct(id=form.typed.get("id", "").strip(), scenarios=[first])
+        new = with_settings(blank, form.typed)
 
         def change(known: Experiment | None) -> Experiment:
             require_free(known, new.id)
             return new
 
         await _require_agents(jurat, form)
-        await edit(jurat, key, new.id, change)
+        async with log_timeout():
+            await experiments.edit(jurat.log, user.key, new.id, change)
     except Refusal as refusal:
-        return visit.page("editor_new.html", refusal, form=form)
-    return see(f"/experiments/{new.id}/scenarios/{first.id}?saved=1")
+        return user.page("editor_new.html", refusal, form=form)
+    return redirect(f"/experiments/{new.id}/scenarios/{first.id}?saved=1")
 
 
 @router.get("/experiments/{id}/edit")
-async def settings_page(jurat: Jurat, visit: Visit, id: Id, saved: bool = False) -> Response:
-    editor_key(visit)
+async def settings_page(jurat: Jurat, user: User, id: Id, saved: bool = False) -> Response:
+    require_editor(user)
     form = Form.of(settings_fields(await get_experiment(jurat, id)))
-    return visit.page("editor_settings.html", id=id, form=form, saved=saved)
+    return user.page("editor_settings.html", id=id, form=form, saved=saved)
 
 
 @router.post("/experiments/{id}/edit")
-async def save_settings(jurat: Jurat, visit: Visit, id: Id) -> Response:
-    key, form = editor_key(visit), Form.read(await visit.request.form())
-
-    def change(known: Experiment | None) -> Experiment:
-        known = existing(known, id)
-        return with_settings(known, form.merged(settings_fields(known)))
-
+async def save_settings(jurat: Jurat, user: User, id: Id) -> Response:
+    form = await read_form(user)
     try:
         await _require_agents(jurat, form)
-        await edit(jurat, key, id, change)
+        await edit(jurat, user, id, lambda known: with_settings(known, form.merged(settings_fields(known))))
     except Refusal as refusal:
-        shown = refusal.form if isinstance(refusal, Clash) else form
-        return visit.page("editor_settings.html", refusal, id=id, form=shown, saved=False)
-    return see(f"/experiments/{id}/edit?saved=1")
+        shown = refusal.form if isinstance(refusal, EditConflict) else form
+        return user.page("editor_settings.html", refusal, id=id, form=shown)
+    return redirect(f"/experiments/{id}/edit?saved=1")
 
 
-async def _require_agents(jurat: Backend, form: Form) -> None:
-    """Those that were there already do not stand in the way of another change."""
+async def _require_agents(jurat: Jurat, form: Form) -> None:
+    """Check that the agents added in this form exist. Those already listed must not block another change."""
     added = [selector for selector in selectors(form.typed) if selector not in selectors(form.base)]
-    try:
+    with faults_under("agents"), refusing_invalid():
         TypeAdapter(list[Selector]).validate_python(added)
-    except ValidationError as error:
-        raise Refusal.of(error.errors()).under("agents") from None
     async with log_timeout():
         for selector in added:
             await agents.select(jurat.log, selector)

@@ -1,15 +1,15 @@
-"""Adding, changing and deleting one scenario."""
+"""Adds, edits and deletes one scenario."""
 
-from collections.abc import Sequence
+from typing import Any
 
 from fastapi import Response
 
 from jurat_api.backend import Jurat
 from jurat_api.routes.definitions import get_experiment
+from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.editing import NEW_ROW, scenario_fields, scenario_from
-from jurat_api.web.merging import Clash, Form, rows
-from jurat_api.web.pages.editor import edit, editor_key, existing
-from jurat_api.web.visit import Visit, Visitor, page_router, see
+from jurat_api.web.merging import EditConflict, Form, rows
+from jurat_api.web.pages.editor import edit, read_form, require_editor
 from jurat_domain.authoring.drafting import scenario_of
 from jurat_domain.authoring.lint import lint_scenario
 from jurat_domain.base import Id
@@ -20,98 +20,84 @@ router = page_router()
 
 
 class _Deleted(Conflict):
-    pass
+    """The scenario was deleted while its form was open."""
 
 
 @router.get("/experiments/{id}/scenarios/{sid}")
-async def scenario_page(jurat: Jurat, visit: Visit, id: Id, sid: Id, saved: bool = False) -> Response:
-    scenario = scenario_of(await get_experiment(jurat, id), id, sid)
-    return _page(visit, id, sid, Form.of(scenario_fields(scenario)), scenario, saved=saved)
+async def scenario_page(jurat: Jurat, user: User, id: Id, sid: Id, saved: bool = False) -> Response:
+    return await _stored_page(jurat, user, id, sid, saved=saved)
 
 
 @router.post("/experiments/{id}/scenarios/{sid}")
-async def save_scenario(jurat: Jurat, visit: Visit, id: Id, sid: Id) -> Response:
-    key, form = editor_key(visit), Form.read(await visit.request.form())
+async def save_scenario(jurat: Jurat, user: User, id: Id, sid: Id) -> Response:
+    form = await read_form(user)
 
-    def change(known: Experiment | None) -> Experiment:
-        known = existing(known, id)
+    def change(known: Experiment) -> Experiment:
         if (old := known.scenario(sid)) is None:
             raise _Deleted("Someone else deleted this scenario while you were editing. Save to add yours as a new one.")
         new = scenario_from(old, form.merged(scenario_fields(old)))
-        return _with(known, [new if each is old else each for each in known.scenarios])
+        return _with_scenarios(known, [new if each.id == sid else each for each in known.scenarios])
 
     try:
-        await edit(jurat, key, id, change)
+        await edit(jurat, user, id, change)
     except _Deleted as refusal:
-        return _page(visit, id, None, Form({}, form.typed), error=refusal)
+        return _page(user, id, None, Form({}, form.typed), error=refusal)
     except Refusal as refusal:
-        return _page(visit, id, sid, refusal.form if isinstance(refusal, Clash) else form, error=refusal)
-    return see(f"/experiments/{id}/scenarios/{sid}?saved=1")
+        return _page(user, id, sid, refusal.form if isinstance(refusal, EditConflict) else form, error=refusal)
+    return redirect(f"/experiments/{id}/scenarios/{sid}?saved=1")
 
 
 @router.post("/experiments/{id}/scenarios/{sid}/delete")
-async def delete_scenario(jurat: Jurat, visit: Visit, id: Id, sid: Id) -> Response:
-    key, form = editor_key(visit), Form.read(await visit.request.form())
+async def delete_scenario(jurat: Jurat, user: User, id: Id, sid: Id) -> Response:
+    form = await read_form(user)
 
-    def change(known: Experiment | None) -> Experiment:
-        old = scenario_of(known := existing(known, id), id, sid)
-        if scenario_fields(old) != form.base:
+    def change(known: Experiment) -> Experiment:
+        if scenario_fields(scenario_of(known, id, sid)) != form.base:
             raise Conflict("Someone else changed this scenario, so it was not deleted. This is their version.")
         if len(known.scenarios) == 1:
             raise Refusal("An experiment needs a scenario: add another before you delete this one.")
-        return _with(known, [each for each in known.scenarios if each is not old])
+        return _with_scenarios(known, [each for each in known.scenarios if each.id != sid])
 
     try:
-        await edit(jurat, key, id, change)
+        await edit(jurat, user, id, change)
     except Refusal as refusal:
-        scenario = scenario_of(await get_experiment(jurat, id), id, sid)
-        return _page(visit, id, sid, Form.of(scenario_fields(scenario)), scenario, error=refusal)
-    return see(f"/experiments/{id}#scenarios")
+        return await _stored_page(jurat, user, id, sid, error=refusal)
+    return redirect(f"/experiments/{id}#scenarios")
 
 
 @router.get("/experiments/{id}/scenarios")
-async def blank_page(jurat: Jurat, visit: Visit, id: Id) -> Response:
-    editor_key(visit)
+async def blank_page(jurat: Jurat, user: User, id: Id) -> Response:
+    require_editor(user)
     await get_experiment(jurat, id)
-    return _page(visit, id, None, Form.of({}))
+    return _page(user, id, None, Form.of({}))
 
 
 @router.post("/experiments/{id}/scenarios")
-async def add_scenario(jurat: Jurat, visit: Visit, id: Id) -> Response:
-    key, form = editor_key(visit), Form.read(await visit.request.form())
+async def add_scenario(jurat: Jurat, user: User, id: Id) -> Response:
+    form = await read_form(user)
 
-    def change(known: Experiment | None) -> Experiment:
-        known = existing(known, id)
-        return _with(known, [*known.scenarios, scenario_from(None, form.typed, {s.id for s in known.scenarios})])
+    def change(known: Experiment) -> Experiment:
+        new = scenario_from(None, form.typed, {each.id for each in known.scenarios})
+        return _with_scenarios(known, [*known.scenarios, new])
 
     try:
-        saved = await edit(jurat, key, id, change)
+        saved = await edit(jurat, user, id, change)
     except Refusal as refusal:
-        return _page(visit, id, None, form, error=refusal)
-    return see(f"/experiments/{id}/scenarios/{saved.scenarios[-1].id}?saved=1")
+        return _page(user, id, None, form, error=refusal)
+    return redirect(f"/experiments/{id}/scenarios/{saved.scenarios[-1].id}?saved=1")
 
 
-def _with(known: Experiment, scenarios: Sequence[Scenario]) -> Experiment:
+def _with_scenarios(known: Experiment, scenarios: list[Scenario]) -> Experiment:
     return known.model_copy(update={"scenarios": scenarios})
 
 
-def _page(
-    visit: Visitor,
-    id: str,
-    sid: str | None,
-    form: Form,
-    scenario: Scenario | None = None,
-    error: Refusal | None = None,
-    saved: bool = False,
-) -> Response:
-    return visit.page(
-        "editor_scenario.html",
-        error,
-        id=id,
-        sid=sid,
-        form=form,
-        rows=[name for name in rows(form.typed) if name != NEW_ROW],
-        hints=lint_scenario(scenario) if scenario else [],
-        unshown=[name for name in ("turns", "user", "workspace") if getattr(scenario, name, None)],
-        saved=saved,
-    )
+async def _stored_page(jurat: Jurat, user: User, id: str, sid: str, **values: Any) -> Response:
+    scenario = scenario_of(await get_experiment(jurat, id), id, sid)
+    unshown = [name for name in ("turns", "user", "workspace") if getattr(scenario, name)]
+    form = Form.of(scenario_fields(scenario))
+    return _page(user, id, sid, form, hints=lint_scenario(scenario), unshown=unshown, **values)
+
+
+def _page(user: User, id: str, sid: str | None, form: Form, **values: Any) -> Response:
+    evaluations = [name for name in rows(form.typed) if name != NEW_ROW]
+    return user.page("editor_scenario.html", id=id, sid=sid, form=form, rows=evaluations, **values)

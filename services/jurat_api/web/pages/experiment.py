@@ -1,3 +1,5 @@
+"""Shows an experiment, and launches it."""
+
 import asyncio
 import secrets
 from collections.abc import Sequence
@@ -6,13 +8,13 @@ from typing import Annotated
 from fastapi import Form, Query, Response
 from pydantic import BaseModel, Field
 
-from jurat_api.backend import Backend, Jurat
+from jurat_api.backend import Jurat
 from jurat_api.routes.definitions import export_experiment, get_experiment
-from jurat_api.web.filled import filled, names_in
+from jurat_api.routes.executions import launch
+from jurat_api.web.auth import User, page_router, redirect
+from jurat_api.web.forms import parse_form, split_names
 from jurat_api.web.pages.executions import base_for
 from jurat_api.web.pages.home import standings
-from jurat_api.web.visit import Visit, Visitor, page_router, see
-from jurat_commands import launches
 from jurat_domain.base import Id
 from jurat_domain.experiment import Scenario
 from jurat_domain.judging.review import ResultQuery
@@ -31,6 +33,7 @@ TO_REVIEW = 6
 CHARTED = 30
 
 router = page_router()
+router.get("/experiments/{id}/export")(export_experiment)
 
 
 class View(BaseModel):
@@ -44,38 +47,33 @@ class LaunchForm(BaseModel):
     repetitions: str = ""
     judge: str = ""
     once: str = Field(default_factory=secrets.token_hex)
-    """So that a double click launches once."""
+    """An idempotency key, so that a double click launches once."""
 
 
 @router.get("/experiments/{id}")
-async def experiment_page(jurat: Jurat, visit: Visit, id: Id, view: Annotated[View, Query()]) -> Response:
-    return await _show(jurat, visit, id, view)
+async def experiment_page(jurat: Jurat, user: User, id: Id, view: Annotated[View, Query()]) -> Response:
+    return await _show(jurat, user, id, view)
 
 
 @router.post("/experiments/{id}")
-async def launch(jurat: Jurat, visit: Visit, id: Id, typed: Annotated[LaunchForm, Form()]) -> Response:
-    visit.key.require("editor", "launch an execution")
-    agents = list(dict.fromkeys(names_in(typed.agents)))
+async def launch_experiment(jurat: Jurat, user: User, id: Id, typed: Annotated[LaunchForm, Form()]) -> Response:
+    user.key.require("editor", "launch an execution")
+    agents = list(dict.fromkeys(split_names(typed.agents)))
     given = {"experiment": id, "agents": agents, "repetitions": typed.repetitions, "judge": typed.judge}
     try:
-        request = filled(LaunchRequest, given | {"default_judge": jurat.settings.judge})
-        execution = launches.execution_id(visit.key.id, typed.once, request.model_dump_json())
-        await jurat.write(launches.launch(jurat.log, visit.key, request, execution))
+        request = parse_form(LaunchRequest, given)
+        execution = await launch(jurat, user.key, request, f"{typed.once} {request.model_dump_json()}")
     except Refusal as refusal:
-        return await _show(jurat, visit, id, View(), typed, refusal)
-    return see(f"/executions/{execution}")
-
-
-@router.get("/experiments/{id}/export")
-async def export(jurat: Jurat, id: Id) -> Response:
-    return await export_experiment(jurat, id)
+        return await _show(jurat, user, id, View(), typed, refusal)
+    return redirect(f"/executions/{execution.id}")
 
 
 async def _show(
-    jurat: Backend, visit: Visitor, id: str, view: View, typed: LaunchForm | None = None, error: Refusal | None = None
+    jurat: Jurat, user: User, id: str, view: View, typed: LaunchForm | None = None, error: Refusal | None = None
 ) -> Response:
-    experiment, queries = await get_experiment(jurat, id), jurat.queries
-    # First, since it waits for the read models to know the experiment.
+    experiment = await get_experiment(jurat, id)
+    queries = jurat.queries
+    # This comes first, since it waits for the read models to know the experiment.
     standing = await standings(jurat, VerdictQuery(experiment=id))
     tested, executions, failing, agreement, split, found = await asyncio.gather(
         tested_selectors(queries, id),
@@ -89,7 +87,7 @@ async def _show(
     selectors = list(dict.fromkeys(named + tested))
     charted = full_selector(view.agent) if view.agent else next(iter(selectors), None)
     recent = executions.data
-    return visit.page(
+    return user.page(
         "experiment.html",
         error,
         experiment=experiment,
@@ -113,10 +111,10 @@ async def _show(
 def _matching(scenarios: Sequence[Scenario], search: str) -> Sequence[Scenario]:
     if not (wanted := search.strip().casefold()):
         return scenarios
-    return [scenario for scenario in scenarios if wanted in _words(scenario).casefold()]
+    return [scenario for scenario in scenarios if wanted in _searchable_text(scenario).casefold()]
 
 
-def _words(scenario: Scenario) -> str:
+def _searchable_text(scenario: Scenario) -> str:
     texts = [scenario.id, scenario.name, scenario.prompt, scenario.expectation, *scenario.turns]
     for evaluation in scenario.evaluations:
         texts += evaluation.id, evaluation.name, evaluation.judging_instructions

@@ -1,10 +1,12 @@
+"""Shows the experiments with their standing verdicts."""
+
 from typing import Annotated
 
 from fastapi import Query, Response
 
-from jurat_api.backend import Backend, Jurat
+from jurat_api.backend import Jurat
 from jurat_api.routes.verdicts import list_verdicts
-from jurat_api.web.visit import Visit, page_router
+from jurat_api.web.auth import User, page_router
 from jurat_domain.execution import Score
 from jurat_domain.limits import MAX_AGENTS
 from jurat_domain.pages import ExecutionQuery, PageQuery
@@ -19,13 +21,13 @@ router = page_router()
 
 
 @router.get("/")
-async def home(jurat: Jurat, visit: Visit, cursor: Annotated[str | None, Query(max_length=15)] = None) -> Response:
+async def home(jurat: Jurat, user: User, cursor: Annotated[str | None, Query(max_length=15)] = None) -> Response:
     query = PageQuery(limit=EXPERIMENTS, cursor=cursor)
     experiments = await jurat.queries.experiments(query)
     # Each experiment has MAX_AGENTS positions in the list of verdicts.
     after = ((query.position or 0) + 1) * MAX_AGENTS - 1
     wanted = sum(len(experiment.agents) for experiment in experiments.data)
-    return visit.page(
+    return user.page(
         "home.html",
         experiments=experiments,
         standings=await standings(jurat, VerdictQuery(cursor=str(after), limit=wanted)) if wanted else {},
@@ -33,8 +35,8 @@ async def home(jurat: Jurat, visit: Visit, cursor: Annotated[str | None, Query(m
     )
 
 
-async def standings(jurat: Backend, query: VerdictQuery) -> dict[str, list[tuple[StandingVerdict, list[Score]]]]:
-    """By experiment, each verdict with its trend."""
+async def standings(jurat: Jurat, query: VerdictQuery) -> dict[str, list[tuple[StandingVerdict, list[Score]]]]:
+    """Pair each standing verdict with its recent scores, grouped by experiment."""
     verdicts = (await list_verdicts(jurat, query)).data
     scores = await trends(jurat.queries, [(verdict.experiment, verdict.agent) for verdict in verdicts], TREND)
     found: dict[str, list[tuple[StandingVerdict, list[Score]]]] = {}

@@ -1,14 +1,16 @@
+"""Shows a run, and labels its results."""
+
 import asyncio
 from typing import Annotated, Literal
 
 from fastapi import Form, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 
-from jurat_api.backend import Backend, Jurat, log_timeout
-from jurat_api.records import record_of
-from jurat_api.web.excerpts import Room
+from jurat_api.backend import Jurat, log_timeout
+from jurat_api.routes.runs import record_of
+from jurat_api.web.auth import User, page_router, redirect
+from jurat_api.web.excerpts import Limits
 from jurat_api.web.run_view import RunView
-from jurat_api.web.visit import Visit, page_router, see
 from jurat_commands.labels import label_result
 from jurat_commands.plans import plan_of
 from jurat_domain.base import Id
@@ -21,49 +23,53 @@ from jurat_domain.run import Run
 
 router = page_router()
 
-_ROOM = Room(steps=200, characters=200_000)
-_PLAIN = 500_000
+_LIMITS = Limits(steps=200, characters=200_000)
+_MAX_INLINE = 500_000
 
 
-async def view_of(jurat: Backend, run: Run, room: Room, first: int = 0) -> RunView:
+async def view_of(jurat: Jurat, run: Run, limits: Limits, first: int = 0) -> RunView:
     async with log_timeout():
-        record, plan = await record_of(jurat.log, run.run_id), await plan_of(jurat.log, run.execution)
+        record = await record_of(jurat.log, run.run_id)
+        plan = await plan_of(jurat.log, run.execution)
     scenario = plan.slot(split_run_id(run.run_id)[1]).scenario
-    return await asyncio.to_thread(RunView.of, run, scenario, record, room, first)
+    return await asyncio.to_thread(RunView.of, run, scenario, record, limits, first)
 
 
 @router.get("/runs/{id}")
-async def run_page(jurat: Jurat, visit: Visit, id: RunId, step: Annotated[int, Query(ge=1)] = 1) -> Response:
+async def run_page(jurat: Jurat, user: User, id: RunId, step: Annotated[int, Query(ge=1)] = 1) -> Response:
     run = await jurat.queries.run(id)
-    view, execution = await view_of(jurat, run, _ROOM, step - 1), await jurat.queries.execution(run.execution)
-    return visit.page("run.html", view=view, execution=execution, step=step)
+    view = await view_of(jurat, run, _LIMITS, step - 1)
+    return user.page("run.html", view=view, execution=await jurat.queries.execution(run.execution), step=step)
 
 
 @router.get("/runs/{id}/steps/{step}")
 async def step_text(
     jurat: Jurat, id: RunId, step: Annotated[int, Path(ge=1)], start: Annotated[int | None, Query(ge=0)] = None
 ) -> Response:
-    """What is too long for a browser to lay out is a download. With `start`, a stretch that it can show."""
-    if step > len(record := await record_of(jurat.log, id)):
+    """Serve a step as text. A long one is a download, unless `start` asks for a part of it."""
+    record = await record_of(jurat.log, id)
+    if step > len(record):
         raise NotFound(f"the run '{id}' has no step {step}")
     text = quotable(record[step - 1])
+    headers = {}
     if start is not None:
-        rest = len(text) - start - _PLAIN
-        text = text[start : start + _PLAIN] + f"\n\n[{rest:,} more characters: ?start={start + _PLAIN}]" * (rest > 0)
-    saved = start is None and len(text) > _PLAIN
-    headers = {"Content-Disposition": f'attachment; filename="{id}-step-{step}.txt"'} if saved else {}
+        end = start + _MAX_INLINE
+        more = f"\n\n[{len(text) - end:,} more characters: ?start={end}]" if len(text) > end else ""
+        text = text[start:end] + more
+    elif len(text) > _MAX_INLINE:
+        headers["Content-Disposition"] = f'attachment; filename="{id}-step-{step}.txt"'
     return PlainTextResponse(text.encode(errors="replace"), headers=headers)
 
 
 @router.post("/runs/{id}/evaluations/{evaluation}/label")
 async def label(
     jurat: Jurat,
-    visit: Visit,
+    user: User,
     id: RunId,
     evaluation: Id,
     label: Annotated[Literal["right", "wrong", "clear"], Form()],
     step: Annotated[int, Form(ge=1)] = 1,
 ) -> Response:
     request = None if label == "clear" else LabelRequest(right=label == "right")
-    result = await jurat.write(label_result(jurat.log, visit.key, id, evaluation, request))
-    return see(f"/runs/{id}?step={step}#result-{id}-{result.position}")
+    result = await jurat.write(label_result(jurat.log, user.key, id, evaluation, request))
+    return redirect(f"/runs/{id}?step={step}#result-{id}-{result.position}")

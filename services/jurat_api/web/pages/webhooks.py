@@ -1,11 +1,14 @@
-from typing import Annotated, get_args
+"""Lists, creates and deletes webhooks."""
 
-from fastapi import Form, Response
+from typing import get_args
+
+from fastapi import Response
 
 from jurat_api.backend import Jurat
+from jurat_api.router import HexId
 from jurat_api.routes import webhooks as api
-from jurat_api.web.filled import filled
-from jurat_api.web.visit import Visit, page_router, see
+from jurat_api.web.auth import User, page_router, redirect
+from jurat_api.web.forms import parse_form, pick
 from jurat_domain.exchange.webhooks import WebhookRequest, WebhookType
 from jurat_domain.pages import PageQuery
 from jurat_domain.refusals import Refusal
@@ -16,37 +19,32 @@ _BLANK = {"types": get_args(WebhookType)}
 
 
 @router.get("/webhooks")
-async def list_webhooks(jurat: Jurat, visit: Visit, cursor: str | None = None) -> Response:
-    page = await api.list_webhooks(jurat, visit.key, PageQuery(cursor=cursor))
-    return visit.page("webhooks.html", page=page, typed=_BLANK, made=None)
+async def list_webhooks(jurat: Jurat, user: User, cursor: str | None = None) -> Response:
+    page = await api.list_webhooks(jurat, user.key, PageQuery(cursor=cursor))
+    return user.page("webhooks.html", page=page, typed=_BLANK, created=None)
 
 
 @router.post("/webhooks")
-async def create(
-    jurat: Jurat,
-    visit: Visit,
-    types: Annotated[list[str], Form(default_factory=list)],
-    url: Annotated[str, Form()] = "",
-    experiment: Annotated[str, Form()] = "",
-) -> Response:
-    # Read first: once the secret is made, nothing may keep it from being shown.
-    page = await api.list_webhooks(jurat, visit.key, PageQuery())
-    typed = {"url": url, "experiment": experiment, "types": types}
+async def create(jurat: Jurat, user: User) -> Response:
+    # Read first: once the secret is created, nothing may keep it from being shown.
+    page = await api.list_webhooks(jurat, user.key, PageQuery())
+    sent = await user.request.form()
+    typed = {**pick(sent, "url", "experiment"), "types": sent.getlist("types")}
     try:
-        made = await api.create_webhook(jurat, visit.key, filled(WebhookRequest, typed))
+        created = await api.create_webhook(jurat, user.key, parse_form(WebhookRequest, typed))
     except Refusal as refusal:
-        return visit.page("webhooks.html", refusal, page=page, typed=typed, made=None)
-    page.data.append(made)
-    return visit.page("webhooks.html", status=201, page=page, typed=_BLANK, made=made)
+        return user.page("webhooks.html", refusal, page=page, typed=typed, created=None)
+    page.data.append(created)
+    return user.page("webhooks.html", status=201, page=page, typed=_BLANK, created=created)
 
 
 @router.get("/webhooks/{id}")
-async def deliveries(jurat: Jurat, visit: Visit, id: api.WebhookId, cursor: str | None = None) -> Response:
-    page = await api.list_deliveries(jurat, visit.key, id, PageQuery(cursor=cursor))
-    return visit.page("webhook.html", id=id, page=page)
+async def deliveries(jurat: Jurat, user: User, id: HexId, cursor: str | None = None) -> Response:
+    page = await api.list_deliveries(jurat, user.key, id, PageQuery(cursor=cursor))
+    return user.page("webhook.html", id=id, page=page)
 
 
 @router.post("/webhooks/{id}/delete")
-async def delete(jurat: Jurat, visit: Visit, id: api.WebhookId) -> Response:
-    await api.delete_webhook(jurat, visit.key, id)
-    return see("/webhooks")
+async def delete(jurat: Jurat, user: User, id: HexId) -> Response:
+    await api.delete_webhook(jurat, user.key, id)
+    return redirect("/webhooks")

@@ -1,11 +1,11 @@
-// Every page works without this. It adds confirmations and live updates.
+// Adds confirmations and live updates. Every page works without them.
 
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
 
-// Elements with an id and data-live are replaced by their newer selves, for as long as those have it too.
+// Reloads each element that has an id and data-live, until it comes back without data-live.
 async function refresh() {
   const live = document.querySelectorAll("[data-live]");
   if (!live.length) return;

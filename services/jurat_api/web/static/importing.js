@@ -1,4 +1,4 @@
-// A file may be dropped anywhere on an import form, and the form shows how long it has been working.
+// Accepts a file dropped anywhere on an import form, and shows how long the import has taken.
 for (const form of document.querySelectorAll("form.importing")) {
   const [file, button, progress] = ["[type=file]", "button", ".importing-progress"].map((s) => form.querySelector(s));
   let clock;

@@ -1,4 +1,4 @@
-// Evidence opens what is folded around its quote, and a label is saved without leaving the place in the record.
+// Unfolds and shows a quote when its evidence is clicked, and saves a label without reloading the page.
 
 function showQuote(id) {
   const start = id.startsWith("quote-") && document.getElementById(id);
