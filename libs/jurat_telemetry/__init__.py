@@ -1,1 +1,1 @@
-"""Health, metrics and traces. Until one is switched on, its library is not loaded and its calls do nothing."""
+"""Reports health, metrics and traces. Their libraries load only when switched on."""

@@ -1,4 +1,4 @@
-"""Whether this process makes progress, and whether what it needs answers."""
+"""Tracks whether loops make progress and dependencies answer."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -8,8 +8,8 @@ from time import monotonic
 
 from jurat_domain.refusals import Unavailable
 
-ASK_EVERY = 1
-SILENT_AFTER = 5
+PROBE_SECONDS = 1
+DOWN_AFTER_SECONDS = 5
 
 
 @dataclass(eq=False)
@@ -18,63 +18,68 @@ class Loop:
     turned_at: float = field(default_factory=monotonic)
 
     def turn(self) -> None:
+        """Record a heartbeat."""
         self.turned_at = monotonic()
 
 
 @dataclass(eq=False)
-class Need:
+class Dependency:
     name: str
-    ask: Callable[[], Awaitable[object]]
+    probe: Callable[[], Awaitable[object]]
     """Raises Unavailable, or hangs, during an outage."""
     answered_at: float = float("-inf")
-    back_at: float = 0
+    recovered_at: float = 0
 
     @property
-    def met(self) -> bool:
-        return monotonic() - self.answered_at < SILENT_AFTER
+    def is_up(self) -> bool:
+        return monotonic() - self.answered_at < DOWN_AFTER_SECONDS
 
     async def watch(self) -> None:
         while True:
             with suppress(Unavailable):
-                await self.ask()
-                self.back_at = self.back_at if self.met else monotonic()
+                await self.probe()
+                if not self.is_up:
+                    self.recovered_at = monotonic()
                 self.answered_at = monotonic()
-            await asyncio.sleep(ASK_EVERY if self.met else ASK_EVERY / 10)
+            await asyncio.sleep(PROBE_SECONDS if self.is_up else PROBE_SECONDS / 10)
 
 
 class Health:
     def __init__(self) -> None:
         self.watched = False
         self.loops: set[Loop] = set()
-        self.needs: set[Need] = set()
+        self.dependencies: set[Dependency] = set()
 
     @contextmanager
     def heartbeat(self, name: str) -> Iterator[Loop]:
-        """For a loop that turns every few seconds, with or without work."""
-        self.loops.add(loop := Loop(name))
+        """Register a loop that must call `turn` every few seconds, with or without work."""
+        loop = Loop(name)
+        self.loops.add(loop)
         try:
             yield loop
         finally:
             self.loops.remove(loop)
 
     @contextmanager
-    def needing(self, name: str, ask: Callable[[], Awaitable[object]]) -> Iterator[None]:
-        self.needs.add(need := Need(name, ask))
-        watching = asyncio.create_task(need.watch()) if self.watched else None
+    def needing(self, name: str, probe: Callable[[], Awaitable[object]]) -> Iterator[None]:
+        """Register a dependency, and probe it while the ops port is open."""
+        dependency = Dependency(name, probe)
+        self.dependencies.add(dependency)
+        task = asyncio.create_task(dependency.watch()) if self.watched else None
         try:
             yield
         finally:
-            self.needs.remove(need)
-            if watching:
-                watching.cancel()
+            self.dependencies.remove(dependency)
+            if task:
+                task.cancel()
 
     def missing(self) -> list[str]:
-        return sorted(need.name for need in self.needs if not need.met)
+        return sorted(dependency.name for dependency in self.dependencies if not dependency.is_up)
 
     def stalled(self, seconds: float) -> list[str]:
-        """Loops that have stood still for so long. Time spent in an outage does not count."""
+        """Name the loops with no heartbeat for `seconds`, not counting outages."""
         since = monotonic() - seconds
-        if any(not need.met or need.back_at > since for need in self.needs):
+        if any(not dependency.is_up or dependency.recovered_at > since for dependency in self.dependencies):
             return []
         return sorted(loop.name for loop in self.loops if loop.turned_at < since)
 

@@ -1,4 +1,4 @@
-"""Every metric. No label holds an id, so the number of series does not grow with use."""
+"""Defines every metric. No label holds an id, so the number of series is bounded."""
 
 from typing import get_args
 
@@ -20,7 +20,7 @@ class Meters:
         self._models: set[str] = set()
 
         self.healthy = self._gauge("healthy", "1 while every loop of the process turns.", "service")
-        self.need_met = self._gauge("dependency_up", "1 while it answers.", "service", "dependency")
+        self.dependency_up = self._gauge("dependency_up", "1 while it answers.", "service", "dependency")
         self.waiting = self._gauge("queue_waiting", "Events that no worker has taken yet.", "queue")
         self.held = self._gauge("queue_held", "Events being worked on, or due to be tried again.", "queue")
         self.oldest = self._gauge("queue_oldest_seconds", "Age of the oldest event not taken yet.", "queue")
@@ -33,12 +33,12 @@ class Meters:
         self._seconds = Histogram(
             "jurat_model_seconds", "Time to a model's reply.", ["model"], buckets=_SECONDS, registry=self.registry
         )
-        # Prometheus sees no increase in a series that is born above zero.
+        # Prometheus sees no increase in a series that starts above zero.
         for status in ("completed", *get_args(Failure)):
             self.runs.labels(status)
 
-    def forget_readings(self) -> None:
-        """What cannot be read now is absent, and not its last value."""
+    def clear_gauges(self) -> None:
+        """Clear the gauges, so that one which cannot be read is absent, not stale."""
         for gauge in self._gauges:
             gauge.clear()
 
@@ -53,7 +53,8 @@ class Meters:
 
     def model_refused(self, model: str, status: int) -> None:
         other = "server_error" if status >= 500 else "refused"
-        self._calls.labels(self._label(model), {0: "no_answer", 429: "rate_limited"}.get(status, other)).inc()
+        outcome = {0: "no_answer", 429: "rate_limited"}.get(status, other)
+        self._calls.labels(self._label(model), outcome).inc()
 
     def _label(self, model: str) -> str:
         if model not in self._models and len(self._models) < MAX_MODELS:
@@ -62,9 +63,9 @@ class Meters:
                 self._calls.labels(model, outcome)
         return model if model in self._models else "other"
 
-    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
-        self._gauges.append(Gauge(f"jurat_{name}", meaning, labels, registry=self.registry))
+    def _gauge(self, name: str, description: str, *labels: str) -> Gauge:
+        self._gauges.append(Gauge(f"jurat_{name}", description, labels, registry=self.registry))
         return self._gauges[-1]
 
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(f"jurat_{name}", meaning, labels, registry=self.registry)
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(f"jurat_{name}", description, labels, registry=self.registry)

@@ -1,4 +1,4 @@
-"""Where code finds the meters, without loading their library."""
+"""Gives access to the metrics without importing Prometheus."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -10,15 +10,15 @@ if TYPE_CHECKING:
 meters: "Meters | None" = None
 """None unless the ops port is open."""
 
-Reading = Callable[["Meters"], Awaitable[None]]
-readings: list[Reading] = []
+Collector = Callable[["Meters"], Awaitable[None]]
+collectors: list[Collector] = []
 
 
 @contextmanager
-def measuring(reading: Reading) -> Iterator[None]:
-    """Have gauges set at each scrape."""
-    readings.append(reading)
+def measuring(collector: Collector) -> Iterator[None]:
+    """Call `collector` at each scrape to set gauges."""
+    collectors.append(collector)
     try:
         yield
     finally:
-        readings.remove(reading)
+        collectors.remove(collector)

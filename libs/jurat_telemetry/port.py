@@ -1,4 +1,4 @@
-"""The ops port. It shares the services' event loop, so a process whose loop is blocked does not answer."""
+"""Serves health and metrics on the services' event loop, so a blocked process does not answer."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -11,7 +11,7 @@ from jurat_telemetry import metrics
 from jurat_telemetry.health import health
 from jurat_telemetry.meters import Meters
 
-READING_SECONDS = 2
+COLLECT_SECONDS = 2
 
 
 @asynccontextmanager
@@ -24,21 +24,23 @@ async def ops_port(
     scraping = asyncio.Lock()
 
     async def healthz(_request: web.Request) -> web.Response:
-        return _answer([f"the {name} loop has stopped turning" for name in health.stalled(stall)])
+        return _response([f"the {name} loop has stopped turning" for name in health.stalled(stall)])
 
     async def readyz(_request: web.Request) -> web.Response:
         missing = [f"waiting for {name}" for name in health.missing()]
-        return _answer(missing or ([] if working() else ["starting or stopping"]))
+        if not missing and not working():
+            return _response(["starting or stopping"])
+        return _response(missing)
 
     async def scrape(_request: web.Request) -> web.Response:
         async with scraping:
-            meters.forget_readings()
+            meters.clear_gauges()
             with suppress(TimeoutError):
-                async with asyncio.timeout(READING_SECONDS):
-                    await asyncio.gather(*(reading(meters) for reading in metrics.readings))
+                async with asyncio.timeout(COLLECT_SECONDS):
+                    await asyncio.gather(*(collector(meters) for collector in metrics.collectors))
             meters.healthy.labels(service).set(not health.stalled(stall))
-            for need in health.needs:
-                meters.need_met.labels(service, need.name).set(need.met)
+            for dependency in health.dependencies:
+                meters.dependency_up.labels(service, dependency.name).set(dependency.is_up)
             body = generate_latest(meters.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
@@ -53,5 +55,5 @@ async def ops_port(
         await runner.cleanup()
 
 
-def _answer(troubles: list[str]) -> web.Response:
-    return web.Response(text="\n".join(troubles or ["ok"]) + "\n", status=503 if troubles else 200)
+def _response(problems: list[str]) -> web.Response:
+    return web.Response(text="\n".join(problems or ["ok"]) + "\n", status=503 if problems else 200)

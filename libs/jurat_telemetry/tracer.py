@@ -1,6 +1,6 @@
-"""One trace a run. Its id and its root's come from the run's id, so no service needs to be told them."""
+"""Exports a trace for each run. Its ids are hashed from the run's id, so no service passes them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from hashlib import sha256
@@ -13,9 +13,9 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.util.types import AttributeValue
 
 from jurat_domain.plan import split_run_id
-from jurat_telemetry.traces import Attributes, Note
 
 FLUSH_SECONDS = 2
 
@@ -24,16 +24,17 @@ class _RootIds(IdGenerator):
     run = ""
 
     def generate_trace_id(self) -> int:
-        return _root(self.run).trace_id
+        return _root_context(self.run).trace_id
 
     def generate_span_id(self) -> int:
-        return _root(self.run).span_id
+        return _root_context(self.run).span_id
 
 
 class Tracer:
     def __init__(self, service: str) -> None:
         resource = Resource.create({"service.name": f"jurat-{service}"}).merge(OTELResourceDetector().detect())
-        self._ids, self._batches = _RootIds(), BatchSpanProcessor(OTLPSpanExporter())
+        self._ids = _RootIds()
+        self._batches = BatchSpanProcessor(OTLPSpanExporter())
         roots = TracerProvider(resource=resource, shutdown_on_exit=False, id_generator=self._ids)
         others = TracerProvider(resource=resource, shutdown_on_exit=False)
         for provider in (roots, others):
@@ -41,22 +42,23 @@ class Tracer:
         self._roots, self._others = roots.get_tracer("jurat"), others.get_tracer("jurat")
 
     def close(self) -> None:
-        """A collector that is down must not hold up the end of the process."""
+        """Flush the spans, but give up soon: a collector that is down must not delay the exit."""
         flush = Thread(target=self._batches.shutdown, daemon=True)
         flush.start()
         flush.join(FLUSH_SECONDS)
 
     def root(self, run: str, status: str, began: datetime, ended: datetime) -> None:
+        """Export an ended run's root span."""
         self._ids.run = run
-        attributes = _named(run) | {"jurat.status": status}
+        attributes = _run_attributes(run) | {"jurat.status": status}
         root = self._roots.start_span("run", Context(), attributes=attributes, start_time=_nanoseconds(began))
         if status == "error":
             root.set_status(trace.StatusCode.ERROR)
         root.end(_nanoseconds(max(began, ended)))
 
     @contextmanager
-    def span(self, name: str, run: str | None) -> Iterator[Note]:
-        parent = trace.NonRecordingSpan(_root(run)) if run else trace.get_current_span()
+    def span(self, name: str, run: str | None) -> Iterator[Callable[[Mapping[str, AttributeValue]], None]]:
+        parent = trace.NonRecordingSpan(_root_context(run)) if run else trace.get_current_span()
         if not parent.get_span_context().is_valid:
             yield lambda _: None
             return
@@ -64,7 +66,7 @@ class Tracer:
         with self._others.start_as_current_span(
             name,
             trace.set_span_in_context(parent),
-            attributes=_named(run) if run else None,
+            attributes=_run_attributes(run) if run else None,
             record_exception=False,
             set_status_on_exception=False,
         ) as span:
@@ -76,12 +78,13 @@ class Tracer:
                 raise
 
 
-def _root(run: str) -> trace.SpanContext:
-    digest, sampled = sha256(run.encode()).digest(), trace.TraceFlags(trace.TraceFlags.SAMPLED)
+def _root_context(run: str) -> trace.SpanContext:
+    digest = sha256(run.encode()).digest()
+    sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
     return trace.SpanContext(int.from_bytes(digest[:16]), int.from_bytes(digest[16:24]), True, sampled)
 
 
-def _named(run: str) -> Attributes:
+def _run_attributes(run: str) -> dict[str, str]:
     return {"jurat.execution": split_run_id(run)[0], "jurat.run": run}
 
 
