@@ -1,8 +1,8 @@
-"""A typed client of Jurat's API."""
+"""Calls Jurat's API from Python."""
 
 from jurat_client.asynchronous import AsyncClient
-from jurat_client.serving import NotTheAgentsFault
 from jurat_client.synchronous import Client
+from jurat_client.worker import NotTheAgentsFault
 from jurat_domain import events
 from jurat_domain.exchange.feed import FeedEvent
 from jurat_domain.exchange.imports import ImportRequest

@@ -1,55 +1,73 @@
-"""One method for each thing that the API can do. Lists fetch page after page as they are read."""
+"""Defines AsyncClient. Its lists fetch their pages as they are read."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from functools import partial
+from math import inf
 from pathlib import Path
 from types import NoneType
 from uuid import uuid4
 
-from jurat_client.applying import pinned_request
+from jurat_client.authoring import Authoring
 from jurat_client.comparisons import Comparisons
-from jurat_client.following import Following
-from jurat_client.labels import Labels
-from jurat_client.schedules import Schedules
-from jurat_client.serving import Serving
-from jurat_client.tables import Tables
-from jurat_client.transport import path_of, validated
-from jurat_client.verdicts import Verdicts
+from jurat_client.transport import path_of, validated, with_retries
 from jurat_client.webhooks import Webhooks
-from jurat_client.writing import Writing
+from jurat_client.worker import Worker
+from jurat_domain.exchange.feed import FeedEvent, FeedPage
 from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.exchange.inbox import Rejection
 from jurat_domain.execution import Execution, Score
 from jurat_domain.experiment import ExperimentRevision
+from jurat_domain.judging.calibration import LabelledRun
+from jurat_domain.judging.review import Agreement, FailingEvaluation, LabelRequest, ResultQuery, RunResult
 from jurat_domain.keys import Key, KeyRequest, NewKey, Role
 from jurat_domain.launch import LaunchOptions, LaunchRequest
+from jurat_domain.limits import MAX_PAGE
 from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, RunQuery, ScoreQuery
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.record import Step, Transcript
 from jurat_domain.redo import RedoOptions
-from jurat_domain.run import Run
+from jurat_domain.run import PlacedResult, Run
+from jurat_domain.schedules import Firing, Schedule, ShownSchedule
+from jurat_domain.staleness import StandingVerdict, VerdictQuery
 from jurat_domain.versions import AgentVersion
+
+
+def _pinned(request: ApplyRequest | Path | str) -> ApplyRequest:
+    """Return a copy with local files pinned, or the request itself if it has `sources`."""
+    # Most programs that use the client apply nothing, and need not pay for these imports.
+    from jurat_formats.pinning import pin_project
+    from jurat_formats.project_file import read_project
+
+    if not isinstance(request, ApplyRequest):
+        return read_project(Path(request))
+    if "sources" in request.model_fields_set:
+        return request
+    pinned = request.model_copy(deep=True)
+    pinned.sources = pin_project(pinned, Path("jurat.yaml"))
+    return pinned
 
 
 def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
     batch: list[Transcript] = []
     size = 0
     for transcript in transcripts:
-        size += (own := len(transcript.model_dump_json()))
-        if batch and (size > 4_000_000 or len(batch) == 500):
+        length = len(transcript.model_dump_json())
+        if batch and (size + length > 4_000_000 or len(batch) == 500):
             yield batch
-            batch, size = [], own
+            batch, size = [], 0
         batch.append(transcript)
+        size += length
     if batch:
         yield batch
 
 
-class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Verdicts, Webhooks, Writing):
-    """The keywords of a launch are the fields of LaunchOptions, and those of a list the fields of its query."""
+class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
+    """Calls the API. A launch takes the fields of LaunchOptions as keywords, and a list those of its query."""
 
     async def apply(self, request: ApplyRequest | Path | str) -> Applied:
         """Save a request, whose paths are relative to the working folder, or the project file at this path."""
-        return await self._post("/apply", Applied, await asyncio.to_thread(pinned_request, request))
+        return await self._post("/apply", Applied, await asyncio.to_thread(_pinned, request))
 
     async def launch(
         self,
@@ -65,7 +83,7 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
         return await self._post("/executions", Execution, request, headers=headers)
 
     async def execution(self, execution: str, wait: float = 0) -> Execution:
-        """With `wait`, the answer comes when it has ended or after so many seconds, at most 60."""
+        """Get an execution, after waiting up to `wait` seconds (at most 60) for it to end."""
         return await self._get(path_of("executions", execution), Execution, {"wait": wait})
 
     async def wait(self, execution: str) -> Execution:
@@ -124,12 +142,24 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
     async def experiment(self, experiment: str) -> ExperimentRevision:
         return await self._get(path_of("experiments", experiment), ExperimentRevision)
 
+    def verdicts(
+        self, experiment: str | None = None, *, agent: str | None = None, default_judge: str | None = None
+    ) -> AsyncIterator[StandingVerdict]:
+        """List standing verdicts: by default, one for each agent selector of each experiment."""
+        query = validated(VerdictQuery, experiment=experiment, agent=agent, default_judge=default_judge)
+        return self._pages("/verdicts", StandingVerdict, query)
+
+    def export_results(self, execution: str) -> AsyncIterator[bytes]:
+        """Stream the results as CSV."""
+        return self._download(path_of("executions", execution, "export"))
+
     def rejections(self) -> AsyncIterator[Rejection]:
         return self._pages("/rejections", Rejection)
 
     async def import_runs(self, request: ImportRequest, transcripts: Iterable[Transcript]) -> Execution:
         """Launch an execution with a slot for each transcript."""
-        path, count = path_of("imports", uuid4().hex), 0
+        path = path_of("imports", uuid4().hex)
+        count = 0
         for batch in _batches(transcripts):
             upload = Upload(first=count, transcripts=batch, experiment=request.experiment, scenario=request.scenario)
             await self._post(f"{path}/transcripts", NoneType, upload)
@@ -149,7 +179,7 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
         return await self._post(path_of("keys", key, "role"), Key, {"role": role})
 
     async def sign_in_link(self) -> str:
-        """Signs a browser in to the web app with this key, once and within an hour."""
+        """Make a link that signs a browser in to the web app with this key, once and within an hour."""
         return self.url + await self._post("/sign-in-links", str)
 
     async def catch_up(self) -> Positions:
@@ -163,3 +193,74 @@ class AsyncClient(Comparisons, Following, Labels, Schedules, Serving, Tables, Ve
     async def rebuild(self) -> Positions:
         await self._post("/rebuild", Positions)
         return await self.catch_up()
+
+    async def cursor(self) -> str:
+        """Get the cursor of the log's end. Get it before you act, to follow every event that results."""
+        page = await self._get("/events", FeedPage, {"cursor": "now", "limit": 1})
+        return str(int(page.data[0].cursor) - 1) if page.data else page.next_cursor
+
+    async def follow(
+        self, types: Sequence[str] = (), cursor: str | None = None, *, execution: str | None = None
+    ) -> AsyncIterator[FeedEvent]:
+        """Yield each event after `cursor`, or else from now on. After the first page, retry through any outage."""
+        query = {"type": types, "limit": MAX_PAGE, "execution": execution or None}
+        page = await self._get("/events", FeedPage, query | {"cursor": "now" if cursor is None else cursor})
+        while True:
+            for event in page.data:
+                yield event
+            query |= {"cursor": page.next_cursor, "wait": 20}
+            page = await with_retries(partial(self._get, "/events", FeedPage, query), inf)
+
+    async def save_schedule(self, schedule: Schedule) -> ShownSchedule:
+        """Save a schedule, which then runs under this client's key."""
+        return await self._post("/schedules", ShownSchedule, schedule)
+
+    def schedules(self) -> AsyncIterator[ShownSchedule]:
+        return self._pages("/schedules", ShownSchedule)
+
+    async def schedule(self, schedule: str) -> ShownSchedule:
+        return await self._get(path_of("schedules", schedule), ShownSchedule)
+
+    async def pause_schedule(self, schedule: str) -> ShownSchedule:
+        return await self._post(path_of("schedules", schedule, "pause"), ShownSchedule)
+
+    async def resume_schedule(self, schedule: str) -> ShownSchedule:
+        return await self._post(path_of("schedules", schedule, "resume"), ShownSchedule)
+
+    async def run_schedule(self, schedule: str) -> Firing:
+        return await self._post(path_of("schedules", schedule, "run"), Firing)
+
+    async def delete_schedule(self, schedule: str) -> ShownSchedule:
+        return await self._send("DELETE", path_of("schedules", schedule), ShownSchedule)
+
+    def firings(self, schedule: str) -> AsyncIterator[Firing]:
+        """List a schedule's firings, newest first."""
+        return self._pages(path_of("schedules", schedule, "history"), Firing)
+
+    async def set_label(self, run: str, evaluation: str, *, right: bool, note: str | None = None) -> PlacedResult:
+        """Say whether the result is right. It replaces any earlier label, and changes no verdict."""
+        body = validated(LabelRequest, right=right, note=note).model_dump_json()
+        return await self._send("PUT", _label_path(run, evaluation), PlacedResult, content=body)
+
+    async def clear_label(self, run: str, evaluation: str) -> PlacedResult:
+        return await self._send("DELETE", _label_path(run, evaluation), PlacedResult)
+
+    def agreement(self, experiment: str) -> AsyncIterator[Agreement]:
+        """List the evaluations that have labels, the most often wrong first."""
+        return self._pages(path_of("experiments", experiment, "agreement"), Agreement)
+
+    def failing_evaluations(self, experiment: str) -> AsyncIterator[FailingEvaluation]:
+        """List the evaluations that fail, the most failures first."""
+        return self._pages(path_of("experiments", experiment, "failing-evaluations"), FailingEvaluation)
+
+    def results_to_review(self, experiment: str, query: ResultQuery | None = None) -> AsyncIterator[RunResult]:
+        """List the results that failed, had a split vote or have a label, newest first."""
+        return self._pages(path_of("experiments", experiment, "review"), RunResult, query)
+
+    def labelled_runs(self, experiment: str) -> AsyncIterator[LabelledRun]:
+        """List the labels as rows of a calibration file."""
+        return self._pages(path_of("experiments", experiment, "labelled-runs"), LabelledRun)
+
+
+def _label_path(run: str, evaluation: str) -> str:
+    return path_of("runs", run, "evaluations", evaluation, "label")

@@ -1,4 +1,4 @@
-"""Comparing ended executions."""
+"""Compares ended executions, and confirms what seems broken."""
 
 from jurat_client.transport import Transport, path_of, validated
 from jurat_domain.comparing.comparison import Comparison
@@ -10,7 +10,7 @@ from jurat_domain.pages import Page
 
 class Comparisons(Transport):
     async def outcomes(self, execution: str) -> Outcomes:
-        """All that a comparison needs of it, to be saved."""
+        """Get all that a comparison needs of an execution, to save as a baseline."""
         return await self._get(path_of("executions", execution, "outcomes"), Outcomes)
 
     async def compare(
@@ -31,13 +31,13 @@ class Comparisons(Transport):
         return await self._get(path_of("executions", base, "comparison"), Comparison, {"new": new, **agents})
 
     async def confirm(self, execution: str, /, **request: object) -> Execution | None:
-        """Start to confirm its suspects, and give the first round, if any. The keywords are ConfirmRequest's fields."""
+        """Start to confirm an execution's suspects, and return the first round, if any. See ConfirmRequest."""
         # A baseline has fields that are required and null.
         body = validated(ConfirmRequest, **request).model_dump(mode="json")
-        shape: type[Execution] = Execution | None  # type: ignore[assignment]
-        return await self._post(path_of("executions", execution, "confirm"), shape, body)
+        model: type[Execution] = Execution | None  # type: ignore[assignment]
+        return await self._post(path_of("executions", execution, "confirm"), model, body)
 
     async def confirming(self, execution: str) -> Execution | None:
-        """Give the round of its confirming runs that is under way, if any."""
+        """Get the execution's running round of confirming runs, if any."""
         rounds = await self._get("/executions", Page[Execution], {"confirms": execution, "limit": 1})
         return next((each for each in rounds.data if each.status == "running"), None)

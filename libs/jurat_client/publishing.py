@@ -1,4 +1,4 @@
-"""Publishing to the inbox. An event counts once by its source and id, so a request is safe to repeat."""
+"""Publishes events to the inbox. Retries are safe: it deduplicates by source and id."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from pydantic_core import to_json
 
-from jurat_client.transport import Transport, patiently
+from jurat_client.transport import Transport, with_retries
 from jurat_domain.exchange.inbox import Receipt
 from jurat_domain.refusals import Refusal
 
@@ -14,7 +14,7 @@ SOURCE = "jurat-client"
 
 
 class Publishing(Transport):
-    """Pass an `id` of your own, such as a trace id, for an event to count once across restarts of your program."""
+    """Publishes events. Pass your own `id`, such as a trace id, to deduplicate across restarts."""
 
     async def publish_event(self, event: object) -> Receipt:
         """Publish a whole CloudEvent."""
@@ -22,7 +22,7 @@ class Publishing(Transport):
             content = to_json(event, exclude_none=True)
         except ValueError as error:
             raise Refusal(f"the event cannot be written as JSON: {error}") from None
-        return await patiently(lambda: self._send("POST", "/events", Receipt, content=content), self.patience)
+        return await with_retries(lambda: self._send("POST", "/events", Receipt, content=content), self.patience)
 
     async def publish_run(
         self,

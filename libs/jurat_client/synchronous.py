@@ -1,84 +1,162 @@
-"""AsyncClient's methods, for code that does not await."""
+"""Defines Client, which runs AsyncClient on a background loop, so any code can call it."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import suppress
+from functools import cache, wraps
+from threading import Event, Thread, current_thread
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from jurat_client.asynchronous import AsyncClient
-from jurat_client.blocking import Blocking, iterating, waiting
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_THREAD = "jurat-client"
 
 
-class Client(Blocking):
-    apply = waiting(AsyncClient.apply)
-    launch = waiting(AsyncClient.launch)
-    execution = waiting(AsyncClient.execution)
-    wait = waiting(AsyncClient.wait)
-    cancel = waiting(AsyncClient.cancel)
-    rejudge = waiting(AsyncClient.rejudge)
-    retry = waiting(AsyncClient.retry)
-    delete = waiting(AsyncClient.delete)
-    executions = iterating(AsyncClient.executions)
-    slots = iterating(AsyncClient.slots)
-    scores = iterating(AsyncClient.scores)
-    runs = iterating(AsyncClient.runs)
-    run = waiting(AsyncClient.run)
-    record = iterating(AsyncClient.record)
-    agents = iterating(AsyncClient.agents)
-    agent = waiting(AsyncClient.agent)
-    agent_versions = iterating(AsyncClient.agent_versions)
-    label = waiting(AsyncClient.label)
-    experiments = iterating(AsyncClient.experiments)
-    experiment = waiting(AsyncClient.experiment)
-    rejections = iterating(AsyncClient.rejections)
-    import_runs = waiting(AsyncClient.import_runs)
-    create_key = waiting(AsyncClient.create_key)
-    keys = iterating(AsyncClient.keys)
-    set_key_role = waiting(AsyncClient.set_key_role)
-    revoke_key = waiting(AsyncClient.revoke_key)
-    sign_in_link = waiting(AsyncClient.sign_in_link)
-    catch_up = waiting(AsyncClient.catch_up)
-    rebuild = waiting(AsyncClient.rebuild)
+@cache
+def _loop(_pid: int) -> asyncio.AbstractEventLoop:
+    """Start one loop for each process, since a thread does not survive a fork."""
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name=_THREAD, daemon=True).start()
+    return loop
 
-    publish_event = waiting(AsyncClient.publish_event)
-    publish_run = waiting(AsyncClient.publish_run)
-    complete_run = waiting(AsyncClient.complete_run)
-    fail_run = waiting(AsyncClient.fail_run)
-    publish_deployment = waiting(AsyncClient.publish_deployment)
-    request_execution = waiting(AsyncClient.request_execution)
 
-    cursor = waiting(AsyncClient.cursor)
-    follow = iterating(AsyncClient.follow)
+def _run(call: Callable[[], Awaitable[T]]) -> T:
+    if current_thread().name == _THREAD:
+        raise RuntimeError("an async function that Client serves must use AsyncClient, or it would wait for itself")
+    finished = Event()
 
-    take = waiting(AsyncClient.take)
-    serve = waiting(AsyncClient.serve)
+    async def run() -> T:
+        try:
+            return await call()
+        finally:
+            finished.set()
 
-    outcomes = waiting(AsyncClient.outcomes)
-    compare = waiting(AsyncClient.compare)
-    confirm = waiting(AsyncClient.confirm)
-    confirming = waiting(AsyncClient.confirming)
-    verdicts = iterating(AsyncClient.verdicts)
+    future = asyncio.run_coroutine_threadsafe(run(), _loop(os.getpid()))
+    try:
+        return future.result()
+    finally:
+        if future.cancel():  # After Ctrl-C, a worker has yet to report the runs that it holds.
+            finished.wait(10)
 
-    save_schedule = waiting(AsyncClient.save_schedule)
-    schedule = waiting(AsyncClient.schedule)
-    pause_schedule = waiting(AsyncClient.pause_schedule)
-    resume_schedule = waiting(AsyncClient.resume_schedule)
-    run_schedule = waiting(AsyncClient.run_schedule)
-    delete_schedule = waiting(AsyncClient.delete_schedule)
-    schedules = iterating(AsyncClient.schedules)
-    firings = iterating(AsyncClient.firings)
 
-    import_table = waiting(AsyncClient.import_table)
-    import_cases = waiting(AsyncClient.import_cases)
-    import_document = waiting(AsyncClient.import_document)
-    generate = waiting(AsyncClient.generate)
-    add_agent = waiting(AsyncClient.add_agent)
-    export_experiment = waiting(AsyncClient.export_experiment)
-    export_results = iterating(AsyncClient.export_results)
+def _sync(method: Callable[Concatenate[AsyncClient, P], Awaitable[T]]) -> Callable[Concatenate["Client", P], T]:
+    @wraps(method)
+    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return _run(lambda: method(self._client, *args, **kwargs))
 
-    set_label = waiting(AsyncClient.set_label)
-    clear_label = waiting(AsyncClient.clear_label)
-    agreement = iterating(AsyncClient.agreement)
-    failing_evaluations = iterating(AsyncClient.failing_evaluations)
-    results_to_review = iterating(AsyncClient.results_to_review)
-    labelled_runs = iterating(AsyncClient.labelled_runs)
+    return call
 
-    create_webhook = waiting(AsyncClient.create_webhook)
-    webhooks = iterating(AsyncClient.webhooks)
-    delete_webhook = waiting(AsyncClient.delete_webhook)
-    deliveries = iterating(AsyncClient.deliveries)
+
+def _sync_iter(
+    method: Callable[Concatenate[AsyncClient, P], AsyncIterator[T]],
+) -> Callable[Concatenate["Client", P], Iterator[T]]:
+    @wraps(method)
+    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        items = method(self._client, *args, **kwargs)
+        with suppress(StopAsyncIteration):
+            while True:
+                yield _run(lambda: anext(items))
+
+    return call
+
+
+class Client:
+    def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 30) -> None:
+        """Take the same arguments as AsyncClient."""
+        self._client_by_pid = cache(lambda _pid: AsyncClient(url, key, patience=patience))
+        self.url = self._client.url
+
+    @property
+    def _client(self) -> AsyncClient:
+        return self._client_by_pid(os.getpid())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        _run(self._client.aclose)
+
+    apply = _sync(AsyncClient.apply)
+    launch = _sync(AsyncClient.launch)
+    execution = _sync(AsyncClient.execution)
+    wait = _sync(AsyncClient.wait)
+    cancel = _sync(AsyncClient.cancel)
+    rejudge = _sync(AsyncClient.rejudge)
+    retry = _sync(AsyncClient.retry)
+    delete = _sync(AsyncClient.delete)
+    executions = _sync_iter(AsyncClient.executions)
+    slots = _sync_iter(AsyncClient.slots)
+    scores = _sync_iter(AsyncClient.scores)
+    runs = _sync_iter(AsyncClient.runs)
+    run = _sync(AsyncClient.run)
+    record = _sync_iter(AsyncClient.record)
+    agents = _sync_iter(AsyncClient.agents)
+    agent = _sync(AsyncClient.agent)
+    agent_versions = _sync_iter(AsyncClient.agent_versions)
+    label = _sync(AsyncClient.label)
+    experiments = _sync_iter(AsyncClient.experiments)
+    experiment = _sync(AsyncClient.experiment)
+    rejections = _sync_iter(AsyncClient.rejections)
+    import_runs = _sync(AsyncClient.import_runs)
+    create_key = _sync(AsyncClient.create_key)
+    keys = _sync_iter(AsyncClient.keys)
+    set_key_role = _sync(AsyncClient.set_key_role)
+    revoke_key = _sync(AsyncClient.revoke_key)
+    sign_in_link = _sync(AsyncClient.sign_in_link)
+    catch_up = _sync(AsyncClient.catch_up)
+    rebuild = _sync(AsyncClient.rebuild)
+
+    publish_event = _sync(AsyncClient.publish_event)
+    publish_run = _sync(AsyncClient.publish_run)
+    complete_run = _sync(AsyncClient.complete_run)
+    fail_run = _sync(AsyncClient.fail_run)
+    publish_deployment = _sync(AsyncClient.publish_deployment)
+    request_execution = _sync(AsyncClient.request_execution)
+
+    cursor = _sync(AsyncClient.cursor)
+    follow = _sync_iter(AsyncClient.follow)
+
+    take = _sync(AsyncClient.take)
+    serve = _sync(AsyncClient.serve)
+
+    outcomes = _sync(AsyncClient.outcomes)
+    compare = _sync(AsyncClient.compare)
+    confirm = _sync(AsyncClient.confirm)
+    confirming = _sync(AsyncClient.confirming)
+    verdicts = _sync_iter(AsyncClient.verdicts)
+
+    save_schedule = _sync(AsyncClient.save_schedule)
+    schedule = _sync(AsyncClient.schedule)
+    pause_schedule = _sync(AsyncClient.pause_schedule)
+    resume_schedule = _sync(AsyncClient.resume_schedule)
+    run_schedule = _sync(AsyncClient.run_schedule)
+    delete_schedule = _sync(AsyncClient.delete_schedule)
+    schedules = _sync_iter(AsyncClient.schedules)
+    firings = _sync_iter(AsyncClient.firings)
+
+    import_table = _sync(AsyncClient.import_table)
+    import_cases = _sync(AsyncClient.import_cases)
+    import_document = _sync(AsyncClient.import_document)
+    generate = _sync(AsyncClient.generate)
+    add_agent = _sync(AsyncClient.add_agent)
+    export_experiment = _sync(AsyncClient.export_experiment)
+    export_results = _sync_iter(AsyncClient.export_results)
+
+    set_label = _sync(AsyncClient.set_label)
+    clear_label = _sync(AsyncClient.clear_label)
+    agreement = _sync_iter(AsyncClient.agreement)
+    failing_evaluations = _sync_iter(AsyncClient.failing_evaluations)
+    results_to_review = _sync_iter(AsyncClient.results_to_review)
+    labelled_runs = _sync_iter(AsyncClient.labelled_runs)
+
+    create_webhook = _sync(AsyncClient.create_webhook)
+    webhooks = _sync_iter(AsyncClient.webhooks)
+    delete_webhook = _sync(AsyncClient.delete_webhook)
+    deliveries = _sync_iter(AsyncClient.deliveries)

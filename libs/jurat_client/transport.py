@@ -1,11 +1,10 @@
-"""Requests to the API, with refusals as exceptions."""
+"""Sends requests to the API, and raises its refusals as exceptions."""
 
 import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import cache
-from itertools import count
 from math import inf
 from time import monotonic
 from typing import Any, Self, TypeVar
@@ -29,36 +28,39 @@ def path_of(*parts: str) -> str:
     return "".join(f"/{quote(part, safe='@')}" for part in parts)
 
 
-def validated(shape: type[M], given: BaseModel | None = None, /, **fields: object) -> M:
-    """The fields of `given`, with these in their place. Bad ones are refused before any request."""
+def validated(model: type[M], given: BaseModel | None = None, /, **fields: object) -> M:
+    """Merge `fields` over `given`, and refuse invalid ones before any request."""
     with refusing_invalid():
-        return shape.model_validate((vars(given) if given else {}) | fields)
+        return model.model_validate((vars(given) if given else {}) | fields)
 
 
-async def patiently(request: Callable[[], Awaitable[T]], seconds: float) -> T:
-    """Repeat a request while the server is unavailable. A wait without end is logged, so that it is not silent."""
-    give_up, pause = monotonic() + seconds, 0.02
-    for tries in count():
+async def with_retries(request: Callable[[], Awaitable[T]], seconds: float) -> T:
+    """Retry a request for `seconds` while the server is unavailable. An unlimited wait logs warnings."""
+    deadline = monotonic() + seconds
+    pause, tries = 0.02, 0
+    while True:
         try:
             return await request()
         except Unavailable as outage:
-            if monotonic() > give_up:
+            if monotonic() > deadline:
                 raise
             if seconds == inf and tries % 60 == 0:
                 logging.getLogger("jurat").warning("%s; trying again", outage)
-        await asyncio.sleep(pause := min(1, pause * 1.2))
-    raise AssertionError
+        tries += 1
+        pause = min(1, pause * 1.2)
+        await asyncio.sleep(pause)
 
 
 class Transport:
     def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 30) -> None:
-        """By default from JURAT_URL and JURAT_API_KEY. What is safe to repeat is, for `patience` seconds."""
+        """Default to JURAT_URL and JURAT_API_KEY. Retry idempotent requests for up to `patience` seconds."""
         url, key = url or os.environ.get("JURAT_URL"), key or os.environ.get("JURAT_API_KEY")
         if not url or not key:
             raise Refusal("set JURAT_URL and JURAT_API_KEY to those of a Jurat server")
         if not url.startswith(("http://", "https://")):
             raise Refusal("JURAT_URL should start with http:// or https://")
-        self.url, self.patience = url.rstrip("/"), patience
+        self.url = url.rstrip("/")
+        self.patience = patience
         self._http = httpx.AsyncClient(
             base_url=f"{self.url}/v1",
             headers={"Authorization": f"Bearer {key.strip()}", "Content-Type": "application/json"},
@@ -77,17 +79,17 @@ class Transport:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def _get(self, path: str, shape: type[T], query: Mapping[str, Any] | None = None) -> T:
-        return await patiently(lambda: self._send("GET", path, shape, query), self.patience)
+    async def _get(self, path: str, model: type[T], query: Mapping[str, Any] | None = None) -> T:
+        return await with_retries(lambda: self._send("GET", path, model, query), self.patience)
 
-    async def _post(self, path: str, shape: type[T], body: object = None, **request: Any) -> T:
+    async def _post(self, path: str, model: type[T], body: object = None, **request: Any) -> T:
         content = body.model_dump_json(exclude_none=True).encode() if isinstance(body, BaseModel) else to_json(body)
-        return await self._send("POST", path, shape, content=content, **request)
+        return await self._send("POST", path, model, content=content, **request)
 
-    async def _pages(self, path: str, shape: Any, query: BaseModel | None = None) -> AsyncIterator[Any]:
+    async def _pages(self, path: str, model: Any, query: BaseModel | None = None) -> AsyncIterator[Any]:
         filters = {"limit": MAX_PAGE} | (query.model_dump(mode="json", exclude_defaults=True) if query else {})
         while True:
-            page = await self._get(path, Page[shape], filters)
+            page = await self._get(path, Page[model], filters)
             for item in page.data:
                 yield item
             if page.next_cursor is None:
@@ -95,7 +97,7 @@ class Transport:
             filters["cursor"] = page.next_cursor
 
     async def _send(
-        self, method: str, path: str, shape: type[T], query: Mapping[str, Any] | None = None, **request: Any
+        self, method: str, path: str, model: type[T], query: Mapping[str, Any] | None = None, **request: Any
     ) -> T:
         params = {name: value for name, value in (query or {}).items() if value is not None}
         try:
@@ -103,23 +105,23 @@ class Transport:
         except httpx.TransportError as error:
             raise Unavailable(f"Jurat does not answer at {self.url}: {error or type(error).__name__}") from None
         if not response.is_success:
-            raise self._read(response, Problem).refusal()
-        return self._read(response, shape)
+            raise self._parse(response, Problem).refusal()
+        return self._parse(response, model)
 
     async def _download(self, path: str) -> AsyncIterator[bytes]:
         try:
             async with self._http.stream("GET", path) as response:
                 if not response.is_success:
                     await response.aread()
-                    raise self._read(response, Problem).refusal()
+                    raise self._parse(response, Problem).refusal()
                 async for chunk in response.aiter_bytes():
                     yield chunk
         except httpx.TransportError as error:
             raise Unavailable(f"the export from {self.url} is not whole: {error or type(error).__name__}") from None
 
-    def _read(self, response: httpx.Response, shape: type[T]) -> T:
+    def _parse(self, response: httpx.Response, model: type[T]) -> T:
         try:
-            answer: T = _adapter(shape).validate_json(response.content, extra="ignore")
+            answer: T = _adapter(model).validate_json(response.content, extra="ignore")
         except ValidationError:
             kind = Unavailable if response.is_server_error else Refusal
             raise kind(f"{self.url} does not answer as Jurat does: HTTP {response.status_code}") from None

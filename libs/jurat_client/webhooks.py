@@ -1,4 +1,4 @@
-"""Managing webhooks, which takes the admin role."""
+"""Manages webhooks, which needs the admin role."""
 
 from collections.abc import AsyncIterator, Sequence
 
@@ -10,8 +10,10 @@ class Webhooks(Transport):
     async def create_webhook(
         self, url: str, *, experiment: str | None = None, types: Sequence[WebhookType] = ()
     ) -> NewWebhook:
-        """By default for every experiment and type. Only this answer holds the signing secret."""
-        body = {"url": url, "experiment": experiment, **({"types": list(types)} if types else {})}
+        """Create a webhook, by default for every experiment and type. Only this response holds its secret."""
+        body: dict[str, object] = {"url": url, "experiment": experiment}
+        if types:
+            body["types"] = list(types)
         return await self._post("/webhooks", NewWebhook, body)
 
     def webhooks(self) -> AsyncIterator[Webhook]:
@@ -21,5 +23,5 @@ class Webhooks(Transport):
         return await self._send("DELETE", path_of("webhooks", webhook), Webhook)
 
     def deliveries(self, webhook: str) -> AsyncIterator[Delivery]:
-        """Every attempt, newest first."""
+        """List every delivery attempt, newest first."""
         return self._pages(path_of("webhooks", webhook, "deliveries"), Delivery)

@@ -17,7 +17,7 @@ from jurat_bus.broker import Broker
 from jurat_bus.settings import BusSettings
 from jurat_cli.commands.servers import SERVICES
 from jurat_client import AsyncClient
-from jurat_client.transport import patiently
+from jurat_client.transport import with_retries
 from jurat_stack.child import Child
 from jurat_stack.home import Home
 from jurat_stack.nats import nats_binary
@@ -85,7 +85,7 @@ class Rig:
     async def ask(self, request):
         """Of the two APIs in turn, as behind a load balancer."""
         clients = cycle(self._clients)
-        return await patiently(lambda: request(next(clients)), 120)
+        return await with_retries(lambda: request(next(clients)), 120)
 
     async def stream_info(self):
         return await self.log.stream.api(f"STREAM.INFO.{self.log.stream.name}", {})
