@@ -1,1 +1,1 @@
-"""The embedded stack: the same services, on real servers that run under JURAT_HOME."""
+"""Runs the services, NATS and Postgres as local processes under JURAT_HOME."""

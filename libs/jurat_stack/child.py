@@ -1,4 +1,4 @@
-"""A server or service process that cannot outlive the command."""
+"""Runs a child process that cannot outlive the command."""
 
 import asyncio
 import signal
@@ -29,21 +29,22 @@ class Child:
         self.name = name
         self._log, self._pid_file = logs / f"{name}.log", logs / f"{name}.pid"
         self._command = ["/bin/sh", "-c", _WATCHED, stop.name.removeprefix("SIG"), *command]
-        self._stop, self._options = stop, options
+        self._stop_signal = stop
+        self._options = options
         self._process: subprocess.Popen[bytes] | None = None
 
     def recorded_process(self) -> psutil.Process | None:
-        """The one that any command last started under this name, if it still runs."""
+        """Find the process that any command last started under this name, if it still runs."""
         with suppress(FileNotFoundError, ValueError, psutil.Error):
             pid, created = self._pid_file.read_text().split()
             process = psutil.Process(int(pid))
             return process if abs(process.create_time() - float(created)) < 1 else None
         return None
 
-    async def end_leftover(self) -> None:
-        """That of a command which was killed may still be shutting down, and has the same files open."""
-        if leftover := self.recorded_process():
-            await self._end(leftover)
+    async def stop_orphan(self) -> None:
+        """Stop the process of a killed command, which may still be shutting down with our files open."""
+        if orphan := self.recorded_process():
+            await self._terminate(orphan)
 
     def start(self) -> None:
         if self._process:
@@ -66,28 +67,31 @@ class Child:
         return self._process is not None and self._process.poll() is not None
 
     async def listening(self, port: int) -> None:
+        """Wait until the port accepts connections, or raise if the process exits."""
         while not self.exited:
             with suppress(OSError):
-                (await asyncio.open_connection("127.0.0.1", port))[1].close()
+                _, writer = await asyncio.open_connection("127.0.0.1", port)
+                writer.close()
                 return
             await asyncio.sleep(0.01)
         raise self.failure()
 
     def failure(self) -> Unavailable:
-        last_words = self._log.read_text(errors="replace").strip().splitlines()[-3:]
-        return Unavailable(f"{self.name} has stopped. From {self._log}:", *last_words)
+        last_lines = self._log.read_text(errors="replace").strip().splitlines()[-3:]
+        return Unavailable(f"{self.name} has stopped. From {self._log}:", *last_lines)
 
     async def stop(self) -> None:
         process, self._process = self._process, None
         if process and process.poll() is None:
-            await self._end(psutil.Process(process.pid))
+            await self._terminate(psutil.Process(process.pid))
         if process:
             process.communicate()
         self._pid_file.unlink(missing_ok=True)
 
-    async def _end(self, process: psutil.Process) -> None:
+    async def _terminate(self, process: psutil.Process) -> None:
+        """Send the stop signal, then kill after ten seconds."""
         with suppress(psutil.NoSuchProcess):
-            process.send_signal(self._stop)
+            process.send_signal(self._stop_signal)
             for _ in range(2000):
                 if process.status() == psutil.STATUS_ZOMBIE:
                     return

@@ -1,4 +1,4 @@
-"""JURAT_HOME: the data, the credentials, and who is using them."""
+"""Manages the credentials, ports and locks in JURAT_HOME."""
 
 import fcntl
 import os
@@ -56,16 +56,17 @@ class Home:
             self.logs = self.folder("logs")
         except OSError as error:
             raise Refusal(f"JURAT_HOME {self.path} cannot be used: {error.strerror}") from None
-        self._announcement = self.path / "stack.json"
+        self._stack_file = self.path / "stack.json"
         self.restoring = self.path / "restoring"
-        """There while the log is half restored."""
+        """This file exists while the log is half restored."""
 
     def folder(self, name: str) -> Path:
-        (folder := self.path / name).mkdir(mode=0o700, exist_ok=True)
+        folder = self.path / name
+        folder.mkdir(mode=0o700, exist_ok=True)
         return folder
 
     def write(self, name: str, text: str) -> Path:
-        """Whole or not at all, and for the owner's eyes only."""
+        """Replace a file atomically, and let only its owner read it."""
         draft = self.path / f"{name}.new"
         with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(text)
@@ -75,16 +76,18 @@ class Home:
 
     @property
     def credentials(self) -> Credentials:
-        with self.changing_credentials() as credentials:
+        with self.edit_credentials() as credentials:
             return credentials
 
     @contextmanager
-    def changing_credentials(self) -> Iterator[Credentials]:
+    def edit_credentials(self) -> Iterator[Credentials]:
+        """Yield the credentials under a lock, then save any change."""
         file = self.path / "credentials.json"
         with (self.path / "credentials.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             stored = file.read_text() if file.exists() else "{}"
-            yield (credentials := Credentials.model_validate_json(stored))
+            credentials = Credentials.model_validate_json(stored)
+            yield credentials
             if (changed := credentials.model_dump_json(indent=2)) != stored:
                 self.write(file.name, changed)
 
@@ -92,52 +95,60 @@ class Home:
         file = self.path / "ports.json"
         return Ports.model_validate_json(file.read_text()) if file.exists() else Ports()
 
-    def choose_ports(self, api: int | None) -> Ports:
-        """Those of the last start while they are free, so that addresses stay good."""
+    def nats_url(self) -> str:
+        return f"nats://service:{self.credentials.nats_service}@127.0.0.1:{self.last_ports().nats}"
+
+    def postgres_url(self) -> str:
+        return f"postgresql://jurat:{self.credentials.postgres}@127.0.0.1:{self.last_ports().postgres}/postgres"
+
+    def choose_ports(self, api: int | None = None) -> Ports:
+        """Choose and save free ports, preferring the last ones so that addresses stay valid."""
         ports = self.last_ports()
         if api and not _is_free(api):
             raise Refusal(f"port {api} is in use")
         chosen: dict[str, int] = {"api": api} if api else {}
         for name, port in ports:
-            while name not in chosen and (not port or port in chosen.values() or not _is_free(port)):
+            if name in chosen:
+                continue
+            while not port or port in chosen.values() or not _is_free(port):
                 port = random.randrange(20_000, 32_000)  # Below those that the system hands to clients.
-            chosen.setdefault(name, port)
+            chosen[name] = port
         if Ports(**chosen) != ports:
             self.write("ports.json", Ports(**chosen).model_dump_json())
         return Ports(**chosen)
 
     @contextmanager
-    def owning(self) -> Iterator[bool]:
-        """Whether this process may start the servers. The system takes the lock back from a dead one."""
+    def owner_lock(self) -> Iterator[bool]:
+        """Yield whether this process got the lock to start the servers. It ends with the process."""
         with (self.path / "owner.lock").open("w") as lock:
             owned = _try_lock(lock.fileno(), fcntl.LOCK_EX)
             if owned:
-                self.announce(None)
+                self.set_running(None)
             yield owned
 
-    async def end_leftovers(self) -> None:
+    async def stop_orphans(self) -> None:
         for name in ("workers", "core", "nats", "postgres"):
-            await Child(name, self.logs, []).end_leftover()
+            await Child(name, self.logs, []).stop_orphan()
 
     @contextmanager
-    def visiting(self) -> Iterator[RunningStack | None]:
-        """The stack of another process, which will wait for its visitors before it stops."""
+    def borrow_stack(self) -> Iterator[RunningStack | None]:
+        """Yield another process's running stack, if any. A temporary stack stays up until the block ends."""
         with (self.path / "visitors.lock").open("w") as lock:
             yield self.running() if _try_lock(lock.fileno(), fcntl.LOCK_SH) else None
 
-    def has_visitors(self) -> bool:
+    def stack_is_borrowed(self) -> bool:
         with (self.path / "visitors.lock").open("w") as lock:
             return not _try_lock(lock.fileno(), fcntl.LOCK_EX)
 
-    def announce(self, stack: RunningStack | None) -> None:
+    def set_running(self, stack: RunningStack | None) -> None:
         if stack:
-            self.write(self._announcement.name, stack.model_dump_json())
+            self.write(self._stack_file.name, stack.model_dump_json())
         else:
-            self._announcement.unlink(missing_ok=True)
+            self._stack_file.unlink(missing_ok=True)
 
     def running(self) -> RunningStack | None:
         with suppress(FileNotFoundError, psutil.NoSuchProcess):
-            stack = RunningStack.model_validate_json(self._announcement.read_text())
+            stack = RunningStack.model_validate_json(self._stack_file.read_text())
             return stack if psutil.Process(stack.pid).status() != psutil.STATUS_ZOMBIE else None
         return None
 

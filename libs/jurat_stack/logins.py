@@ -1,4 +1,4 @@
-"""The logins that other systems have to the embedded bus."""
+"""Manages other systems' logins to the embedded NATS."""
 
 import os
 import signal
@@ -25,16 +25,17 @@ def list_logins(home: Home) -> list[ShownLogin]:
 
 def add_login(home: Home, name: str, role: BusRole) -> ShownLogin:
     login = Login(name=name, role=role, password=password())
-    with home.changing_credentials() as credentials:
+    with home.edit_credentials() as credentials:
         if any(other.user == login.user for other in credentials.logins):
             raise Conflict(f"the login {login.user} exists already")
         credentials.logins.append(login)
-    url = f"nats://{login.user}:{login.password}@127.0.0.1:{_reload(home)}"
+    port = _reload(home)
+    url = f"nats://{login.user}:{login.password}@127.0.0.1:{port}"
     return ShownLogin(user=login.user, sends=login.sends(), url=url)
 
 
 def remove_login(home: Home, user: str) -> None:
-    with home.changing_credentials() as credentials:
+    with home.edit_credentials() as credentials:
         if all(login.user != user for login in credentials.logins):
             raise NotFound(f"there is no login {user}")
         credentials.logins = [login for login in credentials.logins if login.user != user]
@@ -42,8 +43,8 @@ def remove_login(home: Home, user: str) -> None:
 
 
 def _reload(home: Home) -> int:
-    """Have the server, if it runs, read its logins again. Returns its port."""
-    port = home.last_ports().nats or home.choose_ports(None).nats
+    """Make NATS reload its logins if it is running, and return its port."""
+    port = home.last_ports().nats or home.choose_ports().nats
     if server := nats_server(home, port).recorded_process():
         with (home.logs / "nats.log").open("rb") as log:
             # The imports of a new account work only from the reload after the one that makes it.
@@ -57,7 +58,8 @@ def _reload(home: Home) -> int:
 def _await_line(log: BinaryIO, wanted: bytes) -> None:
     written = b""
     for _ in range(1000):
-        if wanted in (written := written + log.read()):
+        written += log.read()
+        if wanted in written:
             return
         time.sleep(0.01)
     raise Unavailable(f"NATS has not taken up the change: see {log.name}")

@@ -1,4 +1,4 @@
-"""The embedded NATS server."""
+"""Configures the embedded NATS server."""
 
 import json
 import os

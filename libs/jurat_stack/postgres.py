@@ -1,4 +1,4 @@
-"""The embedded PostgreSQL server."""
+"""Installs and starts the embedded PostgreSQL server."""
 
 import asyncio
 import fcntl
@@ -32,7 +32,7 @@ _SETTINGS = {
 
 
 async def postgres_programs() -> Path:
-    """Fetched once per machine. Root's copy lies where the unprivileged user can reach it."""
+    """Return Postgres's `bin` folder, fetched on first use. Root's copy goes where `nobody` can read it."""
     cache = Path("/var/cache" if _AS_ROOT else os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
     prefix = Path(os.environ.get("JURAT_CACHE") or cache / "jurat").resolve() / f"postgresql-{VERSION}"
     if not (prefix / ".complete").exists():
@@ -42,10 +42,12 @@ async def postgres_programs() -> Path:
 
 
 def _fetch(prefix: Path) -> None:
-    """In a process of its own, whose umask lets the unprivileged user read what it writes."""
+    """Run `_install` in a subprocess, whose umask lets the user `nobody` read what it writes."""
     fetch = [sys.executable, "-P", "-m", __name__, str(prefix)]
-    if (done := subprocess.run(fetch, umask=0o022, capture_output=True, text=True)).returncode:
-        raise Unavailable(f"PostgreSQL could not be fetched: {done.stderr.strip().rpartition(chr(10))[2]}")
+    done = subprocess.run(fetch, umask=0o022, capture_output=True, text=True)
+    if done.returncode:
+        last_line = done.stderr.strip().split("\n")[-1]
+        raise Unavailable(f"PostgreSQL could not be fetched: {last_line}")
 
 
 async def _install(prefix: Path) -> None:
@@ -64,23 +66,24 @@ async def _install(prefix: Path) -> None:
 
 class Postgres(Child):
     def __init__(self, home: Home, programs: Path, port: int) -> None:
-        self._programs, self._password = programs, home.credentials.postgres
+        self._programs = programs
+        self._password = home.credentials.postgres
         self._data = home.path / "postgres"
-        self._made = home.path / "postgres.made"
-        # Postgres refuses to be root. Its user may not pass the folders above its data, but may be put there.
-        self._place = "/proc/self/cwd" if _AS_ROOT else str(self._data)
-        self._user: dict[str, Any] = {"cwd": self._data, "env": {"LC_ALL": "C"}}
+        self._initialised = home.path / "postgres.made"
+        # Postgres refuses to run as root. `nobody` cannot traverse the home, so it reaches its data through the cwd.
+        self._data_argument = "/proc/self/cwd" if _AS_ROOT else str(self._data)
+        self._run_as: dict[str, Any] = {"cwd": self._data, "env": {"LC_ALL": "C"}}
         if _AS_ROOT:
             nobody = pwd.getpwnam("nobody")
-            self._user |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            self._run_as |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         settings = [f"--{name}={value}" for name, value in _SETTINGS.items()]
-        command = [str(programs / "postgres"), "-D", self._place, "-p", str(port), *settings]
-        super().__init__("postgres", home.logs, command, signal.SIGINT, **self._user)
+        command = [str(programs / "postgres"), "-D", self._data_argument, "-p", str(port), *settings]
+        super().__init__("postgres", home.logs, command, signal.SIGINT, **self._run_as)
         self._port = port
 
     async def open(self) -> None:
-        """It holds only read models, so data that does not start is made anew."""
-        if self._made.exists() and self._data.is_dir():
+        """Start the server. If its data is missing or damaged, initialise it anew: it holds only read models."""
+        if self._initialised.exists() and self._data.is_dir():
             try:
                 return await self._start_and_wait()
             except Unavailable:
@@ -89,7 +92,7 @@ class Postgres(Child):
         return await self._start_and_wait()
 
     def start(self) -> None:
-        # We own the home, and the process that this file names may by now be another.
+        # No other Postgres runs in this home, and the pid in this file may have been reused.
         (self._data / "postmaster.pid").unlink(missing_ok=True)
         super().start()
 
@@ -98,30 +101,24 @@ class Postgres(Child):
         await self.listening(self._port)
 
     def _initialise(self) -> None:
-        self._made.unlink(missing_ok=True)
+        self._initialised.unlink(missing_ok=True)
         shutil.rmtree(self._data, ignore_errors=True)
         self._data.mkdir(mode=0o700)
-        password, feed = os.pipe()
-        os.write(feed, self._password.encode())
-        os.close(feed)
+        read_end, write_end = os.pipe()
+        os.write(write_end, self._password.encode())
+        os.close(write_end)
         if _AS_ROOT:
-            os.chown(self._data, self._user["user"], self._user["group"])
-            os.fchown(password, self._user["user"], self._user["group"])
-        options = [
-            "--username=jurat",
-            "--pwfile=/dev/stdin",
-            "--auth=scram-sha-256",
-            "--encoding=UTF8",
-            "--no-locale",
-        ]
+            os.chown(self._data, self._run_as["user"], self._run_as["group"])
+            os.fchown(read_end, self._run_as["user"], self._run_as["group"])
+        options = ["--username=jurat", "--pwfile=/dev/stdin", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale"]
         # The password is random, so stretching it would only slow each connection.
         options += ["--no-sync", "--no-instructions", "--set=scram_iterations=1"]
-        initdb = [str(self._programs / "initdb"), "-D", self._place, *options]
-        done = subprocess.run(initdb, stdin=password, capture_output=True, text=True, **self._user)
-        os.close(password)
+        initdb = [str(self._programs / "initdb"), "-D", self._data_argument, *options]
+        done = subprocess.run(initdb, stdin=read_end, capture_output=True, text=True, **self._run_as)
+        os.close(read_end)
         if done.returncode:
             raise Unavailable(f"PostgreSQL could not be set up: {done.stderr.strip()}")
-        self._made.touch()
+        self._initialised.touch()
 
 
 if __name__ == "__main__":

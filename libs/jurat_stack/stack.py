@@ -1,8 +1,9 @@
-"""Starting, keeping up and stopping the servers and services of a home."""
+"""Starts, supervises and stops the servers and services of a home."""
 
 import asyncio
 import os
 import sys
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from time import monotonic
@@ -26,13 +27,14 @@ SERVICES = {
 async def running_stack(
     home: Home, services: list[str], lasting: bool, port: int | None = None
 ) -> AsyncIterator[AsyncClient]:
-    """For the owner of the home."""
+    """Run the stack, and yield a client of it. The caller must hold `home.owner_lock`."""
     if home.restoring.exists():
         raise Conflict(f"a restore into {home.path} was interrupted: run `jurat restore` again with the same file")
     programs = await postgres_programs()
-    await home.end_leftovers()
+    await home.stop_orphans()
     ports = home.choose_ports(port)
-    nats, postgres = nats_server(home, ports.nats), Postgres(home, programs, ports.postgres)
+    nats = nats_server(home, ports.nats)
+    postgres = Postgres(home, programs, ports.postgres)
     core, *workers = _service_processes(home, services, ports, lasting)
     stack = RunningStack(
         pid=os.getpid(),
@@ -49,18 +51,18 @@ async def running_stack(
         await nats.listening(ports.nats)
         await core.listening(ports.api)
         async with (
-            _kept_up([nats, postgres, core, *workers]),
+            _supervised([nats, postgres, core, *workers]),
             AsyncClient(stack.url, home.credentials.admin_key) as client,
         ):
             await client.catch_up()
-            home.announce(stack)
+            home.set_running(stack)
             try:
                 yield client
             finally:
                 sys.stdout.flush()
-                home.announce(None)
+                home.set_running(None)
                 await asyncio.gather(*(worker.stop() for worker in workers))
-                while not lasting and home.has_visitors():
+                while not lasting and home.stack_is_borrowed():
                     await asyncio.sleep(0.05)
     finally:
         for children in ([core, *workers], [nats, postgres]):
@@ -72,25 +74,27 @@ def _programs() -> str:
 
 
 def _service_processes(home: Home, services: list[str], ports: Ports, lasting: bool) -> list[Child]:
-    """Two, so that runner and judge have a core each, and the runner holds no key to the API or the database."""
-    inherited = {
-        name: value for name, value in os.environ.items() if name not in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY")
-    }
-    shared = {"JURAT_GRACE": "0", **inherited, "JURAT_PROGRAMS": _programs(), "JURAT_HOME": str(home.path)}
-    shared["JURAT_NATS_URL"] = f"nats://service:{home.credentials.nats_service}@127.0.0.1:{ports.nats}"
-    front = {
-        "JURAT_POSTGRES_URL": f"postgresql://jurat:{home.credentials.postgres}@127.0.0.1:{ports.postgres}/postgres",
+    """Split the services over two processes.
+
+    Runner and judge then have a core each, and the runner holds no key to the API or the database.
+    """
+    shared = {"JURAT_GRACE": "0", **os.environ}
+    shared |= {"JURAT_PROGRAMS": _programs(), "JURAT_HOME": str(home.path), "JURAT_NATS_URL": home.nats_url()}
+    for secret in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY"):
+        shared.pop(secret, None)
+    core_only = {
+        "JURAT_POSTGRES_URL": home.postgres_url(),
         "JURAT_ADMIN_KEY": home.credentials.admin_key,
         "JURAT_WEBHOOK_KEY": home.credentials.webhook_key,
         "JURAT_HOST": "127.0.0.1",
         "JURAT_PORT": str(ports.api),
     }
     if not lasting:
-        # It would use up an instant, spend its command's keys on it, and end before the execution does.
-        front["JURAT_FIRE_SCHEDULES"] = "false"
-        front["JURAT_WEB"] = "false"  # Nobody has its address, and it takes time to load.
+        # A temporary stack would use up a firing, pay with its command's keys, and stop before the execution ends.
+        core_only["JURAT_FIRE_SCHEDULES"] = "false"
+        core_only["JURAT_WEB"] = "false"  # Nobody has its address, and it takes time to load.
     groups = (
-        ("core", [name for name in services if name not in _WORKERS], shared | front),
+        ("core", [name for name in services if name not in _WORKERS], shared | core_only),
         ("workers", [name for name in services if name in _WORKERS], shared),
     )
     serve = [sys.executable, "-P", "-m", "jurat_cli", "serve", "--embedded"]
@@ -98,28 +102,28 @@ def _service_processes(home: Home, services: list[str], ports: Ports, lasting: b
 
 
 @asynccontextmanager
-async def _kept_up(children: list[Child]) -> AsyncIterator[None]:
-    """Start again whatever dies. One that keeps dying breaks off the body, with its last words."""
-    broken: list[Child] = []
+async def _supervised(children: list[Child]) -> AsyncIterator[None]:
+    """Restart any child that exits. If they keep exiting, cancel the block and raise."""
 
-    async def keep_up() -> None:
-        deaths: list[float] = []
-        while not broken:
+    async def restart_until_crash_loop() -> Child:
+        exits: deque[float] = deque(maxlen=8)
+        while True:
             await asyncio.sleep(0.2)
-            for child in (child for child in children if child.exited):
-                deaths = [*deaths[-7:], monotonic()]
-                if len(deaths) == 8 and deaths[-1] - deaths[0] < 30:
-                    broken.append(child)
-                child.start()
-        scope.reschedule(0)
+            for child in children:
+                if child.exited:
+                    exits.append(monotonic())
+                    child.start()
+                    if len(exits) == exits.maxlen and exits[-1] - exits[0] < 30:
+                        scope.reschedule(0)
+                        return child
 
-    keeper = asyncio.create_task(keep_up())
+    supervisor = asyncio.create_task(restart_until_crash_loop())
     try:
         async with asyncio.timeout(None) as scope:
             yield
     except TimeoutError:
-        if broken:
-            raise broken[0].failure() from None
+        if supervisor.done():
+            raise supervisor.result().failure() from None
         raise
     finally:
-        keeper.cancel()
+        supervisor.cancel()

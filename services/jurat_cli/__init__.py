@@ -1,1 +1,1 @@
-"""The `jurat` command, and the embedded stack that it starts."""
+"""Implements the `jurat` command."""

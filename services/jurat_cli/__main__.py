@@ -1,3 +1,5 @@
+"""Runs the command as `python -m jurat_cli`."""
+
 from jurat_cli.main import main
 
 main()

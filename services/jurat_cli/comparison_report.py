@@ -1,12 +1,12 @@
-"""A comparison, as a person reads it."""
+"""Prints a comparison for a terminal."""
 
 from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
 
-from jurat_cli.output import Row, printable
-from jurat_cli.tables import print_table, say
+from jurat_cli.output import printable
+from jurat_cli.tables import Row, print_table, say
 from jurat_domain.agents.changes import FieldChange
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.flips import EvaluationFlip, Flip
@@ -21,7 +21,9 @@ _PIECES = {"same": ("{}", "dim"), "removed": ("[-{}-]", "red"), "added": ("{{+{}
 
 
 def print_answer(comparison: Comparison) -> None:
-    colour = "red" if comparison.outcome == "regressed" else "yellow" if comparison.cannot_tell else "green"
+    colour = "yellow" if comparison.cannot_tell else "green"
+    if comparison.outcome == "regressed":
+        colour = "red"
     Console().print(Text(printable(comparison.summary), f"bold {colour}"), soft_wrap=True)
 
 
@@ -34,7 +36,7 @@ def print_details(comparison: Comparison, evidence: Sequence[str]) -> None:
             _print_figures(pair)
     say("")
     for heading, names in findings.not_compared(comparison).items():
-        _name(heading, names)
+        _print_names(heading, names)
     if comparison.judge_changed:
         judges = (f"{j.model} (prompt {j.prompt_version})" for j in (comparison.base_judge, comparison.new_judge) if j)
         say(f"The judge changed, which may account for a difference: {' → '.join(judges)}", "yellow")
@@ -47,8 +49,8 @@ def _print_flips(pair: AgentComparison) -> None:
     rows: list[Row] = [
         {
             "scenario": flip.scenario,
-            "passed": _move(flip),
-            "evaluations": "\n".join(f"{each.id} {_move(each)}" for each in flip.evaluations),
+            "passed": _shares(flip),
+            "evaluations": "\n".join(f"{each.id} {_shares(each)}" for each in flip.evaluations),
         }
         for flip in pair.flips[:SHOWN]
     ]
@@ -81,23 +83,26 @@ def _print_figures(pair: AgentComparison) -> None:
         say(f"Judged score: {findings.score_change(pair.score)}")
     for change in pair.changes.definition:
         _print_change(change)
-    _name("Source files", [f"{path} ({how})" for path, how in pair.changes.sources.items()])
+    _print_names("Source files", [f"{path} ({how})" for path, how in pair.changes.sources.items()])
     if not pair.changes.definition and not pair.changes.sources:
         say("The agent's definition and source files are the same.", "dim")
 
 
 def _print_change(change: FieldChange) -> None:
-    pieces, text = change.words(), Text(printable(f"{change.field}: "))
+    pieces = change.words()
+    text = Text(printable(f"{change.field}: "))
     for kind, words in pieces[:MAX_PIECES]:
         shape, style = _PIECES[kind]
         text.append(shape.format(printable(shorten(words, 600))), style)
-    Console().print(text.append(" and more: see --json" if pieces[MAX_PIECES:] else "", "dim"))
+    if len(pieces) > MAX_PIECES:
+        text.append(" and more: see --json", "dim")
+    Console().print(text)
 
 
-def _move(flip: Flip | EvaluationFlip) -> str:
+def _shares(flip: Flip | EvaluationFlip) -> str:
     return f"{findings.share(flip.base)} → {findings.share(flip.new)}"
 
 
-def _name(heading: str, names: Sequence[str]) -> None:
+def _print_names(heading: str, names: Sequence[str]) -> None:
     if names:
         say(f"{heading}: {first_few(names, SHOWN)}")

@@ -1,4 +1,4 @@
-"""Gathering what the HTML report shows."""
+"""Fetches the runs for the HTML report."""
 
 from collections.abc import AsyncIterator
 
@@ -33,7 +33,7 @@ async def _part(client: AsyncClient, execution: Execution, comparison: Compariso
 
 
 async def _not_passed(client: AsyncClient, execution: Execution, comparison: Comparison | None) -> AsyncIterator[Run]:
-    """Give a run of each suspect, then all that did not pass."""
+    """Yield a run of each suspect, then all runs that did not pass."""
     for suspect in comparison.suspects[: report.RUNS] if comparison else []:
         yield await client.run(suspect.run)
     for verdict in ("fail", "none"):

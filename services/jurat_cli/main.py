@@ -1,52 +1,61 @@
-"""The command tree. Commands import what they need when they run, so that `--help` is instant."""
+"""Lists the commands, and imports only the invoked one, for a quick start."""
 
 import atexit
 import gc
 import signal
-import sys
-from collections.abc import Callable
+from typing import Any
 
-from jurat_cli.commands import (
-    agents,
-    calibration,
-    events,
-    executions,
-    experiments,
-    keys,
-    labels,
-    lint,
-    logins,
-    project,
-    runs,
-    scenarios,
-    schedules,
-    servers,
-    upkeep,
-    verdicts,
-    webhooks,
-)
-from jurat_cli.options import group
+from typer.core import TyperCommand, TyperGroup
 
-app = group("Tells whether a change made your AI agent better or worse.")
-COMMANDS: tuple[Callable[..., None], ...] = (
-    *(project.init, project.run, project.apply, project.schema, calibration.calibrate),
-    *(scenarios.import_, scenarios.generate, lint.lint),
-    *(servers.up, servers.env, servers.serve, servers.rebuild),
-    *(upkeep.provision, upkeep.doctor, upkeep.backup, upkeep.restore),
-)
-for command in COMMANDS:
-    app.command(command.__name__.rstrip("_"))(command)
-app.add_typer(executions.app, name="executions")
-app.add_typer(runs.app, name="runs")
-app.add_typer(verdicts.app, name="verdicts")
-app.add_typer(schedules.app, name="schedules")
-app.add_typer(experiments.app, name="experiments")
-app.add_typer(labels.app, name="labels")
-app.add_typer(agents.app, name="agents")
-app.add_typer(events.app, name="events")
-app.add_typer(keys.app, name="keys")
-app.add_typer(logins.app, name="logins")
-app.add_typer(webhooks.app, name="webhooks")
+SUMMARIES = {
+    "init": "Write a starter project that runs.",
+    "run": "Apply a project file, run it, and show the verdict.",
+    "apply": "Save the agents, experiments and schedules of a project file.",
+    "schema": "Print the schema of a project file, the HTTP API or the bus.",
+    "calibrate": "Measure a judge on labelled runs.",
+    "import": "Add scenarios to an experiment from a table or a document.",
+    "generate": "Write test cases from an agent's system prompt and tools.",
+    "lint": "Flag evaluations that will tell little, and suggest repairs.",
+    "up": "Keep the embedded stack and the web app running.",
+    "env": "Print how to reach the running stack.",
+    "serve": "Run a service against JURAT_NATS_URL and JURAT_POSTGRES_URL.",
+    "rebuild": "Drop the read models and build them again from the log.",
+    "provision": "Make the streams, queues and tables.",
+    "doctor": "Check the servers, services, sandbox and model keys.",
+    "backup": "Save the log of the home, or of JURAT_NATS_URL, in one file.",
+    "restore": "Bring a backup into an empty home or log.",
+    "executions": "Launch, follow and read executions.",
+    "runs": "Read single runs, and judge recorded ones.",
+    "verdicts": "Read standing verdicts.",
+    "schedules": "List, pause, run and delete schedules. `jurat apply` saves them.",
+    "experiments": "List, show and export experiments.",
+    "labels": "Say whether the judge was right, and see how often it is.",
+    "agents": "List agents and their versions, and move labels.",
+    "events": "Publish events, follow them, and see which were rejected.",
+    "keys": "Make, list, change and revoke API keys.",
+    "logins": "Make, list and revoke logins to the embedded stack's bus.",
+    "webhooks": "Make, list and delete webhooks, and see what was delivered.",
+}
+# Every other command is in the module of its own name.
+MODULES = {
+    "import": "scenarios",
+    "generate": "scenarios",
+    "rebuild": "up",
+    "serve": "servers",
+    "backup": "backups",
+    "restore": "backups",
+}
+
+
+class LazyGroup(TyperGroup):
+    """Swaps a placeholder for the real command when it is invoked."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        _, _, rest = super().resolve_command(ctx, args)
+        from jurat_cli.invocation import load_command  # `jurat --help` does without it.
+
+        name = args[0]
+        return name, load_command(name, MODULES.get(name, name), SUMMARIES[name]), rest
 
 
 def main() -> None:
@@ -54,6 +63,11 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Imports and events make objects by the million and few cycles, so the default of 700 only wastes time.
     gc.set_threshold(50_000, 20, 20)
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # httpx would load Rich for a command of its own.
-    atexit.register(gc.freeze)  # Or Python would go through every object once more, just before it ends.
-    app(prog_name="jurat")
+    atexit.register(gc.freeze)  # Skips a last collection of every object at exit.
+    jurat = LazyGroup(
+        help="Tells whether a change made your AI agent better or worse.",
+        commands=[TyperCommand(name, help=summary) for name, summary in SUMMARIES.items()],
+        no_args_is_help=True,
+        rich_markup_mode=None,
+    )
+    jurat(prog_name="jurat")

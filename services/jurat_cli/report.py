@@ -1,10 +1,11 @@
-"""An execution and a run, as a person reads them."""
+"""Prints executions and runs."""
 
 from rich.console import Console
 from rich.text import Text
 
-from jurat_cli.output import Row, printable
-from jurat_cli.tables import print_table, say, verdict_text
+from jurat_cli.invocation import NO_VERDICT
+from jurat_cli.output import for_people, print_json, print_json_list, printable, tell
+from jurat_cli.tables import Row, print_table, say, verdict_text
 from jurat_client import AsyncClient
 from jurat_domain.comparing.intervals import says_something
 from jurat_domain.execution import Execution, ExecutionAgent
@@ -18,16 +19,33 @@ from jurat_formats.numbers import percent, tokens_and_cost
 SHOWN_RUNS = 20
 
 
+async def report(client: AsyncClient, ended: Execution | list[Execution], as_json: bool) -> int:
+    """Print one execution or a list of them, and return the exit code for their verdicts."""
+    executions = ended if isinstance(ended, list) else [ended]
+    if for_people(as_json):
+        for execution in executions:
+            await print_execution(client, execution)
+    else:
+        for execution in executions:
+            if execution.reason:
+                tell(f"{execution.experiment} was {execution.status}: {execution.reason}")
+        if isinstance(ended, list):
+            print_json_list(ended)
+        else:
+            print_json(ended)
+    verdicts = {execution.verdict for execution in executions}
+    if verdicts & {"fail", "partial"}:
+        return 1
+    return 0 if verdicts == {"pass"} else NO_VERDICT
+
+
 async def print_execution(client: AsyncClient, execution: Execution, with_failures: bool = True) -> None:
     for agent in execution.agents:
-        if agent.against_previous:
-            say(
-                f"{agent.id}@{agent.version} against {agent.against_previous.base}, {agent.against_previous.summary}",
-                "bold",
-            )
+        if previous := agent.against_previous:
+            say(f"{agent.id}@{agent.version} against {previous.base}, {previous.summary}", "bold")
     if with_failures and (runs := await _not_passed(client, execution)):
         say("")
-        print_table([row for run in runs for row in _failures(run)], ruled=True)
+        print_table([row for run in runs for row in _failure_rows(run)], ruled=True)
         if (more := execution.counts.decided - execution.counts.passed - len(runs)) > 0:
             say(f"\nand {more} more: jurat executions slots {execution.id}", "dim")
     say("")
@@ -41,7 +59,7 @@ async def print_execution(client: AsyncClient, execution: Execution, with_failur
     say("")
     for agent in execution.agents:
         if execution.repetitions > 1 and agent.pass_k is not None:
-            Console().print(_steadiness(agent, execution.repetitions))
+            Console().print(_flakiness(agent, execution.repetitions))
     tally = f"  {execution.counts.passed} of {execution.counts.total} passed"
     Console().print(Text.assemble((execution.experiment, "bold"), "  ", verdict_text(execution.verdict), tally))
     if execution.reason:
@@ -67,7 +85,7 @@ def print_run(run: Run) -> None:
 
 
 async def _not_passed(client: AsyncClient, execution: Execution) -> list[Run]:
-    """The first few, without those that were only cancelled."""
+    """Fetch the first runs that did not pass, except those that were only cancelled."""
     runs: list[Run] = []
     for verdict in ("fail", "none"):
         async for run in client.slots(execution.id, verdict=verdict, limit=SHOWN_RUNS):
@@ -83,14 +101,14 @@ def _rate(agent: ExecutionAgent) -> str:
     return f"{percent(agent.pass_rate)}%{interval}"
 
 
-def _steadiness(agent: ExecutionAgent, repetitions: int) -> Text:
+def _flakiness(agent: ExecutionAgent, repetitions: int) -> Text:
     line = Text(f"{agent.id}@{agent.version}  pass^{repetitions} {percent(agent.pass_k or 0)}%")
     if agent.flaky_scenarios:
         line.append(f"  flaky: {first_few(agent.flaky_scenarios, SHOWN_RUNS, agent.flaky_count)}", "yellow")
     return line
 
 
-def _failures(run: Run) -> list[Row]:
+def _failure_rows(run: Run) -> list[Row]:
     who = Text.assemble((run.scenario, "bold"), f"\n{run.agent}@{run.agent_version}\n", (run.run_id, "dim"))
     failures = [(r.id, _why(r)) for r in run.evaluation_results if r.outcome != "passed"]
     failures = failures or [(run.status, Text(printable(shorten(run.message or "", 600))))]

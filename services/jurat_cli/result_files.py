@@ -1,4 +1,4 @@
-"""Files that a run leaves: checked before it starts, and replaced whole when it ends."""
+"""Checks that result files can be written, and writes them."""
 
 import os
 from collections.abc import Iterator
@@ -15,28 +15,28 @@ def require_new(path: Path) -> None:
 
 
 def require_writable(path: Path) -> None:
-    with _draft_of(path) as draft:
+    with _temporary_path(path) as temporary:
         if path.exists():
             if not path.is_file():
                 raise Refusal(f"{path} cannot be written: it is not a regular file")
             path.open("ab").close()
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-        draft.unlink()
+        temporary.parent.mkdir(parents=True, exist_ok=True)
+        temporary.touch()
+        temporary.unlink()
 
 
 def write(path: Path, content: bytes) -> None:
-    """A full disk or a killed job must not leave half a baseline."""
-    with _draft_of(path) as draft:
+    """Replace a file atomically, so that a full disk or a killed job cannot leave half a baseline."""
+    with _temporary_path(path) as temporary:
         try:
-            draft.write_bytes(content)
-            draft.replace(path.resolve())
+            temporary.write_bytes(content)
+            temporary.replace(path.resolve())
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
+def _temporary_path(path: Path) -> Iterator[Path]:
     try:
         yield path.resolve().parent / f".jurat-{os.urandom(8).hex()}"
     except OSError as error:

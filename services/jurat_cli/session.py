@@ -1,4 +1,4 @@
-"""Finding the server that a command talks to."""
+"""Connects a command to the API, and starts a temporary stack if none is running."""
 
 import asyncio
 import os
@@ -17,28 +17,28 @@ Need = Literal["records", "scheduling", "work"]
 
 @asynccontextmanager
 async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
-    """JURAT_URL, else the stack that runs for JURAT_HOME, else one with just the services that are needed.
+    """Yield a client of JURAT_URL, else of the home's running stack, else of a new one with the needed services.
 
-    Work never goes to a stack that another command has started for itself, with its own keys and lifetime.
+    Work never goes to another command's temporary stack, which has that command's keys and lifetime.
     """
     if url := os.environ.get("JURAT_URL"):
-        if os.environ.get("JURAT_PROGRAMS") and (stack := Home().running()) and stack.url == url.rstrip("/"):
-            _require_as_confined(stack, need)
+        stack = Home().running() if os.environ.get("JURAT_PROGRAMS") else None
+        if stack and stack.url == url.rstrip("/"):
+            _require_confinement(stack, need)
         async with AsyncClient(patience=5) as client:
             yield client
         return
-    home, told = Home(), False
+    home = Home()
+    told = False
     while True:
-        with home.owning() as owned:
+        with home.owner_lock() as owned:
             if owned:
                 async with running_stack(home, SERVICES[need], lasting=False) as client:
                     yield client
                 return
-        with home.visiting() as stack:
-            if stack and (
-                stack.lasting or need == "records" or (need == "scheduling" and "scheduler" in stack.services)
-            ):
-                _require_as_confined(stack, need)
+        with home.borrow_stack() as stack:
+            if stack and _can_share(stack, need):
+                _require_confinement(stack, need)
                 async with AsyncClient(stack.url, home.credentials.admin_key) as client:
                     yield client
                 return
@@ -48,8 +48,12 @@ async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
         await asyncio.sleep(0.05)
 
 
-def _require_as_confined(stack: RunningStack, need: Need) -> None:
-    """A running stack keeps its own settings, and this is one that must not go unheeded."""
+def _can_share(stack: RunningStack, need: Need) -> bool:
+    return stack.lasting or need == "records" or (need == "scheduling" and "scheduler" in stack.services)
+
+
+def _require_confinement(stack: RunningStack, need: Need) -> None:
+    """Refuse to give work to a running stack that would ignore this shell's stricter JURAT_PROGRAMS."""
     asked = os.environ.get("JURAT_PROGRAMS")
     if need == "work" and asked and asked not in (stack.programs, "unconfined"):
         raise Conflict(f"JURAT_PROGRAMS is {asked}, but `jurat up` runs with {stack.programs}: restart it with {asked}")

@@ -1,13 +1,15 @@
-"""Confirming a comparison's suspects, and gathering the evidence against them."""
+"""Runs a comparison's suspects again, and explains why they failed."""
 
 import asyncio
 import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 
-from jurat_cli.options import NO_VERDICT
+from rich.console import Console
+
+from jurat_cli.invocation import NO_VERDICT
 from jurat_cli.output import tell
-from jurat_cli.watching import heard_out
+from jurat_cli.watching import defer_interrupt
 from jurat_client import AsyncClient
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.suspects import Suspect
@@ -29,7 +31,7 @@ async def confirm(client: AsyncClient, comparisons: list[Comparison], requests: 
     client.patience = 900
     names = [suspect.scenario for comparison in comparisons for suspect in comparison.to_confirm]
     try:
-        with _activity(f"Running again, to tell broken from flaky: {first_few(names)}"):
+        with _spinner(f"Running again, to tell broken from flaky: {first_few(names)}"):
             for comparison, request in zip(comparisons, requests, strict=True):
                 await _start(client, comparison, request)
             for comparison in comparisons:
@@ -45,17 +47,15 @@ async def confirm(client: AsyncClient, comparisons: list[Comparison], requests: 
 
 async def _start(client: AsyncClient, comparison: Comparison, request: Mapping[str, object]) -> None:
     try:
-        await heard_out(client.confirm(comparison.new, **request))
-    except Conflict as obstacle:
-        tell(f"{comparison.experiment} cannot be confirmed: {obstacle}")
+        await defer_interrupt(client.confirm(comparison.new, **request))
+    except Conflict as error:
+        tell(f"{comparison.experiment} cannot be confirmed: {error}")
 
 
-def _activity(text: str) -> AbstractContextManager[object]:
+def _spinner(text: str) -> AbstractContextManager[object]:
     if not sys.stderr.isatty():
         tell(text)
         return nullcontext()
-
-    from rich.console import Console
 
     return Console(stderr=True).status(text)
 
@@ -65,8 +65,9 @@ async def worst_runs(client: AsyncClient, comparison: Comparison) -> list[tuple[
 
 
 async def evidence(client: AsyncClient, comparison: Comparison) -> list[str]:
-    """Give lines that name the first suspects, each with its failing evaluations and their evidence."""
-    execution, lines = await client.execution(comparison.new), []
+    """Describe the first suspects, each with its failing evaluations and their evidence."""
+    execution = await client.execution(comparison.new)
+    lines = []
     for suspect, run in await worst_runs(client, comparison):
         lines.append(f"{suspect.scenario} by {suspect.agent} is {suspect.status}: {findings.history(suspect)}")
         lines += ["  " + shorten(line.replace("\n", " "), 400) for line in explain(execution, run)[:6]]
@@ -83,6 +84,7 @@ async def _unjudged_confirming(client: AsyncClient, comparison: Comparison, susp
 
 
 def tell_answer(comparison: Comparison, lines: list[str]) -> None:
-    """Tell what a program's JSON holds to whoever reads its log."""
+    """Print the summary and evidence to stderr, for whoever reads the log while stdout is JSON."""
     one_sided = [f"{heading}: {first_few(ids)}" for heading, ids in findings.not_compared(comparison).items() if ids]
-    tell("\n".join([comparison.summary, *lines, *one_sided, *filter(None, [findings.confirming_note(comparison)])]))
+    parts = [comparison.summary, *lines, *one_sided, findings.confirming_note(comparison)]
+    tell("\n".join(filter(None, parts)))

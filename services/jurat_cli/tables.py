@@ -1,6 +1,7 @@
-"""Tables for a terminal."""
+"""Prints lists, as tables on a terminal and as JSON otherwise."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import AsyncIterable, Callable, Iterable, Sequence
 from datetime import datetime
 from itertools import starmap
 
@@ -9,11 +10,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from jurat_cli.output import Row, printable
+from jurat_cli.output import M, for_people, print_json_list, print_line, printable
 from jurat_formats.numbers import percent
 
-MAX_FOLDED = 200
-"""Rows. Folding cells to fit the terminal takes ten times as long as printing them."""
+Row = dict[str, object]
+
+MAX_FOLDED_ROWS = 200
+"""Folding cells to fit the terminal takes ten times as long as printing them."""
 _VERDICTS = {
     "pass": ("✓", "green"),
     "fail": ("✗", "red"),
@@ -29,6 +32,35 @@ def verdict_text(verdict: str | None) -> Text:
 
 def say(line: str, style: str = "") -> None:
     Console().print(Text(printable(line), style))
+
+
+def print_all(items: Iterable[M], as_json: bool, row: Callable[[M], Row]) -> None:
+    if for_people(as_json):
+        _print_rows([row(item) for item in items])
+    else:
+        print_json_list(items)
+
+
+async def print_list(items: AsyncIterable[M], as_json: bool, row: Callable[[M], Row]) -> None:
+    """Print items as they arrive, so that JSON of any length takes little memory."""
+    if for_people(as_json):
+        _print_rows([row(item) async for item in items])
+        return
+    empty = True
+    async for item in items:
+        separator = b'{"data": [\n' if empty else b",\n"
+        sys.stdout.buffer.write(separator + item.model_dump_json().encode())
+        empty = False
+    print_line('{"data": []}' if empty else "\n]}")
+
+
+def _print_rows(rows: list[Row]) -> None:
+    if not rows:
+        print_line("Nothing to list.")
+    elif len(rows) > MAX_FOLDED_ROWS:
+        print_lines(rows)
+    else:
+        print_table(rows)
 
 
 def _cell(heading: str, value: object) -> Text:
@@ -56,8 +88,9 @@ def print_table(rows: Sequence[Row], ruled: bool = False) -> None:
 
 
 def print_lines(rows: Sequence[Row]) -> None:
-    """Columns in line, and long rows left for the terminal to wrap."""
-    lines = [[Text(heading, "dim") for heading in rows[0]], *(list(starmap(_cell, row.items())) for row in rows)]
+    """Print aligned columns, and leave long rows for the terminal to wrap."""
+    lines = [[Text(heading, "dim") for heading in rows[0]]]
+    lines += [list(starmap(_cell, row.items())) for row in rows]
     for column in list(zip(*lines, strict=True))[:-1]:
         width = max(cell.cell_len for cell in column)
         for cell in column:

@@ -1,4 +1,4 @@
-"""The files that `jurat runs import` is given."""
+"""Reads the files that `jurat runs import` is given."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -12,10 +12,10 @@ from jurat_formats.transcripts.files import SUFFIXES, runs_in_file
 
 
 class TranscriptFiles:
-    """Each is read once at the start, so a bad one stops all, and once when wanted, so none stays in memory."""
+    """Reads the files twice, to refuse a bad one early and keep none in memory."""
 
     def __init__(self, named: list[Path]) -> None:
-        self._paths = [file for path in named for file in (_inside(path) if path.is_dir() else [path])]
+        self._paths = [file for path in named for file in _files_at(path)]
         if len(self._paths) > MAX_REPETITIONS or next(islice(self, MAX_REPETITIONS, None), None):
             raise Refusal(f"the files hold more than the limit of {MAX_REPETITIONS:,} runs")
 
@@ -25,7 +25,9 @@ class TranscriptFiles:
                 yield from runs_in_file(path)
 
 
-def _inside(folder: Path) -> list[Path]:
-    if files := sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES):
+def _files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if files := sorted(file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES):
         return files
-    raise Refusal(f"{folder} holds no file that ends in {', '.join(SUFFIXES)}")
+    raise Refusal(f"{path} holds no file that ends in {', '.join(SUFFIXES)}")

@@ -1,4 +1,4 @@
-"""Waiting for executions, and reporting how they ended."""
+"""Waits for executions to end, and shows their progress."""
 
 import asyncio
 import sys
@@ -6,17 +6,15 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from jurat_cli.options import NO_VERDICT
-from jurat_cli.output import for_people, print_json, print_json_list, tell
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+from jurat_cli.output import tell
+from jurat_cli.report import report
 from jurat_client import AsyncClient
 from jurat_domain.execution import Execution
 
 T = TypeVar("T")
-
-
-def exit_code(executions: list[Execution]) -> int:
-    verdicts = {execution.verdict for execution in executions}
-    return 1 if verdicts & {"fail", "partial"} else 0 if verdicts == {"pass"} else NO_VERDICT
 
 
 async def watch(client: AsyncClient, executions: list[Execution]) -> list[Execution]:
@@ -30,10 +28,10 @@ async def watch(client: AsyncClient, executions: list[Execution]) -> list[Execut
         return execution
 
     with _progress(executions) as show:
-        return list(await asyncio.gather(*map(until_ended, executions)))
+        return await asyncio.gather(*map(until_ended, executions))
 
 
-async def heard_out(launching: Awaitable[T]) -> T:
+async def defer_interrupt(launching: Awaitable[T]) -> T:
     """Put off a Ctrl-C until the launch is answered: only then is there an execution to cancel."""
     answer = asyncio.ensure_future(launching)
     try:
@@ -46,7 +44,7 @@ async def heard_out(launching: Awaitable[T]) -> T:
 
 
 async def watch_or_cancel(client: AsyncClient, executions: list[Execution]) -> list[Execution]:
-    """Ctrl-C cancels them, and a second one leaves at once."""
+    """Wait for the executions. Ctrl-C cancels them, and a second one exits at once."""
     try:
         return await watch(client, executions)
     except asyncio.CancelledError:
@@ -56,22 +54,9 @@ async def watch_or_cancel(client: AsyncClient, executions: list[Execution]) -> l
         return await watch(client, executions)
 
 
-async def report(client: AsyncClient, ended: Execution | list[Execution], as_json: bool) -> int:
-    executions = ended if isinstance(ended, list) else [ended]
-    if for_people(as_json):
-        from jurat_cli.report import print_execution
-
-        for execution in executions:
-            await print_execution(client, execution)
-        return exit_code(executions)
-    for execution in executions:
-        if execution.reason:
-            tell(f"{execution.experiment} was {execution.status}: {execution.reason}")
-    if isinstance(ended, list):
-        print_json_list(ended)
-    else:
-        print_json(ended)
-    return exit_code(executions)
+async def watch_and_report(client: AsyncClient, execution: Execution, as_json: bool) -> int:
+    (ended,) = await watch_or_cancel(client, [execution])
+    return await report(client, ended, as_json)
 
 
 @contextmanager
@@ -79,12 +64,10 @@ def _progress(executions: list[Execution]) -> Iterator[Callable[[Execution], Non
     if not sys.stderr.isatty():
         for execution in executions:
             total = execution.counts.total
-            tell(f"{execution.experiment}: execution {execution.id}, {total:,} slot{'s' * (total > 1)}")
+            slots = "slots" if total > 1 else "slot"
+            tell(f"{execution.experiment}: execution {execution.id}, {total:,} {slots}")
         yield lambda _: None
         return
-
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
     columns = SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn(), "{task.fields[tally]}"
     with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bars:
@@ -92,7 +75,8 @@ def _progress(executions: list[Execution]) -> Iterator[Callable[[Execution], Non
 
         def show(execution: Execution) -> None:
             counts = [f"{n} {name.replace('_', ' ')}" for name, n in execution.counts if n and name != "total"]
-            counts += [f"waiting: {execution.waiting_for.what.replace('_', ' ')}"] if execution.waiting_for else []
+            if execution.waiting_for:
+                counts.append(f"waiting: {execution.waiting_for.what.replace('_', ' ')}")
             bars.update(tasks[execution.id], completed=execution.counts.decided, tally=", ".join(counts))
 
         yield show

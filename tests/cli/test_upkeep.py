@@ -8,9 +8,9 @@ from jurat_bus import subjects
 from jurat_bus.log import now
 from jurat_bus.upkeep import archive, backup, restore
 from jurat_bus.upkeep.inspection import stream_info
-from jurat_cli import backups
+from jurat_cli.commands import backups
+from jurat_cli.commands.doctor import run_checks
 from jurat_cli.commands.servers import SERVICES
-from jurat_cli.doctor.examination import examine
 from jurat_commands import keys
 from jurat_commands.deletions import erase_runs
 from jurat_domain.events import DeliveryAttempted, EventRejected, ExecutionLaunched, RunStarted
@@ -26,7 +26,7 @@ FIXTURE = Path(__file__).with_name("backup_v1.jurat")
 FIRST_KEY = "jurat_first-key-0123456789abcdef"
 
 
-async def test_provisioning_again_does_not_bring_back_a_revoked_first_key(idle, tmp_path):
+async def test_provisioning_again_does_not_restore_file_a_revoked_first_key(idle, tmp_path):
     jurat = Jurat(tmp_path, JURAT_FIRST_KEY=FIRST_KEY)
     done = await asyncio.to_thread(jurat, "provision")
     assert done.returncode == 0, done.stderr
@@ -95,7 +95,7 @@ async def test_an_interrupted_restore_is_fenced_off_and_can_be_finished(idle, mo
     write = restore._write_window
     monkeypatch.setattr(restore, "_write_window", interrupted)
     with pytest.raises(InterruptedError):
-        await backups.bring_back(FIXTURE)
+        await backups.restore_file(FIXTURE)
     half = await stored(idle.log.stream)
     await idle.start("runner", "judge", "scheduler", "verdict", "importer", "projector")
     refused = await asyncio.to_thread(jurat, "backup", "b")
@@ -110,12 +110,12 @@ async def test_an_interrupted_restore_is_fenced_off_and_can_be_finished(idle, mo
     assert len(model.calls("agent")) == 1
     assert (await keys.authenticate(idle.log, FIRST_KEY, None)).role == "admin"
     with pytest.raises(Conflict, match="not empty"):
-        await backups.bring_back(FIXTURE)
+        await backups.restore_file(FIXTURE)
 
 
 async def test_a_restore_is_refused_while_services_work(cluster):
     with pytest.raises(Conflict, match="stop them"):
-        await backups.bring_back(FIXTURE)
+        await backups.restore_file(FIXTURE)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ async def test_a_restore_is_refused_while_services_work(cluster):
 async def test_a_bad_file_is_refused_before_anything_is_written(idle, tmp_path, spoil, cause):
     (tmp_path / "b").write_bytes(spoil(FIXTURE.read_bytes()))
     with pytest.raises(Refusal, match=cause):
-        await backups.bring_back(tmp_path / "b")
+        await backups.restore_file(tmp_path / "b")
     assert await idle.log.head() == 0
 
 
@@ -149,7 +149,7 @@ def test_a_home_is_restored_checked_and_saved_with_nats_alone(jurat):
 
 async def test_the_doctor_names_what_is_wrong_and_pays_for_no_call_unasked(cluster, model, monkeypatch):
     async def problems(call=False):
-        return [f.found for f in await examine([], call) if f.status == "problem"]
+        return [f.found for f in await run_checks([], call) if f.status == "problem"]
 
     await cluster.apply(project(cases(1)))
     monkeypatch.delenv("JURAT_PROGRAMS")
@@ -171,9 +171,9 @@ async def test_a_deletion_during_a_backup_leaves_no_execution_with_runs_missing(
     execution, _ = await cluster.run(project(cases(1)))
     copy = backup._copy
     monkeypatch.setattr(backup, "_copy", deleting_midway)
-    await backups.save(tmp_path / "b")
+    await backups.save_file(tmp_path / "b")
     await empty(cluster)
-    await backups.bring_back(tmp_path / "b")
+    await backups.restore_file(tmp_path / "b")
     assert await cluster.log.has(subjects.execution(execution.id, "deleted"))
     await cluster.start("verdict")
     async with asyncio.timeout(10):

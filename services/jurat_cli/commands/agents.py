@@ -1,19 +1,18 @@
-from typing import TYPE_CHECKING, Annotated
+"""Implements `jurat agents`."""
+
+from typing import Annotated
 
 from typer import Argument
 
-from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import Row, print_list, print_one
-
-if TYPE_CHECKING:
-    from jurat_domain.versions import AgentVersion
-
-app = group("List agents and their versions, and move labels.")
+from jurat_cli.output import Json, print_one
+from jurat_cli.session import connected
+from jurat_cli.tables import Row, print_list
+from jurat_domain.versions import AgentVersion
 
 Selector = Annotated[str, Argument(help="bot, bot@3 or bot@prod.")]
 
 
-def _row(agent: "AgentVersion") -> Row:
+def _row(agent: AgentVersion) -> Row:
     return {
         "id": agent.id,
         "version": agent.version,
@@ -24,32 +23,24 @@ def _row(agent: "AgentVersion") -> Row:
     }
 
 
-@app.command("list")
-@command
 async def list_(as_json: Json = False) -> None:
     """List the latest version of each agent."""
     async with connected() as client:
         await print_list(client.agents(), as_json, _row)
 
 
-@app.command()
-@command
 async def versions(agent: str, as_json: Json = False) -> None:
     """List an agent's versions, newest first."""
     async with connected() as client:
         await print_list(client.agent_versions(agent), as_json, _row)
 
 
-@app.command()
-@command
 async def show(selector: Selector, as_json: Json = False) -> None:
     """Show one version: its definition and its sources."""
     async with connected() as client:
         print_one(await client.agent(selector), as_json, lambda a: a.model_dump_json(indent=2, exclude_defaults=True))
 
 
-@app.command()
-@command
 async def label(selector: Selector, label: str, as_json: Json = False) -> None:
     """Move a label to a version, as in: jurat agents label bot@3 prod"""
     async with connected() as client:

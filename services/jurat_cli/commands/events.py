@@ -1,22 +1,21 @@
+"""Implements `jurat events`."""
+
 import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
-from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import print_line, print_list, print_one
+from jurat_cli.output import Json, print_line, print_one
+from jurat_cli.session import connected
+from jurat_cli.tables import print_list
+from jurat_domain.refusals import Refusal
+from jurat_domain.text import parse_json
 
-app = group("Publish events, follow them, and see which were rejected.")
 
-
-@app.command()
-@command
 async def publish(file: Annotated[Path, Argument(help="One CloudEvent in JSON.")], as_json: Json = False) -> None:
     """Publish an event to the inbox."""
-    from jurat_domain.refusals import Refusal
-    from jurat_domain.text import parse_json
-    from jurat_formats.documents import read_text
+    from jurat_formats.documents import read_text  # Slow to import.
     from jurat_formats.project_file import blaming
 
     with blaming(file):
@@ -30,8 +29,6 @@ async def publish(file: Annotated[Path, Argument(help="One CloudEvent in JSON.")
     print_one(receipt, as_json, lambda r: r.model_dump_json(indent=2, exclude_none=True))
 
 
-@app.command()
-@command
 async def follow(
     types: Annotated[list[str] | None, Argument(help="Only these, such as jurat.VerdictComputed.v1.")] = None,
 ) -> None:
@@ -42,8 +39,6 @@ async def follow(
             sys.stdout.buffer.flush()
 
 
-@app.command()
-@command
 async def rejected(as_json: Json = False) -> None:
     """List the published events that were bad, newest first."""
     async with connected() as client:

@@ -1,35 +1,36 @@
+"""Implements `jurat executions`."""
+
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from jurat_cli import suspects
+from jurat_cli.comparison_report import print_answer, print_details
 from jurat_cli.options import (
     Agents,
     Concurrency,
-    Json,
     Judge,
     MaxCost,
     Patience,
     Repetitions,
     Scenarios,
-    command,
-    connected,
     default_judge,
-    group,
     launch_options,
 )
-from jurat_cli.output import for_people, print_json, print_list, print_one, tell
-
-app = group("Launch, follow and read executions.")
+from jurat_cli.output import Json, for_people, print_json, print_one, tell
+from jurat_cli.report import report
+from jurat_cli.session import connected
+from jurat_cli.tables import print_list
+from jurat_cli.watching import defer_interrupt, watch, watch_and_report
+from jurat_domain.pages import ExecutionQuery, RunQuery
 
 Id = Annotated[str, Argument(help="The execution's id.")]
-Filter = Annotated[str | None, Option()]
+Filter = str | None
 OtherJudge = Annotated[str | None, Option(help="Ask this model, as provider/model, every question anew.")]
 SideAgent = Annotated[str | None, Option(help="Only this agent of that side: bot, bot@3 or bot@prod.")]
 
 
-@app.command()
-@command
 async def launch(
     experiment: str,
     scenarios: Scenarios = None,
@@ -49,8 +50,6 @@ async def launch(
     print_one(execution, as_json, lambda e: f"Launched {e.counts.total} slots. Next: jurat executions wait {e.id}")
 
 
-@app.command("list")
-@command
 async def list_(
     experiment: Filter = None,
     agent: Filter = None,
@@ -63,8 +62,6 @@ async def list_(
     as_json: Json = False,
 ) -> None:
     """List executions, newest first."""
-    from jurat_domain.pages import ExecutionQuery
-
     filters = {"experiment": experiment, "agent": agent, "version": version, "verdict": verdict, "status": status}
     query = ExecutionQuery.model_validate(filters | {"since": since, "until": until, "confirms": confirms})
     async with connected() as client:
@@ -83,24 +80,16 @@ async def list_(
         )
 
 
-@app.command()
-@command
 async def show(id: Id, as_json: Json = False) -> None:
     """Show an execution as it stands."""
-    from jurat_cli.watching import report
-
     async with connected() as client:
         await report(client, await client.execution(id), as_json)
 
 
-@app.command()
-@command
 async def slots(
     id: Id, scenario: Filter = None, agent: Filter = None, verdict: Filter = None, as_json: Json = False
 ) -> None:
     """List an execution's slots, each with its run's verdict and results."""
-    from jurat_domain.pages import RunQuery
-
     query = RunQuery.model_validate({"scenario": scenario, "agent": agent, "verdict": verdict})
     async with connected() as client:
         await print_list(
@@ -118,8 +107,6 @@ async def slots(
         )
 
 
-@app.command()
-@command
 async def export(id: Id) -> None:
     """Print an execution's results as CSV, a row for each evaluation result."""
     async with connected() as client:
@@ -127,23 +114,15 @@ async def export(id: Id) -> None:
             sys.stdout.buffer.write(chunk)
 
 
-@app.command()
-@command
 async def wait(id: Id, as_json: Json = False) -> int:
     """Wait for an execution to end. Exits as `jurat run` does."""
-    from jurat_cli.watching import report, watch
-
     async with connected("work") as client:
         (ended,) = await watch(client, [await client.execution(id)])
         return await report(client, ended, as_json)
 
 
-@app.command()
-@command
 async def cancel(id: Id, as_json: Json = False) -> None:
     """Stop an execution. What is recorded stays."""
-    from jurat_cli.watching import report
-
     async with connected("scheduling") as client:
         await client.cancel(id)
         ended = await client.execution(id, wait=30)
@@ -152,8 +131,6 @@ async def cancel(id: Id, as_json: Json = False) -> None:
             tell(f"Nothing was cancelled: it had {ended.status} already.")
 
 
-@app.command()
-@command
 async def compare(
     base: Annotated[str, Argument(help="The execution to compare with.")],
     new: Annotated[str | None, Argument(help="Leave it out to compare the agents of BASE with each other.")] = None,
@@ -164,20 +141,15 @@ async def compare(
     as_json: Json = False,
 ) -> int:
     """Tell whether NEW did worse or better. Exits 1 for regressed, and 3 when it cannot tell."""
-    from jurat_cli import suspects
-
-    agents = {"base_agent": base_agent, "new_agent": new_agent}
+    agents: dict[str, Any] = {"base_agent": base_agent, "new_agent": new_agent}
     async with connected("work" if confirm else "records") as client:
-        comparison = await client.compare(base, new, base_agent=base_agent, new_agent=new_agent)
+        comparison = await client.compare(base, new, **agents)
         if confirm and comparison.to_confirm:
-            await suspects.confirm(
-                client, [comparison], [{"base": base if new else None, "max_cost": max_cost, **agents}]
-            )
-            comparison = await client.compare(base, new, base_agent=base_agent, new_agent=new_agent)
+            request = {"base": base if new else None, "max_cost": max_cost, **agents}
+            await suspects.confirm(client, [comparison], [request])
+            comparison = await client.compare(base, new, **agents)
         evidence = await suspects.evidence(client, comparison)
     if for_people(as_json):
-        from jurat_cli.comparison_report import print_answer, print_details
-
         print_answer(comparison)
         print_details(comparison, evidence)
     else:
@@ -188,36 +160,42 @@ async def compare(
     return suspects.exit_code([comparison])
 
 
-def _redo_command(name: str, purpose: str) -> None:
-    @app.command(name, help=f"{purpose} Makes a new execution, and exits as `jurat run` does.")
-    @command
-    async def redo(
-        id: Id,
-        judge: OtherJudge = None,
-        concurrency: Concurrency = None,
-        max_cost: MaxCost = None,
-        patience: Patience = 60,
-        as_json: Json = False,
-    ) -> int:
-        from jurat_cli.watching import heard_out, report, watch_or_cancel
+async def rejudge(
+    id: Id,
+    judge: OtherJudge = None,
+    concurrency: Concurrency = None,
+    max_cost: MaxCost = None,
+    patience: Patience = 60,
+    as_json: Json = False,
+) -> int:
+    """Put today's evaluations to the stored records, asking only the questions that changed.
 
-        options = {"judge": judge, "concurrency": concurrency, "max_cost": max_cost, "patience": patience}
-        async with connected("work") as client:
-            launch = client.rejudge if name == "rejudge" else client.retry
-            complete = name == "retry" and not (await client.execution(id)).counts.closed().unjudged
-            launched = await heard_out(launch(id, default_judge=default_judge(), **options))
-            if complete:
-                tell(f"Nothing was unjudged in {id}, so {launched.id} is only a copy of it.")
-            (ended,) = await watch_or_cancel(client, [launched])
-            return await report(client, ended, as_json)
+    Makes a new execution, and exits as `jurat run` does.
+    """
+    options = {"judge": judge, "concurrency": concurrency, "max_cost": max_cost, "patience": patience}
+    async with connected("work") as client:
+        launched = await defer_interrupt(client.rejudge(id, default_judge=default_judge(), **options))
+        return await watch_and_report(client, launched, as_json)
 
 
-_redo_command("rejudge", "Put today's evaluations to the stored records, asking only the questions that changed.")
-_redo_command("retry", "Redo the slots that were left unjudged.")
+async def retry(
+    id: Id,
+    judge: OtherJudge = None,
+    concurrency: Concurrency = None,
+    max_cost: MaxCost = None,
+    patience: Patience = 60,
+    as_json: Json = False,
+) -> int:
+    """Redo the slots that were left unjudged. Makes a new execution, and exits as `jurat run` does."""
+    options = {"judge": judge, "concurrency": concurrency, "max_cost": max_cost, "patience": patience}
+    async with connected("work") as client:
+        unjudged = (await client.execution(id)).counts.closed().unjudged
+        launched = await defer_interrupt(client.retry(id, default_judge=default_judge(), **options))
+        if not unjudged:
+            tell(f"Nothing was unjudged in {id}, so {launched.id} is only a copy of it.")
+        return await watch_and_report(client, launched, as_json)
 
 
-@app.command()
-@command
 async def delete(id: Id) -> None:
     """Erase an ended execution's runs, for good."""
     async with connected() as client:

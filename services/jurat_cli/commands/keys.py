@@ -1,30 +1,23 @@
-from typing import Annotated, Literal
+"""Implements `jurat keys`."""
+
+from typing import Annotated
 
 from typer import Argument, Option
 
-from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import print_list, print_one
+from jurat_cli.output import Json, print_one
+from jurat_cli.session import connected
+from jurat_cli.tables import print_list
+from jurat_domain.keys import Role
 
-app = group("Make, list, change and revoke API keys.")
-
-Role = Literal["viewer", "editor", "admin"]
 _ROLES = "A viewer reads. An editor also saves experiments and launches. An admin may do all."
 
 
-@app.command()
-@command
-async def create(
-    name: str,
-    role: Annotated[Role, Option(help=_ROLES)] = "viewer",
-    as_json: Json = False,
-) -> None:
+async def create(name: str, role: Annotated[Role, Option(help=_ROLES)] = "viewer", as_json: Json = False) -> None:
     """Make a key. It is shown this once."""
     async with connected() as client:
         print_one(await client.create_key(name, role), as_json, lambda new: new.key)
 
 
-@app.command("list")
-@command
 async def list_(as_json: Json = False) -> None:
     """List the keys."""
     async with connected() as client:
@@ -35,16 +28,12 @@ async def list_(as_json: Json = False) -> None:
         )
 
 
-@app.command()
-@command
 async def revoke(id: str, as_json: Json = False) -> None:
     """Revoke a key, at once and for good."""
     async with connected() as client:
         print_one(await client.revoke_key(id), as_json, lambda key: f"The key '{key.name}' is revoked.")
 
 
-@app.command()
-@command
 async def role(id: str, role: Annotated[Role, Argument(help=_ROLES)], as_json: Json = False) -> None:
     """Give a key another role, at once."""
     async with connected() as client:

@@ -1,17 +1,16 @@
+"""Implements `jurat labels`."""
+
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import print_line, print_list, print_one, tell
-
-app = group("Say whether the judge was right, and see how often it is.")
+from jurat_cli.output import Json, print_line, print_one, tell
+from jurat_cli.session import connected
+from jurat_cli.tables import print_list
 
 Evaluation = Annotated[str, Argument(help="Its id, or 'expectation'.")]
 
 
-@app.command("set")
-@command
 async def set_(
     run: str,
     evaluation: Evaluation,
@@ -25,24 +24,18 @@ async def set_(
         print_one(result, as_json, lambda r: f"{r.id} {r.outcome} in {run}, and that is labelled {label}.")
 
 
-@app.command()
-@command
 async def clear(run: str, evaluation: Evaluation, as_json: Json = False) -> None:
     """Take a result's label away."""
     async with connected() as client:
         print_one(await client.clear_label(run, evaluation), as_json, lambda r: f"{r.id} now has no label in {run}.")
 
 
-@app.command()
-@command
 async def agreement(experiment: str, as_json: Json = False) -> None:
     """Count the labels of each evaluation, the most often wrong first."""
     async with connected() as client:
         await print_list(client.agreement(experiment), as_json, lambda a: {k.replace("_", " "): v for k, v in a})
 
 
-@app.command()
-@command
 async def export(experiment: str) -> None:
     """Print the labels as a file for `jurat calibrate`. Exact checks are left out."""
     count = 0

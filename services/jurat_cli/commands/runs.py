@@ -1,51 +1,44 @@
+"""Implements `jurat runs`."""
+
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from jurat_cli.options import Concurrency, Json, Judge, Patience, command, connected, default_judge, group
-from jurat_cli.output import Row, for_people, print_json, print_list
-
-if TYPE_CHECKING:
-    from jurat_domain.record import Step
-
-app = group("Read single runs, and judge recorded ones.")
+from jurat_cli.options import Concurrency, Judge, Patience, default_judge
+from jurat_cli.output import Json, for_people, print_json
+from jurat_cli.report import print_run
+from jurat_cli.session import connected
+from jurat_cli.tables import Row, print_list
+from jurat_cli.watching import watch_and_report
+from jurat_domain.exchange.imports import ImportRequest
+from jurat_domain.record import Step, is_jurats, quotable
+from jurat_domain.text import shorten
 
 Id = Annotated[str, Argument(help="The run's id.")]
 
 
-@app.command()
-@command
 async def show(id: Id, as_json: Json = False) -> None:
     """Show a run's verdict and each evaluation's result."""
     async with connected() as client:
         run = await client.run(id)
     if for_people(as_json):
-        from jurat_cli.report import print_run
-
         print_run(run)
     else:
         print_json(run)
 
 
-@app.command()
-@command
 async def events(id: Id, as_json: Json = False) -> None:
     """List a run's record. A terminal gets the start of each step, and JSON all of it."""
     async with connected() as client:
         await print_list(client.record(id), as_json, _step_row)
 
 
-def _step_row(step: "Step") -> Row:
-    from jurat_domain.record import is_jurats, quotable
-    from jurat_domain.text import shorten
-
+def _step_row(step: Step) -> Row:
     kind = "tool error" if step.type == "tool_result" and step.is_error else step.type.replace("_", " ")
     return {"type": f"Jurat's {kind}" if is_jurats(step) else kind, "text": shorten(quotable(step))}
 
 
-@app.command("import")
-@command
 async def import_(
     files: Annotated[list[Path], Argument(help="Transcripts in any known format, or folders of them.")],
     experiment: Annotated[str, Option()],
@@ -58,10 +51,7 @@ async def import_(
     as_json: Json = False,
 ) -> int:
     """Judge recorded runs as one execution. The nth run is repetition n. Exits as `jurat run` does."""
-
-    from jurat_cli.transcript_files import TranscriptFiles
-    from jurat_cli.watching import report, watch_or_cancel
-    from jurat_domain.exchange.imports import ImportRequest
+    from jurat_cli.transcript_files import TranscriptFiles  # Slow to import.
 
     transcripts = TranscriptFiles(files)
     request = ImportRequest(
@@ -75,5 +65,4 @@ async def import_(
         patience=patience,
     )
     async with connected("work") as client:
-        (ended,) = await watch_or_cancel(client, [await client.import_runs(request, transcripts)])
-        return await report(client, ended, as_json)
+        return await watch_and_report(client, await client.import_runs(request, transcripts), as_json)

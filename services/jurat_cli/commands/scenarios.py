@@ -1,24 +1,28 @@
-"""Adding scenarios: from a table, from a document, or from what an agent is told."""
+"""Implements `jurat import` and `jurat generate`."""
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from jurat_cli.options import Json, command, connected, default_judge
-from jurat_cli.output import print_one, tell
-
-if TYPE_CHECKING:
-    from jurat_client import AsyncClient
-    from jurat_domain.authoring.drafts import Drafted
-    from jurat_domain.authoring.tables import Cases, ReadOptions
+from jurat_cli.options import default_judge
+from jurat_cli.output import Json, print_one, tell
+from jurat_cli.result_files import require_new, write
+from jurat_cli.session import connected
+from jurat_client import AsyncClient
+from jurat_domain.authoring.drafts import Drafted
+from jurat_domain.authoring.save_hints import first_hints
+from jurat_domain.authoring.tables import Cases, ReadOptions, with_agent
+from jurat_domain.project import ProjectExperiment
+from jurat_domain.refusals import NotFound, Refusal
+from jurat_formats.numbers import tokens_and_cost
+from jurat_formats.project_writer import project_text
 
 Experiment = Annotated[str, Option(help="Add to this one. It is made if there is none.")]
 Out = Annotated[Path | None, Option(help="Save nothing, and write a new project file here.")]
 
 
-@command
 async def import_(
     file: Annotated[Path, Argument(help="A table, another tool's file of test cases, or any text.")],
     experiment: Experiment,
@@ -41,49 +45,41 @@ async def import_(
     as_json: Json = False,
 ) -> None:
     """Add scenarios to an experiment from a table or a document."""
-    from jurat_cli.result_files import require_new
-    from jurat_domain.authoring.tables import Cases, ReadOptions, with_agent
-    from jurat_domain.refusals import Refusal, refusing_invalid
+    from jurat_cli.case_files import read_import  # Slow to import.
 
-    with refusing_invalid():
-        options = ReadOptions(column=column or [], encoding=encoding, skip_assertion=skip_assertion or [])
-    content = _read(file, options)
+    options = ReadOptions(column=column or [], encoding=encoding, skip_assertion=skip_assertion or [])
+    content = read_import(file, options)
     if scenario and not isinstance(content, str):
         raise Refusal(f"{file} holds whole test cases, and --scenario is for a document")
     if out:
         require_new(out)
+    target: dict[str, Any] = {"experiment": experiment, "judge": judge, "save": not out}
     async with connected("work" if isinstance(content, str) else "records") as client:
-        made_from = await _revision(client, experiment) if out else None
+        base_revision = await _revision(client, experiment) if out else None
         if isinstance(content, Cases):
-            drafted = await client.import_cases(content, experiment=experiment, agent=agent, judge=judge, save=not out)
+            drafted = await client.import_cases(content, agent=agent, **target)
         elif isinstance(content, bytes):
             drafted = await client.import_table(
                 file.name,
                 content,
-                experiment=experiment,
                 agent=agent,
-                judge=judge,
-                save=not out,
                 columns=options.roles(),
                 encoding=encoding,
                 skip_assertions=options.skip_assertion,
+                **target,
             )
         else:
             if agent and not out:
                 await client.agent(agent)  # An unknown one is refused before the model is paid.
-            default = default_judge()
-            drafted = await client.import_document(
-                content, experiment=experiment, scenario=scenario, judge=judge, default_judge=default, save=not out
-            )
+            drafted = await client.import_document(content, scenario=scenario, default_judge=default_judge(), **target)
             drafted.experiment = with_agent(drafted.experiment, agent)
             if agent and not out:
                 drafted.revision = (await client.add_agent(experiment, agent)).revision
-    _conclude(drafted, {scenario} if scenario else set(drafted.added), out, made_from)
+    _write_and_tell(drafted, {scenario} if scenario else set(drafted.added), out, base_revision)
     added = f"{'Evaluations' if scenario else 'Scenarios'} added: {len(drafted.added):,}."
     print_one(drafted, as_json, lambda _: f"{added} {_next_step(drafted, out)}")
 
 
-@command
 async def generate(
     agent: Annotated[str, Option(help="Write them for this one: bot, bot@3 or bot@prod.")],
     experiment: Experiment,
@@ -95,57 +91,31 @@ async def generate(
     as_json: Json = False,
 ) -> None:
     """Write ordinary, edge and out-of-scope test cases from an agent's system prompt and tools."""
-    from jurat_cli.result_files import require_new
-
     if out:
         require_new(out)
     async with connected("work") as client:
-        made_from = await _revision(client, experiment) if out else None
+        base_revision = await _revision(client, experiment) if out else None
         drafted = await client.generate(
             agent, experiment=experiment, count=count, judge=judge, default_judge=default_judge(), save=not out
         )
-    _conclude(drafted, set(drafted.added), out, made_from)
+    _write_and_tell(drafted, set(drafted.added), out, base_revision)
     lines = [f"{s.id}: {s.prompt}" for s in drafted.experiment.scenarios if s.id in drafted.added]
     lines.append(f"Scenarios added, for you to review: {len(drafted.added)}. {_next_step(drafted, out)}")
     print_one(drafted, as_json, lambda _: "\n".join(lines))
 
 
-def _read(file: Path, options: "ReadOptions") -> "Cases | bytes | str":
-    """Read a document's text, a table's bytes, or the cases of a file that needs others, which a server lacks."""
-    from jurat_formats.cases import format_of, needs_folder, read_cases
-    from jurat_formats.cases.values import decode_import
-    from jurat_formats.documents import read_bytes
-    from jurat_formats.places import blaming_place
-
-    with blaming_place(str(file)):
-        content = read_bytes(file)
-        if not format_of(file.name, content, options):
-            return decode_import(content, options.encoding)
-        if needs_folder(file.name, content, options):
-            return read_cases(file.name, content, options, file.parent) or content
-        return content
-
-
-async def _revision(client: "AsyncClient", experiment: str) -> int | None:
-    """In a project file, it tells `apply` that the file already has what was edited until then."""
-    from jurat_domain.refusals import NotFound
-
+async def _revision(client: AsyncClient, experiment: str) -> int | None:
+    """Get the experiment's revision, if it exists. In a project file, it tells `apply` which edits are included."""
     with suppress(NotFound):
         return (await client.experiment(experiment)).revision
     return None
 
 
-def _conclude(drafted: "Drafted", changed: set[str], out: Path | None, made_from: int | None) -> None:
-    """Write the file, if one is wanted, and tell the notes, the hints on the changed scenarios, and the cost."""
-    from jurat_cli.result_files import write
-    from jurat_domain.authoring.save_hints import first_hints
-    from jurat_domain.project import ProjectExperiment
-    from jurat_formats.numbers import tokens_and_cost
-    from jurat_formats.project_writer import project_text
-
+def _write_and_tell(drafted: Drafted, changed: set[str], out: Path | None, base_revision: int | None) -> None:
+    """Write the project file, if one is wanted, and print the notes, hints and cost."""
     experiment = drafted.experiment
     if out:
-        write(out, project_text(ProjectExperiment(**vars(experiment), revision=made_from)).encode())
+        write(out, project_text(ProjectExperiment(**vars(experiment), revision=base_revision)).encode())
     if drafted.columns:
         tell("Columns: " + ", ".join(f"'{column}' as {use}" for column, use in drafted.columns.items()) + ".")
     for line in drafted.notes + first_hints((experiment.id, s) for s in experiment.scenarios if s.id in changed):
@@ -154,7 +124,7 @@ def _conclude(drafted: "Drafted", changed: set[str], out: Path | None, made_from
         tell(f"Used {tokens_and_cost(drafted.usage)}.")
 
 
-def _next_step(drafted: "Drafted", out: Path | None) -> str:
+def _next_step(drafted: Drafted, out: Path | None) -> str:
     if out:
         return f"Wrote {out}. Next: jurat apply {out}"
     name = drafted.experiment.id

@@ -1,23 +1,22 @@
-from typing import TYPE_CHECKING
+"""Implements `jurat schedules`."""
 
-from jurat_cli.options import NO_VERDICT, Json, command, connected, group
-from jurat_cli.output import print_list, print_one
+from zoneinfo import ZoneInfo
 
-if TYPE_CHECKING:
-    from jurat_domain.schedules import Firing, ShownSchedule
+from jurat_cli.invocation import NO_VERDICT
+from jurat_cli.output import Json, print_one
+from jurat_cli.session import connected
+from jurat_cli.tables import print_list
+from jurat_domain.schedules import Firing, ShownSchedule
 
-app = group("List, pause, run and delete schedules. `jurat apply` saves them.")
 
-
-def _summary(firing: "Firing") -> str:
+def _summary(firing: Firing) -> str:
     launched = ", ".join(f"{experiment} as {execution}" for experiment, execution in firing.executions.items())
     return f"{firing.outcome}: {'; '.join(filter(None, [launched, firing.reason]))}"
 
 
-def _describe(schedule: "ShownSchedule") -> str:
-    from zoneinfo import ZoneInfo
-
-    zone, form = ZoneInfo(schedule.timezone), "%Y-%m-%d %H:%M %Z"
+def _describe(schedule: ShownSchedule) -> str:
+    zone = ZoneInfo(schedule.timezone)
+    form = "%Y-%m-%d %H:%M %Z"
     lines = [
         f"{schedule.id} is {schedule.status}" + (f": {schedule.reason}" if schedule.reason else ""),
         f"Runs {', '.join(schedule.experiments)} at '{schedule.cron}' in {schedule.timezone}",
@@ -29,8 +28,6 @@ def _describe(schedule: "ShownSchedule") -> str:
     return "\n".join(lines)
 
 
-@app.command("list")
-@command
 async def list_(as_json: Json = False) -> None:
     """List the schedules."""
     async with connected() as client:
@@ -49,41 +46,32 @@ async def list_(as_json: Json = False) -> None:
         )
 
 
-@app.command()
-@command
 async def show(id: str, as_json: Json = False) -> None:
     """Show a schedule, with its last and next firing."""
     async with connected() as client:
         print_one(await client.schedule(id), as_json, _describe)
 
 
-@app.command()
-@command
 async def pause(id: str, as_json: Json = False) -> None:
     """Fire no more until it is resumed."""
     async with connected() as client:
         print_one(await client.pause_schedule(id), as_json, _describe)
 
 
-@app.command()
-@command
 async def resume(id: str, as_json: Json = False) -> None:
     """Fire again, from the next instant on."""
     async with connected() as client:
         print_one(await client.resume_schedule(id), as_json, _describe)
 
 
-@app.command()
-@command
 async def run(id: str, as_json: Json = False) -> int:
     """Fire it now, paused or not, and return at once. Exits 3 unless every experiment was launched."""
     async with connected() as client:
-        print_one(firing := await client.run_schedule(id), as_json, _summary)
+        firing = await client.run_schedule(id)
+        print_one(firing, as_json, _summary)
     return NO_VERDICT if firing.reason else 0
 
 
-@app.command()
-@command
 async def history(id: str, as_json: Json = False) -> None:
     """List its firings, newest first, the skipped and refused ones too."""
     async with connected() as client:
@@ -94,8 +82,6 @@ async def history(id: str, as_json: Json = False) -> None:
         )
 
 
-@app.command()
-@command
 async def delete(id: str, as_json: Json = False) -> None:
     """Delete a schedule. Its history and its executions stay."""
     async with connected() as client:

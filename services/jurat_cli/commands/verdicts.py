@@ -1,15 +1,16 @@
+"""Implements `jurat verdicts`."""
+
 from typing import Annotated
 
 from typer import Option
 
-from jurat_cli.options import NO_VERDICT, Json, command, connected, default_judge, group
-from jurat_cli.output import print_all, tell
+from jurat_cli.invocation import NO_VERDICT
+from jurat_cli.options import default_judge
+from jurat_cli.output import Json, tell
+from jurat_cli.session import connected
+from jurat_cli.tables import print_all
 
-app = group("Read standing verdicts.")
 
-
-@app.command()
-@command
 async def show(
     experiment: str,
     agents: Annotated[
@@ -18,10 +19,10 @@ async def show(
     as_json: Json = False,
 ) -> int:
     """Show the standing verdicts. Exit 0 for pass, 1 for fail or partial, 3 for none, stale or never run."""
-    judge = default_judge()
-    asked: list[str | None] = [*agents] if agents else [None]
+    verdicts = []
     async with connected() as client:
-        verdicts = [v for agent in asked async for v in client.verdicts(experiment, agent=agent, default_judge=judge)]
+        for agent in agents or (None,):
+            verdicts += [v async for v in client.verdicts(experiment, agent=agent, default_judge=default_judge())]
     if not verdicts:
         tell(f"The experiment '{experiment}' names no agent. Ask about one with --agent.")
     print_all(

@@ -1,22 +1,19 @@
-from typing import Annotated, Literal
+"""Implements `jurat webhooks`."""
+
+from typing import Annotated
 
 from typer import Argument, Option
 
-from jurat_cli.options import Json, command, connected, group
-from jurat_cli.output import print_list, print_one, tell
+from jurat_cli.output import Json, print_one, tell
+from jurat_cli.session import connected
+from jurat_cli.tables import print_list
+from jurat_domain.exchange.webhooks import WebhookType
 
-app = group("Make, list and delete webhooks, and see what was delivered.")
 
-
-@app.command()
-@command
 async def create(
     url: Annotated[str, Argument(help="May hold ${secret:NAME}. Put it in single quotes.")],
     experiment: Annotated[str | None, Option(help="Only this one. Default: all.")] = None,
-    type_: Annotated[
-        Literal["execution.finished", "execution.compared", "verdict.changed"] | None,
-        Option("--type", help="Only this one. Default: all."),
-    ] = None,
+    type_: Annotated[WebhookType | None, Option("--type", help="Only this one. Default: all.")] = None,
     as_json: Json = False,
 ) -> None:
     """Make a webhook. Its signing secret is shown this once."""
@@ -27,8 +24,6 @@ async def create(
         print_one(new, as_json, lambda w: f"Webhook {w.id} signs with {w.secret}")
 
 
-@app.command("list")
-@command
 async def list_(as_json: Json = False) -> None:
     """List the webhooks."""
     async with connected() as client:
@@ -39,16 +34,12 @@ async def list_(as_json: Json = False) -> None:
         )
 
 
-@app.command()
-@command
 async def delete(id: str, as_json: Json = False) -> None:
     """Delete a webhook, with the messages that still wait for it."""
     async with connected() as client:
         print_one(await client.delete_webhook(id), as_json, lambda w: f"Webhook {w.id} is deleted.")
 
 
-@app.command()
-@command
 async def deliveries(id: str, as_json: Json = False) -> None:
     """List a webhook's attempts, newest first."""
     async with connected() as client:

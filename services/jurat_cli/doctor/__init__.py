@@ -1,1 +1,1 @@
-"""Checking a home or a server, and saying what to do about each finding."""
+"""Holds the checks of `jurat doctor`."""

@@ -1,4 +1,4 @@
-"""What a check found."""
+"""Defines what a check found."""
 
 from typing import Literal
 
@@ -12,12 +12,8 @@ class Finding(Model):
     advice: str | None = None
 
 
-def fine(check: str, found: str) -> Finding:
+def ok(check: str, found: str) -> Finding:
     return Finding(check=check, status="ok", found=found)
-
-
-def warning(check: str, found: str, advice: str) -> Finding:
-    return Finding(check=check, status="warning", found=found, advice=advice)
 
 
 def problem(check: str, found: str, advice: str) -> Finding:

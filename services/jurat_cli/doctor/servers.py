@@ -1,4 +1,4 @@
-"""NATS, the disk, Postgres and the services."""
+"""Checks NATS, the disk, Postgres and the services."""
 
 import asyncio
 import json
@@ -9,8 +9,8 @@ from jurat_bus.log import Log
 from jurat_bus.settings import PostgresUrl, Settings
 from jurat_bus.upkeep.inspection import StreamFacts, clustered, services_present, stream_facts
 from jurat_bus.upkeep.monitoring import storage_at
-from jurat_cli.doctor.findings import Finding, fine, problem, unchecked, warning
-from jurat_cli.reaching import Reached, read_settings
+from jurat_cli.doctor.findings import Finding, ok, problem, unchecked
+from jurat_cli.nats_connection import NatsConnection, read_settings
 from jurat_domain.refusals import Unavailable
 from jurat_views.database import open_database
 from jurat_views.position import usable_position
@@ -24,20 +24,21 @@ class _Postgres(Settings):
     postgres_url: PostgresUrl | None = None
 
 
-async def streams(place: Reached) -> AsyncIterator[Finding]:
-    log = place.log
+async def streams(nats: NatsConnection) -> AsyncIterator[Finding]:
+    log = nats.log
     for stream in (log.stream, log.blobs.stream, log.inbox):
         if facts := await stream_facts(stream):
-            for finding in _faults(facts, place) or [fine("streams", f"{facts.name} keeps all that it acknowledges")]:
+            for finding in _faults(facts, nats) or [ok("streams", f"{facts.name} keeps all that it acknowledges")]:
                 yield finding
-        elif place.home:
-            yield fine("streams", f"{stream.name} will be made at the first start")
+        elif nats.home:
+            yield ok("streams", f"{stream.name} will be made at the first start")
         else:
             yield problem("streams", f"there is no {stream.name}", "Run `jurat provision`.")
 
 
-def _faults(facts: StreamFacts, place: Reached) -> list[Finding]:
-    name, wanted = facts.name, max(place.replicas, 3 if clustered(place.log) else 1)
+def _faults(facts: StreamFacts, nats: NatsConnection) -> list[Finding]:
+    name = facts.name
+    wanted = max(nats.replicas, 3 if clustered(nats.log) else 1)
     edit = f"Run `nats stream edit {name}"
     rules = [
         (facts.restoring, "is half restored", "Run `jurat restore` again with the same file."),
@@ -55,9 +56,10 @@ def _faults(facts: StreamFacts, place: Reached) -> list[Finding]:
     return [problem("streams", f"{name} {found}", advice) for broken, found, advice in rules if broken]
 
 
-async def storage(place: Reached, monitors: list[str]) -> AsyncIterator[Finding]:
-    if home := place.home:
-        config, disk = json.loads((home.path / "nats.conf").read_text()), shutil.disk_usage(home.path)
+async def storage(nats: NatsConnection, monitors: list[str]) -> AsyncIterator[Finding]:
+    if home := nats.home:
+        config = json.loads((home.path / "nats.conf").read_text())
+        disk = shutil.disk_usage(home.path)
         yield _sync("NATS", config["jetstream"].get("sync_interval") == "always")
         yield _disk(str(home.path), disk.free, disk.total)
     elif not monitors:
@@ -66,8 +68,8 @@ async def storage(place: Reached, monitors: list[str]) -> AsyncIterator[Finding]
     for url in monitors:
         try:
             found = await storage_at(url)
-        except Unavailable as trouble:
-            yield problem("sync", str(trouble), "Give --monitor the address of the server's `http_port`.")
+        except Unavailable as error:
+            yield problem("sync", str(error), "Give --monitor the address of the server's `http_port`.")
         else:
             yield _sync(url, found.syncs_always)
             yield _disk(url, found.free, found.total)
@@ -75,26 +77,28 @@ async def storage(place: Reached, monitors: list[str]) -> AsyncIterator[Finding]
 
 def _sync(server: str, always: bool) -> Finding:
     if always:
-        return fine("sync", f"{server} writes each event to disk before it acknowledges it")
+        return ok("sync", f"{server} writes each event to disk before it acknowledges it")
     advice = "Set `sync_interval: always` under `jetstream` in its configuration, and restart it."
     return problem("sync", f"{server} may lose acknowledged events in a power cut", advice)
 
 
 def _disk(where: str, free: int, total: int) -> Finding:
-    found, advice = f"{free / _GIB:,.1f} GiB free at {where}", "Add space, or delete old executions."
+    found = f"{free / _GIB:,.1f} GiB free at {where}"
+    advice = "Add space, or delete old executions."
     if free < min(_GIB, total / 10):
         return problem("disk", found, advice)
-    return warning("disk", found, advice) if free < total / 10 else fine("disk", found)
+    if free < total / 10:
+        return Finding(check="disk", status="warning", found=found, advice=advice)
+    return ok("disk", found)
 
 
-async def read_models(place: Reached) -> AsyncIterator[Finding]:
-    if place.home and place.stack:
-        login, port = place.home.credentials.postgres, place.home.last_ports().postgres
-        yield await _lag(place.log, f"postgresql://jurat:{login}@127.0.0.1:{port}/postgres")
-    elif place.home:
+async def read_models(nats: NatsConnection) -> AsyncIterator[Finding]:
+    if nats.home and nats.stack:
+        yield await _lag(nats.log, nats.home.postgres_url())
+    elif nats.home:
         yield unchecked("read_models", "no stack is running", "Start `jurat up` to have them checked.")
     elif url := read_settings(_Postgres).postgres_url:
-        yield await _lag(place.log, url.get_secret_value())
+        yield await _lag(nats.log, url.get_secret_value())
     else:
         yield unchecked("read_models", "Postgres was not named", "Set JURAT_POSTGRES_URL.")
 
@@ -107,22 +111,23 @@ async def _lag(log: Log, url: str) -> Finding:
                 if (position := await usable_position(connection)) is None:
                     return problem("read_models", "there are no tables for this release", "Run `jurat provision`.")
                 if position.sequence >= head:
-                    return fine("read_models", "Postgres answers, and is up to date")
+                    return ok("read_models", "Postgres answers, and is up to date")
                 await asyncio.sleep(0.1)
-    except Unavailable as trouble:
-        return problem("read_models", str(trouble), "Start Postgres, or correct JURAT_POSTGRES_URL.")
+    except Unavailable as error:
+        return problem("read_models", str(error), "Start Postgres, or correct JURAT_POSTGRES_URL.")
     assert position
     behind = f"they are {head - position.sequence:,} events behind the log"
     return problem("read_models", behind, "See that a projector runs, and read its log. A rebuild takes a while.")
 
 
-async def services(place: Reached) -> AsyncIterator[Finding]:
-    if place.home and not place.stack:
-        yield fine("services", "none runs: each command starts those that it needs")
+async def services(nats: NatsConnection) -> AsyncIterator[Finding]:
+    if nats.home and not nats.stack:
+        yield ok("services", "none runs: each command starts those that it needs")
         return
-    present = await services_present(place.log)
+    present = await services_present(nats.log)
     if present:
-        yield fine("services", f"answering: {', '.join(sorted(present))}")
-    for name in sorted(_ANSWERING.intersection(place.stack.services if place.stack else _ANSWERING) - present):
-        advice = f"Read the files in {place.home.logs}." if place.home else f"Start `jurat serve {name}`."
+        yield ok("services", f"answering: {', '.join(sorted(present))}")
+    expected = _ANSWERING.intersection(nats.stack.services) if nats.stack else _ANSWERING
+    for name in sorted(expected - present):
+        advice = f"Read the files in {nats.home.logs}." if nats.home else f"Start `jurat serve {name}`."
         yield problem("services", f"no {name} answers", advice)

@@ -1,19 +1,27 @@
+"""Implements `jurat calibrate`."""
+
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+from rich.console import Console
+from rich.progress import Progress
 from typer import Argument, Option
 
-from jurat_cli.options import NO_VERDICT, Json, Patience, command
-from jurat_cli.output import print_one
-
-if TYPE_CHECKING:
-    from jurat_domain.judging.calibration import Calibration
+from jurat_cli.invocation import NO_VERDICT
+from jurat_cli.options import Patience
+from jurat_cli.output import Json, print_one
+from jurat_domain.experiment import Judge
+from jurat_domain.judging.calibration import Calibration
+from jurat_formats.documents import read_text
+from jurat_formats.labelled import read_labelled
+from jurat_formats.numbers import tokens_and_cost
+from jurat_formats.project_file import blaming
+from jurat_judge import calibration
 
 SELF_TEST = Path(__file__).parents[1] / "self_test.jsonl"
 
 
-@command
 async def calibrate(
     judge: Annotated[list[str], Option(envvar="JURAT_JUDGE", help="As provider/model. Several vote together.")],
     file: Annotated[Path | None, Argument(help="Labelled runs in JSON Lines. Default: a small self-test.")] = None,
@@ -23,17 +31,9 @@ async def calibrate(
     as_json: Json = False,
 ) -> int:
     """Measure a judge on labelled runs, with this shell's model keys. Exits 3 if it answered none."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from jurat_domain.experiment import Judge
-    from jurat_formats.documents import read_text
-    from jurat_formats.labelled import read_labelled
-    from jurat_formats.project_file import blaming
-    from jurat_judge import calibration
-
-    with blaming(file or SELF_TEST):
-        rows = read_labelled(read_text(file or SELF_TEST))
+    file = file or SELF_TEST
+    with blaming(file):
+        rows = read_labelled(read_text(file))
     panel = Judge(model=judge[0], others=judge[1:], votes=votes)
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Judging", total=len(rows))
@@ -42,9 +42,7 @@ async def calibrate(
     return NO_VERDICT if result.errors == result.rows else 0
 
 
-def _describe(result: "Calibration") -> str:
-    from jurat_formats.numbers import tokens_and_cost
-
+def _describe(result: Calibration) -> str:
     kinds = {"passed": "false pass", "failed": "false fail", "error": "error"}
     lines = [f"{r.id}: {kinds[r.result.outcome]}\n  {r.criterion}\n  {r.result.reasoning}\n" for r in result.wrong]
     low, high = result.interval

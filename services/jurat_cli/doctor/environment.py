@@ -1,4 +1,4 @@
-"""Whether this environment can run what is saved: the sandbox, and the keys to the models."""
+"""Checks that the sandbox starts, and that the models in use have their keys."""
 
 import asyncio
 import os
@@ -10,8 +10,8 @@ from jurat_bus.log import Log
 from jurat_bus.messages import one_by_one
 from jurat_bus.settings import LaunchSettings
 from jurat_bus.upkeep.inspection import half_restored, last_sequence
-from jurat_cli.doctor.findings import Finding, fine, problem, unchecked
-from jurat_cli.reaching import Reached
+from jurat_cli.doctor.findings import Finding, ok, problem, unchecked
+from jurat_cli.nats_connection import NatsConnection
 from jurat_domain.agents.model import ModelAgent
 from jurat_domain.events import AgentSaved, ExperimentSaved
 from jurat_llm.call import Call, ModelError
@@ -20,27 +20,27 @@ from jurat_runner.attempt import Ended
 from jurat_runner.sandbox import Bubblewrap
 
 
-async def sandbox(place: Reached) -> AsyncIterator[Finding]:
-    match os.environ.get("JURAT_PROGRAMS") or ("unconfined" if place.home else "off"):
+async def sandbox(nats: NatsConnection) -> AsyncIterator[Finding]:
+    match os.environ.get("JURAT_PROGRAMS") or ("unconfined" if nats.home else "off"):
         case "sandboxed":
             try:
                 await asyncio.to_thread(Bubblewrap().working)
-            except Ended as trouble:
-                yield problem("sandbox", str(trouble), "Install bubblewrap and allow user namespaces.")
+            except Ended as error:
+                yield problem("sandbox", str(error), "Install bubblewrap and allow user namespaces.")
             else:
-                yield fine("sandbox", "it starts")
-        case "unconfined" if place.home:
-            yield fine("sandbox", "not in use: programs run as you, unless JURAT_PROGRAMS is 'sandboxed'")
+                yield ok("sandbox", "it starts")
+        case "unconfined" if nats.home:
+            yield ok("sandbox", "not in use: programs run as you, unless JURAT_PROGRAMS is 'sandboxed'")
         case "off":
             yield unchecked("sandbox", "programs are off here", "Where a runner has them on, run this there.")
         case other:
             yield problem("sandbox", f"JURAT_PROGRAMS cannot be '{other}' here", "Set it to 'sandboxed' or 'off'.")
 
 
-async def model_keys(place: Reached, call: bool) -> AsyncIterator[Finding]:
-    if await half_restored(place.log):
+async def model_keys(nats: NatsConnection, call: bool) -> AsyncIterator[Finding]:
+    if await half_restored(nats.log):
         return
-    uses = {user: named async for user, named in _uses(place.log)}
+    uses = {user: named async for user, named in _model_uses(nats.log)}
     users = {model: user for user in sorted(uses) for model in uses[user] if model}
     async with aclosing(Models()) as models:
         for model, user in sorted(users.items()):
@@ -48,15 +48,15 @@ async def model_keys(place: Reached, call: bool) -> AsyncIterator[Finding]:
                 await models.check(model)
                 if call:
                     await models.complete(Call(model, [{"role": "user", "content": "Reply with OK."}]), patience=10)
-            except ModelError as trouble:
+            except ModelError as error:
                 advice = "Correct that in the environment of the runner and the judge, and run this there."
-                yield problem("models", f"{trouble} (used by {user})", advice)
+                yield problem("models", f"{error} (used by {user})", advice)
             else:
-                yield fine("models", f"{model} answers" if call else f"{model} has its settings (--call tries them)")
+                yield ok("models", f"{model} answers" if call else f"{model} has its settings (--call tries them)")
 
 
-async def _uses(log: Log) -> AsyncIterator[tuple[str, list[str | None]]]:
-    """Who uses which models. A later word on the same user replaces an earlier one."""
+async def _model_uses(log: Log) -> AsyncIterator[tuple[str, list[str | None]]]:
+    """Yield each user of models with those that it uses, older versions first."""
     yield "JURAT_JUDGE", [LaunchSettings().judge]
     if not await last_sequence(log.stream):
         return
@@ -67,5 +67,8 @@ async def _uses(log: Log) -> AsyncIterator[tuple[str, list[str | None]]]:
     for subject in {message.subject async for message in one_by_one(log.stream, subjects.experiment("*"))}:
         if latest := await log.last(subject, ExperimentSaved):
             experiment = latest.experiment
-            players = [scenario.user.model for scenario in experiment.scenarios if scenario.user]
-            yield f"the experiment {experiment.id}", [*(experiment.judge.voters if experiment.judge else []), *players]
+            simulated_users = [scenario.user.model for scenario in experiment.scenarios if scenario.user]
+            yield (
+                f"the experiment {experiment.id}",
+                [*(experiment.judge.voters if experiment.judge else []), *simulated_users],
+            )

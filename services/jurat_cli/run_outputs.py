@@ -1,12 +1,13 @@
-"""What `jurat run` does for a CI job: compare with a baseline, and leave files."""
+"""Reports the end of `jurat run`, and writes its result files."""
 
 from pathlib import Path
 
 from jurat_cli import result_files, suspects
-from jurat_cli.baseline import Baseline
-from jurat_cli.options import NO_VERDICT
+from jurat_cli.baseline import compare_with
+from jurat_cli.comparison_report import print_answer, print_details
+from jurat_cli.invocation import NO_VERDICT
 from jurat_cli.output import for_people, tell
-from jurat_cli.watching import report
+from jurat_cli.report import print_execution, report
 from jurat_client import AsyncClient
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.outcomes import Outcomes
@@ -14,14 +15,14 @@ from jurat_domain.execution import Execution
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import first_few
 from jurat_formats import junit, markdown_summary
-from jurat_formats.saved_results import dump_results
+from jurat_formats.saved_results import dump_results, read_results
 
 
 class ComparedExecution(Execution):
     comparison: Comparison | None
 
 
-class Gate:
+class RunOutputs:
     def __init__(
         self,
         project: Path,
@@ -31,9 +32,9 @@ class Gate:
         summary: Path | None,
         html: Path | None,
     ) -> None:
-        """Refuses now what would otherwise fail after the agents are paid for."""
+        """Check the paths now, before the agents are paid for."""
         self._save, self._junit, self._summary, self._html = save, junit, summary, html
-        self._baseline = Baseline(baseline) if baseline else None
+        self._baseline = read_results(baseline) if baseline else None
         taken = {project.resolve(): "the project file"}
         for option, path in (("--save", save), ("--junit", junit), ("--summary", summary), ("--html", html)):
             if path:
@@ -45,12 +46,14 @@ class Gate:
             if baseline:
                 taken[baseline.resolve()] = "the baseline"
 
-    async def close(self, client: AsyncClient, ended: list[Execution], as_json: bool) -> int:
-        outcomes = [await client.outcomes(e.id) for e in ended] if self._save or self._baseline else []
-        compared = await self._baseline.compare(client, outcomes) if self._baseline else {}
-        if self._baseline:
+    async def report(self, client: AsyncClient, ended: list[Execution], as_json: bool) -> int:
+        comparing = self._baseline is not None
+        outcomes = [await client.outcomes(e.id) for e in ended] if self._save or comparing else []
+        compared = {}
+        if self._baseline is not None:
+            compared = await compare_with(self._baseline, client, outcomes)
             code = await _report_comparisons(client, ended, compared, as_json)
-            if absent := sorted(self._baseline.experiments - {execution.experiment for execution in ended}):
+            if absent := sorted(self._baseline.keys() - {execution.experiment for execution in ended}):
                 tell(f"In the baseline, but not run: {first_few(absent, 20)}")
         else:
             code = await report(client, ended, as_json)
@@ -59,18 +62,18 @@ class Gate:
             result_files.write(self._junit, junit.document(suites))
         if self._summary:
             parts = [await _summary_part(client, e, compared.get(e.experiment)) for e in ended]
-            result_files.write(self._summary, markdown_summary.document(parts, bool(self._baseline)))
+            result_files.write(self._summary, markdown_summary.document(parts, comparing))
         if self._save and not _save_baseline(self._save, outcomes, compared):
             code = code or NO_VERDICT
         if self._html:
-            from jurat_cli.html_report import html_report
+            from jurat_cli.html_report import html_report  # Slow to import.
 
-            result_files.write(self._html, await html_report(client, ended, compared, bool(self._baseline)))
+            result_files.write(self._html, await html_report(client, ended, compared, comparing))
         return code
 
 
 def _save_baseline(path: Path, outcomes: list[Outcomes], compared: dict[str, Comparison]) -> bool:
-    """Write the file, unless a later run would take unanswered questions in it for old failures."""
+    """Save the baseline, unless a later run would mistake its unanswered questions for old failures."""
     for each in outcomes:
         comparison = compared.get(each.execution.experiment)
         unanswered = "could not be compared to the end" if comparison and comparison.cannot_tell else None
@@ -85,23 +88,20 @@ async def _report_comparisons(
     client: AsyncClient, ended: list[Execution], compared: dict[str, Comparison], as_json: bool
 ) -> int:
     comparisons = sorted(compared.values(), key=lambda found: (found.outcome != "regressed", not found.cannot_tell))
-    evidence = [await suspects.evidence(client, comparison) for comparison in comparisons]
+    evidence = [(comparison, await suspects.evidence(client, comparison)) for comparison in comparisons]
     if for_people(as_json):
-        from jurat_cli.comparison_report import print_answer, print_details
-        from jurat_cli.report import print_execution
-
         for comparison in comparisons:
             print_answer(comparison)
-        explained = {comparison.new for comparison, lines in zip(comparisons, evidence, strict=True) if lines}
+        explained = {comparison.new for comparison, lines in evidence if lines}
         for execution in ended:
             await print_execution(client, execution, with_failures=execution.id not in explained)
-        for comparison, lines in zip(comparisons, evidence, strict=True):
+        for comparison, lines in evidence:
             print_details(comparison, lines)
-        # The first lines have scrolled away by now.
+        # Repeat the answers, which have scrolled away by now.
         for comparison in comparisons:
             print_answer(comparison)
     else:
-        for comparison, lines in zip(comparisons, evidence, strict=True):
+        for comparison, lines in evidence:
             suspects.tell_answer(comparison, lines)
         await report(client, [ComparedExecution(**vars(e), comparison=compared.get(e.experiment)) for e in ended], True)
     for execution in ended:

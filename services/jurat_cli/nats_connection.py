@@ -1,15 +1,15 @@
-"""Finding the log itself, for the commands that go past the API."""
+"""Connects directly to NATS, for the commands that bypass the API."""
 
 import asyncio
 import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import structlog
-from pydantic import SecretStr, ValidationError
+from pydantic import ValidationError
 
 from jurat_bus.broker import Broker
 from jurat_bus.log import Log
@@ -20,26 +20,27 @@ from jurat_stack.nats import nats_server
 
 S = TypeVar("S", bound=Settings)
 
-ANSWER_WITHIN = 5
+CONNECT_SECONDS = 5
 
 
-class Reached(NamedTuple):
+class NatsConnection(NamedTuple):
     log: Log
     replicas: int
     home: Home | None = None
     stack: RunningStack | None = None
 
 
-def read_settings(kind: type[S]) -> S:
+def read_settings(kind: type[S], **overrides: Any) -> S:
+    """Read settings from the environment, refusing invalid ones, and send logs to stderr."""
     structlog.configure(logger_factory=structlog.WriteLoggerFactory(sys.stderr))
     try:
-        return kind()
+        return kind(**overrides)
     except ValidationError as error:
         raise Refusal(*(f"JURAT_{str(e['loc'][0]).upper()}: {e['msg'].lower()}" for e in error.errors())) from None
 
 
-def chosen_home() -> Home | None:
-    """None if JURAT_NATS_URL names a server. What `jurat env` exports stands for the home that it came from."""
+def _chosen_home() -> Home | None:
+    """Return the home to work on, or None if JURAT_NATS_URL names a server and is not from `jurat env`."""
     bus, api = os.environ.get("JURAT_NATS_URL", ""), os.environ.get("JURAT_URL", "")
     if bus and "://local:" not in bus:
         return None
@@ -58,46 +59,42 @@ def chosen_home() -> Home | None:
 
 
 @asynccontextmanager
-async def reached(home: Home | None) -> AsyncIterator[Reached]:
-    """If no stack runs for the home, NATS alone is started, and other commands wait."""
+async def connect_nats() -> AsyncIterator[NatsConnection]:
+    """Connect to the NATS of JURAT_NATS_URL or of the home. With no stack up, start NATS alone and lock the home."""
+    home = _chosen_home()
     if home is None:
-        settings = read_settings(BusSettings)
-        async with _connected(settings) as log:
-            yield Reached(log, settings.nats_replicas)
+        async with _connect() as nats:
+            yield nats
         return
     while True:
-        with home.owning() as owned:
+        with home.owner_lock() as owned:
             if owned:
-                await home.end_leftovers()
-                server = nats_server(home, port := home.choose_ports(None).nats)
+                await home.stop_orphans()
+                port = home.choose_ports().nats
+                server = nats_server(home, port)
                 try:
                     server.start()
                     await server.listening(port)
-                    async with _connected(_settings_of(home)) as log:
-                        yield Reached(log, 1, home)
+                    async with _connect(home) as nats:
+                        yield nats
                 finally:
                     await server.stop()
                 return
-        with home.visiting() as stack:
+        with home.borrow_stack() as stack:
             if stack:
-                async with _connected(_settings_of(home)) as log:
-                    yield Reached(log, 1, home, stack)
+                async with _connect(home, stack) as nats:
+                    yield nats
                 return
         await asyncio.sleep(0.05)
 
 
-def _settings_of(home: Home) -> BusSettings:
-    read_settings(Settings)
-    url = f"nats://service:{home.credentials.nats_service}@127.0.0.1:{home.last_ports().nats}"
-    return BusSettings(nats_url=SecretStr(url))
-
-
 @asynccontextmanager
-async def _connected(settings: BusSettings) -> AsyncIterator[Log]:
+async def _connect(home: Home | None = None, stack: RunningStack | None = None) -> AsyncIterator[NatsConnection]:
+    settings = read_settings(BusSettings, nats_url=home.nats_url()) if home else read_settings(BusSettings)
     broker = Broker(settings)
     try:
         try:
-            async with asyncio.timeout(ANSWER_WITHIN):
+            async with asyncio.timeout(CONNECT_SECONDS):
                 log = Log(await broker.connect(), settings.ack_wait)
                 await log.stream.api("INFO", {})
         except TimeoutError:
@@ -105,6 +102,6 @@ async def _connected(settings: BusSettings) -> AsyncIterator[Log]:
                 "JetStream does not answer: check that NATS is up, and that JURAT_NATS_URL holds an unrestricted "
                 "login (that of a publisher, follower or agent will not do)"
             ) from None
-        yield log
+        yield NatsConnection(log, 1 if home else settings.nats_replicas, home, stack)
     finally:
         await broker.stop()

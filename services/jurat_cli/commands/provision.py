@@ -1,4 +1,4 @@
-"""Making a server's NATS and Postgres ready for the services."""
+"""Implements `jurat provision`."""
 
 import asyncio
 
@@ -8,8 +8,8 @@ from jurat_bus.broker import Broker
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings, PostgresUrl
 from jurat_bus.upkeep.provisioning import provision_queues
+from jurat_cli.nats_connection import read_settings
 from jurat_cli.output import tell
-from jurat_cli.reaching import read_settings
 from jurat_commands import keys
 from jurat_domain.keys import KeyRequest
 from jurat_domain.refusals import Unavailable
@@ -23,6 +23,7 @@ class ProvisionSettings(BusSettings):
 
 
 async def provision() -> None:
+    """Make the streams, queues and tables on JURAT_NATS_URL and JURAT_POSTGRES_URL, and save JURAT_FIRST_KEY."""
     settings = read_settings(ProvisionSettings)
     broker = Broker(settings)
     try:
@@ -30,12 +31,13 @@ async def provision() -> None:
         await provision_queues(log)
         if settings.first_key:
             await keys.save(log, KeyRequest(name="first", role="admin"), settings.first_key.get_secret_value().strip())
-        await _lay_out(log, settings.postgres_url.get_secret_value())
+        await _create_tables(log, settings.postgres_url.get_secret_value())
     finally:
         await broker.stop()
+    tell("The streams, queues and tables are ready.")
 
 
-async def _lay_out(log: Log, url: str) -> None:
+async def _create_tables(log: Log, url: str) -> None:
     async with open_database(url, connections=1) as database:
         while True:
             try:
@@ -43,6 +45,6 @@ async def _lay_out(log: Log, url: str) -> None:
                     if await usable_position(connection) is None:
                         await start_over(connection, whole_at=await log.head())
                 return
-            except Unavailable as trouble:
-                tell(f"Waiting: {trouble}")
+            except Unavailable as error:
+                tell(f"Waiting: {error}")
                 await asyncio.sleep(2)

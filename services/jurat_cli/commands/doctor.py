@@ -1,0 +1,58 @@
+"""Implements `jurat doctor`."""
+
+import asyncio
+from typing import Annotated
+
+from typer import Option
+
+from jurat_cli.doctor import environment, servers
+from jurat_cli.doctor.findings import Finding, ok, problem
+from jurat_cli.nats_connection import connect_nats
+from jurat_cli.output import Json
+from jurat_cli.tables import print_all
+from jurat_domain.refusals import Unavailable
+
+_SECONDS_EACH = 60
+
+
+async def doctor(
+    monitor: Annotated[
+        list[str] | None, Option(help="A NATS server's monitoring URL, for its sync setting and space. Repeatable.")
+    ] = None,
+    call: Annotated[bool, Option("--call", help="Try each model's key with one small, paid call.")] = False,
+    as_json: Json = False,
+) -> int:
+    """Check the servers, durability, disk, services, sandbox and model keys. Exits 1 on a problem."""
+    findings = await run_checks(monitor or [], call)
+    print_all(
+        findings,
+        as_json,
+        lambda each: {"check": each.check, "status": each.status, "found": each.found, "to do": each.advice or ""},
+    )
+    return 1 if any(finding.status == "problem" for finding in findings) else 0
+
+
+async def run_checks(monitors: list[str], call: bool) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        async with connect_nats() as nats:
+            findings.append(ok("nats", f"it answers for {nats.home.path if nats.home else 'JURAT_NATS_URL'}"))
+            checks = {
+                "streams": servers.streams(nats),
+                "disk": servers.storage(nats, monitors),
+                "read_models": servers.read_models(nats),
+                "services": servers.services(nats),
+                "sandbox": environment.sandbox(nats),
+                "models": environment.model_keys(nats, call),
+            }
+            for name, check in checks.items():
+                try:
+                    async with asyncio.timeout(_SECONDS_EACH):
+                        async for finding in check:
+                            findings.append(finding)
+                except TimeoutError:
+                    advice = "See that most NATS servers are up, and that this machine reaches what is checked."
+                    findings.append(problem(name, f"no answer in {_SECONDS_EACH} seconds", advice))
+    except Unavailable as error:
+        findings.append(problem("nats", str(error), "Mend that first: every other check needs NATS."))
+    return findings

@@ -1,0 +1,64 @@
+"""Implements `jurat run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from jurat_cli.options import (
+    DEFAULT_FILE,
+    Agents,
+    Concurrency,
+    File,
+    Judge,
+    MaxCost,
+    Overwrite,
+    Patience,
+    Repetitions,
+    Scenarios,
+    launch_options,
+)
+from jurat_cli.output import Json, tell
+from jurat_cli.run_outputs import RunOutputs
+from jurat_cli.session import connected
+from jurat_cli.watching import defer_interrupt, watch_or_cancel
+from jurat_domain.project import ProjectLaunch
+from jurat_formats.project_file import blaming, read_project
+
+
+async def run(
+    file: File = DEFAULT_FILE,
+    experiments: Annotated[list[str] | None, Option("--experiment", help="Run only this one. Repeatable.")] = None,
+    scenarios: Scenarios = None,
+    agents: Agents = None,
+    repetitions: Repetitions = None,
+    concurrency: Concurrency = None,
+    max_cost: MaxCost = None,
+    judge: Judge = None,
+    patience: Patience = 60,
+    save: Annotated[Path | None, Option(help="Write the results here, as a later run's baseline.")] = None,
+    baseline: Annotated[Path | None, Option(help="Compare with the results that --save wrote here.")] = None,
+    junit: Annotated[Path | None, Option(help="Write JUnit XML here.")] = None,
+    summary: Annotated[Path | None, Option(help="Write Markdown for a pull request here.")] = None,
+    html: Annotated[Path | None, Option(help="Write a self-contained HTML report here.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> int:
+    """Apply a project file, run it, and show the verdict.
+
+    Exits 0 for pass, 1 for fail or partial, 3 for no verdict, and 2 for bad input.
+    With --baseline, runs what seems broken again, and exits 1 only for a regression, or 3 when it cannot tell.
+    """
+    request = read_project(file)
+    request.overwrite = overwrite
+    options = launch_options(scenarios, agents, repetitions, concurrency, max_cost, judge, patience)
+    request.launch = ProjectLaunch(**vars(options), experiments=experiments or [])
+    outputs = RunOutputs(file, baseline, save, junit, summary, html)
+    async with connected("work") as client:
+        with blaming(file):
+            applied = await defer_interrupt(client.apply(request))
+        request.experiments.clear()  # Or a large project would stay in memory for as long as it runs.
+        for hint in applied.hints:
+            tell(hint)
+        ended = await watch_or_cancel(client, applied.executions)
+        return await outputs.report(client, ended, as_json)

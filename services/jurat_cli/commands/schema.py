@@ -1,0 +1,25 @@
+"""Implements `jurat schema`. The API and the bus are slow to import."""
+
+import json
+import sys
+from typing import Annotated, Literal
+
+from typer import Argument
+
+from jurat_domain.project import Project
+
+
+def schema(of: Annotated[Literal["project", "openapi", "asyncapi"], Argument()] = "project") -> None:
+    """Print the JSON Schema of a project file, or the document that describes the HTTP API or the bus."""
+    match of:
+        case "project":
+            document = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Project.model_json_schema()
+        case "openapi":
+            from jurat_api.app import build
+
+            document = build().openapi()
+        case "asyncapi":
+            from jurat_bus import asyncapi
+
+            document = asyncapi.document()
+    sys.stdout.write(json.dumps(document, indent=2) + "\n")

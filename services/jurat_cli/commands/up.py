@@ -1,0 +1,39 @@
+"""Implements `jurat up` and `jurat rebuild`."""
+
+import asyncio
+import signal
+from typing import Annotated
+
+from typer import Option
+
+from jurat_cli.output import Json, print_one, tell
+from jurat_cli.session import connected
+from jurat_domain.refusals import Conflict
+from jurat_stack.home import Home
+from jurat_stack.stack import SERVICES, running_stack
+
+
+async def up(
+    port: Annotated[int | None, Option(help="For the API. Default: the last one, or a free one.")] = None,
+) -> None:
+    """Keep the embedded stack and the web app running, until Ctrl-C."""
+    home = Home()
+    stop = asyncio.Event()
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(ending, stop.set)
+    while not stop.is_set():
+        with home.owner_lock() as owned:
+            if owned:
+                async with running_stack(home, SERVICES["work"], lasting=True, port=port) as client:
+                    tell(f"Jurat is up at {client.url}, with its data in {home.path}. `jurat env` prints the key.")
+                    tell(f"Open the web app (the link works once): {await client.sign_in_link()}")
+                    await stop.wait()
+            elif (other := home.running()) and other.lasting:
+                raise Conflict(f"Jurat is up already at {other.url} (process {other.pid})")
+        await asyncio.sleep(0 if owned else 0.1)
+
+
+async def rebuild(as_json: Json = False) -> None:
+    """Drop the read models and build them again from the log."""
+    async with connected() as client:
+        print_one(await client.rebuild(), as_json, lambda at: f"Rebuilt up to event {at.read_models:,}.")

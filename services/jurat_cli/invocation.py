@@ -1,0 +1,53 @@
+"""Builds Typer commands from the functions in `commands`, and sets their exit codes."""
+
+import asyncio
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from io import TextIOWrapper
+from typing import Any
+
+import typer
+from typer.main import get_group
+
+from jurat_cli.output import tell
+from jurat_domain.refusals import Refusal, Unavailable, refusing_invalid
+
+BAD_INPUT = 2
+NO_VERDICT = 3
+
+
+def load_command(name: str, module_name: str, summary: str) -> object:
+    """Return the module's function of this name as a command, or else all its public functions as a group."""
+    module = import_module(f"jurat_cli.commands.{module_name}")
+    functions = {
+        attribute.rstrip("_"): value
+        for attribute, value in vars(module).items()
+        if inspect.isfunction(value) and value.__module__ == module.__name__ and not attribute.startswith("_")
+    }
+    app = typer.Typer(help=summary, no_args_is_help=True, rich_markup_mode=None)
+    for each in [name] if name in functions else functions:
+        function = functions[each]
+        app.command(each)(_run_async(function) if inspect.iscoroutinefunction(function) else function)
+    group = get_group(app)
+    return group.commands.get(name, group)
+
+
+def _run_async(function: Callable[..., Any]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def run(**arguments: object) -> None:
+        if isinstance(sys.stdout, TextIOWrapper):
+            # A character that the terminal lacks must not turn a pass into a crash.
+            sys.stdout.reconfigure(errors="replace")
+        try:
+            with refusing_invalid():
+                code = asyncio.run(function(**arguments))
+        except Refusal as refusal:
+            for fault in refusal.faults:
+                tell(f"jurat: {fault}")
+            code = NO_VERDICT if isinstance(refusal, Unavailable) else BAD_INPUT
+        raise typer.Exit(code or 0)
+
+    return run
