@@ -1,1 +1,1 @@
-"""All that knows models: one call, with retries, rate limits, structured output and cost."""
+"""Calls models, with retries, rate limits, structured output and cost."""

@@ -1,4 +1,4 @@
-"""A model call, its reply, and the ways it fails."""
+"""Defines a model call, its reply and its errors."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +22,7 @@ class ToolRequest:
     id: str
     name: str
     arguments: dict[str, Any] | str
-    """What the model wrote, if that is not a JSON object."""
+    """The raw text, if the model wrote no JSON object."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,6 @@ class Reply:
     text: str
     reasoning: str
     fault: Fault | None
-    """Set if the reply was cut off or blocked."""
     usage: Usage
     tool_requests: list[ToolRequest]
     message: Message
@@ -38,7 +37,7 @@ class Reply:
 
 
 class ModelError(Exception):
-    """This call failed. Others may not."""
+    """A model call failed."""
 
 
 class TooLong(ModelError):
@@ -49,10 +48,10 @@ class FatalProviderError(ModelError):
     """No call will work until a person acts: a wrong key, an unknown model, a spent quota, a long outage."""
 
 
+@dataclass(eq=False)
 class Refused(Exception):
-    """What a transport raises when it gets no completion. A status of 0 stands for no answer at all."""
+    """A server sent an error status, or no response at all (status 0)."""
 
-    def __init__(self, status: int, message: str, retry_after: str = "") -> None:
-        super().__init__(f"HTTP {status}: {message}" if status else message)
-        self.status = status
-        self.retry_after = retry_after
+    message: str
+    status: int = 0
+    retry_after: float = 0

@@ -1,11 +1,11 @@
-"""Reading a chat completion."""
+"""Parses a chat completion into a Reply."""
 
 import json
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
-from pydantic import BaseModel, Field, JsonValue, ValidationError
+from pydantic import AliasPath, BaseModel, Field, JsonValue, ValidationError
 
 from jurat_domain.replies import split_reasoning, stop_fault
 from jurat_domain.text import parse_json
@@ -13,7 +13,7 @@ from jurat_domain.usage import Usage
 from jurat_llm.call import Message, ModelError, Reply, ToolRequest
 from jurat_llm.prices import Price
 
-# Providers refuse a tool's result, or lose their thread, unless the thinking behind the call comes back with it.
+# Providers refuse a tool's result, or lose context, unless the thinking behind the call comes back with it.
 _SENT_BACK = {
     "thinking_blocks",
     "reasoning_content",
@@ -37,23 +37,20 @@ class _ToolCall(BaseModel, extra="allow"):
     function: _Function = Field(default_factory=_Function)
 
     def request(self) -> ToolRequest:
-        given = self.function.arguments
-        written = given if isinstance(given, str) else json.dumps({} if given is None else given)
+        given = "" if self.function.arguments is None else self.function.arguments
+        written = given if isinstance(given, str) else json.dumps(given)
         arguments: dict[str, Any] | str = written
         with suppress(ValueError):
             if isinstance(parsed := parse_json(written.strip() or "{}"), dict):
                 arguments = parsed
         return ToolRequest(self.id or f"call_{uuid4().hex[:24]}", self.function.name or "unnamed", arguments)
 
-    def repeated(self, request: ToolRequest) -> Message:
+    def to_resend(self, request: ToolRequest) -> Message:
         # Providers refuse a conversation that holds broken arguments, even their own.
         arguments = json.dumps(request.arguments if isinstance(request.arguments, dict) else {}, ensure_ascii=False)
         signed = self.model_dump(include={"extra_content", "provider_specific_fields"}, exclude_none=True)
-        return {
-            "id": request.id,
-            "type": "function",
-            "function": {"name": request.name, "arguments": arguments},
-        } | signed
+        function = {"name": request.name, "arguments": arguments}
+        return {"id": request.id, "type": "function", "function": function, **signed}
 
 
 class _Message(BaseModel, extra="allow"):
@@ -71,19 +68,15 @@ class _Choice(BaseModel):
 
     @property
     def stop_reason(self) -> str:
-        """LiteLLM reports a provider's `error` as `stop`, and keeps the true reason aside."""
+        """Give the provider's own reason where LiteLLM has replaced it with `stop`, as it does for `error`."""
         native = (self.provider_specific_fields or {}).get("native_finish_reason")
         return str(native) if native and self.finish_reason == "stop" else self.finish_reason or ""
-
-
-class _Details(BaseModel):
-    cached_tokens: int | None = None
 
 
 class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
-    prompt_tokens_details: _Details | None = None
+    cached_tokens: int | None = Field(None, validation_alias=AliasPath("prompt_tokens_details", "cached_tokens"))
     cost: float | None = None
 
 
@@ -100,21 +93,21 @@ def read_completion(body: object, own_price: Price | None, listed_price: Price |
     message, used = completion.choices[0].message, completion.usage or _Usage()
     content = message.content or message.refusal or ""
     text = content if isinstance(content, str) else "".join(part.text for part in content)
-    reasoning = message.reasoning_content or message.reasoning or ""
     thought, text = split_reasoning(text)
-    reasoning = thought or reasoning
+    reasoning = thought or message.reasoning_content or message.reasoning or ""
     usage = Usage(
         input_tokens=used.prompt_tokens or 0,
         output_tokens=used.completion_tokens or 0,
-        cached_tokens=(used.prompt_tokens_details or _Details()).cached_tokens or 0,
+        cached_tokens=used.cached_tokens or 0,
         cost=used.cost,
     )
-    if usage.tokens and (price := own_price or (listed_price if used.cost is None else None)):
+    price = own_price or (listed_price if used.cost is None else None)
+    if usage.tokens and price:
         usage.cost = price.of(usage)
-    repeated: Message = {"role": "assistant", "content": text}
+    resent: Message = {"role": "assistant", "content": text}
     calls = [(call, call.request()) for call in message.tool_calls or []]
     if calls:
-        repeated |= message.model_dump(include=_SENT_BACK, exclude_none=True)
-        repeated |= {"content": text or None, "tool_calls": [call.repeated(request) for call, request in calls]}
+        resent |= message.model_dump(include=_SENT_BACK, exclude_none=True)
+        resent |= {"content": text or None, "tool_calls": [call.to_resend(request) for call, request in calls]}
     fault = stop_fault(completion.choices[0].stop_reason, has_text=bool(text.strip()))
-    return Reply(text, reasoning, fault, usage, [request for _, request in calls], repeated)
+    return Reply(text, reasoning, fault, usage, [request for _, request in calls], resent)

@@ -1,4 +1,4 @@
-"""The transport for `openai/NAME` at OPENAI_BASE_URL. It spares LiteLLM's import, and most of the CPU per call."""
+"""Calls `openai/NAME` at OPENAI_BASE_URL without LiteLLM, which saves its import and most of the CPU per call."""
 
 import os
 from contextlib import suppress
@@ -9,10 +9,24 @@ from pydantic_core import to_json
 
 from jurat_domain.text import parse_json
 from jurat_llm.call import Call, FatalProviderError, Refused
+from jurat_llm.rate_limiter import parse_retry_after
+
+CONNECT_SECONDS = 10
 
 
 def handles(model: str) -> bool:
     return model.startswith("openai/") and bool(os.environ.get("OPENAI_BASE_URL"))
+
+
+def http_session(keepalive_seconds: float = 15) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=keepalive_seconds),
+        timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+        headers={"Content-Type": "application/json"},
+        cookie_jar=aiohttp.DummyCookieJar(),
+        # Looking for a proxy costs a thread hop per call.
+        trust_env=any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ),
+    )
 
 
 class Direct:
@@ -27,27 +41,21 @@ class Direct:
         if not self._url.startswith(("http://", "https://")):
             raise FatalProviderError("OPENAI_BASE_URL should start with http:// or https://")
 
-    def settings(self, model: str) -> str:
+    def setting_names(self, model: str) -> str:
         return "OPENAI_API_KEY and OPENAI_BASE_URL"
 
     async def send(self, call: Call) -> Any:
-        self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(sock_connect=10),
-            headers={"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"},
-            cookie_jar=aiohttp.DummyCookieJar(),
-            # Looking for a proxy costs a thread hop per call.
-            trust_env=any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ),
-        )
-        body = {"model": call.model.removeprefix("openai/"), "messages": call.messages, **call.parameters}
+        self._session = self._session or http_session()
+        headers = {"Authorization": f"Bearer {self._key}"}
+        body = to_json({"model": call.model.removeprefix("openai/"), "messages": call.messages, **call.parameters})
         try:
-            async with self._session.post(self._url, data=to_json(body), allow_redirects=False) as response:
+            async with self._session.post(self._url, data=body, headers=headers, allow_redirects=False) as response:
                 content = await response.read()
         except aiohttp.ClientError as error:
-            raise Refused(0, f"{type(error).__name__}: {error}") from None
+            raise Refused(f"{type(error).__name__}: {error}") from None
         if response.status != 200:
-            text = content.decode(errors="replace")
-            raise Refused(response.status, text, response.headers.get("Retry-After", ""))
+            message = f"HTTP {response.status}: {content.decode(errors='replace')}"
+            raise Refused(message, response.status, parse_retry_after(response.headers))
         with suppress(ValueError):
             return parse_json(content)
         return None

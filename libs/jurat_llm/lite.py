@@ -1,4 +1,4 @@
-"""The transport for every other model: LiteLLM, imported on first use because that takes seconds."""
+"""Calls models through LiteLLM, which is imported on first use because that takes seconds."""
 
 import asyncio
 import json
@@ -8,10 +8,14 @@ from typing import Any
 
 from jurat_domain.text import parse_json, shorten
 from jurat_llm.call import Call, FatalProviderError, Refused, TooLong
+from jurat_llm.rate_limiter import parse_retry_after
+
+PRICES: dict[str, Any] = {}
+"""LiteLLM's price list, copied on import, before any unlisted model is registered."""
 
 
 @cache
-def _import() -> Any:
+def import_litellm() -> Any:
     # Left to itself, it fetches files from the network, loads .env and prints banners.
     os.environ.update(
         LITELLM_LOCAL_MODEL_COST_MAP="True",
@@ -21,27 +25,24 @@ def _import() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
+    PRICES.update(litellm.model_cost)
     return litellm
 
 
-def _make_known(model: str, provider: str) -> None:
-    """After each call to a model that it does not list, LiteLLM would search for a price again: a third of its work."""
-    litellm = _import()
+def _register_if_unlisted(model: str, provider: str) -> None:
+    """Register an unlisted model as free, or LiteLLM spends a third of each call searching for its price."""
+    litellm = import_litellm()
     try:
         litellm.get_model_info(model)
     except Exception:  # It raises nothing narrower.
-        free = (
-            "input_cost_per_token",
-            "output_cost_per_token",
-            "cache_read_input_token_cost",
-            "cache_creation_input_token_cost",
-        )
-        litellm.register_model({model: {"litellm_provider": provider, "mode": "chat", **dict.fromkeys(free, 0)}})
+        tokens = ("input_cost_per_token", "output_cost_per_token")
+        free = dict.fromkeys((*tokens, "cache_read_input_token_cost", "cache_creation_input_token_cost"), 0)
+        litellm.register_model({model: {"litellm_provider": provider, "mode": "chat", **free}})
 
 
 class Lite:
     async def check(self, model: str) -> None:
-        litellm = await asyncio.to_thread(_import)
+        litellm = await asyncio.to_thread(import_litellm)
         try:
             provider = litellm.get_llm_provider(model)[1]
         except litellm.BadRequestError:
@@ -50,13 +51,13 @@ class Lite:
         if missing := [k for k in litellm.validate_environment(model)["missing_keys"] if k.endswith("_API_KEY")]:
             raise FatalProviderError(f"{model} needs {' or '.join(missing)}")
         if provider in litellm.openai_compatible_providers:
-            await asyncio.to_thread(_make_known, model, provider)
+            await asyncio.to_thread(_register_if_unlisted, model, provider)
 
-    def settings(self, model: str) -> str:
-        return f"{_import().get_llm_provider(model)[1].upper()}_API_KEY"
+    def setting_names(self, model: str) -> str:
+        return f"{import_litellm().get_llm_provider(model)[1].upper()}_API_KEY"
 
     async def send(self, call: Call) -> Any:
-        litellm = _import()
+        litellm = import_litellm()
         try:
             response = await litellm.acompletion(
                 model=call.model, messages=call.messages, max_retries=0, timeout=86_400, **call.parameters
@@ -68,10 +69,9 @@ class Lite:
         except Exception as error:
             if not isinstance(status := getattr(error, "status_code", None), int):
                 raise
-            headers = getattr(error, "litellm_response_headers", None) or getattr(
-                getattr(error, "response", None), "headers", {}
-            )
-            raise Refused(status, str(error), headers.get("retry-after", "")) from None
+            response = getattr(error, "response", None)
+            headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", {})
+            raise Refused(f"HTTP {status}: {error}", status, parse_retry_after(headers)) from None
         completion = parse_json(json.dumps(response.model_dump(warnings=False), default=str))
         if cost := response._hidden_params.get("response_cost"):  # Zero stands for an unknown price.
             completion["usage"]["cost"] = cost

@@ -1,4 +1,4 @@
-"""Calling a model. This is the one layer that retries."""
+"""Calls a model through its transport and rate limiter, and tells which errors are final."""
 
 import asyncio
 import os
@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 
 from pydantic import Field
@@ -19,14 +20,13 @@ from jurat_domain.waiting import Wait
 from jurat_llm import direct
 from jurat_llm.call import Call, FatalProviderError, ModelError, Refused, Reply, TooLong
 from jurat_llm.completion import read_completion
-from jurat_llm.gate import Gate, seconds_in
 from jurat_llm.lite import Lite
 from jurat_llm.prices import Price, listed_price
+from jurat_llm.rate_limiter import RateLimiter, RequestKeepsFailing, ServerDown
 from jurat_telemetry import metrics, traces
 
 PROBE_SECONDS = 10
 MAX_LONE_FAILURES = 6
-"""How often a call may fail while the model answers others, before the call itself is taken to be the cause."""
 
 _QUOTA = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|OpenAIException - You exceeded your", re.I)
 _WRONG_KEY = re.compile(r"API.key.(not.valid|invalid)|invalid.api.key", re.I)
@@ -48,7 +48,7 @@ class Models:
         self._settings = ModelSettings()
         self._secrets = Secrets(os.environ)
         self._direct, self._lite = direct.Direct(), Lite()
-        self._gates: defaultdict[str, Gate] = defaultdict(Gate)
+        self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
         self._checked: set[str] = set()
         self._callers: dict[object, tuple[str, str]] = {}
 
@@ -61,50 +61,43 @@ class Models:
             await self._transport(model).check(model)
             self._checked.add(model)
 
-    def has_price(self, model: str) -> bool:
-        return model in self._settings.prices or listed_price(model) is not None
+    async def has_price(self, model: str) -> bool:
+        return model in self._settings.prices or await asyncio.to_thread(listed_price, model) is not None
 
-    async def complete(self, call: Call, patience: float, lose: Callable[[float], None] = lambda _: None) -> Reply:
-        """Outlast rate limits and outages. `lose` is told of the seconds that they cost."""
+    async def complete(
+        self, call: Call, patience: float, extend_deadline: Callable[[float], None] = lambda _: None
+    ) -> Reply:
+        """Call the model, waiting out rate limits and outages. `extend_deadline` gets the seconds that they cost."""
         await self.check(call.model)
-        self._callers[ticket := object()] = get_contextvars().get("execution", ""), call.model
+        caller = object()
+        self._callers[caller] = get_contextvars().get("execution", ""), call.model
+        request, probe = partial(self._try, call), partial(self._probe, call, extend_deadline)
         try:
-            return await self._complete(call, patience, lose)
+            return await self._limiters[call.model].send(request, patience, extend_deadline, MAX_LONE_FAILURES, probe)
+        except RequestKeepsFailing as error:
+            raise ModelError(f"{call.model} {error}") from None
+        except ServerDown as error:
+            raise FatalProviderError(f"{call.model} {error}") from None
         finally:
-            del self._callers[ticket]
+            del self._callers[caller]
 
     def waits(self) -> dict[str, Wait]:
-        """The trouble that calls are waiting out right now, by the execution that they work for."""
+        """Give the rate limit or outage that each execution's calls are waiting for."""
         return {
             execution: wait.model_copy(update={"detail": f"{model}: {wait.detail}"})
             for execution, model in set(self._callers.values())
-            if (wait := self._gates[model].wait)
+            if (wait := self._limiters[model].wait)
         }
 
-    async def _complete(self, call: Call, patience: float, lose: Callable[[float], None]) -> Reply:
-        gate, began, lone_failures = self._gates[call.model], monotonic(), 0
-        failed_at, again_at = float("inf"), began
-        while await gate.enter(began, patience, lose, again_at):
-            sent_at = monotonic()
-            try:
-                reply = await self._ask(call, gate)
-            except Refused as refusal:
-                trouble = shorten(self._secrets.mask(str(refusal)), 1000)
-                self._raise_if_final(call.model, refusal.status, trouble)
-                again_at = gate.refused(sent_at, refusal.status == 429, trouble, seconds_in(refusal.retry_after))
-                lose(monotonic() - sent_at)
-                if refusal.status == 500 and gate.answered_at < failed_at < sent_at:
-                    await self._probe(call, gate, lose)
-                if refusal.status != 429 and gate.answered_at > failed_at:
-                    lone_failures += 1
-                if lone_failures >= MAX_LONE_FAILURES:
-                    raise ModelError(f"{call.model} keeps failing on this request: {trouble}") from None
-                failed_at = monotonic()
-            else:
-                return reply
-        raise FatalProviderError(f"{call.model} has not answered for {patience:g} seconds: {gate.trouble}")
+    async def _try(self, call: Call) -> Reply:
+        try:
+            return await self._send_traced(call)
+        except Refused as refusal:
+            refusal.message = shorten(self._secrets.mask(refusal.message), 1000)
+            self._raise_if_final(call.model, refusal.status, refusal.message)
+            raise
 
-    async def _ask(self, call: Call, gate: Gate) -> Reply:
+    async def _send_traced(self, call: Call) -> Reply:
         with traces.span("model") as note:
             note({"gen_ai.request.model": call.model})
             sent_at = monotonic()
@@ -116,7 +109,7 @@ class Models:
                     metrics.meters.model_refused(call.model, refusal.status)
                 raise
             seconds = monotonic() - sent_at
-            gate.answered()
+            self._limiters[call.model].answered()  # Even if the body cannot be read.
             reply = read_completion(body, self._settings.prices.get(call.model), listed_price(call.model))
             usage = reply.usage
             note({"gen_ai.usage.input_tokens": usage.input_tokens, "gen_ai.usage.output_tokens": usage.output_tokens})
@@ -124,14 +117,14 @@ class Models:
                 metrics.meters.model_answered(call.model, seconds, usage)
             return reply
 
-    async def _probe(self, call: Call, gate: Gate, lose: Callable[[float], None]) -> None:
-        """HTTP 500 may be an outage, or this one request. The same call without its content tells which."""
+    async def _probe(self, call: Call, extend_deadline: Callable[[float], None]) -> None:
+        """Send the call without its content, to tell an outage from an HTTP 500 that this one request causes."""
         system = [message for message in call.messages[:1] if message["role"] == "system"]
-        lose(PROBE_SECONDS)
+        extend_deadline(PROBE_SECONDS)
         with suppress(Refused, ModelError, TimeoutError):
             async with asyncio.timeout(PROBE_SECONDS):
                 await self._send(replace(call, messages=[*system, {"role": "user", "content": "Are you there?"}]))
-            gate.answered()
+            self._limiters[call.model].answered()
 
     def _transport(self, model: str) -> direct.Direct | Lite:
         return self._direct if direct.handles(model) else self._lite
@@ -141,24 +134,18 @@ class Models:
             async with asyncio.timeout(self._settings.model_timeout):
                 return await self._transport(call.model).send(call)
         except TimeoutError:
-            raise Refused(0, f"no reply in {self._settings.model_timeout:g} seconds (JURAT_MODEL_TIMEOUT)") from None
+            raise Refused(f"no reply in {self._settings.model_timeout:g} seconds (JURAT_MODEL_TIMEOUT)") from None
 
-    def _raise_if_final(self, model: str, status: int, trouble: str) -> None:
+    def _raise_if_final(self, model: str, status: int, message: str) -> None:
         client_error = 400 <= status < 500
-        if status == 402 or (client_error and _QUOTA.search(trouble)):
-            raise FatalProviderError(
-                f"the quota for {model} is spent: top up the account of {self._names(model)}. {trouble}"
-            )
-        if status in (401, 403) or (client_error and _WRONG_KEY.search(trouble)):
-            raise FatalProviderError(f"{model} refused the key: check {self._names(model)}. {trouble}")
-        if status == 404 or 300 <= status < 400 or (client_error and _UNKNOWN_MODEL.search(trouble)):
-            raise FatalProviderError(
-                f"the model {model} is unknown: check its name, and {self._names(model)}. {trouble}"
-            )
-        if status == 413 or (status and _TOO_LONG.search(trouble)):
-            raise TooLong(trouble)
+        names = partial(self._transport(model).setting_names, model)
+        if status == 402 or (client_error and _QUOTA.search(message)):
+            raise FatalProviderError(f"the quota for {model} is spent: top up the account of {names()}. {message}")
+        if status in (401, 403) or (client_error and _WRONG_KEY.search(message)):
+            raise FatalProviderError(f"{model} refused the key: check {names()}. {message}")
+        if status == 404 or 300 <= status < 400 or (client_error and _UNKNOWN_MODEL.search(message)):
+            raise FatalProviderError(f"the model {model} is unknown: check its name, and {names()}. {message}")
+        if status == 413 or (status and _TOO_LONG.search(message)):
+            raise TooLong(message)
         if client_error and status not in (408, 409, 429):
-            raise ModelError(f"{model} refused the request: {trouble}")
-
-    def _names(self, model: str) -> str:
-        return self._transport(model).settings(model)
+            raise ModelError(f"{model} refused the request: {message}")

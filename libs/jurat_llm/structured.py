@@ -1,4 +1,4 @@
-"""Asking a model for JSON of a given shape."""
+"""Asks a model for JSON of a given shape."""
 
 import re
 from dataclasses import dataclass, field
@@ -48,29 +48,27 @@ class StructuredClient:
 
     async def ask(self, prompt: Prompt, shape: type[M]) -> M:
         call = Call(self.model, prompt.messages(self.model), {"response_format": _response_format(shape)})
-        for tries_left in reversed(range(TRIES)):
+        tries_left = TRIES
+        while True:
             try:
                 reply = await self.models.complete(call, self.patience)
                 self.usage += reply.usage
                 _require_read_whole(prompt, reply)
                 return _parse(reply, shape)
             except ModelError as error:
+                tries_left -= 1
                 if isinstance(error, TooLong | FatalProviderError) or not tries_left:
                     raise
-        raise AssertionError
 
 
 @cache
 def _response_format(shape: type[BaseModel]) -> dict[str, Any]:
     schema = _plain(shape.model_json_schema())
-    return {
-        "type": "json_schema",
-        "json_schema": {"name": shape.__name__.lower(), "strict": True, "schema": schema},
-    }
+    return {"type": "json_schema", "json_schema": {"name": shape.__name__.lower(), "strict": True, "schema": schema}}
 
 
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:
-    """Keep what every provider's strict mode takes. The reply is validated in full anyway."""
+    """Keep the parts of a schema that every provider's strict mode takes. The reply is validated in full anyway."""
     plain: dict[str, Any] = {key: schema[key] for key in ("type", "enum", "$ref") if key in schema}
     for key in ("properties", "$defs"):
         if key in schema:
@@ -85,7 +83,7 @@ def _plain(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _require_read_whole(prompt: Prompt, reply: Reply) -> None:
-    """Some servers cut a long prompt without saying so. No tokenizer gets far below one token a word."""
+    """Raise TooLong if the server cut the prompt silently. No tokenizer gets far below one token a word."""
     read = reply.usage.input_tokens
     if read >= _SMALLEST_WINDOW and len(prompt.prefix) > 4 * read:
         words = sum(1 for _ in re.finditer(r"\w{1,12}", prompt.prefix))

@@ -1,4 +1,4 @@
-"""The gate against simulated providers, on a clock that jumps over every wait."""
+"""The rate limiter against simulated providers, on a clock that jumps over every wait."""
 
 import asyncio
 import random
@@ -6,7 +6,8 @@ import selectors
 
 import pytest
 
-from jurat_llm.gate import Gate
+from jurat_llm.call import Refused
+from jurat_llm.rate_limiter import RateLimiter
 from tests.support.limiters import LIMIT, LIMITERS
 
 
@@ -22,24 +23,22 @@ class Clock(selectors.DefaultSelector):
 def simulate(monkeypatch):
     """Gives the times of the calls that passed, and of those that were refused."""
 
-    def run(admit, calls, callers, seconds=0.2, retry_after=1):
-        clock, gate, left, passed, refused = Clock(), Gate(), iter(range(calls)), [], []
-        monkeypatch.setattr("jurat_llm.gate.monotonic", lambda: clock.now)
-        monkeypatch.setattr("jurat_llm.gate.random", random.Random(1))
+    def run(admit, calls, callers, retry_after=1):
+        clock, limiter, left = Clock(), RateLimiter(), iter(range(calls))
+        passed, refused = [], []
+        monkeypatch.setattr("jurat_llm.rate_limiter.monotonic", lambda: clock.now)
+        monkeypatch.setattr("jurat_llm.rate_limiter.random", random.Random(1))
 
         async def call():
-            began = again_at = clock.now
-            while await gate.enter(began, 600, lambda _: None, again_at):
-                (passed if (admitted := admit(sent_at := clock.now)) else refused).append(sent_at - 1000)
-                await asyncio.sleep(seconds if admitted else 0.002)
-                if admitted:
-                    gate.answered()
-                    return
-                again_at = gate.refused(sent_at, True, "Slow down.", retry_after)
+            admitted = admit(clock.now)
+            (passed if admitted else refused).append(clock.now - 1000)
+            await asyncio.sleep(0.2 if admitted else 0.002)
+            if not admitted:
+                raise Refused("Slow down.", 429, retry_after)
 
         async def caller():
             for _ in left:
-                await call()
+                await limiter.send(call, 600, lambda _: None, 1)
 
         async def everyone():
             await asyncio.gather(*(caller() for _ in range(callers)))

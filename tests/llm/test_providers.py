@@ -1,11 +1,65 @@
-"""A provider's trouble does not burn an execution."""
+"""Models are called directly (`openai/`) or through LiteLLM (`hosted_vllm/`), and their errors waste no execution."""
 
 import time
 
 import pytest
 
-from tests.support.model import echo, quote_the_agent, refusal
+from jurat_llm.prices import listed_price
+from tests.support.model import completion, echo, quote_the_agent, refusal
 from tests.support.projects import BOT, cases, checked, project
+
+
+@pytest.fixture(params=["openai", "hosted_vllm"])
+def provider(request):
+    return request.param
+
+
+@pytest.fixture
+def run(provider, cluster, model, monkeypatch):
+    monkeypatch.setenv("HOSTED_VLLM_API_BASE", f"{model.url}/v1")
+    file = project(cases(1), BOT | {"model": f"{provider}/agent", "parameters": {"temperature": 0.5}})
+    return lambda judge=f"{provider}/judge": cluster.run(file, judge=judge)
+
+
+async def test_a_run_is_judged(run, model):
+    _, (slot,) = await run()
+    assert (slot.verdict, slot.agent_usage.tokens, slot.agent_usage.cost) == ("pass", 110, None)
+    assert [call.body.get("temperature") for call in model.requests] == [0.5, None]
+
+
+async def test_retry_after_is_obeyed(run, model):
+    times = []
+
+    def limited(request):
+        times.append(time.monotonic())
+        return refusal(429, **{"Retry-After": "1"}) if len(times) == 1 else quote_the_agent(request)
+
+    model.judge = limited
+    assert (await run())[0].verdict == "pass"
+    assert times[1] - times[0] >= 1
+
+
+async def test_a_refused_or_missing_key_is_named(run, model, provider, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    model.agent = lambda _: refusal(401)
+    assert f"{provider.upper()}_API_KEY" in (await run())[0].reason
+    assert "ANTHROPIC_API_KEY" in (await run("anthropic/claude-sonnet-4-5"))[0].reason
+
+
+async def test_a_reply_that_stopped_short_is_kept_and_names_its_cause(run, model, cluster):
+    for reason, ending in {
+        "length": ("failed", "the reply was cut off (length)"),
+        "content_filter": ("failed", "the reply was blocked (content_filter)"),
+        "error": ("error", "the provider broke the reply off (error)"),
+    }.items():
+        model.agent = lambda _, reason=reason: completion("So far", reason)
+        _, (slot,) = await run()
+        assert (slot.status, slot.message, (await cluster.record(slot))[-1].text) == (*ending, "So far")
+
+
+def test_a_price_is_the_same_with_and_without_litellm(monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "unused")
+    assert listed_price("openai/gpt-4o") == listed_price("gpt-4o") is not None
 
 
 @pytest.mark.parametrize("who", ["agent", "judge"])
@@ -42,18 +96,6 @@ async def test_an_outage_slows_to_probes_and_does_not_count_against_the_time_lim
     assert len(model.requests) < 45
 
 
-async def test_retry_after_is_obeyed(cluster, model):
-    times = []
-
-    def limited(request):
-        times.append(time.monotonic())
-        return refusal(429, **{"Retry-After": "1"}) if len(times) == 1 else quote_the_agent(request)
-
-    model.judge = limited
-    assert (await cluster.run_one(project(cases(1)))).verdict == "pass"
-    assert times[1] - times[0] >= 1
-
-
 async def test_an_outage_beyond_the_patience_halts_with_the_cause(cluster, model):
     model.judge = lambda _: refusal(500, "on fire")
     execution, (slot, *_) = await cluster.run(project(cases(50), concurrency=2), patience=1)
@@ -61,19 +103,6 @@ async def test_an_outage_beyond_the_patience_halts_with_the_cause(cluster, model
     assert (execution.status, execution.verdict, execution.counts.unjudged) == ("halted", "none", 50)
     assert "on fire" in execution.reason
     assert (slot.reason, slot.evaluation_results[0].outcome) == ("judge_error", "error")
-
-
-async def test_other_providers_are_reached_through_litellm(idle, model, monkeypatch):
-    monkeypatch.setenv("HOSTED_VLLM_API_BASE", f"{model.url}/v1")
-    await idle.start()
-    file = project(cases(1), BOT | {"model": "hosted_vllm/agent", "parameters": {"temperature": 0.5}})
-    slot = await idle.run_one(file, judge="hosted_vllm/judge")
-    assert (slot.verdict, slot.agent_usage.tokens, slot.agent_usage.cost) == ("pass", 110, None)
-    assert [call.body.get("temperature") for call in model.requests] == [0.5, None]
-
-    model.agent = lambda _: refusal(401)
-    assert "HOSTED_VLLM_API_KEY" in (await idle.run(file))[0].reason
-    assert "ANTHROPIC_API_KEY" in (await idle.run(file, judge="anthropic/claude-sonnet-4-5"))[0].reason
 
 
 async def test_one_request_that_always_fails_costs_its_own_slot_alone(cluster, model):
