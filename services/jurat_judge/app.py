@@ -7,14 +7,14 @@ from jurat_bus.log import Log, Stored
 from jurat_bus.settings import WorkerSettings
 from jurat_commands.stops import Stops
 from jurat_domain.events import ExecutionLaunched, RunCompleted
-from jurat_judge.judge import Judge
+from jurat_judge.judge import JudgeService
 from jurat_llm.models import Models
 
 
 async def serve(log: Log) -> None:
     settings, stops = WorkerSettings(), Stops()
     async with aclosing(Models()) as models, stops.watching(log):
-        judge = Judge(log, models, stops)
+        judge = JudgeService(log, models, stops)
 
         async def handle(stored: Stored, _again: bool) -> None:
             match event := stored.event:

@@ -1,4 +1,4 @@
-"""Putting labelled runs to the judge, with the code that judges real ones."""
+"""Judges labelled runs with the code that judges real ones."""
 
 import asyncio
 from collections.abc import Callable
@@ -21,31 +21,32 @@ from jurat_llm.structured import StructuredClient
 async def calibrate(
     rows: list[tuple[LabelledRun, Record]], judge: Judge, concurrency: int, patience: float, done: Callable[[], None]
 ) -> Calibration:
-    topics: SingleFlight[About] = SingleFlight(len(rows))
-    turns = asyncio.Semaphore(concurrency)
+    classified: SingleFlight[About] = SingleFlight(len(rows))
+    semaphore = asyncio.Semaphore(concurrency)
 
-    async def classify_once(question: str, asker: StructuredClient) -> About:
-        return await topics.get(question, lambda: classify(question, asker))
+    async def classify_once(question: str, client: StructuredClient) -> About:
+        return await classified.get(question, lambda: classify(question, client))
 
-    async def hear(row: LabelledRun, record: Record) -> JudgedRow:
-        evaluation, askers = row.evaluation(), [StructuredClient(models, model, patience) for model in judge.voters]
+    async def judge_row(row: LabelledRun, record: Record) -> JudgedRow:
+        evaluation = row.evaluation()
+        clients = [StructuredClient(models, model, patience) for model in judge.voters]
         try:
-            async with turns:
-                result = await RunEvaluator(record, row.context, 1, classify_once).ask(evaluation, askers)
-        except FatalProviderError as trouble:
-            raise Unavailable(f"the judge cannot go on: {trouble}") from None
+            async with semaphore:
+                result = await RunEvaluator(record, row.context, 1, classify_once).ask(evaluation, clients)
+        except FatalProviderError as error:
+            raise Unavailable(f"the judge cannot go on: {error}") from None
+        except TooLong as error:
+            result = unjudged(evaluation, "record_too_long", str(error))
         except ModelError as error:
-            result = unjudged(
-                evaluation, "record_too_long" if isinstance(error, TooLong) else "judge_error", str(error)
-            )
-        result.usage = sum((asker.usage for asker in askers), Usage())
+            result = unjudged(evaluation, "judge_error", str(error))
+        result.usage = sum((client.usage for client in clients), Usage())
         done()
         return JudgedRow(id=row.id or "", criterion=row.criterion, label=row.label, result=result)
 
     async with aclosing(Models()) as models:
-        hearings = [asyncio.create_task(hear(*row)) for row in rows]
+        tasks = [asyncio.create_task(judge_row(*row)) for row in rows]
         try:
-            return calibration_of(await asyncio.gather(*hearings), judge.voters, PROMPT_VERSION)
+            return calibration_of(await asyncio.gather(*tasks), judge.voters, PROMPT_VERSION)
         finally:
-            for hearing in hearings:
-                hearing.cancel()
+            for task in tasks:
+                task.cancel()

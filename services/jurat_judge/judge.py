@@ -1,4 +1,4 @@
-"""Judging one run: a result for every evaluation, whatever goes wrong."""
+"""Judges one run, and appends a result for every evaluation, whatever goes wrong."""
 
 import asyncio
 from weakref import WeakValueDictionary
@@ -14,9 +14,10 @@ from jurat_domain.evaluation import Evaluation
 from jurat_domain.events import EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
 from jurat_domain.plan import PROMPT_VERSION, Plan
 from jurat_domain.results import EvaluationResult
+from jurat_domain.usage import Usage
+from jurat_judge.cached_results import cached_result
+from jurat_judge.classifier import QuestionClassifier
 from jurat_judge.evaluator import RunEvaluator, unjudged
-from jurat_judge.precedents import precedent
-from jurat_judge.topics import Topics
 from jurat_llm.call import FatalProviderError, ModelError, TooLong
 from jurat_llm.models import Models
 from jurat_llm.structured import StructuredClient
@@ -24,11 +25,11 @@ from jurat_llm.structured import StructuredClient
 logger = structlog.get_logger()
 
 
-class Judge:
+class JudgeService:
     def __init__(self, log: Log, models: Models, stops: Stops) -> None:
         self._log, self._models, self._stops = log, models, stops
-        self._topics = Topics(log)
-        self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._classifier = QuestionClassifier(log)
+        self._semaphores: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def get_ready(self, launch: ExecutionLaunched) -> None:
         if launch.plan.judge is None:
@@ -36,10 +37,10 @@ class Judge:
         try:
             for model in launch.plan.judge.voters:
                 await self._models.check(model)
-                if launch.plan.max_cost and not self._models.has_price(model):
+                if launch.plan.max_cost and not await self._models.has_price(model):
                     raise FatalProviderError(f"max_cost needs the price of {model}: set JURAT_PRICES")
-        except FatalProviderError as trouble:
-            await halt(self._log, launch.execution, f"the judge cannot start: {trouble}")
+        except FatalProviderError as error:
+            await halt(self._log, launch.execution, f"the judge cannot start: {error}")
         else:
             await self._log.append(JudgeReady(at=now(), execution=launch.execution))
 
@@ -49,36 +50,38 @@ class Judge:
             raise NotNow  # It is for a replica of a newer release.
         evaluations = plan.slot(run.slot).scenario.all_evaluations()
         questions = sum(evaluation.check is None for evaluation in evaluations)
-        hearing = RunEvaluator(run.record, plan.experiment.context, questions, self._topics.about)
+        evaluator = RunEvaluator(run.record, plan.experiment.context, questions, self._classifier.about)
 
-        async def settle(position: int, evaluation: Evaluation) -> None:
+        async def evaluate(position: int, evaluation: Evaluation) -> None:
             if evaluation.check:
-                result = await hearing.check(evaluation, evaluation.check, run.masking)
+                result = await evaluator.check(evaluation, evaluation.check, run.masking)
             elif await self._log.has(subjects.run(run.run_id, f"judged.{position}")):
                 return
             else:
-                known = await precedent(self._log, plan, run, evaluation)
-                result = known or await self._ask(hearing, evaluation, plan, run.execution)
+                cached = await cached_result(self._log, plan, run, evaluation)
+                result = cached or await self._ask(evaluator, evaluation, plan, run.execution)
             await self._log.append(EvaluationJudged(at=now(), run_id=run.run_id, position=position, result=result))
 
-        cold = hearing.worth_caching
+        cache_is_cold = evaluator.worth_caching
         async with asyncio.TaskGroup() as group:
             for position, evaluation in enumerate(evaluations):
-                task = group.create_task(settle(position, evaluation))
+                task = group.create_task(evaluate(position, evaluation))
                 # Calls that are sent together all miss the provider's cache, so the first goes alone.
-                if cold and not evaluation.check:
-                    cold = False
+                if cache_is_cold and not evaluation.check:
+                    cache_is_cold = False
                     await task
 
-    async def _ask(self, hearing: RunEvaluator, evaluation: Evaluation, plan: Plan, execution: str) -> EvaluationResult:
+    async def _ask(
+        self, evaluator: RunEvaluator, evaluation: Evaluation, plan: Plan, execution: str
+    ) -> EvaluationResult:
         assert plan.judge
-        askers = [StructuredClient(self._models, model, plan.patience) for model in plan.judge.voters]
-        turns = self._turns.setdefault(execution, asyncio.Semaphore(plan.concurrency))
+        clients = [StructuredClient(self._models, model, plan.patience) for model in plan.judge.voters]
+        semaphore = self._semaphores.setdefault(execution, asyncio.Semaphore(plan.concurrency))
         try:
             if plan.judge.prompt_version < PROMPT_VERSION:
                 raise FatalProviderError("an upgrade has changed its prompt since the launch; retry the execution")
-            async with self._stops.guard(execution), turns:
-                result = await hearing.ask(evaluation, askers)
+            async with self._stops.guard(execution), semaphore:
+                result = await evaluator.ask(evaluation, clients)
         except Stopped as stop:
             result = unjudged(evaluation, "cancelled" if stop.cancelled else "judge_error", f"Not judged: {stop}")
         except TooLong as error:
@@ -90,5 +93,5 @@ class Judge:
         except Exception as error:
             logger.exception("judging broke")
             result = unjudged(evaluation, "judge_error", f"The judge failed: {type(error).__name__}")
-        result.usage = sum((asker.usage for asker in askers[1:]), askers[0].usage)
+        result.usage = sum((client.usage for client in clients), Usage())
         return result

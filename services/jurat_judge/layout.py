@@ -1,4 +1,4 @@
-"""A record as the judge model reads it. Raise PROMPT_VERSION with any change here.
+"""Formats a record for the judge model. Raise PROMPT_VERSION with any change here.
 
 Double quotes are kept out of it where they can be: a small model that copies one ends its own JSON string.
 """
@@ -18,17 +18,19 @@ _SPEAKERS = {
     "document": "retrieved document",
     "other": "other output",
 }
-_OWN = "run by Jurat, the test harness, after the agent ended, "
+_BY_JURAT = "run by Jurat, the test harness, after the agent ended, "
 _LABELS = r"tool (call|result|error)( of step \d+)?|agent (says|thinks)|retrieved document|other output"
-_LABEL = re.compile(rf"\A\W*(\d+\.\s*)?({_OWN})?({_LABELS}):\s*")
+_LABEL = re.compile(rf"\A\W*(\d+\.\s*)?({_BY_JURAT})?({_LABELS}):\s*")
 _PLAIN_NAME = re.compile(r"[\w.-]{1,64}")
-_NOTES = 8
+_MAX_NOTES = 8
 
 
 def lay_out(record: Record, context: str | None) -> str:
-    """No text can start a line of its own, and none can know the tag, which is a hash of them all."""
+    """Write one step a line, inside a tag that hashes them all, so no text can forge a line or the closing tag."""
     calls = {result: call for call, result in results_by_call(record).items()}
-    lines = "\n".join(f"{i + 1}. {_OWN * is_jurats(step)}{_line(step, calls.get(i))}" for i, step in enumerate(record))
+    lines = "\n".join(
+        f"{i + 1}. {_BY_JURAT if is_jurats(step) else ''}{_line(step, calls.get(i))}" for i, step in enumerate(record)
+    )
     lines = lines if lines.isascii() else lines.translate(_LINE_BREAKS)
     tag = f"record-{hashlib.sha256(lines.encode()).hexdigest()[:8]}"
     given = f"The agent was given this context:\n{context}\n\n" if context else ""
@@ -36,23 +38,26 @@ def lay_out(record: Record, context: str | None) -> str:
 
 
 def unlabelled(quote: str) -> str:
-    """A judge may copy a whole line, with the label that only the layout has."""
+    """Strip a line's label from a quote, since a judge may copy the whole line."""
     return _LABEL.sub("", quote)
 
 
 def order_of_calls(record: Record) -> str:
-    """In words, since small models make little of step numbers. It stands outside the record, so it quotes none."""
+    """Describe the order of tool calls in words, since small models make little of step numbers.
+
+    The text stands outside the record's tag, so it quotes nothing from the record.
+    """
     calls = {i: step for i, step in enumerate(record) if isinstance(step, ToolCall) and not is_jurats(step)}
     tools = list(dict.fromkeys(call.full_name for call in calls.values()))
     notes = []
-    if 1 < len(tools) <= _NOTES and all(map(_PLAIN_NAME.fullmatch, tools)):
+    if 1 < len(tools) <= _MAX_NOTES and all(map(_PLAIN_NAME.fullmatch, tools)):
         notes.append(f"The agent's first tool call was {tools[0]}.")
         notes += [f"It called {later} only after {earlier}." for earlier, later in pairwise(tools)]
     alike: dict[str, list[int]] = {}
     for index, call in calls.items():
         alike.setdefault(quotable(call), []).append(index)
     results = results_by_call(record)
-    for first, *_, last in [steps for steps in alike.values() if len(steps) > 1][-_NOTES:]:
+    for first, *_, last in [steps for steps in alike.values() if len(steps) > 1][-_MAX_NOTES:]:
         result = f", and its last result is step {results[last] + 1}" if last in results else ""
         notes.append(f"It repeated the call of step {first + 1}: the last time was step {last + 1}{result}.")
     return " ".join(notes)

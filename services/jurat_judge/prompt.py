@@ -1,4 +1,4 @@
-"""What the judge model is told. Raise PROMPT_VERSION with any change here, and measure it with `jurat calibrate`."""
+"""Builds the judge's prompts. Raise PROMPT_VERSION with any change here, and measure it with `jurat calibrate`."""
 
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.results import About
@@ -60,7 +60,7 @@ AGAIN = (
 def judging(laid_out: str, order: str, evaluation: Evaluation, about: About, reused: bool, again: bool) -> Prompt:
     where = "a tool call or tool result" if about == "actions" else "what the agent said"
     parts = (
-        order if about == "actions" else "",
+        order,
         GUIDANCE[about],
         SCORE if evaluation.floor is not None else "",
         AGAIN.format(where=where) if again else "",

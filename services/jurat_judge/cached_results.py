@@ -1,4 +1,4 @@
-"""Answers that the parent execution has for the same record and question."""
+"""Reuses the parent execution's answer to the same question on the same record."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
@@ -11,7 +11,7 @@ from jurat_domain.redo import same_question
 from jurat_domain.results import EvaluationResult
 
 
-async def precedent(log: Log, plan: Plan, run: RunCompleted, evaluation: Evaluation) -> EvaluationResult | None:
+async def cached_result(log: Log, plan: Plan, run: RunCompleted, evaluation: Evaluation) -> EvaluationResult | None:
     if run.copied_from is None:
         return None
     execution, slot = split_run_id(run.copied_from)

@@ -1,4 +1,4 @@
-"""What each question is about: decided once, and recorded."""
+"""Decides once what each question is about, and keeps the answer in the log."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
@@ -11,17 +11,17 @@ from jurat_judge.evaluator import classify
 from jurat_llm.structured import StructuredClient
 
 
-class Topics:
+class QuestionClassifier:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._known: SingleFlight[About] = SingleFlight(10_000)
 
-    async def about(self, question: str, asker: StructuredClient) -> About:
-        key = digest(question, asker.model, PROMPT_VERSION)
+    async def about(self, question: str, client: StructuredClient) -> About:
+        key = digest(question, client.model, PROMPT_VERSION)
 
         async def recorded() -> About:
             while not (found := await self._log.last(subjects.question(key), QuestionClassified)):
-                await self._log.append(QuestionClassified(at=now(), digest=key, about=await classify(question, asker)))
+                await self._log.append(QuestionClassified(at=now(), digest=key, about=await classify(question, client)))
             return found.about
 
         return await self._known.get(key, recorded)
