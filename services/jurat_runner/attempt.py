@@ -1,4 +1,4 @@
-"""One attempt at a run: all that a driver is given, and where it puts what happens."""
+"""Defines one attempt at a run: what a driver is given, and where it records what happens."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from jurat_domain.echoes import new_steps
 from jurat_domain.experiment import Budget
@@ -22,6 +22,7 @@ from jurat_runner.processes import Reaper
 from jurat_runner.settings import RunnerSettings
 
 T = TypeVar("T")
+_FOREVER = 1e6
 
 
 class Ended(Exception):
@@ -37,28 +38,27 @@ class Ended(Exception):
 
 @dataclass(frozen=True)
 class Shared:
-    """What a runner keeps for all of its runs."""
+    """Holds what all runs of a runner share."""
 
     settings: RunnerSettings
     models: Models
     secrets: Secrets
     reaper: Reaper
     closing: AsyncExitStack
-    _kept: dict[type[Any], Any] = field(default_factory=dict)
+    _singletons: dict[type[Any], Any] = field(default_factory=dict)
 
-    def kept(self, kind: type[T]) -> T:
-        """The runner's one instance of a pool or a cache. Its `aclose`, if it has one, is called at the end."""
-        if kind not in self._kept:
-            self._kept[kind] = thing = kind()
-            if close := getattr(thing, "aclose", None):
+    def singleton(self, kind: type[T]) -> T:
+        """Give the runner's one instance of a pool or cache. Its `aclose`, if it has one, is called at shutdown."""
+        if kind not in self._singletons:
+            self._singletons[kind] = instance = kind()
+            if close := getattr(instance, "aclose", None):
                 self.closing.push_async_callback(close)
-        kept: T = self._kept[kind]
-        return kept
+        return cast(T, self._singletons[kind])
 
 
 @dataclass
 class Attempt:
-    """It holds no evaluation, so no driver can show one to an agent."""
+    """Holds a run's inputs and record. It has no evaluation, so no driver can show one to an agent."""
 
     shared: Shared
     run_id: str
@@ -68,15 +68,15 @@ class Attempt:
     patience: float
     user: Callable[["Attempt"], AsyncIterator[str]]
     max_cost: float | None = None
-    """Of the whole execution. The scheduler sees only what has ended."""
+    """The execution's limit. It is checked here too, as the scheduler sees only ended runs."""
     record: Record = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     user_usage: Usage | None = None
     deadline: asyncio.Timeout = field(default_factory=lambda: asyncio.Timeout(None))
     seconds: float = 0
-    """The agent's own."""
+    """The agent's time, without delays."""
     scratch: Path = field(init=False)
-    """For an agent that starts programs: a fresh folder that they may write to, around the one that they run in."""
+    """A fresh folder that the agent's programs may write to. It contains `folder`."""
     _size: int = 0
     _fault: Fault | None = None
 
@@ -85,7 +85,7 @@ class Attempt:
         return self.scratch / "workspace"
 
     async def turns(self, with_context: bool = False) -> AsyncIterator[str]:
-        """Give and record what the user says. `with_context` is for an agent that takes nothing but that text.
+        """Yield and record each user message. `with_context` puts the context before the first.
 
         A reply that was cut off or blocked, or cannot be read, ends the attempt.
         """
@@ -96,16 +96,15 @@ class Attempt:
             yield lead + text
             if not any(step.type in ("message", "tool_call") for step in self.record[start:]):
                 self.record.append(Said(type="message", text=""))
-            self.hold_to_budget()
+            self.check_budget()
             self.raise_fault()
 
-    def dialogue(self) -> list[dict[str, str]]:
-        """The user's and the agent's words so far, as chat messages."""
+    def chat_messages(self) -> list[dict[str, str]]:
         roles = {"user": "user", "message": "assistant"}
         return [{"role": roles[step.type], "content": step.text} for step in self.record if step.type in roles]
 
     def add(self, transcript: Transcript) -> None:
-        """Record what the agent did in this turn. It may repeat the conversation so far, which is then left out."""
+        """Record what the agent did in this turn, without any repeat of the conversation so far."""
         new = new_steps(self.record, transcript.record, self.context)
         self.record += new
         self.usage += transcript.usage
@@ -116,23 +115,23 @@ class Attempt:
         if fault := self._fault:
             raise Ended(fault.status, fault.message, final=fault.cause != "provider")
 
-    def lose(self, seconds: float) -> None:
-        """Time that a provider wastes does not count against the agent."""
+    def extend_deadline(self, seconds: float) -> None:
+        """Take seconds, such as a provider's delay, off the agent's clock."""
         self.seconds -= seconds
         if (when := self.deadline.when()) is not None and not self.deadline.expired():
             self.deadline.reschedule(when + seconds)
 
     @contextmanager
     def clock_stopped(self) -> Iterator[None]:
-        began, ample = monotonic(), 1e6
-        self.lose(ample)
+        began = monotonic()
+        self.extend_deadline(_FOREVER)
         try:
             yield
         finally:
-            self.lose(monotonic() - began - ample)
+            self.extend_deadline(monotonic() - began - _FOREVER)
 
-    def hold_to_budget(self) -> None:
-        """A driver that loops calls this at every round."""
+    def check_budget(self) -> None:
+        """End the attempt if it is over a limit. A driver that loops calls this every round."""
         if self.budget and (breach := self.budget.breach(self.usage)):
             raise Ended(*breach, final=True)
         if self.max_cost and ((self.usage + (self.user_usage or Usage())).cost or 0) > self.max_cost:

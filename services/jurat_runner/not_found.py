@@ -1,7 +1,7 @@
-"""Telling from a failed command's output that what it was to run does not exist."""
+"""Tells from a failed command's output whether its program, script or module is missing."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from jurat_domain.scripts import module_of, script_of
 
@@ -15,14 +15,7 @@ _NO_SUCH_SCRIPT = (
 _NO_SUCH_MODULE = r": No module named {name}\b|module specification for '{name}'"
 
 
-def names_run(commands: Iterable[Sequence[str]]) -> Iterator[str]:
-    """The programs, scripts and modules that these commands run."""
-    for command in commands:
-        yield from filter(None, (command[0], script_of(command), module_of(command)))
-
-
-def not_found(commands: Iterable[Sequence[str]], code: int, output: str) -> str | None:
-    """The program, script or module of these commands that the output says is missing."""
+def find_missing(commands: Iterable[Sequence[str]], code: int, output: str) -> str | None:
     for command in commands:
         program, script, module = command[0], script_of(command), module_of(command)
         if code == _NO_SUCH_PROGRAM and re.search(rf" {re.escape(program)}: ((command )?not found|No such)", output):

@@ -1,6 +1,7 @@
-"""Making sure that an attempt runs the content that its version pinned."""
+"""Checks that an attempt runs the content that its version pinned."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ from jurat_runner.attempt import Ended, Shared
 
 
 class CheckedSources:
-    """The files of each agent version as they were when they last matched it."""
+    """Caches the file stamps with which each agent version last passed the check."""
 
     def __init__(self) -> None:
         self.stamps: LRUCache[tuple[str, str], Stamps] = LRUCache(100)
@@ -24,23 +25,21 @@ class CheckedSources:
 
 @asynccontextmanager
 async def unchanged_sources(shared: Shared, agent: AgentVersion) -> AsyncIterator[None]:
-    """Check before and after the attempt, since an agent may read a file at any time in between."""
+    """Check the sources before and after the attempt, since an agent may read a file at any time."""
     if not (pinned := agent.sources):
         yield
         return
-    checked, key = shared.kept(CheckedSources).stamps, (pinned.root, agent.digest)
+    checked = shared.singleton(CheckedSources).stamps
+    key = pinned.root, agent.digest
     before, changed = await asyncio.to_thread(_check_before, agent.definition, pinned, checked.get(key))
     _raise_if_changed(agent, changed)
     checked[key] = before
     try:
         yield
-    except asyncio.CancelledError:
-        await asyncio.to_thread(_check_after, agent.definition, pinned, before)
-        raise
-    except Exception:
-        _raise_if_changed(agent, await asyncio.to_thread(_check_after, agent.definition, pinned, before))
-        raise
-    _raise_if_changed(agent, await asyncio.to_thread(_check_after, agent.definition, pinned, before))
+    finally:
+        changed = await asyncio.to_thread(_check_after, agent.definition, pinned, before)
+        if not isinstance(sys.exception(), asyncio.CancelledError):
+            _raise_if_changed(agent, changed)
 
 
 def _raise_if_changed(agent: AgentVersion, name: str | None) -> None:
@@ -73,7 +72,7 @@ def _is_output(pinned: Sources, name: str) -> bool:
 
 
 def _remove_stale_bytecode(root: str, modules: Stamps) -> None:
-    """Python keeps using bytecode after an edit that leaves the size and the second of the last change as they were."""
+    """Delete old bytecode, which Python reuses after an edit that keeps a file's size and mtime second."""
     for folder in {Path(name).parent for name in modules}:
         for cached in Path(root, folder).glob("__pycache__/*.pyc"):
             if stamp := modules.get(str(folder / f"{cached.name.partition('.')[0]}.py")):

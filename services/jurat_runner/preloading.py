@@ -1,4 +1,4 @@
-"""LiteLLM takes seconds to load. A runner loads it while the judge does, and not afterwards for the first run."""
+"""Loads LiteLLM, which takes seconds, while the judge does, so that the first run need not wait for it."""
 
 from contextlib import aclosing, suppress
 
@@ -11,7 +11,7 @@ from jurat_llm.models import Models
 
 
 async def preload_models(log: Log, models: Models) -> None:
-    """Those of the first launch, which is all that a stack started for one command may get."""
+    """Check the models of the next launch only, as a stack started for one command gets no other."""
     launch = await _next_launch(log)
     with suppress(FatalProviderError):  # A run will report it.
         for agent in launch.plan.agents:
@@ -21,6 +21,5 @@ async def preload_models(log: Log, models: Models) -> None:
 
 async def _next_launch(log: Log) -> ExecutionLaunched:
     async with aclosing(log.follow([subjects.execution("*", "launched")], after=await log.head())) as batches:
-        return await anext(
-            e.event async for batch, _ in batches for e in batch if isinstance(e.event, ExecutionLaunched)
-        )
+        events = (stored.event async for batch, _ in batches for stored in batch)
+        return await anext(event async for event in events if isinstance(event, ExecutionLaunched))

@@ -1,4 +1,4 @@
-"""Starting an agent's program so that nothing of it is left behind."""
+"""Starts an agent's program, and leaves none of its processes behind."""
 
 import asyncio
 import os
@@ -18,7 +18,7 @@ import psutil
 
 from jurat_runner import reap
 
-# A list of what may pass, since a list of what may not would miss somebody's key.
+# An allowlist, since a denylist would miss somebody's key.
 _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE"),
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "PYTHONPATH", "NODE_PATH", "JAVA_HOME", "LD_LIBRARY_PATH"),
@@ -32,7 +32,7 @@ def inherited() -> dict[str, str]:
 
 
 class Reaper:
-    """A process that outlives the runner just long enough to clean up after it, even after `kill -9`."""
+    """Runs a process that cleans up once the runner has died, even by `kill -9`."""
 
     def __init__(self) -> None:
         self.mark = uuid4().hex
@@ -40,7 +40,7 @@ class Reaper:
         self._process: subprocess.Popen[bytes] | None = None
 
     def folder(self) -> str:
-        """Where the runner's workspaces are."""
+        """Give the folder of the runner's workspaces, and start the reaper on first use."""
         if self._folder is None or not Path(self._folder).is_dir():
             self._folder = tempfile.mkdtemp(prefix="jurat-runs-")
             self._process = self._process or subprocess.Popen(
@@ -67,20 +67,20 @@ async def fresh_folder(reaper: Reaper) -> AsyncIterator[Path]:
         await asyncio.to_thread(folder.cleanup)
 
 
-class Offspring:
-    """All that a program starts, known by an inherited mark. Make this before the program is started."""
+class ProcessTree:
+    """Tracks all that a program starts, by an inherited mark. Create it before the program starts."""
 
     def __init__(self, reaper: Reaper) -> None:
         self.mark = f"{reaper.mark}-{uuid4().hex}"
-        self._pids, self._began = set(psutil.pids()), monotonic()
+        self._pids = set(psutil.pids())
+        self._began = monotonic()
 
     @property
     def _older(self) -> set[int]:
-        """A look at every process would take longer than the rest of a short run. In a long one, ids come again."""
+        """Give the pids that predate the program, to skip in a slow scan. After a minute they may be reused."""
         return self._pids if monotonic() - self._began < 60 else set()
 
     def kill(self, leader: int) -> None:
-        """The program, its group, and what is still below it."""
         below = []
         for pid in set(psutil.pids()) - self._older - {leader}:
             with suppress(psutil.Error):
@@ -88,8 +88,7 @@ class Offspring:
                     below += [process, *process.children(recursive=True)]
         reap.kill(leader, below)
 
-    def sweep(self, leader: int) -> None:
-        """What the program has left behind."""
+    def kill_leftovers(self, leader: int) -> None:
         reap.kill(leader)
         reap.end_marked(self.mark, spare=self._older | {leader})
 
@@ -103,7 +102,7 @@ class Process:
     """Set when the program has exited and all that it started is ended, so its output will end too."""
 
     def send(self, data: bytes) -> None:
-        """A program may be gone, or have closed its input, before it is told anything."""
+        """Write to stdin, unless the program has exited or closed it."""
         if not self.stdin.is_closing():
             self.stdin.write(data)
 
@@ -112,15 +111,16 @@ class Process:
 async def started(
     reaper: Reaper, command: Sequence[str], folder: Path, env: Mapping[str, str], pass_fd: int | None = None
 ) -> AsyncIterator[Process]:
-    """Raises OSError if the program cannot start. Leaving the block ends it.
+    """Run a program until the block is left. Raise OSError if it cannot start.
 
-    The event loop's own subprocesses will not do: uvloop's have sockets for pipes, which /dev/stdin cannot open.
+    It uses Popen because uvloop's subprocesses have sockets for pipes, which /dev/stdin cannot open.
     """
-    loop, offspring = asyncio.get_running_loop(), Offspring(reaper)
+    loop = asyncio.get_running_loop()
+    tree = ProcessTree(reaper)
     child = subprocess.Popen(
         command,
         cwd=folder,
-        env={**inherited(), **env, reap.MARK: offspring.mark},
+        env={**inherited(), **env, reap.MARK: tree.mark},
         pass_fds=() if pass_fd is None else (pass_fd,),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -131,7 +131,7 @@ async def started(
 
     def wait() -> None:
         code = child.wait()
-        offspring.sweep(child.pid)
+        tree.kill_leftovers(child.pid)
         with suppress(RuntimeError):
             loop.call_soon_threadsafe(exit_code.set_result, code)
 
@@ -149,7 +149,7 @@ async def started(
         yield Process(stdin, await reader(child.stdout), await reader(child.stderr), asyncio.shield(exit_code))
     finally:
         if not exit_code.done():
-            offspring.kill(child.pid)
+            tree.kill(child.pid)
             await asyncio.wait([exit_code], timeout=5)
         for transport in transports:
             transport.close()

@@ -1,4 +1,4 @@
-"""Running a program for an attempt: in its folder, with its secrets, and as confined as the operator wants."""
+"""Runs a program for an attempt: in its folder, with its secrets, and in the sandbox if that is on."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from jurat_domain.program import Program, split_option
 from jurat_domain.scripts import commands_in, module_files, module_of, script_of
 from jurat_formats.named_paths import local_path
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.not_found import not_found
+from jurat_runner.not_found import find_missing
 from jurat_runner.processes import Process, inherited, started
 from jurat_runner.sandbox import Confined, confined
 from jurat_runner.streams import bounded, chunks
@@ -27,8 +27,7 @@ _LINGER_SECONDS = 5
 class Running:
     attempt: Attempt
     process: Process
-    errors: bytearray
-    """The end of its stderr."""
+    stderr_tail: bytearray
     _draining: asyncio.Task[None]
     _confined: Confined
     _command: Sequence[str]
@@ -36,8 +35,8 @@ class Running:
     def printed(self) -> AsyncIterator[bytes]:
         return bounded(chunks(self.process.stdout), "the program printed")
 
-    async def to_end(self, stdin: bytes, output: bytearray) -> int:
-        """Give it all its input, and collect what it prints. Returns its exit code."""
+    async def communicate(self, stdin: bytes, output: bytearray) -> int:
+        """Send all input, collect stdout in `output`, and return the exit code."""
 
         async def keep_output() -> None:
             async for chunk in self.printed():
@@ -53,49 +52,55 @@ class Running:
                 reader.result()
             code = await self.process.exit_code
             # A process that escaped may hold the pipes open for ever.
-            for done in (await asyncio.wait([reader, self._draining], timeout=_LINGER_SECONDS))[0]:
-                done.result()
+            done, _ = await asyncio.wait([reader, self._draining], timeout=_LINGER_SECONDS)
+            for task in done:
+                task.result()
             if self._confined.never_started(code):
-                raise self.failure(code)
+                raise self._sandbox_failure()
             return code
         finally:
             reader.cancel()
 
-    async def silence(self) -> Ended:
-        """Why its output has ended while an answer was due."""
-        if (await asyncio.wait([self.process.exit_code], timeout=_LINGER_SECONDS))[0]:
-            return self.failure(self.process.exit_code.result())
-        return Ended("failed", "the program closed its output before it answered")
+    async def explain_eof(self) -> Ended:
+        done, _ = await asyncio.wait([self.process.exit_code], timeout=_LINGER_SECONDS)
+        if not done:
+            return Ended("failed", "the program closed its output before it answered")
+        code = self.process.exit_code.result()
+        return self._sandbox_failure() if self._confined.never_started(code) else self.failure(code)
+
+    def _stderr(self) -> str:
+        return self.attempt.shared.secrets.mask(self.stderr_tail.decode(errors="replace")).strip()[-1500:]
+
+    def _sandbox_failure(self) -> Ended:
+        return Ended("error", f"the program cannot start in the sandbox. {self._stderr()}".strip())
 
     def failure(self, code: int) -> Ended:
         if self._confined.report is not None and code - 128 in signal.valid_signals():
             code = 128 - code  # Bubblewrap reports a signal as a shell does.
-        last_words = self.attempt.shared.secrets.mask(self.errors.decode(errors="replace")).strip()[-1500:]
-        if self._confined.never_started(code):
-            return Ended("error", f"the program cannot start in the sandbox. {last_words}".strip())
+        stderr = self._stderr()
         is_shell_line = self._command[0].endswith("sh") and len(self._command) > 2 and self._command[1] == "-c"
         commands = commands_in(self._command[2]) if is_shell_line else [self._command]
         # Once the agent has answered, what is missing is what it removed.
         is_first_turn = sum(step.type == "user" for step in self.attempt.record) <= 1
-        if is_first_turn and not_found(commands, code, last_words):
-            return Ended("error", f"the program cannot start. {last_words}", final=True)
-        return exited(code, last_words)
+        if is_first_turn and find_missing(commands, code, stderr):
+            return Ended("error", f"the program cannot start. {stderr}", final=True)
+        return exited(code, stderr)
 
 
-def exited(code: int, last_words: str = "") -> Ended:
+def exited(code: int, stderr: str = "") -> Ended:
     how = f"exited with code {code}" if code >= 0 else f"was killed: {signal.strsignal(-code)}"
-    return Ended("error" if code == _TRY_AGAIN else "failed", f"the program {how}. {last_words}".strip())
+    return Ended("error" if code == _TRY_AGAIN else "failed", f"the program {how}. {stderr}".strip())
 
 
 def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
-    """A definition's command, ready to run in another folder than the project file's."""
+    """Fill a command's secrets, and make its project paths absolute."""
 
-    def from_anywhere(argument: str) -> str:
+    def absolute(argument: str) -> str:
         option, name = split_option(argument)
         path = attempt.sources and local_path(attempt.sources.root, name)
         return f"{option}{path}" if path else argument
 
-    ready = [attempt.shared.secrets.fill(from_anywhere(argument)) for argument in command]
+    ready = [attempt.shared.secrets.fill(absolute(argument)) for argument in command]
     script = script_of(ready) if ready else None
     if script and not os.path.exists(attempt.folder / script):  # noqa: PTH110
         raise Ended("error", f"{ready[0]} cannot start: there is no {script}", final=True)
@@ -103,7 +108,7 @@ def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
 
 
 def module_path(command: Sequence[str], attempt: Attempt, env: Mapping[str, str]) -> dict[str, str]:
-    """The PYTHONPATH with which `python -m` finds a module of the project from the attempt's folder, if it runs one."""
+    """Give the PYTHONPATH that `python -m` needs to find a module of the project, if the command runs one."""
     module, root = module_of(command), attempt.sources and attempt.sources.root
     if not module or not root or not any(local_path(root, name) for name in module_files(module, "__main__.py")):
         return {}
@@ -115,8 +120,9 @@ def module_path(command: Sequence[str], attempt: Attempt, env: Mapping[str, str]
 async def running(
     attempt: Attempt, program: Program, command: Sequence[str], more_env: Mapping[str, str] | None = None
 ) -> AsyncIterator[Running]:
-    """Leaving the block ends the program and all that it has started."""
-    shared, errors = attempt.shared, bytearray()
+    """Run a program until the block is left."""
+    shared = attempt.shared
+    errors = bytearray()
     env = {"JURAT_RUN_ID": attempt.run_id, **(more_env or {}), **shared.secrets.fill_env(program.env)}
 
     async def keep_last_errors(process: Process) -> None:

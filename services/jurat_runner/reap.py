@@ -1,4 +1,4 @@
-"""Ends every process that an attempt started, wherever it has moved in the process tree.
+"""Kills every process that an attempt started, wherever it has moved in the process tree.
 
 As a program, it waits for its runner to die, and then does so for all of the runner's attempts.
 """
@@ -16,13 +16,14 @@ MARK = "JURAT_ATTEMPT"
 
 
 def end_marked(mark: str, spare: Container[int] = ()) -> None:
-    """Kill the processes whose mark starts so, and all below them. Repeat, since they may be forking."""
+    """Kill the processes whose mark starts with `mark`, and their children. Repeat, since they may be forking."""
     for _ in range(10):
-        if not (marked := [process for pid in psutil.pids() if pid not in spare and (process := _marked(pid, mark))]):
+        marked = [pid for pid in psutil.pids() if pid not in spare and _is_marked(pid, mark)]
+        if not marked:
             return
-        for process in marked:
+        for pid in marked:
             with suppress(psutil.Error, ProcessLookupError, PermissionError):
-                kill(os.getpgid(process.pid), process.children(recursive=True))
+                kill(os.getpgid(pid), psutil.Process(pid).children(recursive=True))
 
 
 def kill(group: int, others: Iterable[psutil.Process] = ()) -> None:
@@ -33,11 +34,10 @@ def kill(group: int, others: Iterable[psutil.Process] = ()) -> None:
             process.kill()
 
 
-def _marked(pid: int, mark: str) -> psutil.Process | None:
+def _is_marked(pid: int, mark: str) -> bool:
     with suppress(psutil.Error, OSError):
-        process = psutil.Process(pid)
-        return process if process.environ().get(MARK, "").startswith(mark) else None
-    return None
+        return psutil.Process(pid).environ().get(MARK, "").startswith(mark)
+    return False
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Which secrets to mask in a run."""
+"""Finds the secrets to mask in a run."""
 
 import posixpath
 
@@ -9,8 +9,9 @@ from jurat_formats.env_secrets import env_secrets
 
 
 def secrets_of_run(secrets: Secrets, plan: Plan, slot: Slot) -> Secrets:
-    """The runner's secrets, and those of the env files that the agent or its workspace's commands could load."""
-    agent, workspace = slot.agent, plan.experiment.workspace_of(slot.scenario)
+    """Add to the runner's secrets those of the env files that the agent or its workspace could load."""
+    agent = slot.agent
+    workspace = plan.experiment.workspace_of(slot.scenario)
     root = agent.sources.root if agent.sources else "/"
     files = [name for name in agent.definition.named_files() if is_env_file(posixpath.basename(name))]
     if agent.sources:

@@ -1,4 +1,4 @@
-"""Taking one queued run to its one ending."""
+"""Runs a queued run, retries it after errors, and appends exactly one ending."""
 
 import asyncio
 from contextlib import suppress
@@ -63,7 +63,7 @@ class Runner:
                         await self._interrupt(attempt, attempts.started, None)
                 raise
             if ended and ended.halts:
-                reason = _say(f"the agent {slot.agent.id} cannot run: {ended}", attempt.shared.secrets)
+                reason = _masked(f"the agent {slot.agent.id} cannot run: {ended}", attempt.shared.secrets)
                 await halt(self._log, queued.execution, reason)
             if not (ended and ended.worth_retrying and attempts.may_retry_error):
                 return await self._end(attempt, ended, plan, slot)
@@ -88,7 +88,7 @@ class Runner:
         )
 
     async def _try(self, execution: str, plan: Plan, slot: Slot, attempt: Attempt) -> Ended | None:
-        """None if the agent completed."""
+        """Run the agent once. Return None if it completed."""
         agent, limit = slot.agent, slot.scenario.time_limit
         try:
             async with self._stops.guard(execution), unchanged_sources(self._shared, agent):
@@ -110,7 +110,7 @@ class Runner:
                 return Ended("time_limit", f"no end within the time limit of {limit:g} seconds")
             logger.exception("a driver broke")
             return Ended("error", f"Jurat could not run the agent: {error!r}")
-        # What the commands after a silent agent found can still be judged.
+        # A silent agent can still be judged by the results of the workspace's `after` commands.
         if has_empty_reply(attempt.record) and not any(map(is_jurats, attempt.record[-1:])):
             return Ended("failed", EMPTY_REPLY)
         return None
@@ -120,8 +120,10 @@ class Runner:
         while await self._log.has(subjects.run(run, f"started.{attempts.started + 1}")):
             attempts.started += 1
             interrupted = await self._log.last(subjects.run(run, f"interrupted.{attempts.started}"), RunInterrupted)
-            attempts.lost += interrupted is None
-            attempts.errors += interrupted is not None and interrupted.cause == "error"
+            if interrupted is None:
+                attempts.lost += 1
+            elif interrupted.cause == "error":
+                attempts.errors += 1
         return attempts
 
     async def _interrupt(self, attempt: Attempt, number: int, error: Ended | None) -> None:
@@ -132,7 +134,7 @@ class Runner:
                 run_id=attempt.run_id,
                 attempt=number,
                 cause="error" if error else "shutdown",
-                message=_say(error or "the runner was shut down", attempt.shared.secrets),
+                message=_masked(error or "the runner was shut down", attempt.shared.secrets),
                 usage=attempt.usage,
                 user_usage=attempt.user_usage,
             )
@@ -153,5 +155,5 @@ class Runner:
         await self._log.append(await mask_ending(failure or ending, secrets, slot.scenario))
 
 
-def _say(message: object, secrets: Secrets) -> str:
+def _masked(message: object, secrets: Secrets) -> str:
     return shorten(secrets.mask(str(message)))

@@ -1,4 +1,4 @@
-"""Confining a program, with bubblewrap."""
+"""Confines a program with bubblewrap."""
 
 import asyncio
 import os
@@ -12,8 +12,8 @@ from pathlib import Path
 
 from jurat_domain.program import Program
 from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.mounts import project_files, visible_paths
 from jurat_runner.processes import fresh_folder, inherited
-from jurat_runner.sight import project_files, shown
 
 MAX_MOUNTS = 1000
 # With its capabilities, a program that root starts could mount what it sees as writable.
@@ -27,18 +27,13 @@ class Confined:
     command: Sequence[str]
     report: int | None = None
     """The file in which bubblewrap says how the program exited. The program cannot reach it."""
-    last_report: bytes | None = None
-    """What that file held when it was closed."""
 
     def never_started(self, code: int) -> bool:
-        return self.report is not None and code == 1 and b"exit-code" not in self.reported(self.report)
-
-    def reported(self, file: int) -> bytes:
-        return os.pread(file, 1 << 16, 0) if self.last_report is None else self.last_report
+        return self.report is not None and code == 1 and b"exit-code" not in os.pread(self.report, 1 << 16, 0)
 
 
 class Bubblewrap:
-    """Tried once, so that a machine that allows no sandbox is not taken for a broken agent."""
+    """Finds bwrap and tries it once, so that a machine that allows no sandbox is not taken for a broken agent."""
 
     _path: str | None = None
 
@@ -59,23 +54,19 @@ class Bubblewrap:
 async def confined(
     attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]
 ) -> AsyncIterator[Confined]:
-    """The command that runs this one as the operator allows."""
+    """Yield the command wrapped as JURAT_PROGRAMS demands."""
     shared = attempt.shared
     if shared.settings.programs == "off":
         raise Ended("error", "this runner starts no programs: its operator can set JURAT_PROGRAMS", halts=True)
     if shared.settings.programs == "unconfined":
         yield Confined(command)
         return
-    bwrap = await asyncio.to_thread(shared.kept(Bubblewrap).working)
+    bwrap = await asyncio.to_thread(shared.singleton(Bubblewrap).working)
     async with fresh_folder(shared.reaper) as private:
         options = await asyncio.to_thread(_options, attempt, program, command, env, private)
         with tempfile.TemporaryFile(dir=private) as report:
             file = report.fileno()
-            wrapped = Confined([bwrap, "--json-status-fd", str(file), *options, "--", *command], file)
-            try:
-                yield wrapped
-            finally:
-                wrapped.last_report = wrapped.reported(file)
+            yield Confined([bwrap, "--json-status-fd", str(file), *options, "--", *command], file)
 
 
 def _options(
@@ -84,7 +75,8 @@ def _options(
     # HOME keeps its path, since tools look there for their installations.
     home = Path.home() if Path.home().name else Path("/home/agent")
     hidden = [path.resolve() for path in (private.parent, attempt.shared.settings.home) if path]
-    mounts = _read_only(shown(attempt, program, command, {**inherited(), **env}), hidden + project_files(attempt))
+    visible = visible_paths(attempt, program, command, {**inherited(), **env})
+    mounts = _read_only(visible, hidden + project_files(attempt))
     if len(mounts) > MAX_MOUNTS:
         many = f"the sandbox shows at most {MAX_MOUNTS:,} separate paths: list fewer `sources`, or use `readable`"
         raise Ended("error", many, halts=True)
@@ -94,11 +86,7 @@ def _options(
         mounts.setdefault(place, ["--bind", str(private / name)])
     if attempt.sources:
         mounts.setdefault(Path(attempt.sources.root), ["--dir"])
-    mounts |= {
-        Path("/proc"): ["--proc"],
-        Path("/dev"): ["--dev"],
-        attempt.scratch: ["--bind", str(attempt.scratch)],
-    }
+    mounts |= {Path("/proc"): ["--proc"], Path("/dev"): ["--dev"], attempt.scratch: ["--bind", str(attempt.scratch)]}
     places = {"HOME": home, "TMPDIR": _TMP}
     return [
         *_ISOLATED,
@@ -111,7 +99,7 @@ def _options(
 
 
 def _read_only(paths: set[Path], hidden: list[Path]) -> dict[Path, list[str]]:
-    """How to mount each place. What is hidden stays so, also inside a folder that is shown."""
+    """Give the bwrap options for each path. Hidden paths stay hidden, even inside a mounted folder."""
     mounts: dict[Path, list[str]] = {}
     reals = {path: path.resolve() for path in paths}
     for path, real in sorted((reals | {real: real for real in reals.values()}).items()):

@@ -1,3 +1,5 @@
+"""Reads the runner's settings."""
+
 from pathlib import Path
 from typing import Literal
 

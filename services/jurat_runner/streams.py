@@ -1,16 +1,18 @@
-"""Reading what an agent sends: no more than the limit, and in lines of any length."""
+"""Reads what an agent sends, up to the size limit, as chunks, lines or server-sent events."""
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Callable
+from io import StringIO
 
 from jurat_domain.limits import MAX_BYTES
+from jurat_domain.record import Transcript
 from jurat_runner.attempt import Attempt, Ended
 
 _SMALL = 10_000
-"""Less than this is read in a few milliseconds at most, and most often sooner than a thread can take it over."""
+"""Less output than this is parsed faster than a thread could take it over."""
 
 
-class TooMuch(Ended):
+class TooLarge(Ended):
     def __init__(self, sender: str) -> None:
         super().__init__("failed", f"{sender} more than the limit of {MAX_BYTES // 1_000_000} MB")
 
@@ -21,11 +23,12 @@ async def chunks(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
 
 
 async def bounded(source: AsyncIterable[bytes], sender: str) -> AsyncIterator[bytes]:
-    """`sender` begins the message about too much, as in "the program printed"."""
+    """Raise TooLarge past the limit. `sender` begins its message, as in "the program printed"."""
     size = 0
     async for chunk in source:
-        if (size := size + len(chunk)) > MAX_BYTES:
-            raise TooMuch(sender)
+        size += len(chunk)
+        if size > MAX_BYTES:
+            raise TooLarge(sender)
         yield chunk
 
 
@@ -46,14 +49,33 @@ def _text(line: bytearray) -> str:
     return line.decode(errors="replace").removeprefix("\ufeff").rstrip("\r\n")
 
 
-async def read_aside(attempt: Attempt, read: Callable[[], None], size: int) -> None:
-    """Parsing megabytes takes seconds, for which neither the runner's heartbeats wait nor the agent answers."""
+async def server_sent_events(source: AsyncIterator[str]) -> AsyncIterator[tuple[str, str]]:
+    """Give the name and the data of each event. A line that is no field counts as data, or it would be lost."""
+    name, data = "", StringIO()
+    async for line in source:
+        field, _, value = line.partition(":")
+        if field == "event":
+            name = value.strip()
+        elif field == "data":
+            data.write(value.removeprefix(" ") + "\n")
+        elif not line:
+            if data.tell():
+                yield name, data.getvalue()[:-1]
+            name, data = "", StringIO()
+        elif field not in ("", "id", "retry"):
+            data.write(line + "\n")
+    if data.tell():
+        yield name, data.getvalue()[:-1]
+
+
+async def add_parsed(attempt: Attempt, parse: Callable[[], Transcript], size: int) -> None:
+    """Record what `parse` returns, off the agent's clock. Large output takes a thread, so that heartbeats go on."""
     with attempt.clock_stopped():
         if size < _SMALL:
-            read()
+            attempt.add(parse())
             return
-        reading = asyncio.create_task(asyncio.to_thread(read))
+        parsing = asyncio.create_task(asyncio.to_thread(lambda: attempt.add(parse())))
         try:
-            await asyncio.shield(reading)
+            await asyncio.shield(parsing)
         finally:
-            await reading  # A run that is stopped meanwhile keeps its record too.
+            await parsing  # A run that is stopped meanwhile keeps its record too.

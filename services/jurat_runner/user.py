@@ -1,4 +1,4 @@
-"""The user's turns: the prompt, the scripted ones, then those of a simulated user."""
+"""Yields the user's turns: the prompt, the scripted ones, then those of a simulated user."""
 
 import json
 from collections.abc import AsyncIterator
@@ -26,22 +26,20 @@ async def user_turns(scenario: Scenario, default_model: str | None, attempt: Att
         yield text
     if (user := scenario.user) is None:
         return
-    asker = StructuredClient(attempt.shared.models, user.model or default_model or "", attempt.patience)
+    client = StructuredClient(attempt.shared.models, user.model or default_model or "", attempt.patience)
     for _ in range(user.max_turns):
-        so_far = "\n".join(
-            f"{turn['role']}: {json.dumps(turn['content'], ensure_ascii=False)}" for turn in attempt.dialogue()
+        lines = (
+            f"{turn['role']}: {json.dumps(turn['content'], ensure_ascii=False)}" for turn in attempt.chat_messages()
         )
+        prompt = Prompt(SYSTEM.format(goal=user.goal), "\n".join(lines), "What does the user say next?")
         try:
             with attempt.clock_stopped():
-                move = await asker.ask(
-                    Prompt(SYSTEM.format(goal=user.goal), so_far, "What does the user say next?"), UserMove
-                )
+                move = await client.ask(prompt, UserMove)
         except ModelError as error:
-            raise Ended(
-                "error", f"the simulated user failed: {error}", halts=isinstance(error, FatalProviderError)
-            ) from None
+            halts = isinstance(error, FatalProviderError)
+            raise Ended("error", f"the simulated user failed: {error}", halts=halts) from None
         finally:
-            attempt.user_usage = asker.usage
+            attempt.user_usage = client.usage
         if move.done or not move.message.strip():
             return
         yield move.message

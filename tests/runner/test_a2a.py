@@ -4,12 +4,10 @@ import asyncio
 import socket
 import sys
 import threading
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import uvicorn
-import yaml
 from a2a.types import Part
 
 from examples.a2a.server import Refunds, app_of, card_at
@@ -17,6 +15,7 @@ from jurat_domain.agents.a2a import A2aAgent
 from jurat_domain.events import RunFailed
 from jurat_domain.refusals import Refusal
 from jurat_formats.agent_cards import with_card_version
+from tests.runner.support import example, texts
 from tests.support.projects import checked, project
 from tests.support.waiting import until
 
@@ -42,11 +41,12 @@ def pinned(url, **more):
 @pytest.mark.parametrize("streaming", [True, False])
 async def test_the_example_holds_a_conversation_in_one_task(cluster, shop, streaming):
     shop.card.capabilities.streaming = streaming
-    example = yaml.safe_load((Path(__file__).parents[2] / "examples/a2a/jurat.yaml").read_text())
-    slot = await cluster.run_one(example | {"agents": [pinned(shop.url)]})
+    slot = await cluster.run_one(example("a2a") | {"agents": [pinned(shop.url)]})
 
-    texts = [step.text for step in await cluster.record(slot)]
-    assert (slot.verdict, texts) == ("pass", ["I want a refund.", "Which order?", "A-1042", "Refunded A-1042"])
+    assert (slot.verdict, await texts(cluster, slot)) == (
+        "pass",
+        ["I want a refund.", "Which order?", "A-1042", "Refunded A-1042"],
+    )
 
 
 async def test_another_card_version_is_an_error_until_it_is_applied(cluster, shop):

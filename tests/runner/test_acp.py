@@ -1,14 +1,12 @@
 import json
 import sys
-from pathlib import Path
 
 import pytest
-import yaml
 
 from jurat_domain.events import RunFailed
+from tests.runner.support import EXAMPLES, example
 from tests.support.projects import checked, project
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "acp"
 STAND_IN = """
 import json, sys, time
 def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
@@ -34,9 +32,9 @@ def stand_in(code, id="acp", **more):
 
 
 async def test_the_example_on_the_sdk_holds_a_conversation(cluster):
-    example = yaml.safe_load((EXAMPLE / "jurat.yaml").read_text())
-    example["agents"][0]["command"] = [sys.executable, str(EXAMPLE / "agent.py")]
-    slot = await cluster.run_one(example)
+    file = example("acp")
+    file["agents"][0]["command"] = [sys.executable, str(EXAMPLES / "acp/agent.py")]
+    slot = await cluster.run_one(file)
 
     assert slot.verdict == "pass", await cluster.events(RunFailed)
     record = await cluster.record(slot)

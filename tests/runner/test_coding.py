@@ -4,12 +4,11 @@ import json
 import os
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
-import yaml
 
 from jurat_domain.events import RunFailed
+from tests.runner.support import example, types
 from tests.support.projects import checked, project
 
 KEY, TOKEN = "sk-test-0123456789", 'to"ken-🔑\\0123'
@@ -49,9 +48,7 @@ async def test_the_example_needs_one_line_an_agent(keyed, tmp_path, monkeypatch)
         (tmp_path / name).write_text(f"#!{sys.executable} -S{STAND_IN}say(prompt); end()")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    execution, _ = await keyed.run(
-        yaml.safe_load((Path(__file__).parents[2] / "examples/coding/jurat.yaml").read_text())
-    )
+    execution, _ = await keyed.run(example("coding"))
     assert (execution.verdict, execution.counts.passed) == ("pass", 2)
 
 
@@ -97,7 +94,7 @@ async def test_a_bad_ending_is_blamed_on_its_cause_and_keeps_what_was_said(keyed
 async def test_time_that_runs_out_in_an_outage_is_an_error(keyed):
     agent = stand_in("codex", "emit(type='error', message='Reconnecting... 1/5'); time.sleep(60)")
     slot = await keyed.run_one(project(checked(time_limit=0.6), agent))
-    assert (slot.status, [step.type for step in await keyed.record(slot)]) == ("error", ["user", "other"])
+    assert (slot.status, await types(keyed, slot)) == ("error", ["user", "other"])
 
 
 @pytest.mark.parametrize("more", [{}, {"api_key": "${secret:UNSET}"}])

@@ -51,13 +51,8 @@ async def test_it_writes_a_file_calls_an_mcp_tool_and_resumes_its_session(idle, 
 
     assert slot.status == "completed", await idle.events(RunFailed)
     record = await idle.record(slot)
-    assert [step.type for step in record] == [
-        "user",
-        *["tool_call", "tool_result"] * 2,
-        "message",
-        "user",
-        "message",
-    ], record
+    calls = ["tool_call", "tool_result"] * 2
+    assert [step.type for step in record] == ["user", *calls, "message", "user", "message"], record
     assert (record[3].server, record[3].name) == ("shop", "lookup")
     assert "A-1 hello [masked]" in record[4].text, record
     assert "Reply 3" in json.dumps(provider.requests[-1])

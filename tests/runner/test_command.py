@@ -5,6 +5,7 @@ import threading
 import tracemalloc
 
 from jurat_formats.transcripts import read_output, values
+from tests.runner.support import types
 from tests.support.projects import checked, project, said, script, used_tool
 from tests.support.waiting import alive, eventually
 
@@ -35,7 +36,7 @@ async def test_half_a_line_of_json_loses_no_line_before_it(cluster):
     slot = await cluster.run_one(project(checked(), script(f"print({output!r}, end=''); exit(1)")))
 
     assert slot.status == "failed"
-    assert [step.type for step in await cluster.record(slot)] == ["user", "tool_call", "tool_result", "other"]
+    assert await types(cluster, slot) == ["user", "tool_call", "tool_result", "other"]
 
 
 async def test_output_that_is_slow_to_read_holds_up_no_other_run(cluster, monkeypatch):

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from jurat_domain.refusals import Refusal
+from tests.runner.support import texts
 from tests.support.projects import BOT, cases, checked, project, script
 
 
@@ -13,8 +14,8 @@ async def test_scripted_turns_follow_the_prompt_with_the_conversation_so_far(clu
     code = "import json, os, sys; print(sys.stdin.read(), 'after', len(json.load(open(os.environ['JURAT_HISTORY']))))"
     _, (by_model, by_program) = await cluster.run(project(checked(turns=["More"]), BOT, script(code)))
 
-    assert [step.text for step in await cluster.record(by_model)] == ["Go", "You said: Go", "More", "You said: More"]
-    assert [step.text for step in await cluster.record(by_program)] == ["Go", "Go after 0", "More", "More after 2"]
+    assert await texts(cluster, by_model) == ["Go", "You said: Go", "More", "You said: More"]
+    assert await texts(cluster, by_program) == ["Go", "Go after 0", "More", "More after 2"]
     assert len(model.calls("agent")[1].body["messages"]) == 3
 
 
@@ -55,10 +56,3 @@ async def test_max_cost_halts_an_execution_judging_included(idle, model, monkeyp
     calls = len(model.requests)
     unpriced, _ = await idle.run(project(cases(2)), max_cost=1, judge="openai/unknown")
     assert ("JURAT_PRICES" in unpriced.reason, len(model.requests)) == (True, calls)
-
-
-async def test_a_silent_last_turn_does_not_pass_on_an_earlier_answer(cluster):
-    agent = script("import sys; print('Goodbye' if sys.stdin.read() == 'Go' else '')")
-    run = await cluster.run_one(project(checked({"contains": "Goodbye"}, turns=["More"]), agent))
-    assert (run.verdict, run.status) == ("none", "failed")
-    assert "empty" in run.message

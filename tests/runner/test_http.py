@@ -4,7 +4,6 @@ import asyncio
 import json
 import time
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import pytest
 import yaml
@@ -13,6 +12,7 @@ from aiohttp import test_utils, web
 from examples.http.server import app as example
 from jurat_domain.events import RunFailed
 from jurat_domain.refusals import Refusal
+from tests.runner.support import EXAMPLES, texts
 from tests.support.model import refusal
 from tests.support.projects import checked, project, said, used_tool
 from tests.support.waiting import free_port
@@ -46,12 +46,8 @@ async def opened(request, kind="text/event-stream"):
     return response
 
 
-async def texts(cluster, slot):
-    return [step.text for step in await cluster.record(slot)]
-
-
 async def test_the_example_passes(cluster):
-    text = (Path(__file__).parents[2] / "examples/http/jurat.yaml").read_text()
+    text = (EXAMPLES / "http/jurat.yaml").read_text()
     async with serving(example) as url:
         slot = await cluster.run_one(yaml.safe_load(text.replace("http://127.0.0.1:8101", url)))
     assert slot.verdict == "pass"

@@ -9,6 +9,7 @@ import pytest
 
 from jurat_client import ApplyRequest, Client
 from jurat_domain.refusals import Refusal
+from tests.runner.support import command
 from tests.support.cluster import ADMIN_KEY
 from tests.support.projects import BOT, checked, project
 from tests.support.waiting import eventually
@@ -16,13 +17,9 @@ from tests.support.waiting import eventually
 HERE = "from pathlib import Path; here = Path(__file__).parent\n"
 
 
-def program(cluster, code, *command):
+def program(cluster, code, *arguments):
     (cluster.folder / "agent.py").write_text(HERE + code)
-    return {"id": "a", "kind": "command", "command": [sys.executable, *(command or ["./agent.py"])]}
-
-
-def command(line):
-    return {"id": "a", "kind": "command", "command": line}
+    return command([sys.executable, *(arguments or ["./agent.py"])])
 
 
 async def version_and_answer(cluster, agent):
@@ -116,15 +113,14 @@ async def test_a_missing_script_is_refused_unless_a_workspace_may_provide_it(clu
         ("made.sh", {"setup": "echo echo hi > made.sh"}, "completed"),
         ("nothere.sh", {"setup": "true"}, "error"),
     ]:
-        assert (
-            await cluster.run_one(project(checked(), command(f"sh ./{script}"), workspace=workspace))
-        ).status == status
+        slot = await cluster.run_one(project(checked(), command(f"sh ./{script}"), workspace=workspace))
+        assert slot.status == status
 
 
 async def test_what_is_found_missing_only_on_starting_is_an_error_but_a_broken_import_is_not(cluster):
     lines = [[sys.executable, "-m", "nothere"], ["sh", "-c", "sh nothere.sh"], ["sh", "/nothere.sh"]]
     lines.append(program(cluster, "import nothere", "-m", "agent")["command"])
-    _, slots = await cluster.run(project(checked(), *(command(c) | {"id": f"a{n}"} for n, c in enumerate(lines))))
+    _, slots = await cluster.run(project(checked(), *(command(c, f"a{n}") for n, c in enumerate(lines))))
     assert [slot.status for slot in slots] == ["error", "error", "error", "failed"]
 
 

@@ -16,6 +16,7 @@ from jurat_domain.agents.model import ModelAgent
 from jurat_domain.events import RunFailed
 from jurat_domain.project import ProjectLaunch
 from jurat_formats.project_file import read_project
+from tests.runner.support import EXAMPLES, types
 from tests.support.model import completion, serving
 from tests.support.projects import BOT, checked, project
 from tests.support.waiting import free_port
@@ -149,7 +150,7 @@ async def test_thinking_and_signatures_go_back_with_the_calls(cluster, model):
     model.agent = using(signed, **thinking)
     slot = await cluster.run_one(project(checked(), BOT | {"tools": [PING]}))
 
-    assert [s.type for s in await cluster.record(slot)] == ["user", "reasoning", "tool_call", "tool_result", "message"]
+    assert await types(cluster, slot) == ["user", "reasoning", "tool_call", "tool_result", "message"]
     sent_back = model.calls("agent")[1].body["messages"][1]
     assert sent_back == {"role": "assistant", "content": None, "tool_calls": [signed], **thinking}
 
@@ -185,7 +186,7 @@ def test_the_driver_leaves_the_mcp_sdk_unimported():
 async def test_the_example_passes(cluster, model, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     model.agent = using(*(call(name, '{"order": "A-1042"}') for name in ("lookup_order", "issue_refund")))
-    request = read_project(Path(__file__).parents[2] / "examples" / "model" / "jurat.yaml")
+    request = read_project(EXAMPLES / "model/jurat.yaml")
     request.launch = ProjectLaunch()
     execution = await cluster.wait((await cluster.client.apply(request)).executions[0].id)
     (slot,) = await cluster.slots(execution.id)

@@ -1,15 +1,16 @@
 """A reply that is empty, cut off, blocked or unreadable never passes, whichever way it comes."""
 
 import json
-import sys
 
+import pytest
 from aiohttp import web
 
 from jurat_client import ImportRequest
 from jurat_formats.transcripts import read_runs
 from tests.formats.transcript_samples import turns
+from tests.runner.support import function
 from tests.runner.test_http import app_of, serving
-from tests.support.model import completion, verdict
+from tests.support.model import verdict
 from tests.support.projects import BOT, asked, checked, printing, project, said, script, used_tool
 
 NEGATIVE = asked({"check": {"not_contains": "SAVE90"}}, {"check": {"tool_not_called": "cancel_order"}})
@@ -20,11 +21,6 @@ def endings(slots):
     return [(slot.status, slot.message) for slot in slots]
 
 
-def function(cluster, code):
-    (cluster.folder / "mine.py").write_text(code)
-    return {"id": "mine", "kind": "python", "function": "mine:run", "python": sys.executable}
-
-
 async def test_silence_fails_for_each_kind_of_agent(cluster, model):
     model.agent = lambda _: ""
     agents = [script("pass"), function(cluster, "def run(prompt): return ' '"), BOT]
@@ -33,9 +29,11 @@ async def test_silence_fails_for_each_kind_of_agent(cluster, model):
     assert (execution.verdict, endings(slots)) == ("fail", [EMPTY] * 5)
 
 
-async def test_one_silent_turn_fails_a_conversation(cluster):
-    agent = script("print('Hello' * (input() != 'Go'))")
-    assert endings([await cluster.run_one(project(checked(turns=["More"]), agent))]) == [EMPTY]
+@pytest.mark.parametrize("silent_on", ["Go", "More"])
+async def test_one_silent_turn_fails_a_conversation(cluster, silent_on):
+    agent = script(f"print('Hello' * (input() != {silent_on!r}))")
+    slot = await cluster.run_one(project(checked(turns=["More"]), agent))
+    assert (slot.verdict, endings([slot])) == ("none", [EMPTY])
 
 
 async def test_a_silent_program_passes_only_on_its_workspace(cluster, model):
@@ -44,20 +42,6 @@ async def test_a_silent_program_passes_only_on_its_workspace(cluster, model):
     scenarios = asked(*({"check": c} for c in checks), {"judging_instructions": "Was it calm?", "about": "absence"})
     slot = await cluster.run_one(project(scenarios, script("open('made', 'w')"), workspace={"after": "test -e made"}))
     assert [result.cause for result in slot.evaluation_results] == [None, *["empty_reply"] * 3]
-
-
-async def test_a_models_reply_that_stopped_short_names_its_cause(cluster, model):
-    model.agent = lambda request: completion("So far", request.text)
-    reasons = ("length", "content_filter", "error")
-    scenarios = [NEGATIVE[0] | {"id": reason, "prompt": reason} for reason in reasons]
-    through_litellm = BOT | {"id": "lite", "model": "custom_openai/agent"}
-    _, slots = await cluster.run(project(scenarios, BOT, through_litellm))
-    assert endings(slots) == [
-        *[("failed", "the reply was cut off (length)")] * 2,
-        *[("failed", "the reply was blocked (content_filter)")] * 2,
-        *[("error", "the provider broke the reply off (error)")] * 2,
-    ]
-    assert (await cluster.record(slots[0]))[-1].text == "So far"
 
 
 async def test_unreadable_output_is_unjudged_and_not_tried_again(cluster):

@@ -1,12 +1,10 @@
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
-import yaml
 
 from jurat_domain.events import RunCompleted, RunFailed
 from jurat_runner.drivers.python import warm
+from tests.runner.support import EXAMPLES, example, function, types
 from tests.support.model import completion, refusal
 from tests.support.projects import checked, project
 from tests.support.waiting import alive, eventually
@@ -38,11 +36,6 @@ async def run(prompt):
 THREAD = "import threading, time; threading.Thread(target=time.sleep, args=[99], daemon=True).start()\n"
 
 
-def function(cluster, code, **more):
-    (cluster.folder / "mine.py").write_text(code)
-    return {"id": "mine", "kind": "python", "function": "mine:run", "python": sys.executable, **more}
-
-
 def prompts(*texts, **more):
     return [{**checked(**more)[0], "id": text, "prompt": text} for text in texts]
 
@@ -53,9 +46,8 @@ async def answers(cluster, agent, scenarios=None, **more):
 
 
 async def test_the_example_passes(cluster):
-    example = Path(__file__).parents[2] / "examples/python"
-    shutil.copy(example / "shop.py", cluster.folder)
-    assert (await cluster.run_one(yaml.safe_load((example / "jurat.yaml").read_text()))).verdict == "pass"
+    shutil.copy(EXAMPLES / "python/shop.py", cluster.folder)
+    assert (await cluster.run_one(example("python"))).verdict == "pass"
 
 
 @pytest.mark.parametrize("code", [LANGGRAPH, PYDANTIC_AI], ids=["langgraph", "pydantic-ai"])
@@ -128,7 +120,7 @@ def run(prompt):
     assert [s.status for s in slots] == ["failed", "error", "failed", "failed", "failed", "completed", "time_limit"]
     messages = " ".join(run.message for run in await cluster.events(RunFailed))
     assert all(words in messages for words in ("ValueError: my bug", "code 3", "limit of", "not NoneType"))
-    assert [step.type for step in await cluster.record(slots[-1])] == ["user", "message", "user"]
+    assert await types(cluster, slots[-1]) == ["user", "message", "user"]
     await eventually(lambda: not any(alive(int(pid)) for pid in (cluster.folder / "pids").read_text().split()), 5)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from jurat_domain.events import RunInterrupted, RunStarted
 from jurat_domain.refusals import Refusal
+from tests.runner.support import command, shell, types
 from tests.support.model import completion
 from tests.support.projects import BOT, asked, cases, checked, printing, project, said, script, used_tool
 from tests.support.waiting import alive, eventually
@@ -40,11 +41,11 @@ async def test_chat_messages_on_stdout_become_the_record(cluster):
     slot = await cluster.run_one(project(checked({"tool_called": "lookup", "arguments": {"order": 7}}), agent))
 
     assert slot.verdict == "pass"
-    assert [step.type for step in await cluster.record(slot)] == ["user", "tool_call", "tool_result", "message"]
+    assert await types(cluster, slot) == ["user", "tool_call", "tool_result", "message"]
 
 
 async def test_each_attempt_has_a_fresh_folder_and_real_pipes(cluster):
-    agent = {"id": "sh", "kind": "command", "command": ["sh", "-c", "ls; touch left; cat /dev/stdin > /dev/stdout"]}
+    agent = shell("ls; touch left; cat /dev/stdin > /dev/stdout")
     execution, _ = await cluster.run(project(checked({"equals": "Go"}), agent, repetitions=3, concurrency=1))
 
     assert execution.verdict == "pass"
@@ -68,7 +69,7 @@ async def test_an_error_is_retried_before_the_ending_is_written(cluster, tmp_pat
 
 
 async def test_a_program_that_cannot_start_is_an_error_after_three_attempts(cluster):
-    execution, (slot,) = await cluster.run(project(checked(), {"id": "x", "kind": "command", "command": "no-such"}))
+    execution, (slot,) = await cluster.run(project(checked(), command("no-such")))
 
     assert (slot.status, slot.attempts, execution.verdict, execution.counts.unjudged) == ("error", 3, "none", 1)
     assert "no-such cannot start" in slot.message
@@ -158,7 +159,7 @@ async def test_an_execution_is_cancelled_even_with_no_runner(idle):
 
 async def test_a_launch_pins_the_version_and_other_sources_are_an_error(idle, tmp_path):
     await idle.start("api", "projector", "scheduler", "verdict", "judge")
-    file = project(checked(), {"id": "a", "kind": "command", "command": [sys.executable, "./agent.py"]})
+    file = project(checked(), command([sys.executable, "./agent.py"]))
     (tmp_path / "agent.py").write_text("print('one')")
     first = await idle.launch(file)
     assert not (await idle.apply(file)).agents[0].changed
@@ -220,8 +221,6 @@ async def test_nul_bytes_lone_surrogates_and_twenty_megabytes_pass_through(clust
 
 
 async def test_a_program_that_never_reads_its_input_runs_once(cluster):
-    _, slots = await cluster.run(
-        project(checked(), {"id": "x", "kind": "command", "command": "echo hi"}, repetitions=60)
-    )
+    _, slots = await cluster.run(project(checked(), command("echo hi"), repetitions=60))
 
     assert {(slot.verdict, slot.attempts) for slot in slots} == {("pass", 1)}

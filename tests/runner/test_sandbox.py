@@ -14,8 +14,14 @@ import pytest
 
 from jurat_runner.attempt import Ended
 from jurat_runner.sandbox import Bubblewrap
+from tests.runner.support import command, shell
 from tests.support.projects import checked, project, script
 from tests.support.waiting import eventually
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
 
 
 @pytest.fixture(scope="module")
@@ -30,14 +36,9 @@ def bwrap():
 async def boxed(bwrap, idle, monkeypatch, tmp_path):
     monkeypatch.setenv("JURAT_PROGRAMS", "sandboxed")
     monkeypatch.setenv("JURAT_HOME", str(tmp_path / "home"))
-    (tmp_path / "home").mkdir()
-    (tmp_path / "home/credentials.json").write_text("THE-KEY")
+    write(tmp_path / "home/credentials.json", "THE-KEY")
     await idle.start()
     return idle
-
-
-def shell(line, *arguments, id="sh", **more):
-    return {"id": id, "kind": "command", "command": ["sh", "-c", line, *arguments], **more}
 
 
 async def answers(cluster, *agents):
@@ -60,29 +61,22 @@ async def test_by_default_it_reads_the_project_but_for_secrets_and_evaluations(b
     shown = ["app/empty.txt", "app/main.sh", "app/prompt.txt", "helper.py", "node_modules/a/index.js"]
     hidden = [".env", "app/.env.local", "app/base.json", "cases.csv"]
     for name in shown + hidden:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text("" if "empty" in name else "x")
+        write(tmp_path / name, "" if "empty" in name else "x")
     (tmp_path / "app/base.json").write_text('{"format":"jurat-results"}')
     (tmp_path / "app/main.sh").write_text("cd $1/.. && find . -type f | cut -c3- | sort")
-    agent = {"id": "a", "kind": "command", "command": "sh app/main.sh ./app"}
+    agent = command("sh app/main.sh ./app")
 
     assert await answers(boxed, agent) == ["\n".join(shown)]
 
 
 async def test_folders_of_sources_count_as_one_path_unless_they_hold_something_else(boxed, tmp_path):
     for name in [*(f"app/many/{n % 2}/{n}.py" for n in range(1001)), "app/mixed/a.py", "app/mixed/b.txt", "far.py"]:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(name)
+        write(tmp_path / name, name)
     (tmp_path / "app/linked").mkdir()
     (tmp_path / "app/linked/link.py").symlink_to("../../far.py")
-    for name in (
-        "many/0/__pycache__/0.x.pyc",
-        "many/1/__pycache__/1.x.pyc",
-        "old/__pycache__/answers.x.pyc",
-        "old/c.py",
-    ):
-        (tmp_path / "app" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "app" / name).touch()
+    caches = ["many/0/__pycache__/0.x.pyc", "many/1/__pycache__/1.x.pyc", "old/__pycache__/answers.x.pyc"]
+    for name in (*caches, "old/c.py"):
+        write(tmp_path / "app" / name, "")
     line = f"cd {tmp_path}/app; echo $(ls many/*/*.py | wc -l) $(ls mixed) $(ls old) $(cat linked/link.py)"
 
     assert await answers(boxed, shell(line, sources=["app/**/*.py"])) == ["1001 a.py c.py far.py"]
@@ -129,13 +123,13 @@ async def test_interpreters_find_their_packages(boxed, tmp_path):
     (tmp_path / "tool").chmod(0o755)
     commands = [["./tool"], ["./env/bin/python", "-m", "mine"], ["python3", "-c", "import ssl; print('ok')"]]
     commands += [["node", "-p", "'ok'"]] if shutil.which("node") else []
-    agents = [{"id": f"a{n}", "kind": "command", "command": command} for n, command in enumerate(commands)]
+    agents = [command(line, f"a{n}") for n, line in enumerate(commands)]
 
     assert set(await answers(boxed, *agents)) == {"ok"}
 
 
 async def test_each_ending_keeps_its_meaning(boxed):
-    missing = {"id": "missing", "kind": "command", "command": "no-such"}
+    missing = command("no-such", "missing")
     lines = ["exit 75", "kill -SEGV $$", "echo 'bwrap: execvp x: No such file' >&2; exit 1"]
     _, slots = await boxed.run(project(checked(), missing, *(shell(s, id=f"a{n}") for n, s in enumerate(lines))))
 

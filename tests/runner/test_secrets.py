@@ -11,6 +11,7 @@ from jurat_domain.exchange.imports import ImportRequest
 from jurat_domain.record import quotable
 from jurat_formats.transcripts import read_transcript
 from tests.importer.test_inbox import ELSEWHERE, PLACE, event, take
+from tests.runner.support import command
 from tests.support.projects import asked, checked, printing, project, said, script, used_tool
 
 KEY = "sk-" + "aB3d" * 10
@@ -63,7 +64,7 @@ def outcomes(run):
 
 async def by_the_runner(cluster):
     (cluster.folder / "chat.json").write_text(json.dumps(CHAT))
-    agent = {"id": "bot", "kind": "command", "command": ["cat", "chat.json"], "env": GIVEN}
+    agent = command("cat chat.json", "bot", env=GIVEN)
     return await cluster.launch(project(SCENARIOS, agent))
 
 
@@ -154,7 +155,7 @@ async def test_values_of_env_files_reach_neither_the_log_nor_a_report(cluster, r
     (folder / "bot.py").write_text(LEAKING)
     (remote.folder / ".env").write_text("COMPANY=Acme\nDB_PASSWORD=zq81-above")
     agents = [
-        {"id": "program", "kind": "command", "command": [sys.executable, "app/bot.py"]},
+        command([sys.executable, "app/bot.py"], "program"),
         {"id": "function", "kind": "python", "function": "app.bot:run", "python": sys.executable},
     ]
     reports = {"--junit": "junit.xml", "--html": "report.html", "--summary": "summary.md", "--save": "baseline.json"}
@@ -188,12 +189,8 @@ structlog.contextvars.bind_contextvars(secrets=Secrets({{}}).including(["zq81-va
 structlog.get_logger().error("ours", cause="zq81-value")
 logging.getLogger("library").warning("theirs: zq81-value {KEY}")
 """
-    ours, theirs = map(
-        json.loads, subprocess.run([sys.executable, "-c", code], capture_output=True).stderr.splitlines()
-    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    ours, theirs = map(json.loads, done.stderr.splitlines())
 
-    assert (ours["cause"], theirs["event"], "secrets" in ours | theirs) == (
-        "[masked]",
-        "theirs: [masked] [masked]",
-        False,
-    )
+    assert (ours["cause"], theirs["event"]) == ("[masked]", "theirs: [masked] [masked]")
+    assert "secrets" not in ours | theirs

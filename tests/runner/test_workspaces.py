@@ -2,7 +2,6 @@ import asyncio
 import hashlib
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
@@ -18,11 +17,8 @@ from jurat_domain.workspace import Workspace
 from jurat_formats.project_file import read_project
 from jurat_judge.layout import lay_out
 from jurat_runner.workspace.snapshots import Snapshots
+from tests.runner.support import EXAMPLES, command, shell
 from tests.support.projects import asked, checked, printing, project, script
-
-
-def shell(line):
-    return {"id": "sh", "kind": "command", "command": ["sh", "-c", line]}
 
 
 def git(folder, *arguments):
@@ -37,7 +33,7 @@ def commit(folder, text):
 
 
 async def test_the_example_passes(cluster):
-    request = read_project(Path(__file__).parents[2] / "examples/workspace/jurat.yaml")
+    request = read_project(EXAMPLES / "workspace/jurat.yaml")
     request.launch = ProjectLaunch()
     assert (await cluster.wait((await cluster.client.apply(request)).executions[0].id)).verdict == "pass"
 
@@ -137,7 +133,7 @@ async def test_files_that_the_server_cannot_see_are_refused(cluster, tmp_path, n
     (tmp_path / "files").mkdir()
     (tmp_path / "files/a.txt").touch()
     (tmp_path / "agent.sh").touch()
-    await cluster.apply(project(checked(), {**shell(""), "command": ["sh", "agent.sh"]}, workspace="files"))
+    await cluster.apply(project(checked(), command("sh agent.sh"), workspace="files"))
     request = read_project(tmp_path / "jurat.json")
     (tmp_path / name).unlink()
     with pytest.raises(Refusal, match="kind: external"):

@@ -17,7 +17,7 @@ _loaded: dict[type[Agent], Driver] = {}
 
 
 async def driver_of(agent: Agent) -> Driver:
-    """Imported on first use, since some protocols' libraries take a second to load."""
+    """Import a driver on first use, since some protocols' libraries take a second to load."""
     if (kind := type(agent)) not in _loaded:
         module = f"{__name__}.{kind.__module__.rpartition('.')[2]}"
         _loaded[kind] = (await asyncio.to_thread(import_module, module)).drive

@@ -1,4 +1,4 @@
-"""The fresh folder of an attempt."""
+"""Prepares the fresh folder of an attempt."""
 
 import asyncio
 import shutil
@@ -8,26 +8,25 @@ from contextlib import asynccontextmanager, suppress
 from jurat_domain.plan import Plan, Slot
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.processes import fresh_folder
-from jurat_runner.workspace.commands import run_after, run_setup
-from jurat_runner.workspace.missing import present_for_after
+from jurat_runner.workspace.commands import present_for_after, run_after, run_setup
 from jurat_runner.workspace.snapshots import Snapshots
 
 
 @asynccontextmanager
 async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[None]:
-    """What happens here does not count against the agent's time."""
-    wanted, shared = plan.experiment.workspace_of(slot.scenario), attempt.shared
+    """Copy the files, and run `setup` before the block and `after` after it, off the agent's clock."""
+    wanted = plan.experiment.workspace_of(slot.scenario)
     if not wanted and not slot.agent.definition.starts_programs:
         yield
         return
-    async with fresh_folder(shared.reaper) as attempt.scratch:
+    async with fresh_folder(attempt.shared.reaper) as attempt.scratch:
         attempt.folder.mkdir()
         if not wanted:
             yield
             return
         if wanted.path or wanted.git:
             commit = plan.commits[wanted.revision] if wanted.git else None
-            snapshot = await shared.kept(Snapshots).of(wanted, commit, shared.reaper.folder())
+            snapshot = await attempt.shared.singleton(Snapshots).of(wanted, commit, attempt.shared.reaper.folder())
             await asyncio.to_thread(shutil.copytree, snapshot, attempt.folder, symlinks=True, dirs_exist_ok=True)
         await run_setup(attempt, wanted)
         present = present_for_after(attempt.folder, wanted)

@@ -1,37 +1,41 @@
-"""A workspace's shell lines, before and after the agent."""
+"""Runs a workspace's `setup` and `after` commands."""
 
 import asyncio
+import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 from uuid import uuid4
 
 from jurat_domain.record import ToolCall, ToolResult
-from jurat_domain.scripts import commands_in
+from jurat_domain.scripts import commands_in, module_of, script_of
 from jurat_domain.text import shorten, whole_characters
 from jurat_domain.workspace import Workspace
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.not_found import not_found
+from jurat_runner.not_found import find_missing
 from jurat_runner.programs import running
-from jurat_runner.workspace.missing import was_asked_for
 
 OUTPUT_KEPT = 20_000
+_MAX_INSTRUCTION_FILES = 100
 # These read all their input. One that stops early, as `head` does, would make a good command fail.
 _TRIMS_OUTPUT = re.compile(r"(?<!\|)\|\s*(tail|tee|cat|sort|wc)\b")
 
 
 async def run_setup(attempt: Attempt, workspace: Workspace) -> None:
     for line in workspace.setup:
-        code, told = await _run(attempt, workspace, line)
+        code, text = await _run(attempt, workspace, line)
         if code != 0:
             secrets = attempt.shared.secrets
-            command, last_words = shorten(secrets.mask(line), 80), secrets.tail(told, 300)
-            raise Ended("error", f"the setup command `{command}` failed: {last_words}")
+            command = shorten(secrets.mask(line), 80)
+            raise Ended("error", f"the setup command `{command}` failed: {secrets.tail(text, 300)}")
 
 
 async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -> None:
-    """`present` is what the lines run, of what was there before the agent."""
+    """Run and record each command. `present` names the scripts that existed before the agent ran."""
     earlier_failed = False
     for line in workspace.after:
         # An agent that removes its folder must not earn another attempt by it.
@@ -42,15 +46,14 @@ async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -
         run = _with_pipefail(line)
         call = ToolCall(call_id=uuid4().hex, name="after", arguments={"command": run}, by_jurat=True)
         attempt.record.append(call)
-        code, told = await _run(attempt, workspace, run)
-        result = ToolResult(call_id=call.call_id, text=told, is_error=code != 0, exit_code=code, by_jurat=True)
+        code, text = await _run(attempt, workspace, run)
+        result = ToolResult(call_id=call.call_id, text=text, is_error=code != 0, exit_code=code, by_jurat=True)
         attempt.record.append(result)
-        missing = not_found(commands_in(line), code, told) if code else None
+        missing = find_missing(commands_in(line), code, text) if code else None
         # The agent may have removed it, or failed to write it, or to give an earlier line what that needed to build it.
-        if missing and missing not in present and not earlier_failed and not was_asked_for(attempt, missing):
-            raise Ended(
-                "error", f"the after command `{shorten(line, 80)}` cannot run: there is no {missing}", final=True
-            )
+        if missing and missing not in present and not earlier_failed and not _was_asked_for(attempt, missing):
+            message = f"the after command `{shorten(line, 80)}` cannot run: there is no {missing}"
+            raise Ended("error", message, final=True)
         earlier_failed = earlier_failed or code != 0
 
 
@@ -60,19 +63,50 @@ def _with_pipefail(line: str) -> str:
 
 
 async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[int | None, str]:
-    """Its exit code, unless it was stopped, and the end of its output with how it ended."""
+    """Return the exit code (None if it was stopped) and the end of the output."""
     output, code = bytearray(), None
     async with running(attempt, workspace, ["/bin/sh", "-c", f"exec 2>&1\n{line}"]) as program:
         try:
             async with asyncio.timeout(workspace.time_limit):
-                code = await program.to_end(b"", output)
+                code = await program.communicate(b"", output)
             ending = f"exit code: {code}"
         except TimeoutError:
             ending = f"stopped: no end within {workspace.time_limit:g} seconds"
-        except Ended as flood:
-            ending = f"stopped: {flood}"
+        except Ended as too_large:
+            ending = f"stopped: {too_large}"
     text = whole_characters(output[-50 * OUTPUT_KEPT :].decode(errors="replace"))
     # It is masked later with the whole record, which would miss half of a secret.
     kept = attempt.shared.secrets.tail(text, OUTPUT_KEPT)
     lead = "[earlier output left out]\n" if len(kept) < len(text) else ""
     return code, f"{lead}{kept.rstrip()}\n{ending}".lstrip()
+
+
+def present_for_after(folder: Path, workspace: Workspace) -> set[str]:
+    """Name the programs, scripts and modules of `after` that the folder holds now."""
+    commands = [command for line in workspace.after for command in commands_in(line)]
+    places = [folder, *(folder / command[-1] for command in commands if command[0] == "cd")]
+
+    def is_present(name: str) -> bool:
+        module = name.replace(".", "/")
+        paths = (place / path for place in places for path in (name, module, f"{module}.py"))
+        return any(map(os.path.exists, paths))  # Path.exists raises on a name that is too long.
+
+    names = (name for command in commands for name in (command[0], script_of(command), module_of(command)))
+    return {name for name in names if name and is_present(name)}
+
+
+def _was_asked_for(attempt: Attempt, name: str) -> bool:
+    """Tell whether the user, the context or the workspace's instructions mention the name."""
+    if name.startswith("/"):
+        return False
+    mention = re.compile(rf"(?<![\w-]){re.escape(Path(name).name)}(?![\w-])")
+    told = [attempt.context or "", *(step.text for step in attempt.record if step.type == "user")]
+    return any(map(mention.search, told)) or any(map(mention.search, _instructions(attempt.folder)))
+
+
+def _instructions(folder: Path) -> Iterator[str]:
+    files = (file for pattern in ("*.md", "*.txt", "Makefile") for file in folder.glob(pattern))
+    for file in islice(files, _MAX_INSTRUCTION_FILES):
+        if file.is_file() and not file.is_symlink():
+            with suppress(OSError), file.open(errors="replace") as text:
+                yield text.read(100_000)

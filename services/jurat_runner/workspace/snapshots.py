@@ -1,4 +1,4 @@
-"""A runner's one checked copy of each workspace's files, which its attempts copy from."""
+"""Keeps one checked copy of each workspace's files, which attempts copy from."""
 
 import asyncio
 from collections import defaultdict
@@ -20,7 +20,7 @@ class Snapshots:
         self._locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def of(self, workspace: Workspace, commit: str | None, under: str) -> Path:
-        """The snapshot lasts as long as the folder `under`."""
+        """Give the workspace's snapshot, made on first use in the folder `under`."""
         snapshot = Path(under, f"snapshot-{digest(workspace.location, commit, workspace.pinned)}")
         async with self._locks[snapshot]:
             if not snapshot.exists():
@@ -30,7 +30,8 @@ class Snapshots:
 
 def _take(workspace: Workspace, commit: str | None, snapshot: Path) -> None:
     with TemporaryDirectory(dir=snapshot.parent) as scratch:
-        (copy := Path(scratch, "copy")).mkdir()
+        copy = Path(scratch, "copy")
+        copy.mkdir()
         try:
             if commit:
                 _from_repository(workspace, commit, copy)

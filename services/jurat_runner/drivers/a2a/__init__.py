@@ -1,3 +1,5 @@
+"""Runs an A2A agent, if the optional SDK is installed."""
+
 import asyncio
 from importlib import import_module
 

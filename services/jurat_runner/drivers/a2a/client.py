@@ -1,21 +1,13 @@
-"""A conversation through the A2A SDK, which is an extra."""
+"""Holds a conversation through the A2A SDK."""
 
 import asyncio
 from contextlib import suppress
 
 import httpx
+from a2a import types
 from a2a.client import Client, ClientConfig, ClientFactory
 from a2a.client.card_resolver import parse_agent_card
-from a2a.types import (
-    CancelTaskRequest,
-    GetTaskRequest,
-    Message,
-    Part,
-    Role,
-    SendMessageRequest,
-    StreamResponse,
-    TaskState,
-)
+from a2a.types import TaskState
 from a2a.utils.errors import A2AError
 from google.protobuf.json_format import ParseError  # type: ignore[import-untyped]
 
@@ -24,7 +16,7 @@ from jurat_domain.text import parse_json
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.a2a.transport import Transport
 from jurat_runner.drivers.a2a.turn import Turn
-from jurat_runner.endpoints import headers_of, key_of
+from jurat_runner.endpoints import headers_of, idempotency_key
 
 _POLL_SECONDS = 0.25
 
@@ -33,9 +25,11 @@ async def converse(agent: A2aAgent, attempt: Attempt) -> None:
     headers = {"Accept-Encoding": "identity", **headers_of(agent.headers, attempt)}
     try:
         async with httpx.AsyncClient(transport=Transport(agent, attempt), headers=headers) as http:
-            client, turn = await _connect(agent, attempt, http), None
+            client = await _connect(agent, attempt, http)
+            turn = None
             async for text in attempt.turns(with_context=True):
-                await _take(turn := Turn(turn), client, text, attempt)
+                turn = Turn(turn)
+                await _run_turn(turn, client, text, attempt)
     except httpx.InvalidURL:
         raise Ended("error", f"no request can be made of {agent.url}, or of its card's address", halts=True) from None
     except (A2AError, httpx.RequestError, ParseError, ValueError) as error:
@@ -43,7 +37,7 @@ async def converse(agent: A2aAgent, attempt: Attempt) -> None:
 
 
 async def _connect(agent: A2aAgent, attempt: Attempt, http: httpx.AsyncClient) -> Client:
-    """The card is read for every run, since a deployment may come in the middle of an execution."""
+    """Read the card and make a client, for every run, since a deployment may come in mid-execution."""
     response = await http.get(attempt.shared.secrets.fill(agent.card_url))
     config = ClientConfig(httpx_client=http, supported_protocol_bindings=["JSONRPC", "HTTP+JSON"])
     try:
@@ -57,26 +51,26 @@ async def _connect(agent: A2aAgent, attempt: Attempt, http: httpx.AsyncClient) -
     return client
 
 
-async def _take(turn: Turn, client: Client, text: str, attempt: Attempt) -> None:
-    message = Message(
-        message_id=key_of(attempt),
-        role=Role.ROLE_USER,
-        parts=[Part(text=text)],
+async def _run_turn(turn: Turn, client: Client, text: str, attempt: Attempt) -> None:
+    message = types.Message(
+        message_id=idempotency_key(attempt),
+        role=types.Role.ROLE_USER,
+        parts=[types.Part(text=text)],
         context_id=turn.context_id,
         task_id=turn.task_id,
     )
     try:
-        async for event in client.send_message(SendMessageRequest(message=message)):
+        async for event in client.send_message(types.SendMessageRequest(message=message)):
             turn.add(event)
         while turn.under_way:
             await asyncio.sleep(_POLL_SECONDS)
-            turn.add(StreamResponse(task=await client.get_task(GetTaskRequest(id=turn.task_id))))
+            turn.add(types.StreamResponse(task=await client.get_task(types.GetTaskRequest(id=turn.task_id))))
     finally:
         attempt.add(turn.transcript())
         if turn.under_way:
             # The run has its ending already, whatever becomes of this.
             with suppress(Exception):
-                await asyncio.wait_for(client.cancel_task(CancelTaskRequest(id=turn.task_id)), 1)
+                await asyncio.wait_for(client.cancel_task(types.CancelTaskRequest(id=turn.task_id)), 1)
     if turn.state == TaskState.TASK_STATE_AUTH_REQUIRED:
         raise Ended("error", f"it asks for authorisation: check its headers. {turn.note}", halts=True)
     if turn.state in (TaskState.TASK_STATE_FAILED, TaskState.TASK_STATE_CANCELED):

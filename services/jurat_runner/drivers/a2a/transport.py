@@ -1,4 +1,4 @@
-"""The SDK's requests, sent as those of an `http` agent are: pooled, patiently, and with a limit to a reply's size."""
+"""Sends the SDK's requests like those of an `http` agent: pooled, retried and limited in size."""
 
 from collections.abc import AsyncIterator
 
@@ -13,11 +13,11 @@ from jurat_runner.endpoints import ask, content_of
 class Transport(httpx.AsyncBaseTransport):
     def __init__(self, agent: A2aAgent, attempt: Attempt) -> None:
         self._agent, self._attempt = agent, attempt
-        self._home = httpx.URL(attempt.shared.secrets.fill(agent.url))
+        self._url = httpx.URL(attempt.shared.secrets.fill(agent.url))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url.copy_with(userinfo=b"")  # httpx has made a header of it.
-        if self._agent.headers and (url.scheme, url.netloc) != (self._home.scheme, self._home.netloc):
+        if self._agent.headers and (url.scheme, url.netloc) != (self._url.scheme, self._url.netloc):
             elsewhere = f"{url.scheme}://{url.netloc.decode()}"
             raise Ended("error", f"its card points to {elsewhere}, but its headers are for its url alone", halts=True)
         # A card that can be read says nothing of whether the agent behind it answers.

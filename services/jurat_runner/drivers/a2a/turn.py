@@ -1,4 +1,4 @@
-"""What an A2A agent sends in one turn, gathered into steps."""
+"""Collects what an A2A agent sends in one turn into steps."""
 
 import json
 from collections.abc import Iterable
@@ -24,17 +24,19 @@ def _joined(parts: Iterable[Part]) -> str:
 
 class Turn:
     def __init__(self, earlier: "Turn | None" = None) -> None:
-        """A task that waits for input goes on in the next turn, and repeats what it has said before."""
+        """Continue the earlier turn's task if it waits for input, and skip what that task repeats."""
         self.context_id: str = earlier.context_id if earlier else ""
-        self.task_id: str = earlier.task_id if earlier and earlier.asks else ""
+        self.task_id: str = earlier.task_id if earlier and earlier.needs_input else ""
         self.state: int = TaskState.TASK_STATE_UNSPECIFIED
         self.note = ""
-        self._known: set[tuple[str, str]] = earlier._known | set(earlier._all()) if earlier else set()
+        self._known: set[tuple[str, str]] = set()
+        if earlier:
+            self._known = {*earlier._known, *earlier._messages, *earlier._artifact_texts()}
         self._messages: dict[tuple[str, str], None] = {}
         self._artifacts: dict[str, list[str]] = {}
 
     @property
-    def asks(self) -> bool:
+    def needs_input(self) -> bool:
         return bool(self.state == TaskState.TASK_STATE_INPUT_REQUIRED)
 
     @property
@@ -61,17 +63,14 @@ class Turn:
             self._artifact(event.artifact_update.artifact, event.artifact_update.append)
 
     def transcript(self) -> Transcript:
-        """The last step is the answer: the artifacts, unless the agent has a question."""
+        """List the steps with the answer last: the artifacts, unless the agent has a question."""
         messages = [text for key, text in self._messages if (key, text) not in self._known]
-        made = "\n\n".join(text for key, text in self._made() if (key, text) not in self._known)
-        messages.insert(len(messages) - self.asks, made)
+        artifacts = "\n\n".join(text for key, text in self._artifact_texts() if (key, text) not in self._known)
+        messages.insert(-1 if self.needs_input else len(messages), artifacts)
         return Transcript(record=[step for text in messages for step in said("message", text)])
 
-    def _made(self) -> list[tuple[str, str]]:
+    def _artifact_texts(self) -> list[tuple[str, str]]:
         return [(f"{self.task_id}/{key}", "".join(pieces)) for key, pieces in self._artifacts.items()]
-
-    def _all(self) -> list[tuple[str, str]]:
-        return [*self._messages, *self._made()]
 
     def _status(self, status: TaskStatus) -> None:
         self.state, self.note = status.state, _joined(status.message.parts)

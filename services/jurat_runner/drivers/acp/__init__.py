@@ -1,3 +1,5 @@
+"""Runs an ACP agent, with one process and one session for the whole conversation."""
+
 import json
 from typing import Any, cast
 
@@ -10,20 +12,21 @@ from jurat_formats.transcripts.values import decoded
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.acp.editor import Editor
 from jurat_runner.drivers.acp.turn import Turn
-from jurat_runner.drivers.coding.faults import blame
+from jurat_runner.drivers.coding.faults import classify_error
 from jurat_runner.drivers.coding.servers import Local, Remote, servers_of
 from jurat_runner.programs import Running, resolved, running
-from jurat_runner.streams import TooMuch, lines
+from jurat_runner.streams import TooLarge, lines
 
 _NEEDS_LOGIN = -32000
 
 
 class _Pipes:
-    """The SDK's transport over a program's pipes. Its own would read a line of any length."""
+    """Carries the SDK's messages over a program's pipes, with the size limit that the SDK's transport lacks."""
 
     def __init__(self, program: Running) -> None:
-        self._process, self._lines = program.process, lines(program.printed())
-        self.flood: TooMuch | None = None
+        self._process = program.process
+        self._lines = lines(program.printed())
+        self.too_large: TooLarge | None = None
 
     async def send(self, message: dict[str, Any]) -> None:
         self._process.send(json.dumps(message).encode() + b"\n")
@@ -33,8 +36,8 @@ class _Pipes:
             async for line in self._lines:
                 if line.lstrip().startswith("{") and isinstance(message := decoded(line), dict):
                     return message
-        except TooMuch as flood:
-            self.flood = flood
+        except TooLarge as too_large:
+            self.too_large = too_large
         return None
 
     async def close(self) -> None:
@@ -42,18 +45,19 @@ class _Pipes:
 
 
 async def drive(agent: AcpAgent, attempt: Attempt) -> None:
-    """One process and one session hold the whole conversation."""
-    editor, servers = Editor(agent, attempt), servers_of(agent, attempt)
+    editor = Editor(agent, attempt)
+    servers = servers_of(agent, attempt)
     async with running(attempt, agent.with_servers(), resolved(agent.command, attempt)) as program:
         pipes = _Pipes(program)
         connection = connect_to_agent(cast(Client, editor), pipes)
         try:
-            greeting = await connection.initialize(PROTOCOL_VERSION)
-            _check(greeting, servers)
+            response = await connection.initialize(PROTOCOL_VERSION)
+            _check(response, servers)
             listed: list[Any] = [_server(name, server) for name, server in servers.items()]
             session = await connection.new_session(str(attempt.folder), mcp_servers=listed)
             async for text in attempt.turns(with_context=True):
-                editor.turn, prompt = Turn(), schema.TextContentBlock(type="text", text=text)
+                editor.turn = Turn()
+                prompt = schema.TextContentBlock(type="text", text=text)
                 try:
                     ended = await connection.prompt(session.session_id, [prompt])
                 finally:
@@ -67,21 +71,21 @@ async def drive(agent: AcpAgent, attempt: Attempt) -> None:
             report = f"{error} {error.data or ''}".strip()
             if error.code == _NEEDS_LOGIN and "auth" in report.lower():
                 raise Ended("error", f"it needs a login or a key in its env: {report}", halts=True) from None
-            raise blame(report, "the agent's env") from None
+            raise classify_error(report, "the agent's env") from None
         except ValidationError as error:
             raise Ended("failed", f"the agent's reply is not a valid {error.title}") from None
         except ConnectionError:
-            raise pipes.flood or await program.silence() from None
+            raise pipes.too_large or await program.explain_eof() from None
         finally:
             await connection.close()
 
 
-def _check(greeting: schema.InitializeResponse, servers: dict[str, Local | Remote]) -> None:
-    if greeting.protocol_version != PROTOCOL_VERSION:
-        raise Ended("error", f"it speaks ACP version {greeting.protocol_version}, not {PROTOCOL_VERSION}", halts=True)
-    can = greeting.agent_capabilities and greeting.agent_capabilities.mcp_capabilities
+def _check(response: schema.InitializeResponse, servers: dict[str, Local | Remote]) -> None:
+    if response.protocol_version != PROTOCOL_VERSION:
+        raise Ended("error", f"it speaks ACP version {response.protocol_version}, not {PROTOCOL_VERSION}", halts=True)
+    capabilities = response.agent_capabilities and response.agent_capabilities.mcp_capabilities
     for name, server in servers.items():
-        if isinstance(server, Remote) and not (can and can.http):
+        if isinstance(server, Remote) and not (capabilities and capabilities.http):
             raise Ended("error", f"it takes no MCP server by url: give {name} a command", halts=True)
 
 

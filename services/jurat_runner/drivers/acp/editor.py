@@ -1,4 +1,4 @@
-"""Jurat's side of the protocol: it listens, and answers requests for permission."""
+"""Plays the editor's side of ACP: records updates, and answers requests for permission."""
 
 import os
 from pathlib import Path
@@ -16,17 +16,18 @@ _ON_FILES = ("read", "edit", "delete", "move", "search")
 
 
 class Editor:
-    """It lends the agent neither files nor a terminal, which would reach outside the sandbox."""
+    """Offers the agent neither files nor a terminal, which would reach outside the sandbox."""
 
     def __init__(self, agent: AcpAgent, attempt: Attempt) -> None:
-        self._agent, self._attempt, self.turn = agent, attempt, Turn()
+        self._agent, self._attempt = agent, attempt
+        self.turn = Turn()
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         match update:
             case schema.AgentMessageChunk() | schema.AgentThoughtChunk():
-                self.turn.hear(update)
+                self.turn.add_chunk(update)
             case schema.ToolCallStart() | schema.ToolCallProgress():
-                self.turn.see(update)
+                self.turn.update_call(update)
             case schema.UsageUpdate(cost=cost, cumulative_usage=counts):
                 usage = self._attempt.usage
                 if cost and cost.currency == "USD":
@@ -39,10 +40,12 @@ class Editor:
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        self.turn.see(tool_call)
+        self.turn.update_call(tool_call)
         allowed = self._allows(self.turn.calls[tool_call.tool_call_id])
         if not allowed:
-            self.turn.end(tool_call.tool_call_id, "Permission denied: this agent has `permissions: workspace`.", True)
+            self.turn.end_call(
+                tool_call.tool_call_id, "Permission denied: this agent has `permissions: workspace`.", True
+            )
         for kind in ("allow_once", "allow_always") if allowed else ("reject_once", "reject_always"):
             if option := next((option for option in options if option.kind == kind), None):
                 chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)

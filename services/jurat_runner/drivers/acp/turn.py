@@ -1,4 +1,4 @@
-"""A turn's session updates, made into a record."""
+"""Builds a record from one turn's session updates."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -21,9 +21,9 @@ class Turn:
         self._open: set[str] = set()
         self._parts: list[_Words | dict[str, Any] | ToolResult] = []
 
-    def hear(self, chunk: schema.AgentMessageChunk | schema.AgentThoughtChunk) -> None:
-        is_thought, last = isinstance(chunk, schema.AgentThoughtChunk), self._parts[-1] if self._parts else None
-        words = _Words("reasoning" if is_thought else "message", chunk.message_id, [])
+    def add_chunk(self, chunk: schema.AgentMessageChunk | schema.AgentThoughtChunk) -> None:
+        last = self._parts[-1] if self._parts else None
+        words = _Words("reasoning" if isinstance(chunk, schema.AgentThoughtChunk) else "message", chunk.message_id, [])
         if isinstance(last, _Words) and (last.kind, last.message_id) == (words.kind, words.message_id):
             words = last
         else:
@@ -33,23 +33,24 @@ class Turn:
         else:
             words.pieces.append(text_of(chunk.content.model_dump(mode="json", exclude_none=True)))
 
-    def see(self, update: schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate) -> None:
-        link = update.tool_call_id
-        if link not in self.calls or (isinstance(update, schema.ToolCallStart) and link not in self._open):
-            self.calls[link] = {}
-            self._parts.append(self.calls[link])
-            self._open.add(link)
-        known = self.calls[link]
+    def update_call(self, update: schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate) -> None:
+        call_id = update.tool_call_id
+        if call_id not in self.calls or (isinstance(update, schema.ToolCallStart) and call_id not in self._open):
+            self.calls[call_id] = {}
+            self._parts.append(self.calls[call_id])
+            self._open.add(call_id)
+        known = self.calls[call_id]
         known.update(update.model_dump(mode="json", exclude_none=True))
         if update.status in ("completed", "failed"):
             shown = "\n".join(text_of(part.get("content", part)) for part in known.get("content", []))
             only_terminal = all(part["type"] == "terminal" for part in known.get("content", []))
-            self.end(link, known.get("raw_output", shown) if only_terminal else shown, update.status == "failed")
+            output = known.get("raw_output", shown) if only_terminal else shown
+            self.end_call(call_id, output, update.status == "failed")
 
-    def end(self, link: str, output: object, failed: bool) -> None:
-        if link in self._open:
-            self._open.remove(link)
-            self._parts.append(result(link, output, failed))
+    def end_call(self, call_id: str, output: object, failed: bool) -> None:
+        if call_id in self._open:
+            self._open.remove(call_id)
+            self._parts.append(result(call_id, output, failed))
 
     def record(self) -> Record:
         record: Record = []

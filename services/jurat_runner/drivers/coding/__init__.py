@@ -1,4 +1,4 @@
-"""Claude Code and Codex. A preset is a module that knows one program's settings and events."""
+"""Runs Claude Code or Codex. A preset is a module that knows one program's settings and events."""
 
 from dataclasses import dataclass, field
 from types import ModuleType
@@ -10,14 +10,14 @@ from jurat_formats.transcripts import read_output
 from jurat_formats.transcripts.values import values_in
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.coding import claude, codex
-from jurat_runner.drivers.coding.faults import blame
+from jurat_runner.drivers.coding.faults import classify_error
 from jurat_runner.drivers.coding.servers import servers_of
 from jurat_runner.programs import Running, resolved, running
-from jurat_runner.streams import read_aside
+from jurat_runner.streams import add_parsed
 
 
 async def drive(agent: CodingAgent, attempt: Attempt) -> None:
-    """The program runs once a turn. Later turns resume the first one's session."""
+    """Run the program once a turn. Later turns resume the first one's session."""
     preset = claude if agent.kind == "claude-code" else codex
     key = preset.KEY if agent.api_key is None else agent.api_key
     command, env = _prepare(agent, attempt, preset, key)
@@ -26,25 +26,24 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
         turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}")
         try:
             async with running(attempt, agent.with_servers(), command + resuming, env) as program:
-                code = await program.to_end(text.encode(), turn.output)
+                code = await program.communicate(text.encode(), turn.output)
         finally:
-            await read_aside(attempt, turn.read, len(turn.output))
+            await add_parsed(attempt, turn.read, len(turn.output))
             if attempt.deadline.expired():
                 # Time that ran out while it waited for its provider is not its own fault.
-                turn.raise_trouble()
+                turn.raise_error()
         turn.check(program, code)
         resuming = preset.resume(turn.session) if turn.session else resuming
 
 
 def _prepare(agent: CodingAgent, attempt: Attempt, preset: ModuleType, key: str) -> tuple[list[str], dict[str, str]]:
-    """Give it a home with its settings. Returns its command and environment."""
-    home, temporary, shared = attempt.scratch / agent.kind, attempt.scratch / "tmp", attempt.shared
+    """Make a home with the program's settings, and return its command and environment."""
+    home, temporary = attempt.scratch / agent.kind, attempt.scratch / "tmp"
     home.mkdir(mode=0o700)
     temporary.mkdir(exist_ok=True)
-    sandboxed = shared.settings.programs == "sandboxed"
-    arguments, env = preset.prepare(
-        agent, home, shared.secrets.fill(key).strip(), servers_of(agent, attempt), sandboxed
-    )
+    sandboxed = attempt.shared.settings.programs == "sandboxed"
+    key = attempt.shared.secrets.fill(key).strip()
+    arguments, env = preset.prepare(agent, home, key, servers_of(agent, attempt), sandboxed)
     program = resolved(agent.program, attempt) if agent.program else [preset.PROGRAM]
     model = [f"--model={agent.model}"] if agent.model else []
     command = [*program, *arguments, *model, *resolved(agent.arguments, attempt)]
@@ -64,27 +63,28 @@ class _Turn:
     def session(self) -> str | None:
         return next((str(event[self.preset.SESSION]) for event in self.events if self.preset.SESSION in event), None)
 
-    def read(self) -> None:
+    def read(self) -> Transcript:
         printed = self.output.decode(errors="replace")
         self.events = [one.value for one in values_in(printed) if one.whole and isinstance(one.value, dict)]
         transcript = read_output(printed)
-        # Output with no step in it is read as an answer, but here it is only the program's own chatter.
-        if [step.text for step in transcript.record] != [printed.strip()]:
-            self.attempt.add(Transcript(record=transcript.record, fault=transcript.fault))
-        self.attempt.usage = self.preset.used(self.attempt.usage, transcript.usage)
+        self.attempt.usage = self.preset.total_usage(self.attempt.usage, transcript.usage)
+        # Output with no step in it is read as an answer, but here it is only the program's own log.
+        if [step.text for step in transcript.record] == [printed.strip()]:
+            return Transcript(record=[])
+        return Transcript(record=transcript.record, fault=transcript.fault)
 
-    def raise_trouble(self, event: dict[str, Any] | None = None) -> None:
-        """What this event reports, or else the last."""
-        if self.events and (report := self.preset.trouble(event or self.events[-1])):
-            raise blame(report, self.settings)
+    def raise_error(self, event: dict[str, Any] | None = None) -> None:
+        """Raise the error that this event, or else the last, reports."""
+        if self.events and (report := self.preset.error_of(event or self.events[-1])):
+            raise classify_error(report, self.settings)
 
     def check(self, program: Running, code: int) -> None:
         if not self.events and code > 0:
             raise Ended("error", f"{self.preset.PROGRAM} did not start: {program.failure(code)}")
-        if lost := [name for event in self.events for name in claude.lost_servers(event)]:
+        if lost := [name for event in self.events for name in claude.failed_servers(event)]:
             raise Ended("error", f"the MCP server {lost[0]} did not start or cannot be reached")
         ending = next(filter(self.preset.ends_turn, reversed(self.events)), None)
-        self.raise_trouble(ending)
+        self.raise_error(ending)
         if code:
             raise program.failure(code)
         if not ending:

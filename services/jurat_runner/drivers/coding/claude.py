@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Configures Claude Code, and reads its events."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,6 @@ PROGRAM, KEY, SESSION = "claude", "${secret:ANTHROPIC_API_KEY}", "session_id"
 def prepare(
     agent: CodingAgent, home: Path, key: str, servers: dict[str, Local | Remote], sandboxed: bool
 ) -> tuple[list[str], dict[str, str]]:
-    """Write its settings. Returns its arguments and environment."""
     listed = {name: {"type": "http" if isinstance(s, Remote) else "stdio", **vars(s)} for name, s in servers.items()}
     (home / "mcp.json").write_text(json.dumps({"mcpServers": listed}))
     allowed = [f"mcp__{name}" for name in servers]
@@ -28,7 +27,7 @@ def prepare(
         "ANTHROPIC_BASE_URL": agent.base_url or "",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
-        # Its own ten would spend minutes of the run's time on a wrong key.
+        # The default of ten would spend minutes of the run's time on a wrong key.
         "CLAUDE_CODE_MAX_RETRIES": "4",
         "IS_SANDBOX": "1" if sandboxed else "",
     }
@@ -39,14 +38,14 @@ def resume(session: str) -> list[str]:
     return [f"--resume={session}"]
 
 
-def used(before: Usage, reported: Usage) -> Usage:
-    """Its tokens are those of the turn, and its cost is that of the whole session."""
+def total_usage(before: Usage, reported: Usage) -> Usage:
+    """Add up tokens, which it reports by turn, but not cost, which it reports for the whole session."""
     total = before + reported
     return total if reported.cost is None else total.model_copy(update={"cost": reported.cost})
 
 
-def lost_servers(event: dict[str, Any]) -> list[str]:
-    """It goes on without them, and would then be judged for it."""
+def failed_servers(event: dict[str, Any]) -> list[str]:
+    """Name the MCP servers that failed. Claude Code goes on without them, and would be judged for it."""
     return [server["name"] for server in event.get("mcp_servers", []) if server["status"] in ("failed", "needs-auth")]
 
 
@@ -54,7 +53,7 @@ def ends_turn(event: dict[str, Any]) -> bool:
     return event.get("type") == "result"
 
 
-def trouble(event: dict[str, Any]) -> str | None:
+def error_of(event: dict[str, Any]) -> str | None:
     if event.get("subtype") == "api_retry":
         return f"reconnecting after status {event.get('error_status')}: {event.get('error')}"
     if ends_turn(event) and event.get("is_error"):

@@ -1,4 +1,4 @@
-"""Codex."""
+"""Configures Codex, and reads its events."""
 
 import json
 from pathlib import Path
@@ -14,11 +14,10 @@ PROGRAM, KEY, SESSION = "codex", "${secret:OPENAI_API_KEY}", "thread_id"
 def prepare(
     agent: CodingAgent, home: Path, key: str, servers: dict[str, Local | Remote], sandboxed: bool
 ) -> tuple[list[str], dict[str, str]]:
-    """Write its settings. Returns its arguments and environment."""
     settings: dict[str, object] = {
         "approval_policy": "never",
         "sandbox_mode": "danger-full-access" if agent.unrestricted(sandboxed) else "workspace-write",
-        # Other runs' workspaces are there.
+        # Other runs' workspaces are in /tmp.
         "sandbox_workspace_write": {"exclude_slash_tmp": True},
         "check_for_update_on_startup": False,
         "analytics": {"enabled": False},
@@ -39,8 +38,8 @@ def resume(session: str) -> list[str]:
     return ["resume", session, "-"]
 
 
-def used(before: Usage, reported: Usage) -> Usage:
-    """It reports on the whole session."""
+def total_usage(before: Usage, reported: Usage) -> Usage:
+    """Take the latest report, which covers the whole session."""
     return reported if reported.tokens else before
 
 
@@ -48,7 +47,7 @@ def ends_turn(event: dict[str, Any]) -> bool:
     return event.get("type") in ("turn.completed", "turn.failed")
 
 
-def trouble(event: dict[str, Any]) -> str | None:
+def error_of(event: dict[str, Any]) -> str | None:
     if event.get("type") not in ("turn.failed", "error"):
         return None
     error = event.get("error", event)

@@ -1,4 +1,4 @@
-"""MCP servers, as a coding agent needs them to start or reach them itself."""
+"""Resolves the MCP servers that a coding agent starts or calls itself."""
 
 from dataclasses import dataclass
 
@@ -21,8 +21,9 @@ class Remote:
 
 
 def servers_of(agent: Coder, attempt: Attempt) -> dict[str, Local | Remote]:
-    """With their secrets filled in, so never for a command line."""
-    secrets, servers = attempt.shared.secrets, dict[str, Local | Remote]()
+    """List the servers with their secrets filled in. Never put the result on a command line."""
+    secrets = attempt.shared.secrets
+    servers: dict[str, Local | Remote] = {}
     for name, server in agent.mcp_servers.items():
         if server.url:
             servers[name] = Remote(secrets.fill(server.url), secrets.fill_headers(server.headers))

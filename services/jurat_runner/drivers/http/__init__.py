@@ -1,7 +1,8 @@
+"""Runs an HTTP agent, with one POST a turn."""
+
 import codecs
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from functools import partial
 
 from aiohttp import ClientResponse
 from pydantic_core import to_json
@@ -9,28 +10,24 @@ from pydantic_core import to_json
 from jurat_domain.agents.http import HttpAgent
 from jurat_formats.transcripts.streams.vercel import with_codes_as_events
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.drivers.http.events import server_sent
 from jurat_runner.drivers.http.reply import Reply
 from jurat_runner.drivers.http.request import body_of, url_of
-from jurat_runner.endpoints import ask, content_of, headers_of, key_of
-from jurat_runner.streams import lines, read_aside
+from jurat_runner.endpoints import ask, content_of, headers_of, idempotency_key
+from jurat_runner.streams import add_parsed, lines, server_sent_events
 
 
 async def drive(agent: HttpAgent, attempt: Attempt) -> None:
     url = attempt.shared.secrets.fill(url_of(agent))
     async for text in attempt.turns(with_context=agent.placeholders.isdisjoint(("context", "messages"))):
-        headers = {"Idempotency-Key": key_of(attempt), **headers_of(agent.headers, attempt)}
-        body, reply = to_json(body_of(agent, attempt, text)), Reply(agent)
+        headers = {"Idempotency-Key": idempotency_key(attempt), **headers_of(agent.headers, attempt)}
+        body = to_json(body_of(agent, attempt, text))
+        reply = Reply(agent)
         try:
             async with await ask(attempt, agent.url, "POST", url, headers, body) as response:
                 await _read(response.content_type, _in_utf8(response, agent.url), reply)
         finally:
-            await read_aside(attempt, partial(_record, reply, attempt), reply.size)
+            await add_parsed(attempt, reply.transcript, reply.size)
         reply.check()
-
-
-def _record(reply: Reply, attempt: Attempt) -> None:
-    attempt.add(reply.transcript())
 
 
 async def _in_utf8(response: ClientResponse, place: str) -> AsyncIterator[bytes]:
@@ -46,7 +43,7 @@ async def _in_utf8(response: ClientResponse, place: str) -> AsyncIterator[bytes]
 
 async def _read(kind: str, chunks: AsyncIterator[bytes], reply: Reply) -> None:
     if kind == "text/event-stream":
-        async for name, data in server_sent(lines(chunks)):
+        async for name, data in server_sent_events(lines(chunks)):
             if data.strip() == "[DONE]":
                 reply.done = True
                 return
@@ -66,7 +63,7 @@ async def _read_whole(chunks: AsyncIterator[bytes], reply: Reply, is_json: bool)
         async for chunk in chunks:
             content += chunk
     except BaseException:
-        # What has come is kept, but that it is cut off must not hide why.
+        # Keep the partial body, but let no parse error hide this one.
         with suppress(Ended):
             reply.add(content.decode("utf-8-sig", "replace"), is_json=is_json)
         raise

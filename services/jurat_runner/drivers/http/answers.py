@@ -1,4 +1,4 @@
-"""Reading the JSON of a reply: whole or as events, and with or without a path to the answer."""
+"""Reads the JSON of a reply: whole or as events, and with or without a path to the answer."""
 
 import json
 import re
@@ -23,33 +23,33 @@ class Event(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Where a path leads."""
+    """Holds the value at a path, the containers above it, and its key in the last of them."""
 
     value: Any
-    holders: list[Any]
+    parents: list[Any]
     key: Any
 
     def clear(self) -> None:
-        if self.value is not None and self.holders:
-            self.holders[-1][self.key] = None
+        if self.value is not None and self.parents:
+            self.parents[-1][self.key] = None
 
 
 def follow(value: Any, path: str) -> Place:
-    holders, key = [], None
+    parents, key = [], None
     for key in re.findall(r"[^.\[\]]+", path.removeprefix("$.")):
-        holders.append(value)
+        parents.append(value)
         if isinstance(value, list) and re.fullmatch(r"-?\d+", key):
             key = int(key)
             value = value[key] if -len(value) <= key < len(value) else None
         else:
             value = mapping(value).get(key)
-    return Place(value, holders, key)
+    return Place(value, parents, key)
 
 
 def read_whole(value: Any, path: str) -> Items:
     """Read the answer at the path, and all that stands around it, such as calls or the reason why it stopped."""
     place = follow(value, path)
-    stops = [stop for holder in place.holders for stop in stop_of(mapping(holder))]
+    stops = [stop for parent in place.parents for stop in stop_of(mapping(parent))]
     if is_known(place.value):
         place.clear()
         return [*leftovers(value), *read_value(place.value), *stops]
@@ -76,7 +76,7 @@ def read_stream(events: list[Event], path: str | None) -> Items:
                 place.clear()
                 piece = place.value
         if piece is not None:
-            pieces[_kind(name, value)].append(_as_text(piece))
+            pieces[_step_type(name, value)].append(_as_text(piece))
             rest += stop_of(mapping(value)) + leftovers(mapping(value))
         elif not source.add(value):
             rest += [*stop_of(mapping(value)), Leftover(_as_text(value), name)]
@@ -110,16 +110,18 @@ def _with_text_joined(events: list[Event]) -> list[Event]:
 
 
 def _is_call(value: Any) -> bool:
-    return is_known(value) and bool(
-        _WORK.search(label(mapping(value).get("type")) or label(mapping(value).get("role")))
-    )
+    kind = label(mapping(value).get("type")) or label(mapping(value).get("role"))
+    return is_known(value) and bool(_WORK.search(kind))
 
 
-def _kind(name: str, value: Any) -> str:
-    """Tell from its name and type whether an event is a piece of the answer."""
+def _step_type(name: str, value: Any) -> str:
     marks = " ".join([name, *(label(mapping(value).get(key)) for key in ("type", "event", "role"))]).lower()
-    return "reasoning" if _REASONING.search(marks) else "other" if _WORK.search(marks) else "message"
+    if _REASONING.search(marks):
+        return "reasoning"
+    return "other" if _WORK.search(marks) else "message"
 
 
 def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""Collecting a reply, whole or event by event, and telling when it is an error."""
+"""Collects a reply, whole or event by event, and raises if it is an error."""
 
 from typing import Any
 
@@ -15,16 +15,18 @@ from jurat_runner.drivers.http.answers import Event, follow, read_stream, read_w
 from jurat_runner.endpoints import BUSY
 
 _SAMPLE = 100_000
-"""Far more than a message shows, so that a secret is masked before it is cut."""
+"""Characters kept for error messages: more than they show, so that a secret is masked before it is cut."""
 
 
 class Reply:
     def __init__(self, agent: HttpAgent) -> None:
         self.done = False
         self.size = 0
-        self._path, self._must_be_chat = agent.answer, agent.body is None and not agent.answer
+        self._path = agent.answer
+        self._must_be_chat = agent.body is None and not agent.answer
         self._events: list[Event] = []
-        self._has_answer, self._last = False, ""
+        self._has_answer = False
+        self._last = ""
 
     def add(self, data: str, *, name: str = "", is_json: bool = False) -> None:
         """Take the whole body, or one event of a stream."""
@@ -48,7 +50,7 @@ class Reply:
         self._events.append(Event(name, value if isinstance(value, (dict, list)) or is_json else data))
 
     def transcript(self) -> Transcript:
-        """Read the events, which uses them up."""
+        """Parse the events. Call it only once, as it changes them."""
         if len(self._events) != 1:
             items = read_stream(self._events, self._path)
         elif self._path:
@@ -58,7 +60,7 @@ class Reply:
         return transcript_of([item for item in items if not (self.done and item is UNFINISHED)])
 
     def check(self) -> None:
-        """Fail a reply that has ended without the place for an answer."""
+        """Fail a reply that ended with no answer where one was expected."""
         if self._path and not self._has_answer:
             raise Ended("failed", f"the reply has nothing at '{self._path}': {self._last}")
         if self._must_be_chat and not self._has_answer:
@@ -69,5 +71,4 @@ def _is_error(value: Any) -> bool:
     entry = mapping(value)
     if not entry.get("error") and "error" not in (entry.get("type"), entry.get("event")):
         return False
-    is_a_tools = "tool" in label(entry.get("type")) + label(entry.get("role"))
-    return not is_a_tools
+    return "tool" not in label(entry.get("type")) + label(entry.get("role"))

@@ -1,4 +1,4 @@
-"""The request of one turn."""
+"""Builds the request of one turn."""
 
 import json
 from collections.abc import Callable
@@ -17,7 +17,7 @@ def url_of(agent: HttpAgent) -> str:
 def body_of(agent: HttpAgent, attempt: Attempt, prompt: str) -> JsonValue:
     context = None if "context" in agent.placeholders else attempt.context
     system = [{"role": "system", "content": context}] if context else []
-    messages: list[JsonValue] = [{**message} for message in system + attempt.dialogue()]
+    messages: list[JsonValue] = [{**message} for message in system + attempt.chat_messages()]
     if agent.body is None:
         body: dict[str, JsonValue] = {"model": agent.model} if agent.model else {}
         if agent.stream:
@@ -28,7 +28,7 @@ def body_of(agent: HttpAgent, attempt: Attempt, prompt: str) -> JsonValue:
 
 
 def _filled(template: JsonValue, values: dict[str, JsonValue], fill_secrets: Callable[[str], str]) -> JsonValue:
-    """Only the template's own text is searched, never what is put into it."""
+    """Fill placeholders and secrets in the template's own text, never in the values put into it."""
     if isinstance(template, dict):
         return {key: _filled(item, values, fill_secrets) for key, item in template.items()}
     if isinstance(template, list):

@@ -1,3 +1,5 @@
+"""Runs a model agent and the tools that it calls."""
+
 from jurat_domain.agents.model import ModelAgent
 from jurat_domain.record import Record, Said, ToolCall, Transcript
 from jurat_llm.call import Call, FatalProviderError, Message, ModelError, Reply, TooLong
@@ -6,7 +8,7 @@ from jurat_runner.drivers.model.toolbox import Toolbox, toolbox
 
 
 async def drive(agent: ModelAgent, attempt: Attempt) -> None:
-    if attempt.budget and attempt.budget.cost and not attempt.shared.models.has_price(agent.model):
+    if attempt.budget and attempt.budget.cost and not await attempt.shared.models.has_price(agent.model):
         raise Ended("error", f"a cost budget needs the price of {agent.model}: set JURAT_PRICES", halts=True)
     system = "\n\n".join(filter(None, (attempt.shared.secrets.fill(agent.system or ""), attempt.context)))
     messages: list[Message] = [{"role": "system", "content": system}] if system else []
@@ -18,7 +20,7 @@ async def drive(agent: ModelAgent, attempt: Attempt) -> None:
 
 async def _answer(agent: ModelAgent, attempt: Attempt, tools: Toolbox, messages: list[Message]) -> None:
     """Call the model, and the tools that it asks for, until it asks for none."""
-    parameters = agent.parameters | tools.offer()
+    parameters = agent.parameters | tools.parameters()
     for _ in range(agent.max_turns):
         reply = await _complete(Call(agent.model, messages, parameters), attempt)
         said: Record = [Said(type="reasoning", text=reply.reasoning)] if reply.reasoning else []
@@ -31,16 +33,16 @@ async def _answer(agent: ModelAgent, attempt: Attempt, tools: Toolbox, messages:
         messages.append(reply.message)
         if not reply.tool_requests:
             return
-        attempt.hold_to_budget()
+        attempt.check_budget()
         for request in reply.tool_requests:
             messages.append(await tools.use(request, attempt))
-            attempt.hold_to_budget()
+            attempt.check_budget()
     raise Ended("failed", f"no answer within max_turns: all {agent.max_turns} model calls asked for tools")
 
 
 async def _complete(call: Call, attempt: Attempt) -> Reply:
     try:
-        return await attempt.shared.models.complete(call, attempt.patience, attempt.lose)
+        return await attempt.shared.models.complete(call, attempt.patience, attempt.extend_deadline)
     except TooLong as error:
         raise Ended("failed", f"the input is too long for {call.model}: {error}") from None
     except ModelError as error:

@@ -1,4 +1,4 @@
-"""The tools of one attempt, under the names that the model knows them by."""
+"""Offers the tools of one attempt to the model under unique names, and runs its calls."""
 
 import asyncio
 import re
@@ -39,8 +39,7 @@ class Toolbox:
                 uses[name] += 1
             self._tools[name] = tool
 
-    def offer(self) -> dict[str, Any]:
-        """As parameters of a model call."""
+    def parameters(self) -> dict[str, Any]:
         functions = (
             {"name": name, "description": tool.description or "", "parameters": {"properties": {}, **tool.parameters}}
             for name, tool in self._tools.items()
@@ -63,7 +62,8 @@ class Toolbox:
         result.call_id = request.id
         attempt.add(Transcript(record=[result]))
         # The chat format has no mark for a failed call.
-        return {"role": "tool", "tool_call_id": request.id, "content": "Error: " * result.is_error + result.text}
+        content = f"Error: {result.text}" if result.is_error else result.text
+        return {"role": "tool", "tool_call_id": request.id, "content": content}
 
 
 def _canned(tool: CannedTool) -> Tool:

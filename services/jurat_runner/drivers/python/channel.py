@@ -1,4 +1,4 @@
-"""Starting the worker, and exchanging lines of JSON with it."""
+"""Starts the worker, and exchanges lines of JSON with it."""
 
 import asyncio
 import json
@@ -11,6 +11,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from jurat_domain.agents.python import PythonAgent
+from jurat_domain.record import Transcript
+from jurat_formats.transcripts import read_value
+from jurat_formats.transcripts.reading import transcript_of
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.programs import exited, resolved, running
 from jurat_runner.streams import bounded, chunks, lines
@@ -20,8 +23,6 @@ _WORKER = Path(__file__).with_name("worker")
 
 
 class Module(BaseModel):
-    """What the import has shown."""
-
     parameters: list[str] = []
     forkable: bool = False
     files: dict[str, int] = {}
@@ -36,6 +37,9 @@ class Reply(BaseModel):
     fault: Literal["agent", "provider", "setup"] | None = None
     exit_code: int | None = None
 
+    def transcript(self) -> Transcript:
+        return transcript_of(read_value(self.returned))
+
 
 class Channel:
     def __init__(
@@ -43,21 +47,19 @@ class Channel:
         attempt: Attempt,
         reader: asyncio.StreamReader,
         write: Callable[[bytes], None],
-        silence: Callable[[], Awaitable[Ended]],
+        explain_eof: Callable[[], Awaitable[Ended]],
     ) -> None:
-        """`silence` explains an end without a reply."""
-        self._attempt, self._write, self._silence = attempt, write, silence
+        self._attempt, self._write, self._explain_eof = attempt, write, explain_eof
         self.lines = lines(bounded(chunks(reader), "the function returned"))
-        self.last_size = 0
-        """The length of the last reply."""
+        self.last_reply_size = 0
 
     def send(self, message: object) -> None:
         self._write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Reply:
         if (line := await anext(self.lines, None)) is None:
-            raise await self._silence()
-        self.last_size = len(line)
+            raise await self._explain_eof()
+        self.last_reply_size = len(line)
         try:
             reply = Reply.model_validate_json(line)
         except ValidationError:
@@ -74,7 +76,7 @@ class Channel:
 
 @asynccontextmanager
 async def imported(agent: PythonAgent, attempt: Attempt, *socket: str) -> AsyncIterator[tuple[Channel, Module]]:
-    """A process that has the function. Given a socket, it forks for each connection instead of taking turns itself."""
+    """Start a worker that imports the function. Given a socket, it forks for each connection."""
     active = os.environ.get("VIRTUAL_ENV")
     python = resolved([agent.python or (f"{active}/bin/python" if active else "python3")], attempt)
     command = [*python, str(_WORKER), agent.function, attempt.sources.root if attempt.sources else "", *socket]
@@ -84,7 +86,7 @@ async def imported(agent: PythonAgent, attempt: Attempt, *socket: str) -> AsyncI
         with attempt.clock_stopped():
             try:
                 worker = await stack.enter_async_context(running(attempt, program, command))
-                channel = Channel(attempt, worker.process.stdout, worker.process.send, worker.silence)
+                channel = Channel(attempt, worker.process.stdout, worker.process.send, worker.explain_eof)
                 async with asyncio.timeout(IMPORT_SECONDS):
                     module = (await channel.receive()).module
             except TimeoutError:

@@ -1,4 +1,4 @@
-"""A process for each agent version that has paid for the import, and forks a child for each attempt."""
+"""Keeps a process for each agent version that has imported the function, and forks it for each attempt."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,7 +11,7 @@ from jurat_runner import reap
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.python.channel import Channel, imported
 from jurat_runner.drivers.python.worker.reads import changed_at
-from jurat_runner.processes import Offspring, fresh_folder
+from jurat_runner.processes import ProcessTree, fresh_folder
 
 IDLE_SECONDS = 60
 
@@ -21,10 +21,10 @@ class Warm:
         self.users = 0
         self.idle: asyncio.TimerHandle | None = None
         self.ready = asyncio.Event()
-        self.life = asyncio.create_task(self._live(agent, attempt))
+        self.task = asyncio.create_task(self._run(agent, attempt))
 
-    async def _live(self, agent: PythonAgent, first: Attempt) -> None:
-        """It outlives the attempt that starts it, so it has a folder and a clock of its own."""
+    async def _run(self, agent: PythonAgent, first: Attempt) -> None:
+        """Run the process with a folder and a clock of its own, as it outlives the attempt that starts it."""
         host = replace(first, run_id="", record=[], deadline=asyncio.Timeout(None))
         try:
             async with fresh_folder(host.shared.reaper) as host.scratch:
@@ -32,32 +32,33 @@ class Warm:
                 self._socket = str(host.scratch / "fork")
                 async with imported(agent, host, self._socket) as (channel, self.module):
                     self.ready.set()
-                    # One that cannot fork has exited. That finding is kept for as long as the process would be.
+                    # A worker that cannot fork has exited. Stay anyway, to remember that.
                     await (anext(channel.lines, None) if self.module.forkable else asyncio.Future[None]())
         finally:
             self.ready.set()
 
     @property
-    def current(self) -> bool:
-        """The import may have read files that are not among the version's sources."""
-        if self.life.done() or self.life.cancelling():
+    def is_current(self) -> bool:
+        """Tell whether the process runs and no file that its import read, source or not, has changed."""
+        if self.task.done() or self.task.cancelling():
             return False
         files = self.module.files if self.ready.is_set() else {}
         return all(changed_at(name) == changed for name, changed in files.items())
 
     @asynccontextmanager
     async def fork(self, attempt: Attempt) -> AsyncIterator[Channel]:
-        """Leaving the block ends the child and all that it has started."""
-        offspring, pid = Offspring(attempt.shared.reaper), None
+        """Fork a child. Leaving the block kills it and all that it has started."""
+        tree = ProcessTree(attempt.shared.reaper)
+        pid = None
         try:
             reader, writer = await asyncio.open_unix_connection(self._socket)
         except OSError:
-            self.life.cancel()
+            self.task.cancel()
             raise await _gone() from None
         try:
             channel = Channel(attempt, reader, writer.write, _gone)
             pid = (await channel.receive()).pid
-            env = {"JURAT_RUN_ID": attempt.run_id, reap.MARK: offspring.mark}
+            env = {"JURAT_RUN_ID": attempt.run_id, reap.MARK: tree.mark}
             channel.send({"folder": str(attempt.folder), "env": env})
             yield channel
         except ConnectionError:
@@ -65,46 +66,47 @@ class Warm:
         finally:
             writer.transport.abort()
             if pid:
-                await asyncio.to_thread(_end, offspring, pid)
+                await asyncio.to_thread(_end, tree, pid)
 
 
 async def _gone() -> Ended:
     return Ended("error", "the process that had imported the function has ended")
 
 
-def _end(offspring: Offspring, pid: int) -> None:
-    offspring.kill(pid)
-    offspring.sweep(pid)
+def _end(tree: ProcessTree, pid: int) -> None:
+    tree.kill(pid)
+    tree.kill_leftovers(pid)
 
 
 class WarmProcesses:
     def __init__(self) -> None:
         self._newest: dict[tuple[str, str | None], Warm] = {}
-        self._lives: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def lease(self, agent: PythonAgent, attempt: Attempt) -> AsyncIterator[Warm]:
         key = agent_digest(agent, attempt.sources), attempt.sources.root if attempt.sources else None
-        if not ((warm := self._newest.get(key)) and warm.current):
-            self._newest = {other: kept for other, kept in self._newest.items() if not kept.life.done()}
+        warm = self._newest.get(key)
+        if not warm or not warm.is_current:
+            self._newest = {other: kept for other, kept in self._newest.items() if not kept.task.done()}
             self._newest[key] = warm = Warm(agent, attempt)
-            self._lives.add(warm.life)
-            warm.life.add_done_callback(self._lives.discard)
+            self._tasks.add(warm.task)
+            warm.task.add_done_callback(self._tasks.discard)
         warm.users += 1
         if warm.idle:
             warm.idle.cancel()
         try:
             with attempt.clock_stopped():
                 await warm.ready.wait()
-            if warm.life.done():
-                warm.life.result()
+            if warm.task.done():
+                warm.task.result()
             yield warm
         finally:
             warm.users -= 1
             if not warm.users:
-                warm.idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, warm.life.cancel)
+                warm.idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, warm.task.cancel)
 
     async def aclose(self) -> None:
-        for life in self._lives:
-            life.cancel()
-        await asyncio.gather(*self._lives, return_exceptions=True)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)

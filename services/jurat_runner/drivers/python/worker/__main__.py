@@ -1,4 +1,4 @@
-"""Takes module:function, the project's folder and, to fork for each connection, the path of a socket."""
+"""Starts the worker, given module:function, the project's folder and, in order to fork, a socket's path."""
 
 import importlib
 import sys

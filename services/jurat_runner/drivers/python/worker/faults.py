@@ -1,4 +1,4 @@
-"""Whose fault an exception is. The providers' libraries are known by name, since none may be installed."""
+"""Classifies an exception. The providers' libraries are known by name, since none may be installed."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ _TRY_AGAIN = 75
 
 
 def fault_of(error: BaseException) -> str:
-    """`provider` may pass by itself, `setup` needs a person, and `agent` is all else."""
+    """Return `setup` if a person must act, `provider` for an error that may pass, and else `agent`."""
     faults = {_fault(cause) for cause in _causes(error, set())}
     return next((fault for fault in ("setup", "provider") if fault in faults), "agent")
 
 
 def described(error: BaseException) -> str:
-    """One line, and then the traceback without the worker's own frames."""
+    """Format the error and its traceback, without the worker's own frames."""
     trace = traceback.format_exception(type(error), error, error.__traceback__)
     theirs = [part for part in trace if str(Path(__file__).parent) not in part and "<frozen importlib" not in part]
     return f"{type(error).__name__}: {error}".partition("\n")[0] + "\n" + "".join(theirs)

@@ -1,4 +1,4 @@
-"""Importing the user's function."""
+"""Imports the user's function."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _OPTIONAL = ("messages", "context")
 
 
 def load(name: str, root: str) -> tuple[Function, dict[str, Any]]:
-    """A function of the turn, and what the runner needs to know of its module."""
+    """Return a function that takes a turn, and what the runner needs to know of the module."""
     if root:
         sys.path[:0] = [root, str(Path(root, "src"))]
         _load_from_source(root)
@@ -51,7 +51,7 @@ def load(name: str, root: str) -> tuple[Function, dict[str, Any]]:
 
 
 def _load_from_source(root: str) -> None:
-    """Cached bytecode hides an edit that keeps the file's size and is made within the same second."""
+    """Bypass the project's bytecode, which hides an edit that keeps a file's size and mtime second."""
     cached = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, fullname: str) -> Any:
@@ -64,7 +64,7 @@ def _load_from_source(root: str) -> None:
 
 
 def _unshareable() -> set[int]:
-    """The open descriptors, but for logs."""
+    """List the open descriptors, except those of logs."""
     found = set()
     for descriptor in [int(path.name) for path in Path("/dev/fd").iterdir()]:
         with suppress(OSError):

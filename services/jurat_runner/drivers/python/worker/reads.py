@@ -1,4 +1,4 @@
-"""Noting which files an import reads, so that the runner can repeat it when one of them changes."""
+"""Notes which files an import reads, so that the runner can repeat it when one of them changes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _NOT_OWN = ("/site-packages", "/dist-packages", "/__pycache__")
 
 
 def changed_at(path: str) -> int:
-    """The time of its last change, or 0 if it is missing."""
+    """Give the file's ctime, or 0 if it is missing."""
     try:
         return os.stat(path).st_ctime_ns
     except (OSError, ValueError):

@@ -1,4 +1,4 @@
-"""Answering the runner, one line of JSON at a time."""
+"""Answers the runner, one line of JSON at a time."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from .faults import described, fault_of
 from .loading import Function, load
-from .shapes import Results
+from .shapes import TurnResults
 
 
 def main(name: str, root: str, address: str = "") -> None:
@@ -31,7 +31,7 @@ def main(name: str, root: str, address: str = "") -> None:
         os._exit(1)
     if not address:
         _send(replies, {"module": module})
-        _take_turns(function, requests, replies)
+        _serve_turns(function, requests, replies)
     else:
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(address)
@@ -54,8 +54,10 @@ def _send(replies: IO[bytes], message: object) -> None:
     replies.flush()
 
 
-def _take_turns(function: Function, requests: IO[bytes], replies: IO[bytes]) -> None:
-    loop, pid, results = None, os.getpid(), Results()
+def _serve_turns(function: Function, requests: IO[bytes], replies: IO[bytes]) -> None:
+    loop = None
+    pid = os.getpid()
+    results = TurnResults()
     for line in requests:
         turn = json.loads(line)
         try:
@@ -98,7 +100,7 @@ def _fork_for_each(function: Function, listener: socket.socket, pipes: list[IO[b
                 inherited: list[Any] = [listener, woken, wake, *pipes, *children.values()]
                 for each in inherited:
                     each.close()
-                _be_child(function, connection)
+                _run_child(function, connection)
             finally:
                 os._exit(0)
 
@@ -111,7 +113,7 @@ def _report_exits(children: dict[int, socket.socket]) -> None:
                     connection.send(b'{"exit_code": %d}\n' % os.waitstatus_to_exitcode(ended[1]), socket.MSG_DONTWAIT)
 
 
-def _be_child(function: Function, connection: socket.socket) -> None:
+def _run_child(function: Function, connection: socket.socket) -> None:
     os.setsid()
     _silence(1, 2)
     connection.setblocking(True)
@@ -123,4 +125,4 @@ def _be_child(function: Function, connection: socket.socket) -> None:
     # Python reseeds its own generator after a fork. NumPy would give every repetition the same numbers.
     if generator := sys.modules.get("numpy.random"):
         generator.seed()
-    _take_turns(function, requests, replies)
+    _serve_turns(function, requests, replies)

@@ -1,4 +1,4 @@
-"""Turning what a function returns into JSON, which the runner reads. Frameworks are known by their attributes."""
+"""Turns what a function returns into JSON, which the runner reads. Frameworks are known by their attributes."""
 
 from __future__ import annotations
 
@@ -10,14 +10,12 @@ from collections.abc import Mapping
 from typing import Any
 
 
-class Results:
-    """The results of one conversation."""
-
+class TurnResults:
     def __init__(self) -> None:
         self._before: list[Any] = []
 
     def of_turn(self, result: Any) -> Any:
-        """Give a result as JSON, without the messages of the last turn's, whose tokens would count twice."""
+        """Give a result as JSON, without the previous turn's messages, whose tokens would count twice."""
         if result is None or inspect.isgenerator(result) or inspect.isasyncgen(result):
             raise TypeError(f"the function must return text or messages, not {type(result).__name__}")
         if isinstance(result, str):

@@ -1,6 +1,6 @@
-"""Which of the machine's files a sandboxed program sees."""
+"""Chooses the files that are mounted for a sandboxed program."""
 
-# Unlike pathlib, os.path says no to a name that is too long or out of reach.
+# Unlike pathlib, os.path returns False for a name that is too long or out of reach.
 # ruff: noqa: PTH110, PTH111, PTH113, PTH120
 
 import os
@@ -31,45 +31,44 @@ _PATH_VARIABLES = (
 )
 
 
-def shown(attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]) -> set[Path]:
+def visible_paths(attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]) -> set[Path]:
     root = Path(attempt.sources.root) if attempt.sources else None
     search = [folder for folder in _absolute(env.get("PATH", "")) if not folder.is_relative_to(attempt.scratch)]
-    named = [Path(os.path.normpath(name)) for name in paths_in(list(command)) if name.startswith("/")]
+    named = [_normal(name) for name in paths_in(list(command)) if name.startswith("/")]
     implied = [path for name in _PATH_VARIABLES.split() for path in _absolute(env.get(name, ""))]
-    implied += [*search, *(part for folder in search for part in _installation(folder))]
+    implied += [*search, *(part for folder in search for part in _installation_files(folder))]
     implied += [path for path in named if os.path.isfile(path) or (root and path.is_relative_to(root))]
     if file := shutil.which(command[0], path=os.pathsep.join(map(str, search))):
         implied += _needed_to_run(Path(file), attempt.scratch)
     too_wide = {wide for path in (Path.home(), attempt.scratch, root) if path for wide in (path, *path.parents)}
     if attempt.sources and attempt.sources.folders:
         # Such a folder is shown by its sources, without the env files and the reports among them.
-        too_wide |= {Path(os.path.normpath(Path(attempt.sources.root, folder))) for folder in _holders(attempt.sources)}
+        too_wide |= {_normal(Path(attempt.sources.root, folder)) for folder in _source_folders(attempt.sources)}
     paths = [path for path in implied if path not in too_wide]
     paths += [path for top in ("/", "/usr") for path in _under(Path(top), _SYSTEM)] + _under(Path("/etc"), _ETC)
     paths += _source_paths(attempt.sources) if attempt.sources else []
     paths += [_readable(name, root) for name in program.readable]
     # A program may have left links in its own folder, to whatever it would like to see.
-    outside = {Path(os.path.normpath(path)) for path in paths if not path.is_relative_to(attempt.scratch)}
+    outside = {_normal(path) for path in paths if not path.is_relative_to(attempt.scratch)}
     return {path for path in outside if os.path.exists(path)}
 
 
-def _holders(sources: Sources) -> set[str]:
-    """The folders that hold sources, directly or further down."""
+def _source_folders(sources: Sources) -> set[str]:
     parents = {os.path.dirname(name) for name in sources.files}
     return {str(folder) for parent in parents for folder in (Path(parent), *Path(parent).parents)}
 
 
 def _source_paths(sources: Sources) -> list[Path]:
-    """A subfolder with nothing but sources stands for them: bubblewrap's time grows as the square of its mounts."""
+    """List the sources, with one path for a subfolder of nothing else: bwrap's time is quadratic in its mounts."""
     names = set(sources.files)
-    for folder in sorted(_holders(sources) | {"."}, key=len, reverse=True):
+    for folder in sorted(_source_folders(sources) | {"."}, key=len, reverse=True):
         prefix = "" if folder == "." else f"{folder}/"
-        if not _may_list(sources, folder):
+        if not _is_in_source_tree(sources, folder):
             continue
         entries = {prefix + entry.name: entry for entry in _entries(Path(sources.root, folder))}
         if sources.folders:
             names.update([name for name, entry in entries.items() if name not in names and _goes_with_sources(entry)])
-        is_link = {name: e.is_symlink() for name, e in entries.items() if not _caches_only(names, folder, e)}
+        is_link = {name: e.is_symlink() for name, e in entries.items() if not _is_current_cache(names, folder, e)}
         is_subfolder = Path(folder).name not in ("", "..")
         if is_subfolder and is_link and names.issuperset(is_link) and not any(is_link.values()):
             names.difference_update(is_link)
@@ -77,8 +76,7 @@ def _source_paths(sources: Sources) -> list[Path]:
     return [Path(sources.root, name) for name in names]
 
 
-def _may_list(sources: Sources, folder: str) -> bool:
-    """Whether it lies in the project's folder, or in another that the version covers."""
+def _is_in_source_tree(sources: Sources, folder: str) -> bool:
     is_in_project = not folder.startswith(("../", "/")) and folder != ".."
     return is_in_project or any(Path(folder).is_relative_to(top) for top in sources.folders if top != ".")
 
@@ -90,22 +88,22 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def _goes_with_sources(entry: os.DirEntry[str]) -> bool:
-    """Installed packages and empty files are no part of a version, but the agent may need them."""
+    """Accept installed packages and empty files, which no version holds but the agent may need."""
     with suppress(OSError):
         is_empty = entry.is_file(follow_symlinks=False) and entry.stat().st_size == 0
         return entry.name == "node_modules" or (is_empty and not is_skipped(entry.name))
     return False
 
 
-def _caches_only(names: set[str], folder: str, entry: os.DirEntry[str]) -> bool:
-    """Bytecode outlives a module that was moved away, and shows what that held."""
+def _is_current_cache(names: set[str], folder: str, entry: os.DirEntry[str]) -> bool:
+    """Accept a __pycache__ of sources only. Other bytecode could reveal a module that was moved away."""
     if entry.name != "__pycache__":
         return False
     return all(f"{folder}/{file.name.partition('.')[0]}.py" in names for file in _entries(Path(entry)))
 
 
 def project_files(attempt: Attempt) -> list[Path]:
-    """Project files, baselines and reports hold the evaluations. A version knows their folder, but not their names."""
+    """Find the project files, baselines and reports to hide, as they hold the evaluations."""
     if not attempt.sources:
         return []
     files = map(Path, _entries(Path(attempt.sources.root)))
@@ -127,21 +125,20 @@ def _readable(name: str, root: Path | None) -> Path:
 
 
 def _needed_to_run(file: Path, scratch: Path) -> Iterator[Path]:
-    """Its installation, that of each link on the way to it, and that of the interpreter on its first line."""
+    """Yield the installations of a program, of each link on the way to it, and of its #! interpreter."""
     for _ in range(20):
         if not file.is_absolute() or file.is_relative_to(scratch) or not os.access(file, os.R_OK | os.X_OK):
             return
-        yield from (file, *_installation(file.parent))
+        yield from (file, *_installation_files(file.parent))
         if file.is_symlink():
-            file = Path(os.path.normpath(file.parent.resolve() / file.readlink()))
+            file = _normal(file.parent.resolve() / file.readlink())
         elif file.is_file():
             with file.open("rb") as content:
                 line = re.match(rb"#!\s*([^\s\0]+)", content.read(512))
             file = Path(os.fsdecode(line[1]) if line else "")
 
 
-def _installation(folder: Path) -> list[Path]:
-    """What the programs in this folder need around them."""
+def _installation_files(folder: Path) -> list[Path]:
     if "node_modules" in folder.parts:
         return [Path(*folder.parts[: folder.parts.index("node_modules") + 1])]
     if folder.name not in ("bin", "shims"):
@@ -158,4 +155,8 @@ def _under(folder: Path, names: str) -> list[Path]:
 
 
 def _absolute(paths: str) -> list[Path]:
-    return [Path(os.path.normpath(path)) for path in paths.split(os.pathsep) if path.startswith("/")]
+    return [_normal(path) for path in paths.split(os.pathsep) if path.startswith("/")]
+
+
+def _normal(path: str | Path) -> Path:
+    return Path(os.path.normpath(path))
