@@ -4,24 +4,22 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from functools import cache
 from math import inf
 from time import monotonic
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel
 from pydantic_core import to_json
 
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.pages import Page
 from jurat_domain.refusals import Problem, Refusal, Unavailable, refusing_invalid
+from jurat_domain.stored import read_stored
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
-
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def path_of(*parts: str) -> str:
@@ -121,8 +119,7 @@ class Transport:
 
     def _parse(self, response: httpx.Response, model: type[T]) -> T:
         try:
-            answer: T = _adapter(model).validate_json(response.content, extra="ignore")
-        except ValidationError:
+            return read_stored(model, response.content)
+        except ValueError:
             kind = Unavailable if response.is_server_error else Refusal
             raise kind(f"{self.url} does not answer as Jurat does: HTTP {response.status_code}") from None
-        return answer

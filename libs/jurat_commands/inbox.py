@@ -25,7 +25,7 @@ from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.limits import MAX_REPETITIONS
 from jurat_domain.plan import run_id
-from jurat_domain.record import Transcript, led_by
+from jurat_domain.record import Transcript, with_prompt
 from jurat_domain.refusals import Forbidden, Refusal
 from jurat_domain.secrets import Secrets
 from jurat_domain.text import parse_json, shorten
@@ -114,7 +114,7 @@ class Inbox:
             if not isinstance(data, RunFailedData):
                 raise
             reported = Transcript()  # A failed run may have left none, or a broken one.
-        reported.record = led_by(queued.prompt, reported.record, plan.experiment.context)
+        reported.record = with_prompt(queued.prompt, reported.record, plan.experiment.context)
         began, _ = await external.deadline_of(self._log, queued)
         ending = ending_of(run, reported, slot.scenario.budget, now())
         ending.seconds = (now() - (began or queued.at)).total_seconds()
@@ -141,7 +141,7 @@ class Inbox:
         await launches.start(self._log, key, plan, execution)
         for slot, reported in enumerate(runs):
             if not reported.has_prompt:
-                reported.record = led_by(data.prompt or scenario.prompt, reported.record)
+                reported.record = with_prompt(data.prompt or scenario.prompt, reported.record)
             ending = ending_of(run_id(execution, slot), reported, scenario.budget, now())
             await self._log.append(await mask_ending(ending, secrets, scenario))
 

@@ -3,9 +3,9 @@
 import asyncio
 
 from jurat_domain.events import RunEnded, RunFailed
-from jurat_domain.experiment import Scenario
 from jurat_domain.masking import Masking, examine_unmasked
 from jurat_domain.record import Record
+from jurat_domain.scenario import Scenario
 from jurat_domain.secrets import Secrets
 from jurat_domain.text import shorten
 

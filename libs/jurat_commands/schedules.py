@@ -8,7 +8,7 @@ from jurat_commands import keys
 from jurat_domain.events import ScheduleEvent, ScheduleSaved
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Conflict, NotFound, Refusal
-from jurat_domain.schedules import SavedSchedule, Schedule, ScheduleRequest, ShownSchedule, resaved
+from jurat_domain.schedules import SavedSchedule, Schedule, ScheduleRequest, ShownSchedule, apply_save
 
 
 async def last(log: Log, id_: str) -> tuple[SavedSchedule | None, int]:
@@ -35,7 +35,7 @@ async def save(log: Log, key: Key, request: ScheduleRequest) -> tuple[SavedSched
     await require_experiments(log, request)
     while True:
         known, sequence = await last(log, request.id)
-        if (saved := resaved(known, request, key.id, now())) == known:
+        if (saved := apply_save(known, request, key.id, now())) == known:
             return saved, False
         if await log.append(ScheduleSaved(at=now(), schedule=saved), sequence):
             return saved, True

@@ -10,12 +10,12 @@ from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Refusal
 from jurat_formats.cases import read_cases
-from jurat_formats.places import blaming_place
+from jurat_formats.places import errors_at
 
 
 async def import_table(log: Log, key: Key, experiment_id: str, content: bytes, options: TableOptions) -> Drafted:
     key.require("editor", "import test cases")
-    with blaming_place(options.name):
+    with errors_at(options.name):
         if (cases := await asyncio.to_thread(read_cases, options.name, content, options)) is None:
             raise Refusal(f"is not a table, and a document may have up to {MAX_DOCUMENT:,} characters")
     return await import_cases(log, key, experiment_id, cases, options)

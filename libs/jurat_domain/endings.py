@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from jurat_domain.events import RunCompleted, RunEnded, RunFailed
-from jurat_domain.experiment import Budget
 from jurat_domain.record import Transcript, has_empty_reply
 from jurat_domain.replies import EMPTY_REPLY
+from jurat_domain.scenario import Budget
 
 
 def ending_of(run: str, transcript: Transcript, budget: Budget | None, at: datetime) -> RunEnded:

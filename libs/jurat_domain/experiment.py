@@ -17,9 +17,7 @@ from pydantic import (
 
 from jurat_domain import limits
 from jurat_domain.base import Id, Model, ModelName, Name, Text, digest, require_unique
-from jurat_domain.scenario import EXPECTATION as EXPECTATION
-from jurat_domain.scenario import Budget as Budget
-from jurat_domain.scenario import Scenario as Scenario
+from jurat_domain.scenario import Scenario
 from jurat_domain.scenario_pages import PagedScenarios
 from jurat_domain.versions import Selector, split_selector
 from jurat_domain.workspace import Workspace, WorkspaceOrPath

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from jurat_domain.base import Model
 from jurat_domain.comparing.rounds import Confirming
-from jurat_domain.experiment import ExperimentRevision, Judge, Scenario
+from jurat_domain.experiment import ExperimentRevision, Judge
+from jurat_domain.scenario import Scenario
 from jurat_domain.versions import AgentVersion
 
 PROMPT_VERSION = 3

@@ -73,7 +73,7 @@ Step = Annotated[Said | ToolCall | ToolResult, Field(discriminator="type")]
 Record = list[Step]
 
 
-def is_jurats(step: Step) -> bool:
+def ran_by_jurat(step: Step) -> bool:
     return not isinstance(step, Said) and step.by_jurat
 
 
@@ -92,7 +92,7 @@ class Transcript(Model):
     @field_validator("record")
     @classmethod
     def _clear_by_jurat(cls, record: Record) -> Record:
-        return [step.model_copy(update={"by_jurat": False}) if is_jurats(step) else step for step in record]
+        return [step.model_copy(update={"by_jurat": False}) if ran_by_jurat(step) else step for step in record]
 
     @property
     def has_prompt(self) -> bool:
@@ -100,7 +100,7 @@ class Transcript(Model):
         return any(step.type == "user" for step in opening)
 
 
-def led_by(prompt: str | None, record: Record, context: str | None = None) -> Record:
+def with_prompt(prompt: str | None, record: Record, context: str | None = None) -> Record:
     """Put the prompt first in the record, in place of the agent's repeat of it."""
     if not prompt:
         return record
@@ -140,7 +140,7 @@ def has_empty_reply(record: Record) -> bool:
     for step in record:
         if step.type == "user" and ends_blank:
             return True
-        if step.type in ("message", "tool_call") and not is_jurats(step):
+        if step.type in ("message", "tool_call") and not ran_by_jurat(step):
             acted = True
             ends_blank = step.type == "message" and not step.text.strip()
     return ends_blank or not acted

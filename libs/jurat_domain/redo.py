@@ -10,7 +10,7 @@ from jurat_domain.launch import pin_judge
 from jurat_domain.plan import Parent, Plan
 from jurat_domain.refusals import Refusal
 from jurat_domain.scoring import AGENT_FAULTS
-from jurat_domain.standing import may_stand
+from jurat_domain.standing import is_full_run
 
 _JUDGING = ("name", "expectation", "floor", "min_confidence", "evaluations", "passing_score")
 
@@ -52,7 +52,7 @@ def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision
     on_trial = (
         named is None and plan.judge is not None and child.judge is not None and child.judge.model != plan.judge.model
     )
-    ran_all = may_stand(ended) and len(kept) == len(current)
+    ran_all = is_full_run(ended) and len(kept) == len(current)
     child.all_scenarios = ran_all and not on_trial
     return child
 

@@ -74,7 +74,7 @@ class ShownSchedule(SavedSchedule):
     next_firing: datetime | None = None
 
 
-def resaved(known: SavedSchedule | None, request: ScheduleRequest, key_id: str, now: datetime) -> SavedSchedule:
+def apply_save(known: SavedSchedule | None, request: ScheduleRequest, key_id: str, now: datetime) -> SavedSchedule:
     """Apply a save to a schedule. It restarts a stopped schedule, but not a paused one."""
     if known is None:
         return SavedSchedule(**vars(request), key_id=key_id, since=now)

@@ -5,8 +5,8 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from jurat_domain.base import Model
-from jurat_domain.experiment import Scenario
 from jurat_domain.results import EvaluationResult
+from jurat_domain.scenario import Scenario
 
 RunVerdict = Literal["pass", "fail", "none"]
 ExecutionVerdict = Literal["pass", "partial", "fail", "none"]

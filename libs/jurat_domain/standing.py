@@ -12,12 +12,12 @@ def full_selector(selector: str) -> str:
     return f"{agent}@{choice}"
 
 
-def may_stand(ended: ExecutionFinished | Execution) -> bool:
+def is_full_run(ended: ExecutionFinished | Execution) -> bool:
     return ended.status == "finished" and ended.all_scenarios
 
 
 def candidates(finished: ExecutionFinished) -> list[VerdictStood]:
-    if not may_stand(finished):
+    if not is_full_run(finished):
         return []
     return [
         VerdictStood(

@@ -1,7 +1,7 @@
 """Describes what a comparison found, for the terminal, a pull request and the web app."""
 
 from jurat_domain.comparing.comparison import Comparison
-from jurat_domain.comparing.intervals import says_something
+from jurat_domain.comparing.intervals import is_narrow
 from jurat_domain.comparing.pairs import AgentComparison
 from jurat_domain.comparing.scores import ScoreChange
 from jurat_domain.comparing.suspects import Share, Suspect
@@ -12,7 +12,7 @@ EXPLAINED = 10
 
 def shows_interval(pair: AgentComparison) -> bool:
     low, high = pair.interval
-    return says_something(pair.interval) or not low <= 0 <= high
+    return is_narrow(pair.interval) or not low <= 0 <= high
 
 
 def rate_change(pair: AgentComparison) -> str:

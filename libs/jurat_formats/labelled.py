@@ -1,10 +1,10 @@
 """Reads calibration files: JSON Lines with a labelled run on each line."""
 
 from jurat_domain.judging.calibration import LabelledRun
-from jurat_domain.record import Record, led_by
+from jurat_domain.record import Record, with_prompt
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import parse_json
-from jurat_formats.places import blaming_place
+from jurat_formats.places import errors_at
 from jurat_formats.transcripts import read_transcript
 
 
@@ -19,9 +19,9 @@ def _row(line: str, place: str) -> tuple[LabelledRun, Record]:
         fields = parse_json(line)
     except ValueError as error:
         raise Refusal(f"{place} is not JSON: {error}") from None
-    with blaming_place(place):
+    with errors_at(place):
         row = LabelledRun.model_validate(fields)
-    with blaming_place(f"{place}: messages"):
+    with errors_at(f"{place}: messages"):
         transcript = read_transcript(row.messages)
     row.id = row.id or place
-    return row, transcript.record if transcript.has_prompt else led_by(row.prompt, transcript.record)
+    return row, transcript.record if transcript.has_prompt else with_prompt(row.prompt, transcript.record)

@@ -7,7 +7,7 @@ from jurat_domain.refusals import Refusal, refusing_invalid
 
 
 @contextmanager
-def blaming_place(place: str) -> Iterator[None]:
+def errors_at(place: str) -> Iterator[None]:
     """Put a place, such as "row 7", in front of each fault."""
     try:
         with refusing_invalid():

@@ -13,7 +13,7 @@ from jurat_formats.pinning import pin_project
 def read_project(path: Path) -> ApplyRequest:
     if path == Path("jurat.yaml") and not path.exists():
         raise Refusal("there is no jurat.yaml here: name a project file, or write one with `jurat init`")
-    with blaming(path):
+    with errors_in_file(path):
         document = parse_document(read_text(path), is_json=path.suffix.lower() == ".json")
         if document is None:
             raise Refusal("is empty")
@@ -24,7 +24,7 @@ def read_project(path: Path) -> ApplyRequest:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def errors_in_file(path: Path) -> Iterator[None]:
     """Put the file and the line in front of each fault."""
     try:
         yield

@@ -49,7 +49,7 @@ class FatalProviderError(ModelError):
 
 
 @dataclass(eq=False)
-class Refused(Exception):
+class RequestFailed(Exception):
     """A server sent an error status, or no response at all (status 0)."""
 
     message: str

@@ -8,7 +8,7 @@ import aiohttp
 from pydantic_core import to_json
 
 from jurat_domain.text import parse_json
-from jurat_llm.call import Call, FatalProviderError, Refused
+from jurat_llm.call import Call, FatalProviderError, RequestFailed
 from jurat_llm.rate_limiter import parse_retry_after
 
 CONNECT_SECONDS = 10
@@ -52,10 +52,10 @@ class Direct:
             async with self._session.post(self._url, data=body, headers=headers, allow_redirects=False) as response:
                 content = await response.read()
         except aiohttp.ClientError as error:
-            raise Refused(f"{type(error).__name__}: {error}") from None
+            raise RequestFailed(f"{type(error).__name__}: {error}") from None
         if response.status != 200:
             message = f"HTTP {response.status}: {content.decode(errors='replace')}"
-            raise Refused(message, response.status, parse_retry_after(response.headers))
+            raise RequestFailed(message, response.status, parse_retry_after(response.headers))
         with suppress(ValueError):
             return parse_json(content)
         return None

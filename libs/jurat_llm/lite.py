@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from jurat_domain.text import parse_json, shorten
-from jurat_llm.call import Call, FatalProviderError, Refused, TooLong
+from jurat_llm.call import Call, FatalProviderError, RequestFailed, TooLong
 from jurat_llm.rate_limiter import parse_retry_after
 
 PRICES: dict[str, Any] = {}
@@ -71,7 +71,7 @@ class Lite:
                 raise
             response = getattr(error, "response", None)
             headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", {})
-            raise Refused(f"HTTP {status}: {error}", status, parse_retry_after(headers)) from None
+            raise RequestFailed(f"HTTP {status}: {error}", status, parse_retry_after(headers)) from None
         completion = parse_json(json.dumps(response.model_dump(warnings=False), default=str))
         if cost := response._hidden_params.get("response_cost"):  # Zero stands for an unknown price.
             completion["usage"]["cost"] = cost

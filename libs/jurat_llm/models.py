@@ -18,7 +18,7 @@ from jurat_domain.secrets import Secrets
 from jurat_domain.text import shorten
 from jurat_domain.waiting import Wait
 from jurat_llm import direct
-from jurat_llm.call import Call, FatalProviderError, ModelError, Refused, Reply, TooLong
+from jurat_llm.call import Call, FatalProviderError, ModelError, Reply, RequestFailed, TooLong
 from jurat_llm.completion import read_completion
 from jurat_llm.lite import Lite
 from jurat_llm.prices import Price, listed_price
@@ -92,7 +92,7 @@ class Models:
     async def _try(self, call: Call) -> Reply:
         try:
             return await self._send_traced(call)
-        except Refused as refusal:
+        except RequestFailed as refusal:
             refusal.message = shorten(self._secrets.mask(refusal.message), 1000)
             self._raise_if_final(call.model, refusal.status, refusal.message)
             raise
@@ -103,7 +103,7 @@ class Models:
             sent_at = monotonic()
             try:
                 body = await self._send(call)
-            except Refused as refusal:
+            except RequestFailed as refusal:
                 note({"http.response.status_code": refusal.status})
                 if metrics.meters:
                     metrics.meters.model_refused(call.model, refusal.status)
@@ -121,7 +121,7 @@ class Models:
         """Send the call without its content, to tell an outage from an HTTP 500 that this one request causes."""
         system = [message for message in call.messages[:1] if message["role"] == "system"]
         extend_deadline(PROBE_SECONDS)
-        with suppress(Refused, ModelError, TimeoutError):
+        with suppress(RequestFailed, ModelError, TimeoutError):
             async with asyncio.timeout(PROBE_SECONDS):
                 await self._send(replace(call, messages=[*system, {"role": "user", "content": "Are you there?"}]))
             self._limiters[call.model].answered()
@@ -134,7 +134,7 @@ class Models:
             async with asyncio.timeout(self._settings.model_timeout):
                 return await self._transport(call.model).send(call)
         except TimeoutError:
-            raise Refused(f"no reply in {self._settings.model_timeout:g} seconds (JURAT_MODEL_TIMEOUT)") from None
+            raise RequestFailed(f"no reply in {self._settings.model_timeout:g} seconds (JURAT_MODEL_TIMEOUT)") from None
 
     def _raise_if_final(self, model: str, status: int, message: str) -> None:
         client_error = 400 <= status < 500

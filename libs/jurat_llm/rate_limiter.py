@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from jurat_domain.limits import MAX_SECONDS
 from jurat_domain.waiting import Wait
-from jurat_llm.call import Refused
+from jurat_llm.call import RequestFailed
 
 T = TypeVar("T")
 
@@ -83,7 +83,7 @@ class RateLimiter:
         max_lone_failures: int,
         probe: Callable[[], Awaitable[None]] | None = None,
     ) -> T:
-        """Retry `request` while it raises Refused, and pass the seconds that this costs to `extend_deadline`.
+        """Retry `request` while it raises RequestFailed, and pass the seconds that this costs to `extend_deadline`.
 
         A failure is lone if the server has answered since the last one. `probe` tests for that after a repeated 500.
         """
@@ -93,7 +93,7 @@ class RateLimiter:
             sent_at = monotonic()
             try:
                 result = await request()
-            except Refused as refusal:
+            except RequestFailed as refusal:
                 retry_at = self._refused(sent_at, refusal)
                 extend_deadline(monotonic() - sent_at)
                 if probe and refusal.status == 500 and self._answered_at < failed_at < sent_at:
@@ -140,7 +140,7 @@ class RateLimiter:
         if self._answered_at >= self._opens_at:
             self.wait = None
 
-    def _refused(self, sent_at: float, refusal: Refused) -> float:
+    def _refused(self, sent_at: float, refusal: RequestFailed) -> float:
         """Return when this call may be sent again. Calls that were in flight together count as one refusal."""
         now, limited, retry_after = monotonic(), refusal.status == 429, refusal.retry_after
         self._last_error = refusal.message

@@ -87,6 +87,7 @@ def _service_processes(home: Home, services: list[str], ports: Ports, lasting: b
         "JURAT_ADMIN_KEY": home.credentials.admin_key,
         "JURAT_WEBHOOK_KEY": home.credentials.webhook_key,
         "JURAT_HOST": "127.0.0.1",
+        "JURAT_KEEP_OLD_READ_MODELS": "0",  # No other release runs on this home at the same time.
         "JURAT_PORT": str(ports.api),
     }
     if not lasting:

@@ -16,7 +16,7 @@ from jurat_domain.events import (
 )
 from jurat_domain.execution import Execution, Score
 from jurat_domain.run import Run
-from jurat_domain.standing import full_selector, may_stand
+from jurat_domain.standing import full_selector, is_full_run
 from jurat_views.database import Connection
 from jurat_views.outcomes import project_outcomes
 from jurat_views.review import project_results
@@ -120,7 +120,7 @@ async def _close(connection: Connection, ended: list[tuple[int, Execution]]) -> 
                     "position": position_of(sequence, place),
                     "document": score.model_dump_json(),
                     "ran_at": execution.ran_at,
-                    "stands_for": full_selector(agent.selector) if may_stand(execution) else None,
+                    "stands_for": full_selector(agent.selector) if is_full_run(execution) else None,
                 }
             )
     if scores:

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pydantic_core import to_json
 
 from jurat_domain.comparing.outcomes import Confirmation, ConfirmingRuns
-from jurat_domain.comparing.sheet import Mark, Sheet
+from jurat_domain.comparing.table import OutcomeKey, OutcomeTable
 from jurat_domain.events import RunEvent, VerdictComputed
 from jurat_domain.execution import Execution
 from jurat_domain.plan import PinnedAgent
@@ -23,7 +23,7 @@ _LEFT_OVER = ('["none","cancelled",[]]', None, None, None)
 
 async def project_outcomes(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
     rows = [
-        (position, to_json(Mark.of(run)).decode(), run.seconds, run.agent_usage.cost, run.judged_score)
+        (position, to_json(OutcomeKey.of(run)).decode(), run.seconds, run.agent_usage.cost, run.judged_score)
         for position, run, event in applied
         if isinstance(event, VerdictComputed)
     ]
@@ -31,20 +31,20 @@ async def project_outcomes(connection: Connection, applied: Iterable[tuple[int, 
         await SQL.add_outcomes(connection, **columns_of(rows, "positions marks seconds costs scores"))
 
 
-async def sheet_of(queries: Queries, execution: Execution, confirming: Confirmation) -> Sheet:
-    row = await queries.one(f"execution '{execution.id}'", "sheet", id=execution.id)
+async def outcome_table(queries: Queries, execution: Execution, confirming: Confirmation) -> OutcomeTable:
+    row = await queries.one(f"execution '{execution.id}'", "outcome_table", id=execution.id)
     columns = [row[name] or () for name in ("marks", "seconds", "costs", "scores")]
     if len(columns[0]) < execution.counts.total:
         decided = dict(zip(row["slots"] or (), zip(*columns, strict=True), strict=True))
         columns = list(zip(*(decided.get(n, _LEFT_OVER) for n in range(execution.counts.total)), strict=True))
     marks, seconds, costs, scores = columns
-    return Sheet(
+    return OutcomeTable(
         execution,
         read_stored(list[PinnedAgent], row["agents"]),
         execution.judge,
         row["scenarios"],
         row["digests"],
-        tuple(map(cache(partial(read_stored, Mark)), marks)),
+        tuple(map(cache(partial(read_stored, OutcomeKey)), marks)),
         seconds,
         costs,
         scores,

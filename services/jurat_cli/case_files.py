@@ -6,12 +6,12 @@ from jurat_domain.authoring.tables import Cases, ReadOptions
 from jurat_formats.cases import format_of, needs_folder, read_cases
 from jurat_formats.cases.values import decode_import
 from jurat_formats.documents import read_bytes
-from jurat_formats.places import blaming_place
+from jurat_formats.places import errors_at
 
 
 def read_import(file: Path, options: ReadOptions) -> Cases | bytes | str:
     """Return a document's text or a table's bytes. Parse a file that refers to others here: the server lacks them."""
-    with blaming_place(str(file)):
+    with errors_at(str(file)):
         content = read_bytes(file)
         if not format_of(file.name, content, options):
             return decode_import(content, options.encoding)

@@ -7,7 +7,7 @@ from jurat_cli.invocation import NO_VERDICT
 from jurat_cli.output import for_people, print_json, print_json_list, printable, tell
 from jurat_cli.tables import Row, print_table, say, verdict_text
 from jurat_client import AsyncClient
-from jurat_domain.comparing.intervals import says_something
+from jurat_domain.comparing.intervals import is_narrow
 from jurat_domain.execution import Execution, ExecutionAgent
 from jurat_domain.results import EvaluationResult
 from jurat_domain.run import Run
@@ -97,7 +97,7 @@ async def _not_passed(client: AsyncClient, execution: Execution) -> list[Run]:
 
 
 def _rate(agent: ExecutionAgent) -> str:
-    interval = f"\n95%: {'–'.join(map(percent, agent.interval or ()))}" if says_something(agent.interval) else ""
+    interval = f"\n95%: {'–'.join(map(percent, agent.interval or ()))}" if is_narrow(agent.interval) else ""
     return f"{percent(agent.pass_rate)}%{interval}"
 
 

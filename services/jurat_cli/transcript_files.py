@@ -7,7 +7,7 @@ from pathlib import Path
 from jurat_domain.limits import MAX_REPETITIONS
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
-from jurat_formats.project_file import blaming
+from jurat_formats.project_file import errors_in_file
 from jurat_formats.transcripts.files import SUFFIXES, runs_in_file
 
 
@@ -21,7 +21,7 @@ class TranscriptFiles:
 
     def __iter__(self) -> Iterator[Transcript]:
         for path in self._paths:
-            with blaming(path):
+            with errors_in_file(path):
                 yield from runs_in_file(path)
 
 

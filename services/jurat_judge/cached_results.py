@@ -5,7 +5,7 @@ from jurat_bus.log import Log
 from jurat_commands.plans import plan_of
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.events import EvaluationJudged, RunCompleted
-from jurat_domain.judging.ruling import rule_again
+from jurat_domain.judging.ruling import apply_thresholds
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.redo import same_question
 from jurat_domain.results import EvaluationResult
@@ -21,5 +21,5 @@ async def cached_result(log: Log, plan: Plan, run: RunCompleted, evaluation: Eva
         if same_question(earlier, evaluation):
             judged = await log.last(subjects.run(run.copied_from, f"judged.{position}"), EvaluationJudged)
             if judged and judged.result.outcome != "error":
-                return rule_again(evaluation, judged.result, run.record)
+                return apply_thresholds(evaluation, judged.result, run.record)
     return None

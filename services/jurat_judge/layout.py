@@ -8,7 +8,7 @@ import json
 import re
 from itertools import pairwise
 
-from jurat_domain.record import Record, Step, ToolCall, ToolResult, is_jurats, quotable, results_by_call
+from jurat_domain.record import Record, Step, ToolCall, ToolResult, quotable, ran_by_jurat, results_by_call
 
 _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
 _SPEAKERS = {
@@ -29,7 +29,8 @@ def lay_out(record: Record, context: str | None) -> str:
     """Write one step a line, inside a tag that hashes them all, so no text can forge a line or the closing tag."""
     calls = {result: call for call, result in results_by_call(record).items()}
     lines = "\n".join(
-        f"{i + 1}. {_BY_JURAT if is_jurats(step) else ''}{_line(step, calls.get(i))}" for i, step in enumerate(record)
+        f"{i + 1}. {_BY_JURAT if ran_by_jurat(step) else ''}{_line(step, calls.get(i))}"
+        for i, step in enumerate(record)
     )
     lines = lines if lines.isascii() else lines.translate(_LINE_BREAKS)
     tag = f"record-{hashlib.sha256(lines.encode()).hexdigest()[:8]}"
@@ -47,7 +48,7 @@ def order_of_calls(record: Record) -> str:
 
     The text stands outside the record's tag, so it quotes nothing from the record.
     """
-    calls = {i: step for i, step in enumerate(record) if isinstance(step, ToolCall) and not is_jurats(step)}
+    calls = {i: step for i, step in enumerate(record) if isinstance(step, ToolCall) and not ran_by_jurat(step)}
     tools = list(dict.fromkeys(call.full_name for call in calls.values()))
     notes = []
     if 1 < len(tools) <= _MAX_NOTES and all(map(_PLAIN_NAME.fullmatch, tools)):

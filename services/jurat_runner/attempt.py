@@ -9,10 +9,10 @@ from time import monotonic
 from typing import Any, TypeVar, cast
 
 from jurat_domain.echoes import new_steps
-from jurat_domain.experiment import Budget
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.record import Record, Said, Transcript, quotable
 from jurat_domain.replies import Fault
+from jurat_domain.scenario import Budget
 from jurat_domain.scoring import Failure
 from jurat_domain.secrets import Secrets
 from jurat_domain.usage import Usage

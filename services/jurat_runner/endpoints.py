@@ -8,7 +8,7 @@ import aiohttp
 from pydantic import JsonValue
 
 from jurat_domain.base import digest
-from jurat_llm.call import Refused
+from jurat_llm.call import RequestFailed
 from jurat_llm.direct import http_session
 from jurat_llm.rate_limiter import RateLimiter, RequestKeepsFailing, ServerDown, parse_retry_after
 from jurat_runner.attempt import Attempt, Ended
@@ -55,7 +55,7 @@ async def ask(
         except aiohttp.ClientSSLError as error:
             raise Ended("error", f"no trusted connection to {place}: {error}", halts=True) from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise Refused(f"cannot connect: {type(error).__name__}") from None
+            raise RequestFailed(f"cannot connect: {type(error).__name__}") from None
         except ValueError:
             raise Ended("error", f"no request can be made of {place} and its headers", halts=True) from None
         if response.status < 300:
@@ -104,7 +104,7 @@ def _error_of(status: int, body: bytes, retry_after: float) -> Exception:
     if status == 402 or (status == 429 and b"insufficient_quota" in body):
         return Ended("error", f"its quota is spent. {message}", halts=True)
     if status in BUSY:
-        return Refused(message, status, retry_after)
+        return RequestFailed(message, status, retry_after)
     if status in (401, 403, 407):
         return Ended("error", f"check its headers and their secrets. {message}", halts=True)
     if status < 400:

@@ -17,7 +17,7 @@ from jurat_commands.stops import Stopped, Stops, halt
 from jurat_domain.attempts import Attempts
 from jurat_domain.events import RunCompleted, RunFailed, RunInterrupted, RunQueued, RunStarted
 from jurat_domain.plan import Plan, Slot
-from jurat_domain.record import has_empty_reply, is_jurats
+from jurat_domain.record import has_empty_reply, ran_by_jurat
 from jurat_domain.replies import EMPTY_REPLY
 from jurat_domain.secrets import MissingSecret, Secrets
 from jurat_domain.text import shorten
@@ -111,7 +111,7 @@ class Runner:
             logger.exception("a driver broke")
             return Ended("error", f"Jurat could not run the agent: {error!r}")
         # A silent agent can still be judged by the results of the workspace's `after` commands.
-        if has_empty_reply(attempt.record) and not any(map(is_jurats, attempt.record[-1:])):
+        if has_empty_reply(attempt.record) and not any(map(ran_by_jurat, attempt.record[-1:])):
             return Ended("failed", EMPTY_REPLY)
         return None
 

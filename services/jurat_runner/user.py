@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncIterator
 
 from jurat_domain.conversation import UserMove
-from jurat_domain.experiment import Scenario
+from jurat_domain.scenario import Scenario
 from jurat_llm.call import FatalProviderError, ModelError
 from jurat_llm.structured import Prompt, StructuredClient
 from jurat_runner.attempt import Attempt, Ended

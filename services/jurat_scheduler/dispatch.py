@@ -10,7 +10,7 @@ from jurat_commands.stops import halt
 from jurat_domain.endings import ending_of
 from jurat_domain.events import RunEnded, RunFailed, RunQueued
 from jurat_domain.plan import Plan, split_run_id
-from jurat_domain.record import led_by
+from jurat_domain.record import with_prompt
 from jurat_domain.redo import runs_again
 
 
@@ -50,7 +50,7 @@ async def _bring_upload(log: Log, plan: Plan, queued: RunQueued) -> None:
         return
     uploaded_steps = len(transcript.record)
     if not transcript.has_prompt:
-        transcript.record = led_by(scenario.prompt, transcript.record)
+        transcript.record = with_prompt(scenario.prompt, transcript.record)
     ending = ending_of(queued.run_id, transcript, scenario.budget, now())
     if transcript.masking:
         ending.masking = transcript.masking.shifted(len(transcript.record) - uploaded_steps)
@@ -66,7 +66,7 @@ async def _hold_to_deadline(log: Log, queued: RunQueued) -> None:
             break
     await _after_inbox(log, deadline)
     message = "no worker took the run within its time limit" if began is None else "no answer within the time limit"
-    record = led_by(queued.prompt, [])
+    record = with_prompt(queued.prompt, [])
     await log.append(RunFailed(at=now(), run_id=queued.run_id, status="time_limit", message=message, record=record))
 
 

@@ -13,7 +13,7 @@ from jurat_domain.keys import Key
 from jurat_domain.plan import Previous
 from jurat_domain.refusals import Conflict
 from jurat_domain.standing import full_selector
-from jurat_scheduler.sheets import read_sheet, with_confirming
+from jurat_scheduler.outcomes import read_outcomes, with_confirming
 
 LISTED = 100
 
@@ -23,8 +23,8 @@ async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: P
     if await log.has(subjects.execution(launch.execution, f"compared.{previous.agent}")):
         return
     position, previous = previous.agent, await _last_settled(log, previous)
-    base = await with_confirming(log, await read_sheet(log, previous.execution))
-    new = await read_sheet(log, launch.execution)
+    base = await with_confirming(log, await read_outcomes(log, previous.execution))
+    new = await read_outcomes(log, launch.execution)
     if await _is_deleted(log, previous.execution) or await _is_deleted(log, launch.execution):
         return
     agent = new.agents[position]

@@ -6,15 +6,15 @@ from jurat_commands.plans import plan_of
 from jurat_domain.comparing.rounds import Confirming
 from jurat_domain.confirming import OUT_OF_MONEY, plan_round
 from jurat_domain.events import ExecutionLaunched, ExecutionStopped
-from jurat_scheduler.sheets import only_column, read_sheet
+from jurat_scheduler.outcomes import only_column, read_outcomes
 
 
 async def launch_next_round(log: Log, launch: ExecutionLaunched, confirming: Confirming) -> ExecutionStopped | None:
     """Launch what follows from a complete round. Returns the round's halt if `max_cost` does not allow that."""
-    sheet = await read_sheet(log, launch.execution)
-    column = only_column(sheet)
-    results = dict(zip(sheet.scenarios, column.with_confirming(), strict=True))
-    left = confirming.after(column.label, results, sheet.execution.usage.cost or 0)
+    table = await read_outcomes(log, launch.execution)
+    column = only_column(table)
+    results = dict(zip(table.scenarios, column.with_confirming(), strict=True))
+    left = confirming.after(column.label, results, table.execution.usage.cost or 0)
     if not left.suspects:
         return None
     if (plan := plan_round(await plan_of(log, left.execution), left)) is None:

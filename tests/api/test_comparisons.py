@@ -5,7 +5,7 @@ from asyncio import to_thread
 import pytest
 
 from jurat_domain.comparing.comparison import Comparison, compare
-from jurat_domain.comparing.sheet import Sheet
+from jurat_domain.comparing.table import OutcomeTable
 from jurat_domain.refusals import Conflict, NotFound
 from jurat_formats.failures import explain
 from tests.support.model import echo, refusal, verdict
@@ -29,7 +29,7 @@ async def test_a_worse_version_is_a_regression_by_command_api_and_saved_outcomes
     (pair,) = shown["agents"]
     assert pair["changes"]["definition"] == [{"field": "model", "base": "openai/agent", "new": "openai/rude"}]
     assert (pair["flips"][0]["evaluations"][0]["id"], pair["new"]["median_seconds"] > 0) == ("polite", True)
-    saved = [Sheet.of(await cluster.client.outcomes(execution.id)) for execution in (base, new)]
+    saved = [OutcomeTable.of(await cluster.client.outcomes(execution.id)) for execution in (base, new)]
     assert compare(*saved) == Comparison.model_validate(shown)
 
     both, _ = await cluster.run(project(SCENARIOS, BOT, rude | {"id": "rude"}, repetitions=2))
@@ -61,7 +61,7 @@ async def test_a_failed_check_is_a_fail_even_if_the_judge_breaks(cluster, model)
     assert (new.verdict, new.counts.failed, run.verdict, run.score, run.reason) == ("fail", 1, "fail", 0, None)
     assert explain(new, run)[0].startswith("polite: ")
     # The question that went unanswered has not started to pass.
-    saved = [Sheet.of(await cluster.client.outcomes(execution.id)) for execution in (base, new)]
+    saved = [OutcomeTable.of(await cluster.client.outcomes(execution.id)) for execution in (base, new)]
     for comparison in (await cluster.client.compare(base.id, new.id), compare(*saved)):
         assert (comparison.difference, comparison.agents[0].flips) == (0, [])
 

@@ -5,6 +5,7 @@ import pytest
 from jurat_api.app import build
 from jurat_domain.limits import MAX_BYTES
 from tests.support.projects import BOT, cases, checked, project, script
+from tests.support.waiting import eventually
 
 
 def bearer(key):
@@ -103,3 +104,21 @@ async def test_bad_requests_get_problem_details(cluster, method, path, content, 
 
     assert (answer.status_code, answer.json()["status"]) == (status, status)
     assert told in answer.json()["detail"]
+
+
+async def test_slots_that_have_not_been_reached_are_listed_and_filtered_like_the_rest(cluster):
+    far = [{"id": name, "kind": "external"} for name in ("a", "b")]
+    execution = await cluster.launch(project(cases(200), *far, repetitions=3, concurrency=1))
+    expected = [(f"case-{n}", agent, time) for n in range(200) for agent in "ab" for time in (1, 2, 3)]
+
+    async def listed(**filters):
+        return [(run.scenario, run.agent, run.repetition) async for run in cluster.client.slots(execution, **filters)]
+
+    await eventually(lambda: listed(status="queued"))
+    assert await listed(limit=170) == expected
+    assert await listed(agent="b", limit=70) == [slot for slot in expected if slot[1] == "b"]
+    assert await listed(scenario="case-19") + await listed(scenario="case-199") == expected[114:120] + expected[-6:]
+    assert await listed(status="pending") == expected[1:]
+    await cluster.client.cancel(execution)
+    await cluster.wait(execution)
+    assert await listed(status="cancelled", verdict="none") == expected

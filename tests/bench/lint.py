@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from jurat_domain.authoring.lint import lint, lint_scenario
-from jurat_domain.experiment import Experiment, Scenario
+from jurat_domain.experiment import Experiment
+from jurat_domain.scenario import Scenario
 
 QUESTIONS = Path(__file__).parents[1] / "domain" / "lint_questions.txt"
 

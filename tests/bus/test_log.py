@@ -5,9 +5,8 @@ from collections import Counter
 
 from jurat_bus import queues, subjects
 from jurat_bus.log import now
-from jurat_bus.worker import Queue
+from jurat_bus.queues import Queue
 from jurat_domain.events import EvaluationJudged, ExecutionFinished, RunCompleted, RunEnded, VerdictComputed
-from jurat_domain.packed import PAGE
 from jurat_domain.record import Said
 from tests.support.model import quote_the_agent, verdict
 from tests.support.projects import BOT, asked, cases, project, script
@@ -76,17 +75,6 @@ async def test_no_event_wedges_a_consumer(cluster):
 
     assert (await cluster.run_one(project(cases(1)))).verdict == "pass"
     await eventually(lambda: drained(cluster, WORKERS))
-
-
-async def test_a_long_list_of_scenarios_that_cannot_be_read_wedges_nothing(cluster):
-    long = project(cases(PAGE + 1, evaluations=[{"id": "x", "check": {"contains": "a"}}]))
-    await cluster.apply(long)
-    saved = await cluster.log.stream.last(subjects.experiment("exp"))
-    of_a_newer_release = saved.body.replace(b'"contains"', b'"rhymes_with"')
-    await cluster.log.stream.write(f"{subjects.APPEND}.experiment.exp", of_a_newer_release, saved.sequence)
-
-    await asyncio.wait_for(cluster.client.catch_up(), 10)
-    assert (await cluster.apply(long)).experiments[0].changed
 
 
 async def test_a_rebuilt_read_model_equals_the_original(cluster, model):

@@ -26,7 +26,7 @@ FIXTURE = Path(__file__).with_name("backup_v1.jurat")
 FIRST_KEY = "jurat_first-key-0123456789abcdef"
 
 
-async def test_provisioning_again_does_not_restore_file_a_revoked_first_key(idle, tmp_path):
+async def test_provisioning_again_does_not_bring_back_a_revoked_first_key(idle, tmp_path):
     jurat = Jurat(tmp_path, JURAT_FIRST_KEY=FIRST_KEY)
     done = await asyncio.to_thread(jurat, "provision")
     assert done.returncode == 0, done.stderr

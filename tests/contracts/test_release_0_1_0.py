@@ -17,9 +17,9 @@ from pathlib import Path
 
 import pytest
 
-from jurat_cli import backups
+from jurat_cli.commands import backups
 from jurat_domain.comparing.comparison import compare
-from jurat_domain.comparing.sheet import Sheet
+from jurat_domain.comparing.table import OutcomeTable
 from jurat_formats.saved_results import dump_results, read_results
 from tests.support.cluster import ADMIN_KEY
 from tests.support.command import Jurat
@@ -115,7 +115,7 @@ async def restored(idle, monkeypatch):
     monkeypatch.setenv("JURAT_FIRE_SCHEDULES", "false")
     # The runs that had started are taken up again after so many seconds.
     monkeypatch.setenv("JURAT_ACK_WAIT", "2")
-    await backups.bring_back(BACKUP)
+    await backups.restore_file(BACKUP)
     await idle.start("api", "projector")
     return idle
 
@@ -138,18 +138,13 @@ def test_the_fixture_has_every_event_kind_and_check_of_the_release():
 
 async def test_every_answer_of_the_release_is_still_given_and_its_keys_still_work(restored):
     losses = await losses_in(restored, recorded()["answers"])
-    # The next test holds `cannot_tell`.
+    # A comparison is worked out anew, and the rules for `cannot_tell` have changed.
     assert [loss for loss in losses if not is_cannot_tell(loss)] == []
 
     await restored.start("importer")
     revoked, viewer, editor = [await publish_again(restored, key) for key in ("gone", "reader", "ci")]
     assert (revoked.status_code, viewer.status_code, editor.status_code) == (401, 403, 202)
     assert list(lost(recorded()["published"]["receipt"], editor.json())) == []
-
-
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="cannot_tell is worked out by newer rules")
-async def test_comparisons_can_tell_where_the_release_could(restored):
-    assert await losses_in(restored, [path for path in recorded()["answers"] if "/comparison?" in path]) == []
 
 
 async def test_the_execution_under_way_finishes_and_nothing_is_done_twice(restored, model):
@@ -171,7 +166,7 @@ async def test_the_baseline_opens_whole_and_no_scenario_has_changed(restored):
     assert set(saved) == {"large", "checks", "kinds", "conversation", "workspace"}
 
     for base in saved.values():
-        found = compare(Sheet.of(base), Sheet.of(await restored.client.outcomes(base.execution.id)))
+        found = compare(OutcomeTable.of(base), OutcomeTable.of(await restored.client.outcomes(base.execution.id)))
         assert found.changed_scenarios == found.added_scenarios == found.removed_scenarios == []
         assert (found.difference, found.judge_changed, found.unpaired_agents) == (0, False, [])
 

@@ -9,7 +9,7 @@ from jurat_domain.comparing.comparison import compare
 from jurat_domain.comparing.intervals import NO_RUNS, Tally
 from jurat_domain.comparing.outcomes import Confirmation, ConfirmingRuns
 from jurat_domain.comparing.rounds import Confirming
-from tests.support.sheets import ended
+from tests.support.outcomes import ended
 from tests.support.simulation import SUITES, gate, simulate
 
 
@@ -21,10 +21,10 @@ def always(_scenario, times):
     return Tally(times, times)
 
 
-def renamed(sheet, *positions):
+def renamed(table, *positions):
     for position in positions:
-        sheet.digests[position] = "changed"
-    return sheet
+        table.digests[position] = "changed"
+    return table
 
 
 @pytest.mark.parametrize("size", [1, 5, 40, 400])

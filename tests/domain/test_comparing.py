@@ -8,13 +8,13 @@ from jurat_domain.agents.word_diff import word_diff
 from jurat_domain.comparing.comparison import compare
 from jurat_domain.comparing.intervals import mean_interval, rate_interval
 from jurat_domain.comparing.outcomes import Outcomes
-from jurat_domain.comparing.sheet import Sheet
+from jurat_domain.comparing.table import OutcomeTable
 from jurat_domain.execution import Score
 from jurat_domain.plan import PinnedJudge
 from jurat_domain.refusals import Refusal
 from jurat_domain.versions import Sources
 from jurat_formats.findings import rate_change
-from tests.support.sheets import ended
+from tests.support.outcomes import ended
 from tests.support.simulation import SUITES, coverage
 
 
@@ -55,7 +55,7 @@ def test_the_report_opens_with_the_answer_and_shows_the_changed_words(capsys):
     new = ended(["-----"] + ["+++++"] * 19, system="Be [brief] and kind.")
     base.agents[0].sources = Sources(root="/", files={"a.py": "1", "b.py": "1"})
     new.agents[0].sources = Sources(root="/", files={"a.py": "2", "b.py": "1"})
-    comparison = compare(Sheet.of(Outcomes.model_validate_json(base.outcomes().model_dump_json())), new)
+    comparison = compare(OutcomeTable.of(Outcomes.model_validate_json(base.outcomes().model_dump_json())), new)
     print_answer(comparison)
     print_details(comparison, [])
     shown = capsys.readouterr().out

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from jurat_domain import cron
 from jurat_domain.refusals import Refusal
-from jurat_domain.schedules import ScheduleRequest, resaved
+from jurat_domain.schedules import ScheduleRequest, apply_save
 from jurat_formats.project_file import read_project
 
 SPRING, AUTUMN = datetime(2027, 3, 27, 23, tzinfo=UTC), datetime(2027, 10, 30, 23, tzinfo=UTC)
@@ -16,7 +16,7 @@ SPRING, AUTUMN = datetime(2027, 3, 27, 23, tzinfo=UTC), datetime(2027, 10, 30, 2
 
 def saved(expression, at, known=None):
     request = ScheduleRequest(id="s", cron=expression, timezone="Europe/Berlin", experiments=["e"])
-    return resaved(known, request, "key", at)
+    return apply_save(known, request, "key", at)
 
 
 def fired(expression, start):

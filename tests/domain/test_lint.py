@@ -1,7 +1,7 @@
 import pytest
 
 from jurat_domain.authoring.lint import lint_scenario
-from jurat_domain.experiment import Scenario
+from jurat_domain.scenario import Scenario
 from tests.bench.lint import mistakes, rules
 from tests.support.projects import asked, project
 

@@ -1,7 +1,7 @@
 import pytest
 
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.judging.ruling import Answer, rule, rule_again
+from jurat_domain.judging.ruling import Answer, apply_thresholds, rule
 from jurat_domain.record import Said, ToolCall, ToolResult
 from jurat_domain.results import Evidence
 
@@ -123,4 +123,4 @@ def test_a_kept_answer_is_held_to_the_same_rules():
     record = shell("echo done", "done")
     kept = judged("done", record).model_copy(update={"outcome": "passed", "cause": None})
     kept.evidence = [Evidence(quote="done", step=1, type="tool_result", start=0, end=4)]
-    assert rule_again(QUESTION, kept, record).cause == "no_evidence"
+    assert apply_thresholds(QUESTION, kept, record).cause == "no_evidence"

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jurat_domain.events import ExecutionLaunched, JudgeReady
-from jurat_domain.experiment import Scenario
 from jurat_domain.plan import PinnedJudge, Plan, run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.results import EvaluationResult
+from jurat_domain.scenario import Scenario
 from jurat_domain.scoring import Counts, Decision, decide_execution, decide_run
 from jurat_domain.usage import Usage
 

@@ -6,7 +6,7 @@ import selectors
 
 import pytest
 
-from jurat_llm.call import Refused
+from jurat_llm.call import RequestFailed
 from jurat_llm.rate_limiter import RateLimiter
 from tests.support.limiters import LIMIT, LIMITERS
 
@@ -34,7 +34,7 @@ def simulate(monkeypatch):
             (passed if admitted else refused).append(clock.now - 1000)
             await asyncio.sleep(0.2 if admitted else 0.002)
             if not admitted:
-                raise Refused("Slow down.", 429, retry_after)
+                raise RequestFailed("Slow down.", 429, retry_after)
 
         async def caller():
             for _ in left:

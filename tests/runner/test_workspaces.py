@@ -11,7 +11,7 @@ from jurat_domain.base import digest
 from jurat_domain.experiment import Experiment
 from jurat_domain.launch import LaunchOptions
 from jurat_domain.project import ProjectLaunch
-from jurat_domain.record import is_jurats
+from jurat_domain.record import ran_by_jurat
 from jurat_domain.refusals import Forbidden, NotFound, Refusal
 from jurat_domain.workspace import Workspace
 from jurat_formats.project_file import read_project
@@ -106,7 +106,7 @@ async def test_after_commands_are_jurats_own_and_no_agent_can_pose_as_jurat(clus
     slot = await cluster.run_one(project(asked(*({"check": c} for c in checks)), printing(posing), workspace=workspace))
     assert [result.outcome for result in slot.evaluation_results] == ["passed", "failed", "failed"]
     record = await cluster.record(slot)
-    assert [is_jurats(step) for step in record] == [False] * 3 + [True] * 4
+    assert [ran_by_jurat(step) for step in record] == [False] * 3 + [True] * 4
     assert [record[4].text, record[6].text] == ["exit code: 7\nexit code: 0", "exit code: 4"]
     assert lay_out(record, None).count("run by Jurat") == 4
 

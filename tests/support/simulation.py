@@ -8,7 +8,7 @@ from jurat_domain.comparing.comparison import compare
 from jurat_domain.comparing.intervals import NO_RUNS, Tally, rate_interval
 from jurat_domain.comparing.outcomes import Confirmation, ConfirmingRuns
 from jurat_domain.comparing.rounds import Confirming
-from tests.support.sheets import RUNS, ended
+from tests.support.outcomes import RUNS, ended
 
 SUITES = {
     "steady": lambda _: 0.95,
@@ -36,7 +36,7 @@ def coverage(suite, scenarios, repetitions, trials):
 
 
 def gate(base, new, run):
-    """Compare two sheets and confirm the suspects as the scheduler does. `run(scenario, times)` gives a tally."""
+    """Compare two tables and confirm the suspects as the scheduler does. `run(scenario, times)` gives a tally."""
     comparison = compare(base, new)
     left = Confirming(execution="x", number=1, thresholds=comparison.thresholds, suspects=comparison.to_confirm)
     tallies = {}

@@ -2,7 +2,6 @@ import asyncio
 import subprocess
 import sys
 
-from jurat_bus.pull import Pull
 from jurat_domain.usage import Usage
 from jurat_telemetry.health import Health, health
 from jurat_telemetry.meters import MAX_MODELS, Meters
@@ -17,7 +16,7 @@ async def test_a_worker_full_of_long_runs_is_healthy_and_a_loop_that_stands_stil
     await idle.start()
     await idle.launch(project(checked()))
     await eventually(lambda: model.in_flight)
-    monkeypatch.setattr(Pull, "fetch", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr("jurat_bus.worker.fetch", lambda *_: asyncio.Event().wait())
     await eventually(lambda: {"judge", "projector"} <= set(health.stalled(1.5)))
     assert "runner" in {loop.name for loop in health.loops} - set(health.stalled(1.5))
 

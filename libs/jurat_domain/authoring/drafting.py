@@ -10,8 +10,9 @@ from jurat_domain.authoring.ids import Ids, slug
 from jurat_domain.authoring.weights import gives_weight
 from jurat_domain.authoring.written import Written, WrittenCase, WrittenEvaluation, WrittenScenario
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
+from jurat_domain.experiment import Experiment
 from jurat_domain.refusals import NotFound, Refusal, suggestion
+from jurat_domain.scenario import EXPECTATION, Scenario
 
 
 def scenario_of(experiment: Experiment | None, experiment_id: str, scenario_id: str) -> Scenario:

@@ -9,7 +9,8 @@ from pydantic import Field
 from jurat_domain.base import Model
 from jurat_domain.checks.message import NotContains
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
+from jurat_domain.experiment import Experiment
+from jurat_domain.scenario import EXPECTATION, Scenario
 
 Rule = Literal["two-things", "not-yes-or-no", "nothing-to-look-for", "style", "given-away", "only-negative"]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from jurat_domain.authoring.lint import lint_scenario
-from jurat_domain.experiment import Scenario
+from jurat_domain.scenario import Scenario
 
 MAX_HINTS = 10
 MAX_READ = 1000

@@ -7,7 +7,8 @@ from pydantic import AfterValidator, Field
 from jurat_domain.authoring.drafts import Drafted
 from jurat_domain.authoring.ids import Ids
 from jurat_domain.base import Id, Model, ModelName, Name, Text
-from jurat_domain.experiment import Experiment, Judge, Scenario
+from jurat_domain.experiment import Experiment, Judge
+from jurat_domain.scenario import Scenario
 from jurat_domain.text import first_few
 from jurat_domain.versions import Selector
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from jurat_domain.checks import base
 from jurat_domain.checks.base import CheckBase, Finding, Pattern
 from jurat_domain.judging.evidence import cite, cite_start
-from jurat_domain.record import Record, is_jurats, results_by_call
+from jurat_domain.record import Record, ran_by_jurat, results_by_call
 from jurat_domain.results import Evidence
 from jurat_domain.shell.lines import Line, lines_of
 from jurat_domain.shell.outcomes import final_states
@@ -31,7 +31,7 @@ class CommandSucceeded(CheckBase):
         passed_after: Finding | None = None
         for position in reversed(range(len(record))):
             lines = lines_of(record[position])
-            is_after = is_jurats(record[position])
+            is_after = ran_by_jurat(record[position])
             if not lines or (passed_after and not is_after):
                 continue
             is_copied = is_after and lines == [self.command_succeeded]

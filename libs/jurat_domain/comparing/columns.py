@@ -1,4 +1,4 @@
-"""One agent's runs in a sheet, added up by scenario."""
+"""One agent's runs in a table, added up by scenario."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from jurat_domain.comparing.intervals import NO_RUNS, Tally
 from jurat_domain.comparing.pairing import label
-from jurat_domain.comparing.sheet import Mark, Sheet
+from jurat_domain.comparing.table import OutcomeKey, OutcomeTable
 from jurat_domain.plan import run_id
 
 T = TypeVar("T")
@@ -17,7 +17,7 @@ T = TypeVar("T")
 class Repetitions:
     """The totals of one agent's runs of one scenario."""
 
-    def __init__(self, marks: Sequence[Mark]) -> None:
+    def __init__(self, marks: Sequence[OutcomeKey]) -> None:
         self.counting = [mark.is_evidence for mark in marks]
         self.tally = Tally(sum(mark.verdict == "pass" for mark in marks), sum(self.counting))
         # A run that the agent did not complete has no evaluations.
@@ -37,18 +37,18 @@ class Repetitions:
 class Column:
     """One agent's runs, with a row for each scenario. Both are given by position."""
 
-    def __init__(self, sheet: Sheet, agent: int, scenarios: Sequence[int]) -> None:
-        self.sheet, self.scenarios = sheet, scenarios
-        self.agent = sheet.agents[agent]
+    def __init__(self, table: OutcomeTable, agent: int, scenarios: Sequence[int]) -> None:
+        self.table, self.scenarios = table, scenarios
+        self.agent = table.agents[agent]
         self.label = label(self.agent)
-        self.cells = sheet.cells(agent, scenarios)
+        self.cells = table.cells(agent, scenarios)
         add_up = cache(Repetitions)
-        self.repetitions = [add_up(sheet.marks[cell]) for cell in self.cells]
+        self.repetitions = [add_up(table.marks[cell]) for cell in self.cells]
         self.counting = list(chain.from_iterable(each.counting for each in self.repetitions))
-        self._confirming = {each.scenario: each for each in sheet.confirming.runs if each.agent == self.label}
+        self._confirming = {each.scenario: each for each in table.confirming.runs if each.agent == self.label}
 
     def scenario(self, row: int) -> str:
-        return self.sheet.scenarios[self.scenarios[row]]
+        return self.table.scenarios[self.scenarios[row]]
 
     def confirming(self, row: int) -> Tally:
         runs = self._confirming.get(self.scenario(row))
@@ -74,4 +74,4 @@ class Column:
     def run(self, row: int, best: bool) -> str:
         repetitions = self.repetitions[row]
         offset = repetitions.best if best else repetitions.worst
-        return run_id(self.sheet.execution.id, self.cells[row].start + offset)
+        return run_id(self.table.execution.id, self.cells[row].start + offset)

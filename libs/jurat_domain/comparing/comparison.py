@@ -14,8 +14,8 @@ from jurat_domain.comparing.intervals import NO_RUNS, Tally
 from jurat_domain.comparing.outcomes import Confirmation
 from jurat_domain.comparing.pairing import label, pair_agents, pair_within
 from jurat_domain.comparing.pairs import AgentComparison, Estimate, answer_for, compare_pair, is_too_unjudged
-from jurat_domain.comparing.sheet import Sheet
 from jurat_domain.comparing.suspects import Share, Suspect
+from jurat_domain.comparing.table import OutcomeTable
 from jurat_domain.plan import PinnedJudge
 
 _STATUS_ORDER = {"broken": 0, "unconfirmed": 1, "flaky": 2}
@@ -54,7 +54,9 @@ class Comparison(Estimate):
         return [suspect for suspect in unconfirmed if suspect.new.runs or not self.too_much_unjudged]
 
 
-def compare(base: Sheet, new: Sheet | None, base_agent: str | None = None, new_agent: str | None = None) -> Comparison:
+def compare(
+    base: OutcomeTable, new: OutcomeTable | None, base_agent: str | None = None, new_agent: str | None = None
+) -> Comparison:
     """Compare two executions or, without `new`, the agents of `base` with each other."""
     if new is None:
         new, pairs = base, pair_within(base.agents, base_agent, new_agent)
@@ -138,7 +140,7 @@ def _find_suspects(
 
 def _suspects(bases: Sequence[Tally], new: Column, thresholds: Thresholds) -> Iterator[Suspect]:
     share = cache(Share.of)
-    passes_anyway = new.sheet.execution.verdict == "pass"
+    passes_anyway = new.table.execution.verdict == "pass"
     for row, (base, repetitions) in enumerate(zip(bases, new.repetitions, strict=True)):
         tally = repetitions.tally
         suspected = is_suspect(base, tally) if base.runs else tally.passed == 0 and not passes_anyway
@@ -157,5 +159,5 @@ def _suspects(bases: Sequence[Tally], new: Column, thresholds: Thresholds) -> It
             failures_needed=needed,
             evaluations=repetitions.failed_in_worst,
             run=new.failed_run(row),
-            cost=fmean(cost or 0 for cost in new.sheet.costs[new.cells[row]]),
+            cost=fmean(cost or 0 for cost in new.table.costs[new.cells[row]]),
         )

@@ -29,7 +29,7 @@ class Tally(NamedTuple):
 NO_RUNS = Tally(0, 0)
 
 
-def says_something(interval: Interval | None) -> bool:
+def is_narrow(interval: Interval | None) -> bool:
     """Whether an interval in percent is narrow enough to show."""
     return interval is not None and interval[1] - interval[0] <= 50
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from operator import not_
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from jurat_domain.base import Model
 from jurat_domain.comparing.suspects import Share
 from jurat_domain.execution import Execution, ExecutionStatus
 from jurat_domain.plan import PinnedAgent, PinnedJudge
 from jurat_domain.scoring import Reason, RunVerdict
+from jurat_domain.stored import read_stored
 from jurat_domain.usage import Usage
 
 
@@ -62,9 +63,13 @@ class Confirmation(Model):
         return sum(each.runs for each in self.runs)
 
 
+def _as_stored(agent: object) -> object:
+    return read_stored(PinnedAgent, agent) if isinstance(agent, dict) else agent
+
+
 class Outcomes(Model):
     execution: Execution
-    agents: list[PinnedAgent] = Field(min_length=1)
+    agents: list[Annotated[PinnedAgent, BeforeValidator(_as_stored)]] = Field(min_length=1)
     judge: PinnedJudge | None = None
     scenarios: list[ScenarioOutcomes]
     confirming: Confirmation = Field(default_factory=Confirmation)

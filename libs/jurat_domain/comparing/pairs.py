@@ -98,7 +98,7 @@ def is_too_unjudged(columns: Sequence[Column]) -> bool:
 
 
 def _side(column: Column, tallies: Sequence[Tally]) -> Side:
-    seconds, costs = column.counted_values(column.sheet.seconds), column.counted_values(column.sheet.costs)
+    seconds, costs = column.counted_values(column.table.seconds), column.counted_values(column.table.costs)
     return Side(
         agent=column.agent.id,
         version=column.agent.version,

@@ -24,7 +24,7 @@ class ScoreChange(Model):
 
 
 def score_change(base: Column, new: Column) -> ScoreChange | None:
-    if base.sheet.judge is None or new.sheet.judge is None:
+    if base.table.judge is None or new.table.judge is None:
         return None
     means = zip(_means(base), _means(new), strict=True)
     pairs = [(before, after) for before, after in means if before is not None and after is not None]
@@ -41,5 +41,5 @@ def score_change(base: Column, new: Column) -> ScoreChange | None:
 
 
 def _means(column: Column) -> list[float | None]:
-    by_scenario = ([score for score in column.sheet.scores[cell] if score is not None] for cell in column.cells)
+    by_scenario = ([score for score in column.table.scores[cell] if score is not None] for cell in column.cells)
     return [fmean(scores) if scores else None for scores in by_scenario]

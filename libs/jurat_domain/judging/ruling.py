@@ -47,17 +47,17 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
         reasoning=shorten(answer.reasoning, 10_000),
         evidence=locate(answer.quotes, record, about),
     )
-    result = rule_again(evaluation, judged, record)
+    result = apply_thresholds(evaluation, judged, record)
     if result.cause == "no_evidence":
         result.rejected_quotes = [shorten(quote, 300) for quote in answer.quotes[:3]]
     return result
 
 
-def rule_again(evaluation: Evaluation, judged: EvaluationResult, record: Record) -> EvaluationResult:
+def apply_thresholds(evaluation: Evaluation, judged: EvaluationResult, record: Record) -> EvaluationResult:
     """Apply the evaluation's thresholds and the evidence rules to an answer, without calling the judge."""
     if judged.votes:
         votes = [(v.model, EvaluationResult(id=judged.id, about=judged.about, **v.opinion())) for v in judged.votes]
-        return tally([(model, rule_again(evaluation, vote, record)) for model, vote in votes])
+        return tally([(model, apply_thresholds(evaluation, vote, record)) for model, vote in votes])
     cause: str | None = None
     if judged.cause in ("unclear", "answered_no"):
         cause = judged.cause

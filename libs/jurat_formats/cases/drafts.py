@@ -16,9 +16,9 @@ from pydantic import ValidationError
 from jurat_domain.authoring.ids import slug, unique
 from jurat_domain.authoring.tables import Cases, ReadOptions, Role
 from jurat_domain.base import ID
-from jurat_domain.experiment import Scenario
 from jurat_domain.limits import MAX_BYTES, MAX_SECONDS, MAX_TEXT
 from jurat_domain.refusals import Refusal, TooLarge, suggestion
+from jurat_domain.scenario import Scenario
 from jurat_domain.text import first_few, shorten
 from jurat_formats.cases.names import plain
 from jurat_formats.cases.values import Fields, NoEquivalent, require_within_limit, text_of

@@ -5,7 +5,7 @@ insert into plans values (:sequence, :agents, :scenarios, :digests, :agent_ids, 
 insert into outcomes select * from unnest(:positions::bigint[], :marks::text[], :seconds::float8[], :costs::float8[], :scores::float8[])
 on conflict do nothing
 
--- name: sheet
+-- name: outcome_table
 select plans.agents, plans.scenarios, plans.digests, decided.*
 from executions join plans using (sequence)
 cross join lateral (

@@ -13,13 +13,13 @@ from jurat_commands.deletions import require_ended
 from jurat_commands.single_flight import SingleFlight
 from jurat_domain.comparing.comparison import Comparison, compare
 from jurat_domain.comparing.outcomes import Outcomes
-from jurat_domain.comparing.sheet import Sheet
+from jurat_domain.comparing.table import OutcomeTable
 from jurat_domain.confirming import ConfirmRequest
 from jurat_domain.execution import Execution
 from jurat_domain.pages import ExecutionId
 from jurat_domain.refusals import Unavailable
 from jurat_domain.versions import Selector
-from jurat_views.outcomes import confirmation_of, sheet_of
+from jurat_views.outcomes import confirmation_of, outcome_table
 
 router = keyed_router("executions")
 
@@ -44,14 +44,14 @@ async def _ended(jurat: Jurat, id: str) -> Execution:
     return execution
 
 
-async def _sheet(jurat: Jurat, id: str) -> Sheet:
-    return await sheet_of(jurat.queries, await _ended(jurat, id), await confirmation_of(jurat.queries, id))
+async def _table(jurat: Jurat, id: str) -> OutcomeTable:
+    return await outcome_table(jurat.queries, await _ended(jurat, id), await confirmation_of(jurat.queries, id))
 
 
 @router.get("/executions/{id}/outcomes")
 async def get_outcomes(jurat: Jurat, id: ExecutionId) -> Outcomes:
     """Return all that a comparison needs of an ended execution."""
-    return await asyncio.to_thread((await _sheet(jurat, id)).outcomes)
+    return await asyncio.to_thread((await _table(jurat, id)).outcomes)
 
 
 @router.get("/executions/{id}/comparison")
@@ -66,7 +66,7 @@ async def get_comparison(
     sides = [(await _ended(jurat, each), await confirmation_of(jurat.queries, each)) for each in (id, new) if each]
 
     async def load() -> Comparison:
-        base, *other = await asyncio.gather(*(sheet_of(jurat.queries, *side) for side in sides))
+        base, *other = await asyncio.gather(*(outcome_table(jurat.queries, *side) for side in sides))
         return await asyncio.to_thread(compare, base, other[0] if other else None, base_agent, new_agent)
 
     # A run may still end after its execution was stopped.
@@ -88,7 +88,9 @@ async def confirm(jurat: Jurat, key: Caller, id: ExecutionId, request: ConfirmRe
         return await get_execution(jurat, running)
     agents = request.base_agent, request.new_agent
     if request.baseline:
-        comparison = await asyncio.to_thread(compare, Sheet.of(request.baseline), await _sheet(jurat, id), *agents)
+        comparison = await asyncio.to_thread(
+            compare, OutcomeTable.of(request.baseline), await _table(jurat, id), *agents
+        )
     else:
         comparison = await get_comparison(jurat, request.base or id, id if request.base else None, *agents)
     execution = await _ended(jurat, id)

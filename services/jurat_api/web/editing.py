@@ -12,8 +12,9 @@ from jurat_commands.faults import faults_under
 from jurat_domain.authoring.ids import Ids, slug
 from jurat_domain.checks import CHECKS
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.experiment import EXPECTATION, Experiment, Scenario
+from jurat_domain.experiment import Experiment
 from jurat_domain.refusals import Refusal
+from jurat_domain.scenario import EXPECTATION, Scenario
 from jurat_domain.text import parse_json
 
 NEW_ROW = "+"

@@ -5,9 +5,9 @@ from typing import Self
 
 from jurat_api.web.excerpts import Gap, Limits, ShownStep, excerpt, quote_name
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.experiment import Scenario
 from jurat_domain.record import Record
 from jurat_domain.run import PlacedResult, Run
+from jurat_domain.scenario import Scenario
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from jurat_cli.options import DEFAULT_FILE, File, Overwrite, default_judge
 from jurat_cli.output import Json, print_one, tell
 from jurat_cli.session import connected
 from jurat_domain.project import Applied
-from jurat_formats.project_file import blaming, read_project
+from jurat_formats.project_file import errors_in_file, read_project
 
 
 async def apply(file: File = DEFAULT_FILE, overwrite: Overwrite = False, as_json: Json = False) -> None:
@@ -13,7 +13,7 @@ async def apply(file: File = DEFAULT_FILE, overwrite: Overwrite = False, as_json
     request.overwrite = overwrite
     request.default_judge = default_judge()
     async with connected() as client:
-        with blaming(file):
+        with errors_in_file(file):
             applied = await client.apply(request)
     for hint in applied.hints:
         tell(hint)

@@ -16,7 +16,7 @@ from jurat_domain.judging.calibration import Calibration
 from jurat_formats.documents import read_text
 from jurat_formats.labelled import read_labelled
 from jurat_formats.numbers import tokens_and_cost
-from jurat_formats.project_file import blaming
+from jurat_formats.project_file import errors_in_file
 from jurat_judge import calibration
 
 SELF_TEST = Path(__file__).parents[1] / "self_test.jsonl"
@@ -32,7 +32,7 @@ async def calibrate(
 ) -> int:
     """Measure a judge on labelled runs, with this shell's model keys. Exits 3 if it answered none."""
     file = file or SELF_TEST
-    with blaming(file):
+    with errors_in_file(file):
         rows = read_labelled(read_text(file))
     panel = Judge(model=judge[0], others=judge[1:], votes=votes)
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:

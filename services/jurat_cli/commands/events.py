@@ -16,15 +16,15 @@ from jurat_domain.text import parse_json
 async def publish(file: Annotated[Path, Argument(help="One CloudEvent in JSON.")], as_json: Json = False) -> None:
     """Publish an event to the inbox."""
     from jurat_formats.documents import read_text  # Slow to import.
-    from jurat_formats.project_file import blaming
+    from jurat_formats.project_file import errors_in_file
 
-    with blaming(file):
+    with errors_in_file(file):
         try:
             event = parse_json(read_text(file))
         except ValueError as error:
             raise Refusal(f"is not JSON: {error}") from None
     async with connected() as client:
-        with blaming(file):
+        with errors_in_file(file):
             receipt = await client.publish_event(event)
     print_one(receipt, as_json, lambda r: r.model_dump_json(indent=2, exclude_none=True))
 

@@ -23,7 +23,7 @@ from jurat_cli.run_outputs import RunOutputs
 from jurat_cli.session import connected
 from jurat_cli.watching import defer_interrupt, watch_or_cancel
 from jurat_domain.project import ProjectLaunch
-from jurat_formats.project_file import blaming, read_project
+from jurat_formats.project_file import errors_in_file, read_project
 
 
 async def run(
@@ -55,7 +55,7 @@ async def run(
     request.launch = ProjectLaunch(**vars(options), experiments=experiments or [])
     outputs = RunOutputs(file, baseline, save, junit, summary, html)
     async with connected("work") as client:
-        with blaming(file):
+        with errors_in_file(file):
             applied = await defer_interrupt(client.apply(request))
         request.experiments.clear()  # Or a large project would stay in memory for as long as it runs.
         for hint in applied.hints:

@@ -12,7 +12,7 @@ from jurat_cli.session import connected
 from jurat_cli.tables import Row, print_list
 from jurat_cli.watching import watch_and_report
 from jurat_domain.exchange.imports import ImportRequest
-from jurat_domain.record import Step, is_jurats, quotable
+from jurat_domain.record import Step, quotable, ran_by_jurat
 from jurat_domain.text import shorten
 
 Id = Annotated[str, Argument(help="The run's id.")]
@@ -36,7 +36,7 @@ async def events(id: Id, as_json: Json = False) -> None:
 
 def _step_row(step: Step) -> Row:
     kind = "tool error" if step.type == "tool_result" and step.is_error else step.type.replace("_", " ")
-    return {"type": f"Jurat's {kind}" if is_jurats(step) else kind, "text": shorten(quotable(step))}
+    return {"type": f"Jurat's {kind}" if ran_by_jurat(step) else kind, "text": shorten(quotable(step))}
 
 
 async def import_(

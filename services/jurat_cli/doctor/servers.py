@@ -13,7 +13,7 @@ from jurat_cli.doctor.findings import Finding, ok, problem, unchecked
 from jurat_cli.nats_connection import NatsConnection, read_settings
 from jurat_domain.refusals import Unavailable
 from jurat_views.database import open_database
-from jurat_views.position import usable_position
+from jurat_views.position import written_position
 
 _GIB = 1 << 30
 _CATCH_UP_SECONDS = 3
@@ -106,9 +106,9 @@ async def read_models(nats: NatsConnection) -> AsyncIterator[Finding]:
 async def _lag(log: Log, url: str) -> Finding:
     head = await log.head() if await stream_facts(log.stream) else 0
     try:
-        async with open_database(url, connections=1) as database, database.connection() as connection:
+        async with open_database(url, connections=1) as database:
             for _ in range(10 * _CATCH_UP_SECONDS):
-                if (position := await usable_position(connection)) is None:
+                if (position := await written_position(database)) is None:
                     return problem("read_models", "there are no tables for this release", "Run `jurat provision`.")
                 if position.sequence >= head:
                     return ok("read_models", "Postgres answers, and is up to date")

@@ -8,7 +8,7 @@ import pytest
 
 from jurat_api.web.editing import scenario_fields, scenario_from
 from jurat_api.web.merging import EditConflict, Form
-from jurat_domain.experiment import Scenario
+from jurat_domain.scenario import Scenario
 
 HOSTILE = '</textarea><script>alert("x")</script>'
 REFUND = {

@@ -9,7 +9,7 @@ from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.promptfoo import assertions
 from jurat_formats.cases.promptfoo.files import Files
 from jurat_formats.cases.values import Fields, NoEquivalent, Records, json_lines, listed, mapping, text_of
-from jurat_formats.places import blaming_place
+from jurat_formats.places import errors_at
 
 _REMARKS = ("__metadata", "__metric")
 
@@ -56,7 +56,7 @@ class Parts:
         suffix = file.suffix.lower()
         if suffix in (".csv", ".jsonl"):
             text = self.files.text(path)
-            with blaming_place(path):
+            with errors_at(path):
                 rows = json_lines(text) if suffix == ".jsonl" else delimited.read_plain(text, self._drafts)
                 return [(place, self.as_test(mapping(row, place))) for place, row in rows]
         found = listed(self.files.value(path))

@@ -13,7 +13,7 @@ from jurat_api.web.pages.editor import edit, read_form, require_editor
 from jurat_domain.authoring.drafting import scenario_of
 from jurat_domain.authoring.lint import lint_scenario
 from jurat_domain.base import Id
-from jurat_domain.experiment import Experiment, Scenario
+from jurat_domain.experiment import Experiment
 from jurat_domain.refusals import Conflict, Refusal
 
 router = page_router()
@@ -36,7 +36,7 @@ async def save_scenario(jurat: Jurat, user: User, id: Id, sid: Id) -> Response:
         if (old := known.scenario(sid)) is None:
             raise _Deleted("Someone else deleted this scenario while you were editing. Save to add yours as a new one.")
         new = scenario_from(old, form.merged(scenario_fields(old)))
-        return _with_scenarios(known, [new if each.id == sid else each for each in known.scenarios])
+        return known.replacing(sid, [new])
 
     try:
         await edit(jurat, user, id, change)
@@ -56,7 +56,7 @@ async def delete_scenario(jurat: Jurat, user: User, id: Id, sid: Id) -> Response
             raise Conflict("Someone else changed this scenario, so it was not deleted. This is their version.")
         if len(known.scenarios) == 1:
             raise Refusal("An experiment needs a scenario: add another before you delete this one.")
-        return _with_scenarios(known, [each for each in known.scenarios if each.id != sid])
+        return known.replacing(sid, [])
 
     try:
         await edit(jurat, user, id, change)
@@ -77,18 +77,14 @@ async def add_scenario(jurat: Jurat, user: User, id: Id) -> Response:
     form = await read_form(user)
 
     def change(known: Experiment) -> Experiment:
-        new = scenario_from(None, form.typed, {each.id for each in known.scenarios})
-        return _with_scenarios(known, [*known.scenarios, new])
+        new = scenario_from(None, form.typed, set(known.scenario_ids()))
+        return known.replacing(None, [new])
 
     try:
         saved = await edit(jurat, user, id, change)
     except Refusal as refusal:
         return _page(user, id, None, form, error=refusal)
     return redirect(f"/experiments/{id}/scenarios/{saved.scenarios[-1].id}?saved=1")
-
-
-def _with_scenarios(known: Experiment, scenarios: list[Scenario]) -> Experiment:
-    return known.model_copy(update={"scenarios": scenarios})
 
 
 async def _stored_page(jurat: Jurat, user: User, id: str, sid: str, **values: Any) -> Response:

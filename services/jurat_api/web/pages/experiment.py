@@ -16,11 +16,11 @@ from jurat_api.web.forms import parse_form, split_names
 from jurat_api.web.pages.executions import base_for
 from jurat_api.web.pages.home import standings
 from jurat_domain.base import Id
-from jurat_domain.experiment import Scenario
 from jurat_domain.judging.review import ResultQuery
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.pages import ExecutionQuery, PageQuery
 from jurat_domain.refusals import Refusal
+from jurat_domain.scenario import Scenario
 from jurat_domain.staleness import VerdictQuery
 from jurat_domain.standing import full_selector
 from jurat_domain.versions import Selector

@@ -8,17 +8,17 @@ from jurat_bus.log import Log
 from jurat_commands.confirmations import rounds_of
 from jurat_domain.comparing.columns import Column
 from jurat_domain.comparing.outcomes import Confirmation, ConfirmingRuns
-from jurat_domain.comparing.sheet import Mark, Sheet
+from jurat_domain.comparing.table import OutcomeKey, OutcomeTable
 from jurat_domain.events import ExecutionFinished, ExecutionLaunched, RunEvent, VerdictComputed
 from jurat_domain.execution import Execution
 from jurat_domain.progress import slot_fields
 from jurat_domain.refusals import NotFound
 from jurat_domain.run import Run
 
-_LEFT_OVER = (Mark("none", "cancelled"), None, None, None)
+_LEFT_OVER = (OutcomeKey("none", "cancelled"), None, None, None)
 
 
-async def read_sheet(log: Log, execution_id: str) -> Sheet:
+async def read_outcomes(log: Log, execution_id: str) -> OutcomeTable:
     """Fold the runs of an execution that has ended or is about to, without those that confirm it."""
     if (launch := await log.last(subjects.execution(execution_id, "launched"), ExecutionLaunched)) is None:
         raise NotFound(f"there is no execution '{execution_id}'")
@@ -33,19 +33,19 @@ async def read_sheet(log: Log, execution_id: str) -> Sheet:
                 under_way[event.slot] = run
             run.apply(event)
             if isinstance(event, VerdictComputed):
-                decided[event.slot] = (Mark.of(run), run.seconds, run.agent_usage.cost, run.judged_score)
+                decided[event.slot] = (OutcomeKey.of(run), run.seconds, run.agent_usage.cost, run.judged_score)
                 del under_way[event.slot]
     if finished := await log.last(subjects.execution(execution_id, "finished"), ExecutionFinished):
         execution.apply(finished)
     digests = await asyncio.to_thread(plan.experiment.scenario_digests)
     marks, seconds, costs, scores = zip(*(decided.get(slot, _LEFT_OVER) for slot in range(plan.total)), strict=True)
-    return Sheet(
+    return OutcomeTable(
         execution, plan.agents, plan.judge, plan.experiment.scenario_ids(), digests, marks, seconds, costs, scores
     )
 
 
-async def with_confirming(log: Log, sheet: Sheet) -> Sheet:
-    rounds = [await read_sheet(log, id) for id in await rounds_of(log, sheet.execution.id)]
+async def with_confirming(log: Log, table: OutcomeTable) -> OutcomeTable:
+    rounds = [await read_outcomes(log, id) for id in await rounds_of(log, table.execution.id)]
     sums: dict[tuple[str, str], ConfirmingRuns] = {}
     for column in map(only_column, rounds):
         for row, tally in enumerate(column.with_confirming()):
@@ -54,9 +54,9 @@ async def with_confirming(log: Log, sheet: Sheet) -> Sheet:
             known.passed, known.runs = known.tally.plus(tally)
             if tally.passed < tally.runs:
                 known.failed_run = column.run(row, best=False)
-    return replace(sheet, confirming=Confirmation.of([each.execution for each in rounds], [*sums.values()]))
+    return replace(table, confirming=Confirmation.of([each.execution for each in rounds], [*sums.values()]))
 
 
-def only_column(sheet: Sheet) -> Column:
+def only_column(table: OutcomeTable) -> Column:
     """Give the runs of a round, which has one agent."""
-    return Column(sheet, 0, range(len(sheet.scenarios)))
+    return Column(table, 0, range(len(table.scenarios)))

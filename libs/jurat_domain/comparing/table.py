@@ -12,7 +12,7 @@ from jurat_domain.run import Run
 from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
 
 
-class Mark(NamedTuple):
+class OutcomeKey(NamedTuple):
     """A run's outcome. It is hashable, so that the totals of equal outcomes are computed once."""
 
     verdict: RunVerdict
@@ -33,7 +33,7 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class OutcomeTable:
     """`scenarios` and `digests` have an item for each scenario; `marks` to `scores` have one for each slot."""
 
     execution: Execution
@@ -41,7 +41,7 @@ class Sheet:
     judge: PinnedJudge | None
     scenarios: list[str]
     digests: list[str]
-    marks: tuple[Mark, ...]
+    marks: tuple[OutcomeKey, ...]
     seconds: Sequence[float | None]
     costs: Sequence[float | None]
     scores: Sequence[float | None]
@@ -62,7 +62,7 @@ class Sheet:
             outcomes.judge,
             scenarios=[scenario.id for scenario in outcomes.scenarios],
             digests=[scenario.digest for scenario in outcomes.scenarios],
-            marks=tuple(Mark(run.verdict, run.reason, run.failed, run.unjudged) for run in runs),
+            marks=tuple(OutcomeKey(run.verdict, run.reason, run.failed, run.unjudged) for run in runs),
             seconds=[run.seconds for run in runs],
             costs=[run.cost for run in runs],
             scores=[run.judged_score for run in runs],
@@ -70,7 +70,7 @@ class Sheet:
         )
 
     def outcomes(self) -> Outcomes:
-        as_dict = cache(Mark._asdict)
+        as_dict = cache(OutcomeKey._asdict)
         runs = [
             {**as_dict(mark), "seconds": seconds, "cost": cost, "judged_score": score}
             for mark, seconds, cost, score in zip(self.marks, self.seconds, self.costs, self.scores, strict=True)

@@ -1,6 +1,6 @@
 """Ended executions, written as a sign for each run."""
 
-from jurat_domain.comparing.sheet import Mark, Sheet
+from jurat_domain.comparing.table import OutcomeKey, OutcomeTable
 from jurat_domain.execution import Execution
 from jurat_domain.plan import Plan, run_id
 from jurat_domain.progress import Progress, verdict_computed
@@ -8,10 +8,10 @@ from jurat_domain.scoring import Decision
 from tests.domain.test_scoring import NOW, launch_of
 
 RUNS = {
-    "+": (Mark("pass"), 1, 0.5),
-    "-": (Mark("fail", failed=("e",)), 3, 0.25),
-    "!": (Mark("none", "time_limit"), None, None),
-    "?": (Mark("none", "judge_error"), 100, 100),
+    "+": (OutcomeKey("pass"), 1, 0.5),
+    "-": (OutcomeKey("fail", failed=("e",)), 3, 0.25),
+    "!": (OutcomeKey("none", "time_limit"), None, None),
+    "?": (OutcomeKey("none", "judge_error"), 100, 100),
 }
 
 
@@ -35,4 +35,6 @@ def ended(scenarios, agents="a", origin="agent", system="Be kind.", **experiment
         progress.apply(verdict_computed(plan, run_id("x", slot), Decision(run.verdict, None, run.reason), NOW))
     execution.apply(progress.finish(NOW))
     ids = [scenario["id"] for scenario in listed]
-    return Sheet(execution, plan.agents, None, ids, ["digest"] * len(ids), marks, seconds, costs, [None] * len(marks))
+    return OutcomeTable(
+        execution, plan.agents, None, ids, ["digest"] * len(ids), marks, seconds, costs, [None] * len(marks)
+    )
