@@ -52,6 +52,7 @@ class Subscriber:
             max_workers=capacity,
             ack_policy=AckPolicy.MANUAL,
             no_reply=True,
+            inbox_prefix=f"{self._stream.client.new_inbox()}.".encode(),
             parser=self._parse,
             persistent=False,
         )

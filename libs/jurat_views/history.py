@@ -23,8 +23,8 @@ from jurat_views.review import project_results
 from jurat_views.rows import columns_of, document, position_of, run_of
 from jurat_views.statements import SQL
 
-SLOTS_AHEAD = 500
-"""How many rows are written beyond the last slot that has an event."""
+BLOCK = 500
+"""How many slots get their rows together, when the first of them has an event."""
 
 
 async def project_history(connection: Connection, batch: Sequence[tuple[int, Event]]) -> None:
@@ -66,7 +66,8 @@ async def _load_runs(connection: Connection, slots: set[tuple[int, int]]) -> dic
     positions = [position_of(*slot) for slot in slots]
     runs = {row["position"]: run_of(row) async for row in SQL.load_runs(connection, positions=positions)}
     if missing := sorted(slot for slot in slots if position_of(*slot) not in runs):
-        blocks = [{"sequence": sequence, "last_slot": slot + SLOTS_AHEAD} for sequence, slot in dict(missing).items()]
+        last_slots = {sequence: (slot // BLOCK + 1) * BLOCK - 1 for sequence, slot in missing}
+        blocks = [{"sequence": sequence, "last_slot": last_slot} for sequence, last_slot in last_slots.items()]
         await SQL.write_slots(connection, blocks)
         positions = [position_of(*slot) for slot in missing]
         runs |= {row["position"]: run_of(row) async for row in SQL.load_runs(connection, positions=positions)}

@@ -94,7 +94,7 @@ async def _unlike_a_rebuild(rig):
 
 async def _tables(rig):
     async with rig.database.connection() as connection:
-        names = await connection.fetch("select tablename from pg_tables where schemaname = 'jurat'")
+        names = await connection.fetch("select tablename from pg_tables where schemaname = current_schema()")
         return {
             name: Counter(row for (row,) in await connection.fetch(f"select t::text from {name} t"))
             for (name,) in names

@@ -7,10 +7,10 @@ import pytest
 
 from jurat_bus.log import now
 from jurat_domain.events import ExecutionDeleted, RunCompleted, RunEvent
-from jurat_domain.packed import PAGE
 from jurat_domain.plan import PROMPT_VERSION
 from jurat_domain.record import Said
 from jurat_domain.refusals import Conflict, NotFound
+from jurat_domain.scenario_pages import INLINE_SCENARIOS
 from tests.support.model import echo, quote_the_agent, refusal
 from tests.support.projects import asked, cases, checked, project
 from tests.support.waiting import eventually
@@ -42,13 +42,13 @@ async def test_rejudging_asks_only_what_changed_and_never_the_agent(cluster, mod
 async def test_an_experiment_too_large_to_be_held_unpacked_is_run_applied_again_and_retried(cluster, model):
     model.agent = lambda request: refusal(400) if "Question 100" in request.text else echo(request)
     checks = [{"id": "x", "check": {"contains": "Question"}}]
-    file = project(cases(PAGE + 1, expectation=None, evaluations=checks), concurrency=64)
+    file = project(cases(INLINE_SCENARIOS + 1, expectation=None, evaluations=checks), concurrency=64)
     first, _ = await cluster.run(file)
     model.agent = echo
 
     assert not (await cluster.apply(file)).experiments[0].changed
     retried = await cluster.wait((await cluster.client.retry(first.id)).id)
-    assert (first.counts.passed, retried.counts.passed) == (PAGE, PAGE + 1)
+    assert (first.counts.passed, retried.counts.passed) == (INLINE_SCENARIOS, INLINE_SCENARIOS + 1)
 
 
 async def test_a_retry_redoes_only_the_unjudged_slots(cluster, model, remote):

@@ -49,7 +49,7 @@ async def test_output_that_is_slow_to_read_holds_up_no_other_run(cluster, monkey
         return read_output(output)
 
     monkeypatch.setattr("jurat_runner.drivers.command.read_output", slowly)
-    slow = await cluster.launch(project(checked(), script("print('slow')", id="slow"), id="slow"))
+    slow = await cluster.launch(project(checked(), script("print('slow ' * 5000)", id="slow"), id="slow"))
     await eventually(reading.is_set)
     assert (await cluster.run_one(project(checked(), script("print('quick')")))).verdict == "pass"
     may_end.set()
