@@ -13,7 +13,9 @@ select copy_id, copy_sequence, age || experiment, array(select age || unnest(age
     replace(document::text, id, copy_id)::json, experiment_digest, copied_at
 from copies join executions on sequence = source order by copy_sequence;
 
-insert into plans select copy_sequence, agents, scenarios, digests from copies join plans on sequence = source;
+insert into plans
+select copy_sequence, agents, scenarios, digests, agent_ids, agent_versions, repetitions, total
+from copies join plans on sequence = source;
 
 insert into runs
 select position + shift, copy_id, age || experiment, scenario, age || agent, agent_version, repetition, copied_at,
@@ -24,9 +26,9 @@ from copies join runs on position / 1000000 = source order by 1;
 insert into executions
 select 'waiting', 1020001, experiment, agents, 'running', null, now() + interval '1 month', document, null, now()
 from executions where id = 'copy19800';
-insert into runs
-select 1020001000000 + n, 'waiting', 'exp', 'case-' || n % 500, 'bot', 1, n / 500 + 1, now() + interval '1 month', 'pending'
-from generate_series(0, 99999) as n;
+insert into plans
+select 1020001, agents, scenarios, digests, agent_ids[:1], agent_versions[:1], 100000 / cardinality(scenarios), 100000
+from plans where sequence = 1019800;
 
 insert into outcomes
 select position + shift, mark, seconds, cost from copies join outcomes on position / 1000000 = source order by 1;

@@ -1,6 +1,7 @@
 """Stored events that all later code must read. Lines are appended, and never changed or removed.
 
 To add a new type, run `python -m tests.contracts.stored` after `eval "$(jurat env --shell)"`, and make it happen.
+An event for admins does not reach that login, so append its line yourself.
 """
 
 import asyncio
