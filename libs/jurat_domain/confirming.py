@@ -1,4 +1,4 @@
-"""Planning the executions that run suspects again."""
+"""Plans the executions that run suspects again."""
 
 from typing import Self
 

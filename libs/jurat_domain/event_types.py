@@ -1,4 +1,4 @@
-"""How an event is declared, and how one of an earlier version is brought up to date."""
+"""Declares events, and upgrades those of earlier versions."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime

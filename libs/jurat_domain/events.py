@@ -1,4 +1,4 @@
-"""Every fact that the log can hold, each with its subject and the services that may write it."""
+"""Declares every event, with its subject and the services that may write it."""
 
 from datetime import datetime
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Deciding what a launch will run."""
+"""Decides what a launch will run."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""What a launch pins, and the slots that follow from it."""
+"""Defines the plan that a launch pins, and its slots."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -58,7 +58,7 @@ def split_run_id(run: str) -> tuple[str, int]:
 
 
 def agent_position(slot: int, repetitions: int, agents: int) -> int:
-    """Slots count through repetitions first, then agents, then scenarios."""
+    """Give a slot's agent. Slots count through repetitions, then agents, then scenarios."""
     return slot // repetitions % agents
 
 
@@ -100,10 +100,10 @@ class Plan(Model):
     def parent_run(self, slot: int) -> str | None:
         if self.parent is None:
             return None
-        scenario, rest = divmod(slot, width := self.repetitions * len(self.agents))
-        return run_id(
-            self.parent.execution, self.parent.scenarios[scenario] * width + rest if self.parent.scenarios else slot
-        )
+        if self.parent.scenarios:
+            width = self.repetitions * len(self.agents)
+            slot = self.parent.scenarios[slot // width] * width + slot % width
+        return run_id(self.parent.execution, slot)
 
     def slot(self, slot: int) -> Slot:
         return Slot(

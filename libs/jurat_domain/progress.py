@@ -1,4 +1,4 @@
-"""How far an execution has come, and what follows from that."""
+"""Tracks an execution, and decides what to queue and how it finishes."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -36,7 +36,7 @@ def verdict_computed(plan: Plan, run: str, decision: Decision, at: datetime) -> 
 
 
 class Progress:
-    """Folded from an execution's events, in any order and any number of times."""
+    """Folds an execution's events, which may repeat and come in any order."""
 
     def __init__(self, launch: ExecutionLaunched) -> None:
         self.execution, self._launched_at = launch.execution, launch.at
@@ -53,8 +53,11 @@ class Progress:
     def apply(self, event: Event) -> None:
         match event:
             case VerdictComputed(slot=slot) if not self._decided[slot]:
-                failed = event.verdict == "fail" or event.reason in AGENT_FAULTS
-                self._decided[slot] = _PASSED if event.verdict == "pass" else _NOT_PASSED if failed else _UNJUDGED
+                if event.verdict == "pass":
+                    self._decided[slot] = _PASSED
+                else:
+                    failed = event.verdict == "fail" or event.reason in AGENT_FAULTS
+                    self._decided[slot] = _NOT_PASSED if failed else _UNJUDGED
                 self._verdicts += 1
                 self.under_way.discard(slot)
                 agent = agent_position(slot, self.plan.repetitions, len(self.plan.agents))

@@ -1,4 +1,4 @@
-"""Executions that build on an ended one. History is added to, never rewritten."""
+"""Plans a retry or a rejudge, as a new execution that builds on an ended one."""
 
 from pydantic import Field
 
@@ -32,7 +32,7 @@ def plan_retry(ended: ExecutionFinished, plan: Plan, options: RedoOptions) -> Pl
 
 
 def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision, options: RedoOptions) -> Plan:
-    """Today's evaluations and pass policy, with all that the agent was given as it was."""
+    """Plan to judge the old runs by today's evaluations and pass policy."""
     current = {scenario.id: scenario for scenario in today.scenarios}
     kept = {
         position: then.model_copy(update={field: getattr(current[then.id], field) for field in _JUDGING})
@@ -49,9 +49,7 @@ def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision
     unchanged = today.judge is not None and today.judge == plan.experiment.judge
     child = _child(plan, parent, experiment, options, options.judge or (None if unchanged else named))
     # With no named judge, nothing could mark the verdict of a model that is only being tried as stale.
-    on_trial = (
-        named is None and plan.judge is not None and child.judge is not None and child.judge.model != plan.judge.model
-    )
+    on_trial = named is None and plan.judge and child.judge and child.judge.model != plan.judge.model
     ran_all = is_full_run(ended) and len(kept) == len(current)
     child.all_scenarios = ran_all and not on_trial
     return child
@@ -75,12 +73,12 @@ def _child(plan: Plan, parent: Parent, experiment: ExperimentRevision, options: 
 
 
 def runs_again(plan: Plan, ending: RunEnded | None) -> bool:
-    """Only a retry runs the agent, and only where it had no fair run. Its own failure stands."""
+    """Tell whether to run the agent again: only in a retry, and not after the agent's own failure."""
     unfair = ending is None or (isinstance(ending, RunFailed) and ending.status not in AGENT_FAULTS)
     return unfair and plan.origin == "agent" and plan.parent is not None and plan.parent.kind == "retry"
 
 
 def same_question(one: Evaluation, other: Evaluation) -> bool:
-    """Whether the judge would be asked the same. Weights and thresholds are for code to apply."""
+    """Tell whether the judge would be asked the same. It sees no weights or thresholds."""
     asked = [(e.judging_instructions, e.about, e.floor is None) for e in (one, other)]
     return asked[0] == asked[1]

@@ -55,7 +55,8 @@ class Scenario(Model):
         if not self.expectation and (self.floor, self.min_confidence) != (None, None):
             raise ValueError("floor and min_confidence stand beside an expectation, or in an evaluation")
         if self.evaluations:
-            require_unique("evaluations", [e.id for e in self.evaluations] + [EXPECTATION] * bool(self.expectation))
+            ids = [evaluation.id for evaluation in self.evaluations]
+            require_unique("evaluations", [*ids, EXPECTATION] if self.expectation else ids)
         return self
 
     def all_evaluations(self) -> list[Evaluation]:

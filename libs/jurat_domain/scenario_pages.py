@@ -1,11 +1,11 @@
-"""A long list of scenarios, in pages that are stored once under their digest and shared by all events that use them."""
+"""Splits a long list of scenarios into pages, which are stored once and shared between events."""
 
 import hashlib
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Self, overload
 
 from cachetools import LRUCache
@@ -76,7 +76,7 @@ class PagedScenarios(Sequence[Scenario]):
         if isinstance(other, PagedScenarios) and self.digests() == other.digests():
             return True
         # Another release may have written the same scenarios as other JSON.
-        return isinstance(other, Sequence) and len(self) == len(other) and self._holds(other)
+        return isinstance(other, Sequence) and len(self) == len(other) and self._has_same_scenarios(other)
 
     @overload
     def __getitem__(self, index: int) -> Scenario: ...
@@ -103,9 +103,7 @@ class PagedScenarios(Sequence[Scenario]):
         ids = [*self.ids[:start], *(scenario.id for scenario in new), *self.ids[stop:]]
         after_new = start + len(new)
         shift = after_new - stop
-        old_pages = {
-            (first, first + len(page.ids)): page for first, page in zip(self._starts, self.pages, strict=False)
-        }
+        old_pages = dict(zip(pairwise(self._starts), self.pages, strict=True))
 
         def scenario_at(position: int) -> Scenario:
             if position < start:
@@ -122,7 +120,7 @@ class PagedScenarios(Sequence[Scenario]):
             pages.append(kept or Page([scenario_at(position) for position in range(span.start, span.stop)]))
         return PagedScenarios(pages)
 
-    def _holds(self, other: Sequence[Scenario]) -> bool:
+    def _has_same_scenarios(self, other: Sequence[Scenario]) -> bool:
         shared = set(other.digests()) if isinstance(other, PagedScenarios) and self.ids == other.ids else set()
         differing = ((p, start) for p, start in zip(self.pages, self._starts, strict=False) if p.digest not in shared)
         return all(page.parse() == list(other[start : start + len(page.ids)]) for page, start in differing)

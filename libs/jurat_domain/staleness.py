@@ -1,4 +1,4 @@
-"""A standing verdict as users read it, and whether it still speaks for today's agent and experiment."""
+"""Decides whether a standing verdict is stale."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple, Self

@@ -1,4 +1,4 @@
-"""Reading what Jurat itself wrote. It was valid then, so today's limits on input do not apply to it."""
+"""Reads what Jurat itself stored. It was valid then, so today's limits on input do not apply."""
 
 from collections.abc import Callable
 from functools import cache

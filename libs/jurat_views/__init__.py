@@ -1,1 +1,1 @@
-"""All that knows SQL: read models that can be dropped and rebuilt from the log."""
+"""Keeps the read models in Postgres. They can be rebuilt from the log."""

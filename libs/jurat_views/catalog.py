@@ -1,4 +1,4 @@
-"""Projecting agents, experiments, schedules, keys and webhooks, with firings, deliveries and rejections."""
+"""Projects the events that belong to no execution, such as saved agents and keys."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""The connection to Postgres, which may be down at any time."""
+"""Connects to Postgres, and reports an outage as Unavailable."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -49,7 +49,7 @@ class Database:
 
 
 async def _keep_session(_connection: Any) -> None:
-    """Nothing here changes a session, so the pool's round trip to reset one is saved."""
+    """Skip the pool's reset, since nothing here changes a session."""
 
 
 @asynccontextmanager

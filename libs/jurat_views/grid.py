@@ -1,4 +1,4 @@
-"""One page of an execution's slots, laid out as scenarios by agents."""
+"""Lays out a page of an execution's slots as scenarios by agents."""
 
 from dataclasses import dataclass, field
 from itertools import groupby, islice
@@ -77,7 +77,8 @@ async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid
         slot = row["position"] % MAX_SLOTS
         place = agent_position(slot, execution.repetitions, len(execution.agents))
         cell = rows.setdefault(row["scenario"], {}).setdefault(place, Cell())
-        if row["verdict"] in ("fail", "none") and cell is not next(reversed(examples.values()), None):
+        has_example = cell is next(reversed(examples.values()), None)
+        if row["verdict"] in ("fail", "none") and not has_example:
             examples[row["position"]] = cell
         cell.marks.append(Mark(run_id(execution.id, slot), row["repetition"], _state(row)))
     for row in await queries.rows("load_runs", positions=list(examples)[:EXPLAINED]):
@@ -86,7 +87,7 @@ async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid
 
 
 def _whole_scenarios(found: list[Record]) -> list[Record]:
-    """A page ends between two scenarios, unless one alone fills it."""
+    """Cut the page between two scenarios, unless one alone fills it."""
     scenarios = [list(slots) for _, slots in groupby(found, lambda row: row["scenario"])]
     if len(found) > SLOTS and len(scenarios) > 1:
         scenarios.pop()
@@ -96,4 +97,6 @@ def _whole_scenarios(found: list[Record]) -> list[Record]:
 def _state(row: Record) -> str:
     if row["verdict"] == "none":
         return "fault" if row["status"] in AGENT_FAULTS else "unjudged"
-    return str(row["verdict"] or ("waiting" if row["status"] in ("pending", "queued") else "running"))
+    if row["verdict"]:
+        return str(row["verdict"])
+    return "waiting" if row["status"] in ("pending", "queued") else "running"

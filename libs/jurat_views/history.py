@@ -1,4 +1,4 @@
-"""Projecting executions, runs and scores: load what a batch of events touches, fold, and store it again."""
+"""Projects executions, runs and scores: loads what a batch touches, applies it, and stores it."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -38,21 +38,23 @@ async def project_history(connection: Connection, batch: Sequence[tuple[int, Eve
     events = [event for event in events if event.execution in executions]
     runs = await _load_runs(connection, {(sequences[e.execution], e.slot) for e in events if isinstance(e, RunEvent)})
 
-    applied = []
+    applied, reviewed = [], []
     for event in events:
         if isinstance(event, RunEvent):
             if (position := position_of(sequences[event.execution], event.slot)) not in runs:
                 continue
             runs[position].apply(event)
             applied.append((position, runs[position], event))
+            # Confirming runs repeat one failure, which would put it at the top of the evaluations that fail.
+            if not isinstance(event, EvaluationJudged) or executions[event.execution].confirms is None:
+                reviewed.append(applied[-1])
         executions[event.execution].apply(event)
 
     if runs:
         await SQL.store_runs(connection, keys=list(runs), **_columns(runs.values()))
     if executions:
         await SQL.store_executions(connection, keys=list(executions), **_columns(executions.values()))
-    # Confirming runs repeat one failure many times, which would put it at the top of the evaluations that fail.
-    await project_results(connection, (each for each in applied if not _is_confirming_result(each[2], executions)))
+    await project_results(connection, reviewed)
     await project_outcomes(connection, applied)
     ended = [executions[event.execution] for event in events if isinstance(event, ExecutionFinished)]
     await _close(connection, [(sequences[execution.id], execution) for execution in ended])
@@ -74,14 +76,9 @@ async def _load_runs(connection: Connection, slots: set[tuple[int, int]]) -> dic
     return runs
 
 
-def _is_confirming_result(event: RunEvent, executions: dict[str, Execution]) -> bool:
-    return isinstance(event, EvaluationJudged) and executions[event.execution].confirms is not None
-
-
 def _columns(views: Iterable[Run | Execution]) -> dict[str, Sequence[object]]:
-    return columns_of(
-        ((view.status, view.verdict, view.model_dump_json()) for view in views), "statuses verdicts documents"
-    )
+    rows = ((view.status, view.verdict, view.model_dump_json()) for view in views)
+    return columns_of(rows, "statuses verdicts documents")
 
 
 async def _add_launches(connection: Connection, launches: list[tuple[int, ExecutionLaunched]]) -> None:
@@ -115,14 +112,12 @@ async def _close(connection: Connection, ended: list[tuple[int, Execution]]) -> 
             await SQL.close_slots(connection, sequence=sequence)
         for place, agent in enumerate([] if execution.confirms else execution.agents):
             score = Score.of(execution, agent)
-            scores.append(
-                vars(score)
-                | {
-                    "position": position_of(sequence, place),
-                    "document": score.model_dump_json(),
-                    "ran_at": execution.ran_at,
-                    "stands_for": full_selector(agent.selector) if is_full_run(execution) else None,
-                }
-            )
+            columns = {
+                "position": position_of(sequence, place),
+                "document": score.model_dump_json(),
+                "ran_at": execution.ran_at,
+                "stands_for": full_selector(agent.selector) if is_full_run(execution) else None,
+            }
+            scores.append(vars(score) | columns)
     if scores:
         await SQL.add_score(connection, scores)

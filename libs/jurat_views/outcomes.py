@@ -1,4 +1,4 @@
-"""The outcome of each slot, in rows that are narrow because a comparison reads all of an execution's."""
+"""Stores and reads each slot's outcome. The rows are narrow, since a comparison reads them all."""
 
 from collections.abc import Iterable
 from functools import cache, partial
@@ -18,7 +18,7 @@ from jurat_views.queries import Queries
 from jurat_views.rows import columns_of, document
 from jurat_views.statements import SQL
 
-_LEFT_OVER = ('["none","cancelled",[]]', None, None, None)
+_NEVER_RAN = ('["none","cancelled",[]]', None, None, None)
 
 
 async def project_outcomes(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
@@ -36,7 +36,7 @@ async def outcome_table(queries: Queries, execution: Execution, confirming: Conf
     columns = [row[name] or () for name in ("marks", "seconds", "costs", "scores")]
     if len(columns[0]) < execution.counts.total:
         decided = dict(zip(row["slots"] or (), zip(*columns, strict=True), strict=True))
-        columns = list(zip(*(decided.get(n, _LEFT_OVER) for n in range(execution.counts.total)), strict=True))
+        columns = list(zip(*(decided.get(n, _NEVER_RAN) for n in range(execution.counts.total)), strict=True))
     marks, seconds, costs, scores = columns
     return OutcomeTable(
         execution,

@@ -1,4 +1,4 @@
-"""How far into the log the read models reach, and building new ones beside those that are being read."""
+"""Tracks how far the read models reach in the log, and builds new ones beside the current."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,7 +11,7 @@ NEXT = f"{SCHEMA}_next"
 """Tables are built in this schema, which takes the name SCHEMA once it has caught up."""
 _WRITTEN = f"set local search_path = {NEXT}, {SCHEMA}"
 TURN_SECONDS = 10
-"""How long a writer may be silent before it loses its turn."""
+"""How long a writer may be silent before it loses the lock."""
 
 
 class Position(NamedTuple):
@@ -31,7 +31,7 @@ async def writing(database: Database) -> AsyncIterator[Connection]:
     The projectors of one release take turns, so they need no leader. Those of another release have their own tables.
     """
     async with database.connection() as connection, connection.transaction():
-        # A writer that is frozen, or whose machine is gone, would keep its turn for hours.
+        # A writer that is frozen, or whose machine is gone, would keep the lock for hours.
         await connection.execute(f"{_WRITTEN}; set local idle_in_transaction_session_timeout = '{TURN_SECONDS}s'")
         await SQL.take_turn(connection, schema=SCHEMA)
         yield connection

@@ -1,4 +1,4 @@
-"""Reading the read models."""
+"""Queries the read models."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""The read models of other releases, which exist while an upgrade is under way."""
+"""Finds and drops other releases' read models, which exist during an upgrade."""
 
 import asyncio
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The results that failed, had a split vote or have a label: projected, listed and counted."""
+"""Projects, lists and counts the results that failed, had a split vote or have a label."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -29,7 +29,7 @@ class Found(Model):
 
 
 async def project_results(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
-    """Each event comes with its run's position, and the run as the whole batch leaves it."""
+    """Store the results to review. Each event comes with its run's position and state after the batch."""
     kept, dropped = {}, []
     for run_position, run, event in applied:
         if isinstance(event, EvaluationJudged | EvaluationLabelled) and (result := run.result_at(event.position)):
@@ -50,9 +50,8 @@ async def results(queries: Queries, experiment: str, query: ResultQuery) -> Page
 
 
 async def labelled(queries: Queries, experiment: str, query: PageQuery) -> Page[Found]:
-    return await _page(
-        queries, "results", _found, ResultQuery(limit=query.limit, cursor=query.cursor, only="labelled"), experiment
-    )
+    only_labelled = ResultQuery(limit=query.limit, cursor=query.cursor, only="labelled")
+    return await _page(queries, "results", _found, only_labelled, experiment)
 
 
 async def agreement(queries: Queries, experiment: str, query: PageQuery) -> Page[Agreement]:

@@ -1,4 +1,4 @@
-"""Turning rows into the objects that users read."""
+"""Converts between rows and models."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""The SQL of the read models, and the name of the schema that this release keeps them in."""
+"""Loads the SQL, and names this release's schema."""
 
 import hashlib
 from pathlib import Path

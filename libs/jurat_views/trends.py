@@ -1,4 +1,4 @@
-"""How standing verdicts came to be: only executions that ran all scenarios to the end are comparable."""
+"""Reads the past scores of standing verdicts. Only complete runs of all scenarios count."""
 
 from jurat_domain.execution import Score
 from jurat_domain.limits import MAX_AGENTS
@@ -8,7 +8,7 @@ from jurat_views.rows import document
 
 
 async def trends(queries: Queries, asked: list[tuple[str, str]], length: int) -> list[list[Score]]:
-    """The last scores of each experiment and selector, in the order that the agent ran."""
+    """List the last scores of each experiment and selector, in the order run."""
     found: list[list[Score]] = [[] for _ in asked]
     experiments, selectors = [pair[0] for pair in asked], [full_selector(pair[1]) for pair in asked]
     for row in await queries.rows("trends", experiments=experiments, selectors=selectors, length=length):
@@ -17,7 +17,6 @@ async def trends(queries: Queries, asked: list[tuple[str, str]], length: int) ->
 
 
 async def tested_selectors(queries: Queries, experiment: str) -> list[str]:
-    """The last tested first."""
-    return [
-        row["stands_for"] for row in await queries.rows("tested_selectors", experiment=experiment, limit=MAX_AGENTS)
-    ]
+    """List the tested selectors, newest first."""
+    rows = await queries.rows("tested_selectors", experiment=experiment, limit=MAX_AGENTS)
+    return [row["stands_for"] for row in rows]

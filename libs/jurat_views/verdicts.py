@@ -1,4 +1,4 @@
-"""Which standing verdicts there are, and the execution behind each."""
+"""Lists the standing verdicts, and the execution behind each."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 
 async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
-    """All that come after the query's cursor."""
+    """List the entries after the query's cursor."""
     found = []
     wanted = query.agent and full_selector(query.agent)
     for row in await queries.rows("experiments_to_stand", experiment=query.experiment, selector=wanted):
@@ -35,12 +35,11 @@ async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
 
 
 async def newest(queries: Queries, asked: list[Entry]) -> list[Tested | None]:
-    keys = [(entry.experiment, full_selector(entry.selector)) for entry in asked]
+    experiments = [entry.experiment for entry in asked]
+    selectors = [full_selector(entry.selector) for entry in asked]
     found = {}
-    for row in await queries.rows(
-        "newest_standing", experiments=[key[0] for key in keys], selectors=[key[1] for key in keys]
-    ):
+    for row in await queries.rows("newest_standing", experiments=experiments, selectors=selectors):
         execution = document(Execution, row)
         agent = execution.agents[row["position"] % MAX_SLOTS]
         found[row["experiment"], row["selector"]] = Tested(execution, agent, row["experiment_digest"])
-    return [found.get(key) for key in keys]
+    return [found.get(key) for key in zip(experiments, selectors, strict=True)]

@@ -1,4 +1,4 @@
-"""The log as followers read it: CloudEvents 1.0, a page at a time."""
+"""Defines the pages of CloudEvents that followers read."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
