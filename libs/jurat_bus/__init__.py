@@ -1,1 +1,1 @@
-"""All that knows NATS: the log, its subjects, the worker loop and the service shell."""
+"""Talks to NATS: the event log, its subjects and queues, and the loops that services run."""

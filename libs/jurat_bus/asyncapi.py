@@ -1,4 +1,4 @@
-"""The bus as an AsyncAPI 3 document, derived from the events and their subjects."""
+"""Builds the AsyncAPI 3 document from the events and their subjects."""
 
 import re
 from collections.abc import Sequence
@@ -24,8 +24,8 @@ _CLOUD_EVENT = "application/cloudevents+json"
 def document() -> Json:
     published = [get_args(tagged)[0] for tagged in get_args(get_args(InboxEvent)[0])]
     schemas = _schemas(published, GenerateJsonSchema) | _schemas([*EVENTS, OfferedRun], _Extensible)
-    messages = {kind.__name__: _published(kind) for kind in published}
-    messages |= {kind.__name__: _announced(kind) for kind in EVENTS}
+    messages = {kind.__name__: _inbox_message(kind) for kind in published}
+    messages |= {kind.__name__: _event_message(kind) for kind in EVENTS}
     messages["Take"] = {"description": "The body is ignored."}
     messages["Offer"] = {
         "description": "Null if no run comes within about a second.",
@@ -40,7 +40,11 @@ def document() -> Json:
     operations = {name: _operation("receive", name) for name in channels}
     channels["offer"] = _channel(None, ["Offer"])
     operations["take"]["reply"] = {"channel": _ref("channels/offer")}
-    for address, kinds in _kinds_by_address().items():
+    kinds_by_address: dict[str, list[str]] = {}
+    for kind in EVENTS:
+        for address in subjects.addresses(kind):
+            kinds_by_address.setdefault(address, []).append(kind.__name__)
+    for address, kinds in kinds_by_address.items():
         name = re.sub(r"\.\{\w+\}", "", address).removeprefix(f"{subjects.EVENTS}.").replace(".", "_")
         name = name if name not in channels else f"{name}_{kinds[0]}"
         channels[name], operations[name] = _channel(address, kinds), _operation("send", name)
@@ -56,11 +60,11 @@ def document() -> Json:
 
 class _Extensible(GenerateJsonSchema):
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        """What Jurat sends may gain fields."""
+        """Allow unknown fields, since a later release may add some."""
         return {k: v for k, v in super().model_schema(schema).items() if (k, v) != ("additionalProperties", False)}
 
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
-        """OpenAPI's discriminator is not valid in AsyncAPI."""
+        """Leave out the discriminator, which AsyncAPI does not allow."""
         return {k: v for k, v in super().tagged_union_schema(schema).items() if k != "discriminator"}
 
 
@@ -77,12 +81,12 @@ def _ref(path: str) -> Json:
     return {"$ref": f"#/{path}"}
 
 
-def _published(kind: Any) -> Json:
+def _inbox_message(kind: Any) -> Json:
     (name,) = get_args(kind.model_fields["type"].annotation)
     return {"name": name, "contentType": _CLOUD_EVENT, "payload": _ref(f"components/schemas/{kind.__name__}")}
 
 
-def _announced(kind: type[Event]) -> Json:
+def _event_message(kind: type[Event]) -> Json:
     head = {
         "specversion": {"const": "1.0"},
         "id": {"type": "string"},
@@ -117,11 +121,3 @@ def _channel(address: str | None, messages: list[str]) -> Json:
 
 def _operation(action: str, channel: str) -> Json:
     return {"action": action, "channel": _ref(f"channels/{channel}")}
-
-
-def _kinds_by_address() -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for kind in EVENTS:
-        for address in subjects.addresses(kind):
-            found.setdefault(address, []).append(kind.__name__)
-    return found

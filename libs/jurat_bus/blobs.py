@@ -1,7 +1,6 @@
-"""Payloads too large for one message: chunks that are written once, under their event's subject and a digest."""
+"""Stores payloads too large for one message, in chunks under their event's subject and a digest."""
 
 import asyncio
-from itertools import count
 
 from jurat_bus import subjects
 from jurat_bus.stream import Stream
@@ -10,33 +9,31 @@ CHUNK = 512 * 1024
 
 
 def _subject(owner: str, dataref: str, chunk: int) -> str:
-    return f"{subjects.BLOBS}{owner.removeprefix(subjects.EVENTS)}.{dataref.removeprefix('sha256:')}.{chunk}"
+    return f"{subjects.under(subjects.BLOBS, owner)}.{dataref.removeprefix('sha256:')}.{chunk}"
 
 
 class Blobs:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
-        self._turns = asyncio.Semaphore(16)
+        self._limit = asyncio.Semaphore(16)
 
     async def put(self, owner: str, dataref: str, content: bytes) -> None:
-        """The last chunk is a short one, empty if need be. That is how a reader knows the end."""
+        """Store the content. The last chunk is short, or empty, to mark the end."""
         for chunk in range(len(content) // CHUNK + 1):
-            async with self._turns:
+            async with self._limit:
                 part = content[chunk * CHUNK : (chunk + 1) * CHUNK]
                 await self.stream.write(_subject(owner, dataref, chunk), part, after=0)
 
     async def erase(self, owners: str) -> None:
-        """Those of every subject that starts with this pattern."""
-        await self.stream.erase(f"{subjects.BLOBS}{owners.removeprefix(subjects.EVENTS)}.>")
+        """Erase the blobs of all subjects that match."""
+        await self.stream.erase(f"{subjects.under(subjects.BLOBS, owners)}.>")
 
     async def get(self, owner: str, dataref: str) -> bytes:
         parts: list[bytes] = []
-        for chunk in count():
-            async with self._turns:
-                message = await self.stream.last(_subject(owner, dataref, chunk))
+        while not parts or len(parts[-1]) >= CHUNK:
+            async with self._limit:
+                message = await self.stream.last(_subject(owner, dataref, len(parts)))
             if message is None:
                 raise ValueError(f"the payload {dataref} is missing")
             parts.append(message.body)
-            if len(message.body) < CHUNK:
-                break
         return b"".join(parts)

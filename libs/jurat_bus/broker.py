@@ -1,4 +1,4 @@
-"""The connection to NATS, which reconnects for ever."""
+"""Connects to NATS, and reconnects for ever."""
 
 import ssl
 from contextlib import suppress
@@ -62,7 +62,7 @@ class Broker(NatsBroker):
         if self._settings.nats_provision:
             await log.provision(self._settings.nats_replicas)
         else:
-            for stream in (log.stream, log.inbox, log.tickets, log.blobs.stream):
+            for stream in (log.stream, log.inbox, log.sessions, log.blobs.stream):
                 await stream.call(partial(stream.js.stream_info, stream.name))
         return log
 

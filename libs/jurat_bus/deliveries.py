@@ -1,4 +1,4 @@
-"""What subscribers and workers share: reading a queued event, and answering its delivery."""
+"""Reads and acknowledges queued events, for subscribers and workers alike."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress

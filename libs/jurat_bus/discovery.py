@@ -1,4 +1,4 @@
-"""Asking which replicas are running now. The log does not hold that, since it ends with the process."""
+"""Finds the replicas that are running now."""
 
 import asyncio
 from collections.abc import Callable
@@ -27,13 +27,14 @@ def serving(log: Log, queue: str, waits: Callable[[], dict[str, Wait]] = dict) -
 
 
 async def discover_replicas(log: Log) -> list[Presence]:
-    inbox, answers = log.stream.client.new_inbox(), []
+    inbox = log.stream.client.new_inbox()
+    answers = []
 
-    async def hear(answer: Msg) -> None:
+    async def collect(answer: Msg) -> None:
         if answer.data:
             answers.append(Presence.model_validate_json(answer.data, extra="ignore"))
 
-    async with listening(log, inbox, hear):
+    async with listening(log, inbox, collect):
         await log.stream.client.publish(DISCOVERY, reply=inbox)
         await asyncio.sleep(_ANSWER_WITHIN)
     return answers

@@ -1,4 +1,4 @@
-"""Events as structured CloudEvents 1.0."""
+"""Writes and reads events as CloudEvents 1.0."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -28,6 +28,10 @@ class Serialized:
     dataref: str = ""
     pages: list[Page] = field(default_factory=list)
     """The scenarios, if the body only refers to them."""
+
+
+def is_newer_type(name: str) -> bool:
+    return name not in TYPES and name.startswith("jurat.")
 
 
 def serialize(event: Event) -> Serialized:
@@ -86,7 +90,7 @@ class Envelope:
             self.data: dict[str, Any] = {**fields["data"]}
             self.dataref: str | None = fields.get("dataref")
             self.page_digests: list[str] = fields.get("scenariopages", "").split()
-            if fields["type"] not in TYPES and fields["type"].startswith("jurat."):
+            if is_newer_type(fields["type"]):
                 raise NewerEvent(f"this release does not know {fields['type']}")
             self.type = TYPES[fields["type"]]
         except (AttributeError, KeyError, TypeError) as error:

@@ -1,4 +1,4 @@
-"""Erasing events from the log, at a cost that follows their number where that is small."""
+"""Erases events from the log."""
 
 from contextlib import suppress
 
@@ -9,13 +9,11 @@ from jurat_bus.log import Log
 from jurat_bus.messages import one_by_one
 from jurat_bus.stream import cancellable
 
-_ALWAYS_FEW = 10
-_PURGE_COSTS_ONE_DELETION_PER = 2000
-"""Events in the log. A purge that finds anything takes time in proportion to the whole stream."""
-
 
 async def erase(log: Log, pattern: str) -> None:
-    few = _ALWAYS_FEW + await log.head() // _PURGE_COSTS_ONE_DELETION_PER
+    """Delete a few events one by one, and purge the rest."""
+    # A purge that finds anything costs as much as one deletion for each 2,000 events in the log.
+    few = 10 + await log.head() // 2000
     found: list[int] = []
     async for message in one_by_one(log.stream, pattern):
         found.append(message.sequence)
@@ -23,12 +21,7 @@ async def erase(log: Log, pattern: str) -> None:
             break
     else:
         for sequence in found:
-            await _try_to_delete(log, sequence)
+            request = to_json({"seq": sequence, "no_erase": True})
+            with suppress(Error), cancellable():  # The purge takes whatever is left.
+                await log.stream.client.request(f"$JS.API.STREAM.MSG.DELETE.{log.stream.name}", request, timeout=3)
     await log.stream.erase(pattern)
-
-
-async def _try_to_delete(log: Log, sequence: int) -> None:
-    """Another may have been quicker, so the answer is not read. The purge takes whatever is left."""
-    request = to_json({"seq": sequence, "no_erase": True})
-    with suppress(Error), cancellable():
-        await log.stream.client.request(f"$JS.API.STREAM.MSG.DELETE.{log.stream.name}", request, timeout=3)

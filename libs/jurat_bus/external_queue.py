@@ -1,4 +1,4 @@
-"""Handing the queued runs of external agents to the workers that ask for them."""
+"""Hands queued runs to the external agents that ask for them."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -42,14 +42,15 @@ async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
 
 
 async def _next_message(log: Log, agent: str) -> Msg | None:
-    queue, subscriptions = queues.of_external_agent(agent), _subscriptions.setdefault(log, {})
+    queue = queues.of_external_agent(agent)
+    subscriptions = _subscriptions.setdefault(log, {})
     if agent not in subscriptions:
         subscriptions[agent] = await log.stream.js.pull_subscribe_bind(queue.name, log.stream.name)
-        await queue.create(log.stream, log.ack_wait)
+        await queue.create(log)
     try:
         return next(iter(await fetch(subscriptions[agent], 1, _WAIT_SECONDS)), None)
     except Interrupted:
-        await queue.create(log.stream, log.ack_wait)
+        await queue.create(log)
         return None
 
 

@@ -1,4 +1,4 @@
-"""Reading the log for followers: the stored CloudEvents, made whole."""
+"""Reads the log for followers, with large fields and scenarios put back into each event."""
 
 from collections.abc import AsyncGenerator, Container
 from contextlib import aclosing, suppress
@@ -7,7 +7,7 @@ import structlog
 from pydantic_core import from_json
 
 from jurat_bus import page_store, subjects
-from jurat_bus.envelope import put_scenarios
+from jurat_bus.envelope import is_newer_type, put_scenarios
 from jurat_bus.log import Log
 from jurat_bus.pull import batches
 from jurat_bus.stream import Message
@@ -24,13 +24,13 @@ _SEARCHED_PER_PAGE = 2000
 async def pages(
     log: Log, after: int, types: Container[str], execution: str | None, limit: int
 ) -> AsyncGenerator[FeedPage, None]:
-    """For ever, and an empty one after each quiet second. A page passes PAGE_BYTES only for its one event."""
+    """Yield pages for ever, an empty one each idle second. Only a single event may exceed PAGE_BYTES."""
     events: list[FeedEvent] = []
     total = searched = 0
     async with aclosing(batches(log.stream, _patterns(types, execution), after)) as following:
         async for messages, at_end in following:
             for message in messages:
-                if found := await _whole(log, message, types):
+                if found := await _load(log, message, types):
                     event, size = found
                     if events and (len(events) == limit or total + size > PAGE_BYTES):
                         yield FeedPage(data=events, next_cursor=str(after), at_end=False)
@@ -44,30 +44,32 @@ async def pages(
 
 
 def _patterns(types: Container[str], execution: str | None) -> list[str]:
-    """NATS finds a few types sooner than all events can be read. Each pattern costs it a search."""
+    """Choose subjects to read. Each pattern costs NATS a search, so for many types it is quicker to read all."""
     if execution:
         return [subjects.execution(execution, ">"), subjects.runs(execution, ">")]
     found = subjects.patterns(*(type_.kind for name, type_ in TYPES.items() if name in types))
     return sorted(found) if 0 < len(found) <= 8 else [subjects.ALL]
 
 
-async def _whole(log: Log, message: Message, types: Container[str]) -> tuple[FeedEvent, int] | None:
-    """The event and its size, if it is wanted."""
+async def _load(log: Log, message: Message, types: Container[str]) -> tuple[FeedEvent, int] | None:
+    """Give the full event and its size, or None if it is unwanted or corrupt."""
     try:
         fields = from_json(message.body)
-        if fields["type"] not in TYPES and fields["type"].startswith("jurat."):
+        if is_newer_type(fields["type"]):
             raise Unavailable(f"event {message.sequence} is of a newer release: ask again when the upgrade is done")
         if fields["type"] not in types:
             return None
-        event, blob = FeedEvent.model_validate(fields | {"cursor": str(message.sequence)}, extra="ignore"), b""
+        event = FeedEvent.model_validate(fields | {"cursor": str(message.sequence)}, extra="ignore")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         logger.error("a corrupt event is set aside", sequence=message.sequence, cause=str(error)[:500])
         return None
+    size = len(message.body)
     if event.dataref:
         with suppress(ValueError):  # The reference stays, and marks the event as incomplete.
             blob = await log.blobs.get(message.subject, event.dataref)
-            event.data, event.dataref = event.data | from_json(blob), None
-    size = len(message.body) + len(blob)
+            size += len(blob)
+            event.data |= from_json(blob)
+            event.dataref = None
     if not event.dataref and (digests := fields.get("scenariopages", "").split()):
         try:
             contents = [await log.blobs.get(page_store.OWNER, digest) for digest in digests]

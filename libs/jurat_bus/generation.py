@@ -1,4 +1,4 @@
-"""Handing a brief to an importer. It may hold a document, so it goes by a plain request, which no stream stores."""
+"""Asks an importer to write tests. A plain request is used so that no stream stores the document in it."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -13,17 +13,17 @@ from jurat_domain.authoring.written import GenerationRequest, Written
 from jurat_domain.refusals import Unavailable
 
 GENERATION = "jurat.briefs"
-_WORKING = b"."
-"""A model may take minutes. These beats tell that from an importer that has died."""
+_HEARTBEAT = b"."
+"""Sent while the model works, which may take minutes."""
 
 
-async def request_generation(log: Log, brief: GenerationRequest) -> Written:
+async def request_generation(log: Log, request: GenerationRequest) -> Written:
     client = log.stream.client
     try:
         answers = await client.subscribe(client.new_inbox())
         try:
-            await client.publish(GENERATION, brief.model_dump_json().encode(), reply=answers.subject)
-            while (answer := await answers.next_msg(log.ack_wait)).data == _WORKING:
+            await client.publish(GENERATION, request.model_dump_json().encode(), reply=answers.subject)
+            while (answer := await answers.next_msg(log.ack_wait)).data == _HEARTBEAT:
                 pass
         finally:
             await answers.unsubscribe()
@@ -37,14 +37,14 @@ async def request_generation(log: Log, brief: GenerationRequest) -> Written:
 
 
 async def serve_generation(log: Log, write: Callable[[GenerationRequest], Coroutine[None, None, Written]]) -> None:
-    """Until cancelled."""
+    """Answer requests until cancelled."""
 
     async def answer(request: Msg) -> None:
-        # The text of a ValidationError would quote the brief.
+        # The text of a ValidationError would quote the document.
         with suppress(Error, ValueError):
             work = group.create_task(write(GenerationRequest.model_validate_json(request.data, extra="ignore")))
             while not (await asyncio.wait([work], timeout=log.ack_wait / 4))[0]:
-                await request.respond(_WORKING)
+                await request.respond(_HEARTBEAT)
             await request.respond(work.result().model_dump_json().encode())
 
     async with asyncio.TaskGroup() as group:

@@ -1,4 +1,4 @@
-"""Plain NATS messages, which no stream stores."""
+"""Receives plain NATS messages, which no stream stores."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
@@ -12,9 +12,9 @@ from jurat_bus.log import Log
 
 @asynccontextmanager
 async def listening(
-    log: Log, subject: str, hear: Callable[[Msg], Awaitable[None]], queue: str = ""
+    log: Log, subject: str, receive: Callable[[Msg], Awaitable[None]], queue: str = ""
 ) -> AsyncIterator[None]:
-    subscription = await log.stream.client.subscribe(subject, queue, hear)
+    subscription = await log.stream.client.subscribe(subject, queue, receive)
     try:
         yield
     finally:
@@ -23,7 +23,7 @@ async def listening(
 
 
 async def answer_requests(log: Log, subject: str, answer: Callable[[Msg], Coroutine[None, None, None]]) -> None:
-    """Side by side, until cancelled. Each request goes to one replica of the importer."""
+    """Answer requests concurrently until cancelled. Each goes to one replica of the importer."""
 
     async def receive(request: Msg) -> None:
         if request.reply:

@@ -1,4 +1,4 @@
-"""The event log, from which all other state is derived."""
+"""Appends to and reads the event log, from which all other state is derived."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
@@ -28,7 +28,7 @@ logger = structlog.get_logger()
 
 E = TypeVar("E", bound=Event)
 
-TICKET_DAYS = 7
+SESSION_DAYS = 7
 INBOX_BYTES = 1 << 30
 _FEW = 16
 """Up to so many messages, asking for each is cheaper than making a consumer."""
@@ -71,7 +71,7 @@ class Log:
         self.blobs = Blobs(Stream(client, "JURAT_BLOBS"))
         self.pages = PageStore(self.blobs)
         self.inbox = Stream(client, "JURAT_INBOX")
-        self.tickets = Stream(client, "JURAT_TICKETS")
+        self.sessions = Stream(client, "JURAT_TICKETS")
         self.ack_wait = ack_wait
         self._appends = GroupCommit(self.stream)
 
@@ -84,20 +84,21 @@ class Log:
             republish=RePublish(subjects.ALL, subjects.ALL),
             allow_atomic=True,
         )
-        # Two senders may use the same Nats-Msg-Id, so the server gets the least time to take them for one.
+        # Two senders may use the same Nats-Msg-Id, so keep the window for duplicates short.
         inbox = {"retention": RetentionPolicy.WORK_QUEUE, "max_bytes": INBOX_BYTES, "duplicate_window": 0.1}
         await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, **inbox)
-        await self.tickets.provision([f"{subjects.TICKETS}.*"], replicas, max_age=TICKET_DAYS * 86_400)
+        await self.sessions.provision([f"{subjects.SESSIONS}.*"], replicas, max_age=SESSION_DAYS * 86_400)
         await self.blobs.stream.provision([f"{subjects.BLOBS}.>"], replicas)
 
     async def append(self, event: Event, after: int = 0) -> bool:
         """Store the event unless its subject has one later than sequence `after`, which by default means any."""
-        subject, serialized = subjects.of(event), serialize(event)
+        subject = subjects.of(event)
+        serialized = serialize(event)
         if serialized.pages:
             await self.pages.put(serialized.pages)
         if serialized.blob:
             await self.blobs.put(subject, serialized.dataref, serialized.blob)
-        if await self._appends.write(subjects.APPEND + subject.removeprefix(subjects.EVENTS), serialized.body, after):
+        if await self._appends.write(subjects.under(subjects.APPEND, subject), serialized.body, after):
             return True
         # The winner may be this very append, repeated because its first answer was lost.
         winner = await self.stream.next(subject, after) if after else await self.stream.last(subject)
@@ -105,6 +106,9 @@ class Log:
 
     async def has(self, subject: str) -> bool:
         return await self.stream.last(subject) is not None
+
+    async def is_deleted(self, execution: str) -> bool:
+        return await self.has(subjects.execution(execution, "deleted"))
 
     async def last(self, subject: str, kind: type[E], records: bool = True) -> E | None:
         return (await self.last_with_sequence(subject, kind, records))[0]

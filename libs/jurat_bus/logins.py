@@ -1,4 +1,4 @@
-"""Who may do what on the bus, as NATS server configuration.
+"""Builds the NATS accounts and their permissions.
 
 Each outsider has an account of its own. Permissions alone would not do: they do not limit the reply subject
 of a request, and the server would write its answer wherever that points.
@@ -39,22 +39,19 @@ def accounts(service_password: str, logins: list[Login]) -> dict[str, Any]:
 
 
 def own_account(users: list[dict[str, Any]]) -> dict[str, Any]:
-    exports = [
-        {"service": f"{subjects.INBOX}.>"},
-        {"service": f"{subjects.TAKE}.>"},
-        {"stream": subjects.ALL},
-    ]
+    exports = [{"service": f"{subjects.INBOX}.>"}, {"service": f"{subjects.TAKE}.>"}, {"stream": subjects.ALL}]
     return {"jetstream": "enabled", "users": users, "exports": exports}
 
 
 def outsider_account(login: Login) -> dict[str, Any]:
-    sends, hears = login.sends(), [subjects.ALL] if login.role in ("follower", "local") else []
+    sends = login.sends()
+    receives = [subjects.ALL] if login.role in ("follower", "local") else []
     permissions = {
         "publish": sends or {"deny": [">"]},
-        "subscribe": {"allow": [*hears, "_INBOX.>"], "deny": _FOR_ADMINS},
+        "subscribe": {"allow": [*receives, "_INBOX.>"], "deny": _FOR_ADMINS},
     }
     return {
         "users": [{"user": login.user, "password": login.password, "permissions": permissions}],
         "imports": [{"service": {"account": "JURAT", "subject": subject}} for subject in sends]
-        + [{"stream": {"account": "JURAT", "subject": subject}} for subject in hears],
+        + [{"stream": {"account": "JURAT", "subject": subject}} for subject in receives],
     }

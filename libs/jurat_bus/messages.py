@@ -1,4 +1,4 @@
-"""Reading messages as they are stored, for those who need few of them decoded, or none."""
+"""Reads stored messages without decoding each one."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
@@ -9,17 +9,17 @@ from jurat_bus.stream import Message, Stream
 
 
 async def one_by_one(stream: Stream, pattern: str, after: int = 0) -> AsyncIterator[Message]:
-    """Up to the present end. It needs no consumer."""
+    """Read to the present end, without a consumer."""
     while message := await stream.next(pattern, after):
         yield message
         after = message.sequence
 
 
 async def follow_states(log: Log, pattern: str) -> AsyncGenerator[Stored, None]:
-    """For subjects whose every event holds the whole state: the last of each, now and whenever there is a newer."""
-    news: dict[str, Message] = {}
+    """Yield each subject's latest event, now and whenever it changes."""
+    latest: dict[str, Message] = {}
     async with aclosing(batches(log.stream, [pattern], 0)) as following:
         async for messages, at_end in following:
-            news |= {message.subject: message for message in messages}
-            while at_end and news:
-                yield await log.decode_any(news.popitem()[1], records=False)
+            latest |= {message.subject: message for message in messages}
+            while at_end and latest:
+                yield await log.decode_any(latest.popitem()[1], records=False)

@@ -1,4 +1,4 @@
-"""Pages of scenarios, kept among the blobs under their digests."""
+"""Stores pages of scenarios as blobs, by their digest."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Pulling messages from a consumer, and reading a stream in order through a temporary one."""
+"""Pulls messages from a consumer, and reads a stream in order through a temporary one."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator

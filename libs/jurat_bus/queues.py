@@ -1,10 +1,11 @@
-"""The durable queues: which service works on which events."""
+"""Defines the durable queues: which service gets which events."""
 
 from dataclasses import dataclass
 
 from nats.js.api import ConsumerConfig, DeliverPolicy
 
 from jurat_bus import subjects
+from jurat_bus.log import Log
 from jurat_bus.stream import NO_CONSUMER, Stream
 from jurat_domain import events
 from jurat_domain.exchange.webhooks import Webhook
@@ -17,18 +18,22 @@ class Queue:
     after: int | None = None
     """The sequence after which it starts. By default it has the whole stream."""
 
-    async def create(self, stream: Stream, ack_wait: float) -> None:
-        """Create its consumer, or bring that up to date."""
+    def stream(self, log: Log) -> Stream:
+        return log.inbox if self is IMPORTER else log.stream
+
+    async def create(self, log: Log) -> None:
+        """Create or update its consumer."""
         config = ConsumerConfig(
             name=self.name,
             durable_name=self.name,
             filter_subjects=self.subjects,
-            ack_wait=ack_wait,
+            ack_wait=log.ack_wait,
             max_ack_pending=-1,
-            max_deliver=-1,  # Past a limit, the server would leave a message behind without a word.
+            max_deliver=-1,  # Past a limit, the server would silently drop a message.
         )
         if self.after is not None:
             config.deliver_policy, config.opt_start_seq = DeliverPolicy.BY_START_SEQUENCE, self.after + 1
+        stream = self.stream(log)
         await stream.call(lambda: stream.js.add_consumer(stream.name, config))
 
     async def delete(self, stream: Stream) -> None:

@@ -1,4 +1,4 @@
-"""What each service may do on the bus, as NATS permissions. As a program, it prints the Helm chart's copy."""
+"""Defines each service's NATS permissions. Run as a program, it prints the Helm chart's copy."""
 
 import json
 import sys
@@ -12,7 +12,7 @@ from jurat_bus.logins import Login, outsider_account, own_account
 from jurat_domain.events import EVENTS, ExecutionLaunched
 
 _API = "$JS.API"
-_EVENTS, _BLOBS, _INBOX, _TICKETS = _STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS")
+_EVENTS, _BLOBS, _INBOX, _SESSIONS = _STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS")
 _TO_OUTSIDERS = "_R_.>"
 """The server's own reply subjects for a request from another account."""
 
@@ -41,16 +41,16 @@ class Rights:
     """What a service may do besides reading, and appending the events that name it as a writer."""
 
     sends: list[str] = field(default_factory=list)
-    hears: list[str] = field(default_factory=list)
+    receives: list[str] = field(default_factory=list)
 
 
 def _acks(queue: str, stream: str = _EVENTS) -> list[str]:
-    """In the longer form, a domain and an account come first."""
+    """List both forms of ack subject. The longer has a domain and an account."""
     return [f"$JS.ACK.{stream}.{queue}.>", f"$JS.ACK.*.*.{stream}.{queue}.>"]
 
 
 def _blobs(pattern: str) -> str:
-    return f"{subjects.BLOBS}{pattern.removeprefix(subjects.EVENTS)}.*.*"
+    return f"{subjects.under(subjects.BLOBS, pattern)}.*.*"
 
 
 def _worker(queue: str, *sends: str) -> Rights:
@@ -63,8 +63,8 @@ RIGHTS = {
             *_acks("*"),
             *_ERASING,
             _blobs(subjects.runs("*", "uploaded")),
-            f"{subjects.TICKETS}.*",
-            f"{_API}.STREAM.MSG.GET.{_TICKETS}",
+            f"{subjects.SESSIONS}.*",
+            f"{_API}.STREAM.MSG.GET.{_SESSIONS}",
             _READ_INBOX,
             GENERATION,
             DISCOVERY,
@@ -96,16 +96,16 @@ def permissions(service: str) -> dict[str, list[str]]:
     rights = RIGHTS[service]
     kinds = [kind for kind in EVENTS if service in kind.declaration.writers]
     patterns = subjects.patterns(*kinds)
-    appends = [subjects.APPEND + pattern.removeprefix(subjects.EVENTS) for pattern in patterns]
+    appends = [subjects.under(subjects.APPEND, pattern) for pattern in patterns]
     blob_owners = [*patterns, page_store.OWNER] if ExecutionLaunched in kinds else patterns
     return {
         "publish": [*appends, *map(_blobs, blob_owners), *rights.sends, *_READING],
-        "subscribe": [f"{reply_prefix(service)}.>", *rights.hears],
+        "subscribe": [f"{reply_prefix(service)}.>", *rights.receives],
     }
 
 
 def for_chart() -> dict[str, Any]:
-    """Each password names a variable of the server. An outsider's account is a pattern for a login called `who`."""
+    """Build the chart's accounts. Passwords name server variables, and `who` stands for a login's name."""
     users = [{"user": name, "password": f"$NATS_{name.upper()}", "permissions": permissions(name)} for name in RIGHTS]
     users.append({"user": "operator", "password": "$NATS_OPERATOR"})  # For backups; no pod is given it.
     outsiders = [Login(name="who", role=role, password="$NATS_LOGIN") for role in ("publisher", "follower", "agent")]

@@ -1,4 +1,4 @@
-"""Settings that several services share. Each is read from JURAT_ and its name in capitals."""
+"""Defines the settings that services share. Each is read from JURAT_ and its name in capitals."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The shell that every service runs in: settings, logs, the connection, and an orderly end."""
+"""Runs services: reads settings, sets up logs, connects, and shuts down in order."""
 
 import asyncio
 import logging
@@ -56,11 +56,11 @@ def serve(services: dict[str, Service], embedded: bool = False) -> None:
 async def _run(broker: Broker, services: dict[str, Service], embedded: bool) -> None:
     opened: asyncio.Future[Log] = asyncio.Future()
 
-    async def ask_nats() -> None:
+    async def check_nats() -> None:
         await (await asyncio.shield(opened)).has(subjects.run("none-0", "ended"))
 
-    def at_work() -> bool:
-        return any(not task.done() and not task.cancelling() for task in working)
+    def is_running() -> bool:
+        return any(not task.done() and not task.cancelling() for task in tasks)
 
     async def work() -> None:
         log = await broker.open_log()
@@ -73,33 +73,33 @@ async def _run(broker: Broker, services: dict[str, Service], embedded: bool) -> 
             logger.info("started")
 
     app = FastStream(broker, logger=None)
-    working: list[asyncio.Task[None]] = []
+    tasks: list[asyncio.Task[None]] = []
 
     @app.after_startup
     async def begin() -> None:
-        working.append(asyncio.create_task(work()))
-        working[0].add_done_callback(lambda _: app.exit())
+        tasks.append(asyncio.create_task(work()))
+        tasks[0].add_done_callback(lambda _: app.exit())
 
     @app.on_shutdown
     async def end() -> None:
-        for task in working:
+        for task in tasks:
             task.cancel()
             # Whatever has swallowed its cancellation must not keep the process alive.
             if (await asyncio.wait([task], timeout=WorkerSettings().grace + 8))[1]:
                 logger.error("the services did not stop in time")
                 os._exit(1)
 
-    async with _observed("+".join(services), embedded, at_work):
-        with health.needing("nats", ask_nats):
+    async with _telemetry("+".join(services), embedded, is_running):
+        with health.needing("nats", check_nats):
             await app.run(sleep_time=0.02)
-    for task in working:
+    for task in tasks:
         with suppress(asyncio.CancelledError):
             task.result()
 
 
 @asynccontextmanager
-async def _observed(name: str, embedded: bool, at_work: Callable[[], bool]) -> AsyncIterator[None]:
-    """The libraries are slow to load, so each is loaded only when it is asked for."""
+async def _telemetry(name: str, embedded: bool, is_running: Callable[[], bool]) -> AsyncIterator[None]:
+    """Start tracing and the ops port if they are configured. Both are slow to import."""
     settings = OpsSettings()
     async with AsyncExitStack() as stack:
         if os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
@@ -109,7 +109,7 @@ async def _observed(name: str, embedded: bool, at_work: Callable[[], bool]) -> A
         if settings.ops_port and not embedded:
             from jurat_telemetry.port import ops_port
 
-            port = ops_port(settings.host, settings.ops_port, name, settings.stall_seconds, at_work)
+            port = ops_port(settings.host, settings.ops_port, name, settings.stall_seconds, is_running)
             try:
                 await stack.enter_async_context(port)
             except OSError as error:
@@ -118,10 +118,11 @@ async def _observed(name: str, embedded: bool, at_work: Callable[[], bool]) -> A
 
 
 def _configure_logging() -> None:
-    secrets, as_json = Secrets(os.environ), structlog.processors.JSONRenderer()
+    secrets = Secrets(os.environ)
+    as_json = structlog.processors.JSONRenderer()
 
     def render(logger: object, level: str, fields: structlog.typing.EventDict) -> str:
-        """During a run, the context holds that run's `secrets`."""
+        """Render a line with secrets masked. During a run, the context holds that run's `secrets`."""
         known: Secrets = fields.pop("secrets", secrets)
         return known.mask(str(as_json(logger, level, fields)))
 
@@ -143,7 +144,7 @@ def _configure_logging() -> None:
 
 
 def _allow_many_files() -> None:
-    """Each run under way holds sockets or pipes, and the usual soft limit is 1,024 or less."""
+    """Raise the limit on open files, since each run holds sockets or pipes."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 10_000 if hard == resource.RLIM_INFINITY else min(hard, 10_000)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,4 +1,4 @@
-"""One JetStream stream. Every call is retried until an outage ends, so a caller that cannot wait sets a timeout."""
+"""Wraps a JetStream stream. Calls retry until an outage ends, so a caller that cannot wait sets a timeout."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -80,14 +80,14 @@ class Stream:
         return _message(await self.call(lambda: self.js.get_last_msg(self.name, subject), unless=NO_MESSAGE))
 
     async def next(self, subject: str, after: int) -> Message | None:
-        return _message(await self.raw_next(subject, after))
+        return _message(await self._raw_next(subject, after))
 
-    async def raw_next(self, subject: str, after: int) -> RawStreamMsg | None:
+    async def _raw_next(self, subject: str, after: int) -> RawStreamMsg | None:
         return await self.call(lambda: self.js.get_msg(self.name, after + 1, subject, next=True), unless=NO_MESSAGE)
 
-    async def oldest(self) -> datetime | None:
-        """Tell when the first message that the stream still holds was stored."""
-        first = await self.raw_next(">", 0)
+    async def oldest(self, subject: str = ">", after: int = 0) -> datetime | None:
+        """Tell when the first matching message was stored."""
+        first = await self._raw_next(subject, after)
         return first.time if first else None
 
     async def erase(self, pattern: str) -> None:

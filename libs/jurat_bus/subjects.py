@@ -1,4 +1,4 @@
-"""The NATS subjects that Jurat uses. A fact has one subject, which is written once, so rival facts share theirs."""
+"""Builds NATS subjects. Events that exclude each other share a subject, so only the first is stored."""
 
 import re
 from collections.abc import Callable
@@ -11,11 +11,11 @@ from jurat_domain.plan import split_run_id
 EVENTS = "jurat.events"
 BLOBS = "jurat.blobs"
 INBOX = "jurat.inbox"
-TICKETS = "jurat.tickets"
+SESSIONS = "jurat.tickets"
 TAKE = "jurat.take"
 ALL = f"{EVENTS}.>"
 APPEND = "jurat.append"
-"""Appends are sent here, and stored and announced under EVENTS. So no follower hears one that lost a race."""
+"""Appends are sent here, and stored and announced under EVENTS. So followers never see one that lost a race."""
 
 _FIELD = re.compile(r"\{([\w.]+)\}")
 
@@ -50,6 +50,11 @@ def _compiled(template: str) -> tuple[str, list[Callable[[events.Event], object]
 def _token(name: str) -> str:
     """Escape the dots of an id, since dots separate the tokens of a subject."""
     return name.replace(".", "~")
+
+
+def under(prefix: str, subject: str) -> str:
+    """Move an event's subject to another prefix."""
+    return prefix + subject.removeprefix(EVENTS)
 
 
 def last_id(subject: str) -> str:

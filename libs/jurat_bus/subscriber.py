@@ -1,4 +1,4 @@
-"""FastStream subscribers for short work, with a typed handler for each kind of event."""
+"""Runs FastStream subscribers for short work, with a typed handler for each kind of event."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -43,7 +43,7 @@ class Subscriber:
 
     def __init__(self, log: Log, queue: queues.Queue, capacity: int) -> None:
         self._log, self._queue = log, queue
-        self._stream = log.inbox if queue is queues.IMPORTER else log.stream
+        self._stream = queue.stream(log)
         self._subscriber = log.broker.subscriber(
             queue.subjects[0],
             stream=JStream(self._stream.name, declare=False),
@@ -67,10 +67,10 @@ class Subscriber:
         async def accepts(message: Any) -> bool:
             return isinstance(argument(message), kind) and when(argument(message))
 
-        async def keep_whole(message: Any) -> Any:
+        async def no_decoding(message: Any) -> Any:
             return message
 
-        @self._subscriber(filter=accepts, decoder=keep_whole)
+        @self._subscriber(filter=accepts, decoder=no_decoding)
         async def call(message: Any) -> None:
             with handling(self._queue.name, message.body) if isinstance(message.body, Stored) else nullcontext():
                 await handler(argument(message))
@@ -79,7 +79,7 @@ class Subscriber:
 
     async def serve(self) -> None:
         """Handle messages until cancelled, and create the queue again if it goes missing."""
-        await self._queue.create(self._stream, self._log.ack_wait)
+        await self._queue.create(self._log)
         async with serving(self._log, self._queue.name):
             try:
                 await self._subscriber.start()
@@ -87,7 +87,7 @@ class Subscriber:
                     while True:
                         await asyncio.sleep(_CHECK_SECONDS)
                         if await self._stream.consumer_info(self._queue.name) is None:
-                            await self._queue.create(self._stream, self._log.ack_wait)
+                            await self._queue.create(self._log)
                         loop.turn()
             finally:
                 with suppress(Error):

@@ -1,4 +1,4 @@
-"""The loop for long work. It sends heartbeats for each event that it holds, and takes no more than it can start."""
+"""Runs long work from a queue, with heartbeats for each event and a limit on how many it holds."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -53,7 +53,7 @@ class Worker:
     async def _take_work(self, loop: Loop) -> None:
         async with pulling(self.log.stream, self.queue.name) as subscription:
             while True:
-                await self.queue.create(self.log.stream, self.log.ack_wait)
+                await self.queue.create(self.log)
                 with suppress(Interrupted):
                     while True:
                         if room := await self._wait_for_room():

@@ -1,4 +1,4 @@
-"""Starting to confirm an execution's suspects. Its rounds are numbered, and only one runs at a time."""
+"""Starts confirming an execution's suspects, in numbered rounds, one at a time."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log

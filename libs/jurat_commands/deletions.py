@@ -1,4 +1,4 @@
-"""Deleting an ended execution: a tombstone first, so that a crash or a late event cannot bring it back."""
+"""Deletes an ended execution, tombstone first, so that a crash or a late event cannot bring it back."""
 
 from jurat_bus import subjects
 from jurat_bus.erasing import erase
@@ -18,7 +18,7 @@ async def require_ended(log: Log, execution: str) -> ExecutionFinished:
 
 
 async def require_kept(log: Log, execution: str) -> None:
-    if await log.has(subjects.execution(execution, "deleted")):
+    if await log.is_deleted(execution):
         raise NotFound(f"the execution '{execution}' was deleted")
 
 

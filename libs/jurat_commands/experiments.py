@@ -1,4 +1,4 @@
-"""Saving and reading experiments."""
+"""Saves and reads experiments."""
 
 from collections.abc import Callable
 from functools import cache
@@ -23,31 +23,25 @@ E = TypeVar("E", bound=Experiment)
 
 @cache
 def _revisions(_log: Log) -> SingleFlight[ExperimentSaved | None]:
-    """Many small ones fit, or one of the largest."""
+    """Cache decoded revisions by sequence: many small ones, or one of the largest."""
     return SingleFlight(
         MAX_SCENARIOS + 1000, weigh=lambda saved: 100 + len(saved.experiment.scenarios if saved else ())
     )
 
 
-@cache
-def _edits(_log: Log) -> SingleFlight[bool]:
-    return SingleFlight(10_000)
-
-
-async def _last_saved(log: Log, experiment_id: str) -> tuple[ExperimentSaved | None, int]:
-    if (message := await log.stream.last(subjects.experiment(experiment_id))) is None:
-        return None, 0
-
+async def _decode(log: Log, message: Message) -> ExperimentSaved | None:
     async def load() -> ExperimentSaved | None:
         saved = (await log.decode(message, records=False)).event
         return saved if isinstance(saved, ExperimentSaved) else None
 
-    return await _revisions(log).get(message.sequence, load), message.sequence
+    return await _revisions(log).get(message.sequence, load)
 
 
 async def _current(log: Log, experiment_id: str) -> tuple[ExperimentRevision | None, int]:
-    saved, sequence = await _last_saved(log, experiment_id)
-    return saved.experiment if saved else None, sequence
+    if (message := await log.stream.last(subjects.experiment(experiment_id))) is None:
+        return None, 0
+    saved = await _decode(log, message)
+    return saved.experiment if saved else None, message.sequence
 
 
 async def current(log: Log, experiment_id: str) -> ExperimentRevision:
@@ -69,28 +63,21 @@ def _workspaces(experiment: Experiment | None) -> dict[str | None, Workspace]:
 
 
 def _require_role(key: Key, known: Experiment | None, experiment: Experiment) -> None:
-    """A workspace reads the server's files and holds commands."""
+    """Require an admin to change a workspace, which reads the server's files and runs commands."""
     if _workspaces(known) != _workspaces(experiment):
         key.require("admin", f"set or change a workspace of the experiment '{experiment.id}'")
 
 
-async def _is_edit(log: Log, message: Message) -> bool:
-    async def load() -> bool:
-        saved = (await log.decode(message, records=False)).event
-        return isinstance(saved, ExperimentSaved) and saved.edited
-
-    return await _edits(log).get(message.sequence, load)
-
-
 async def _unseen_edit(log: Log, known: ExperimentRevision, exported: int | None) -> int | None:
-    """A revision that was edited after the file's export. Of a file that is no export, only the last counts."""
+    """Find a revision edited after the file's export. For a file that is no export, only the last counts."""
     if exported is None or exported > known.revision:
-        last, _ = await _last_saved(log, known.id)
+        message = await log.stream.last(subjects.experiment(known.id))
+        last = await _decode(log, message) if message else None
         return known.revision if last and (last.edited or last.from_export) else None
     revision = sequence = 0
     while message := await log.stream.next(subjects.experiment(known.id), sequence):
         revision, sequence = revision + 1, message.sequence
-        if revision > exported and await _is_edit(log, message):
+        if revision > exported and (saved := await _decode(log, message)) and saved.edited:
             return revision
     return None
 
@@ -116,7 +103,7 @@ def _paged(experiment: E) -> E:
 
 
 async def save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: bool) -> tuple[ExperimentRevision, bool]:
-    """Returns the revision, and whether it is a new one."""
+    """Save the experiment. Returns the revision, and whether it is new."""
     key.require("editor", "save an experiment")
     experiment = _paged(experiment)
     while True:

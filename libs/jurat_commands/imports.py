@@ -1,4 +1,4 @@
-"""Judging runs that were recorded elsewhere. Records are stored first and the launch last, so none goes missing."""
+"""Imports runs recorded elsewhere. Records are stored before the launch, so none goes missing."""
 
 import asyncio
 
@@ -42,18 +42,16 @@ async def upload(log: Log, key: Key, execution: str, upload: Upload, secrets: Se
         masked.record, masked.masking = await mask_record(transcript.record, secrets, scenario)
         if fault := transcript.fault:
             masked.fault = fault.model_copy(update={"message": shorten(secrets.mask(fault.message))})
-        await log.blobs.put(
-            subjects.run(run_id(execution, slot), _UPLOADED), _UPLOADED, masked.model_dump_json().encode()
-        )
+        subject = subjects.run(run_id(execution, slot), _UPLOADED)
+        await log.blobs.put(subject, _UPLOADED, masked.model_dump_json().encode())
 
     await asyncio.gather(*(store(slot, each) for slot, each in enumerate(upload.transcripts, upload.first)))
 
 
 async def uploaded(log: Log, run: str) -> MaskedTranscript | None:
     try:
-        return MaskedTranscript.model_validate_json(
-            await log.blobs.get(subjects.run(run, _UPLOADED), _UPLOADED), extra="ignore"
-        )
+        content = await log.blobs.get(subjects.run(run, _UPLOADED), _UPLOADED)
+        return MaskedTranscript.model_validate_json(content, extra="ignore")
     except ValueError:
         return None
 
@@ -69,7 +67,7 @@ def _scenario(experiment: ExperimentRevision, scenario_id: str) -> Scenario:
 
 
 async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
-    """A new revision of the agent is saved only once all else is found good."""
+    """Plan the import. A new revision of the agent is saved last, once all else is valid."""
     experiment = await experiments.current(log, request.experiment)
     scenario = _scenario(experiment, request.scenario)
     try:
@@ -86,9 +84,8 @@ async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
         version = await agents.deploy(log, split_selector(request.agent)[0], request.revision)
         # A run of an older revision says nothing about the version that the selector gives.
         selected = (await agents.select(log, request.agent)).version == version.version
-        plan.agents = [
-            PinnedAgent(**vars(version), selector=request.agent if selected else f"{version.id}@{version.version}")
-        ]
+        selector = request.agent if selected else f"{version.id}@{version.version}"
+        plan.agents = [PinnedAgent(**vars(version), selector=selector)]
     return plan
 
 

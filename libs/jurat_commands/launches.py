@@ -1,4 +1,4 @@
-"""Launching an execution."""
+"""Launches an execution."""
 
 import asyncio
 import secrets
@@ -21,12 +21,12 @@ from jurat_formats.repositories import find_commit
 
 
 def execution_id(*cause: str) -> str:
-    """The same cause gives the same id, so that repeating it launches nothing more. No cause, a new id."""
+    """Derive an id from the cause, so that a repeat launches nothing. With no cause, make a random one."""
     return digest(*cause)[:16] if cause else secrets.token_hex(8)
 
 
 async def pin(log: Log, selectors: list[str], applied: Mapping[str, AgentVersion]) -> list[PinnedAgent]:
-    """The versions in `applied` count as the latest, whatever others have saved since."""
+    """Resolve selectors to versions. Those in `applied` count as the latest."""
     pinned = []
     for position, selector in enumerate(selectors):
         agent_id, choice = split_selector(selector)

@@ -1,4 +1,4 @@
-"""The plan behind a run."""
+"""Loads an execution's plan."""
 
 from functools import cache
 
@@ -13,7 +13,7 @@ from jurat_domain.refusals import NotFound
 
 @cache
 def _plans(_log: Log) -> SingleFlight[Plan]:
-    """Shared by the services of one process. Many small plans fit, or a few of the largest."""
+    """Cache plans for the whole process: many small ones, or a few of the largest."""
     return SingleFlight(3 * MAX_SCENARIOS, weigh=lambda plan: 100 + len(plan.experiment.scenarios))
 
 

@@ -1,4 +1,4 @@
-"""Rejudging and retrying an ended execution."""
+"""Rejudges or retries an ended execution."""
 
 from typing import Literal
 

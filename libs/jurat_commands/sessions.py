@@ -4,14 +4,14 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from jurat_bus import session_tokens
-from jurat_bus.log import TICKET_DAYS, Log, now
+from jurat_bus.log import SESSION_DAYS, Log, now
 from jurat_commands import keys
 from jurat_domain.base import Model
 from jurat_domain.keys import Key, fingerprint
 from jurat_domain.refusals import Forbidden, Unauthenticated
 
 Kind = Literal["session", "link"]
-LIFETIME: dict[Kind, timedelta] = {"session": timedelta(days=TICKET_DAYS), "link": timedelta(hours=1)}
+LIFETIME: dict[Kind, timedelta] = {"session": timedelta(days=SESSION_DAYS), "link": timedelta(hours=1)}
 
 
 class _Token(Model):

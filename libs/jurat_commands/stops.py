@@ -1,4 +1,4 @@
-"""Stopping an execution, and with it the work under way."""
+"""Stops an execution and its work under way."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
 from jurat_commands.plans import plan_of
-from jurat_domain.events import ExecutionStopped
+from jurat_domain.events import ExecutionDeleted, ExecutionStopped
 from jurat_domain.keys import Key
 from jurat_domain.text import shorten
 
 
 async def cancel(log: Log, key: Key, execution: str) -> None:
-    """An execution that has ended stays as it is."""
+    """Cancel an execution, unless it has ended."""
     key.require("editor", "cancel an execution")
     await plan_of(log, execution)
     if not await log.has(subjects.execution(execution, "finished")):
@@ -32,7 +32,7 @@ class Stopped(Exception):
 
 
 class Stops:
-    """Knows every stopped or deleted execution while `watching`."""
+    """Tracks the stopped and deleted executions while `watching`."""
 
     def __init__(self) -> None:
         self._stops: dict[str, ExecutionStopped] = {}
@@ -44,9 +44,7 @@ class Stops:
         caught_up = asyncio.Event()
 
         async def watch() -> None:
-            async for batch, at_end in log.follow(
-                [subjects.execution("*", fact) for fact in ("stopped", "deleted")], after=0
-            ):
+            async for batch, at_end in log.follow(subjects.patterns(ExecutionStopped, ExecutionDeleted), after=0):
                 for stored in batch:
                     self._note(stored)
                 if at_end:
@@ -65,7 +63,7 @@ class Stops:
 
     @asynccontextmanager
     async def guard(self, execution: str) -> AsyncIterator[None]:
-        """Break off the body with Stopped as soon as the execution is."""
+        """Interrupt the block with Stopped as soon as the execution stops."""
         self.check(execution)
         try:
             async with asyncio.timeout(None) as scope:

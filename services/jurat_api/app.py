@@ -74,9 +74,8 @@ async def serve(log: Log) -> None:
     settings, secrets = ApiSettings(), Secrets(os.environ)
     app = build(settings.web)
     async with open_database(settings.postgres_url.get_secret_value(), connections=10) as database:
-        app.state.backend = Backend(
-            log, Queries(database), settings, secrets, Inbox(log, secrets, settings.judge), Waits(log)
-        )
+        inbox = Inbox(log, secrets, settings.judge)
+        app.state.backend = Backend(log, Queries(database), settings, secrets, inbox, Waits(log))
         config = uvicorn.Config(
             app,
             host=settings.host,

@@ -1,4 +1,4 @@
-"""What every endpoint works with."""
+"""Gives endpoints the log, the read models and the caller."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 READ_OWN_WRITES = 2
 CATCH_UP = 5
-LOG_PATIENCE = 30
+LOG_TIMEOUT = 30
 
 
 class ApiSettings(LaunchSettings):
@@ -41,7 +41,7 @@ class ApiSettings(LaunchSettings):
 async def log_timeout() -> AsyncIterator[None]:
     """Time out after 30 seconds. The log retries for ever, and a web request cannot wait that long."""
     try:
-        async with asyncio.timeout(LOG_PATIENCE):
+        async with asyncio.timeout(LOG_TIMEOUT):
             yield
     except TimeoutError:
         raise Unavailable("the event log does not take requests: NATS is down or its storage is full") from None
@@ -83,7 +83,7 @@ class Backend:
             raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")
 
     async def shows(self, sequence: int, within: float) -> bool:
-        """Whether the read models reach this sequence of the log within so many seconds."""
+        """Wait until the read models reach this sequence, and tell whether they did in time."""
         with suppress(TimeoutError):
             async with asyncio.timeout(within):
                 while await self.queries.position() < sequence:

@@ -1,4 +1,4 @@
-"""On a launch, see that the judge model can be called. On a completed run, judge it."""
+"""Checks the judge model at each launch, and judges each completed run."""
 
 from contextlib import aclosing
 

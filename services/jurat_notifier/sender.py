@@ -1,4 +1,4 @@
-"""Makes one webhook's attempts. The log says how many were made and when the next is due."""
+"""Sends and retries one webhook's messages. The log holds each attempt, and when the next is due."""
 
 from datetime import timedelta
 
@@ -48,16 +48,19 @@ class WebhookSender:
     ) -> Delivery:
         at, body = now(), to_json({"type": type_, "timestamp": event.at, "data": event}).decode()
         status, cause = await self._endpoint.post(message_id, at, body)
-        again = cause is not None and attempt <= len(self._retries)
-        return Delivery(
+        delivery = Delivery(
             webhook=self._webhook.id,
             message_id=message_id,
             type=type_,
             execution=event.execution,
             attempt=attempt,
             at=at,
-            outcome="retrying" if again else "given_up" if cause else "delivered",
+            outcome="given_up" if cause else "delivered",
             status=status,
             cause=cause,
-            next_attempt_at=now() + timedelta(seconds=self._retries[attempt - 1]) if again else None,
+            next_attempt_at=None,
         )
+        if cause and attempt <= len(self._retries):
+            delivery.outcome = "retrying"
+            delivery.next_attempt_at = now() + timedelta(seconds=self._retries[attempt - 1])
+        return delivery

@@ -30,7 +30,7 @@ async def serve(log: Log) -> None:
     settings = ProjectorSettings()
     reached: int | None = None
 
-    async def ask_postgres() -> None:
+    async def check_postgres() -> None:
         nonlocal reached
         position = await written_position(database)
         reached = position.sequence if position else 0
@@ -42,7 +42,7 @@ async def serve(log: Log) -> None:
 
     async with open_database(settings.postgres_url.get_secret_value(), connections=2) as database:
         with (
-            health.needing("postgres", ask_postgres),
+            health.needing("postgres", check_postgres),
             health.needing("read models", partial(require_upgraded, database)),
             health.heartbeat("projector") as loop,
             metrics.measuring(measure_lag),

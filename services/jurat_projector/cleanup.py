@@ -1,4 +1,4 @@
-"""Dropping the tables of a release whose projectors are gone."""
+"""Drops the tables of a release whose projectors are gone."""
 
 import asyncio
 from contextlib import suppress

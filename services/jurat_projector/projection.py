@@ -1,4 +1,4 @@
-"""Reading the log in order, and committing each batch together with its position."""
+"""Reads the log in order, and commits each batch with its position."""
 
 import asyncio
 from contextlib import aclosing, suppress

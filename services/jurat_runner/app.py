@@ -1,4 +1,4 @@
-"""On a queued run, run its agent and append how that ended."""
+"""Runs the agent of each queued run, and appends how it ended."""
 
 import asyncio
 import os

@@ -1,27 +1,20 @@
 """Takes one execution from its launch to its end. Every step is a conditional append, safe to repeat."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 
 from jurat_bus import subjects
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Corrupt, Log, Newer, Stored, now
 from jurat_commands import imports
-from jurat_domain.events import (
-    ExecutionLaunched,
-    ExecutionStopped,
-    RunEnded,
-    RunFailed,
-    VerdictComputed,
-)
+from jurat_domain.events import ExecutionLaunched, ExecutionStopped, RunEnded, RunFailed, VerdictComputed
 from jurat_domain.plan import run_id
 from jurat_domain.progress import Progress, verdict_computed
 from jurat_domain.scoring import Decision
 from jurat_scheduler.dispatch import dispatch
 from jurat_scheduler.rounds import launch_next_round
 from jurat_scheduler.router import EventRouter
-from jurat_scheduler.spending import hold_to_cost
+from jurat_scheduler.spending import enforce_max_cost
 
 WIND_DOWN = 3
 """Seconds that runners and judges get to record what they have of a stopped execution."""
@@ -54,7 +47,9 @@ class ExecutionCoordinator:
         """Dispatch slots until each has its verdict, or the execution is stopped."""
         progress = self._progress
         async with asyncio.TaskGroup() as group:
-            cost_watch = group.create_task(hold_to_cost(self._log, progress.execution, progress.plan.max_cost, since))
+            cost_watch = group.create_task(
+                enforce_max_cost(self._log, progress.execution, progress.plan.max_cost, since)
+            )
             while not progress.complete and not progress.stop and not progress.finished:
                 self._changed.clear()
                 while self._unreadable:
@@ -80,11 +75,6 @@ class ExecutionCoordinator:
             task.cancel()
         self._changed.set()
 
-    async def _until(self, condition: Callable[[], bool]) -> None:
-        while not condition():
-            self._changed.clear()
-            await self._changed.wait()
-
     async def _wind_down(self, stop: ExecutionStopped) -> None:
         progress = self._progress
         # Another replica may have queued more before this one took over.
@@ -93,11 +83,13 @@ class ExecutionCoordinator:
                 progress.under_way.discard(queued.slot)
         with suppress(TimeoutError):
             async with asyncio.timeout(WIND_DOWN):
-                await self._until(lambda: not progress.under_way)
+                while progress.under_way:
+                    self._changed.clear()
+                    await self._changed.wait()
         await asyncio.gather(*(self._close(run_id(progress.execution, slot), stop) for slot in progress.under_way))
 
     async def _close(self, run: str, stop: ExecutionStopped) -> None:
-        """End a run that nobody else has."""
+        """End and score a run that no worker has ended."""
         await self._log.append(RunFailed(at=now(), run_id=run, status="cancelled", message=stop.reason))
         ending = await self._log.last(subjects.run(run, "ended"), RunEnded, records=False)
         decision = Decision("none", reason=ending.status if isinstance(ending, RunFailed) else "cancelled")

@@ -1,4 +1,4 @@
-"""Getting a slot its run: from a runner, from an external agent, or from a record that exists."""
+"""Gets a slot its run: from a runner, an external agent or an existing record."""
 
 import asyncio
 from datetime import datetime
@@ -15,35 +15,34 @@ from jurat_domain.redo import runs_again
 
 
 async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
-    """It may wait for a deadline, so cancel it once the slot has its verdict."""
+    """Queue or copy the run. This may wait for a deadline, so cancel it once the slot has a verdict."""
     if parent := plan.parent_run(queued.slot):
         ending = await log.last(subjects.run(parent, "ended"), RunEnded)
-        if ending is None and await log.has(subjects.execution(split_run_id(parent)[0], "deleted")):
+        if ending is None and await log.is_deleted(split_run_id(parent)[0]):
             await halt(log, queued.execution, "its parent was deleted")
             return
         if not runs_again(plan, ending):
-            ending = ending or RunFailed(
-                at=now(), run_id=parent, status="cancelled", message="the parent has no run here"
-            )
+            if ending is None:
+                ending = RunFailed(at=now(), run_id=parent, status="cancelled", message="the parent has no run here")
             await log.append(ending.model_copy(update={"at": now(), "run_id": queued.run_id, "copied_from": parent}))
             return
     match plan.origin:
         case "agent" if queued.deadline:
             if not await log.append(queued):
                 queued = await log.last(subjects.of(queued), RunQueued) or queued
-            await _hold_to_deadline(log, queued)
+            await _enforce_deadline(log, queued)
         case "agent":
             await log.append(queued)
         case "upload":
-            await _bring_upload(log, plan, queued)
+            await _append_upload(log, plan, queued)
         case "event":
             # Whoever launched it appends the record next, or is given the event again.
             await asyncio.sleep(plan.patience)
-            await _after_inbox(log, now())
+            await _wait_for_inbox(log, now())
             await log.append(RunFailed(at=now(), run_id=queued.run_id, status="error", message="its record never came"))
 
 
-async def _bring_upload(log: Log, plan: Plan, queued: RunQueued) -> None:
+async def _append_upload(log: Log, plan: Plan, queued: RunQueued) -> None:
     scenario = plan.slot(queued.slot).scenario
     if (transcript := await imports.uploaded(log, queued.run_id)) is None:
         await log.append(RunFailed(at=now(), run_id=queued.run_id, status="error", message="no record was uploaded"))
@@ -57,20 +56,20 @@ async def _bring_upload(log: Log, plan: Plan, queued: RunQueued) -> None:
     await log.append(ending)
 
 
-async def _hold_to_deadline(log: Log, queued: RunQueued) -> None:
+async def _enforce_deadline(log: Log, queued: RunQueued) -> None:
     deadline = queued.deadline or queued.at
     while True:
         await asyncio.sleep((deadline - now()).total_seconds())
         began, deadline = await external.deadline_of(log, queued)
         if deadline <= now():
             break
-    await _after_inbox(log, deadline)
+    await _wait_for_inbox(log, deadline)
     message = "no worker took the run within its time limit" if began is None else "no answer within the time limit"
     record = with_prompt(queued.prompt, [])
     await log.append(RunFailed(at=now(), run_id=queued.run_id, status="time_limit", message=message, record=record))
 
 
-async def _after_inbox(log: Log, moment: datetime) -> None:
-    """An answer that came in time counts, however late the importer gets to it."""
+async def _wait_for_inbox(log: Log, moment: datetime) -> None:
+    """Wait for the importer to handle all that came by this moment, so that a timely answer counts."""
     while (oldest := await log.inbox.oldest()) and oldest <= moment:
         await asyncio.sleep(0.2)

@@ -1,4 +1,4 @@
-"""When a selector moved to another version, and which experiments had a trigger on it then."""
+"""Finds when a selector moved to another version, and which experiments had a trigger on it then."""
 
 import asyncio
 from bisect import bisect
@@ -32,20 +32,21 @@ def move_of(stored: Stored) -> Move | None:
     return None
 
 
-class Watchers:
-    """Only what is new since the last call is read."""
+class TriggerIndex:
+    """Indexes the triggers of experiments, reading only new events on each call."""
 
     def __init__(self, log: Log) -> None:
-        self._log, self._turn = log, asyncio.Lock()
+        self._log = log
+        self._lock = asyncio.Lock()
         self._read: defaultdict[str, int] = defaultdict(int)
         self._revisions: defaultdict[str, list[int]] = defaultdict(list)
         self._triggers: dict[int, set[str]] = {}
         self._versions: dict[str, int] = {}
         self._repeats: set[int] = set()
 
-    async def of(self, move: Move) -> list[str]:
-        """The experiments that the move should launch."""
-        async with self._turn:
+    async def experiments_for(self, move: Move) -> list[str]:
+        """List the experiments that the move should launch."""
+        async with self._lock:
             watching = await self._watching(move)
             return [] if not watching or await self._is_repeat(move) else watching
 
@@ -54,15 +55,15 @@ class Watchers:
         async for message in one_by_one(self._log.stream, pattern, self._read[pattern]):
             self._revisions[message.subject].append(message.sequence)
             self._read[pattern] = message.sequence
-        return [
-            subjects.last_id(subject)
-            for subject, revisions in self._revisions.items()
-            if (earlier := bisect(revisions, move.sequence))
-            and move.selector in await self._triggers_at(subject, revisions[earlier - 1])
-        ]
+        found = []
+        for subject, revisions in self._revisions.items():
+            earlier = bisect(revisions, move.sequence)
+            if earlier and move.selector in await self._triggers_at(subject, revisions[earlier - 1]):
+                found.append(subjects.last_id(subject))
+        return found
 
     async def _triggers_at(self, subject: str, sequence: int) -> set[str]:
-        """A revision may be megabytes, so none is decoded until it is asked for."""
+        """Read a revision's triggers, cached since each move looks at every experiment."""
         if sequence not in self._triggers:
             saved = (await anext(self._log.read(subject, sequence - 1))).event
             triggers = saved.experiment.triggers if isinstance(saved, ExperimentSaved) else []
@@ -70,7 +71,7 @@ class Watchers:
         return self._triggers[sequence]
 
     async def _is_repeat(self, move: Move) -> bool:
-        """A rename saves the same version again, and a deployment may repeat a label."""
+        """Tell whether the selector already gave this version, as after a rename or a repeated label."""
         subject = subjects.agent(move.agent)
         async for stored in self._log.read(subject, self._read[subject]):
             if each := move_of(stored):

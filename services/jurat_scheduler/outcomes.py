@@ -1,4 +1,4 @@
-"""Reading an execution's outcomes from the log. The scheduler has no read models."""
+"""Reads an execution's outcomes from the log, as the scheduler has no read models."""
 
 import asyncio
 from dataclasses import replace
@@ -15,7 +15,7 @@ from jurat_domain.progress import slot_fields
 from jurat_domain.refusals import NotFound
 from jurat_domain.run import Run
 
-_LEFT_OVER = (OutcomeKey("none", "cancelled"), None, None, None)
+_NEVER_RAN = (OutcomeKey("none", "cancelled"), None, None, None)
 
 
 async def read_outcomes(log: Log, execution_id: str) -> OutcomeTable:
@@ -38,7 +38,7 @@ async def read_outcomes(log: Log, execution_id: str) -> OutcomeTable:
     if finished := await log.last(subjects.execution(execution_id, "finished"), ExecutionFinished):
         execution.apply(finished)
     digests = await asyncio.to_thread(plan.experiment.scenario_digests)
-    marks, seconds, costs, scores = zip(*(decided.get(slot, _LEFT_OVER) for slot in range(plan.total)), strict=True)
+    marks, seconds, costs, scores = zip(*(decided.get(slot, _NEVER_RAN) for slot in range(plan.total)), strict=True)
     return OutcomeTable(
         execution, plan.agents, plan.judge, plan.experiment.scenario_ids(), digests, marks, seconds, costs, scores
     )

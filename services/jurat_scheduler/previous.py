@@ -1,4 +1,4 @@
-"""Comparing an ended execution with the previous one, for a launch that asks for it."""
+"""Compares an ended execution with the previous one, if its launch asks for that."""
 
 import asyncio
 
@@ -22,10 +22,11 @@ async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: P
     """Confirm one agent's suspects, and record the answer. It is safe to repeat."""
     if await log.has(subjects.execution(launch.execution, f"compared.{previous.agent}")):
         return
-    position, previous = previous.agent, await _last_settled(log, previous)
+    position = previous.agent
+    previous = await _last_settled(log, previous)
     base = await with_confirming(log, await read_outcomes(log, previous.execution))
     new = await read_outcomes(log, launch.execution)
-    if await _is_deleted(log, previous.execution) or await _is_deleted(log, launch.execution):
+    if await log.is_deleted(previous.execution) or await log.is_deleted(launch.execution):
         return
     agent = new.agents[position]
     base_agent = next(each for each in base.agents if full_selector(each.selector) == previous.selector)
@@ -33,9 +34,8 @@ async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: P
     async def once_confirmed() -> Comparison:
         while await confirmations.running_round(log, launch.execution):
             await asyncio.sleep(0.2)
-        return await asyncio.to_thread(
-            compare, base, await with_confirming(log, new), base_agent.selector, agent.selector
-        )
+        confirmed = await with_confirming(log, new)
+        return await asyncio.to_thread(compare, base, confirmed, base_agent.selector, agent.selector)
 
     comparison = await once_confirmed()
     obstacle = None
@@ -69,15 +69,10 @@ async def _last_settled(log: Log, previous: Previous) -> Previous:
     while True:
         plan = await plan_of(log, previous.execution)
         own = (each for each in plan.previous if full_selector(plan.agents[each.agent].selector) == previous.selector)
-        if (earlier := next(own, None)) is None or await _is_deleted(log, earlier.execution):
+        if (earlier := next(own, None)) is None or await log.is_deleted(earlier.execution):
             return previous
-        compared = await log.last(
-            subjects.execution(previous.execution, f"compared.{earlier.agent}"), ExecutionCompared
-        )
+        subject = subjects.execution(previous.execution, f"compared.{earlier.agent}")
+        compared = await log.last(subject, ExecutionCompared)
         if compared and not compared.cannot_tell:
             return previous
         previous = earlier
-
-
-async def _is_deleted(log: Log, execution: str) -> bool:
-    return await log.has(subjects.execution(execution, "deleted"))

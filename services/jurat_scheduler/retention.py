@@ -29,7 +29,7 @@ async def delete_old(log: Log) -> None:
         for finished in (stored.event for stored in batch if isinstance(stored.event, ExecutionFinished)):
             while (left := (finished.at + timedelta(days) - now()).total_seconds()) > 0:
                 await asyncio.sleep(min(left, 60))
-            while not await log.has(subjects.execution(finished.execution, "deleted")):
+            while not await log.is_deleted(finished.execution):
                 try:
                     await deletions.delete(log, _RETENTION, finished.execution)
                 except (Conflict, NewerEvent):  # It is being confirmed, or a newer replica has to delete it.

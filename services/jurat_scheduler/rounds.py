@@ -1,4 +1,4 @@
-"""Going on from one round of confirming runs to the next."""
+"""Launches the next round of confirming runs."""
 
 from jurat_bus.log import Log, now
 from jurat_commands.confirmations import round_id

@@ -31,11 +31,10 @@ class EventRouter:
             async for stored in self._log.read(subject, since):
                 listener(stored)
 
+        patterns = subjects.execution(execution, "*"), subjects.runs(execution, "verdict")
         self._listeners[execution] = listener
         try:
-            await asyncio.gather(
-                replay(subjects.execution(execution, "*")), replay(subjects.runs(execution, "verdict"))
-            )
+            await asyncio.gather(*map(replay, patterns))
             yield
         finally:
             del self._listeners[execution]

@@ -12,7 +12,7 @@ from jurat_commands import firings
 from jurat_domain.events import ScheduleEvent
 from jurat_domain.schedules import SavedSchedule
 
-LOOK_AT_CLOCK = 30
+_LONGEST_SLEEP = 30
 """Seconds. A timer notices neither a clock that is set nor a machine that sleeps."""
 
 
@@ -37,8 +37,10 @@ async def _fire_when_due(log: Log, schedule: SavedSchedule, sequence: int, judge
     """Launch what the last firing names, and record the next firing. The schedule's next state comes from the log."""
     with suppress(NewerEvent):  # A newer replica does the same.
         await firings.complete(log, schedule, judge)
-        while (instant := schedule.due(moment := now())) is None:
+        moment = now()
+        while (instant := schedule.due(moment)) is None:
             if (upcoming := schedule.upcoming(moment)) is None:
                 return
-            await asyncio.sleep(min(LOOK_AT_CLOCK, (upcoming - now()).total_seconds()))
+            await asyncio.sleep(min(_LONGEST_SLEEP, (upcoming - now()).total_seconds()))
+            moment = now()
         await log.append(await firings.decide(log, schedule, instant), sequence)

@@ -1,4 +1,4 @@
-"""Holding an execution to its `max_cost`."""
+"""Enforces an execution's `max_cost`."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
@@ -7,7 +7,7 @@ from jurat_domain.events import EvaluationJudged, RunSpent
 from jurat_domain.usage import Usage
 
 
-async def hold_to_cost(log: Log, execution: str, max_cost: float | None, since: int) -> None:
+async def enforce_max_cost(log: Log, execution: str, max_cost: float | None, since: int) -> None:
     """Halt the execution once its agents, simulated users and judge have cost more than `max_cost` together."""
     if max_cost is None:
         return None

@@ -13,7 +13,7 @@ from jurat_domain.launch import LaunchOptions
 from jurat_domain.refusals import Refusal, refusing_invalid
 from jurat_domain.standing import full_selector
 from jurat_domain.text import shorten
-from jurat_scheduler.moves import Move, Watchers, move_of
+from jurat_scheduler.moves import Move, TriggerIndex, move_of
 
 SETTLE = 2.0
 """Seconds for whoever made a move to save the rest of their project, and perhaps to launch it themselves."""
@@ -23,18 +23,20 @@ _TRIGGER = Key(id="trigger", name="trigger", role="editor")
 
 class Triggers:
     def __init__(self, log: Log) -> None:
-        self._log, self._watchers, self._judge = log, Watchers(log), LaunchSettings().judge
+        self._log = log
+        self._index = TriggerIndex(log)
+        self._judge = LaunchSettings().judge
 
     async def launch_for(self, stored: Stored) -> None:
         """Launch the experiments whose trigger this event moved, unless someone has launched them since."""
-        if (move := move_of(stored)) and (watching := await self._watchers.of(move)):
+        if (move := move_of(stored)) and (watching := await self._index.experiments_for(move)):
             await asyncio.sleep(min(SETTLE, SETTLE - (now() - stored.event.at).total_seconds()))
             for experiment in sorted(set(watching) - await _launched_by_hand(self._log, move)):
                 await _fire(self._log, experiment, move, self._judge)
 
 
 async def _launched_by_hand(log: Log, move: Move) -> set[str]:
-    """Only a launch that can give the selector its standing verdict counts."""
+    """List the experiments launched in full since the move, with its version."""
     found = set()
     async for stored in log.read(subjects.execution("*", "launched"), move.sequence):
         if isinstance(launch := stored.event, ExecutionLaunched) and launch.launched_by != _TRIGGER.name:
@@ -47,7 +49,8 @@ async def _launched_by_hand(log: Log, move: Move) -> set[str]:
 
 async def _fire(log: Log, experiment_id: str, move: Move, judge: str | None) -> None:
     cause = ("trigger", experiment_id, str(move.sequence))
-    execution, exact = launches.execution_id(*cause), f"{move.agent}@{move.version}"
+    execution = launches.execution_id(*cause)
+    exact = f"{move.agent}@{move.version}"
     experiment = await experiments.current(log, experiment_id)
     if (
         move.selector not in map(full_selector, experiment.triggers)

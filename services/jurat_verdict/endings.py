@@ -1,4 +1,4 @@
-"""Tells metrics and traces how a run ended. Every ending comes by this service, whoever appended it."""
+"""Reports how a run ended to metrics and traces. This service sees every ending."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log

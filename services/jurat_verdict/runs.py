@@ -1,4 +1,4 @@
-"""Appending the verdict of a run."""
+"""Appends the verdict of a run."""
 
 from cachetools import LRUCache
 

@@ -13,43 +13,44 @@ from jurat_domain.events import ExecutionDeleted, ExecutionFinished, VerdictStoo
 from jurat_domain.standing import candidates, recency
 
 
-class _Offer(NamedTuple):
+class _Ranked(NamedTuple):
     recency: tuple[datetime, datetime, str]
     candidate: VerdictStood
 
 
 @dataclass
-class _Line:
+class _Pending:
     waiting: list[VerdictStood] = field(default_factory=list)
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Standings:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._lines: WeakValueDictionary[str, _Line] = WeakValueDictionary()
+        self._pending: WeakValueDictionary[str, _Pending] = WeakValueDictionary()
 
     async def update(self, event: ExecutionFinished | ExecutionDeleted) -> None:
-        """Returns once the standing verdicts take account of it."""
+        """Update the standing verdicts, together with any updates that wait for the same subject."""
         finished = event if isinstance(event, ExecutionFinished) else await self._finished(event.execution)
         for candidate in candidates(finished) if finished else ():
-            line = self._lines.setdefault(subject := subjects.of(candidate), _Line())
-            line.waiting.append(candidate)
-            async with line.turn:
-                if candidate in line.waiting:
-                    offers = await asyncio.gather(*map(self._unless_deleted, line.waiting))
-                    await self._settle(subject, [offer for offer in offers if offer])
-                    del line.waiting[: len(offers)]
+            subject = subjects.of(candidate)
+            pending = self._pending.setdefault(subject, _Pending())
+            pending.waiting.append(candidate)
+            async with pending.lock:
+                if candidate in pending.waiting:
+                    ranked = await asyncio.gather(*map(self._unless_deleted, pending.waiting))
+                    await self._settle(subject, [each for each in ranked if each])
+                    del pending.waiting[: len(ranked)]
 
-    async def _settle(self, subject: str, offers: list[_Offer]) -> None:
-        """It looks again after its own append, since that execution may have been deleted meanwhile."""
+    async def _settle(self, subject: str, ranked: list[_Ranked]) -> None:
+        """Append the newest verdict, then check again, since its execution may have been deleted meanwhile."""
         while True:
             last, sequence = await self._log.last_with_sequence(subject, VerdictStood)
             standing = await self._unless_deleted(last) if last else None
             if last and not standing:
-                offers = await self._all_kept(subject)
-            if offers:
-                newest = max(offers, key=attrgetter("recency"))
+                ranked = await self._all_kept(subject)
+            if ranked:
+                newest = max(ranked, key=attrgetter("recency"))
                 if standing and newest.recency <= standing.recency:
                     return
                 stood = newest.candidate
@@ -60,23 +61,23 @@ class Standings:
             change = {"at": now(), "previous_verdict": last.verdict if last else None}
             await self._log.append(stood.model_copy(update=change), sequence)
 
-    async def _unless_deleted(self, stood: VerdictStood) -> _Offer | None:
-        if await self._log.has(subjects.execution(stood.execution, "deleted")):
+    async def _unless_deleted(self, stood: VerdictStood) -> _Ranked | None:
+        if await self._log.is_deleted(stood.execution):
             return None
         finished = await self._finished(stood.execution)
-        return _Offer(recency(stood, finished.ran_at if finished else None), stood)
+        return _Ranked(recency(stood, finished.ran_at if finished else None), stood)
 
     async def _finished(self, execution: str) -> ExecutionFinished | None:
         return await self._log.last(subjects.execution(execution, "finished"), ExecutionFinished)
 
-    async def _all_kept(self, subject: str) -> list[_Offer]:
-        """The earlier events of the subject would not do: they leave out whatever was overtaken."""
-        offers: dict[str, list[_Offer]] = {}
+    async def _all_kept(self, subject: str) -> list[_Ranked]:
+        """List the verdicts of all undeleted executions. The subject's own history lacks those overtaken."""
+        ranked: dict[str, list[_Ranked]] = {}
         async for stored in self._log.read(subjects.execution("*", "finished")):
             if isinstance(finished := stored.event, ExecutionFinished):
                 own = [each for each in candidates(finished) if subjects.of(each) == subject]
-                offers[finished.execution] = [_Offer(recency(each, finished.ran_at), each) for each in own]
+                ranked[finished.execution] = [_Ranked(recency(each, finished.ran_at), each) for each in own]
         async for stored in self._log.read(subjects.execution("*", "deleted")):
             if isinstance(stored.event, ExecutionDeleted):
-                offers.pop(stored.event.execution, None)
-        return [offer for own in offers.values() for offer in own]
+                ranked.pop(stored.event.execution, None)
+        return [each for own in ranked.values() for each in own]

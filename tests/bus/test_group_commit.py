@@ -13,12 +13,12 @@ def started(slots):
 
 
 async def test_appends_that_wait_together_are_stored_as_one_batch(idle):
-    heard = await idle.log.stream.client.subscribe("jurat.events.run.>")
+    received = await idle.log.stream.client.subscribe("jurat.events.run.>")
     events = started(range(40))
 
     assert all(await asyncio.gather(*map(idle.log.append, events)))
     assert await idle.events(RunStarted) == events
-    assert len({(await heard.next_msg()).headers["Nats-Batch-Id"] for _ in events}) == 1
+    assert len({(await received.next_msg()).headers["Nats-Batch-Id"] for _ in events}) == 1
 
 
 @pytest.mark.parametrize("batches", [True, False])

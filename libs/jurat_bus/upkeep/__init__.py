@@ -1,1 +1,1 @@
-"""What operators do with the bus: prepare it, look into it, back it up and restore it."""
+"""Provisions, inspects, backs up and restores the bus."""

@@ -1,4 +1,4 @@
-"""The backup file: a line with its version, then a gzip stream of entries, the last of which is their SHA-256."""
+"""Reads and writes backup files: a version line, then gzipped entries that end with their SHA-256."""
 
 import gzip
 import hashlib
@@ -25,7 +25,7 @@ class Kind(IntEnum):
     INBOX = 3
     QUEUE = 4
     """Its name, the sequence up to which all its work was done, and its subjects."""
-    REACH = 5
+    LAST_SEQUENCE = 5
     """The last sequence that the log had given out, even if that event is erased."""
     CHECKSUM = 6
 
@@ -38,12 +38,15 @@ class Contents(Model):
     checksum: str = ""
 
     def count(self, kind: Kind, message: Message) -> None:
-        self.events += kind == Kind.EVENT
-        self.blob_chunks += kind == Kind.BLOB
-        self.inbox += kind == Kind.INBOX
-        if kind == Kind.REACH:
+        if kind == Kind.EVENT:
+            self.events += 1
+        elif kind == Kind.BLOB:
+            self.blob_chunks += 1
+        elif kind == Kind.INBOX:
+            self.inbox += 1
+        elif kind == Kind.LAST_SEQUENCE:
             self.last_sequence = message.sequence
-        if kind == Kind.CHECKSUM:
+        elif kind == Kind.CHECKSUM:
             self.checksum = message.body.hex()
 
 

@@ -1,4 +1,4 @@
-"""Copying the log while services go on working. The order of the steps is what makes the copy consistent."""
+"""Copies the log while services run. The order of the steps makes the copy consistent."""
 
 from contextlib import aclosing
 from typing import BinaryIO
@@ -30,12 +30,12 @@ async def back_up(log: Log, file: BinaryIO) -> Contents:
             # A deletion meanwhile has erased some of what was to be copied, so its tombstone must be in the copy.
             if await log.stream.next(subjects.execution("*", "deleted"), events) is None:
                 break
-        put(Kind.REACH, Message(events, "", b""))
+        put(Kind.LAST_SEQUENCE, Message(events, "", b""))
     return contents
 
 
 async def _copy_queues(log: Log, put: Put) -> None:
-    """A webhook's queue is left out: the log says where it starts, and what it has delivered."""
+    """Copy the queues' positions. Those of webhooks follow from the log."""
     for queue in await consumers(log.stream):
         config = queue["config"]
         if config.get("durable_name") and config["deliver_policy"] == "all" and config.get("filter_subjects"):
@@ -44,7 +44,7 @@ async def _copy_queues(log: Log, put: Put) -> None:
 
 
 async def _copy_inbox(log: Log, put: Put) -> None:
-    """One by one, since a work queue allows no second consumer."""
+    """Copy the inbox one by one, since a work queue allows no second consumer."""
     end = await last_sequence(log.inbox)
     async for message in one_by_one(log.inbox, ">"):
         if message.sequence > end:
@@ -53,7 +53,7 @@ async def _copy_inbox(log: Log, put: Put) -> None:
 
 
 async def _copy(stream: Stream, after: int, kind: Kind, put: Put) -> int:
-    """Up to the present end, which it returns."""
+    """Copy to the present end, and return that sequence."""
     end = await last_sequence(stream)
     async with aclosing(batches(stream, [">"], after)) as following:
         while after < end:

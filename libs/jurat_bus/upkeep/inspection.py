@@ -1,4 +1,4 @@
-"""What the server says of Jurat's streams and queues."""
+"""Asks the server about Jurat's streams and queues."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What NATS tells only on its monitoring port."""
+"""Reads storage figures from the monitoring port of NATS."""
 
 from typing import NamedTuple
 

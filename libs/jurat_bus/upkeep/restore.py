@@ -1,7 +1,7 @@
-"""Bringing a backup into an empty log, each event at the sequence that it had.
+"""Restores a backup into an empty log, each event at its old sequence.
 
 Feed cursors and the ids of triggered executions are made of sequences, so the gaps that deletions left are kept.
-Until the last step the log is fenced: it takes no append, its queues are paused, and it has room for no other consumer.
+Until the last step the log is locked: it takes no append and no new consumer, and its queues are paused.
 """
 
 import asyncio
@@ -20,11 +20,11 @@ from jurat_bus.upkeep.inspection import RESTORING, consumers, last_sequence, ser
 from jurat_bus.upkeep.provisioning import provision_queues
 from jurat_domain.refusals import Conflict, Unavailable
 
-_DOOR = "jurat.restore"
+_PREFIX = "jurat.restore"
 _GAP = f"{subjects.EVENTS}.gap"
 _AFTERWARDS = "jurat_afterwards"
 """In the log's metadata, so that it outlasts an interruption: its usual settings, and the first key."""
-_FENCE = ("subjects", "subject_transform", "republish", "max_consumers")
+_LOCK_SETTINGS = ("subjects", "subject_transform", "republish", "max_consumers")
 _WINDOW, _WINDOW_BYTES = 200, 4 << 20
 _RESETS_QUEUES = (2, 14)
 
@@ -38,29 +38,31 @@ async def require_room(log: Log, contents: Contents, replicas: int) -> None:
         if begun != contents.checksum:
             raise Conflict("the restore of another backup was interrupted here: finish it, or start from empty storage")
         return
-    if (held := await last_sequence(log.stream)) > bool(await log.stream.last(subjects.key("*"))):
+    held = await last_sequence(log.stream)
+    allowed = 1 if await log.has(subjects.key("*")) else 0
+    if held > allowed:
         raise Conflict(f"the log is not empty (it is at event {held:,}): restore into a new JURAT_HOME or a new server")
     if await services_present(log) or any(each["num_waiting"] for each in await consumers(log.stream)):
         raise Conflict("services are working on this log: stop them all, restore, and start them again")
 
 
 async def restore(log: Log, file: BinaryIO, contents: Contents) -> None:
-    """After `require_room`, with a file that is verified."""
+    """Restore a verified file. Call `require_room` first."""
     saved = [message for _, message in takewhile(lambda entry: entry[0] == Kind.QUEUE, entries(file))]
     names = {queue.name for queue in queues.ON_THE_LOG} | {queue.subject for queue in saved}
     if RESTORING not in (await _config(log)).get("metadata", {}):
-        await _fence(log, contents.checksum, len(names))
+        await _lock(log, contents.checksum, len(names))
     await provision_queues(log)
     for queue in saved:
-        await queues.Queue(queue.subject, queue.body.decode().split()).create(log.stream, log.ack_wait)
+        await queues.Queue(queue.subject, queue.body.decode().split()).create(log)
     await _pause(log, names, {"pause_until": "2200-01-01T00:00:00Z"})
     await _write_events(log.stream, _with_gaps(file, await last_sequence(log.stream)))
     await log.stream.erase(_GAP)
-    await _write_the_rest(log, file)
+    await _write_blobs_and_inbox(log, file)
     for queue in saved:
         if queue.sequence:
             await log.stream.api(f"CONSUMER.RESET.{log.stream.name}.{queue.subject}", {"seq": queue.sequence + 1})
-    await _open(log, names)
+    await _unlock(log, names)
 
 
 async def _config(log: Log) -> dict[str, Any]:
@@ -69,16 +71,16 @@ async def _config(log: Log) -> dict[str, Any]:
     return dict(info["config"])
 
 
-async def _fence(log: Log, checksum: str, room: int) -> None:
-    """The stream is made anew, since a first key has used up the first sequence. An operator's settings stay."""
+async def _lock(log: Log, checksum: str, room: int) -> None:
+    """Recreate the stream, locked, since the first key has used sequence 1. An operator's settings stay."""
     config, key = await _config(log), await log.stream.last(subjects.key("*"))
     afterwards = {
-        "config": {name: config.pop(name, None) for name in _FENCE},
+        "config": {name: config.pop(name, None) for name in _LOCK_SETTINGS},
         "key": key and [key.subject, key.body.decode()],
     }
     config |= {
-        "subjects": [f"{_DOOR}.>"],
-        "subject_transform": {"src": f"{_DOOR}.>", "dest": subjects.ALL},
+        "subjects": [f"{_PREFIX}.>"],
+        "subject_transform": {"src": f"{_PREFIX}.>", "dest": subjects.ALL},
         "max_consumers": room,
         "metadata": config.get("metadata", {}) | {RESTORING: checksum, _AFTERWARDS: to_json(afterwards).decode()},
     }
@@ -86,12 +88,12 @@ async def _fence(log: Log, checksum: str, room: int) -> None:
     await log.stream.api(f"STREAM.CREATE.{log.stream.name}", config)
 
 
-async def _open(log: Log, names: set[str]) -> None:
+async def _unlock(log: Log, names: set[str]) -> None:
     config = await _config(log)
     del config["metadata"][RESTORING]
     afterwards = from_json(config["metadata"].pop(_AFTERWARDS))
     if key := afterwards["key"]:
-        await log.stream.write(_door(key[0]), key[1].encode(), after=0)
+        await log.stream.write(subjects.under(_PREFIX, key[0]), key[1].encode(), after=0)
     await _pause(log, names, {})
     await log.stream.api(f"STREAM.UPDATE.{log.stream.name}", config | afterwards["config"])
 
@@ -102,17 +104,11 @@ async def _pause(log: Log, names: set[str], until: dict[str, str]) -> None:
         await log.stream.api(f"CONSUMER.PAUSE.{log.stream.name}.{name}", until)
 
 
-def _door(subject: str) -> str:
-    return _DOOR + subject.removeprefix(subjects.EVENTS)
-
-
 def _with_gaps(file: BinaryIO, after: int) -> Iterator[Message]:
     for kind, message in entries(file):
-        if kind in (Kind.EVENT, Kind.REACH) and message.sequence > after:
-            gap = range(after + 1, message.sequence + (kind == Kind.REACH))
-            yield from (Message(sequence, _GAP, b"") for sequence in gap)
-            if kind == Kind.EVENT:
-                yield message
+        if kind in (Kind.EVENT, Kind.LAST_SEQUENCE) and message.sequence > after:
+            yield from (Message(sequence, _GAP, b"") for sequence in range(after + 1, message.sequence))
+            yield message if kind == Kind.EVENT else Message(message.sequence, _GAP, b"")
             after = message.sequence
 
 
@@ -129,7 +125,7 @@ async def _write_events(stream: Stream, messages: Iterable[Message]) -> None:
 
 
 async def _write_window(stream: Stream, window: list[Message]) -> None:
-    """All are sent at once. Each names the sequence before it, so none lands out of place or twice."""
+    """Send all at once. Each names the sequence before it, so none lands out of place or twice."""
     stalls = 0
     while window:
         causes = await asyncio.gather(*(_send(stream, message) for message in window))
@@ -143,11 +139,11 @@ async def _write_window(stream: Stream, window: list[Message]) -> None:
 
 async def _send(stream: Stream, message: Message) -> str | None:
     headers = {"Nats-Expected-Last-Sequence": str(message.sequence - 1)}
-    return await _publish(stream, _door(message.subject), message.body, headers)
+    return await _publish(stream, subjects.under(_PREFIX, message.subject), message.body, headers)
 
 
 async def _publish(stream: Stream, subject: str, body: bytes, headers: dict[str, str] | None = None) -> str | None:
-    """Returns why it was not stored, if so."""
+    """Publish once, and return the error if there is one."""
     try:
         answer = await stream.client.request(subject, body, timeout=10, headers=headers)
     except Error as error:
@@ -159,8 +155,8 @@ def _refused(cause: str | None) -> Unavailable:
     return Unavailable(f"NATS takes no more ({cause}): mend that, and run the same restore again")
 
 
-async def _write_the_rest(log: Log, file: BinaryIO) -> None:
-    """A repeat does no harm: a chunk is written once, and an inbox event counts once."""
+async def _write_blobs_and_inbox(log: Log, file: BinaryIO) -> None:
+    """Write what is safe to repeat: a chunk is stored once, and an inbox event counts once."""
     for kind, message in entries(file):
         if kind == Kind.BLOB:
             await log.blobs.stream.write(message.subject, message.body, after=0)
