@@ -8,7 +8,7 @@ from nats.aio.msg import Msg
 from nats.errors import Error
 
 from jurat_bus import queues, subjects
-from jurat_bus.deliveries import answer, read_delivery
+from jurat_bus.deliveries import RetryLater, answer, read_delivery
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.listening import answer_requests
 from jurat_bus.log import Log
@@ -36,9 +36,9 @@ async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
     try:
         yield event
     except BaseException:
-        await raw.nak()
+        await answer(raw, RetryLater(0))
         raise
-    await raw.ack()
+    await answer(raw, None)
 
 
 async def _next_message(log: Log, agent: str) -> Msg | None:

@@ -48,6 +48,8 @@ def serve(services: dict[str, Service], embedded: bool = False) -> None:
         uvloop.run(_run(Broker(BusSettings()), services, embedded))
     except* (ValidationError, SettingsError) as errors:
         first = errors.exceptions[0]
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
         faults = first.errors() if isinstance(first, ValidationError) else []
         causes = [f"JURAT_{str(fault['loc'][0]).upper()}: {fault['msg'].lower()}" for fault in faults]
         raise BadSettings("; ".join(causes) or str(first)) from None

@@ -1,1 +1,1 @@
-"""Read the log, decide, append: each command once, whichever door it comes through."""
+"""Holds each write as a command: read the log, decide, append. The API, the bus and the CLI share them."""

@@ -50,11 +50,10 @@ class Stops:
                 if at_end:
                     caught_up.set()
 
-        watcher = asyncio.create_task(watch())
-        try:
+        async with asyncio.TaskGroup() as group:
+            watcher = group.create_task(watch())
             await caught_up.wait()
             yield
-        finally:
             watcher.cancel()
 
     def check(self, execution: str) -> None:

@@ -7,8 +7,10 @@ from collections import Counter
 
 import pytest
 
+from jurat_bus import subjects
 from jurat_client import AsyncClient
-from jurat_domain.events import ExecutionCompared, VerdictStood
+from jurat_commands import plans
+from jurat_domain.events import Event, ExecutionCompared, VerdictStood
 from jurat_domain.refusals import Conflict, Forbidden, Refusal
 from tests.notifier.test_webhooks import receiver  # noqa: F401
 from tests.support.model import quote_the_agent, refusal, verdict
@@ -99,6 +101,20 @@ async def test_confirming_goes_on_after_a_crash_and_starts_once(cluster, model):
     assert (comparison.broken, calls["s0"]) == (["s0"], 12)
     await cluster.client.rebuild()
     assert (await cluster.client.outcomes(new.id)).confirming == comparison.confirming
+
+
+async def test_confirming_halts_if_the_launch_to_confirm_has_become_corrupt(cluster, model):
+    base, new, _ = await base_and_new(cluster, model, s0=99)
+    await cluster.stop("scheduler")
+    first = await cluster.client.confirm(new.id, base=base.id)
+    launched = subjects.under(subjects.APPEND, subjects.execution(new.id, "launched"))
+    _, sequence = await cluster.log.last_with_sequence(subjects.execution(new.id, "launched"), Event)
+    await cluster.log.stream.write(launched, b'{"id": "cut', after=sequence)
+    plans._plans.cache_clear()
+    await cluster.start("scheduler")
+
+    ended = await cluster.wait(first.id)
+    assert (ended.status, ended.reason) == ("halted", f"the launch of execution '{new.id}' cannot be read")
 
 
 async def test_confirming_stays_within_max_cost(idle, model, monkeypatch):

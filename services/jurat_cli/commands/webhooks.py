@@ -19,7 +19,7 @@ async def create(
     """Make a webhook. Its signing secret is shown this once."""
     async with connected() as client:
         if experiment and experiment not in [saved.id async for saved in client.experiments()]:
-            tell(f"There is no experiment '{experiment}' yet, so this webhook hears nothing until there is.")
+            tell(f"There is no experiment '{experiment}' yet, so this webhook gets nothing until there is.")
         new = await client.create_webhook(url, experiment=experiment, types=[type_] if type_ else [])
         print_one(new, as_json, lambda w: f"Webhook {w.id} signs with {w.secret}")
 
