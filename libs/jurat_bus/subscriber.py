@@ -90,8 +90,11 @@ class Subscriber:
                             await self._queue.create(self._log)
                         loop.turn()
             finally:
+                tasks = list(self._subscriber.tasks)
                 with suppress(Error):
                     await self._subscriber.stop()
+                    # A fetch that ends during the stop raises, and FastStream would leave that to asyncio to print.
+                    await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _parse(self, raw: Msg) -> NatsMessage:
         is_inbox = self._stream is self._log.inbox

@@ -5,11 +5,11 @@ from datetime import datetime
 from jurat_domain.events import RunCompleted, RunEnded, RunFailed
 from jurat_domain.record import Transcript, has_empty_reply
 from jurat_domain.replies import EMPTY_REPLY
-from jurat_domain.scenario import Budget
+from jurat_domain.scenario import NO_USAGE, Budget
 
 
 def ending_of(run: str, transcript: Transcript, budget: Budget | None, at: datetime) -> RunEnded:
-    """Complete the run, unless it broke its budget or its reply was cut off, blocked, unreadable or empty."""
+    """Complete the run, unless its budget may be broken or its reply was cut off, blocked, unreadable or empty."""
     ending = RunCompleted(
         at=at, run_id=run, record=transcript.record, usage=transcript.usage, imported_from=transcript.name
     )
@@ -19,4 +19,6 @@ def ending_of(run: str, transcript: Transcript, budget: Budget | None, at: datet
         return RunFailed(**vars(ending), status=fault.status, message=fault.message)
     if has_empty_reply(transcript.record):
         return RunFailed(**vars(ending), status="failed", message=EMPTY_REPLY)
+    if budget and budget.is_unconfirmed(transcript.usage):
+        return RunFailed(**vars(ending), status="error", message=NO_USAGE)
     return ending

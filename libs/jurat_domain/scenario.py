@@ -15,6 +15,8 @@ EXPECTATION = "expectation"
 
 _NO_PART_OF_DIGEST: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
 
+NO_USAGE = "the budget cannot be held: the agent reported no usage"
+
 
 class Budget(Model):
     """What the agent may use in one run. Judging does not count."""
@@ -31,6 +33,10 @@ class Budget(Model):
         if self.cost and usage.unpriced:
             return "error", "the cost budget cannot be held: the agent reported tokens but no cost"
         return None
+
+    def is_unconfirmed(self, usage: Usage) -> bool:
+        """Tell whether a whole run's usage says nothing about a limit. A cost of 0 says that no model was called."""
+        return usage.cost != 0 and bool((self.tokens and not usage.tokens) or (self.cost and usage.cost is None))
 
 
 class Scenario(Model):

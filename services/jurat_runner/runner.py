@@ -19,6 +19,7 @@ from jurat_domain.events import RunCompleted, RunFailed, RunInterrupted, RunQueu
 from jurat_domain.plan import Plan, Slot
 from jurat_domain.record import has_empty_reply, ran_by_jurat
 from jurat_domain.replies import EMPTY_REPLY
+from jurat_domain.scenario import NO_USAGE
 from jurat_domain.secrets import MissingSecret, Secrets
 from jurat_domain.text import shorten
 from jurat_runner.attempt import Attempt, Ended, Shared
@@ -113,6 +114,8 @@ class Runner:
         # A silent agent can still be judged by the results of the workspace's `after` commands.
         if has_empty_reply(attempt.record) and not any(map(ran_by_jurat, attempt.record[-1:])):
             return Ended("failed", EMPTY_REPLY)
+        if attempt.budget and attempt.budget.is_unconfirmed(attempt.usage):
+            return Ended("error", NO_USAGE, final=True)
         return None
 
     async def _count_attempts(self, run: str) -> Attempts:

@@ -1,12 +1,17 @@
 """Agents are run, and every run ends."""
 
 import asyncio
+import json
 import sys
 
 import pytest
 
-from jurat_domain.events import RunInterrupted, RunStarted
+from jurat_bus.log import now
+from jurat_domain.endings import ending_of
+from jurat_domain.events import RunCompleted, RunInterrupted, RunStarted
+from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
+from jurat_domain.scenario import NO_USAGE, Budget
 from tests.runner.support import command, shell, types
 from tests.support.model import completion
 from tests.support.projects import BOT, asked, cases, checked, printing, project, said, script, used_tool
@@ -224,3 +229,24 @@ async def test_a_program_that_never_reads_its_input_runs_once(cluster):
     _, slots = await cluster.run(project(checked(), command("echo hi"), repetitions=60))
 
     assert {(slot.verdict, slot.attempts) for slot in slots} == {("pass", 1)}
+
+
+@pytest.mark.parametrize(
+    ("budget", "usage", "verdict"),
+    [
+        ({"tokens": 50}, None, "none"),
+        ({"cost": 1}, None, "none"),
+        ({"tokens": 50}, {"cost": 0.1}, "none"),
+        ({"tokens": 50}, {"prompt_tokens": 5}, "pass"),
+        ({"tokens": 50, "cost": 1}, {"cost": 0}, "pass"),
+    ],
+)
+async def test_a_budget_that_cannot_be_confirmed_gives_no_pass(cluster, budget, usage, verdict):
+    lines = [{"role": "assistant", "content": "ok"}, *([{"usage": usage}] if usage else [])]
+    agent = script("\n".join(f"print({json.dumps(line)!r})" for line in lines))
+    slot = await cluster.run_one(project(checked(budget=budget), agent))
+
+    assert (slot.verdict, slot.attempts, slot.message) == (verdict, 1, NO_USAGE if verdict == "none" else None)
+    transcript = Transcript(record=await cluster.record(slot), usage=slot.agent_usage)
+    imported = ending_of(slot.run_id, transcript, Budget(**budget), now())
+    assert isinstance(imported, RunCompleted) == (verdict == "pass")
