@@ -1,4 +1,4 @@
-"""Reads transcripts. `formats.py` lists the formats, and `fields.py` says how nothing gets lost."""
+"""Reads transcripts. `formats.py` lists the formats, and `fields.py` explains how unknown fields are kept."""
 
 import json
 
@@ -12,7 +12,7 @@ from jurat_formats.transcripts.fields import mapping
 from jurat_formats.transcripts.formats import Source
 from jurat_formats.transcripts.literals import with_literals_as_json
 from jurat_formats.transcripts.printed import Printed, scan
-from jurat_formats.transcripts.reading import Items, Leftover, Reading, as_one, step_type, transcript_of, unreadable
+from jurat_formats.transcripts.reading import Items, Leftover, Reading, join_runs, step_type, transcript_of, unreadable
 from jurat_formats.transcripts.steps import BLANK, said
 from jurat_formats.transcripts.values import decoded
 
@@ -26,7 +26,7 @@ def read_runs(source: object) -> list[Transcript]:
     """Read each run in parsed JSON, or in text that holds JSON or JSON Lines. Raises only Refusal."""
     runs = _runs_in(source)
     transcripts = [transcript_of(run.items) for run in runs]
-    _require_agent(transcripts)
+    _require_agent_step(transcripts)
     if len(runs) > 1:
         for position, (run, transcript) in enumerate(zip(runs, transcripts, strict=True), 1):
             transcript.name = run.name[:200] or str(position)
@@ -34,29 +34,29 @@ def read_runs(source: object) -> list[Transcript]:
 
 
 def read_transcript(source: object) -> Transcript:
-    """Read all of a source as one run, for where it is known to be one. Raises only Refusal."""
-    transcript = transcript_of(as_one(_runs_in(source)))
-    _require_agent([transcript])
+    """Like `read_runs`, but join all runs into one transcript."""
+    transcript = transcript_of(join_runs(_runs_in(source)))
+    _require_agent_step([transcript])
     return transcript
 
 
 def read_output(output: str) -> Transcript:
-    """Read what a program printed: a transcript, or else simply its answer. Never raises."""
+    """Read a program's output as a transcript, or else as a plain answer. Never raises."""
     text = whole_characters(output).removeprefix("\ufeff").strip()
     try:
         printed = scan(without_lone_surrogates(text))
-        items = as_one(printed.runs())
+        items = join_runs(printed.runs())
     except RecursionError:
         return transcript_of([unreadable("JSON that is nested so deeply")])
     if not printed.source:
         items = _read_plain(text)
-    elif _is_example(printed, items):
+    elif _only_quotes_a_message(printed, items):
         items = [*said("message", text)]
     return transcript_of(items)
 
 
 def read_value(value: object) -> Items:
-    """Read what an agent returned, emptying it. Text is its answer, and so is JSON that is no transcript."""
+    """Read an agent's return value, removing the fields read. Text, or JSON of no known format, is the answer."""
     source = Source()
     if source.add(value):
         return source.read_as_one()
@@ -65,14 +65,14 @@ def read_value(value: object) -> Items:
     if is_blank_answer(value):
         return [BLANK]
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    # What an agent says cannot pass for what it did, so text is never read as a transcript.
+    # Never parse text as a transcript, or an agent could fake tool calls by writing them.
     return [*said("message", text), *filter(None, [lines.unread_messages(text)])]
 
 
 def _read_plain(output: str) -> Items:
-    """Read output that holds no messages. Its log lines are kept, but are no part of the answer."""
-    answer, logs = lines.split_plain_answer(output)
-    faults = [lines.stated_cut(answer), lines.unread_messages(output), lines.unread_stream(answer)]
+    """Read output that is no transcript as the answer, and its log lines as leftovers."""
+    answer, logs = lines.split_answer_and_logs(output)
+    faults = [lines.cut_off_fault(answer), lines.unread_messages(output), lines.unknown_stream_fault(answer)]
     rest: Items = [*map(Leftover, logs), *filter(None, faults)]
     value = decoded(with_literals_as_json(answer, is_chain_result))
     if is_chain_result(value):
@@ -91,14 +91,14 @@ def _runs_in(source: object) -> list[Reading]:
         raise Refusal(f"cannot be read as JSON: {_EXPECTED}") from None
     try:
         printed = scan(without_lone_surrogates(text))
-        if line := printed.broken_inside:
+        if line := printed.broken_line:
             raise Refusal(f"has JSON that is broken, cut off or nested too deeply at line {line}: {_EXPECTED}")
         return printed.runs()
     except RecursionError:
         raise Refusal(f"is nested too deeply: {_EXPECTED}") from None
 
 
-def _require_agent(transcripts: list[Transcript]) -> None:
+def _require_agent_step(transcripts: list[Transcript]) -> None:
     steps = [step for transcript in transcripts for step in transcript.record]
     if any(step.type in ("message", "reasoning", "tool_call") for step in steps) or any(t.fault for t in transcripts):
         return
@@ -106,8 +106,7 @@ def _require_agent(transcripts: list[Transcript]) -> None:
     raise Refusal(f"{lack} of the agent's: {_EXPECTED}")
 
 
-def _is_example(printed: Printed, items: Items) -> bool:
-    """Say whether the output is an answer that quotes one message amid its sentences."""
+def _only_quotes_a_message(printed: Printed, items: Items) -> bool:
     if len(printed.gaps) != 2 or printed.broken or not any(map(lines.has_sentence, printed.gaps)):
         return False
     return [step_type(item) for item in items if not isinstance(item, Leftover)] == ["message"]

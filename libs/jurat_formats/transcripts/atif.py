@@ -13,15 +13,12 @@ _SKIPPED = names("agent notes extra metrics final_metrics reasoning_effort llm_c
 
 
 def recognises(entry: Entry) -> bool:
-    if "schema_version" in entry and label(entry["schema_version"]).startswith("ATIF"):
+    if label(entry.get("schema_version")).startswith("ATIF"):
         return True
-    return "steps" in entry and any(
-        "step_id" in step and step.get("source") == "agent" for step in mappings(entry["steps"])
-    )
+    return any("step_id" in step and step.get("source") == "agent" for step in mappings(entry.get("steps")))
 
 
 def read(entries: list[Entry]) -> list[Reading]:
-    """Read each trajectory as a run, unless it continues the one before."""
     runs: list[Reading] = []
     expects_more = False
     for trajectory in entries:
@@ -30,7 +27,7 @@ def read(entries: list[Entry]) -> list[Reading]:
         expects_more = bool(trajectory.get("continued_trajectory_ref"))
         if not continues:
             runs.append(Reading([], label(trajectory.get("session_id"))))
-        # Copied steps are the only trace of the prompt, unless the part that they repeat came before.
+        # Skip copied steps only when continuing a run. Otherwise they are the only record of the prompt.
         runs[-1].items.extend([_usage(trajectory), *_trajectory(trajectory, continues), *leftovers(trajectory)])
     if expects_more:
         runs[-1].items.append(Leftover(UNSEEN_CALLS))

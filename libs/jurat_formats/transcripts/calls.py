@@ -1,4 +1,4 @@
-"""Reads a tool call or a tool result under the field names of every dialect."""
+"""Reads a tool call or a tool result, under the field names of any provider or framework."""
 
 from jurat_domain.record import Record, ToolResult
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, names, skip, take, take_text
@@ -21,7 +21,6 @@ _VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json", "execu
 
 
 def read_call(value: object) -> Record:
-    """Read a call, and its result if the same object has it."""
     if not isinstance(value, dict):
         return [call(None, value, None if label(value) else value)]
     inner = mapping(value.get("function")) or mapping(value.get("custom")) or value

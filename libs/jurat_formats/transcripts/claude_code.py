@@ -12,12 +12,12 @@ from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unrea
 from jurat_formats.transcripts.steps import as_subagent, result, said, stop_of, text_of
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, usage_of
 
-# A `stream_event` is a piece of a message that follows whole.
+# `stream_event` lines can be skipped because the whole message follows them.
 _SKIPPED_LINES = (
     *("system", "summary", "attachment", "stream_event", "rate_limit_event", "file-history-snapshot", "progress"),
     *("queue-operation", "last-prompt", "custom-title", "ai-title", "permission-mode", "tool_progress"),
 )
-_MARKS = ("uuid", "sessionId", "session_id", "leafUuid", "messageId")
+_ID_KEYS = ("uuid", "sessionId", "session_id", "leafUuid", "messageId")
 _SKIPPED = names(
     "type subtype cwd git_branch slug user_type entrypoint tool_use_result subagent_type task_description "
     "attribution_agent thinking_metadata todos permission_mode usage model_usage total_cost_usd cost_usd num_turns "
@@ -34,7 +34,7 @@ def recognises(entry: Entry) -> bool:
     if kind == "result":
         return not entry.keys().isdisjoint(("total_cost_usd", "num_turns", "session_id", "subtype"))
     if kind in _SKIPPED_LINES:
-        return not entry.keys().isdisjoint(_MARKS) or entry.get("subtype") == "init"
+        return not entry.keys().isdisjoint(_ID_KEYS) or entry.get("subtype") == "init"
     return kind in ("user", "assistant") and "content" in mapping(entry.get("message"))
 
 
@@ -52,7 +52,7 @@ def read(entries: list[Entry]) -> list[Reading]:
 
 
 def _distinct(entries: list[Entry]) -> list[Entry]:
-    """Leave out the lines that are skipped or repeated. A line of progress may hold one of a subagent."""
+    """Drop skipped and duplicate lines, but keep a subagent's line nested in a `progress` line."""
     lines: dict[str | int, Entry] = {}
     for index, entry in enumerate(entries):
         line = entry
@@ -71,7 +71,7 @@ def _distinct(entries: list[Entry]) -> list[Entry]:
 
 
 def _with_blocks_joined(lines: list[Entry]) -> list[Entry]:
-    """Join the blocks of each reply, which come on lines of their own."""
+    """Merge consecutive lines with one message id: Claude Code writes a line per content block."""
     joined: list[Entry] = []
     for line in lines:
         message = mapping(line.get("message"))
@@ -94,7 +94,7 @@ def _is_subagent(line: Entry) -> bool:
 class _Session:
     def __init__(self, has_main: bool) -> None:
         self._has_main = has_main
-        """A subagent's own file has no main chain."""
+        """False for a subagent's own file, whose lines are then read as the main conversation."""
         self._items: Items = []
         self._calls: dict[str | None, ToolCall] = {}
         self._prompts: dict[str, int] = {}
@@ -110,7 +110,7 @@ class _Session:
             items = [*(item for item in items if not isinstance(item, Said)), reported_fault(report.strip())]
         if (self._has_main and _is_subagent(line)) or first(line, "isMeta", "isCompactSummary", "isSynthetic"):
             items = as_subagent(items)
-        # A second prompt with the same parent takes back all since the first.
+        # Two prompts with one parent mean that the user rewound. Note the range of items that was undone.
         if items and isinstance(items[0], Said) and items[0].type == "user" and line.get("parentUuid"):
             parent = f"{label(line.get('sessionId'))} {label(line['parentUuid'])}"
             start = self._prompts.setdefault(parent, len(self._items))
@@ -131,7 +131,7 @@ class _Session:
         return [self._with_exit_code(item, details) if isinstance(item, ToolResult) else item for item in items]
 
     def _with_exit_code(self, found: ToolResult, details: Entry) -> ToolResult:
-        """Fill in the exit code. Bash flags every code but 0, so a finished command with no flag gets 0."""
+        """Fill in the exit code. A finished Bash call without `is_error` gets 0, as other codes set that flag."""
         if (stated := first(details, "exit_code", "exitCode")) is not None:
             return result(found.call_id, found.text, found.is_error, stated)
         call = self._calls.get(found.call_id)
@@ -151,12 +151,12 @@ class _Session:
         for denied in mappings(take(line, "permission_denials")):
             if label(denied.get("tool_use_id")) not in self._calls:
                 self._items.append(Leftover(text_of(denied), "permission_denials"))
-        # The `json` output is this line alone.
+        # `--output-format json` prints only this line, so several turns imply unseen tool calls.
         if not self._has_reply and (amount(line.get("num_turns")) or 0) > 1:
             self._items.append(Leftover(UNSEEN_CALLS))
 
     def items(self) -> Items:
-        """Give the items. Of a rewound stretch the calls stay, and the agent's words become leftovers."""
+        """In a rewound range, drop prompts, usage and run faults, and turn the agent's messages into leftovers."""
         ends = accumulate((self._rewound.get(index, 0) for index in range(len(self._items))), max)
         items: Items = []
         for index, (item, end) in enumerate(zip(self._items, ends, strict=True)):

@@ -19,7 +19,7 @@ def recognises(entry: Entry) -> bool:
 
 def read(entries: list[Entry]) -> list[Reading]:
     items: Items = []
-    for event in _latest(entries):
+    for event in _last_event_per_item(entries):
         kind = event.pop("type")
         if isinstance(event.get("item"), dict):
             items += read_item(event["item"], kind == "item.completed")
@@ -30,8 +30,8 @@ def read(entries: list[Entry]) -> list[Reading]:
     return [Reading(items)]
 
 
-def _latest(entries: list[Entry]) -> list[Entry]:
-    """Keep only the last event of each item, in the place of its first."""
+def _last_event_per_item(entries: list[Entry]) -> list[Entry]:
+    """Each item keeps the position of its first event."""
     events: list[Entry] = []
     running: dict[str, int] = {}
     for entry in entries:
@@ -62,7 +62,7 @@ def read_item(item: Entry, completed: bool) -> Items:
         return [*(said("message", take(item, "text")) or [BLANK])]
     if kind in ("reasoning", "todo_list"):
         return [*said("reasoning", take(item, "text", "items"))]
-    if kind == "error":  # A warning of the program's own.
+    if kind == "error":  # Only a warning from Codex. A real failure is `turn.failed`.
         skip(item, ("message",))
         return []
     error, returned, status = take(item, "error"), take(item, "result"), take(item, "status")

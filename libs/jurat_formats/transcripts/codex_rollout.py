@@ -13,7 +13,7 @@ from jurat_formats.transcripts.tokens import usage_of
 
 _READ_LINES = ("response_item", "event_msg")
 _SKIPPED_LINES = ("session_meta", "turn_context", "world_state", "compacted", "inter_agent_communication_metadata")
-# Bookkeeping, and events that repeat an item.
+# Bookkeeping, and events that repeat a `response_item` line.
 _SKIPPED_EVENTS = re.compile(
     r"token_count|task_started|context_compacted|guardian_assessment|(thread|collab|sub_agent|undo|dynamic_tool)_.*"
     r"|agent_reasoning.*|entered_review_mode|view_image_tool_call|ghost_snapshot|item_started|.*_(begin|end)"
@@ -37,8 +37,8 @@ def read(entries: list[Entry]) -> list[Reading]:
     ends = {label(event.get("call_id")): dict(event) for event in events if label(event.get("type")).endswith("_end")}
     ends.pop("", None)
     called = {label(item.get("call_id")) for item in response_items}
-    # Calls made from within the `exec` tool show only as events.
-    wrapped = not response_items or any(item.get("name") == "exec" for item in response_items)
+    # Calls made inside the `exec` tool have no `response_item` line, so read them from events.
+    calls_in_events = not response_items or any(item.get("name") == "exec" for item in response_items)
     totals = [usage for event in events if (usage := mapping(event.get("info")).get("total_token_usage"))]
     items: Items = [usage_of(totals[-1] if totals else None)]
     for kind, payload in lines:
@@ -46,7 +46,7 @@ def read(entries: list[Entry]) -> list[Reading]:
             items += _item(payload, ends.get(label(payload.get("call_id")), {}))
         elif kind == "event_msg":
             call_id = label(payload.get("call_id") or mapping(payload.get("item")).get("id"))
-            items += _event(payload, has_items=bool(response_items), is_new=wrapped and call_id not in called)
+            items += _event(payload, bool(response_items), is_new_call=calls_in_events and call_id not in called)
         else:
             payload.clear()
     if any(isinstance(item, ToolCall) and item.name == "spawn_agent" for item in items):
@@ -60,7 +60,7 @@ def _item(item: Entry, end: Entry) -> Items:
     if "role" in item:
         skip(item, ("usage",))
         return read_message(item)
-    if item.get("type") in ("agent_message", "ghost_snapshot"):  # The first is sent from one agent to another.
+    if item.get("type") in ("agent_message", "ghost_snapshot"):  # `agent_message` goes to another agent.
         return [*said("reasoning", take_all(item).get("content"))]
     if not responses.is_item(item):
         return []
@@ -77,8 +77,7 @@ def _failed(end: Entry) -> bool | None:
     return not end["success"] if "success" in end else None
 
 
-def _event(event: Entry, has_items: bool, is_new: bool) -> Items:
-    """Read an event. `is_new` says that no item tells of its call."""
+def _event(event: Entry, has_items: bool, is_new_call: bool) -> Items:
     kind = label(event.get("type"))
     if kind in ("user_message", "agent_message", "task_complete"):
         fields = take_all(event)
@@ -92,16 +91,16 @@ def _event(event: Entry, has_items: bool, is_new: bool) -> Items:
         return [reported_fault(f"{kind}: {text_of(first(take_all(event), 'message', 'reason'))}")]
     if kind == "item_completed":
         skip(event, ("type",))
-        return _completed(mapping(event.get("item")), is_new)
+        return _completed(mapping(event.get("item")), is_new_call)
     if not _SKIPPED_EVENTS.fullmatch(kind):
         return []
     fields = take_all(event)
-    return _ended_call(fields) if is_new else []
+    return _ended_call(fields) if is_new_call else []
 
 
-def _completed(item: Entry, is_new: bool) -> Items:
+def _completed(item: Entry, is_new_call: bool) -> Items:
     kind = label(item.get("type"))
-    if kind in _REPEATED_ITEMS or not is_new:
+    if kind in _REPEATED_ITEMS or not is_new_call:
         item.clear()
         return []
     skip(item, ("stdout", "stderr", "formatted_output", "parsed_cmd", "process_id", "source", "duration"))

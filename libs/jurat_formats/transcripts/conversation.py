@@ -1,4 +1,4 @@
-"""Reads messages and items: bare, streamed, or inside envelopes."""
+"""Reads messages, tool calls and results: bare, streamed, or in an envelope (see `envelopes.py`)."""
 
 from itertools import chain
 
@@ -10,7 +10,7 @@ from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.parts import is_tool_part, read_content
 from jurat_formats.transcripts.reading import Items, Reading, is_unread, steps_in
 
-# The keys that hold messages, in the order in which those happened.
+# Keys that may hold messages, in the order in which to read them.
 _REQUESTS = "request responses_create_params automatic_function_calling_history chat_history history conversation"
 _MESSAGES = "messages traj transcript contents input items steps"
 _RESPONSES = "response output result choices candidates generations message content"
@@ -42,14 +42,14 @@ def _holds_steps(entry: Entry, depth: int) -> bool:
 
 
 def _holders(envelope: Entry, depth: int) -> list[str]:
-    """Find the keys that hold messages. One of an unknown name must hold a state, or tool calls."""
+    """List the keys that hold messages. An unknown key counts only if it holds `messages` or tool messages."""
     if depth > _MAX_DEPTH:
         return []
     keys = []
     for key, value in envelope.items():
         if not isinstance(value, (list, dict)):
             continue
-        # `tools` is also the usual name of a LangGraph node.
+        # Do not skip `tools` when it is a LangGraph node with messages.
         is_skipped = key in envelopes.SKIPPED and not (key == "tools" and "messages" in mapping(value))
         if is_skipped or key in messages.CALL_KEYS:
             continue
@@ -60,11 +60,11 @@ def _holders(envelope: Entry, depth: int) -> list[str]:
         may_hold = key in _ORDER or "messages" in mapping(value) or any(map(_is_tool_message, entries))
         if may_hold and any(_holds_steps(each, depth + 1) for each in entries):
             keys.append(key)
-    return sorted(keys, key=lambda key: _ORDER.get(key, _ORDER["steps"])) if len(keys) > 1 else keys
+    return sorted(keys, key=lambda key: _ORDER.get(key, _ORDER["steps"]))
 
 
 def _entries(value: object) -> list[Entry]:
-    """Give the objects of a list, and of the lists in it. LangChain takes a pair of role and text for a message."""
+    """Flatten a list to its objects. Rewrite LangChain's `[role, text]` pairs as messages, in place."""
     entries: list[Entry] = []
     for each in listed(value):
         if isinstance(each, dict):
@@ -85,7 +85,7 @@ def _is_vercel_step(entry: Entry) -> bool:
 
 
 def read(entries: list[Entry]) -> list[Reading]:
-    """Read the entries as one run. An envelope with a conversation of its own starts another."""
+    """Start a new run at each envelope that opens with a prompt and does not continue the current run."""
     runs = [_Conversation()]
     for entry in streams.assembled(entries):
         if not isinstance(entry, dict):
@@ -124,7 +124,7 @@ def _read_envelope(envelope: Entry, depth: int) -> Items:
 
 
 def _read_holder(value: object, key: str, depth: int) -> Items:
-    """Read what a key holds. Of alternative replies, the first is the answer and the others are left over."""
+    """Read the messages under a key. Of `choices` or `candidates`, read the first and leave the rest as leftovers."""
     items: Items = []
     entries = _entries(value)
     if key in _ALTERNATIVES and entries:
@@ -151,7 +151,7 @@ def _read_vercel_step(step: Entry) -> Items:
 
 
 class _Conversation:
-    """Collects a run's steps. A log of requests or states repeats them in each entry, and they count once."""
+    """Collects a run's items. `add_new` drops the history that each logged request or state repeats."""
 
     def __init__(self) -> None:
         self.items: Items = []
@@ -167,8 +167,7 @@ class _Conversation:
         if may_repeat_end and steps and self._steps[-len(steps) :] == steps:
             repeated = len(steps)
         if not repeated:
-            self.items += items
-            self._steps += steps
+            self.append(items)
             return
         start = next(i + 1 for i, item in enumerate(items) if item is steps[repeated - 1])
         while start < len(items) - 1 and isinstance(items[start], Usage):

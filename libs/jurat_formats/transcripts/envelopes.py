@@ -1,4 +1,4 @@
-"""Reads the fields beside the messages in a request, a response, a framework's state or a benchmark's record."""
+"""Reads the other fields of an envelope: a request, response, state or benchmark record that wraps messages."""
 
 import json
 
@@ -24,7 +24,7 @@ from jurat_formats.transcripts.reading import (
     UNFINISHED,
     Items,
     Leftover,
-    before_answer,
+    insert_before_answer,
     last_message,
     steps_in,
     with_answer,
@@ -44,15 +44,15 @@ _METADATA = names(
     "native_finish_reason provider_specific_fields provider_metadata warnings performance_config author agent_ref "
     "environment mode trial remaining_steps initial_response_messages"
 )
-_ANSWER_KEY = names(
+_GRADING = names(
     "info reward reward_info score scores target ideal label reference ground_truth expected expected_answer "
     "expected_output expected_tools extracted_answer"
 )
-SKIPPED = _SETTINGS | _METADATA | _ANSWER_KEY
+SKIPPED = _SETTINGS | _METADATA | _GRADING
 
 _PROMPTS = ("input", "prompt", "question", "query", "user_input")
 _ANSWERS = ("final_answer", "final_output", "answer", "output", "response", "reply", "structured_response")
-# These as often hold a word of status, such as "ok".
+# These may hold only a status, such as "ok", so a single word counts only if there is no other answer.
 _LIKELY_ANSWERS = ("generation", "result", "output_text", "text", "content", "message", "completion", "actual_output")
 _DOCUMENTS = names(
     "context contexts documents docs source_documents retrieved_documents retrieved_docs retrieved_contexts "
@@ -61,12 +61,11 @@ _DOCUMENTS = names(
 _RESULTS = ("tool_results", "toolResults")
 _DETAILS = ("metadata", "info")
 _USED_TOOLS = (*CALL_KEYS, *sorted(names("tools_used used_tools")))
-# A tool's definition has none of these.
-_MARKS_OF_A_CALL = names("arguments args tool_args input tool_input result output")
+_CALL_ONLY_KEYS = names("arguments args tool_args input tool_input result output")
 
 
 def marks_a_run(envelope: Entry) -> bool:
-    """Say whether an object without messages still tells of calls, of retrieval, or of a reply that stopped short."""
+    """Say whether an object shows a run even without messages: it has calls, documents or an abnormal stop."""
     for key, value in envelope.items():
         if key in CALL_KEYS and any(first(each, *NAME_KEYS) for each in mappings(value)):
             return True
@@ -81,7 +80,7 @@ def marks_a_run(envelope: Entry) -> bool:
 
 
 def is_chain_result(value: object) -> bool:
-    """Recognise a bare prompt and answer, as LangChain returns them."""
+    """Recognise LangChain's `{"input": "...", "output": "..."}`."""
     fields = {key: field for key, field in mapping(value).items() if field != []}
     return fields.keys() == {"input", "output"} and all(isinstance(field, str) for field in fields.values())
 
@@ -105,7 +104,7 @@ def _block_reason(envelope: Entry) -> str:
 
 
 def read_envelope(envelope: Entry, items: Items) -> Items:
-    """Add the envelope's prompt, calls, documents, answer, ending and usage to what its messages gave."""
+    """Add the envelope's prompt, calls, documents, answer, faults and usage to its messages' `items`."""
     if not envelope:
         return items
     used = _used_tools(envelope, has_messages=bool(items))
@@ -113,14 +112,13 @@ def read_envelope(envelope: Entry, items: Items) -> Items:
     items = _with_prompt(envelope, items)
     grounding = mapping(take(envelope, "groundingMetadata", "grounding_metadata"))
     retrieved = [step for key in sorted(_DOCUMENTS.intersection(envelope)) for step in documents(envelope.pop(key))]
-    if work := [*_calls(envelope, mappings(used), steps_in(items)), *_searches(grounding), *retrieved]:
-        items = before_answer(items, work) if last_message(items) else [*items, *work]
+    if work := [*_new_tool_steps(envelope, mappings(used), steps_in(items)), *_searches(grounding), *retrieved]:
+        items = insert_before_answer(items, work) if last_message(items) else [*items, *work]
     if answer := _answer(envelope, bool(last_message(items))):
         items = with_answer(items, [*said("message", answer)])
-    items = _with_usage(envelope, items + _ending(envelope, bool(last_message(items))))
+    items = _with_usage(envelope, items + _take_faults(envelope, bool(last_message(items))))
     for key in ("reasoning", "text"):
-        if isinstance(envelope.get(key), dict):
-            skip(envelope[key], ("effort", "summary", "context", "format", "verbosity"))
+        skip(mapping(envelope.get(key)), ("effort", "summary", "context", "format", "verbosity"))
     skip(envelope, SKIPPED)
     return items + named
 
@@ -131,9 +129,9 @@ def _used_tools(envelope: Entry, has_messages: bool) -> list[object]:
     used = [each for holder in details for key in _USED_TOOLS for each in listed(holder.get(key) or [])]
     for holder in (envelope, *details):
         for tool in listed(holder.get("tools") or []):
-            # Beside messages, bare names are the tools on offer.
+            # If there are messages, a list of names means the available tools, not the used ones.
             is_used_name = isinstance(tool, str) and not has_messages
-            if is_used_name or not _MARKS_OF_A_CALL.isdisjoint(mapping(tool)):
+            if is_used_name or not _CALL_ONLY_KEYS.isdisjoint(mapping(tool)):
                 used.append(tool)
     return used
 
@@ -149,8 +147,7 @@ def _with_prompt(envelope: Entry, items: Items) -> Items:
     return items
 
 
-def _calls(envelope: Entry, used: list[Entry], known: Record) -> Record:
-    """Read the calls that the messages do not hold already."""
+def _new_tool_steps(envelope: Entry, used: list[Entry], known: Record) -> Record:
     groups = [read_call(each) for key in CALL_KEYS if envelope.get(key) for each in listed(envelope[key])]
     groups += map(read_call, used)
     groups += map(_langchain_action, listed(envelope.get("intermediate_steps") or []))
@@ -177,7 +174,7 @@ def _langchain_action(pair: object) -> Record:
 
 
 def _searches(grounding: Entry) -> Record:
-    """Read Gemini's own searches, which it reports only as grounding."""
+    """Turn Gemini's `groundingMetadata` into a `google_search` call and its documents."""
     if not grounding:
         return []
     queries = first(grounding, "webSearchQueries", "web_search_queries")
@@ -186,11 +183,11 @@ def _searches(grounding: Entry) -> Record:
 
 
 def _answer(envelope: Entry, has_answer: bool) -> str:
-    # In a graded record, `answer` is the right one and not the agent's.
+    # Drop a graded record's `answer`: it is the expected answer, not the agent's.
     if has_answer and not envelope.keys().isdisjoint(("reward", "score", "scores", "target", "label")):
         skip(envelope, ("answer",))
     for key in _ANSWERS:
-        if key in envelope and envelope[key] not in (None, "", [], {}):
+        if envelope.get(key) not in (None, "", [], {}):
             return text_of(envelope.pop(key))
     for key in _LIKELY_ANSWERS:
         if isinstance(text := envelope.get(key), str) and text and (" " in text or not has_answer):
@@ -198,7 +195,7 @@ def _answer(envelope: Entry, has_answer: bool) -> str:
     return ""
 
 
-def _ending(envelope: Entry, has_answer: bool) -> Items:
+def _take_faults(envelope: Entry, has_answer: bool) -> Items:
     blocked = _block_reason(envelope)
     status = label(envelope.get("status"))
     is_response = envelope.get("object") == "response"
@@ -218,7 +215,7 @@ def _ending(envelope: Entry, has_answer: bool) -> Items:
 
 
 def _with_usage(envelope: Entry, items: Items) -> Items:
-    """Let the envelope's own total stand for those of its messages."""
+    """Replace the messages' usage with the envelope's total, if it states one."""
     stats = mapping(envelope.get("info")).get("model_stats")
     stated = usage_of(stats) if stats else take_usage(envelope)
     cost = amount(take(envelope, "agent_cost"))

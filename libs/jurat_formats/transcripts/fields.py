@@ -1,7 +1,6 @@
 """Reads fields of JSON that may have any shape.
 
-Readers remove each field that they read (`take`) or may ignore (`skip`). What remains is thus exactly what no reader
-understood, and `leftovers.py` keeps it.
+Readers remove each field that they read (`take`) or may ignore (`skip`). `leftovers.py` collects the rest.
 """
 
 import re
@@ -26,12 +25,11 @@ def mappings(value: object) -> list[Entry]:
 
 
 def label(value: object) -> str:
-    """Read a name or an id, which some programs write as a number."""
+    """Read a name or an id as text. Anything but a string or an integer gives empty text."""
     return str(value) if value is not None and isinstance(value, (str, int)) else ""
 
 
 def first(entry: Entry, *keys: str) -> Any:
-    """Give the first of these fields that has a value."""
     for key in keys:
         if key in entry and entry[key] is not None:
             return entry[key]
@@ -39,7 +37,7 @@ def first(entry: Entry, *keys: str) -> Any:
 
 
 def take(entry: Entry, *keys: str) -> Any:
-    """Remove and return the first of these fields that has a value."""
+    """Remove and return the first of these fields that is not None."""
     for key in keys:
         if key in entry and entry[key] is not None:
             return entry.pop(key)
@@ -68,7 +66,7 @@ def skip(entry: Entry, keys: Container[str]) -> None:
 
 
 def names(words: str) -> frozenset[str]:
-    """Make a set of field names, each in snake_case and in camelCase."""
+    """Turn "a_b c" into {"a_b", "aB", "c"}."""
     return frozenset(name for word in words.split() for name in (word, _camel_case(word)))
 
 

@@ -23,14 +23,13 @@ _SAMPLES = "samples/*.json"
 
 
 def runs_in_file(path: Path) -> Iterator[Transcript]:
-    """Read each run of a file. Each is named by the file, and by its place there if the file holds several."""
     for run in _samples(path) if zipfile.is_zipfile(path) else read_runs(read_text(path)):
         run.name = f"{path}#{run.name}" if run.name else str(path)
         yield run
 
 
 def _samples(path: Path) -> Iterator[Transcript]:
-    """Read an Inspect `.eval` log, which is a zip with a file for each sample. A later entry replaces an earlier."""
+    """Read an Inspect `.eval` log: a zip with a file per sample. If a file name repeats, the last entry wins."""
     try:
         with zipfile.ZipFile(path) as archive:
             entries = {entry.filename: entry for entry in archive.infolist() if fnmatchcase(entry.filename, _SAMPLES)}

@@ -18,7 +18,7 @@ from jurat_formats.transcripts import (
 from jurat_formats.transcripts.fields import Entry, mappings
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.parts import is_tool_part
-from jurat_formats.transcripts.reading import Items, Reading, as_one
+from jurat_formats.transcripts.reading import Items, Reading, join_runs
 from jurat_formats.transcripts.traces import langfuse, otlp
 
 _FORMATS = (
@@ -37,8 +37,6 @@ _FORMATS = (
 
 
 class Source:
-    """Collects the JSON values of one file, output or reply, and reads them as runs."""
-
     def __init__(self) -> None:
         self._values: list[object] = []
         self._entries: dict[ModuleType, list[Entry]] = {}
@@ -48,11 +46,11 @@ class Source:
 
     @property
     def is_conversation(self) -> bool:
-        """Say whether the source holds only messages, and no log of a particular tool."""
+        """Say whether the source holds only chat messages, and no log such as Claude Code's."""
         return self._entries.keys() <= {conversation}
 
     def add(self, value: object) -> bool:
-        """Keep a value for reading, if any of it is in a known format."""
+        """Keep a value if any part of it is in a known format, and say whether it was kept."""
         known = [(reader, entry) for entry in _entries(value) if (reader := _reader_of(entry))]
         for reader, entry in known:
             self._entries.setdefault(reader, []).append(entry)
@@ -61,7 +59,7 @@ class Source:
         return bool(known)
 
     def read(self) -> list[Reading]:
-        """Read the runs, emptying the values. What no reader takes goes to every run."""
+        """Read the runs, emptying the stored values. Fields that no reader took are added to every run."""
         by_format: list[list[Reading]] = [reader.read(entries) for reader, entries in self._entries.items()]
         runs = [run for some in by_format for run in some]
         if len(runs) > 1 and all(len(some) <= 1 for some in by_format):
@@ -70,7 +68,7 @@ class Source:
         return [Reading(run.items + rest, run.name) for run in runs or [Reading([])]]
 
     def read_as_one(self) -> Items:
-        return as_one(self.read())
+        return join_runs(self.read())
 
 
 def is_known(value: object) -> bool:
@@ -85,7 +83,7 @@ def _reader_of(entry: Entry) -> ModuleType | None:
 
 
 def _entries(value: object, depth: int = 0) -> Iterator[Entry]:
-    """Give the objects of a value. A list of messages stays together, as one conversation."""
+    """Yield the objects in a value. A list of messages becomes a single `{"messages": [...]}`."""
     if isinstance(value, dict):
         yield value
     elif isinstance(value, list) and depth < 3:

@@ -1,4 +1,4 @@
-"""Reads Inspect's logs. Each sample and epoch is a run."""
+"""Reads Inspect's logs. Each epoch of each sample is a run."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -10,7 +10,7 @@ from jurat_formats.transcripts.calls import read_call
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, names, skip, take
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.messages import read_message
-from jurat_formats.transcripts.reading import Items, Reading, before_answer, steps_in, with_answer
+from jurat_formats.transcripts.reading import Items, Reading, insert_before_answer, steps_in, with_answer
 from jurat_formats.transcripts.steps import BLANK, as_subagent, message_of, said, stop_of, text_of
 from jurat_formats.transcripts.tokens import usage_of
 
@@ -44,7 +44,7 @@ def read(entries: list[Entry]) -> list[Reading]:
 
 def _run(sample: Entry) -> Reading:
     name = f"{label(sample.get('id'))}, epoch {label(sample.get('epoch'))}"
-    sample["events"] = _outputs(sample)
+    sample["events"] = _events_before_scoring(sample)
     if attachments := mapping(take(sample, "attachments")):
         sample.update(map_text(sample, lambda text: _resolve_attachment(attachments, text)))
     messages = mappings(sample.get("messages"))
@@ -57,7 +57,7 @@ def _run(sample: Entry) -> Reading:
     items = with_answer(items, [*said("message", answer)] if isinstance(answer, str) else [])
     if all(step.type == "user" for step in steps_in(items)):
         items.append(BLANK)
-    items += [*stop_of(choice), *_ending(sample), *map(usage_of, mapping(sample.get("model_usage")).values())]
+    items += [*stop_of(choice), *_faults(sample), *map(usage_of, mapping(sample.get("model_usage")).values())]
     skip(sample, _SAMPLE_SKIPPED)
     return Reading(items + leftovers(sample), name)
 
@@ -71,8 +71,7 @@ def _message(message: Entry) -> Items:
     return read_message(message)
 
 
-def _outputs(sample: Entry) -> list[Entry]:
-    """Give what models and tools put out before the scoring began. The rest of an event repeats or describes."""
+def _events_before_scoring(sample: Entry) -> list[Entry]:
     events = takewhile(lambda event: event.get("type") not in ("scorers", "scorer"), _flattened(sample))
     kept = ("event", "output", "id", "function", "arguments", "result", "error")
     return [{key: event.get(key) for key in kept} for event in events if event.get("event") in ("model", "tool")]
@@ -96,10 +95,10 @@ def _with_events(items: Items, events: list[Entry], in_messages: set[str]) -> It
             message = mapping(choice.get("message"))
             if label(message.get("id")) not in in_messages:
                 more += (item for item in as_subagent(_message(message)) if not isinstance(item, ToolCall))
-    return before_answer(items, more)
+    return insert_before_answer(items, more)
 
 
-def _ending(sample: Entry) -> Items:
+def _faults(sample: Entry) -> Items:
     error, limit = take(sample, "error"), mapping(take(sample, "limit"))
     if error:
         return [Fault(cause="provider", message=f"the sample ended in an error: {text_of(message_of(error))}")]

@@ -50,7 +50,7 @@ def rewrite_as_chat(message: Entry) -> None:
     blocked = take(mapping(reply.get("prompt_feedback")), "block_reason")
     cut_off = take(mapping(reply.get("incomplete_details")), "reason")
     message["finish_reason"] = cut_off or take(reply, *STOP_KEYS) or (blocked and f"blocked: {blocked}")
-    # The provider's own fields: calls that are repeated there are told apart later.
+    # `additional_kwargs` may repeat the calls. `read_message` merges the duplicates.
     calls = [message.pop("tool_calls", None), message.pop("invalid_tool_calls", None), take(extra, "tool_calls")]
     message["tool_calls"] = [call for some in calls if some for call in listed(some)]
     for key in ("function_call", "refusal", "reasoning_content", "reasoning", "audio"):
@@ -62,7 +62,7 @@ def rewrite_as_chat(message: Entry) -> None:
 
 
 def as_delta(chunk: Entry) -> Entry:
-    """Rewrite a chunk in place, as the delta of a chat stream. Its `tool_calls` are only guesses from the pieces."""
+    """Rewrite a chunk in place as a chat delta. Prefer `tool_call_chunks`: `tool_calls` is only a partial parse."""
     pieces = take(_fields(chunk), "tool_call_chunks")
     rewrite_as_chat(chunk)
     chunk["tool_calls"] = pieces or chunk["tool_calls"]

@@ -1,4 +1,4 @@
-"""Keeps whatever the readers have left of a value."""
+"""Collects the fields that no reader removed, so that unknown output stays in the transcript."""
 
 import re
 from functools import lru_cache
@@ -6,7 +6,7 @@ from functools import lru_cache
 from jurat_formats.transcripts.fields import snake_case
 from jurat_formats.transcripts.reading import Items, Leftover
 
-# Any format may have these. They are skipped only while they hold a number, a time or a single word.
+# Fields with these names are dropped if their value is a number, a time or a single word.
 _METADATA = re.compile(
     r"(?:.*[_.-])?(?:ids?|uuid|index|idx|timestamp|time|at|ts|date|created|ms|ns|seconds|duration|latency|tokens"
     r"|cost|model|model_name|provider|version|fingerprint|signature|tier|object|number|obfuscation)"
@@ -15,7 +15,7 @@ _SCALAR = re.compile(r"\S+|[\d/-]+ [\d:.+-]+")
 
 
 def leftovers(value: object) -> Items:
-    """Empty a value, and give each text and number that it still held, with the path of its field."""
+    """Empty `value`, and return each text and number left in it, with its field path."""
     found: Items = []
     if value:
         _collect(value, "", "", found)

@@ -1,4 +1,4 @@
-"""Classifies the lines printed around a transcript: logs, framing, prose, and messages that cannot be read."""
+"""Classifies the lines printed around a transcript: logs, stream framing, prose and unreadable messages."""
 
 import re
 
@@ -14,7 +14,7 @@ _LOG = re.compile(
     | \{{(?=.*"(?:level|levelname|severity)":\ ?(?:\d\d|"(?i:{_LEVEL})"))(?=.*"(?:msg|message|event)":)""",
     re.VERBOSE,
 )
-# An answer may open with a time or with "WARNING", or quote an error from a log.
+# Stricter than _LOG, since an answer may open with a time or "WARNING", or quote a logged error.
 _ROUTINE_LOG = re.compile(
     r"""(?:DEBUG|INFO|WARNING):[\w.]+: | \[(?:DEBUG|INFO)\ *\]
     | \[?(?:\d{4}[-/]\d\d[-/]\d\d[T\ ])?\d\d:\d\d:\d\d.{0,60}?\b(?:DEBUG|INFO)\b""",
@@ -44,10 +44,7 @@ def fences_in(text: str) -> list[tuple[int, int]]:
 
 
 def split_logs(text: str) -> tuple[str, list[str]]:
-    """Split text into its prose, and the log lines that may tell of a tool call. Other log lines are skipped.
-
-    Only the lines before and after the prose are logs: one amid it is part of what was said.
-    """
+    """Return the prose, and those log lines before or after it that may mention a tool call."""
     lines = _COLOUR.sub("", text).replace("\ufeff", "").split("\n")
     stripped = [line.strip() for line in lines]
     prose = [index for index, line in enumerate(stripped) if not (_LOG.match(line) or _FRAMING.match(line))]
@@ -56,8 +53,7 @@ def split_logs(text: str) -> tuple[str, list[str]]:
     return "\n".join(lines[start:end]).strip(), list(filter(_ABOUT_A_CALL.search, logs))
 
 
-def split_plain_answer(text: str) -> tuple[str, list[str]]:
-    """Split output without a transcript into its answer, and the routine log lines before and after that."""
+def split_answer_and_logs(text: str) -> tuple[str, list[str]]:
     first_line, last_line = text.partition("\n")[0], text.rpartition("\n")[2]
     if not (_ROUTINE_LOG.match(first_line) or _ROUTINE_LOG.match(last_line)):
         return text, []
@@ -65,12 +61,12 @@ def split_plain_answer(text: str) -> tuple[str, list[str]]:
     prose = [index for index, line in enumerate(lines) if line.strip() and not _ROUTINE_LOG.match(line)]
     start, end = (prose[0], prose[-1] + 1) if prose else (0, 0)
     if prose and lines[end - 1].rstrip().endswith(":"):
-        end = len(lines)  # The answer introduces these lines.
+        end = len(lines)  # The answer ends in a colon, so it quotes the log lines after it.
     return "\n".join(lines[start:end]).strip(), [*lines[:start], *lines[end:]]
 
 
 def unread_messages(text: str) -> Fault | None:
-    """Look for messages that were printed in a form that no reader takes, such as that of Node's `console.log`."""
+    """Return a fault if messages were printed in an unreadable form, as by Node's `console.log`."""
     text = _FENCED.sub("", text) if "```" in text else text
     mark = _PRINTED_OBJECT.search(text)
     role = _PRINTED_ROLE.search(text) or (_USERS_TURN.search(text) and _AGENTS_TURN.search(text))
@@ -85,14 +81,12 @@ def is_printed_error(text: str) -> bool:
     return bool(_PRINTED_ERROR.fullmatch(text))
 
 
-def stated_cut(text: str) -> Fault | None:
-    """Look in JSON of no known format for a field which says that the reply was cut off or blocked."""
+def cut_off_fault(text: str) -> Fault | None:
     found = _STATED_CUT.search(text) if text.startswith(("{", "[")) else None
     return stop_fault(found[1]) if found else None
 
 
-def unread_stream(text: str) -> Fault | None:
-    """Look for an answer that was printed in pieces, as the events of a stream in no known format."""
+def unknown_stream_fault(text: str) -> Fault | None:
     if len(_PIECE.findall(_FENCED.sub("", text))) < 2:
         return None
     return unreadable("the events of this stream: print the whole answer")

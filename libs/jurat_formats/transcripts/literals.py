@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable
 
 _PRINTED_KEY = re.compile("'(?:role|type|tool_calls|messages|output)': ")
-# A string of JSON is matched only to be stepped over.
+# The first alternative skips double-quoted strings, so that literals inside JSON strings are left alone.
 _OPENING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|(?P<value>(?:[\[(]\s{0,4}){0,3}(?:\{'|\b[A-Z]\w{0,80}\(\w{1,40}=))""")
 _TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[\[\](){}]""")
 _MAX_LENGTH = 2_000_000
 
 
 def with_literals_as_json(text: str, is_wanted: Callable[[object], bool]) -> str:
-    """Rewrite each printed value that is wanted. Nothing is run: the value is only parsed."""
+    """Rewrite as JSON each Python literal that `is_wanted` accepts. No code is run."""
     if "Message(" not in text and not _PRINTED_KEY.search(text):
         return text
     pieces, copied, at = [], 0, 0

@@ -42,7 +42,7 @@ def has_known_role(entry: Entry) -> bool:
 
 
 def read_message(message: Entry, default_role: str = "") -> Items:
-    """Read a message whole. System prompts, demonstrations and a simulated user's own tools are skipped."""
+    """Read and empty a message. Skip system prompts, demonstrations and a simulated user's own tool use."""
     if "type" in message and langchain.is_message(message):
         langchain.rewrite_as_chat(message)
     given = label(message.get("role")) or _PYDANTIC_ROLES.get(label(message.get("kind")), default_role)
@@ -69,7 +69,7 @@ def _user(message: Entry) -> Record:
     key = _content_key(message)
     if key == "parts" and isinstance(message.get("content"), str):
         del message["content"]
-    # These are the calls of a simulated user.
+    # Drop a simulated user's own tool calls.
     if "tool_calls" in message and all(call.get("requestor") == "user" for call in mappings(message["tool_calls"])):
         del message["tool_calls"]
     steps = read_content(message, key, "user")
@@ -101,12 +101,11 @@ def _assistant(message: Entry) -> Items:
     is_one_text = len(body) == 1 and body[0].type == "message"
     body = _with_calls(body, message)
     if is_one_text and body[-1].type == "tool_result":
-        body.append(body.pop(0))  # A message that has the results of its calls was written after them.
+        body.append(body.pop(0))  # Move the text last: it was written after the tool results.
     sources = documents(take(message, "annotations", "citations"))
     answered = any(step.type in ("message", "tool_call") for step in body)
     stop = stop_of(message, answered) or ([UNFINISHED] if is_streaming else [])
-    if extra := mapping(message.get("extra")):
-        skip(extra, ("response",))
+    skip(mapping(message.get("extra")), ("response",))
     skip(message, _SKIPPED)
     rest = leftovers(message)
     items: Items = [*sources, *thoughts, *body, *([] if answered else [BLANK]), *stop, *rest]
@@ -124,9 +123,9 @@ def _thoughts(message: Entry) -> Record:
 
 
 def _with_calls(body: Record, message: Entry) -> Record:
-    """Add the calls that stand beside the content. Frameworks list one call in several places."""
+    """Add the calls in fields such as `tool_calls`, merging any call that is listed in several places."""
     for key in (*CALL_KEYS, "function_call"):
-        if key not in message or not message[key]:
+        if not message.get(key):
             continue
         message[key] = calls = listed(decoded(message[key]))
         for each in calls:

@@ -55,13 +55,11 @@ def _is_event(entry: Entry) -> bool:
 
 
 def _events(record: Entry) -> list[Entry]:
-    """List a record's events. Older records pair each action with its observation."""
-    held = first(record, *_HOLDERS)
-    return [event for each in listed(held) for event in mappings(each)] if held else []
+    """List a record's events, flattening the `[action, observation]` pairs of older records."""
+    return [event for each in listed(first(record, *_HOLDERS)) for event in mappings(each)]
 
 
 def read(entries: list[Entry]) -> list[Reading]:
-    """Read the bare events as one run, and each record of an evaluation as another."""
     events = list(filter(_is_event, entries))
     records = [entry for entry in entries if not _is_event(entry)]
     runs = [Reading(_read_events(events))] if events else []
@@ -115,7 +113,7 @@ def _action(event: Entry, kind: str) -> Items:
 
 
 def _model_arguments(metadata: Entry) -> object:
-    """Find a call's arguments in the model's response. Those of the action are OpenHands' translation."""
+    """Return the arguments as the model wrote them, before OpenHands rewrote them as the action's `args`."""
     for choice in mappings(mapping(metadata.get("model_response")).get("choices")):
         for each in mappings(mapping(choice.get("message")).get("tool_calls")):
             if each.get("id") == metadata.get("tool_call_id"):

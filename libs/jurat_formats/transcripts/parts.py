@@ -25,7 +25,7 @@ _TEXTS = ("text", "input_text", "output_text", "refusal", "user_prompt", "guard_
 _REASONING = ("thinking", "redacted_thinking", "reasoning", "redacted_reasoning", "reasoning_content")
 _CALLS = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "dynamic_tool", "tool_invocation")
 _RESULTS = ("tool_result", "tool_call_response", "tool_return", "tool_response", "function_response", "tool_error")
-_LINKS = frozenset(("name", "toolName", "tool_name", "tool_use_id", "toolUseId", "toolCallId"))
+_NAME_OR_ID_KEYS = frozenset(("name", "toolName", "tool_name", "tool_use_id", "toolUseId", "toolCallId"))
 _SOURCES = ("source", "source_url", "source_document", "search_result")
 _SKIPPED_KINDS = ("step_start", "cache_point", "system_prompt")
 _SKIPPED = names(
@@ -37,7 +37,7 @@ _PAYLOAD = names(
     "data source url uri image_url file file_id file_data file_uri image audio input_audio base64 bytes content "
     "mime_type media_type format detail filename name modality"
 )
-# Bedrock and Gemini name a part's kind by its one key.
+# Bedrock and Gemini give a part's kind as a key: {"toolUse": {...}}.
 _KEYED = names(
     "tool_use tool_result reasoning_content citations_content guard_content cache_point search_result function_call "
     "function_response tool_call tool_response executable_code code_execution_result inline_data file_data image "
@@ -48,11 +48,11 @@ _SENTENCE_END = (".", "!", "?", ":")
 
 
 class _Placeholder(str):
-    """Stands for an image or a file. A reply shows it only if it has no words."""
+    """Text such as "[image]". It is dropped from a reply that also has real text."""
 
 
 def read_content(holder: Entry, key: str, speaker: Speaker) -> Record:
-    """Read the content at a key. Texts that follow each other are one message."""
+    """Read `holder[key]` as steps, joining adjacent text parts into one message."""
     content = holder.get(key)
     if isinstance(content, dict) and _kind_and_fields(content)[0]:
         content = [content]
@@ -73,7 +73,7 @@ def read_content(holder: Entry, key: str, speaker: Speaker) -> Record:
 
 
 def _joined(words: list[str], speaker: Speaker) -> Record:
-    """Join the parts of a message into one step. Those of a reply may be cut in the middle of a word."""
+    """Join texts into one step. An agent's may be split mid-word, so they get a newline only between sentences."""
     if not words:
         return []
     if speaker == "user":
@@ -87,13 +87,12 @@ def _joined(words: list[str], speaker: Speaker) -> Record:
 
 
 def is_tool_part(part: Entry) -> bool:
-    """Say whether a part is a call or a result, and not an ordinary object with a similar `type`."""
     kind, fields = _kind_and_fields(part)
-    return bool(kind) and not _LINKS.isdisjoint(fields) and kind.endswith(_CALLS + _RESULTS)
+    return bool(kind) and not _NAME_OR_ID_KEYS.isdisjoint(fields) and kind.endswith(_CALLS + _RESULTS)
 
 
 def _read_part(part: Entry, speaker: Speaker) -> str | Record:
-    """Read a part as words or as steps. One of an unknown kind is left as it is, unless it is the user's."""
+    """Read a part as text or steps. An unknown part becomes text if it is the user's, or else stays a leftover."""
     kind, fields = _kind_and_fields(part)
     found = _read_kind(kind, fields)
     if found is None:

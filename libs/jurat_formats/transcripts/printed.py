@@ -1,4 +1,4 @@
-"""Reads text that holds JSON values amid other lines, as a program prints it or a log keeps it."""
+"""Reads program output or a log, in which JSON values are mixed with other lines."""
 
 import json
 from dataclasses import dataclass, field
@@ -27,12 +27,12 @@ class Printed:
     gaps: list[str] = field(default_factory=list)
     """The text before, between and after the values that are in a known format."""
     broken: Fault | None = None
-    """Tells of the first broken value that starts a line."""
-    broken_inside: int = 0
-    """The line of that value, unless it is only the end of the text that is cut off."""
+    """The fault for the first malformed JSON value that starts a line or is in a known format."""
+    broken_line: int = 0
+    """The line number for `broken`, or 0 if the text is only cut off at its end, after a readable value."""
 
     def runs(self) -> list[Reading]:
-        """Read the values. The text around them is kept, and is the answer if they end without one."""
+        """Read the values as runs. Other text becomes leftovers, or the answer if the run has no final message."""
         if not self.source:
             return []
         runs = self.source.read()
@@ -48,13 +48,13 @@ class Printed:
         return [Reading([*run.items, *rest, *filter(None, [unread])], run.name) for run in runs]
 
     def _take_answer(self, prose: list[str], items: Items) -> str:
-        """Take the text after the last value or, if the values hold no message at all, the last text before it."""
+        """Pop the last piece of prose if it follows all the JSON, or if the JSON holds no message."""
         has_message = any(last_message([item]) for item in items)
         return prose.pop() if split_logs(self.gaps[-1])[0] or not has_message else ""
 
 
 def scan(text: str) -> Printed:
-    """Find the values that are in a known format. One in a code fence is an example, and stays text."""
+    """Find the JSON values of known formats. JSON in a code fence is an example, and stays text."""
     text = with_literals_as_json(with_codes_as_events(text), is_known)
     printed = Printed()
     fences = fences_in(text)[::-1]
@@ -74,7 +74,7 @@ def scan(text: str) -> Printed:
 
 
 def _is_worth_reading(found: Found) -> bool:
-    """Accept a broken value only if it has calls: its text may stop anywhere."""
+    """Accept malformed JSON only if it has tool calls, since its message text may be incomplete."""
     return found.whole or any(key in json.dumps(found.value) for key in ("tool_", "function_call", "toolCall"))
 
 
@@ -83,7 +83,7 @@ def _note_broken(printed: Printed, text: str, found: Found) -> None:
     if lead.strip() in ("", "data:") or is_known(found.value):
         line = text.count("\n", 0, found.end) + 1
         printed.broken = unreadable(f"the JSON at line {line}, which is broken, cut off or nested too deeply")
-        printed.broken_inside = line if not printed.source or "}" in text[found.end :] else 0
+        printed.broken_line = line if not printed.source or "}" in text[found.end :] else 0
 
 
 def _unescaped(text: str) -> str:

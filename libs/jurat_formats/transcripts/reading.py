@@ -9,7 +9,7 @@ from jurat_domain.usage import Usage
 
 
 class Leftover(NamedTuple):
-    """Output that has no known meaning."""
+    """Output that no reader understood. It ends up in a step of type `other`."""
 
     text: str
     field: str = ""
@@ -23,11 +23,10 @@ _STEPS = (Said, ToolCall, ToolResult)
 
 
 class Reading(NamedTuple):
-    """One run, in the order of its source."""
+    """The items parsed for one run, in input order."""
 
     items: Items
     name: str = ""
-    """Its id in a source that holds several."""
 
 
 def unreadable(what: str) -> Fault:
@@ -35,7 +34,7 @@ def unreadable(what: str) -> Fault:
 
 
 def is_unread(item: Item) -> bool:
-    """Say whether an item stands for output that was not understood, which no reader may drop."""
+    """Say whether an item marks output that was not understood. Readers must never drop such an item."""
     return isinstance(item, Leftover) or (isinstance(item, Fault) and item.cause == "unreadable")
 
 
@@ -47,14 +46,13 @@ def step_type(item: Item) -> str:
     return getattr(item, "type", "")
 
 
-def before_answer(items: Items, more: Iterable[Item]) -> Items:
-    """Insert items before the last message, or at the end if there is none."""
+def insert_before_answer(items: Items, more: Iterable[Item]) -> Items:
     place = next((i for i in reversed(range(len(items))) if step_type(items[i]) == "message"), len(items))
     return [*items[:place], *more, *items[place:]]
 
 
 def last_message(items: Items) -> str:
-    """Give the text of the steps' closing message, if they end with one."""
+    """Return the last message's text, or "" if a prompt, tool call or tool result follows it."""
     for item in reversed(items):
         if isinstance(item, _STEPS) and item.type not in ("reasoning", "document", "other"):
             return item.text.strip() if item.type == "message" else ""
@@ -62,7 +60,7 @@ def last_message(items: Items) -> str:
 
 
 def with_answer(items: Items, answer: Items) -> Items:
-    """Add an answer that stands beside the steps, unless they end with it. A fault at their end stays there."""
+    """Insert a separately reported final answer after the last step, unless it is already the last message."""
     if not last_message(answer) or last_message(answer) == last_message(items):
         return items
     end = len(items)
@@ -71,8 +69,8 @@ def with_answer(items: Items, answer: Items) -> Items:
     return [*items[:end], *answer, *items[end:]]
 
 
-def as_one(runs: list[Reading]) -> Items:
-    """Join the runs of one agent's output. One that only repeats the one before was logged and then printed."""
+def join_runs(runs: list[Reading]) -> Items:
+    """Skip the steps of a run that repeats the previous run, as when an agent both logs and prints it."""
     items: Items = []
     for before, run in zip([None, *runs], runs, strict=False):
         is_repeat = before is not None and steps_in(before.items) == steps_in(run.items)
@@ -81,7 +79,10 @@ def as_one(runs: list[Reading]) -> Items:
 
 
 def transcript_of(items: Items) -> Transcript:
-    """Put a run together. A reply that stopped short, or a blank one, counts unless the agent went on after it."""
+    """A cut-off reply becomes the fault, and a blank reply an empty final message.
+
+    A later message or tool call cancels either.
+    """
     record: Record = []
     usages: list[Usage] = []
     kept: list[Leftover] = []
@@ -111,7 +112,7 @@ def transcript_of(items: Items) -> Transcript:
 
 
 def _with_leftovers(record: Record, leftovers: list[Leftover]) -> Record:
-    """Add the leftovers as one step before the closing message, less those that repeat a message."""
+    """Add the leftovers as one step before the final message. Drop any that only repeat a message."""
     if not leftovers:
         return record
     said = {"", *(step.text.strip() for step in record if step.type == "message")}

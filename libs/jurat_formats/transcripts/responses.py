@@ -15,7 +15,7 @@ def is_item(item: Entry) -> bool:
     if "type" not in item or "role" in item:
         return False
     kind = label(item["type"])
-    # An ordinary answer may well have a type such as "phone_call".
+    # The suffix alone is not enough: an ordinary JSON answer may have a type such as "phone_call".
     known = kind.startswith(_KINDS) or "call_id" in item or item.keys() >= {"id", "status"}
     return kind in _SKIPPED_KINDS or (known and kind.endswith(_ENDINGS))
 
@@ -40,7 +40,6 @@ def steps(item: Entry) -> Record:
 
 
 def _call(item: Entry, kind: str, call_id: str, error: object, failed: object) -> Record:
-    """Read a call. A hosted one has its result in the same item."""
     output = take(item, "output", "outputs", "results", "result")
     if kind == "image_generation_call" and output:
         output = "[image]"

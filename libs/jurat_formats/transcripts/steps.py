@@ -1,4 +1,4 @@
-"""Makes steps the same way for every format."""
+"""Builds steps (messages, tool calls, results and documents) for the readers of all formats."""
 
 import json
 import re
@@ -21,7 +21,6 @@ _EXIT = re.compile(
 
 
 def text_of(content: Any) -> str:
-    """Render content as text: a part's words, a placeholder for media, and JSON for all else."""
     if content is None or isinstance(content, str):
         return content or ""
     if isinstance(content, list) and all(map(_is_part, content)):
@@ -55,7 +54,7 @@ def is_media(kind: str) -> bool:
 
 
 def said(kind: Literal["user", "message", "reasoning"], content: object) -> Record:
-    """Make a step of words, unless they are blank. A message's `<think>` block becomes a step of its own."""
+    """Make a text step, or none if blank. A message's `<think>` block becomes a separate reasoning step."""
     text = text_of(content)
     if not text:
         return []
@@ -67,7 +66,6 @@ def said(kind: Literal["user", "message", "reasoning"], content: object) -> Reco
 
 
 def documents(retrieved: object) -> Record:
-    """Make a step of each retrieved document. One that is more than text is kept as JSON, with its source."""
     if not retrieved:
         return []
     texts = (text_of(_document(each)) for each in listed(retrieved))
@@ -94,7 +92,7 @@ def call(call_id: object, name: object, arguments: object, server: object = None
 
 
 def result(call_id: object, content: object, failed: object = None, exit_code: object = None) -> ToolResult:
-    """Make a result. `failed` is the format's own flag. Without that or an exit code, the text decides."""
+    """Make a tool result. If `failed` and the exit code are both None, guess failure from the text."""
     text, code = text_of(content), _whole_number(exit_code)
     if stated := _EXIT.match(text):
         code = int(stated[1]) if code is None else code
@@ -110,7 +108,7 @@ def _whole_number(value: object) -> int | None:
 
 
 def stop_of(entry: Entry, has_text: bool = True) -> Items:
-    """Take the reason why a reply ended, and give a fault if that is no normal end."""
+    """Remove the stop reason from `entry`, and return a fault if the reply ended abnormally."""
     if entry.keys().isdisjoint(STOP_KEYS):
         return []
     reason = take_text(entry, *STOP_KEYS) or take_text(mapping(entry.get("finishReason")), "unified")
@@ -119,7 +117,7 @@ def stop_of(entry: Entry, has_text: bool = True) -> Items:
 
 
 def as_subagent(items: Items) -> Items:
-    """Keep a subagent's calls, and its words as reasoning, since the user never saw them. Drop its prompt."""
+    """Turn messages into reasoning, since the user never saw them. Drop prompts, and faults except `unreadable`."""
     kept: Items = []
     for item in items:
         if isinstance(item, Said) and item.type in ("message", "user"):

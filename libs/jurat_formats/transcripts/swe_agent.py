@@ -24,11 +24,9 @@ _ERRORS = re.compile(r"exit_(api|error|environment_error)")
 def recognises(entry: Entry) -> bool:
     if label(entry.get("trajectory_format")).startswith("mini-swe-agent"):
         return True
-    steps = entry.get("trajectory")
-    if steps and any("action" in step and "observation" in step for step in mappings(steps)):
+    if any("action" in step and "observation" in step for step in mappings(entry.get("trajectory"))):
         return True
-    messages = entry.get("history") or entry.get("messages")
-    return bool(messages) and any(map(_is_action_or_output, mappings(messages)))
+    return any(map(_is_action_or_output, mappings(entry.get("history") or entry.get("messages"))))
 
 
 def _is_action_or_output(message: Entry) -> bool:
@@ -51,7 +49,7 @@ def _run(entry: Entry) -> Reading:
     for step in steps:
         action = take_text(step, "action").strip()
         if actions[action]:
-            # The history has it, though not always what the last one printed.
+            # This action was already read from the history, which may lack only the last action's output.
             actions[action] -= 1
             if step is steps[-1] and isinstance(_last_tool_step(items), ToolCall):
                 items.append(result(None, step.get("observation")))
@@ -60,7 +58,7 @@ def _run(entry: Entry) -> Reading:
             items += [_as_call(action), result(None, step.get("observation"))] if action else []
         skip(step, ("observation", "response", "thought", "state", "query", "messages", "extra_info"))
     skip(entry, ("trajectory_format",))
-    return Reading([*envelopes.read_envelope(entry, items), *_ending(status), *leftovers(entry)], name)
+    return Reading([*envelopes.read_envelope(entry, items), *_faults(status), *leftovers(entry)], name)
 
 
 def _last_tool_step(items: Items) -> object:
@@ -100,7 +98,7 @@ def _as_call(action: str) -> ToolCall:
     return call(None, word if word in _OWN_COMMANDS else "bash", {"command": action})
 
 
-def _ending(status: str) -> Items:
+def _faults(status: str) -> Items:
     if _LIMITS.search(status):
         return [Fault(cause="agent", message=f"the agent was cut off ({status})")]
     return [Fault(cause="provider", message=f"the run broke off ({status})")] if _ERRORS.search(status) else []

@@ -41,7 +41,7 @@ def usage_of(value: object, cost: object = None) -> Usage:
         stated = first(counts, *keys)
         return int(amount(stated) or 0) if stated else 0
 
-    # Anthropic and Bedrock count the cache apart from the input.
+    # Anthropic and Bedrock leave cached tokens out of the input count, so add them below.
     read = count("cache_read_input_tokens", "cacheReadInputTokens", "input_tokens_cache_read")
     written = count("cache_creation_input_tokens", "cacheWriteInputTokens", "input_tokens_cache_write")
     details = mapping(first(counts, *_DETAILS))
@@ -60,7 +60,6 @@ def take_usage(entry: Entry) -> Usage | None:
 
 
 def stated_or_counted(stated: Usage, parts: Iterable[Usage]) -> Usage:
-    """Prefer a transcript's own total. If that gives only a cost, count the tokens of the parts."""
     if stated.tokens:
         return stated
     counted = sum(parts, Usage())

@@ -18,7 +18,7 @@ _BRACKETS = re.compile(r"(?:\[\s*){1,3}\Z")
 _UNINDENTED = re.compile(rf"\n{_OPENING}")
 _TOO_DEEP = re.compile(r'(?:(?:\[|\{"\w*":) ?){60}|$', re.MULTILINE)
 
-# Unlike `parse_json`, this finds the end of a value. Numbers that cannot be stored stay as text.
+# Use `json` because `raw_decode` reports where a value ends. NaN, infinities and huge integers stay text.
 _DECODER = json.JSONDecoder(
     parse_constant=str,
     parse_float=lambda digits: number if math.isfinite(number := float(digits)) else digits,
@@ -31,11 +31,11 @@ class Found(NamedTuple):
     start: int
     end: int
     whole: bool = True
-    """If not, `value` is what stood before the fault."""
+    """False if the JSON is malformed. `value` is then the part before the error."""
 
 
-class _Uncounted(str):
-    """Stops each JSONDecodeError from counting the lines before it, which is quadratic with many faults."""
+class _NoLineCount(str):
+    """Stops each JSONDecodeError from counting the lines before it, which is quadratic with many errors."""
 
     def count(self, *_: object) -> int:
         return 0
@@ -44,9 +44,9 @@ class _Uncounted(str):
 def values_in(text: str) -> Iterator[Found]:
     """Find each object and list of objects, also after other text on its line.
 
-    An unclosed value swallows the lines after it, which are then read again. That is allowed only so often.
+    The lines that an unclosed value swallowed are scanned again. `budget` keeps that from taking quadratic time.
     """
-    text = _Uncounted(text)
+    text = _NoLineCount(text)
     budget = 4 * len(text)
     at = 0
     while opening := _OBJECT.search(text, at):
@@ -55,7 +55,7 @@ def values_in(text: str) -> Iterator[Found]:
             brackets = _BRACKETS.search(text, max(at, start - 100), start)
             start = brackets.start() if brackets else start
         if budget < 0:
-            yield from _piece_by_piece(text, start)
+            yield from _values_in_pieces(text, start)
             return
         try:
             value, at = _DECODER.raw_decode(text, start)
@@ -75,8 +75,8 @@ def values_in(text: str) -> Iterator[Found]:
             yield Found(value, start, at)
 
 
-def _piece_by_piece(text: str, start: int) -> Iterator[Found]:
-    """Search each stretch between lines that open a value on its own."""
+def _values_in_pieces(text: str, start: int) -> Iterator[Found]:
+    """Split the text at each unindented line that opens a value, and search each piece separately."""
     for end in chain((following.start() for following in _UNINDENTED.finditer(text, start)), [len(text)]):
         for one in values_in(text[start:end]):
             yield Found(one.value, start + one.start, start + one.end, one.whole)

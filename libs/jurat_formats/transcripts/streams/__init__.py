@@ -1,4 +1,4 @@
-"""Assembles streamed replies into the whole ones that `conversation.py` reads."""
+"""Assembles stream events into whole replies for `conversation.py`."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -35,7 +35,6 @@ def recognises(event: Entry) -> bool:
 
 
 def assembled(entries: list[Entry]) -> Iterator[Entry | Fault]:
-    """Replace each stretch of events with the replies that it streams. Other entries stay as they are."""
     for kind, events in groupby(entries, _kind_of):
         if kind is None:
             yield from events

@@ -8,7 +8,7 @@ from jurat_formats.transcripts.fields import Entry
 
 
 class Stream:
-    """Takes from each event what it understands, and leaves the rest."""
+    """Assembles replies from events. `add` removes the fields that it reads, and the rest become leftovers."""
 
     finished = False
 
@@ -24,14 +24,12 @@ class Stream:
 
 
 class Buffer:
-    """Holds an object whose text fields arrive in pieces."""
-
     def __init__(self, **fields: object) -> None:
         self.fields: Entry = fields
         self.pieces: defaultdict[str, list[str]] = defaultdict(list)
 
     def whole(self) -> Entry:
-        """Join the pieces of each field. They follow the text that it began with."""
+        """Append each field's pieces to its initial text. An initial value that is not text moves to `first_<name>`."""
         for name, pieces in self.pieces.items():
             start = self.fields.get(name)
             if text := "".join(pieces):
@@ -43,8 +41,6 @@ class Buffer:
 
 
 class Parts:
-    """Holds the parts of a message, in the order in which they began."""
-
     def __init__(self) -> None:
         self._all: list[Buffer] = []
         self._open: dict[Hashable, Buffer] = {}

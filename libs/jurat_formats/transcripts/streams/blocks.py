@@ -12,7 +12,7 @@ _ANTHROPIC_EVENTS = (
     *("message_start", "message_delta", "message_stop", "ping"),
     *("content_block_start", "content_block_delta", "content_block_stop"),
 )
-# A delta's key, the block's field that it adds to, and the block's type.
+# (key in the delta, block field to append to, block type)
 _DELTAS = (("text", "text", "text"), ("thinking", "thinking", "thinking"), ("partial_json", "input", "tool_use"))
 _BEDROCK_EVENTS = {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"}
 

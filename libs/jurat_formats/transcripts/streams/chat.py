@@ -15,7 +15,7 @@ _CHOICE_KEYS = frozenset(("index", "delta", "logprobs", "finish_reason"))
 
 
 def text_delta(event: object) -> Entry | None:
-    """Find the delta of a chunk that tells of nothing but the next piece of the answer."""
+    """Return a chunk's delta if the chunk carries only answer text, and otherwise None."""
     if not isinstance(event, dict) or not _CHUNK_KEYS.issuperset(event) or event.get("usage"):
         return None
     event.pop("obfuscation", None)  # OpenAI's random padding.
@@ -56,7 +56,7 @@ class _Message:
         call = self._calls.get_or_begin(index, id=call_id, name="")
         # Some servers give every call the same index, or none.
         is_whole = isinstance(call.fields.get("arguments"), dict)
-        is_new = call_id != call.fields["id"] if call_id else name and (is_whole or _is_another(call, name))
+        is_new = call_id != call.fields["id"] if call_id else name and (is_whole or _starts_new_call(call, name))
         if is_new:
             call = self._calls.begin(index, id=call_id, name="")
         if name != call.fields["name"]:
@@ -71,8 +71,8 @@ class _Message:
         return self.own.whole() | ({"tool_calls": self._calls.whole()} if self._calls else {})
 
 
-def _is_another(call: Buffer, name: str) -> bool:
-    """Say whether a name starts another call: after arguments, it cannot be the rest of the last name."""
+def _starts_new_call(call: Buffer, name: str) -> bool:
+    """Names arrive in pieces too, but a different name after the arguments have begun starts a new call."""
     return any(call.pieces["arguments"]) and name != call.fields["name"]
 
 
@@ -117,10 +117,10 @@ class ChatStream(Stream):
         if _is_marked_delta(event):
             choice, delta = event, {"content": take(event, "content")}
             skip(event, ("type", "role"))
-            self.finished = True  # Nothing marks the end of these.
+            self.finished = True  # This format has no end marker.
         elif langchain.is_chunk(event):
             choice = delta = langchain.as_delta(event)
-            self.finished = True  # Nothing marks the end of these.
+            self.finished = True  # This format has no end marker.
         else:
             choice = mapping(event["choices"][0]) if event.get("choices") else event
             delta = mapping(choice.get("delta") or choice.get("message"))

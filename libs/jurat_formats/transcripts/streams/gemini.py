@@ -4,7 +4,7 @@ from jurat_formats.transcripts.fields import Entry, first, mapping, mappings, ta
 from jurat_formats.transcripts.streams.base import Stream
 
 _USAGE = ("usageMetadata", "usage_metadata")
-# Protocol buffers write the reason as a number. Those from 3 on are blocks and errors.
+# Protocol buffers write the finish reason as a number. 3 and above mean blocked or failed.
 _NUMBERED_REASONS = {0: None, 1: "STOP", 2: "MAX_TOKENS"}
 
 
@@ -27,7 +27,7 @@ class GeminiStream(Stream):
                 candidate[key] = _NUMBERED_REASONS.get(number, "OTHER")
         is_first = self._ended
         self._ended = bool(_finish_reason(candidate))
-        # A lone response is whole, even if it does not say so.
+        # Treat a single chunk as a complete response, even without a finish reason.
         self.finished = self._ended or is_first
         if is_first:
             candidate["content"] = {"role": "model", "parts": []} | mapping(candidate.get("content"))

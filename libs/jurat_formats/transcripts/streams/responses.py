@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, skip, take, take_all, take_text
 from jurat_formats.transcripts.streams.base import Buffer, Stream
 
-# By the start of an event's type: the item that it adds to, and the field.
+# "response.<key>.delta" appends to (item type, field).
 _TEXTS = {
     "output_text": ("message", "content"),
     "refusal": ("message", "content"),
@@ -19,7 +19,7 @@ _TEXTS = {
 }
 _ENDINGS = ("completed", "incomplete", "failed")
 _PROGRESS = (".in_progress", ".searching", ".interpreting", ".generating", ".completed", ".failed", ".partial_image")
-# The item repeats these when it is done.
+# Skipped events: the finished item repeats their content.
 _REPEATED = ("content_part.", "reasoning_summary_part.", "output_text.annotation", "shell_call_", "audio.")
 
 
@@ -51,7 +51,7 @@ class ResponsesStream(Stream):
         skip(event, ("type", "logprobs"))
 
     def _item(self, kind: str, keys: list[str]) -> Buffer:
-        """Find an item by its id or its position. Servers that send neither have one of each kind."""
+        """Find or create an item by id or position. If the server sends neither, use one item per kind."""
         keys = [f"{kind} {key}" for key in keys if not key.endswith(" ")]
         item = next((self._by_key[key] for key in (*keys, kind) if key in self._by_key), None)
         if item is None:
@@ -77,7 +77,7 @@ class ResponsesStream(Stream):
             self._items.append(Buffer(**item.whole()))
         streamed = item.whole()
         if kind == "message" and fields.get("content") and isinstance(streamed.get("content"), str):
-            # The user has seen this, even if the final item differs.
+            # Keep the streamed text, which the user saw, in case the final item differs.
             streamed["streamed"] = streamed["content"].rpartition("</think>")[2]
         streamed.update({key: value for key, value in fields.items() if value or key not in streamed})
 

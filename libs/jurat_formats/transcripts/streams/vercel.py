@@ -1,4 +1,4 @@
-"""Reads the Vercel AI SDK's streams: UI messages, `fullStream`, and the older data stream of coded lines."""
+"""Reads the Vercel AI SDK's streams: UI messages, `fullStream`, and the older data stream (`0:"Hi"`)."""
 
 import json
 import re
@@ -27,7 +27,7 @@ _SKIPPED = names(
     "type request response warnings performance raw_finish_reason provider_metadata experimental_provider_metadata "
     "message_metadata usage total_usage stopped_by logprobs"
 )
-# Other streams use these types too, with other fields.
+# Other streams use these types too, so accept such an event only if it has no fields but these.
 _SHAPES = {
     "start": _SKIPPED | {"messageId"},
     "finish": _SKIPPED,
@@ -52,7 +52,7 @@ _CODES = {
 
 
 def with_codes_as_events(text: str) -> str:
-    """Rewrite a data stream as JSON Lines. Other text stays as it is."""
+    """Rewrite lines such as `0:"Hi"` as JSON events, if the text starts with such a line."""
     return _CODED_LINE.sub(_as_event, text) if _CODED_LINE.match(text.lstrip()) else text
 
 

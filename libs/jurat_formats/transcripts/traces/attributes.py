@@ -77,7 +77,7 @@ def read_attributes(span: Span, attributes: Entry) -> None:
         span.output = _messages(attributes, "output")
         reasons = first(attributes, "gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason")
         stop = stop_of({"finish_reason": next(iter(listed(decoded(reasons))), None)})
-        if stop := stop or _stop_in(attributes.get("output.value")):
+        if stop := stop or _cut_off_faults(attributes.get("output.value")):
             span.output = [*(span.output or []), *stop]
     else:
         span.given, span.returned = take(attributes, *_GIVEN), take(attributes, *_RETURNED)
@@ -92,8 +92,8 @@ def read_attributes(span: Span, attributes: Entry) -> None:
     span.rest = leftovers({key: value for key, value in attributes.items() if not _SKIPPED.match(key)})
 
 
-def _stop_in(response: object) -> Items:
-    """Find a cut-off in the provider's own response, where alone OpenInference may report it."""
+def _cut_off_faults(response: object) -> Items:
+    """Find a cut-off reply in the provider's raw response, the only place where OpenInference may report it."""
     if not isinstance(response, str):
         return []
     faults = [item for item in read_messages(response, "output") if isinstance(item, Fault)]
@@ -106,7 +106,7 @@ def _usage(attributes: Entry) -> Usage:
 
 
 def _messages(attributes: Entry, side: Literal["input", "output"]) -> Items | None:
-    """Read the first attribute that has the messages of one side. Any others repeat it."""
+    """Read the input or output messages from the first attribute that has them. The others are copies."""
     flat = [_as_message(node, side) for prefix in _PREFIXES[side] for node in _unflattened(attributes, prefix)]
     found = take(attributes, f"gen_ai.{side}.messages") or flat
     if side == "input":
@@ -147,7 +147,7 @@ def _any_agent_output(attributes: Entry) -> object:
 
 
 def _unflattened(attributes: Entry, prefix: str) -> list[Entry]:
-    """Take the attributes such as `PREFIX.0.message.content`, and make a list of objects of them."""
+    """Remove attributes such as `PREFIX.0.message.content`, and return them as `[{"content": ...}]`."""
     tree: Entry = {}
     for key in [key for key in attributes if key.startswith(prefix) and key[len(prefix) :][:1].isdecimal()]:
         *path, leaf = key[len(prefix) :].split(".", 9)

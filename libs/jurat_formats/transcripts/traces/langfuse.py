@@ -43,8 +43,7 @@ _HOLDERS = ("data", "traces")
 def recognises(entry: Entry) -> bool:
     if _is_trace(entry) or _is_observation(entry):
         return True
-    held = first(entry, *_HOLDERS)
-    return bool(held) and any(map(recognises, mappings(held)[:1]))
+    return any(map(recognises, mappings(first(entry, *_HOLDERS))[:1]))
 
 
 def _is_observation(entry: Entry) -> bool:
@@ -69,15 +68,14 @@ def _spans_in(entry: Entry, positions: Iterator[int]) -> Iterator[Span]:
     if _is_observation(entry):
         yield _observation(entry, take_text(entry, "traceId", "trace_id"))
     elif _is_trace(entry):
-        yield from _trace(entry, next(positions))
+        yield from _trace_spans(entry, next(positions))
     else:
         for each in filter(recognises, mappings(first(entry, *_HOLDERS))):
             yield from _spans_in(each, positions)
     skip(entry, _SKIPPED)
 
 
-def _trace(entry: Entry, position: int) -> list[Span]:
-    """Give the observations under one more span, which has the trace's own input and output."""
+def _trace_spans(entry: Entry, position: int) -> list[Span]:
     trace = mapping(entry.get("trace")) or entry
     observations = [each for holder in (entry, trace) for each in _take_observations(holder)]
     name = take_text(trace, "id") or f"trace {position}"
@@ -93,7 +91,7 @@ def _trace(entry: Entry, position: int) -> list[Span]:
 
 
 def _take_observations(holder: Entry) -> list[Entry]:
-    """Remove and return the observations. A row of a table lists only their ids, which stay."""
+    """Remove and return the observations. Bare ids, as in a table export, move to `observation_ids`."""
     held = listed(take(holder, "observations") or [])
     holder["observation_ids"] = [each for each in held if not isinstance(each, dict)]
     return mappings(held)

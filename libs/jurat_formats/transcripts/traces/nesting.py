@@ -1,4 +1,4 @@
-"""Finds the spans of a trace that stand for the same call, and those that are a subagent's work."""
+"""Finds nested spans that record one model call, and spans that are a subagent's work."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -8,11 +8,11 @@ from jurat_domain.record import ToolCall
 from jurat_formats.transcripts.reading import is_unread, steps_in
 from jurat_formats.transcripts.traces.span import Span
 
-_CLOCK_SKEW = 1_000_000
+_CLOCK_SKEW_NS = 1_000_000
 
 
 def model_calls(spans: list[Span]) -> list[Span]:
-    """Give a span for each call of a model. Of those that wrap one call, the innermost gets the content of all."""
+    """Return one span per model call. Of nested spans, keep the innermost and fill its gaps from the outer ones."""
     calls: list[Span] = []
     for span in (span for span in spans if span.kind == "model"):
         if calls and _wraps(outer := calls[-1], span):
@@ -28,7 +28,7 @@ def model_calls(spans: list[Span]) -> list[Span]:
 
 
 def _wraps(outer: Span, inner: Span) -> bool:
-    if not (inner.start < outer.end and inner.end <= outer.end + _CLOCK_SKEW):
+    if not (inner.start < outer.end and inner.end <= outer.end + _CLOCK_SKEW_NS):
         return False
     is_same = _reply(inner) == _reply(outer) and inner.name != outer.name
     return is_same or (inner.parent == outer.id and not (_reply(inner) and _reply(outer)))
@@ -40,8 +40,8 @@ def _reply(span: Span) -> list[str]:
     return [text for text in texts if text]
 
 
-def delegated(spans: list[Span], tools: list[Span]) -> set[str]:
-    """Give the ids of the spans under a tool, or under an agent that ran within the time of a tool."""
+def delegated_ids(spans: list[Span], tools: list[Span]) -> set[str]:
+    """Return the ids of tool spans, of agent spans that ran during a tool span, and of all their descendants."""
     starts = [tool.start for tool in tools]
     ends = list(accumulate((tool.end for tool in tools), max))
     children = defaultdict(list)

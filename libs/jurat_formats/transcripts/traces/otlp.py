@@ -77,7 +77,7 @@ def _nanoseconds(value: object) -> int:
 
 
 def _pairs(pairs: object) -> Entry:
-    """Make a mapping of attributes. Those of another shape stay as they are, under their position."""
+    """Turn `[{"key": k, "value": v}]` into `{k: v}`. A malformed pair is kept as "attribute <position>"."""
     if isinstance(pairs, dict):
         return pairs
     found: Entry = {}

@@ -26,7 +26,6 @@ class Span:
     start: int
     end: int
     error: str | None = None
-    """Set if it failed."""
     history: Items = field(default_factory=list)
     """The messages that a model was given."""
     output: Items | None = None
@@ -34,7 +33,7 @@ class Span:
     call: ToolCall | None = None
     given: object = None
     returned: object = None
-    """What anything but a model was given and returned."""
+    """`given` and `returned` are the raw input and output of a span that is not a model call."""
     usage: Usage = field(default_factory=Usage)
     rest: Items = field(default_factory=list)
 
@@ -55,8 +54,7 @@ def read_messages(value: object, side: Literal["input", "output"]) -> Items:
     return [item for run in conversation.read([whole]) for item in run.items] + leftovers(whole)
 
 
-def tool_message(returned: object) -> Items:
-    """Read a tool's output if it is a LangChain message around the real one."""
+def read_langchain_message(returned: object) -> Items:
     value = mapping(decoded(returned))
     message = mapping(value.get("output")) if value.keys() == {"output"} else value
     return read_message(message) if langchain.is_message(message) else []

@@ -1,4 +1,4 @@
-"""Builds one run from the spans of each trace, which repeat each other and come in any order."""
+"""Builds one run per trace. Spans may come in any order, and may repeat each other's content."""
 
 import re
 from collections import defaultdict, deque
@@ -13,11 +13,11 @@ from jurat_formats.transcripts import envelopes
 from jurat_formats.transcripts.fields import first, mapping
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, steps_in, unreadable, with_answer
 from jurat_formats.transcripts.steps import as_subagent, call, documents, result, said, text_of
-from jurat_formats.transcripts.traces.nesting import delegated, model_calls
-from jurat_formats.transcripts.traces.span import Span, read_messages, tool_message
+from jurat_formats.transcripts.traces.nesting import delegated_ids, model_calls
+from jurat_formats.transcripts.traces.span import Span, read_langchain_message, read_messages
 from jurat_formats.transcripts.values import decoded
 
-# Excludes the name of a class, of a request or of a library's own span.
+# Matches `search` or `tool: search`, but not `ChatOpenAI`, `GET` or `main`.
 _FUNCTION_NAME = re.compile(
     r"(?![A-Z][a-z]+[A-Z])(?!(?:GET|POST|PUT|DELETE|main)$)(?:tool\W{1,2}|tools/call |execute_tool )?[\w-]+"
 )
@@ -25,7 +25,6 @@ _PRINTED_OBJECT = re.compile(r"[\[{(<]|\w+[=(]\W|\w+\(\w+=")
 
 
 def runs_of(spans: list[Span]) -> list[Reading]:
-    """Make a run of each trace that shows an agent's work, in the order of their starts."""
     traces: defaultdict[str, list[Span]] = defaultdict(list)
     seen = set()
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
@@ -41,7 +40,7 @@ def _run(spans: list[Span]) -> Items:
     models = model_calls(spans)
     _mark_tools(spans, models)
     tools = [span for span in spans if span.call and "(merged" not in span.name]
-    inner = delegated(spans, tools)
+    subagent_ids = delegated_ids(spans, tools)
     moments = [(span.start, span.end, "model", span) for span in models]
     moments += [(span.start, span.end, "call", span) for span in tools]
     moments += [(span.end, span.end, "result", span) for span in tools]
@@ -49,7 +48,7 @@ def _run(spans: list[Span]) -> Items:
     timeline = _Timeline()
     for _, _, what, span in sorted(moments, key=lambda moment: moment[:2]):
         if what == "model":
-            timeline.model(span, span.id in inner)
+            timeline.model(span, span.id in subagent_ids)
         elif what == "call":
             timeline.call(span)
         elif what == "result":
@@ -58,12 +57,12 @@ def _run(spans: list[Span]) -> Items:
             timeline.items += span.output or _documents(span.returned)
     usage = sum((span.usage for span in models), Usage())
     if not usage.tokens:
-        usage = sum((span.usage for span in spans if span.kind == "agent" and span.id not in inner), Usage())
-    return [*_with_root(timeline.items, spans), usage, *_rest(spans)]
+        usage = sum((span.usage for span in spans if span.kind == "agent" and span.id not in subagent_ids), Usage())
+    return [*_with_root(timeline.items, spans), usage, *_span_leftovers(spans)]
 
 
 def _mark_tools(spans: list[Span], models: list[Span]) -> None:
-    """Take a plain span for a tool's, if a model asked for a tool of its name and no span says that it is one."""
+    """Mark an `other` span as a tool if a model called a tool of that name, and no tool span has the name."""
     asked = {item.name for span in models for item in span.output or [] if isinstance(item, ToolCall)}
     asked -= {span.call.name for span in spans if span.call}
     for span in spans:
@@ -77,7 +76,7 @@ def _documents(returned: object) -> Items:
 
 
 def _with_root(items: Items, spans: list[Span]) -> Items:
-    """Add what the application as a whole was asked and answered, which may differ from what its model did."""
+    """Add the root spans' prompt, answer and error, which may differ from those of the model calls."""
     ids = {span.id for span in spans}
     roots = [span for span in spans if span.kind in ("agent", "other") and span.parent not in ids - {""}]
     for root in roots:
@@ -102,21 +101,20 @@ def _with_output(items: Items, returned: object) -> Items:
         value = text = answer
     if not isinstance(value, dict | list) and not _PRINTED_OBJECT.match(text):
         return with_answer(items, [*said("message", value if isinstance(value, str) else text)])
-    # Most often this is a framework's state, with all the steps again.
+    # Structured output is usually a framework's state that repeats the steps. Keep only new ones, as leftovers.
     known = set(map(quotable, steps_in(items)))
     again = read_messages(returned, "output") if isinstance(value, dict | list) else []
     new = [step for step in steps_in(again) if step.type in ("message", "tool_call") and quotable(step) not in known]
     return items + [Leftover(quotable(step), "output") for step in new]
 
 
-def _rest(spans: list[Span]) -> Items:
-    """Keep unknown attributes, and the names of the functions that were traced without a kind."""
+def _span_leftovers(spans: list[Span]) -> Items:
     functions = (span.name for span in spans if span.kind == "other" and _FUNCTION_NAME.fullmatch(span.name))
     return [*(item for span in spans for item in span.rest), *(Leftover(name, "span") for name in functions)]
 
 
 class _Timeline:
-    """Collects a run's steps without repeats: each call of a model repeats the steps before it."""
+    """Collects a run's steps once each, although every model call's input repeats the earlier steps."""
 
     def __init__(self) -> None:
         self.items: Items = []
@@ -164,7 +162,7 @@ class _Timeline:
         seen.add(step.call_id)
         if isinstance(step, ToolResult):
             return not is_known
-        # Some instrumentations give a call another id, or none, when they repeat it.
+        # Compare by content too: some instrumentations change or drop a call's id when they repeat the call.
         is_seen = quotable(step) in self._seen
         self._seen.add(quotable(step))
         return opening or not (is_known or is_seen)
@@ -191,7 +189,7 @@ class _Timeline:
         if span.returned is None and not failed:
             return
         found = result(call_id, span.error if span.returned is None else span.returned, failed or None)
-        for item in tool_message(span.returned):
+        for item in read_langchain_message(span.returned):
             if isinstance(item, ToolResult):
                 found = item.model_copy(update={"call_id": call_id, "is_error": item.is_error or failed})
         self.items += [found, *(span.output or [])]
