@@ -9,41 +9,40 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.secrets import MissingSecret, Secrets
 from jurat_domain.text import parse_json
 
-_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _MAX_BYTES = 1_000_000
 
 
 def with_card_version(agent: Agent) -> Agent:
-    """Fill in an A2A agent's missing `card_version`. Return any other agent unchanged."""
     if not isinstance(agent, A2aAgent) or agent.card_version:
         return agent
-    card = _fetch(agent)
+    card = _fetch_card(agent)
     version = card.get("version") if isinstance(card, dict) else None
     if not isinstance(version, str) or not 0 < len(version) <= 500:
         raise _refusal(agent, "it states no version")
     return agent.model_copy(update={"card_version": version})
 
 
-def _fetch(agent: A2aAgent) -> object:
-    import httpx  # Most projects have no card to fetch.
+def _fetch_card(agent: A2aAgent) -> object:
+    import httpx  # Slow to import, and rarely needed.
 
     secrets = Secrets(os.environ)
     content = b""
-    deadline = monotonic() + _SECONDS
+    deadline = monotonic() + _TIMEOUT_SECONDS
     try:
         url, headers = secrets.fill(agent.card_url), secrets.fill_headers(agent.headers)
-        with httpx.stream("GET", url, headers=headers, timeout=_SECONDS) as response:
+        with httpx.stream("GET", url, headers=headers, timeout=_TIMEOUT_SECONDS) as response:
             if response.status_code != 200:
                 raise _refusal(agent, f"HTTP {response.status_code}")
             for chunk in response.iter_bytes():
                 content += chunk
                 if len(content) > _MAX_BYTES or monotonic() > deadline:
-                    raise _refusal(agent, f"it does not end within 1 MB and {_SECONDS} seconds")
+                    raise _refusal(agent, f"it does not end within 1 MB and {_TIMEOUT_SECONDS} seconds")
         return parse_json(content)
     except MissingSecret as missing:
         raise _refusal(agent, f"{str(missing).split()[0]} is not set here") from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        # The error's text may quote a header.
+        # Give only the type, since the error's text may quote a secret header.
         raise _refusal(agent, type(error).__name__) from None
     except ValueError:
         raise _refusal(agent, "it is not JSON") from None

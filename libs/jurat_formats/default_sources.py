@@ -1,4 +1,4 @@
-"""Finds the sources of an agent that lists none: all files around it, less those known to be no part of it."""
+"""Picks the files that make up an agent's version when its definition has no `sources`."""
 
 import os
 from collections.abc import Collection
@@ -28,9 +28,9 @@ def default_sources(agent: Agent, root: str, workspaces: Collection[str], projec
     if not folders and not named_files:
         return None if all(map(os.path.isabs, named)) else Sources(root=root, files={})
 
-    # A workspace that holds the agent is not left out, and neither is one to which the agent refers.
-    own = [PurePath(name) for name in (*named, *filter(is_code, agent.named_files()))]
-    left_out = {folder for folder in workspaces if not any(path.is_relative_to(folder) for path in own)}
+    # Leave out workspace folders, unless they hold the agent's files or (below) the agent's code mentions them.
+    agent_paths = [PurePath(name) for name in (*named, *filter(is_code, agent.named_files()))]
+    left_out = {folder for folder in workspaces if not any(path.is_relative_to(folder) for path in agent_paths)}
     found = _candidates(root, folders, left_out, project_file)
     tables = {name for name in found if is_table_of_cases(root, name)}
     not_used = unused(root, left_out | tables, found.keys() - tables)
@@ -42,25 +42,25 @@ def default_sources(agent: Agent, root: str, workspaces: Collection[str], projec
 
 
 def _candidates(root: str, folders: list[str], left_out: Collection[str], project_file: str) -> Stamps:
-    outputs = {name: note.stamp for name, note in written_files(root).items() if note.digest is None}
-    files = ((name, stamp) for name, stamp in files_under(root, folders, left_out) if outputs.get(name) != stamp)
+    run_outputs = {name: note.stamp for name, note in written_files(root).items() if note.digest is None}
+    files = ((name, stamp) for name, stamp in files_under(root, folders, left_out) if run_outputs.get(name) != stamp)
     stamps = dict(islice(files, MAX_SOURCES + 1))
     if len(stamps) > MAX_SOURCES:
         raise Refusal(f"its folder holds more than {MAX_SOURCES:,} files, too many for a version. {_ADVICE}")
     return {
         name: stamp
         for name, stamp in stamps.items()
-        if name != project_file and not _is_blank(name, stamp[0]) and not is_own_file(path_from(root, name))
+        if name != project_file and not _is_empty_output(name, stamp[0]) and not is_own_file(path_from(root, name))
     }
 
 
-def _is_blank(name: str, size: int) -> bool:
-    """Spot an empty output, such as the shell makes for `jurat run > out.json`. A module or flag file is none."""
+def _is_empty_output(name: str, size: int) -> bool:
+    """Spot the still empty out.json of `jurat run > out.json`, but not `__init__.py` or a flag file with no suffix."""
     return size == 0 and bool(PurePath(name).suffix) and not is_code(name)
 
 
 def _digests(root: str, stamps: Stamps, named: Collection[str]) -> dict[str, str]:
-    """Hash the files. One that a run wrote keeps the digest that it had before the run."""
+    """Hash the files. A file that a run changed keeps its earlier digest, so runs make no new version."""
     notes = written_files(root)
     before_runs = {name: note.digest for name, note in notes.items() if note.stamp == stamps.get(name)}
     to_hash = {name: stamp for name, stamp in stamps.items() if name not in before_runs}

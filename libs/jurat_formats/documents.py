@@ -1,4 +1,4 @@
-"""Reads YAML and JSON files so that text stays as it was typed and every fault has a line."""
+"""Reads YAML and JSON files, keeping values as typed (`1.10`, `no`) and giving line numbers in errors."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from jurat_domain.refusals import Refusal, TooLarge
 from jurat_domain.text import SURROGATE_ESCAPE, Unquoted, whole_characters, without_lone_surrogates
 
 _MAX_NODES = 10_000_000
-_CHARACTERS_A_NODE = 10
+_CHARACTERS_PER_NODE = 10
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _TYPED = re.compile(r"-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d{1,2})?|true|True|TRUE|false|False|FALSE", re.ASCII)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
@@ -43,7 +43,6 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_head(path: Path | str, size: int) -> bytes:
-    """Read a file's first bytes, or none if it cannot be read."""
     with suppress(OSError), Path(path).open("rb") as file:
         return file.read(size)
     return b""
@@ -55,7 +54,6 @@ def check_size(size: int, name: str = "") -> None:
 
 
 def decode(content: bytes, encoding: str | None = None, advice: str = "save the file in that encoding") -> str:
-    """Decode a file. Unless an encoding is named, it is UTF-8 or UTF-16, as in JSON."""
     try:
         return content.decode(encoding or json.detect_encoding(content)).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
@@ -71,7 +69,7 @@ def parse_document(text: str, is_json: bool) -> Any:
     try:
         if is_json:
             text = without_lone_surrogates(text)
-            return json.loads(text, parse_int=Unquoted, parse_float=Unquoted, object_pairs_hook=_unique_keys)
+            return json.loads(text, parse_int=Unquoted, parse_float=Unquoted, object_pairs_hook=_dict_without_repeats)
         return _YamlBuilder(text).document()
     except json.JSONDecodeError as error:
         raise Refusal(f"line {error.lineno} is not valid JSON: {error.msg}{_hint(text, error.lineno)}") from None
@@ -85,7 +83,7 @@ def parse_document(text: str, is_json: bool) -> Any:
 
 
 def lines_of(text: str, paths: Sequence[Sequence[str | int]]) -> list[int | None]:
-    """Find, for each path, the line of its deepest part that the document has."""
+    """Find the line of each path, such as ["agents", 0, "id"], or else of its nearest existing parent."""
     try:
         root = yaml.compose(text, yaml.CBaseLoader) if len(text) < 2_000_000 else None
     except yaml.YAMLError:
@@ -112,7 +110,7 @@ def _hint(text: str, line: int) -> str:
     return "".join(f"; {hint}" for sign, hint in _HINTS.items() if re.search(sign, near, re.MULTILINE))
 
 
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _dict_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping := dict(pairs)) < len(pairs):
         [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise Refusal(f"the key '{repeated}' is given twice")
@@ -120,10 +118,10 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class _YamlBuilder:
-    """Builds values from events. PyYAML's loaders read `no` as False, allow repeated keys and are 4 times slower."""
+    """Replaces PyYAML's loaders, which read `no` as False, allow repeated keys and are 4 times slower."""
 
     def __init__(self, text: str) -> None:
-        # The fast parser refuses an emoji that is escaped as in JSON.
+        # The C parser refuses surrogate pairs such as "\ud83d\ude00", so use the Python parser for those.
         loader = yaml.BaseLoader if SURROGATE_ESCAPE.search(text) else yaml.CBaseLoader
         self._events: Iterator[Any] = yaml.parse(text, loader)
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -144,7 +142,7 @@ class _YamlBuilder:
             raise _refusal(event, "tags are not read; put quotes around text that starts with !")
         if kind is yaml.ScalarEvent:
             value = whole_characters(event.value)
-            self._nodes += len(value) // _CHARACTERS_A_NODE
+            self._nodes += len(value) // _CHARACTERS_PER_NODE
             is_plain = not event.style and not event.tag
             if is_plain and value in _NULLS:
                 value = None

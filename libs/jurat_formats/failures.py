@@ -6,8 +6,7 @@ from jurat_domain.run import Run
 from jurat_domain.text import shorten
 from jurat_formats.numbers import percent
 
-# For the other causes, the reasoning says it all.
-_CAUSES = {
+_PREFIX_BY_CAUSE = {
     "unclear": "The judge found it unclear. ",
     "below_floor": "The score is below the floor. ",
     "low_confidence": "The judge said yes, with too little confidence. ",
@@ -18,11 +17,10 @@ _CAUSES = {
 
 def why(result: EvaluationResult, length: int = 2000) -> str:
     score = "" if result.score is None else f" (score {percent(result.score)})"
-    return f"{_CAUSES.get(result.cause or '', '')}{shorten(result.reasoning, length)}{score}"
+    return f"{_PREFIX_BY_CAUSE.get(result.cause or '', '')}{shorten(result.reasoning, length)}{score}"
 
 
 def explain(execution: Execution, run: Run) -> list[str]:
-    """Give at least one line, with the main cause first."""
     lines = []
     for result in sorted(run.evaluation_results, key=lambda result: result.outcome == "error"):
         if result.outcome != "passed":

@@ -6,8 +6,7 @@ from jurat_domain.comparing.pairs import AgentComparison
 from jurat_domain.comparing.scores import ScoreChange
 from jurat_domain.comparing.suspects import Share, Suspect
 
-EXPLAINED = 10
-"""How many suspects a report gives the evidence for."""
+MAX_EXPLAINED_SUSPECTS = 10
 
 
 def shows_interval(pair: AgentComparison) -> bool:
@@ -42,7 +41,7 @@ def history(suspect: Suspect) -> str:
 
 
 def to_explain(comparison: Comparison) -> list[Suspect]:
-    return [suspect for suspect in comparison.suspects[:EXPLAINED] if suspect.status != "flaky"]
+    return [suspect for suspect in comparison.suspects[:MAX_EXPLAINED_SUSPECTS] if suspect.status != "flaky"]
 
 
 def confirming_note(comparison: Comparison) -> str | None:
@@ -56,7 +55,6 @@ def confirming_note(comparison: Comparison) -> str | None:
 
 
 def not_compared(comparison: Comparison) -> dict[str, list[str]]:
-    """Give the names of what has only one side, by heading."""
     return {
         "Changed, so without a baseline": comparison.changed_scenarios,
         "Not in the base": comparison.added_scenarios,

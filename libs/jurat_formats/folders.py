@@ -45,21 +45,21 @@ def is_as_pinned(workspace: Workspace) -> bool:
 
 
 def folder_digest(folder: Path, project_file: Path, with_env_files: bool = False) -> str:
-    """Hash a folder. `with_env_files` includes `.env.local` and its like, as Jurat 0.1 did."""
+    """Hash a folder. `with_env_files` includes files such as `.env.local`, to match Jurat 0.1's digests."""
     try:
-        entries = dict(islice(_content(folder, project_file, with_env_files), MAX_ENTRIES + 1))
+        entries = dict(islice(_walk(folder, project_file, with_env_files), MAX_ENTRIES + 1))
         if len(entries) > MAX_ENTRIES:
             raise Refusal.at(["path"], f"holds more than the limit of {MAX_ENTRIES:,} files and folders")
-        return digest({name: _state(entry) for name, entry in entries.items()})
+        return digest({name: _fingerprint(entry) for name, entry in entries.items()})
     except OSError as error:
         raise Refusal.at(["path"], f"{error.filename} cannot be read: {error.strerror}") from None
 
 
 def copy_content(folder: Path, project_file: Path, copy: Path) -> None:
-    for name, entry in _content(folder, project_file):
+    for name, entry in _walk(folder, project_file):
         target = copy / name
         if entry.is_symlink():
-            target.symlink_to(_link(entry))
+            target.symlink_to(_relative_target(entry))
         elif entry.is_dir():
             target.mkdir()
         else:
@@ -67,15 +67,15 @@ def copy_content(folder: Path, project_file: Path, copy: Path) -> None:
             target.chmod(0o755 if _is_executable(entry) else 0o644)
 
 
-def _content(folder: Path, project_file: Path, with_env_files: bool = False) -> Iterator[tuple[str, Entry]]:
-    """Yield each entry with its path from the folder. A folder comes before what it holds."""
+def _walk(folder: Path, project_file: Path, with_env_files: bool = False) -> Iterator[tuple[str, Entry]]:
+    """Yield each entry with its relative path, parents first. Skip project files, which hold the evaluations."""
     top = os.path.realpath(folder)
     hidden = project_file.stat() if project_file.exists() else None
 
-    def counts(entry: Entry) -> bool:
+    def is_included(entry: Entry) -> bool:
         real = os.path.realpath(entry) if entry.is_symlink() else entry.path
-        # A link counts only if it leads to something that does: any other might lead to the project file.
-        if entry.name in _IGNORED or (entry.is_symlink() and not _is_inside(Path(real), top)):
+        # Skip links to ignored or outside paths, through which an agent might reach the project file.
+        if entry.name in _IGNORED or (entry.is_symlink() and not _is_included_target(Path(real), top)):
             return False
         if not with_env_files and _leads_to_env_file(entry, real, top):
             return False
@@ -84,23 +84,23 @@ def _content(folder: Path, project_file: Path, with_env_files: bool = False) -> 
         return not (hidden and os.path.samestat(entry.stat(), hidden)) and not is_project_file(real)
 
     pending = [""]
-    for within in pending:
-        for entry in filter(counts, list(os.scandir(f"{top}/{within}"))):
-            yield within + entry.name, entry
+    for prefix in pending:
+        for entry in filter(is_included, list(os.scandir(f"{top}/{prefix}"))):
+            yield prefix + entry.name, entry
             if entry.is_dir(follow_symlinks=False):
-                pending.append(f"{within}{entry.name}/")
+                pending.append(f"{prefix}{entry.name}/")
 
 
 def _leads_to_env_file(entry: Entry, real: str, top: str) -> bool:
     return is_env_file(entry.name) or (entry.is_symlink() and any(map(is_env_file, Path(real).relative_to(top).parts)))
 
 
-def _is_inside(real: Path, top: str) -> bool:
+def _is_included_target(real: Path, top: str) -> bool:
     return real.is_relative_to(top) and _IGNORED.isdisjoint(real.relative_to(top).parts) and real.exists()
 
 
-def _link(entry: Entry) -> str:
-    """Give a link's target as a relative path, so that in a copy it leads into the copy."""
+def _relative_target(entry: Entry) -> str:
+    """Make a link's target relative, so that a copied link points into the copy."""
     return os.path.relpath(os.path.realpath(entry), Path(entry).parent)
 
 
@@ -108,9 +108,9 @@ def _is_executable(entry: Entry) -> bool:
     return bool(entry.stat().st_mode & 0o100)
 
 
-def _state(entry: Entry) -> str:
+def _fingerprint(entry: Entry) -> str:
     if entry.is_symlink():
-        return f"link {_link(entry)}"
+        return f"link {_relative_target(entry)}"
     if entry.is_dir():
         return "folder"
     return digest_at(entry.path, stamp_of(entry.stat())) + ("x" if _is_executable(entry) else "")

@@ -1,4 +1,4 @@
-"""Writes JUnit XML: a suite for each execution, and a case for each slot."""
+"""Writes JUnit XML: a suite for each execution, and a case for each run."""
 
 import re
 from collections.abc import Iterable
@@ -10,8 +10,7 @@ from jurat_domain.scoring import AGENT_FAULTS
 from jurat_domain.text import shorten
 from jurat_formats.failures import explain
 
-# XML 1.0 cannot hold these, even as references.
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def suite(execution: Execution, runs: Iterable[Run]) -> Element:
@@ -21,19 +20,19 @@ def suite(execution: Execution, runs: Iterable[Run]) -> Element:
     for agent in execution.agents:
         SubElement(properties, "property", name="agent", value=f"{agent.id}@{agent.version}")
     element.extend(_case(execution, run) for run in runs)
-    return _counted(element)
+    return _with_totals(element)
 
 
 def document(suites: Iterable[Element]) -> bytes:
     root = Element("testsuites", name="jurat")
     root.extend(suites)
-    indent(_counted(root))
-    xml = _FORBIDDEN.sub("\ufffd", tostring(root, "unicode"))
+    indent(_with_totals(root))
+    xml = _ILLEGAL_IN_XML.sub("\ufffd", tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml}\n'.encode()
 
 
 def _case(execution: Execution, run: Run) -> Element:
-    # No version in the names, so that a CI system can follow a case from build to build.
+    # Keep the agent's version out of the names, so that CI can track a case across builds.
     name = run.scenario if execution.repetitions == 1 else f"{run.scenario} [{run.repetition}]"
     case = Element("testcase", classname=f"{run.experiment}.{run.agent}", name=name, time=f"{run.seconds or 0:.3f}")
     if run.verdict != "pass":
@@ -44,7 +43,7 @@ def _case(execution: Execution, run: Run) -> Element:
     return case
 
 
-def _counted(element: Element) -> Element:
+def _with_totals(element: Element) -> Element:
     for name, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
         element.set(name, str(sum(1 for _ in element.iter(tag))))
     element.set("time", f"{sum(float(case.attrib['time']) for case in element.iter('testcase')):.3f}")

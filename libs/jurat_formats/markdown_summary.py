@@ -1,4 +1,4 @@
-"""Writes a run's result in Markdown, short enough for a comment on a pull request."""
+"""Summarises executions in Markdown, short enough for a comment on a pull request."""
 
 import re
 from collections.abc import Iterator
@@ -16,9 +16,9 @@ from jurat_formats.failures import explain
 from jurat_formats.numbers import percent
 
 SHOWN = 10
-MAX_PIECES = 60
+MAX_DIFF_PIECES = 60
 MAX_BYTES = 60_000
-_CUT = "\nThe rest is left out for length.\n"
+_CUT_NOTICE = "\nThe rest is left out for length.\n"
 
 
 class Part(NamedTuple):
@@ -29,26 +29,26 @@ class Part(NamedTuple):
 
 
 def document(parts: list[Part], with_baseline: bool) -> bytes:
-    """Write all outcomes, worst first, and then the details, so that a cut for length loses the least."""
-    parts = sorted(parts, key=_precedence)
+    """Write every headline before any details, since the end is cut off if the text is too long."""
+    parts = sorted(parts, key=_worst_first)
     first, *others = (_headline(part, with_baseline) for part in parts)
     lines = [f"**Jurat:** {first}", *(f"- {headline}" for headline in others)]
     lines += [line for part in parts for line in _details(part)]
     content = "\n".join([*lines, ""]).encode()
     if len(content) > MAX_BYTES:
-        # Only whole lines: half a code span is no longer code.
-        content = content[: content.rindex(b"\n", 0, MAX_BYTES - len(_CUT)) + 1] + _CUT.encode()
+        # Cut at a line end: GitHub would render the text of an unclosed code span as markup.
+        content = content[: content.rindex(b"\n", 0, MAX_BYTES - len(_CUT_NOTICE)) + 1] + _CUT_NOTICE.encode()
     return content
 
 
-def _precedence(part: Part) -> tuple[bool, ...]:
+def _worst_first(part: Part) -> tuple[bool, ...]:
     found = part.comparison
     regressed, cannot_tell = (found.outcome == "regressed", found.cannot_tell) if found else (False, False)
     return not regressed, not cannot_tell, part.execution.verdict == "pass"
 
 
 def _code(text: str) -> str:
-    """Make a one-line code span, the only place where GitHub adds no link, mention or markup."""
+    """Wrap text in a one-line code span, so that GitHub adds no link, mention or markup."""
     text = "".join(c if c.isprintable() else "\ufffd" for c in shorten(" ".join(text.split()), 300))
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}"
@@ -111,15 +111,15 @@ def _pair(pair: AgentComparison) -> Iterator[str]:
         yield f"- Judged score: {percent(score.base)} → {percent(score.new)}, {findings.score_change(score)}"
     if pair.scenarios:
         yield f"- A run: {_time_and_cost(pair.base)} → {_time_and_cost(pair.new)}"
-    yield from (f"- {_code(change.field)} changed: {_words(change)}" for change in pair.changes.definition[:SHOWN])
+    yield from (f"- {_code(change.field)} changed: {_word_diff(change)}" for change in pair.changes.definition[:SHOWN])
     yield from _names("Source files that changed", list(pair.changes.sources))
 
 
-def _words(change: FieldChange) -> str:
+def _word_diff(change: FieldChange) -> str:
     pieces = [piece for piece in change.words() if not piece.text.isspace()]
     marks = {"same": "", "removed": "~~", "added": "**"}
-    shown = " ".join(f"{marks[kind]}{_code(text)}{marks[kind]}" for kind, text in pieces[:MAX_PIECES])
-    return shown + (" and more" if len(pieces) > MAX_PIECES else "")
+    shown = " ".join(f"{marks[kind]}{_code(text)}{marks[kind]}" for kind, text in pieces[:MAX_DIFF_PIECES])
+    return shown + (" and more" if len(pieces) > MAX_DIFF_PIECES else "")
 
 
 def _time_and_cost(side: Side) -> str:

@@ -1,6 +1,6 @@
 """Finds the local files and folders that an agent's definition refers to."""
 
-# Unlike pathlib, os.path says no to a name that is too long to be a path.
+# For an overlong name, os.path returns False where pathlib raises.
 # ruff: noqa: PTH110, PTH112, PTH113
 
 import os
@@ -16,28 +16,27 @@ from jurat_formats.source_tree import INSTALLED
 
 
 def local_path(root: str, name: str) -> Path | None:
-    """Give the path that an argument names, if it is a file or is written as a folder's path."""
     path = Path(root, name)
     found = os.path.isfile(path) or (name.startswith(("./", "../")) and os.path.isdir(path))
     return path if found else None
 
 
 def named_paths(agent: Agent, root: str) -> list[str]:
-    """List the existing paths that an agent names. Those in the project's folder are made relative to it."""
+    """List the existing paths that an agent names, relative to `root` where they are inside it."""
     names = [name for name in agent.named_files() if local_path(root, name)]
-    # A shell line or a variable can reach the project only by its absolute path.
+    # Also find absolute paths into the project within shell lines and environment variables.
     in_project = re.compile(rf"{re.escape(root)}(?![\w.-])[^\s\"':;,|&)]*")
     texts = [*agent.named_files(), *(value for program in agent.programs() for value in program.env.values())]
     names += [path for text in texts for path in in_project.findall(text) if os.path.exists(path)]
-    names += [path for command in agent.commands().values() if (path := _own_program(command[0], root))]
+    names += [path for command in agent.commands().values() if (path := _root_if_project_script(command[0], root))]
     paths = (Path(os.path.normpath(name)) for name in names)
     return list(dict.fromkeys(str(path.relative_to(root) if path.is_relative_to(root) else path) for path in paths))
 
 
 def folders_around(named: list[str], root: str) -> list[str]:
-    """List the folders where the agent may find more files: the project's, and those of its other code."""
+    """List the folders to search for sources: "." for the project, and the folders of code outside it."""
     folders = set()
-    # A script that is a link imports from beside its target.
+    # Add the folder of a symlinked script's target, since the script imports from there.
     linked = [Path(root, name) for name in named if is_code(name) and Path(root, name).is_symlink()]
     for name in (*named, *(os.path.relpath(link.resolve(), root) for link in linked)):
         path = Path(name)
@@ -53,15 +52,14 @@ def folders_around(named: list[str], root: str) -> list[str]:
 
 
 def is_installed_program(name: str) -> bool:
-    """Spot a binary such as /usr/bin/python3, whose upgrade is no new version of the agent."""
+    """Spot a binary such as /usr/bin/python3, so that upgrading it does not change the agent's version."""
     if not Path(name).is_absolute() or not os.path.isfile(name) or not os.access(name, os.X_OK | os.R_OK):
         return False
     with Path(name).open("rb") as file:
         return b"\0" in file.read(64)
 
 
-def _own_program(program: str, root: str) -> str | None:
-    """Give the project's folder, if a program on PATH is one of the project's scripts."""
+def _root_if_project_script(program: str, root: str) -> str | None:
     if "/" in program:
         return None
     with suppress(OSError, ValueError, KeyError, TypeError):

@@ -4,7 +4,7 @@ from jurat_domain.usage import Usage
 
 
 def percent(value: float) -> str:
-    """Round to one decimal, but never to 0 or 100, which would claim none or all."""
+    """Round to one decimal. Show 0 and 100 only when exact: 99.99 becomes 99.9."""
     if value not in (0, 100):
         value = min(max(value, 0.1), 99.9)
     return f"{value:.1f}".removesuffix(".0")

@@ -1,4 +1,4 @@
-"""Recognises Jurat's own files by their content. They hold evaluations, which no agent may see."""
+"""Recognises project files and Jurat's outputs by content. Both can hold evaluations, which no agent may see."""
 
 import re
 from contextlib import suppress
@@ -12,13 +12,13 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.scripts import is_code
 from jurat_formats.documents import parse_document, read_head
 
-_DOCUMENTS = (".yaml", ".yml", ".json")
+_DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
 _PROJECT_KEYS = [re.compile(rb"""\b%b["']?\s*:""" % key) for key in (b"experiments", b"scenarios")]
-_FIRST_PROJECT_KEY = re.compile(rb"""\b(agents|schedules)["']?\s*:""")
+_POSSIBLE_PROJECT_KEY = re.compile(rb"""\b(agents|schedules)["']?\s*:""")
 _HEAD_BYTES = 16_384
 
-# An output is known by marks that all appear near its start.
-_OUTPUTS: tuple[tuple[bytes, ...], ...] = (
+# A file is Jurat's output if its first _HEAD_BYTES contain every mark of one tuple.
+_OUTPUT_MARKS: tuple[tuple[bytes, ...], ...] = (
     (b'"format"', b'"jurat-results"'),  # --save
     (b'<testsuites name="jurat"',),  # --junit
     (b"**Jurat:** `",),  # --summary
@@ -38,9 +38,9 @@ _OUTPUTS: tuple[tuple[bytes, ...], ...] = (
     (b'"$schema"', b'"A2aAgent"'),  # `jurat schema`
     (b'"JURAT_URL":', b'"JURAT_API_KEY":'),  # `jurat env`
 )
-_OPENINGS = (b"jurat backup 1\n", b"jurat: ", b"Jurat is up at ", b'{"data": []}')
-# Jurat prints a list with a space after its first colon, and after no other.
-_LIST = re.compile(rb'\{"data": \[\n?\{"\w+":[^ ]')
+_OUTPUT_PREFIXES = (b"jurat backup 1\n", b"jurat: ", b"Jurat is up at ", b'{"data": []}')
+# Match Jurat's unusual spacing, as in {"data": [{"id":"a"
+_PRINTED_LIST = re.compile(rb'\{"data": \[\n?\{"\w+":[^ ]')
 _PROGRESS = re.compile(
     rb": execution [0-9a-f]{16}, [\d,]+ slot|\A[\w.-]+: (?:regressed\.|improved\.|no regression\.|cannot tell)"
 )
@@ -48,7 +48,7 @@ _PROGRESS = re.compile(
 
 def is_project_file(path: Path | str) -> bool:
     """Say whether a file defines experiments, even if it is not the project file in use."""
-    if not str(path).lower().endswith(_DOCUMENTS):
+    if not str(path).lower().endswith(_DOCUMENT_SUFFIXES):
         return False
     content = read_head(path, MAX_BYTES).replace(b"\0", b"")
     return all(key.search(content) for key in _PROJECT_KEYS)
@@ -58,16 +58,16 @@ def is_own_file(path: Path | str) -> bool:
     if is_code(str(path)):
         return False
     head = read_head(path, _HEAD_BYTES)
-    if head.startswith(_OPENINGS) or _LIST.match(head) or _PROGRESS.search(head):
+    if head.startswith(_OUTPUT_PREFIXES) or _PRINTED_LIST.match(head) or _PROGRESS.search(head):
         return True
-    if any(all(mark in head for mark in marks) for marks in _OUTPUTS):
+    if any(all(mark in head for mark in marks) for marks in _OUTPUT_MARKS):
         return True
-    return is_project_file(path) or (bool(_FIRST_PROJECT_KEY.search(head)) and _reads_as_project(path))
+    return is_project_file(path) or (bool(_POSSIBLE_PROJECT_KEY.search(head)) and _reads_as_project(path))
 
 
 def _reads_as_project(path: Path | str) -> bool:
-    """Validate a file as a project. An agent's own settings may have a key `agents` too."""
-    if str(path).lower().endswith(_DOCUMENTS):
+    """Validate the whole file, since an agent's own settings may also have an `agents` key."""
+    if str(path).lower().endswith(_DOCUMENT_SUFFIXES):
         with suppress(Refusal, ValidationError):
             Project.model_validate(parse_document(read_head(path, MAX_BYTES).decode(errors="replace"), is_json=False))
             return True

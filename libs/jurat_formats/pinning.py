@@ -1,4 +1,4 @@
-"""Pins what a project needs from this machine: its agents' sources and its workspaces' files."""
+"""Records the current versions ("pins") of a project's agent sources, agent cards and workspace files."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,7 @@ from jurat_formats.sources import find_sources
 
 
 def pin_project(project: Project, file: Path) -> dict[str, Sources]:
-    """Pin cards and workspaces in place, and return each agent's sources. Paths are relative to the file."""
+    """Write card versions and workspace pins into `project`, and return the sources by agent id."""
     refuse_literal_keys(project)
     root = file.absolute().parent.resolve()
     workspaces = [workspace for experiment in project.experiments for _, workspace in experiment.workspaces()]

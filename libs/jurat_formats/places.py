@@ -8,7 +8,7 @@ from jurat_domain.refusals import Refusal, refusing_invalid
 
 @contextmanager
 def errors_at(place: str) -> Iterator[None]:
-    """Put a place, such as "row 7", in front of each fault."""
+    """Prefix each fault of a Refusal with a place, such as "row 7"."""
     try:
         with refusing_invalid():
             yield

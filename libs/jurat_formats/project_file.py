@@ -25,7 +25,7 @@ def read_project(path: Path) -> ApplyRequest:
 
 @contextmanager
 def errors_in_file(path: Path) -> Iterator[None]:
-    """Put the file and the line in front of each fault."""
+    """Prefix each fault of a Refusal with `file:line`."""
     try:
         yield
     except Refusal as refusal:

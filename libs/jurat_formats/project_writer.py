@@ -1,4 +1,4 @@
-"""Writes an experiment as a project file that reads back the same."""
+"""Writes an experiment as a project file, without loss."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ import yaml
 
 from jurat_domain.experiment import Experiment
 
-_UNPINNED = {"workspace": {"pinned": True}}
+_WORKSPACE_PIN = {"workspace": {"pinned": True}}
 _OTHER_LINE_ENDS = re.compile("[\r\x85\u2028\u2029]")
 _LIKE_A_NUMBER = re.compile(r"-?[0-9.]+[eE][-+]?[0-9]+")
 
@@ -17,7 +17,7 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        # PyYAML quotes what it would itself read as other than text, and 1e3 is not among that.
+        # Quote text such as 1e3 ourselves: PyYAML leaves it bare, and Jurat would read it back as a number.
         style = "|" if "\n" in text else None
         if _OTHER_LINE_ENDS.search(text) or _LIKE_A_NUMBER.fullmatch(text):
             style = '"'
@@ -28,8 +28,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def project_text(experiment: Experiment) -> str:
-    """Write an experiment as YAML without its pins, and with its id and revision first."""
-    pins: dict[str, Any] = {**_UNPINNED, "scenarios": {"__all__": _UNPINNED}}
+    pins: dict[str, Any] = {**_WORKSPACE_PIN, "scenarios": {"__all__": _WORKSPACE_PIN}}
     fields = experiment.model_dump(mode="json", exclude_defaults=True, exclude=pins)
     head = {name: fields[name] for name in ("id", "revision") if name in fields}
     return yaml.dump({"experiments": [head | fields]}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=116)

@@ -1,4 +1,4 @@
-"""Runs git. Users' text reaches it only after `--`."""
+"""Runs git. Always pass user input after `--`, so that git cannot read it as an option."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.text import shorten
 from jurat_domain.workspace import PROTOCOLS, Workspace
 
-_FOR_FETCHING = re.compile(r"PATH|HOME|XDG_\w+|SSH_AUTH_SOCK|GIT_SSH\w*|(GIT_)?SSL_\w+|\w+_PROXY", re.IGNORECASE)
+_INHERITED_VARIABLES = re.compile(r"PATH|HOME|XDG_\w+|SSH_AUTH_SOCK|GIT_SSH\w*|(GIT_)?SSL_\w+|\w+_PROXY", re.IGNORECASE)
 _UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull, "XDG_CONFIG_HOME": ""}
 _AUTHOR = {"user.name": "Jurat", "user.email": "jurat@localhost"}
 
@@ -37,7 +37,7 @@ def export(location: str, commit: str, folder: Path) -> None:
 
 def start_history(folder: Path, with_ignored: bool) -> None:
     _git(folder, "init", "--template=", "--initial-branch=main")
-    # A copy's files have other inodes and times of change, which must not make them look edited.
+    # Make git ignore inodes and ctimes, or every file in a copy of this folder would look edited.
     for name, value in (_AUTHOR | {"core.checkStat": "minimal", "core.trustctime": "false", "gc.auto": "0"}).items():
         _git(folder, "config", name, value)
     force = ["--force"] if with_ignored else []
@@ -47,8 +47,8 @@ def start_history(folder: Path, with_ignored: bool) -> None:
 
 
 def _git(folder: Path | str, *arguments: str, seconds: float = 600, configured: bool = False) -> str:
-    """Run git. Only fetching is `configured`: the operator's settings have logins, but also hooks and filters."""
-    env = {name: value for name, value in os.environ.items() if _FOR_FETCHING.fullmatch(name)}
+    """Run git. `configured` loads the user's git config for its logins. Avoid it otherwise: it can run hooks."""
+    env = {name: value for name, value in os.environ.items() if _INHERITED_VARIABLES.fullmatch(name)}
     env |= {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS), "GIT_TERMINAL_PROMPT": "0"}
     try:
         done = subprocess.run(

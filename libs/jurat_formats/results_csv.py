@@ -1,4 +1,4 @@
-"""Writes results as CSV in which a spreadsheet takes no text for a formula, a number or a date."""
+"""Writes results as CSV, escaping text that a spreadsheet would read as a formula, a number or a date."""
 
 import csv
 import io
@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from jurat_domain.run import Run
 from jurat_domain.text import shorten
 
-_OF_RUN = ("run_id", "scenario", "agent", "agent_version", "repetition", "status", "verdict", "reason", "score")
-_OF_RESULT = {
+_RUN_COLUMNS = ("run_id", "scenario", "agent", "agent_version", "repetition", "status", "verdict", "reason", "score")
+_FIELD_BY_RESULT_COLUMN = {
     "evaluation": "id",
     "outcome": "outcome",
     "cause": "cause",
@@ -18,21 +18,20 @@ _OF_RESULT = {
     "confidence": "confidence",
     "reasoning": "reasoning",
 }
-_COLUMNS = (*_OF_RUN, "message", "seconds", "agent_cost", "judge_cost", *_OF_RESULT, "evidence")
+_COLUMNS = (*_RUN_COLUMNS, "message", "seconds", "agent_cost", "judge_cost", *_FIELD_BY_RESULT_COLUMN, "evidence")
 _MAX_CELL = 32_000
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_NOT_TAKEN_AS_TEXT = re.compile(
+_NEEDS_APOSTROPHE = re.compile(
     rf"[\t\r\n']|\s*+(?:[-=+@#\uff0d\uff1d\uff0b\uff20]|(?:true|false)\s*$"
     rf"|(?=\D*+\d)(?:[\d\s.,:/%$€£()+-]|{_MONTH}|[ap]m|[etz])++$)",
     re.IGNORECASE,
 )
 
 HEADER = f"\ufeff{','.join(_COLUMNS)}\r\n".encode()
-"""Without the byte order mark, Excel does not read UTF-8."""
+"""Starts with a byte order mark, which Excel needs to read UTF-8."""
 
 
 def csv_rows(runs: Iterable[Run]) -> bytes:
-    """Write a row for each evaluation result, and one for a slot that has none."""
     text = io.StringIO()
     # All text is quoted, since a spreadsheet may also split at a semicolon or a tab.
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for run in runs for row in _rows(run))
@@ -40,17 +39,17 @@ def csv_rows(runs: Iterable[Run]) -> bytes:
 
 
 def _rows(run: Run) -> Iterator[list[object]]:
-    slot = [getattr(run, name) for name in _OF_RUN]
-    slot += [run.message, run.seconds, run.agent_usage.cost, run.judge_usage.cost]
+    run_cells = [getattr(run, name) for name in _RUN_COLUMNS]
+    run_cells += [run.message, run.seconds, run.agent_usage.cost, run.judge_usage.cost]
     for result in run.evaluation_results:
         quotes = "\n".join(evidence.quote for evidence in result.evidence)
-        yield [*slot, *(getattr(result, name) for name in _OF_RESULT.values()), quotes]
+        yield [*run_cells, *(getattr(result, name) for name in _FIELD_BY_RESULT_COLUMN.values()), quotes]
     if not run.evaluation_results:
-        yield slot + [None] * (len(_COLUMNS) - len(slot))
+        yield run_cells + [None] * (len(_COLUMNS) - len(run_cells))
 
 
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = shorten(value, _MAX_CELL)
-    return f"'{text}" if _NOT_TAKEN_AS_TEXT.match(text) else text
+    return f"'{text}" if _NEEDS_APOSTROPHE.match(text) else text

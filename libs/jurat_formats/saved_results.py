@@ -1,4 +1,4 @@
-"""Writes and reads the file that carries a run's outcomes to a later run."""
+"""Writes and reads the file of `jurat run --save`, which a later run uses as its baseline."""
 
 from pathlib import Path
 from typing import Literal
@@ -14,7 +14,7 @@ from jurat_formats.documents import read_text
 
 
 class SavedResults(Model):
-    """The file of `--save`. Users keep these, so an incompatible change needs a new version and both readers."""
+    """The file of `--save`. For an incompatible change, raise `version` and keep reading older files."""
 
     format: Literal["jurat-results"] = "jurat-results"
     version: Literal[1] = 1
@@ -29,7 +29,6 @@ def dump_results(executions: list[Outcomes]) -> bytes:
 
 
 def read_results(path: Path) -> dict[str, Outcomes]:
-    """Read outcomes by experiment."""
     try:
         executions = _parse(read_text(path)).executions
         require_unique("experiments", (outcomes.execution.experiment for outcomes in executions))

@@ -1,6 +1,6 @@
 """Lists the files in an agent's folders, without what is installed, cached or secret."""
 
-# Every run looks at every source, and pathlib would take most of that time.
+# pathlib is too slow for code that every run calls.
 # ruff: noqa: PTH111
 
 import os
@@ -19,12 +19,12 @@ _SKIPPED = INSTALLED | {
     *("__pycache__", ".cache", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"),
     ".ipynb_checkpoints",
 }
-# Logs, SQLite's companions, editors' swap files, and Jurat's drafts and run folders.
+# Logs, SQLite's journals, editors' swap files, and Jurat's temporary files and run folders.
 _TRANSIENT = re.compile(
     r"(\.log(\.\d[\w.-]*)?|\.pid|\.tmp|\.sw[nop]|\.egg-info|~|\.(db|sqlite3?)-(wal|shm|journal))$"
     r"|^(\.#|\.jurat-|jurat-runs-)"
 )
-# A virtual environment, a conda environment, a cache and a JURAT_HOME, whatever their names.
+# These entries identify a virtual or conda environment, a cache folder or a JURAT_HOME.
 _MARKS_OF_SKIPPED_FOLDERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "owner.lock", "credentials.lock"}
 
 
@@ -37,7 +37,7 @@ def files_under(root: str, folders: Iterable[str], left_out: Collection[str]) ->
     """Yield each file with its path from the root, following links."""
     home = os.path.realpath(os.path.expanduser("~"))
     for top in folders:
-        # With each folder go the real paths of the folders that lead to it, to tell a link that leads back.
+        # Track the real paths of each folder and its parents, to detect link cycles.
         pending = [(top, [os.path.realpath(path_from(root, top))])]
         while pending:
             folder, real_paths = pending.pop()
@@ -47,7 +47,7 @@ def files_under(root: str, folders: Iterable[str], left_out: Collection[str]) ->
                 try:
                     if entry.is_symlink():
                         real = os.path.realpath(real)
-                        if is_env_file(real.rpartition("/")[2]) or _leads_back(real, real_paths):
+                        if is_env_file(real.rpartition("/")[2]) or _is_link_cycle(real, real_paths):
                             continue
                     if entry.is_file():
                         yield name, stamp_of(entry.stat())
@@ -64,9 +64,9 @@ def _entries(folder: str, is_top: bool, is_home: bool) -> list[os.DirEntry[str]]
         return []  # The agent cannot list it either.
     if not is_top and not _MARKS_OF_SKIPPED_FOLDERS.isdisjoint(entries):
         return []
-    # The hidden entries of a home folder are its owner's settings and keys.
+    # Skip dotfiles in the home folder, which hold the user's settings and keys.
     return [entry for name, entry in entries.items() if not is_skipped(name) and not (is_home and name[0] == ".")]
 
 
-def _leads_back(real: str, real_paths: list[str]) -> bool:
+def _is_link_cycle(real: str, real_paths: list[str]) -> bool:
     return any(os.path.commonpath([real, above]) == real for above in real_paths)

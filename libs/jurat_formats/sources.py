@@ -1,6 +1,6 @@
 """Pins an agent's local files, and finds what has changed since."""
 
-# Every run looks at every source, and pathlib would take most of that time.
+# pathlib is too slow for code that every run calls.
 # ruff: noqa: PTH207
 
 import glob
@@ -22,7 +22,7 @@ from jurat_formats.stamps import Stamps, digest_at, path_from, stamps_of
 from jurat_formats.written_files import is_always_source, may_be_written
 
 NOT_HASHED = "not hashed"
-"""Stands for the digest of an env file, against which a guess of its secrets could be tested."""
+"""Stored in place of an env file's digest, which would let someone test guesses of the file's secrets."""
 
 
 def find_sources(agent: Agent, root: str, workspaces: Collection[str], project_file: str) -> Sources | None:
@@ -36,7 +36,6 @@ def find_sources(agent: Agent, root: str, workspaces: Collection[str], project_f
 
 
 def current_files(agent: Agent, pinned: Sources) -> Stamps:
-    """Stamp the pinned files that still exist, and those that have appeared among them."""
     if agent.sources is None:
         stamps = dict(files_under(pinned.root, pinned.folders, pinned.left_out))
         return stamps | stamps_of(pinned.root, pinned.files.keys() - stamps.keys())
@@ -44,13 +43,13 @@ def current_files(agent: Agent, pinned: Sources) -> Stamps:
 
 
 def changed_source(agent: Agent, pinned: Sources, stamps: Stamps | None = None) -> str | None:
-    """Name a file that has changed since it was pinned. `stamps` default to the current ones."""
+    """Name a source that was changed, added or removed since pinning. `stamps` default to the current ones."""
     if stamps is None:
         stamps = current_files(agent, pinned)
     changed, added = list(_changed(pinned, stamps)), list(stamps.keys() - pinned.files.keys())
     if pinned.folders:
         changed = [name for name in changed if not may_be_written(pinned, name)]
-        added = [name for name in added if _would_be_pinned(pinned.root, name, stamps[name][0])]
+        added = [name for name in added if _is_surely_source(pinned.root, name, stamps[name][0])]
     return min(changed + added, default=None)
 
 
@@ -63,8 +62,8 @@ def _changed(pinned: Sources, stamps: Stamps) -> Iterator[str]:
             yield name
 
 
-def _would_be_pinned(root: str, name: str, size: int) -> bool:
-    """Say whether a new file is surely a source. Any other may be output, and waits for the next apply."""
+def _is_surely_source(root: str, name: str, size: int) -> bool:
+    """Accept only code and prompts. Other new files may be the agent's output, so the next apply decides."""
     path = path_from(root, name)
     return is_always_source(name) and size > 0 and os.access(path, os.R_OK) and not is_own_file(path)
 
@@ -89,5 +88,5 @@ def _listed_sources(agent: Agent, patterns: list[str], root: str) -> Sources | N
 def _matches(root: str, pattern: str) -> Stamps:
     deep = f"{glob.escape(pattern)}/**" if Path(root, pattern).is_dir() else pattern
     found = (name for name in glob.iglob(deep, root_dir=root, recursive=True) if "__pycache__" not in name)
-    # Folders are among the matches, hence the room.
+    # Allow more than MAX_SOURCES matches, since `stamps_of` drops the folders among them.
     return stamps_of(root, map(os.path.normpath, islice(found, 10 * MAX_SOURCES)))

@@ -1,4 +1,4 @@
-"""Tells cheaply whether a file has changed, and hashes it only then."""
+"""Detects changes to a file from its metadata (a "stamp"), and hashes the file only after a change."""
 
 import hashlib
 import os
@@ -9,11 +9,10 @@ from pathlib import Path
 
 from jurat_domain.limits import MAX_SOURCES
 
-# Every run looks at every source, and pathlib would take most of that time.
+# pathlib is too slow for code that every run calls.
 # ruff: noqa: PTH116
 
 Stamp = tuple[int, int, int, int]
-"""A file's size, its inode, and the times at which its content and its status last changed."""
 Stamps = dict[str, Stamp]
 """Stamps by path from the project's folder."""
 
@@ -27,7 +26,6 @@ def path_from(root: str, name: str) -> str:
 
 
 def stamps_of(root: str, names: Iterable[str]) -> Stamps:
-    """Stamp those of the names that are regular files."""
     stamps = {}
     for name in names:
         try:

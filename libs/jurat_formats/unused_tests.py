@@ -1,4 +1,4 @@
-"""Finds the workspaces and tables of test cases that lie beside an agent, and that it does not use."""
+"""Finds the workspaces and test-case files in an agent's folder that its code does not use."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -23,12 +23,12 @@ def is_table_of_cases(root: str, name: str) -> bool:
 
 
 def unused(root: str, candidates: Collection[str], sources: Iterable[str]) -> set[str]:
-    """Pick the candidates that the sources' code and settings do not mention by any part of their path."""
+    """Pick the candidates whose stem, folder names and suffix all go unmentioned in the sources."""
     if not candidates:
         return set()
     words = mentioned(root, sources)
-    return {name for name in candidates if words.isdisjoint(_words(name))}
+    return {name for name in candidates if words.isdisjoint(_suffix_and_stems(name))}
 
 
-def _words(name: str) -> list[str]:
+def _suffix_and_stems(name: str) -> list[str]:
     return [PurePath(name).suffix, *(word for part in name.split("/") for word in re.findall(r"[\w-]+", part)[:1])]

@@ -1,6 +1,6 @@
-"""Tracks the files that agents write beside themselves, such as a counter or a cache. Those make no new version.
+"""Tracks files that an agent writes in its own folder, such as a cache, so that they do not change its version.
 
-A runner notes them in the project's `.jurat` folder, where the next apply finds the notes.
+A runner lists these files in `.jurat/written.json`, which the next `jurat apply` reads.
 """
 
 import fcntl
@@ -17,7 +17,7 @@ from jurat_formats.code_hints import is_written_by
 from jurat_formats.documents import read_head
 from jurat_formats.stamps import Stamp, stamps_of
 
-_NOTES = ".jurat/written.json"
+_NOTES_FILE = ".jurat/written.json"
 _PROMPT_FOLDERS = {"prompts", "templates", "skills", "instructions"}
 _PROMPT_NAME = re.compile(r"(prompt|system|instructions?)\.\w+$")
 _PROSE = (".md", ".mdx", ".j2", ".jinja", ".jinja2", ".tmpl", ".prompt", ".prompty")
@@ -32,18 +32,17 @@ _STATE_CONTENT = re.compile(rb"SQLite format 3\0|\s*\d+\s*\Z|\[?(\d{4}-\d\d-\d\d
 
 class Written(NamedTuple):
     digest: str | None
-    """What the version held for the file before a run wrote it. None if it held no such file."""
+    """The file's pinned digest, from before a run wrote to it. None if a run created the file."""
     stamp: Stamp | None
-    """As the last run left it. None if that removed it."""
+    """The file's stamp after the last run. None if that run deleted the file."""
 
 
 def is_always_source(name: str) -> bool:
-    """Say whether a file is code or lies among prompts, and so is never an agent's output."""
     return is_code(name) or not _PROMPT_FOLDERS.isdisjoint(name.lower().split("/")[:-1])
 
 
 def may_be_written(pinned: Sources, name: str) -> bool:
-    """Guess whether the agent itself changed a pinned file. The system does not tell who wrote it."""
+    """Guess from names, content and the agent's code whether the agent, and not a person, changed a file."""
     if is_always_source(name) or _PROMPT_NAME.search(name.lower()):
         return False
     if not name.lower().endswith(_PROSE):
@@ -56,15 +55,15 @@ def may_be_written(pinned: Sources, name: str) -> bool:
 
 def written_files(root: str) -> dict[str, Written]:
     try:
-        notes = json.loads(Path(root, _NOTES).read_bytes())
+        notes = json.loads(Path(root, _NOTES_FILE).read_bytes())
         return {name: Written(digest, tuple(stamp) if stamp else None) for name, (digest, stamp) in notes.items()}
     except (OSError, ValueError, TypeError, AttributeError):
         return {}
 
 
 def note_written(pinned: Sources, names: Iterable[str]) -> None:
-    """Record the files that a run wrote. Failing to is no error: they then count as sources again."""
-    file = Path(pinned.root, _NOTES)
+    """Record the files that a run wrote. If recording fails, the files simply count as sources again."""
+    file = Path(pinned.root, _NOTES_FILE)
     with suppress(OSError):
         file.parent.mkdir(exist_ok=True)
         with file.with_name(".gitignore").open("w") as lock:

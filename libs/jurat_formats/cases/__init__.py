@@ -1,4 +1,4 @@
-"""Reads test cases from tables and from other tools' files, without a model."""
+"""Reads test cases from tables and from other tools' files, without calling an LLM."""
 
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def needs_folder(name: str, content: bytes, options: ReadOptions) -> bool:
 def read_cases(
     name: str, content: bytes, options: ReadOptions | None = None, folder: Path | None = None
 ) -> Cases | None:
-    """Read a file's cases, or refuse it. None for prose. Files that it refers to are read only with a `folder`."""
+    """Read a file's cases, or return None for prose. Follow references to other files only if `folder` is given."""
     check_size(len(content))
     options = options or ReadOptions()
     if (format := format_of(name, content, options)) is None:

@@ -1,4 +1,4 @@
-"""Reads multiple-choice cases: the choices go into the prompt, and the target names one of them."""
+"""Reads multiple-choice cases. The choices go into the prompt, and a "target" cell names the correct choice."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,6 @@ _SEPARATORS = (r"\n", r"\|", ";", r",?\s+(?=\(?[B-J][.)]\s)", r",\s")
 
 
 def read(given: Fields) -> Choices:
-    """Read the choices from one column that holds them all, or from a column for each."""
     if len(given) == 1:
         return _from_value(cells.parsed(*given.values()))
     labels = [names.option_label(column) or "" for column in given]
@@ -34,7 +33,7 @@ def _from_value(value: Any) -> Choices:
     if isinstance(value, str):
         value = _split(value)
     pairs = _pairs(value)
-    # Any other shape may mark the correct choice, as {"Oak": 0, "Pear": 1} does.
+    # Refuse shapes such as {"Oak": 0, "Pear": 1}, which would reveal the correct choice in the prompt.
     if len(pairs) < 2 or not all(_LABEL.fullmatch(text_of(k)) and isinstance(text, str) for k, text in pairs):
         raise NoEquivalent("the choices are neither a list of texts nor a mapping of labels to texts")
     choices = {text_of(label).upper(): text_of(text) for label, text in pairs}
@@ -74,12 +73,11 @@ def in_prompt(question: str, choices: Choices) -> str:
 
 
 def is_unexplained_label(expectation: str, prompt: str) -> bool:
-    """Say whether the expectation is a letter such as B, and the prompt has no such choice."""
     return len(expectation) == 1 and expectation in "ABCDEFGHIJ" and not re.search(rf"\b{expectation}\b", prompt)
 
 
 def _readings(target: str, choices: Choices) -> dict[Role, str]:
-    """Give the choice's label for each way in which a target can be read."""
+    """Map each possible reading of `target` (a label, a choice's text, an index from 0 or 1) to the label it picks."""
     found: dict[Role, str] = {}
     labels = list(choices)
     bare = target.strip("(). ").upper()
@@ -101,7 +99,7 @@ def _readings(target: str, choices: Choices) -> dict[Role, str]:
 
 
 def fitting_readings(rows: Iterable[tuple[Fields, object]]) -> set[Role]:
-    """Find the readings that fit every row's choices and target. One target of 0 shows that all count from 0."""
+    """Find the readings that fit every row. For example, a target of 0 in any row rules out counting from 1."""
     fitting = set(CHOICE_READINGS)
     for given, target in rows:
         with suppress(NoEquivalent):
@@ -111,7 +109,7 @@ def fitting_readings(rows: Iterable[tuple[Fields, object]]) -> set[Role]:
 
 
 def expectation(target: Any, column: str, choices: Choices, readings: set[Role]) -> str:
-    """Say which choice is correct, by both its label and its text."""
+    """Return the correct choice as its label and text, such as "B. Pear"."""
     listed = cells.parsed(target)
     if isinstance(listed, list) and target not in choices.values():
         if len(listed) != 1:
@@ -128,4 +126,4 @@ def expectation(target: Any, column: str, choices: Choices, readings: set[Role])
         return f"{label}. {choices[label]}"
     if " " not in text:
         raise NoEquivalent(f"'{column}' names none of the choices")
-    return text  # It describes a good answer in words.
+    return text  # A target of several words describes a good answer.

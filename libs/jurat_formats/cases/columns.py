@@ -17,9 +17,9 @@ NO_PROMPT = "name the column with the prompts 'prompt', 'input' or 'question', o
 
 
 def assign(rows: Sequence[Fields], keys: Sequence[str], defaults: Mapping[str, Role], drafts: Drafts) -> Columns:
-    """Give columns their roles: as the user named them, else by a tool's `defaults`, else by their names."""
+    """Take each column's role from `--column`, else from the format's `defaults`, else from the column's name."""
     columns: Columns = defaultdict(list)
-    free = []
+    free = []  # Columns with no role yet.
     for key in keys:
         if role := drafts.named_role(key) or defaults.get(plain(key)):
             columns[role].append(key)
@@ -44,7 +44,7 @@ def assign(rows: Sequence[Fields], keys: Sequence[str], defaults: Mapping[str, R
 
 
 def _by_name(free: Sequence[str], named: Columns) -> Columns:
-    """Assign roles by column name. A case has one id and one name, but any number of the other roles."""
+    """Assign roles by column name. Only the best-ranked column gets `id` or `name`; other roles may repeat."""
     found: Columns = defaultdict(list)
     known = [key for key in free if plain(key) in names.ROLES]
     for key in sorted(known, key=lambda key: names.ROLES[plain(key)]):
@@ -73,7 +73,6 @@ def _choice_columns(free: Sequence[str]) -> list[str]:
 
 
 def _expectations(rows: Sequence[Fields], free: Sequence[str], has_choices: bool) -> list[str]:
-    """Find the column with the correct answer, and not an earlier reply or its grade."""
 
     def among(known: frozenset[str]) -> list[str]:
         return [key for key in free if plain(key) in known]
@@ -99,7 +98,7 @@ def _other_answers(free: Sequence[str], found: Sequence[str]) -> list[str]:
         return [key for key in free if plain(key) in names.REPLIES or plain(key) == "label"]
     if all(plain(key) in names.REFERENCES for key in found):
         return []
-    # Beside `answer`, a `response` is the agent's. Beside `output`, either may be.
+    # Next to `answer`, `response` is a recorded reply. Next to `output`, `response` may be the correct answer.
     outranked = frozenset() if plain(found[0]) in names.OUTPUTS else names.OUTPUTS | names.REPLIES
     others = [key for key in free if key not in found and plain(key) not in outranked and not names.is_recorded(key)]
     return [key for key in others if names.is_answer(key) or plain(key) in names.GRADES]

@@ -1,4 +1,4 @@
-"""Recognises DeepEval's goldens and test cases."""
+"""Recognises DeepEval's test cases and dataset entries ("goldens")."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ def recognises(keys: Iterable[str]) -> bool:
 
 
 def default_roles(keys: Iterable[str]) -> dict[str, Role]:
-    # Its context is what a metric holds to be true. The agent never sees it, and it may give the answer away.
+    # Keep DeepEval's `context` from the agent: it holds facts for the grader, and may give the answer away.
     if any(map(is_prompt, keys)):
         return {"context": "unused"}
     return {"context": "unused", "userdescription": "goal", "scenario": "goal", "turns": "turns"}

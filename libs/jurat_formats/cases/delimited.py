@@ -12,41 +12,39 @@ from jurat_formats.cases import grid
 from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.values import Records
 
-_DECLARED = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
-_HEAD = 200_000
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
+_HEAD_CHARACTERS = 200_000
 
 csv.field_size_limit(MAX_BYTES)
 
 
 def is_pasted_table(text: str) -> bool:
-    """Say whether a text is a tab-separated table with at most two lines of title above it."""
-    known, header = grid.find_header(_head(text, "\t"))
-    if known < 2:
+    score, header = grid.find_header(_head(text, "\t"))
+    if score < 2:
         return False
-    above = text[:_HEAD].split("\n")[:header]
+    above = text[:_HEAD_CHARACTERS].split("\n")[:header]
     return len([line for line in above if line.strip()]) <= 2
 
 
 def read(text: str, drafts: Drafts) -> Records:
     separators = ",\t;|"
-    if declared := _DECLARED.match(text):
+    if declared := _SEPARATOR_LINE.match(text):
         separators, text = declared[1], text[declared.end() :]
     headers = {separator: grid.find_header(_head(text, separator), drafts.named) for separator in separators}
     separator = max(separators, key=lambda separator: headers[separator][0])
-    known, header = headers[separator]
-    if not known:
+    score, header = headers[separator]
+    if not score:
         raise grid.no_header(_head(text, separator))
     drafts.format = "tsv" if separator == "\t" else "csv"
     return grid.read(_rows(text, separator), header, drafts)
 
 
 def read_plain(text: str, drafts: Drafts) -> Records:
-    """Read CSV with commas, whose first row is the header, whatever its names."""
     return grid.read(_rows(text.lstrip("\n"), ","), 0, drafts)
 
 
 def _head(text: str, separator: str) -> list[list[str]]:
-    rows = csv.reader(io.StringIO(text[:_HEAD]), delimiter=separator, skipinitialspace=True)
+    rows = csv.reader(io.StringIO(text[:_HEAD_CHARACTERS]), delimiter=separator, skipinitialspace=True)
     return list(islice(rows, grid.HEADER_ROWS))
 
 

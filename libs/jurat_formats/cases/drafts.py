@@ -1,6 +1,6 @@
 """Collects the cases that readers draft, and turns them into valid scenarios.
 
-A case is imported whole or not at all. A reader only states what it could not carry over, and `Drafts` decides.
+A case is imported whole or not at all. Readers report what they cannot convert, and `Drafts` drops such cases.
 """
 
 import hashlib
@@ -24,9 +24,9 @@ from jurat_formats.cases.names import plain
 from jurat_formats.cases.values import Fields, NoEquivalent, require_within_limit, text_of
 
 _ID = re.compile(ID)
-_REFERENCE = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*://\S+")
+_NON_HTTP_URI = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*://\S+")
 _MAX_NOTES = 100
-_UNFENCED = r"\A(?!\s*```)"
+_NO_CODE_FENCE = r"\A(?!\s*```)"
 
 
 @dataclass(slots=True)
@@ -38,12 +38,11 @@ class Draft:
     context: str = ""
     expectation: str = ""
     evaluations: list[Fields] = field(default_factory=list)
-    more: Fields = field(default_factory=dict)
-    reasons: list[str] = field(default_factory=list)
-    """Why it is not imported."""
+    extra: Fields = field(default_factory=dict)  # Other Scenario fields.
+    reasons_left_out: list[str] = field(default_factory=list)
 
     def leave_out(self, reason: str) -> None:
-        self.reasons.append(reason)
+        self.reasons_left_out.append(reason)
 
     def check(self, kind: str, value: object, **options: object) -> None:
         self.evaluations.append({"id": kind.replace("_", "-"), "check": {kind: value, **options}})
@@ -57,14 +56,14 @@ class Draft:
             raise NoEquivalent("an empty answer is expected")
 
     def fits(self, schema: Fields) -> None:
-        """Require JSON that fits the schema. `json_schema` alone would allow a code fence, which no parser does."""
+        """Require JSON that fits the schema, with no code fence around it. `json_schema` alone allows a fence."""
         self.check("json_schema", schema)
-        self.evaluations.append({"id": "no-code-fence", "check": {"matches": _UNFENCED}})
+        self.evaluations.append({"id": "no-code-fence", "check": {"matches": _NO_CODE_FENCE}})
 
     def limit_time(self, seconds: Fraction) -> None:
         if not 0 < seconds <= MAX_SECONDS:
             raise NoEquivalent("with a time that is out of range")
-        self.more["time_limit"] = min(float(seconds), self.more.get("time_limit", MAX_SECONDS))
+        self.extra["time_limit"] = min(float(seconds), self.extra.get("time_limit", MAX_SECONDS))
 
     def ask(self, question: str, **options: object) -> None:
         self.evaluations.append({"id": "rubric", "judging_instructions": question, **options})
@@ -78,10 +77,10 @@ class Drafts:
     def __init__(self, format: str, options: ReadOptions, folder: Path | None) -> None:
         self.format, self.options, self.folder = format, options, folder
         self.has_cells = format in ("csv", "tsv", "xlsx")
-        """Whether every value is text, so that lists and nulls are text too."""
+        """True for tables, where lists and nulls arrive as text."""
         self.named = {plain(column): role for column, role in options.roles().items()}
         self.files: list[str] = []
-        """The other files that were read."""
+        """Files that the imported file refers to, and that were read."""
         self.accepted_roles: tuple[Role, ...] = ()
         """The roles that the user can give to this file's columns."""
         self._columns: dict[str, dict[str, None]] = defaultdict(dict)
@@ -93,11 +92,9 @@ class Drafts:
         return self.named.get(plain(column))
 
     def report(self, column: str, use: str) -> None:
-        """Record what a column or a variable became."""
         self._columns[column][use] = None
 
     def lose_assertion(self, draft: Draft, kind: str, detail: str) -> None:
-        """Leave out a case that has lost an assertion: it would pass where the original fails."""
         assertion = f"'{kind}' ({detail})" if detail else f"'{kind}'"
         if kind in self.options.skip_assertion:
             self.note(f"Assertion {assertion}, skipped as asked", draft.place)
@@ -109,8 +106,8 @@ class Drafts:
         self._drafts.append(Draft(place))
         return self._drafts[-1]
 
-    def spend(self, characters: int) -> None:
-        """Count characters against the limit. Templates and defaults can make a small file's cases huge."""
+    def count_characters(self, characters: int) -> None:
+        """Enforce a total size limit, since templates and defaults can make a small file's cases huge."""
         self._characters += characters
         if self._characters > 2 * MAX_BYTES:
             raise TooLarge(f"its cases come to more than the limit of {2 * MAX_BYTES // 1_000_000} MB")
@@ -118,7 +115,7 @@ class Drafts:
     def note(self, what: str, place: str = "") -> None:
         self._notes[shorten(what, 300)][place] = None
 
-    def note_rest(self, kind: str, values: Fields, used: tuple[str, ...], place: str = "") -> None:
+    def note_unused(self, kind: str, values: Fields, used: tuple[str, ...], place: str = "") -> None:
         for key, value in values.items():
             if key not in used and value not in (None, "", [], {}):
                 self.note(f"{kind} '{key}'", place)
@@ -143,7 +140,7 @@ class Drafts:
             format=self.format,
             scenarios=scenarios,
             context=shared or None,
-            columns={column: _use(list(uses)) for column, uses in self._columns.items()},
+            columns={column: _joined_uses(list(uses)) for column, uses in self._columns.items()},
             files=self.files,
             left_out=self._left_out(),
         )
@@ -157,10 +154,10 @@ class Drafts:
                 raise Refusal(f"has no column '{column}'{suggestion(column, self._columns)}")
 
     def _usable(self, draft: Draft) -> bool:
-        if _REFERENCE.fullmatch(draft.prompt):
+        if _NON_HTTP_URI.fullmatch(draft.prompt):
             draft.leave_out("the prompt only refers to one that is kept elsewhere")
-        if draft.reasons:
-            for reason in draft.reasons:
+        if draft.reasons_left_out:
+            for reason in draft.reasons_left_out:
                 self.note(f"Not imported, because {reason}", draft.place)
         elif not draft.prompt:
             self.note("Not imported, with no prompt", draft.place)
@@ -181,8 +178,7 @@ class Drafts:
         return lines
 
 
-def _use(uses: list[str]) -> str:
-    """Say what a column became. A variable may be in one test's prompt and in another's assertions."""
+def _joined_uses(uses: list[str]) -> str:
     return " and ".join(use for use in uses if use != "unused") or "unused"
 
 
@@ -191,7 +187,7 @@ def _derive_id(draft: Draft) -> str:
     title = draft.id or draft.name
     if title and title.isascii() and (made := slug(title, 100)):
         return made
-    source = unicodedata.normalize("NFC", title or draft.prompt + (str(draft.more) if draft.more else ""))
+    source = unicodedata.normalize("NFC", title or draft.prompt + (str(draft.extra) if draft.extra else ""))
     return f"{slug(source, 32) or 'case'}-{hashlib.sha256(source.encode()).hexdigest()[:8]}"
 
 
@@ -202,6 +198,6 @@ def _scenario(draft: Draft, id: str) -> Scenario:
         ids = unique([evaluation["id"] for evaluation in draft.evaluations])
         fields["evaluations"] = [e | {"id": id} for e, id in zip(draft.evaluations, ids, strict=True)]
     try:
-        return Scenario.model_validate({"id": id, **fields, **draft.more})
+        return Scenario.model_validate({"id": id, **fields, **draft.extra})
     except ValidationError as error:
         raise Refusal(*(f"{draft.place}: {fault}" for fault in Refusal.of(error.errors()).faults)) from None

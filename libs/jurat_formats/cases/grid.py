@@ -14,13 +14,13 @@ MAX_COLUMNS = 1_000
 
 
 def find_header(rows: Sequence[Sequence[str]], named: Collection[str] = ()) -> tuple[int, int]:
-    """Count the known names in the header (0 for no header), and give its index. A title may be one known word."""
-    scores = [_score([cell.strip() for cell in row[:MAX_COLUMNS]], named) for row in rows[:HEADER_ROWS]]
+    """Return the header's score (0 if there is none) and index. Prefer 2 or more: a title like "Questions" scores 1."""
+    scores = [_header_score([cell.strip() for cell in row[:MAX_COLUMNS]], named) for row in rows[:HEADER_ROWS]]
     found = ((score, index) for least in (2, 1) for index, score in enumerate(scores) if score >= least)
     return next(found, (0, 0))
 
 
-def _score(cells: list[str], named: Collection[str]) -> int:
+def _header_score(cells: list[str], named: Collection[str]) -> int:
     if any(map(names.is_assertions, cells)):
         return 1 + len(cells)
     plain = set(map(names.plain, cells))

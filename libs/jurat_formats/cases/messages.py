@@ -6,22 +6,22 @@ from jurat_formats.cases import names
 from jurat_formats.cases.drafts import Draft, Drafts
 from jurat_formats.cases.values import Fields, NoEquivalent, labelled, listed, text_of
 
-_ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "model": "assistant", "developer": "system"}
-_SHAPES = (("role", "content"), ("role", "parts"), ("from", "value"), ("type", "content"))
-_CALLS = ("tool_calls", "function_call")
+_ROLE_ALIASES = {"human": "user", "ai": "assistant", "gpt": "assistant", "model": "assistant", "developer": "system"}
+_KEY_PAIRS = (("role", "content"), ("role", "parts"), ("from", "value"), ("type", "content"))
+_TOOL_CALL_KEYS = ("tool_calls", "function_call")
 
 
 def _role_and_content_keys(message: object) -> tuple[str, str] | None:
     if not isinstance(message, dict):
         return None
-    for role_key, content_key in _SHAPES:
+    for role_key, content_key in _KEY_PAIRS:
         if role_key in message and content_key in message:
             return role_key, content_key
-    return _SHAPES[0] if "role" in message and any(key in message for key in _CALLS) else None
+    return _KEY_PAIRS[0] if "role" in message and any(key in message for key in _TOOL_CALL_KEYS) else None
 
 
 def chat_in(value: Any) -> list[Fields]:
-    """Give the messages, if the value is one, a list of them, or a mapping that holds only such a list."""
+    """Return the chat messages in `message`, `[message, ...]` or `{key: [message, ...]}`, or else []."""
     if isinstance(value, dict) and len(value) == 1:
         [value] = value.values()
     if isinstance(value, list) and value and all(map(_role_and_content_keys, value)):
@@ -30,9 +30,7 @@ def chat_in(value: Any) -> list[Fields]:
 
 
 def read_input(value: object, draft: Draft, drafts: Drafts) -> None:
-    if isinstance(value, str):
-        draft.prompt = text_of(value)
-    elif messages := chat_in(value):
+    if messages := chat_in(value):
         _read_chat(roles_and_texts(messages, draft, drafts), draft, drafts)
     elif isinstance(value, dict):
         if any(map(chat_in, value.values())):
@@ -56,15 +54,15 @@ def without_answer(inputs: Fields, draft: Draft, drafts: Drafts) -> Fields:
 def roles_and_texts(messages: list[Fields], draft: Draft, drafts: Drafts) -> list[tuple[str, str]]:
     found = []
     for message in messages:
-        role_key, content_key = _role_and_content_keys(message) or _SHAPES[0]
+        role_key, content_key = _role_and_content_keys(message) or _KEY_PAIRS[0]
         role = text_of(message.get(role_key)).lower()
-        role = _ROLES.get(role, role)
-        if any(message.get(key) for key in _CALLS):
+        role = _ROLE_ALIASES.get(role, role)
+        if any(message.get(key) for key in _TOOL_CALL_KEYS):
             raise NoEquivalent("the messages hold tool calls")
         parts = [part.get("text") if isinstance(part, dict) else part for part in listed(message.get(content_key))]
         if None in parts:
             raise NoEquivalent("a message holds an image or another part that is not text")
-        drafts.note_rest("A message's", message, (role_key, content_key, "name"), draft.place)
+        drafts.note_unused("A message's", message, (role_key, content_key, "name"), draft.place)
         text, name = "\n".join(filter(None, map(text_of, parts))), text_of(message.get("name"))
         found.append((role, f"{name}: {text}" if name and role == "system" else text))
     return found

@@ -11,7 +11,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    """Drop a name's case, spaces and punctuation."""
+    """Normalise a name: "User Input" becomes "userinput"."""
     return _SPACING.sub("", name[:100]).lower()
 
 
@@ -24,7 +24,7 @@ PROMPTS = _names(
     " conversations text"
 )
 LESSER_PROMPTS = _names("message task problem request utterance")
-"""These hold the prompt only where no column has a clearer name."""
+"""Used only if no column has a name in PROMPTS."""
 
 REFERENCES = _names("reference target")
 ANSWERS = _names("answer answers")
@@ -35,7 +35,7 @@ GRADES = LABELS | _names("is_correct score rating grade pass passed verdict feed
 TURN_NUMBERS = _names("turn turn_id turn_no turn_number turn_index")
 CHECK_KINDS = _names("match_type check_type eval_type comparison operator")
 
-_ROLES: dict[Role, str] = {
+_NAMES_BY_ROLE: dict[Role, str] = {
     "instruction": "instruction",
     "id": "id case_id test_id test_case_id scenario_id question_id task_id",
     "name": "name title test_name case_name test_case scenario description",
@@ -51,13 +51,12 @@ _ROLES: dict[Role, str] = {
     "tool_called": "tool_called expected_tool expected_tools expected_tool_calls",
     "tool_not_called": "tool_not_called forbidden_tool forbidden_tools",
 }
-ROLES = {plain(name): (role, rank) for role, names in _ROLES.items() for rank, name in enumerate(names.split())}
-"""Each name's role, and its rank among the names of that role."""
+ROLES = {plain(name): (role, rank) for role, names in _NAMES_BY_ROLE.items() for rank, name in enumerate(names.split())}
 
-_RIGHT = "expected|ideal|correct|corrected|gold|golden|groundtruth|reference|target|true|right|desired"
+_MEANS_CORRECT = "expected|ideal|correct|corrected|gold|golden|groundtruth|reference|target|true|right|desired"
 _ANSWER = "(?:answer|output|response|reply|completion|result|behaviou?r|outcome|label)s?"
 _EXPECTATION = re.compile(
-    rf"expectations?|expected|ideal|gold|groundtruths?|(?:{_RIGHT})(?:{_ANSWER}|option|choice)"
+    rf"expectations?|expected|ideal|gold|groundtruths?|(?:{_MEANS_CORRECT})(?:{_ANSWER}|option|choice)"
     "|(?:answer|correct)(?:key|index|idx|letter)"
 )
 _ANSWER_WORD = re.compile(rf"{_ANSWER}|ans|solution|truth|reference|ref|target")
@@ -80,12 +79,11 @@ def is_prompt(name: str) -> bool:
 
 
 def is_expectation(name: str) -> bool:
-    """Say whether a name leaves no doubt that its column holds the correct answer."""
+    """Say whether a name, such as `expected_output`, surely marks the correct answer."""
     return bool(_EXPECTATION.fullmatch(plain(name)))
 
 
 def is_answer(name: str) -> bool:
-    """Say whether a name suggests an answer, be it right or wrong."""
     return is_expectation(name) or bool(_ANSWER_WORD.fullmatch(_words(name)[-1]))
 
 

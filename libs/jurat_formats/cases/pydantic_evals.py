@@ -21,13 +21,13 @@ def recognises(document: Fields) -> bool:
 
 
 def read(document: Fields, drafts: Drafts) -> None:
-    drafts.note_rest("Setting", document, ("cases", "evaluators", "$schema"))
-    shared = len(text_of(document.get("evaluators")))
+    drafts.note_unused("Setting", document, ("cases", "evaluators", "$schema"))
+    shared_characters = len(text_of(document.get("evaluators")))
     for position, item in enumerate(listed(document["cases"]), 1):
         draft = drafts.new(f"case {position}")
-        drafts.spend(shared)
+        drafts.count_characters(shared_characters)
         case = mapping(item, draft.place)
-        drafts.note_rest("Field", case, ("name", "inputs", "expected_output", "evaluators"))
+        drafts.note_unused("Field", case, ("name", "inputs", "expected_output", "evaluators"))
         draft.name, draft.expectation = text_of(case.get("name")), text_of(case.get("expected_output"))
         roles = {"name": "name", "inputs": "prompt", "expected_output": "expectation", "evaluators": "assertions"}
         for key in case:
@@ -42,12 +42,12 @@ def read(document: Fields, drafts: Drafts) -> None:
         for evaluator in listed(case.get("evaluators")) + listed(document.get("evaluators")):
             for name, given in evaluator.items() if isinstance(evaluator, dict) else [(text_of(evaluator), None)]:
                 try:
-                    _evaluate(name, given, case.get("expected_output"), draft, drafts)
+                    _add_evaluator(name, given, case.get("expected_output"), draft, drafts)
                 except NoEquivalent as reason:
                     drafts.lose_assertion(draft, name, str(reason))
 
 
-def _evaluate(name: str, given: Any, expected: Any, draft: Draft, drafts: Drafts) -> None:
+def _add_evaluator(name: str, given: Any, expected: Any, draft: Draft, drafts: Drafts) -> None:
     key = _FIRST_ARGUMENT.get(name, "value")
     arguments = given if isinstance(given, dict) else {key: given}
     value = arguments.get(key)
@@ -67,9 +67,9 @@ def _evaluate(name: str, given: Any, expected: Any, draft: Draft, drafts: Drafts
             draft.rubric(text)
             if is_true(arguments.get("include_expected_output")) and text_of(expected):
                 draft.evaluations[-1]["judging_instructions"] += f"\nThe expected output: {text_of(expected)}"
-            drafts.note_rest("LLMJudge's", arguments, (key, "include_input", "include_expected_output"), draft.place)
+            drafts.note_unused("LLMJudge's", arguments, (key, "include_input", "include_expected_output"), draft.place)
         case "IsInstance":
-            _is_instance(text, expected, draft, drafts)
+            _add_type_check(text, expected, draft, drafts)
         case "MaxDuration":
             draft.limit_time(number(value))
         case "ToolCorrectness" if value and is_true(arguments.get("allow_extra")):
@@ -79,8 +79,8 @@ def _evaluate(name: str, given: Any, expected: Any, draft: Draft, drafts: Drafts
             raise NoEquivalent
 
 
-def _is_instance(type_name: str, expected: Any, draft: Draft, drafts: Drafts) -> None:
-    """Check an answer's type by its JSON, the form in which structured output is recorded."""
+def _add_type_check(type_name: str, expected: Any, draft: Draft, drafts: Drafts) -> None:
+    """Convert IsInstance to a JSON schema check, since structured answers are recorded as JSON."""
     if type_name in _JSON_TYPES:
         draft.fits({"type": _JSON_TYPES[type_name]})
     elif isinstance(expected, dict) and expected and type_name != "str":

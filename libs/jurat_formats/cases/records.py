@@ -12,15 +12,15 @@ from jurat_formats.cases.rows import Rows
 from jurat_formats.cases.values import Fields, NoEquivalent, Records, json_lines, mapping, require_within_limit
 from jurat_formats.documents import parse_document
 
-_LABELLED_RUN = {"messages", "criterion", "label"}
+_LABELLED_RUN_KEYS = {"messages", "criterion", "label"}
 _LISTS = ("cases", "tests", "test_cases", "testCases", "goldens", "examples", "samples", "data", "rows", "items")
-_LINES = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
+_JSONL_START = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
 
 
 def read_document(text: str, drafts: Drafts) -> None:
     if drafts.format != "yaml":
-        one_a_line = _LINES.match(text) or (drafts.format == "jsonl" and not re.match(r"\s*(\[|\{\s*\n)", text))
-        drafts.format = "jsonl" if one_a_line else "json"
+        is_jsonl = _JSONL_START.match(text) or (drafts.format == "jsonl" and not re.match(r"\s*(\[|\{\s*\n)", text))
+        drafts.format = "jsonl" if is_jsonl else "json"
     if drafts.format == "jsonl":
         return read(json_lines(text), drafts)
     document = parse_document(text, drafts.format == "json")
@@ -33,7 +33,7 @@ def read_document(text: str, drafts: Drafts) -> None:
             return promptfoo.read(document, drafts)
         key = next((key for key in _LISTS if isinstance(document.get(key), list)), None)
         if key:
-            drafts.note_rest("Setting", document, (key,))
+            drafts.note_unused("Setting", document, (key,))
         document = document[key] if key else [document]
     if not isinstance(document, list):
         raise Refusal("should hold a list of cases")
@@ -44,7 +44,7 @@ def read(records: Records, drafts: Drafts) -> None:
     require_within_limit(len(records))
     rows = [mapping(record, place) for place, record in records]
     keys = tuple({key: None for row in rows for key in row})
-    if set(map(plain, keys)) >= _LABELLED_RUN:
+    if set(map(plain, keys)) >= _LABELLED_RUN_KEYS:
         raise Refusal("holds labelled runs, not test cases: measure a judge on them with `jurat calibrate`")
     if promptfoo.recognises(keys):
         drafts.format = "promptfoo"
@@ -58,7 +58,7 @@ def read(records: Records, drafts: Drafts) -> None:
         drafts.format = "openai-evals"
     if drafts.has_cells:
         for (place, _), row in zip(records, rows, strict=True):
-            _empty_nulls(row, place, drafts)
+            _blank_null_cells(row, place, drafts)
     reader = Rows(rows, columns.assign(rows, keys, defaults, drafts), drafts)
     for (place, _), row in zip(records, rows, strict=True):
         draft = drafts.new(place)
@@ -70,7 +70,7 @@ def read(records: Records, drafts: Drafts) -> None:
             raise Refusal(f"{place}: {error}") from None
 
 
-def _empty_nulls(row: Fields, place: str, drafts: Drafts) -> None:
+def _blank_null_cells(row: Fields, place: str, drafts: Drafts) -> None:
     for key, cell in row.items():
         if cell in cells.NULLS:
             row[key] = ""

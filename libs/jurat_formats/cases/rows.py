@@ -12,11 +12,10 @@ from jurat_formats.cases.drafts import Draft, Drafts
 from jurat_formats.cases.names import plain
 from jurat_formats.cases.values import Fields, NoEquivalent, labelled, listed, text_of
 
-_ANY_OF = ("ideal", "answers", "target")
-_JUDGED_BY: set[Role] = {"expectation", "rubric", "contains", "not_contains", "equals", "matches"}
-_OPTIONAL_CHECKS: set[Role] = (_JUDGED_BY - {"equals"}) | {"tool_called", "tool_not_called"}
+_ANY_ANSWER_COLUMNS = ("ideal", "answers", "target")
+_TEXT_CHECK_ROLES: set[Role] = {"expectation", "rubric", "contains", "not_contains", "equals", "matches"}
+_OPTIONAL_CHECKS: set[Role] = (_TEXT_CHECK_ROLES - {"equals"}) | {"tool_called", "tool_not_called"}
 _PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
-_EMPTY = (None, "")
 
 
 class Rows:
@@ -37,15 +36,15 @@ class Rows:
         case: dict[Role, Fields] = {}
         for key, role in self._roles.items():
             value = row.get(key)
-            # pandas writes NaN for an empty cell, the only float that the parser gives.
-            if value not in _EMPTY and not isinstance(value, float):
+            # Skip floats: the only float here is pandas' NaN for an empty cell, as numbers are parsed to text.
+            if value not in (None, "") and not isinstance(value, float):
                 case.setdefault(role, {})[key] = value
         return case
 
     def read(self, row: Fields, draft: Draft) -> None:
         case = self._cells_by_role(self._without_fillers(row, draft) if self._drafts.has_cells else row)
-        for role in case.keys() & _JUDGED_BY:
-            _require_no_template(case[role], row)
+        for role in case.keys() & _TEXT_CHECK_ROLES:
+            _refuse_placeholders(case[role], row)
         draft.id, draft.name = _joined(case.pop("id", {})), _joined(case.pop("name", {}))
         self._read_prompt_and_answer(case, draft)
         for key, value in row.items():
@@ -56,7 +55,7 @@ class Rows:
                 self._read_check(role, column, value, draft)
 
     def _without_fillers(self, row: Fields, draft: Draft) -> Fields:
-        """Drop a dash or N/A that stands for no check, and leave the case out if one of its formulas failed."""
+        """Drop check cells that hold only a dash or N/A. Leave the case out if a used cell has a formula error."""
         kept = dict(row)
         for column, cell in row.items():
             role = self._roles.get(column, "unused")
@@ -68,7 +67,7 @@ class Rows:
         return kept
 
     def _read_unused(self, column: str, value: Any, draft: Draft) -> None:
-        """Note a cell that has no role, and leave the case out if the test seems to need it."""
+        """Report an unused column. Leave the case out if the column seems needed, unless it is marked unused."""
         if not text_of(value):
             return
         self._drafts.note(f"Column '{column}'")
@@ -104,7 +103,7 @@ class Rows:
             self._read_conversation(case.pop("turns", {}), _joined(case.pop("goal", {})), draft)
 
     def _input(self, given: Fields, draft: Draft) -> object:
-        if len(given) > 1 and len(set(map(text_of, given.values()))) > 1:
+        if len(set(map(text_of, given.values()))) > 1:
             return labelled(given)
         cell = next(iter(given.values()), "")
         value = cells.parsed(cell)
@@ -112,7 +111,7 @@ class Rows:
             return cell
         if messages.chat_in(value):
             return value
-        # Without a key such as `question`, JSON in a cell is the very text that the agent takes.
+        # Send JSON text to the agent unchanged, unless it has a prompt key such as `question`.
         if not isinstance(value, dict) or (isinstance(cell, str) and not any(map(names.is_prompt, value))):
             return cell
         return messages.without_answer(value, draft, self._drafts)
@@ -125,7 +124,7 @@ class Rows:
             return messages.roles_and_texts(chat, draft, self._drafts)[-1][1]
         if isinstance(value, dict) and len(value) == 1 and names.is_answer(*value):
             return text_of(*value.values())
-        if plain(column) in _ANY_OF:
+        if plain(column) in _ANY_ANSWER_COLUMNS:
             value = value.get("text", value) if isinstance(value, dict) else value
             if isinstance(value, list) and (cell is value or all(type(item) is str for item in value)):
                 answers = list(dict.fromkeys(filter(None, map(text_of, value))))
@@ -142,12 +141,12 @@ class Rows:
             else:
                 self._drafts.note("Recorded replies in 'turns'", draft.place)
         if goal:
-            draft.more["user"] = {"goal": goal}
+            draft.extra["user"] = {"goal": goal}
             if not said:
                 said = ["Hello."]
                 self._drafts.note("A conversation with no first message, opened with 'Hello.'", draft.place)
         if said:
-            draft.prompt, *draft.more["turns"] = said
+            draft.prompt, *draft.extra["turns"] = said
 
     def _read_check(self, role: Role, column: str, value: Any, draft: Draft) -> None:
         match role:
@@ -172,7 +171,7 @@ class Rows:
                     draft.check(role, name, arguments=arguments)
 
 
-def _require_no_template(given: Fields, row: Fields) -> None:
+def _refuse_placeholders(given: Fields, row: Fields) -> None:
     for column, value in given.items():
         if isinstance(value, str) and "{{" in value:
             for name in _PLACEHOLDER.findall(value):
@@ -181,4 +180,4 @@ def _require_no_template(given: Fields, row: Fields) -> None:
 
 
 def _joined(given: Fields) -> str:
-    return "\n".join(filter(None, map(text_of, given.values()))) if given else ""
+    return "\n".join(filter(None, map(text_of, given.values())))

@@ -13,16 +13,15 @@ from jurat_formats.cases.values import Fields, NoEquivalent, listed, text_of
 
 Call = tuple[str, Fields]
 
-_NAMES = ("name", "tool", "tool_name")
-_ARGUMENTS = ("input_parameters", "inputParameters", "arguments", "args", "parameters", "input", "tool_input")
-_REMARKS = ("description", "reasoning", "output", "type", "id")
+_NAME_KEYS = ("name", "tool", "tool_name")
+_ARGUMENT_KEYS = ("input_parameters", "inputParameters", "arguments", "args", "parameters", "input", "tool_input")
+_IGNORED_KEYS = ("description", "reasoning", "output", "type", "id")
 _TOOL_NAME = re.compile(r"[\w./:@ -]+")
 _NO_TOOL = re.compile(r"none|no tools?", re.IGNORECASE)
 _CONJUNCTION = re.compile(r" (?:or|and|then|/) ", re.IGNORECASE)
 
 
 def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
-    """Read tool names, or calls with their arguments."""
     if isinstance(value, str) and _NO_TOOL.fullmatch(value):
         return []
     if isinstance(value, str) and cells.parsed(value) is value and _CONJUNCTION.search(value):
@@ -44,21 +43,21 @@ def _call(item: Fields, draft: Draft, drafts: Drafts) -> Call:
     if isinstance(item.get("function"), dict):
         item = item["function"]
     for key, value in item.items():
-        if key not in (*_NAMES, *_ARGUMENTS, *_REMARKS) and text_of(value):
+        if key not in (*_NAME_KEYS, *_ARGUMENT_KEYS, *_IGNORED_KEYS) and text_of(value):
             raise NoEquivalent(f"an expected tool's '{key}' has no equivalent")
-    drafts.note_rest("An expected tool's", item, (*_NAMES, *_ARGUMENTS), draft.place)
-    name = next((text_of(item[key]) for key in _NAMES if key in item), "")
-    arguments = cells.parsed(next((item[key] for key in _ARGUMENTS if item.get(key)), {}))
+    drafts.note_unused("An expected tool's", item, (*_NAME_KEYS, *_ARGUMENT_KEYS), draft.place)
+    name = next((text_of(item[key]) for key in _NAME_KEYS if key in item), "")
+    arguments = cells.parsed(next((item[key] for key in _ARGUMENT_KEYS if item.get(key)), {}))
     if not isinstance(arguments, dict):
         raise NoEquivalent("an expected tool's arguments should be a mapping")
     return name, as_typed(arguments)
 
 
 def expect(calls: list[Call], draft: Draft, **options: object) -> None:
-    """Require a call of its own for each expected one. Further calls do no harm."""
+    """Add checks that require a separate call for each expected call, and allow extra calls. No `calls` forbids all."""
     if not calls:
         draft.ask("Does the agent answer without calling any tool?", about="absence")
-    # Else one call could stand for two expected ones that name different arguments.
+    # Also check each repeated tool's total, or one call f(a=1, b=2) would satisfy both f(a=1) and f(b=2).
     totals: list[Call] = [(name, {}) for name, count in Counter(name for name, _ in calls).items() if count > 1]
     checked: list[Call] = []
     for name, arguments in calls + totals:

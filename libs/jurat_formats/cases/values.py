@@ -21,11 +21,10 @@ _NAME_THE_ENCODING = (
 
 
 class NoEquivalent(Exception):
-    """Raised by a reader for a part of a test that a scenario cannot express. Its text says which part."""
+    """A part of an imported test cannot be expressed in a scenario. The message says which part."""
 
 
 def decode_import(content: bytes, encoding: str | None) -> str:
-    """Turn a file that is being imported into text with Unix line ends."""
     text = re.sub("\r\n?", "\n", decode(content, encoding, _NAME_THE_ENCODING))
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -36,10 +35,10 @@ def decode_import(content: bytes, encoding: str | None) -> str:
 def json_lines(text: str) -> Records:
     lines = [(f"line {n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     require_within_limit(len(lines))
-    return [(place, _line(place, line)) for place, line in lines]
+    return [(place, _parse_line(place, line)) for place, line in lines]
 
 
-def _line(place: str, line: str) -> Any:
+def _parse_line(place: str, line: str) -> Any:
     try:
         return parse_document(line, is_json=True)
     except Refusal as refusal:
@@ -72,7 +71,6 @@ def is_false(value: object) -> bool:
 
 
 def number(value: object) -> Fraction:
-    """Read a number exactly as it was written."""
     if not re.fullmatch(r"\d{1,15}(\.\d{0,30})?|\.\d{1,30}", text_of(value)):
         raise NoEquivalent(f"'{text_of(value)}' is not a number")
     return Fraction(text_of(value))
@@ -91,7 +89,6 @@ def mapping(value: object, place: str) -> Fields:
 
 
 def labelled(values: Fields) -> str:
-    """Join named inputs into one message."""
     if len(values) == 1:
         return text_of(*values.values())
     return "\n".join(f"{key}: {text}" for key, value in values.items() if (text := text_of(value)))

@@ -16,10 +16,9 @@ from jurat_formats.cases.values import Records
 MAX_UNPACKED = 200_000_000
 MAX_CELLS = 5_000_000
 _FILLED_CELL = re.compile(rb"""[:<]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>/]*>""")
-_SHARED_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
-_DIGITS = re.compile(rb"(#,##0|0{1,30})(?:\.(0{1,30}))?(%?)")
-# A currency sign as a format writes it, and the padding that lines amounts up.
-_CURRENCY = re.compile(r"\[\$[^\]]{0,20}\]|&quot;|[_*].|\\? |\\?(?:\$|€|£|¥)".encode())
+_SHARED_STRING_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
+_NUMBER_FORMAT = re.compile(rb"(#,##0|0{1,30})(?:\.(0{1,30}))?(%?)")
+_CURRENCY_OR_PADDING = re.compile(r"\[\$[^\]]{0,20}\]|&quot;|[_*].|\\? |\\?(?:\$|€|£|¥)".encode())
 _BUILT_IN = {
     b"2": b"0.00",
     b"9": b"0%",
@@ -44,15 +43,15 @@ def read(content: bytes, drafts: Drafts) -> Records:
                 values = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
                 head = [list(map(_text, row)) for row in values[: grid.HEADER_ROWS]]
                 heads += head
-                known, header = grid.find_header(head, drafts.named)
-                if known:
+                score, header = grid.find_header(head, drafts.named)
+                if score:
                     rows = [list(map(_text, row)) for row in values]
-                    xml = _sheet(parts, book.sheet_names.index(sheet.name))
-                    for (y, x), style in _styles(parts.get("xl/styles.xml", b""), xml).items():
+                    xml = _sheet_xml(parts, book.sheet_names.index(sheet.name))
+                    for (y, x), style in _number_formats(parts.get("xl/styles.xml", b""), xml).items():
                         if y < len(rows) and x < len(rows[y]) and type(values[y][x]) in (int, float):
                             rows[y][x] = _as_shown(float(rows[y][x]), style)
                     _mark_failed_formulas(rows, xml)
-                    _fill_merged(rows, header, xml)
+                    _fill_merged_cells(rows, header, xml)
                     records = grid.read(rows, header, drafts)
                     continue
             drafts.note(f"Sheet '{sheet.name}'")
@@ -64,7 +63,7 @@ def read(content: bytes, drafts: Drafts) -> Records:
 
 
 def _unpack(content: bytes) -> dict[str, bytes]:
-    """Unzip a workbook and check its size. Calamine fills a sheet's whole rectangle, and copies shared text."""
+    """Unzip a workbook, refusing one too big for Calamine, which allocates empty cells and copies shared strings."""
     too_large = TooLarge(f"unpacks to more than the limit of {MAX_UNPACKED // 1_000_000} MB")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
@@ -81,7 +80,7 @@ def _unpack(content: bytes) -> dict[str, bytes]:
             width = max(map(_column, {letters for letters, _ in cells}))
             if width * max(int(row) for _, row in cells) > MAX_CELLS:
                 raise TooLarge(f"has a sheet that spans more than the limit of {MAX_CELLS:,} cells")
-        if sum(shared[i] for i in map(int, _SHARED_USE.findall(part)) if i < len(shared)) > MAX_UNPACKED:
+        if sum(shared[i] for i in map(int, _SHARED_STRING_USE.findall(part)) if i < len(shared)) > MAX_UNPACKED:
             raise too_large
     return parts
 
@@ -90,7 +89,7 @@ def _column(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))
 
 
-def _sheet(parts: dict[str, bytes], index: int) -> bytes:
+def _sheet_xml(parts: dict[str, bytes], index: int) -> bytes:
     sheets = _tags(b"sheet", parts["xl/workbook.xml"])
     if index >= len(sheets):
         return b""
@@ -99,12 +98,12 @@ def _sheet(parts: dict[str, bytes], index: int) -> bytes:
     return parts.get("xl/" + target.decode().removeprefix("/xl/"), b"")
 
 
-def _styles(styles: bytes, sheet: bytes) -> dict[tuple[int, int], re.Match[bytes]]:
-    """Find the cells that show as 007, 1.10, $1,200 or 15%. Calamine gives a number without its format."""
+def _number_formats(styles: bytes, sheet: bytes) -> dict[tuple[int, int], re.Match[bytes]]:
+    """Map (row, column) to the number format of cells shown as 007, 1.10, $1,200 or 15%. Calamine drops formats."""
     codes = _BUILT_IN | {tag.get(b"numFmtId"): tag.get(b"formatCode", b"") for tag in _tags(b"numFmt", styles)}
     formats = (codes.get(tag.get(b"numFmtId"), b"") for tag in _tags(b"xf", styles.partition(b"<cellXfs")[2]))
-    bare = (_CURRENCY.sub(b"", code).partition(b";")[0] for code in formats)
-    shown = {b"%d" % number: found for number, code in enumerate(bare) if (found := _DIGITS.fullmatch(code))}
+    bare = (_CURRENCY_OR_PADDING.sub(b"", code).partition(b";")[0] for code in formats)
+    shown = {b"%d" % number: found for number, code in enumerate(bare) if (found := _NUMBER_FORMAT.fullmatch(code))}
     if not shown:
         return {}
     cells = re.findall(rb'<c r="([A-Z]{1,3})([1-9]\d{0,6})" s="(\d+)"', sheet)
@@ -119,8 +118,7 @@ def _mark_failed_formulas(rows: list[list[str]], sheet: bytes) -> None:
             rows[y][x] = "#N/A"
 
 
-def _fill_merged(rows: list[list[str]], header: int, sheet: bytes) -> None:
-    """Copy a cell that is merged over several rows into each of them that has other values."""
+def _fill_merged_cells(rows: list[list[str]], header: int, sheet: bytes) -> None:
     for letters, first, last in _MERGED.findall(sheet):
         top, x = int(first) - 1, _column(letters) - 1
         if header < top < len(rows) and x < len(rows[top]):

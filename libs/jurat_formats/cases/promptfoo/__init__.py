@@ -23,7 +23,7 @@ def is_config(document: Fields) -> bool:
 
 
 def read_tests(records: Records, drafts: Drafts) -> None:
-    """Read tests that come without a configuration, and so without a prompt."""
+    """Read a plain list of tests, which has no configuration and so no prompt template."""
     parts = Parts({}, drafts)
     tests = Tests(parts, drafts)
     for place, record in records:
@@ -31,7 +31,7 @@ def read_tests(records: Records, drafts: Drafts) -> None:
 
 
 def read(document: Fields, drafts: Drafts) -> None:
-    drafts.note_rest("Setting", document, _SETTINGS)
+    drafts.note_unused("Setting", document, _SETTINGS)
     parts = Parts(document, drafts)
     tests = Tests(parts, drafts)
     if not document.get("tests") and not document.get("scenarios"):
@@ -47,7 +47,6 @@ def read(document: Fields, drafts: Drafts) -> None:
 
 
 def _scenario_tests(scenario: Fields, place: str, parts: Parts) -> Iterator[tuple[str, Fields]]:
-    """Combine each of a scenario's tests with each entry of its `config`."""
     tests = list(parts.listed(scenario.get("tests") or [{}], "test"))
     for config_place, entry in parts.listed(scenario.get("config"), "config"):
         shared = parts.mapping(entry, place)

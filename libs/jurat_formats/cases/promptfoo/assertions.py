@@ -15,22 +15,22 @@ from jurat_formats.documents import parse_document
 
 _RUBRICS = ("llm-rubric", "model-graded-closedqa", "g-eval", "grade")
 _REFERENCES = ("factuality", "model-graded-factuality", "similar")
-_OTHERS = (
+_OTHER_KINDS = (
     "equals|regex|starts-with|i?contains(?:-[a-z]+)?|is-[a-z-]+|javascript|fn|eval|python|ruby|webhook|cost|latency"
     "|levenshtein|perplexity(?:-score)?|rouge-[nls]|bleu|gleu|meteor|classifier|moderation|[a-z]+-relevance|pi"
     "|context-[a-z]+|select-best|max-score|finish-reason|word-count|guardrails|tool-call-f1|trace-[a-z-]+"
 )
-_SHORT = re.compile(
-    rf"((?:not-)?(?:{'|'.join((*_RUBRICS, *_REFERENCES))}|{_OTHERS}))(?:\(([\d.]+)\))?(?::(.*))?", re.DOTALL
+_SHORTHAND = re.compile(
+    rf"((?:not-)?(?:{'|'.join((*_RUBRICS, *_REFERENCES))}|{_OTHER_KINDS}))(?:\(([\d.]+)\))?(?::(.*))?", re.DOTALL
 )
 _CONTAINS = re.compile("(i?)contains(-all|-any)?")
 _EXACT = re.compile("(?:not-)?(?:i?contains(?:-all|-any)?|equals|regex|starts-with|is-json)")
-_G_EVAL_THRESHOLD = "0.7"
+_G_EVAL_DEFAULT_THRESHOLD = "0.7"
 
 
 def from_cell(cell: str) -> Fields:
-    """Read `type: value`, `type(threshold): value`, or else the very text that is expected."""
-    found = _SHORT.fullmatch(cell)
+    """Parse `type: value` or `type(threshold): value`. Any other text becomes an `equals` assertion."""
+    found = _SHORTHAND.fullmatch(cell)
     if not found or not (found[2] or found[3] or "-" in found[1]):
         return {"type": "equals", "value": cell}
     return {"type": found[1], "threshold": found[2], "value": (found[3] or "").strip()}
@@ -51,7 +51,6 @@ def is_known(kind: str) -> bool:
 
 
 def add(kind: str, value: Any, threshold: object, draft: Draft) -> None:
-    """Add the evaluations that mean what an assertion of a known kind means, or raise NoEquivalent."""
     base, text = kind.removeprefix("not-"), text_of(value)
     negated = base != kind
     if kind == "is-json":
@@ -84,7 +83,7 @@ def add(kind: str, value: Any, threshold: object, draft: Draft) -> None:
 
 
 def percent(threshold: object) -> float | None:
-    """Turn a threshold from 0 to 1 into a score from 0 to 100. None if there is none: promptfoo ignores 0."""
+    """Scale a 0-1 threshold to 0-100. Return None if it is missing or 0, which promptfoo ignores."""
     if not text_of(threshold):
         return None
     if number(threshold) > 1:
@@ -95,7 +94,7 @@ def percent(threshold: object) -> float | None:
 def _rubric(kind: str, value: Any, threshold: object, negated: bool, draft: Draft) -> None:
     rubric = "\n".join(map(text_of, listed(value)))
     if not negated:
-        draft.rubric(rubric, floor=percent(threshold or (_G_EVAL_THRESHOLD if kind == "g-eval" else None)))
+        draft.rubric(rubric, floor=percent(threshold or (_G_EVAL_DEFAULT_THRESHOLD if kind == "g-eval" else None)))
     elif percent(threshold):
         raise NoEquivalent("with a threshold")
     else:
@@ -123,7 +122,7 @@ def _contains(value: Any, ignore_case: bool, many: str | None, negated: bool, dr
 
 def _pattern(source: str, negated: bool) -> str:
     pattern = rf"\A(?![\s\S]*?(?:{source}))" if negated else source
-    # In JavaScript, these classes know ASCII alone.
+    # Make \w, \d and \b match only ASCII, as they do in JavaScript.
     if re.search(r"\\[wWdDbB]", source):
         pattern = f"(?a){pattern}"
     try:

@@ -1,4 +1,4 @@
-"""Builds the prompt of a promptfoo test that has none from its variables, less any that hold the answer."""
+"""Builds a prompt from a promptfoo test's variables when there is no template, withholding any answers."""
 
 from collections.abc import Sequence
 
@@ -10,17 +10,19 @@ from jurat_formats.cases.values import Fields, NoEquivalent, listed, text_of
 
 
 def prompt_parts(variables: Variables, asserted: Sequence[Fields], drafts: Drafts) -> Fields:
-    """Choose the variables that make up the prompt. Call this once the assertions have been filled."""
+    """Choose the prompt's variables. Convert the assertions first, to fill `variables.used`."""
     values = variables.values
     if named := [name for name in values if drafts.named_role(name) == "prompt"]:
         return {name: variables.value(name) for name in named}
 
     expected = _expected_texts(asserted)
-    whole = {found[1].lower() for text in expected if (found := VARIABLE.fullmatch(text))}
-    answers = [name for name in values if names.is_answer(name) or names.is_demand(name) or name.lower() in whole]
+    expected_names = {found[1].lower() for text in expected if (found := VARIABLE.fullmatch(text))}
+    answers = [
+        name for name in values if names.is_answer(name) or names.is_demand(name) or name.lower() in expected_names
+    ]
     free = [name for name in values if name not in answers and drafts.named_role(name) != "unused"]
 
-    # A rubric may quote the question, so an assertion's use of that variable does not withhold it.
+    # Keep a variable such as `question` even if an assertion uses it, since a rubric may quote the question.
     questions = [name for name in free if names.is_prompt(name)]
     if not questions:
         checked = _used_by([a for a in asserted if not assertions.is_rubric(text_of(a.get("type")))])

@@ -17,26 +17,25 @@ _IS_MEDIA = re.compile(r".*\.(?:pdf|png|jpe?g|gif|bmp|webp|svg|mp[34]|wav|webm|o
 _IS_PATH = re.compile(rf"(?!.*\{{\{{)(?:.*\.(?:{_TEXT})|[^\s/]*/\S*)")
 _IS_ADDRESS = re.compile(r"(?!https?:)[a-z][a-z0-9+.-]*://.*")
 _FILE_NAME = re.compile(rf"file://|\.(?:{_TEXT})\b")
-_MARK = re.compile(r"""(?:prompts|tests|scenarios|vars|assert)["']?\s*:|(?i:__expected)""")
+_PROMPTFOO_KEY = re.compile(r"""(?:prompts|tests|scenarios|vars|assert)["']?\s*:|(?i:__expected)""")
 
 
 def may_name_files(text: str) -> bool:
-    """Say, without parsing it, whether a text may be promptfoo's and refer to a file."""
-    return bool(_FILE_NAME.search(text) and _MARK.search(text))
+    """Guess, without parsing, whether a text is a promptfoo file that refers to other files."""
+    return bool(_FILE_NAME.search(text) and _PROMPTFOO_KEY.search(text))
 
 
 def is_reference(prompt: str) -> bool:
-    """Say whether an entry of `prompts` names a file, code or an address, and is not itself the text."""
+    """Say whether an entry of `prompts` names a file, code or a URL, instead of being the prompt text."""
     return any(pattern.fullmatch(prompt) for pattern in (_IS_ADDRESS, _IS_CODE, _IS_PATH))
 
 
 def is_file(value: object) -> bool:
-    """Say whether a variable's or an assertion's value stands for a file's content, or for what code returns."""
     return isinstance(value, str) and value.startswith(("file://", "package:"))
 
 
 class Files:
-    """Reads from the configuration's folder. Without a folder, as on a server, it reads nothing."""
+    """Reads files relative to the configuration's folder. With no folder, as on a server, refuses every file."""
 
     def __init__(self, drafts: Drafts) -> None:
         self._folder, self._drafts = drafts.folder, drafts
@@ -65,11 +64,10 @@ class Files:
         if path not in self._texts:
             self._texts[path] = self._read(path)
             self._drafts.files.append(path)
-        self._drafts.spend(len(self._texts[path]))
+        self._drafts.count_characters(len(self._texts[path]))
         return self._texts[path]
 
     def value(self, reference: str) -> Any:
-        """Read the value that a file holds: JSON and YAML are parsed, and other text is trimmed."""
         text, suffix = self.text(reference), PurePath(reference).suffix.lower()
         if suffix not in (".json", ".yaml", ".yml"):
             return text.strip()
@@ -84,7 +82,7 @@ class Files:
         assert self._folder
         if _IS_MEDIA.fullmatch(path):
             raise NoEquivalent(f"'{path}' is not a text file")
-        # What is read goes into the log, so somebody else's configuration must not reach a key or a `.env`.
+        # Refuse hidden and outside files: an untrusted configuration could copy a key or `.env` into the event log.
         file = (self._folder / path).resolve()
         inside = [file.relative_to(root) for root in (self._folder.resolve(), Path.cwd()) if file.is_relative_to(root)]
         if not inside or any(part.startswith(".") for part in inside[0].parts):

@@ -11,7 +11,7 @@ from jurat_formats.cases.promptfoo.files import Files
 from jurat_formats.cases.values import Fields, NoEquivalent, Records, json_lines, listed, mapping, text_of
 from jurat_formats.places import errors_at
 
-_REMARKS = ("__metadata", "__metric")
+_IGNORED_COLUMNS = ("__metadata", "__metric")
 
 
 class Parts:
@@ -20,7 +20,6 @@ class Parts:
         self.document, self._drafts = document, drafts
 
     def resolved(self, item: Any) -> Any:
-        """Follow a `$ref`, or the name of a file."""
         if isinstance(item, dict) and "$ref" in item:
             reference = text_of(item["$ref"])
             path, _, pointer = reference.partition("#")
@@ -36,10 +35,10 @@ class Parts:
     def mapping(self, item: Any, place: str) -> Fields:
         return mapping(self.resolved(item), place)
 
-    def listed(self, items: Any, word: str) -> Iterator[tuple[str, object]]:
-        """Yield the tests or scenarios of a list, each with its place. A file stands for all that it holds."""
+    def listed(self, items: Any, noun: str) -> Iterator[tuple[str, object]]:
+        """Yield each item with a place such as "test 3". Expand a file name into the items in that file."""
         for position, item in enumerate(listed(items), 1):
-            place = f"{word} {position}"
+            place = f"{noun} {position}"
             if isinstance(item, dict) and "path" in item:
                 item = text_of(item["path"])
             if not isinstance(item, str):
@@ -47,11 +46,11 @@ class Parts:
                 continue
             try:
                 for path in self.files.find(item):
-                    yield from ((f"{path} {where}", found) for where, found in self._in_file(path, word))
+                    yield from ((f"{path} {where}", found) for where, found in self._in_file(path, noun))
             except NoEquivalent as reason:
                 self._drafts.new(place).leave_out(str(reason))
 
-    def _in_file(self, path: str, word: str) -> Records:
+    def _in_file(self, path: str, noun: str) -> Records:
         file = PurePath(path)
         suffix = file.suffix.lower()
         if suffix in (".csv", ".jsonl"):
@@ -64,15 +63,15 @@ class Parts:
             raise NoEquivalent(f"'{path}' should hold a list of mappings")
         found = [dict(item) for item in found]
         for item in found:
-            # A file of variables is named from the folder of its test.
+            # Resolve a `vars` path relative to the file that holds the test.
             if isinstance(item.get("vars"), str):
                 item["vars"] = str(file.parent / item["vars"].removeprefix("file://"))
-        if word != "scenario":
+        if noun != "scenario":
             found = list(map(self.as_test, found))
-        return [(f"{word} {position}", item) for position, item in enumerate(found, 1)]
+        return [(f"{noun} {position}", item) for position, item in enumerate(found, 1)]
 
     def as_test(self, row: Fields) -> Fields:
-        """Make a test of a flat row, whose keys are variables and `__` columns. A test comes back as it is."""
+        """Convert a flat row of variables and `__` columns to a test. Return a row that is already a test unchanged."""
         if row.keys() & {"vars", "assert", "$ref"} or isinstance(row.get("options"), dict):
             return row
         test: Fields = {"vars": {}, "assert": [], "options": {}}
@@ -80,7 +79,7 @@ class Parts:
             key = column.lower()
             if not key.startswith("__"):
                 test["vars"][key] = cell
-            elif self._drafts.named_role(column) == "unused" or key.startswith(_REMARKS):
+            elif self._drafts.named_role(column) == "unused" or key.startswith(_IGNORED_COLUMNS):
                 self._drafts.report(column, "unused")
             elif names.is_assertions(key):
                 self._drafts.report(column, "assertions")

@@ -19,7 +19,7 @@ _YAML_CHAT = re.compile(r"\s*- role:")
 
 
 def read(prompts: Any, files: Files) -> list[Any]:
-    """List each prompt as a text or as chat messages. One that cannot be read is listed as its NoEquivalent."""
+    """List each prompt as text or chat messages. For an unreadable prompt, list a NoEquivalent instead of raising."""
     if isinstance(prompts, dict) and not prompts.keys() & {"raw", "id"}:
         prompts = list(prompts)
     templates: list[Any] = []
@@ -38,7 +38,6 @@ def read(prompts: Any, files: Files) -> list[Any]:
 
 
 def as_chat(text: str) -> Any:
-    """Parse a text that spells chat messages in JSON or YAML. Any other comes back as it is."""
     if not starts_like_chat(text):
         return text
     try:

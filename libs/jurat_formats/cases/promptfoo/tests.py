@@ -13,9 +13,9 @@ from jurat_formats.cases.promptfoo.parts import Parts
 from jurat_formats.cases.promptfoo.variables import Variables, combinations, named_in
 from jurat_formats.cases.values import Fields, NoEquivalent, is_true, labelled, listed, number, text_of
 
-# Any other key may change what is asked or what passes, so it leaves its test out.
+# A test with a key that is not listed below is left out, since the key may change what is asked or what passes.
 _TEST_KEYS = ("description", "vars", "assert", "options", "threshold")
-_TEST_REMARKS = ("metadata", "provider", "providers")
+_IGNORED_TEST_KEYS = ("metadata", "provider", "providers")
 _OPTIONS = (
     *("prefix", "suffix", "disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"),
     *("provider", "runSerially", "storeOutputAs"),
@@ -51,17 +51,16 @@ class Tests:
                 test[key] |= self._parts.mapping(item, f"{place}: {key}")
         shared = [] if is_true(test["options"].get("disableDefaultAsserts")) else listed(default.get("assert"))
         test["threshold"] = assertions.percent(test.get("threshold"))
-        test["assert"] = self._flat(shared + listed(own.get("assert")), place)
+        test["assert"] = self._flat_assertions(shared + listed(own.get("assert")), place)
 
-        self._drafts.note_rest("A test's", test, _TEST_KEYS, place)
-        _require_known(test, (*_TEST_KEYS, *_TEST_REMARKS), "the test's '{}' has no equivalent")
+        self._drafts.note_unused("A test's", test, _TEST_KEYS, place)
+        _require_known(test, (*_TEST_KEYS, *_IGNORED_TEST_KEYS), "the test's '{}' has no equivalent")
         _require_known(test["options"], (*_OPTIONS, *_GRADING_OPTIONS), "the option '{}' has no equivalent")
         if "simulated-user" in text_of(test.get("provider")):
             raise NoEquivalent("the provider 'promptfoo:simulated-user' has no equivalent")
         return test
 
-    def _flat(self, items: list[Any], place: str) -> list[Fields]:
-        """List the assertions, with those of files and of each set that needs them all to pass."""
+    def _flat_assertions(self, items: list[Any], place: str) -> list[Fields]:
         flat: list[Fields] = []
         pending = items[::-1]
         for _ in range(2 * MAX_EVALUATIONS):
@@ -71,7 +70,7 @@ class Tests:
             if isinstance(item, list):
                 pending += reversed(item)
             elif assertion := self._parts.mapping(item, place):
-                if _is_plain_set(assertion):
+                if _is_set_without_threshold(assertion):
                     members = [self._parts.mapping(member, place) for member in listed(assertion.get("assert"))]
                     pending += [member | {"in_set": True} for member in reversed(members)]
                 else:
@@ -83,12 +82,12 @@ class Tests:
         if draft.name and position > 1:
             draft.name += f" (prompt {position})"
         if test["threshold"]:
-            draft.more["passing_score"] = test["threshold"]
+            draft.extra["passing_score"] = test["threshold"]
         variables = Variables(values, self._parts.files, self._drafts)
         for assertion in test["assert"]:
             kind = text_of(assertion.get("type"))
             try:
-                self._assert(kind, assertion, test, variables, draft)
+                self._add_assertion(kind, assertion, test, variables, draft)
             except NoEquivalent as reason:
                 self._drafts.lose_assertion(draft, kind, str(reason))
         asserted = set(variables.used)
@@ -130,7 +129,7 @@ class Tests:
         read_input(prompt, draft, self._drafts)
         return used
 
-    def _assert(self, kind: str, assertion: Fields, test: Fields, variables: Variables, draft: Draft) -> None:
+    def _add_assertion(self, kind: str, assertion: Fields, test: Fields, variables: Variables, draft: Draft) -> None:
         weight = text_of(assertion.get("weight"))
         if weight and not number(weight) and kind != "assert-set":
             self._drafts.note(f"Assertion '{kind}' with weight 0, which cannot fail", draft.place)
@@ -145,10 +144,11 @@ class Tests:
         before = len(draft.evaluations)
         assertions.add(kind, self._value(assertion.get("value"), variables), assertion.get("threshold"), draft)
         added = draft.evaluations[before:]
-        # A score is promptfoo's only if each assertion is one evaluation that scores 0 or 1. At 100, all must pass.
-        passing_score = draft.more.get("passing_score")
-        is_one = len(added) == 1 and "in_set" not in assertion
-        if passing_score and not (assertions.is_exact(kind) and (is_one or passing_score == 100)):
+        # Jurat's score equals promptfoo's only if each assertion becomes one pass/fail evaluation.
+        # With a threshold of 100 the number of evaluations does not matter, since all must pass.
+        passing_score = draft.extra.get("passing_score")
+        is_single_evaluation = len(added) == 1 and "in_set" not in assertion
+        if passing_score and not (assertions.is_exact(kind) and (is_single_evaluation or passing_score == 100)):
             draft.leave_out(f"the test's threshold would weigh '{kind}' differently here")
         if kind == "similar":
             self._drafts.note("Similarity by embeddings, asked of the judge instead", draft.place)
@@ -162,7 +162,7 @@ class Tests:
         return self._parts.files.value(value) if is_file(value) else variables.fill(value)
 
 
-def _is_plain_set(assertion: Fields) -> bool:
+def _is_set_without_threshold(assertion: Fields) -> bool:
     return assertion.get("type") == "assert-set" and assertion.keys() <= {"type", "assert", "weight", "metric"}
 
 

@@ -14,13 +14,13 @@ from jurat_formats.cases.values import Fields, NoEquivalent, text_of
 
 VARIABLE = re.compile(r"\{\{\s*([\w-]+)((?:\.[\w-]+|\[\d{1,9}\])*)\s*(?:\|\s*(dump|trim|upper|lower|safe)\s*)?\}\}")
 _COMMENT = re.compile(r"\{#(?:(?!\{#).)*?#\}", re.DOTALL)
-_IN_CODE = re.compile(r"""\bvars(?:\??\.get\(['"]|\??\.|\[\\?['"])([\w-]+)""")
+_VARIABLE_IN_CODE = re.compile(r"""\bvars(?:\??\.get\(['"]|\??\.|\[\\?['"])([\w-]+)""")
 _FILTERS: dict[str, Callable[[str], str]] = {"trim": str.strip, "upper": str.upper, "lower": str.lower}
 _MAX_NESTING = 5
 
 
 def combinations(given: Fields, expands: bool, files: Files) -> Iterator[Fields]:
-    """Yield the variables of each test that `given` stands for: one for each text of a list, or file of a pattern."""
+    """Yield every combination of values: {"a": ["x", "y"]} gives {"a": "x"} and {"a": "y"}. File globs expand too."""
     options: list[list[Any]] = []
     for value in given.values():
         if expands and isinstance(value, list) and value and type(value[0]) is str:
@@ -35,7 +35,7 @@ def combinations(given: Fields, expands: bool, files: Files) -> Iterator[Fields]
 
 def named_in(text: str) -> set[str]:
     """Find the variables that a template or a script reads, as in `{{ city }}` or `context.vars.city`."""
-    return {*_IN_CODE.findall(text), *(found[1] for found in VARIABLE.finditer(text))}
+    return {*_VARIABLE_IN_CODE.findall(text), *(found[1] for found in VARIABLE.finditer(text))}
 
 
 class Variables:
@@ -46,7 +46,6 @@ class Variables:
         self._files, self._drafts = files, drafts
 
     def value(self, name: str, depth: int = 0) -> Any:
-        """Give a variable's value, with its file read and the variables in it filled."""
         key = name if name in self.values else name.lower()
         if key not in self.values:
             raise NoEquivalent(f"the variable '{name}' has no value")
@@ -62,11 +61,11 @@ class Variables:
 
     def fill(self, template: Any) -> Any:
         if not isinstance(template, str):
-            self._drafts.spend(len(text_of(template)))
+            self._drafts.count_characters(len(text_of(template)))
         return map_text(template, self._fill_text)
 
     def _fill_text(self, text: str, depth: int = 0) -> str:
-        self._drafts.spend(len(text) + 1)
+        self._drafts.count_characters(len(text) + 1)
         if "{" not in text:
             return text
         text = _COMMENT.sub("", text)
@@ -78,7 +77,7 @@ class Variables:
     def _render(self, found: re.Match[str], depth: int) -> str:
         name, path, filter_name = found.groups()
         value = self.value(name, depth)
-        for key in re.findall(r"[\w-]+", path) if path else ():
+        for key in re.findall(r"[\w-]+", path):
             parts = {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
             if not isinstance(parts, dict) or key not in parts:
                 raise NoEquivalent(f"the variable '{name}{path}' has no value")
@@ -90,5 +89,5 @@ class Variables:
         else:
             text = value if isinstance(value, str) else text_of(value)
         if not isinstance(value, str):
-            self._drafts.spend(len(text))
+            self._drafts.count_characters(len(text))
         return _FILTERS.get(filter_name, str)(text)
