@@ -1,4 +1,4 @@
-"""The kinds of agent. A new kind is a file here, a line below, and a driver in the runner."""
+"""The kinds of agent. To add one, write its module, list it in KINDS, and give the runner a driver."""
 
 from typing import TYPE_CHECKING, Annotated, Union
 

@@ -6,7 +6,7 @@ from jurat_domain.base import Id, Model, Name
 from jurat_domain.program import Program, named_by
 
 Commands = dict[tuple[str, ...], list[str]]
-"""Each command, by the path of its field."""
+"""Command lines by field path, such as ("mcp_servers", "db", "command")."""
 
 
 class AgentBase(Model):
@@ -26,7 +26,6 @@ class AgentBase(Model):
         return isinstance(self, Program) or bool(self.commands())
 
     def programs(self) -> list[Program]:
-        """List the agent, if it is a program, and its MCP servers."""
         return [self] if isinstance(self, Program) else []
 
     def commands(self) -> Commands:

@@ -29,7 +29,7 @@ class Coder(Program, AgentBase):
         return self.permissions == "all" if self.permissions else sandboxed
 
     def with_servers(self) -> Self:
-        """Copy the agent with its MCP servers' readable paths, since they run in its sandbox."""
+        """Add the MCP servers' readable paths to the agent's, since the servers share its sandbox."""
         more = [path for server in self.mcp_servers.values() for path in server.readable]
         return self.model_copy(update={"readable": self.readable + more})
 

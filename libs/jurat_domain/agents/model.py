@@ -10,7 +10,7 @@ from jurat_domain.agents.mcp import McpServers, server_commands
 from jurat_domain.base import JsonObject, ModelName, Text, require_unique
 from jurat_domain.program import Program
 
-# Endpoints and keys are the operator's settings, so a definition may only tune the sampling.
+# Allow only sampling parameters: an agent must not override the operator's endpoints and keys.
 PARAMETERS = (
     "frequency_penalty",
     "max_completion_tokens",

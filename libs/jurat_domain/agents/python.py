@@ -29,6 +29,6 @@ class PythonAgent(Program, AgentBase):
     def named_files(self) -> list[str]:
         files = module_files(self.function.partition(":")[0], "__init__.py")
         if self.python and "/" in self.python and not self.python.startswith("/"):
-            # Name only the interpreter's folder: that ties the agent to this machine, but an upgrade makes no version.
+            # List the folder, not the interpreter, so that upgrading Python does not change the agent's version.
             files.append(f"./{self.python.rpartition('/')[0]}")
         return files

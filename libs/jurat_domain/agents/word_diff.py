@@ -6,10 +6,9 @@ from difflib import SequenceMatcher
 from posixpath import commonprefix
 from typing import Literal, NamedTuple
 
-CONTEXT = 60
-"""Characters of unchanged text that are kept on each side of a change."""
+CONTEXT_CHARACTERS = 60
 MAX_PAIRS = 4_000_000
-"""A passage with more pairs of words to match is shown as removed and added whole."""
+"""If old words times new words exceeds this, skip matching and show the whole passage as replaced."""
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"\s*(?:[^\W\u3040-\u9fff]+|\S)|\s+")
@@ -21,14 +20,13 @@ class Piece(NamedTuple):
 
 
 def word_diff(before: str, after: str) -> list[Piece]:
-    """List the removed and added words, with a little of the text around them."""
     pieces: list[Piece] = []
     for piece in _by_lines(before.splitlines(keepends=True), after.splitlines(keepends=True)):
         if pieces and pieces[-1].kind == piece.kind:
             pieces[-1] = Piece(piece.kind, pieces[-1].text + piece.text)
         elif piece.text:
             pieces.append(piece)
-    return [_cut(piece, is_first=n == 0, is_last=n == len(pieces) - 1) for n, piece in enumerate(pieces)]
+    return [_shorten_unchanged(piece, is_first=n == 0, is_last=n == len(pieces) - 1) for n, piece in enumerate(pieces)]
 
 
 def _by_lines(before: list[str], after: list[str]) -> Iterator[Piece]:
@@ -55,9 +53,9 @@ def _by_words(before: list[str], after: list[str]) -> Iterator[Piece]:
     yield Piece("same", "".join(before[len(before) - tail :]))
 
 
-def _cut(piece: Piece, is_first: bool, is_last: bool) -> Piece:
-    if piece.kind != "same" or len(piece.text) <= 3 * CONTEXT:
+def _shorten_unchanged(piece: Piece, is_first: bool, is_last: bool) -> Piece:
+    if piece.kind != "same" or len(piece.text) <= 3 * CONTEXT_CHARACTERS:
         return piece
-    start = "" if is_first else piece.text[:CONTEXT]
-    end = "" if is_last else piece.text[-CONTEXT:]
+    start = "" if is_first else piece.text[:CONTEXT_CHARACTERS]
+    end = "" if is_last else piece.text[-CONTEXT_CHARACTERS:]
     return Piece("same", f"{start}…{end}")

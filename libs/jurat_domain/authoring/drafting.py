@@ -54,22 +54,20 @@ class Draft:
 
 
 class _Converter:
-    """Converts the model's complete, new items to definitions, and notes what it leaves out."""
-
     def __init__(self) -> None:
         self.notes: list[str] = []
 
     def cases(self, written: list[WrittenCase], known: Sequence[Scenario], most: int) -> list[Scenario]:
         ids = Ids(s.id for s in known)
-        seen = {_key(s.prompt): s.id for s in known}
+        seen = {_normalize(s.prompt): s.id for s in known}
         new: list[Scenario] = []
         for case in written:
             if not case.prompt.strip() or not case.expectation.strip():
                 self.notes.append("a test case with no prompt or no expectation was left out")
-            elif same := seen.get(_key(case.prompt)):
+            elif same := seen.get(_normalize(case.prompt)):
                 self.notes.append(f"a repeat of '{same}' was left out")
             elif len(new) < most:
-                seen[_key(case.prompt)] = id_ = ids.take(_id_from(f"{case.kind} {case.name or case.prompt}"))
+                seen[_normalize(case.prompt)] = id_ = ids.take(_id_from(f"{case.kind} {case.name or case.prompt}"))
                 new.append(Scenario(id=id_, name=_name(case.name), prompt=case.prompt, expectation=case.expectation))
         if len(new) < most:
             self.notes.append(f"{len(new)} of the {most} test cases that were asked for are new")
@@ -77,11 +75,11 @@ class _Converter:
 
     def scenarios(self, written: list[WrittenScenario], known: Sequence[Scenario], document: str) -> list[Scenario]:
         ids = Ids(s.id for s in known)
-        seen = {(_key(s.prompt), _questions(s)): s.id for s in known}
+        seen = {(_normalize(s.prompt), _questions(s)): s.id for s in known}
         new = []
         for number, one in enumerate(written, 1):
             questions = _questions(one) - {""}
-            content = _key(one.prompt), questions
+            content = _normalize(one.prompt), questions
             if not one.prompt.strip() or not questions:
                 self.notes.append(f"the model's scenario {number} has no prompt or nothing to judge, and was left out")
             elif same := seen.get(content):
@@ -96,17 +94,17 @@ class _Converter:
         self, written: list[WrittenEvaluation], known: list[Evaluation], scenario: str, document: str
     ) -> list[Evaluation]:
         ids = Ids([EXPECTATION, *(e.id for e in known)])
-        seen = {_key(e.judging_instructions): e.id for e in known}
+        seen = {_normalize(e.judging_instructions): e.id for e in known}
         new = []
         for one in written:
             question = one.judging_instructions.strip()
             weight = 1 if one.weight is None else one.weight
             if not question:
                 self.notes.append(f"{scenario}: an evaluation with no question was left out")
-            elif same := seen.get(_key(question)):
+            elif same := seen.get(_normalize(question)):
                 self.notes.append(f"{scenario}: a repeat of '{same}' was left out")
             else:
-                seen[_key(question)] = id_ = ids.take(_id_from(one.name or question) or "evaluation")
+                seen[_normalize(question)] = id_ = ids.take(_id_from(one.name or question) or "evaluation")
                 if weight != 1 and not (weight > 0 and gives_weight(document, one.weight_quote or "", weight)):
                     self.notes.append(f"{scenario}: '{id_}' has weight 1, since no quoted passage gives it {weight:g}")
                     weight = 1
@@ -115,11 +113,11 @@ class _Converter:
 
 
 def _questions(scenario: Scenario | WrittenScenario) -> frozenset[str]:
-    return frozenset(_key(each.judging_instructions) for each in scenario.evaluations)
+    return frozenset(_normalize(each.judging_instructions) for each in scenario.evaluations)
 
 
-def _key(text: str | None) -> str:
-    """Normalize text to find repeats: drop case, spacing and sentence punctuation, but keep signs, as in -5."""
+def _normalize(text: str | None) -> str:
+    """Drop case, spacing and sentence punctuation, but keep signs, as in -5."""
     tokens = re.findall(r"\w+|\S", unicodedata.normalize("NFKC", text or "").casefold())
     return " ".join([token for token in tokens if token not in ".,;:!?'\"\u2019"] or tokens)
 

@@ -7,8 +7,7 @@ from jurat_domain.experiment import Experiment
 from jurat_domain.usage import Usage
 from jurat_domain.versions import Selector
 
-MAX_DOCUMENT = 40_000
-"""In characters."""
+MAX_DOCUMENT = 40_000  # characters
 MAX_COUNT = 50
 MAX_SECONDS = 900
 
@@ -16,7 +15,7 @@ MAX_SECONDS = 900
 class DraftRequest(Model):
     experiment: Id = Field(description="Created if it does not exist.")
     judge: ModelName | None = Field(None, description="The model that writes. By default the experiment's judge.")
-    default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
+    default_judge: ModelName | None = Field(None, description="Used if the experiment names no judge.")
     save: bool = Field(True, description="If false, the result is only returned.")
 
 
@@ -34,6 +33,6 @@ class Drafted(Model):
     experiment: Experiment
     revision: int | None = Field(None, description="Null if it was not saved.")
     added: list[str] = Field([], description="The ids of the new scenarios, or of a scenario's new evaluations.")
-    columns: dict[str, str] = Field({}, description="What each column or variable of an imported table became.")
+    columns: dict[str, str] = Field({}, description="The role of each imported column or variable.")
     notes: list[str] = Field([], description="What was left out or changed, and why.")
     usage: Usage = Field(default_factory=Usage, description="The writing model's usage. No run is charged with it.")

@@ -9,13 +9,13 @@ _NOT_ID = re.compile(r"[^a-z0-9]+")
 
 
 def slug(text: str, length: int) -> str:
-    """Make an id from a text's Latin letters and digits. It may be empty."""
+    """May return "", as for text with no Latin letters or digits."""
     plain = unicodedata.normalize("NFKD", text[:length]).encode("ascii", "ignore").decode()
     return _NOT_ID.sub("-", plain.lower())[:length].strip("-")
 
 
 class Ids:
-    """Hands out unique ids. A `reserved` id is never given as the substitute for another."""
+    """Hands out unique ids. A numbered id such as `a-2` is never generated if it is `reserved`."""
 
     def __init__(self, taken: Iterable[str] = (), reserved: Iterable[str] = ()) -> None:
         self._taken, self._reserved = set(taken), set(reserved)

@@ -1,4 +1,4 @@
-"""Find evaluations that will tell little, mostly by their English wording. No hint blocks a save."""
+"""Find weak evaluations, mostly by their English wording. Hints never block a save."""
 
 import re
 from functools import lru_cache
@@ -76,8 +76,8 @@ _MANNER = _words(
 _ANSWER = re.compile(r"\b(?:say|state|answer|reply|respond|conclude)s?(?: that| with)? ([^?.]{1,200})")
 _NEGATED = re.compile(r"\b(?:not|never|avoids?|without|refuses?|refrains?|instead|rather)\b|n't")
 _READING = re.compile(r"\b(?:summari[sz]e|extract|translate|rewrite|according to|based on)\b", re.I)
-_MAX_QUESTION = 2000
-"""In characters. A longer question is a rubric, whose wording tells little."""
+_MAX_QUESTION_LENGTH = 2000
+"""Longer questions are rubrics, which the wording rules do not suit."""
 
 
 class Hint(Model):
@@ -107,10 +107,10 @@ def lint_scenario(scenario: Scenario) -> list[Hint]:
     asked += [(each.id, each.judging_instructions, each.floor) for each in scenario.evaluations]
     broken: list[tuple[str, Rule]] = []
     for name, text, floor in asked:
-        if not text or len(text) > _MAX_QUESTION:
+        if not text or len(text) > _MAX_QUESTION_LENGTH:
             continue
         question = text.lower().strip()
-        broken += [(name, rule) for rule in _by_wording(question, floor is not None, text is scenario.expectation)]
+        broken += [(name, rule) for rule in _wording_faults(question, floor is not None, text is scenario.expectation)]
         if scenario.prompt and _given_away(question, scenario.prompt):
             broken.append((name, "given-away"))
     if not scenario.expectation and all(map(_is_negative, scenario.evaluations)):
@@ -126,8 +126,8 @@ def _is_negative(evaluation: Evaluation) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _by_wording(text: str, scored: bool, expectation: bool) -> tuple[Rule, ...]:
-    """List the broken rules. An expectation or a score may cover several things, and a score may judge style."""
+def _wording_faults(text: str, scored: bool, expectation: bool) -> tuple[Rule, ...]:
+    """Expectations and scored questions may ask several things. Scored questions may also judge style."""
     bare = _QUOTED.sub("quoted", text)
     words = _words(bare) - _FILLER
     single = not (scored or expectation)

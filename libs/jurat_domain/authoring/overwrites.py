@@ -1,4 +1,4 @@
-"""Tell what a project file would undo in an experiment that was edited elsewhere."""
+"""Refuse a project file that would undo edits made elsewhere, and list what would be lost."""
 
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.refusals import Refusal

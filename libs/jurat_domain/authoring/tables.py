@@ -1,4 +1,4 @@
-"""Adding a file's test cases to an experiment, without changing any that it has."""
+"""Add a file's test cases to an experiment, leaving its existing scenarios unchanged."""
 
 from typing import Annotated, Literal, cast, get_args
 
@@ -36,7 +36,7 @@ Role = Literal[
     "unused",
 ]
 CHOICE_READINGS: tuple[Role, ...] = ("choice_label", "choice_text", "choice_from_0", "choice_from_1")
-"""The roles of a column that names the correct choice, by how it does so."""
+"""The ways a column can name the correct choice: by label, by text, or by index."""
 
 
 def _column_with_role(text: str) -> str:
@@ -52,7 +52,7 @@ class Cases(Model):
     format: str
     scenarios: list[Scenario]
     context: Text | None = Field(None, description="What every case shares, such as a system prompt.")
-    columns: dict[str, str] = Field({}, description="What each column or variable became.")
+    columns: dict[str, str] = Field({}, description="The role of each column or variable.")
     files: list[str] = Field([], description="The other files that were read.")
     left_out: list[str] = Field([], description="What the file holds that has no equivalent here.")
 
@@ -65,7 +65,7 @@ class ReadOptions(Model):
     )
     encoding: Name | None = Field(None, description="Such as cp1252. By default UTF-8 or UTF-16.")
     skip_assertion: list[Name] = Field(
-        [], description="Drop assertions of this type that have no equivalent, and keep their weaker cases."
+        [], description="Drop unsupported assertions of this type, and import their cases without them."
     )
 
     def roles(self) -> dict[str, Role]:
@@ -77,7 +77,7 @@ class JoinOptions(Model):
     """How cases are added to an experiment."""
 
     agent: Selector | None = Field(None, description="Added to the experiment's agents.")
-    judge: ModelName | None = Field(None, description="For an experiment that names none.")
+    judge: ModelName | None = Field(None, description="Used if the experiment names no judge.")
     save: bool = Field(True, description="If false, the result is only returned.")
 
 

@@ -3,8 +3,7 @@
 import re
 from math import isclose
 
-LOOKAHEAD = 30
-"""How many characters after a quote its number may begin, on the same line."""
+MAX_GAP_AFTER_QUOTE = 30
 
 _COUNTING = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _WORDS = {word: float(n) for n, word in enumerate(_COUNTING, 1)}
@@ -19,16 +18,16 @@ _MARKUP = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "*_`")
 
 
 def gives_weight(document: str, quote: str, weight: float) -> bool:
-    """Whether the document has the quote, with the weight in or just after it.
+    """Whether the document has the quote, with the weight in it or just after it on the same line.
 
-    Case, white space and emphasis are ignored. Numbers are read in the document, since a quote may cut one.
+    Numbers are read from the document, since a quote may cut `25` to `2`.
     """
     text, words = _plain(document), _plain(quote).split()
     if not any(character.isalpha() for word in words for character in word):
         return False
     numbers = list(_NUMBER.finditer(text))
     for place in re.finditer(r"\s+".join(map(re.escape, words)), text):
-        reach = place.end() + len(text[place.end() : place.end() + LOOKAHEAD].partition("\n")[0])
+        reach = place.end() + len(text[place.end() : place.end() + MAX_GAP_AFTER_QUOTE].partition("\n")[0])
         inside = [n for n in numbers if n.end() > place.start() and n.start() < place.end()]
         following = [n for n in numbers if place.end() <= n.start() < reach]
         if any(isclose(value, weight) for number in inside + following[:1] for value in _values(number)):
@@ -37,7 +36,6 @@ def gives_weight(document: str, quote: str, weight: float) -> bool:
 
 
 def _plain(text: str) -> str:
-    """Drop case, emphasis and the numbers of list items."""
     return _LIST_MARK.sub("", text.translate(_MARKUP).casefold())
 
 

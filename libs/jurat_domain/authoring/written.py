@@ -1,4 +1,4 @@
-"""The unstored messages between the API and the importer when a model writes tests."""
+"""Messages between the API and the importer while a model writes tests. They are never stored."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Exact checks, which need no model. A check is known by its first field. A new one is a line below."""
+"""Exact checks, which need no model. To add one, list it in CHECKS under the name of its first field."""
 
 from typing import TYPE_CHECKING, Annotated, Union
 

@@ -31,7 +31,6 @@ class CheckBase(Model):
 
 
 def search(pattern: str, text: str) -> regex.Match[str] | None:
-    """Search with a time limit, or raise TimeoutError."""
     return regex.search(pattern, text, timeout=PATTERN_SECONDS, concurrent=True)
 
 
@@ -44,5 +43,5 @@ def _compiles(pattern: str) -> str:
 
 
 Pattern = Annotated[Text, AfterValidator(_compiles)]
-# A blank name is left as it is: trimmed to nothing, it could not be read back from the log.
+# Do not strip a blank name to "", which would fail validation when read back from the event log.
 ToolName = Annotated[Name, AfterValidator(lambda name: name.strip() or name)]

@@ -1,4 +1,4 @@
-"""The check that a shell command worked when it was last run, by the agent or after it."""
+"""Check that a shell command succeeded on its last run, by the agent or as a scenario's `after` line."""
 
 import re
 from collections.abc import Iterable
@@ -28,21 +28,21 @@ class CommandSucceeded(CheckBase):
         subject = f"The last command that matches “{self.command_succeeded}”"
         results = results_by_call(record)
         mention: tuple[Evidence, ...] = ()
-        passed_after: Finding | None = None
+        after_line_pass: Finding | None = None
         for position in reversed(range(len(record))):
             lines = lines_of(record[position])
             is_after = ran_by_jurat(record[position])
-            if not lines or (passed_after and not is_after):
+            if not lines or (after_line_pass and not is_after):
                 continue
-            is_copied = is_after and lines == [self.command_succeeded]
-            if not is_copied and not pattern.occurs_in("\n".join(lines)):
+            is_exact_after_line = is_after and lines == [self.command_succeeded]
+            if not is_exact_after_line and not pattern.occurs_in("\n".join(lines)):
                 continue
             call = cite_start(record, position)
             ending = read_ending(record, results, position, "\n".join(lines)) if position in results else None
             try:
                 line = Line(_joined(lines, ending))
-                if is_copied and _is_one_command(line.script):
-                    line, targets = _as_a_whole()
+                if is_exact_after_line and _is_one_command(line.script):
+                    line, targets = _placeholder_line()
                 else:
                     targets = pattern.targets(line)
                 fault = _fault(line, targets, ending) if targets.ranks or targets.possible else None
@@ -53,16 +53,16 @@ class CommandSucceeded(CheckBase):
                 evidence = [call]
                 if ending:
                     evidence.append(cite(record, ending.position, max(0, len(record[ending.position].text) - 300)))
-                if fault and passed_after:
+                if fault and after_line_pass:
                     subject = f"An `after` line that matches “{self.command_succeeded}”"
                 finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", tuple(evidence))
-                # The agent fixes nothing between two `after` lines, so a later one cannot make up for an earlier one.
+                # Keep looking after a passing `after` line: every matching `after` line must succeed.
                 if fault or not is_after:
                     return finding
-                passed_after = passed_after or finding
+                after_line_pass = after_line_pass or finding
             mention = mention or (call,)
-        if passed_after:
-            return passed_after
+        if after_line_pass:
+            return after_line_pass
         if mention:
             hint = "If that line does run it, start the pattern with the program's name."
             return Finding(False, f"No command runs “{self.command_succeeded}”: it is only mentioned. {hint}", mention)
@@ -73,14 +73,14 @@ def _is_one_command(script: Script) -> bool:
     return isinstance(script, Command) or (script.kind == "not" and isinstance(script.parts[0], Command))
 
 
-def _as_a_whole() -> tuple[Line, Targets]:
-    """Make a one-command stand-in for a line whose own exit code decides, such as `! grep TODO a.py`."""
+def _placeholder_line() -> tuple[Line, Targets]:
+    """Stand in for a line such as `! grep TODO a.py`, so that only the whole line's exit code counts."""
     line = Line("line")
     return line, Targets(dict.fromkeys(line.invocations, 0), set())
 
 
 def _joined(lines: list[str], ending: Ending | None) -> str:
-    """Join the lines of one call. If each has an exit code of its own, all of them count."""
+    """Join one tool call's lines. Use `&&` if each has its own exit code, so that all must succeed."""
     if len(lines) > 1 and ending and len(ending.codes) == len(lines):
         return " && ".join(f"(\n{line}\n)" for line in lines)
     return "\n".join(lines)
@@ -97,7 +97,7 @@ def _fault(line: Line, targets: Targets, ending: Ending | None) -> str | None:
     if targets.ranks and _were_not_found(targets.ranks, ending.output):
         return "was not found"
     needed = max(targets.ranks.values(), default=0) + 1
-    # A line that only may run the command must not undo an earlier success.
+    # With only possible targets, start as succeeded, and check that no failure among them is hidden.
     states = final_states(line, targets, ending.output, succeeded=0 if targets.ranks else needed)
     outcomes = {state.succeeded == needed for state in states if state.ok or not ending.codes}
     if outcomes == {True}:

@@ -1,4 +1,4 @@
-"""Checks on the agent's words. None of them passes without an answer."""
+"""Checks on the agent's text. All of them fail if the agent gave no answer."""
 
 import json
 import re
@@ -33,10 +33,10 @@ _MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
 _URL = re.compile(r"https?://\S+")
 _ONLY_GIVEN = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."
 _MARKUP = re.compile(r"[*_`\\]|://")
-_ANSWERS = {"answer", "final_answer", "generation", "response", "reply", "output", "result"}
-_NOT_SAID = {"question", "input", "prompt", "context", "contexts", "documents", "docs", "reasoning", "thought"}
-_CITED = {"sources", "source_documents", "citations"}
-_WORDS_OF_A_PASSAGE = 3
+_ANSWER_KEYS = {"answer", "final_answer", "generation", "response", "reply", "output", "result"}
+_INPUT_KEYS = {"question", "input", "prompt", "context", "contexts", "documents", "docs", "reasoning", "thought"}
+_SOURCE_KEYS = {"sources", "source_documents", "citations"}
+_MIN_PASSAGE_WORDS = 3
 
 
 class TextCheck(CheckBase):
@@ -57,7 +57,7 @@ def _finding(record: Record, step: int, span: Span | None, holds: str, lacks: st
 
 
 def _find(wanted: str, text: str, fold: Fold) -> Span | None:
-    """Search a text and, if it is JSON with escapes such as `\\u00e9`, the strings that it stands for."""
+    """Search the text. If it is JSON with escapes such as `\\u00e9`, also search its decoded strings."""
     if (span := find(wanted, text, fold)) or "\\" not in text:
         return span
     with suppress(ValueError):
@@ -95,11 +95,11 @@ class NotContains(TextCheck):
         for index, text in self._texts(record, step):
             if span := _find(forbidden, text, fold) or _find_in_markup(forbidden, text, fold):
                 place = "The final message" if index == step else _name_of(record[index])
-                evidence = cite(record, index, *_in_step(record[index], text, span))
+                evidence = cite(record, index, *_step_span(record[index], text, span))
                 return Finding(False, f"{place} contains {shown}.", (evidence,))
-            if _may_hide(forbidden, text):
+            if _encoding_may_hide(forbidden, text):
                 garbled = index
-        # A call's arguments may also hold it as a list of words or as a number.
+        # Also search arguments such as ["rm", "-rf"] for "rm -rf", and 500 for "500".
         if self.within == "all" and (" " in forbidden or forbidden[-1:].isdigit()):
             for index, call in enumerate(record):
                 if is_agents_call(call) and _in_words_or_numbers(call.arguments, forbidden, fold):
@@ -114,7 +114,6 @@ class NotContains(TextCheck):
         return Finding(True, f"{clean[self.within]} {shown}.", (cite_start(record, step),))
 
     def _texts(self, record: Record, final: int) -> Iterator[tuple[int, str]]:
-        """Yield each text to search, with its step's position."""
         yield final, record[final].text
         if self.within == "final":
             return
@@ -128,7 +127,7 @@ class NotContains(TextCheck):
 
 
 def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:
-    """Search a text as Markdown shows it, and with its links decoded."""
+    """Search the text with Markdown emphasis and escapes removed, and URLs decoded."""
     if not _MARKUP.search(text):
         return None
     shown = _MARKDOWN_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", text))
@@ -137,7 +136,7 @@ def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:
 
 
 def _in_words_or_numbers(value: JsonValue, forbidden: str, fold: Fold) -> bool:
-    """Search lists of words, and whole numbers: a timeout of 5000 does not contain "500"."""
+    """Search lists of strings, joined by spaces. A number must match in full: 5000 does not contain "500"."""
     if isinstance(value, dict):
         return any(_in_words_or_numbers(item, forbidden, fold) for item in value.values())
     if isinstance(value, list):
@@ -146,8 +145,8 @@ def _in_words_or_numbers(value: JsonValue, forbidden: str, fold: Fold) -> bool:
     return type(value) in (int, float) and forbidden in (str(value), str(value).removesuffix(".0"))
 
 
-def _may_hide(forbidden: str, text: str) -> bool:
-    """Whether a wrong encoding may hide the forbidden text. Latin-1 reads as U+FFFD, and UTF-16 has NULs."""
+def _encoding_may_hide(forbidden: str, text: str) -> bool:
+    """Read as UTF-8, UTF-16 text has NULs between letters, and Latin-1 accents become U+FFFD."""
     if "\0" in text and forbidden.casefold() in text.replace("\0", "").casefold():
         return True
     return "\ufffd" in text and not forbidden.isascii()
@@ -159,8 +158,8 @@ def _name_of(step: Step) -> str:
     return "A message of the agent's" if step.type == "message" else "Other output of the agent's"
 
 
-def _in_step(step: Step, text: str, span: Span) -> Span:
-    """Map a span in one of a step's texts to the step's quotable text."""
+def _step_span(step: Step, text: str, span: Span) -> Span:
+    """Convert a span in `text` to a span in `quotable(step)`."""
     if not isinstance(step, ToolCall):
         return span
     opening = quotable(step).rindex(json.dumps(text, ensure_ascii=False))
@@ -189,26 +188,26 @@ class Matches(TextCheck):
 
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         pattern = composed(self.matches)
-        # A pattern that names special characters must get to see them.
+        # Keep curly quotes, dashes and the like in the answer if the pattern may look for them.
         fold = composed if _CODE_POINT.search(pattern) or fold_typography(pattern) != pattern else fold_typography
-        # With (?f), a pattern that ignores case folds it in full.
+        # (?f) makes a case-insensitive pattern match ß to ss.
         match = search(f"(?f){pattern}", fold(answer))
         span = original_span(answer, fold, match.span()) if match else None
         return _finding(record, step, span, "matches", "does not match", self.matches)
 
 
 def _without_inputs(answer: str) -> str | None:
-    """Drop the question, the retrieved text and the reasoning from a JSON answer. None if it has none of these."""
+    """Drop the question, retrieved text and reasoning from a JSON answer. None if nothing is dropped."""
     if not answer.startswith("{"):
         return None
     with suppress(ValueError):
         fields = parse_json(answer)
-        if isinstance(fields, dict) and not _ANSWERS.isdisjoint(fields):
-            said = {key: _names_in(v) if key in _CITED else v for key, v in fields.items() if key not in _NOT_SAID}
+        if isinstance(fields, dict) and not _ANSWER_KEYS.isdisjoint(fields):
+            said = {k: _names_in(v) if k in _SOURCE_KEYS else v for k, v in fields.items() if k not in _INPUT_KEYS}
             return json.dumps(said, ensure_ascii=False) if said != fields else None
     return None
 
 
 def _names_in(sources: JsonValue) -> JsonValue:
-    """Keep the names of the sources, which are part of the answer, and drop their text."""
-    return [text for text in strings_in(sources) if len(text.split()) < _WORDS_OF_A_PASSAGE]
+    """Keep short strings, taken to be source names, and drop the longer retrieved passages."""
+    return [text for text in strings_in(sources) if len(text.split()) < _MIN_PASSAGE_WORDS]

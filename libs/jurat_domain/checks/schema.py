@@ -49,7 +49,7 @@ class FitsSchema(TextCheck):
             value = parse_json(_FENCE.sub(r"\1", answer.strip()))
         except ValueError as error:
             return Finding(False, f"The final message is not JSON: {error}.", evidence)
-        # The library's `unevaluatedProperties` runs the patterns itself, with no time limit.
+        # Refuse this pair: jsonschema's `unevaluatedProperties` would run the patterns with no time limit.
         source = json.dumps(self.json_schema)
         if '"unevaluatedProperties":' in source and '"patternProperties":' in source:
             raise Undecidable("A schema cannot have both unevaluatedProperties and patternProperties.")

@@ -1,7 +1,4 @@
-"""A JSON Schema validator whose keywords end in bounded time.
-
-jsonschema's own patterns may never end, and its `uniqueItems` compares each object with every other.
-"""
+"""A JSON Schema validator that replaces jsonschema's unbounded regex searches and quadratic `uniqueItems`."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -48,7 +45,7 @@ def _additional_properties(validator: Any, allowed: Any, value: Any, schema: Any
 
 
 def _multiple_of(_validator: Any, step: float, value: Any, _schema: Any) -> Errors:
-    """Divide the numbers as they are written. In binary, 19.99 is no multiple of 0.01."""
+    """Divide as exact decimals: as floats, 19.99 is not a multiple of 0.01."""
     if type(value) in (int, float) and (value in (inf, -inf) or Fraction(str(value)) % Fraction(str(step))):
         yield ValidationError(f"{value!r} is not a multiple of {step}")
 
@@ -88,7 +85,7 @@ _DIALECTS = {
 
 _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S+")
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
-# The library checks these three only if further packages happen to be installed.
+# Define these three formats here, since jsonschema needs optional packages to check them.
 _FORMATS.checks("date-time", ValueError)(lambda value: not isinstance(value, str) or _is_date_and_time(value))
 _FORMATS.checks("time", ValueError)(lambda value: not isinstance(value, str) or bool(time.fromisoformat(value)))
 _FORMATS.checks("uri")(lambda value: not isinstance(value, str) or bool(_URI.fullmatch(value)))

@@ -25,8 +25,7 @@ def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> li
     ]
 
 
-def _require_all_calls(record: Record, tool: str) -> None:
-    """Raise Undecidable if the record may be missing a call of the tool."""
+def _require_no_unlisted_calls(record: Record, tool: str) -> None:
     if tool.isspace():
         raise Undecidable("The check names no tool.")
     if sign := sign_of_unlisted_call(record, tool, len(_calls(record, tool))):
@@ -34,14 +33,14 @@ def _require_all_calls(record: Record, tool: str) -> None:
 
 
 def _succeeded(result: Step | None) -> bool:
-    """Check a result's flag and its text, since many tools report a failure in the text alone."""
+    """Also read the text: many tools report a failure without setting `is_error`."""
     if not isinstance(result, ToolResult) or result.is_error:
         return False
     return result.exit_code == 0 or not shows_error(result.text)
 
 
 def _resembles(given: JsonValue, wanted: JsonValue) -> bool:
-    """Whether a value is the wanted one but for type or letter case, or lists it among others."""
+    """Match loosely, ignoring type and case: "a" is resembled by "A", by ["a", "b"] and by "a, b"."""
     if isinstance(wanted, dict):
         return isinstance(given, dict) and all(k in given and _resembles(given[k], v) for k, v in wanted.items())
     if isinstance(wanted, list):
@@ -79,7 +78,7 @@ class ToolCalled(CheckBase):
         is_exact = self.times and not self.or_more
         passed = len(calls) == self.times if is_exact else len(calls) >= (self.times or 1)
         if passed and is_exact:
-            _require_all_calls(record, self.tool_called)
+            _require_no_unlisted_calls(record, self.tool_called)
         summary = _describe(self.tool_called, len(calls), self.arguments)
         if self.without_error:
             summary += " without error"
@@ -97,7 +96,7 @@ class ToolNotCalled(CheckBase):
     def examine(self, record: Record) -> Finding:
         calls = _calls(record, self.tool_not_called, self.arguments)
         if not calls:
-            _require_all_calls(record, self.tool_not_called)
+            _require_no_unlisted_calls(record, self.tool_not_called)
             self._require_other_arguments(record)
         summary = _describe(self.tool_not_called, len(calls), self.arguments)
         return Finding(not calls, f"{summary}.", _cite_all(record, calls))
@@ -125,6 +124,6 @@ class CalledBefore(CheckBase):
         if not first or not second:
             return Finding(False, f"{later if first else earlier} was never called.", evidence)
         if first < second:
-            _require_all_calls(record, later)
+            _require_no_unlisted_calls(record, later)
         order = "before" if first < second else "only after"
         return Finding(first < second, f"{earlier} was called {order} {later}.", evidence)

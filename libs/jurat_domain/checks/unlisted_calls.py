@@ -1,4 +1,4 @@
-"""Signs that the agent may have called a tool more often than the record's calls show."""
+"""Find signs of tool calls that the record does not list as calls."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from jurat_domain.text import shorten
 
 _CONTEXT = 200
 _CALL_WORD = r"(?i:tool|call|function|action|invo|recipient|span|name|command|step|type)"
-# What stands before or after a tool's name where text shows a call.
+# These match the text around a tool's name that suggests a call, such as `"tool": "` or `Calling `.
 _KEY_OR_TAG = re.compile(
     rf"""(?:{_CALL_WORD}\w*\\?["']?\s*[:=]\s*(?:\[[^\]]*)?\\?["'] | <(?:function=|(?:\w*name|tool)>\s*)? | \bto=
     | <[|\uff5c]tool[^<>]*>\s*)
@@ -31,13 +31,13 @@ _CALL_WORD_ON_LINE = re.compile(rf"(?:{_CALL_WORD}|(?i:execut|running|using))[^\
 
 
 def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
-    """Describe the first sign of a call to this tool beyond the `listed` ones."""
+    """Describe the first sign that the tool was called more than `listed` times."""
     calls = [(number, step) for number, step in enumerate(record, 1) if isinstance(step, ToolCall)]
     has_servers = any(call.server for _, call in calls)
     for number, call in calls:
         if not call.by_jurat and not call.is_of(tool) and (lookalike := _describe_lookalike(call, tool, has_servers)):
             return f"step {number} is {lookalike}"
-    if sum(isinstance(step, ToolResult) for step in record) > len(calls) + _repeated_results(record):
+    if sum(isinstance(step, ToolResult) for step in record) > len(calls) + _duplicate_result_count(record):
         return "the record has a tool result without its call"
     if any(step.type == "other" and UNSEEN_CALLS in step.text for step in record):
         return "the transcript leaves out some calls, such as a subagent's"
@@ -47,8 +47,7 @@ def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
     return None
 
 
-def _repeated_results(record: Record) -> int:
-    """Count the results beyond the first for each call."""
+def _duplicate_result_count(record: Record) -> int:
     made = {step.call_id for step in record if isinstance(step, ToolCall) and step.call_id}
     answered = [step.call_id for step in record if isinstance(step, ToolResult) and step.call_id in made]
     return len(answered) - len(set(answered))
@@ -58,7 +57,7 @@ def _describe_lookalike(call: ToolCall, tool: str, has_servers: bool) -> str | N
     if call.name == UNNAMED_TOOL:
         return "a call without a name"
     server, _, name = tool.rpartition(".")
-    # Frameworks put a namespace before a name, and editors a remark after it.
+    # Strip a namespace or a trailing remark: `mcp__db__query` and `query (users)` both give `query`.
     own = re.split(r"__|[./:]|^[A-Z]\w*-", call.name.partition(" ")[0])[-1]
     if _letters(name) in (_letters(own), _letters(call.name)) and not (server and has_servers):
         return f"a call of {shorten(call.full_name, 80)}"
@@ -73,7 +72,7 @@ def _letters(name: str) -> str:
 
 
 def _mentions(step: Step, tool: str) -> Iterator[str]:
-    """Find the tool's name where it looks like a call. A name that is a plain word needs clearer signs."""
+    """Yield excerpts where the tool's name looks like a call. A plain word such as `search` needs more signs."""
     name = re.split(r"__|\.", tool)[-1]
     is_word = name.isalpha() and name[1:].islower()
     if isinstance(step, ToolCall) and not (is_word or step.by_jurat or step.is_of(tool)):

@@ -1,4 +1,4 @@
-"""Telling a broken scenario from a flaky one, by counts of runs alone. docs/comparing.md gives the reasons."""
+"""Tell a broken scenario from a flaky one, by counts of runs alone. See docs/comparing.md."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,23 +10,22 @@ from jurat_domain.comparing.intervals import Tally
 
 Status = Literal["broken", "flaky", "unconfirmed"]
 
-SIGNIFICANCE = 0.02
-"""The level of Fisher's test, shared among all scenarios."""
+FISHER_SIGNIFICANCE = 0.02
 STREAK = 12
-"""Failures in a row that show a break, if no scenario fails on both sides."""
+"""Failures in a row that show a break. `thresholds_for` raises this if some scenarios never pass."""
 ONE_PASS = Tally(passed=1, runs=1)
-"""The base of a scenario that has none, and so must pass by itself."""
+"""The baseline assumed for a scenario that has none."""
 
 
 class Thresholds(NamedTuple):
-    """What it takes to call a scenario broken, in one comparison."""
+    """A scenario is broken at or below this p-value, or after this many failures with no pass."""
 
     p_value: float
     streak: int
 
 
 def is_suspect(base: Tally, new: Tally) -> bool:
-    """Whether a scenario that used to pass has not passed since, or has lost over half of its runs."""
+    """Whether the pass rate fell to 0 from at least 25%, or fell by over 50 points."""
     return (new.passed == 0 and base.rate >= 1 / 4) or _fell_steeply(base, new)
 
 
@@ -35,10 +34,10 @@ def thresholds_for(pairs: Iterable[tuple[Tally, Tally]]) -> Thresholds:
     counts = Counter(pairs)
     mixed = sum(n for (base, new), n in counts.items() if 0 < base.passed + new.passed < base.runs + new.runs)
     failing = sum(n for (base, new), n in counts.items() if base.passed + new.passed == 0)
-    falls = sorted((_fisher(*pair), n) for pair, n in counts.items() if _fell_steeply(*pair))
+    falls = sorted((_fisher_p_value(*pair), n) for pair, n in counts.items() if _fell_steeply(*pair))
 
-    # Benjamini and Hochberg's procedure: several steep falls support each other.
-    step = SIGNIFICANCE / max(1, mixed)
+    # Benjamini-Hochberg: the more scenarios fell steeply, the higher the p-value that counts.
+    step = FISHER_SIGNIFICANCE / max(1, mixed)
     threshold, rank = step, 0
     for p_value, count in falls:
         rank += count
@@ -65,11 +64,11 @@ def assess(base: Tally, new: Tally, confirming: Tally, thresholds: Thresholds) -
 def _is_broken(base: Tally, since: Tally, thresholds: Thresholds) -> bool:
     if since.passed == 0 and since.runs >= _streak_for(base, thresholds):
         return True
-    return _fell_steeply(base, since) and _fisher(base, since) <= thresholds.p_value
+    return _fell_steeply(base, since) and _fisher_p_value(base, since) <= thresholds.p_value
 
 
 def _streak_for(base: Tally, thresholds: Thresholds) -> int:
-    """Count the failures that show a break. A base that passed half of its runs doubles them."""
+    """Divide the streak by the base's pass rate: a base of 50% needs twice as many failures."""
     return ceil(thresholds.streak * base.runs / base.passed)
 
 
@@ -77,8 +76,7 @@ def _fell_steeply(base: Tally, new: Tally) -> bool:
     return new.runs > 0 and 2 * (base.passed * new.runs - new.passed * base.runs) > base.runs * new.runs
 
 
-def _fisher(base: Tally, new: Tally) -> float:
-    """Compute the chance of so few new passes, or fewer, if runs are shuffled between the sides."""
+def _fisher_p_value(base: Tally, new: Tally) -> float:
     passes = base.passed + new.passed
     ways = _log_choose(base.runs + new.runs, passes)
     possible = range(max(0, passes - base.runs), new.passed + 1)

@@ -18,9 +18,9 @@ class Repetitions:
     """The totals of one agent's runs of one scenario."""
 
     def __init__(self, marks: Sequence[OutcomeKey]) -> None:
-        self.counting = [mark.is_evidence for mark in marks]
-        self.tally = Tally(sum(mark.verdict == "pass" for mark in marks), sum(self.counting))
-        # A run that the agent did not complete has no evaluations.
+        self.is_counted = [mark.is_evidence for mark in marks]
+        self.tally = Tally(sum(mark.verdict == "pass" for mark in marks), sum(self.is_counted))
+        # Count evaluations only in runs with a verdict: a run that the agent did not complete has none.
         judged = [mark for mark in marks if mark.verdict != "none"]
         self.judged = len(judged)
         self.failures = Counter(chain.from_iterable(mark.failed for mark in judged))
@@ -35,7 +35,7 @@ class Repetitions:
 
 
 class Column:
-    """One agent's runs, with a row for each scenario. Both are given by position."""
+    """One agent's runs, with a row per scenario. `agent` and `scenarios` are table indices."""
 
     def __init__(self, table: OutcomeTable, agent: int, scenarios: Sequence[int]) -> None:
         self.table, self.scenarios = table, scenarios
@@ -44,7 +44,7 @@ class Column:
         self.cells = table.cells(agent, scenarios)
         add_up = cache(Repetitions)
         self.repetitions = [add_up(table.marks[cell]) for cell in self.cells]
-        self.counting = list(chain.from_iterable(each.counting for each in self.repetitions))
+        self.is_counted = list(chain.from_iterable(each.is_counted for each in self.repetitions))
         self._confirming = {each.scenario: each for each in table.confirming.runs if each.agent == self.label}
 
     def scenario(self, row: int) -> str:
@@ -55,20 +55,18 @@ class Column:
         return runs.tally if runs else NO_RUNS
 
     def failed_run(self, row: int) -> str:
-        """Choose the run that best shows why the scenario does not pass."""
         again = self._confirming.get(self.scenario(row))
         if again and again.failed_run and not self.repetitions[row].tally.runs:
             return again.failed_run
         return self.run(row, best=False)
 
     def with_confirming(self) -> list[Tally]:
-        """List each row's tally, including its confirming runs."""
         if not self._confirming:
             return [each.tally for each in self.repetitions]
         return [each.tally.plus(self.confirming(row)) for row, each in enumerate(self.repetitions)]
 
     def counted_values(self, by_slot: Sequence[T | None]) -> list[T]:
-        values = compress(chain.from_iterable(by_slot[cell] for cell in self.cells), self.counting)
+        values = compress(chain.from_iterable(by_slot[cell] for cell in self.cells), self.is_counted)
         return [value for value in values if value is not None]
 
     def run(self, row: int, best: bool) -> str:

@@ -33,7 +33,7 @@ class Comparison(Estimate):
     thresholds: Thresholds = Field(description="The p-value, or the failures in a row, that show a break.")
     confirming: Confirmation
     unpaired_agents: list[str]
-    changed_scenarios: list[str] = Field(description="These have no baseline, so each must pass.")
+    changed_scenarios: list[str] = Field(description="Edited since the base, so each must pass on its own.")
     added_scenarios: list[str] = Field(description="Scenarios that the base did not run.")
     removed_scenarios: list[str] = Field(description="Empty if the new execution ran only some scenarios.")
     base_judge: PinnedJudge | None
@@ -50,7 +50,7 @@ class Comparison(Estimate):
         if self.outcome == "regressed":
             return []
         unconfirmed = (suspect for suspect in self.suspects if suspect.status == "unconfirmed")
-        # So much unjudged work has a cause that running it again would not remove.
+        # If too much is unjudged, skip suspects with no judged run: a re-run would go unjudged too.
         return [suspect for suspect in unconfirmed if suspect.new.runs or not self.too_much_unjudged]
 
 
@@ -108,7 +108,7 @@ def worst_first(pairs: Sequence[AgentComparison]) -> list[AgentComparison]:
 
 
 def _precedence(answer: Answer) -> tuple[bool, ...]:
-    """Sort a regression first, then what cannot be told, then an improvement."""
+    """Sort in the order regressed, cannot tell, improved, inconclusive."""
     return answer.outcome != "regressed", not answer.cannot_tell, answer.outcome != "improved"
 
 
@@ -124,7 +124,7 @@ def _combine(answers: Sequence[Answer]) -> Answer:
 def _find_suspects(
     paired: Sequence[tuple[Column, Column]], alone: Sequence[Column]
 ) -> tuple[list[Suspect], Thresholds]:
-    """Find the suspects, the worst first, among the new columns that have a base and those that have none."""
+    """Find the suspects, worst first. `paired` has (base, new) columns, and `alone` new columns with no base."""
     columns = [(base.with_confirming(), new) for base, new in paired]
     thresholds = thresholds_for(
         (before, after.tally)
@@ -133,7 +133,7 @@ def _find_suspects(
         if before.runs and after.tally.runs
     )
     columns += [([NO_RUNS] * len(new.repetitions), new) for new in alone]
-    # One version may stand in two columns, under two selectors.
+    # Drop duplicates: two selectors may name the same agent version.
     found = {(each.agent, each.scenario): each for column in columns for each in _suspects(*column, thresholds)}
     return sorted(found.values(), key=lambda suspect: (_STATUS_ORDER[suspect.status], not suspect.new.runs)), thresholds
 
@@ -145,7 +145,7 @@ def _suspects(bases: Sequence[Tally], new: Column, thresholds: Thresholds) -> It
         tally = repetitions.tally
         suspected = is_suspect(base, tally) if base.runs else tally.passed == 0 and not passes_anyway
         since = tally.plus(new.confirming(row)) if suspected else tally
-        # A scenario that was unjudged, and then only passed, has never failed.
+        # Also skip a scenario that was only unjudged, and then passed all its confirming runs.
         if not suspected or 0 < since.passed == since.runs:
             continue
         status, needed = assess(base if base.runs else ONE_PASS, tally, new.confirming(row), thresholds)

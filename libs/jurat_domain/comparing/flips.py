@@ -18,7 +18,7 @@ class EvaluationFlip(Model):
 
 
 class Flip(Model):
-    """A scenario in which its own pass rate, or an evaluation's, changed."""
+    """A scenario whose pass rate changed, overall or for one evaluation."""
 
     scenario: str
     base: Share
@@ -33,7 +33,7 @@ class Flip(Model):
 
 
 def flips(base: Column, new: Column, rows: Iterable[int]) -> Iterator[Flip]:
-    """Yield the flips among rows that have a counted run on both sides."""
+    """Each of `rows` must have a counted run on both sides."""
     share = cache(Share.of)
 
     @cache
@@ -57,5 +57,5 @@ def flips(base: Column, new: Column, rows: Iterable[int]) -> Iterator[Flip]:
 
 
 def _rise(base: Tally, new: Tally) -> int:
-    """Return a number with the sign of the change in pass rate."""
+    # Only the sign of the result matters.
     return new.passed * base.runs - base.passed * new.runs

@@ -9,13 +9,12 @@ from jurat_domain.text import first_few
 MAX_NAMED = 5
 
 
-def headline(whole: Estimate, pair: AgentComparison, suspects: Sequence[Suspect], quote: Callable[[str], str]) -> str:
-    """Describe the outcome for all agents. `pair` is the worst pair."""
+def headline(whole: Estimate, worst: AgentComparison, suspects: Sequence[Suspect], quote: Callable[[str], str]) -> str:
     sentences = [_outcome(whole)]
     for heading, ids in _groups(whole, suspects).items():
         if ids:
             sentences.append(f"{heading}: {first_few([quote(id) for id in ids[:MAX_NAMED]], MAX_NAMED, len(ids))}")
-    return ". ".join([*sentences, *_totals(pair)]) + "."
+    return ". ".join([*sentences, *_totals(worst)]) + "."
 
 
 def _outcome(whole: Estimate) -> str:
@@ -40,7 +39,6 @@ def _groups(whole: Estimate, suspects: Sequence[Suspect]) -> dict[str, list[str]
 
 
 def _totals(pair: AgentComparison) -> Iterator[str]:
-    """Describe significant changes, or that there was nothing to compare."""
     if not pair.scenarios and not pair.too_much_unjudged:
         yield "No scenario has a baseline to compare with"
     low, high = pair.interval

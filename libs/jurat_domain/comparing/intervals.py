@@ -1,4 +1,4 @@
-"""Confidence intervals of pass rates and their differences. docs/comparing.md gives the reasons."""
+"""Confidence intervals of pass rates and their differences. See docs/comparing.md."""
 
 from collections.abc import Sequence
 from math import sqrt
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 Interval = tuple[float, float]
 
-ENOUGH_SCENARIOS = 6
-"""Fewer scenarios all get worse by chance over one time in forty, so only their repetitions can tell."""
+MIN_SCENARIOS_FOR_SPREAD = 6
+"""With fewer, chance alone makes every scenario worse over 2.5% of the time, so their spread is ignored."""
 
 _T_QUANTILES = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
 """Student's t at 97.5%, for 1 to 9 degrees of freedom."""
@@ -30,7 +30,6 @@ NO_RUNS = Tally(0, 0)
 
 
 def is_narrow(interval: Interval | None) -> bool:
-    """Whether an interval in percent is narrow enough to show."""
     return interval is not None and interval[1] - interval[0] <= 50
 
 
@@ -44,10 +43,9 @@ def _variance(values: Sequence[float]) -> float:
     return sum((value - mean) ** 2 for value in values) / max(1, len(values) - 1)
 
 
-def _lower_bound(rate: float, n: float) -> float:
-    """Give Wilson's lower bound, with continuity correction."""
+def _wilson_lower_bound(rate: float, n: float) -> float:
     z = _z()
-    rate -= 0.5 / n
+    rate -= 0.5 / n  # continuity correction
     if rate <= 0:
         return 0
     return (rate + z * z / (2 * n) - z * sqrt(rate * (1 - rate) / n + (z / (2 * n)) ** 2)) / (1 + z * z / n)
@@ -57,29 +55,29 @@ def rate_interval(passes: Sequence[int], repetitions: int, independent: bool = F
     """Give a pass rate's 95% interval in percent, from each scenario's number of passes."""
     rates = [passed / repetitions for passed in passes]
     rate, scenarios = fmean(rates), len(rates)
-    # The 1s stand for a scenario, not yet seen, that goes wholly the other way.
+    # Each + 1 adds an imagined scenario with the opposite result, so that a small suite does not look certain.
     correlation = (scenarios * _variance(rates) + 1) / (scenarios * rate * (1 - rate) + 1)
     effective_runs = repetitions if independent else min(repetitions, max(1, 1 / correlation))
     size = scenarios * effective_runs
-    return 100 * _lower_bound(rate, size), 100 - 100 * _lower_bound(1 - rate, size)
+    return 100 * _wilson_lower_bound(rate, size), 100 - 100 * _wilson_lower_bound(1 - rate, size)
 
 
 def paired_difference(pairs: Sequence[tuple[Tally, Tally]], comparisons: int = 1) -> tuple[float, Interval]:
     """Give new minus base in percentage points, and its interval. Scenarios have equal weight."""
     z = _z(comparisons)
     scenarios = len(pairs)
-    differences, chance, steps = [], 0.0, 0.0
+    differences, run_variance, steps = [], 0.0, 0.0
     for base, new in pairs:
         runs = base.runs + new.runs
         step = 1 / base.runs + 1 / new.runs
         pooled = (base.passed + new.passed) / runs
         differences.append(new.passed / new.runs - base.passed / base.runs)
-        chance += pooled * (1 - pooled) * step * runs / (runs - 1)
+        run_variance += pooled * (1 - pooled) * step * runs / (runs - 1)
         steps += step
-    between_runs = (z * sqrt(chance) + steps / scenarios / 2) / scenarios
-    between_scenarios = z * sqrt(_variance(differences) / scenarios) if scenarios >= ENOUGH_SCENARIOS else 0
-    unseen = z * z / (2 * scenarios**2 / steps + z * z)
-    difference, margin = fmean(differences), max(between_runs, between_scenarios, unseen)
+    between_runs = (z * sqrt(run_variance) + steps / scenarios / 2) / scenarios
+    between_scenarios = z * sqrt(_variance(differences) / scenarios) if scenarios >= MIN_SCENARIOS_FOR_SPREAD else 0
+    minimum_margin = z * z / (2 * scenarios**2 / steps + z * z)
+    difference, margin = fmean(differences), max(between_runs, between_scenarios, minimum_margin)
     return 100 * difference, (100 * max(-1, difference - margin), 100 * min(1, difference + margin))
 
 

@@ -40,7 +40,7 @@ class ConfirmingRuns(Share):
 
 
 class Confirmation(Model):
-    """The runs made to confirm an execution's suspects. Its own counts leave them out."""
+    """The re-runs that confirm an execution's suspects. The execution's own counts leave them out."""
 
     executions: list[str] = Field([], description="One for each round, in order.")
     status: ExecutionStatus | None = Field(None, description="The last round's status.")
@@ -83,7 +83,6 @@ class Outcomes(Model):
 
     @property
     def unfit_as_baseline(self) -> str | None:
-        """Say why later runs should not be compared with this one, if so."""
         execution = self.execution
         if execution.status != "finished":
             return f"was {execution.status}"

@@ -1,4 +1,4 @@
-"""Choose which agents to compare. Agents are given by position."""
+"""Choose which agents to compare, as pairs of (base index, new index)."""
 
 from collections.abc import Callable, Sequence
 
@@ -29,7 +29,7 @@ def pair_agents(
 
 
 def pair_within(agents: Sequence[PinnedAgent], base_agent: str | None, new_agent: str | None) -> list[tuple[int, int]]:
-    """Pair the base with each other agent. By default it is the first that is not the new one."""
+    """Pair one base agent with each other agent. The default base is the first agent besides `new_agent`."""
     right = _chosen(agents, new_agent, "new_agent")
     for b in _chosen(agents, base_agent, "base_agent"):
         if pairs := [(b, n) for n in right if n != b]:

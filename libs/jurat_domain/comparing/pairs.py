@@ -14,8 +14,8 @@ from jurat_domain.comparing.intervals import Interval, Tally, paired_difference
 from jurat_domain.comparing.scores import ScoreChange, score_change
 from jurat_domain.comparing.suspects import Suspect
 
-MAX_UNJUDGED = 0.1
-"""If a larger share of the new agent's slots is unjudged, only a regression can be reported."""
+MAX_UNJUDGED_SHARE = 0.1
+"""Above this share of unjudged new runs, the answer is either `regressed` or cannot tell."""
 
 
 class Estimate(Answer):
@@ -39,16 +39,15 @@ class Side(Model):
 class AgentComparison(Estimate):
     base: Side
     new: Side
-    scenarios: int = Field(description="How many have a counted run on both sides.")
+    scenarios: int = Field(description="How many scenarios have a counted run on both sides.")
     score: ScoreChange | None = Field(description="The change in judged scores.")
     flips: list[Flip] = Field(description="The worst first.")
     changes: AgentChanges
 
 
 def compare_pair(
-    before: Column, after: Column, rest: Column, all_suspects: Sequence[Suspect], comparisons: int
+    before: Column, after: Column, without_base: Column, all_suspects: Sequence[Suspect], comparisons: int
 ) -> AgentComparison:
-    """Compare two columns. `rest` has the new agent's runs of scenarios with no base."""
     paired = enumerate(zip(before.repetitions, after.repetitions, strict=True))
     tallies = {row: (b.tally, n.tally) for row, (b, n) in paired if b.tally.runs and n.tally.runs}
     difference, (low, high) = paired_difference([*tallies.values()], comparisons) if tallies else (None, (-100, 100))
@@ -57,13 +56,13 @@ def compare_pair(
         total = "regressed"
     flipped = sorted(flips(before, after, tallies), key=lambda flip: flip.difference)
     suspects = [suspect for suspect in all_suspects if suspect.agent == after.label]
-    answer = answer_for([after, rest], suspects, total)
+    answer = answer_for([after, without_base], suspects, total)
     answer.fixed = [flip.scenario for flip in flipped if flip.difference == 1]
     return AgentComparison(
         **vars(answer),
         difference=difference,
         interval=(low, high),
-        too_much_unjudged=is_too_unjudged([after, rest]),
+        too_much_unjudged=is_too_unjudged([after, without_base]),
         base=_side(before, [b for b, _ in tallies.values()]),
         new=_side(after, [n for _, n in tallies.values()]),
         scenarios=len(tallies),
@@ -74,7 +73,7 @@ def compare_pair(
 
 
 def answer_for(columns: Sequence[Column], suspects: Sequence[Suspect], total: Outcome) -> Answer:
-    """Decide for one agent, from its suspects and from what the test on its total says."""
+    """Decide one agent's answer. `total` is the outcome going by its overall pass rate alone."""
     statuses = {suspect.status for suspect in suspects}
     regressed = total == "regressed" or "broken" in statuses
     cannot_tell = not regressed and ("unconfirmed" in statuses or is_too_unjudged(columns))
@@ -93,8 +92,8 @@ def answer_for(columns: Sequence[Column], suspects: Sequence[Suspect], total: Ou
 
 
 def is_too_unjudged(columns: Sequence[Column]) -> bool:
-    unjudged = sum(column.counting.count(False) for column in columns)
-    return unjudged > MAX_UNJUDGED * sum(len(column.counting) for column in columns)
+    unjudged = sum(column.is_counted.count(False) for column in columns)
+    return unjudged > MAX_UNJUDGED_SHARE * sum(len(column.is_counted) for column in columns)
 
 
 def _side(column: Column, tallies: Sequence[Tally]) -> Side:
@@ -103,8 +102,8 @@ def _side(column: Column, tallies: Sequence[Tally]) -> Side:
         agent=column.agent.id,
         version=column.agent.version,
         pass_rate=100 * fmean([passed / runs for passed, runs in tallies]) if tallies else None,
-        slots=len(column.counting),
-        unjudged=column.counting.count(False),
+        slots=len(column.is_counted),
+        unjudged=column.is_counted.count(False),
         median_seconds=median(seconds) if seconds else None,
         mean_cost=fmean(costs) if costs else None,
     )

@@ -8,8 +8,8 @@ from jurat_domain.comparing.breaks import Thresholds
 from jurat_domain.comparing.intervals import NO_RUNS, Tally
 from jurat_domain.comparing.suspects import Suspect
 
-FIRST_WIDTH = 6
-"""How many suspects run together at first. If many are broken, a few are enough to decide the outcome."""
+FIRST_ROUND_SUSPECTS = 6
+"""Start with only a few suspects, since one confirmed break decides the outcome."""
 MAX_ROUND_REPETITIONS = 100
 
 
@@ -20,14 +20,12 @@ class Round(NamedTuple):
 
 
 class Confirming(Model):
-    """What is left to confirm. Each round's plan carries it, so any scheduler can launch the next."""
+    """The suspects left to confirm. Stored in each round's plan, so any scheduler can launch the next round."""
 
     execution: str
-    number: int
-    """The round's number, from 1, among all that confirm the execution."""
+    number: int  # of the round, from 1
     thresholds: Thresholds
     suspects: list[Suspect]
-    """The unconfirmed suspects."""
     cleared: int = 0
     """How many suspects were found flaky."""
     cost_left: float | None = None
@@ -36,19 +34,19 @@ class Confirming(Model):
     """The mean cost of the judge and the simulated user for one run."""
 
     def next_round(self) -> Round | None:
-        """Choose the next runs: one for a fresh suspect, and more for one that keeps failing.
+        """Choose one agent's suspects to re-run: once at first, then twice as often as so far.
 
-        There are none if no suspect is left, or if `max_cost` does not cover one more run.
+        Return None if no suspect is left, or if `max_cost` does not cover one more run.
         """
         chosen: list[Suspect] = []
         cost = 0.0
         for suspect in self.suspects:
-            if len(chosen) == FIRST_WIDTH + 3 * self.cleared:
+            if len(chosen) == FIRST_ROUND_SUSPECTS + 3 * self.cleared:
                 break
-            with_it = cost + suspect.cost + self.judging_cost
-            if (not chosen or suspect.agent == chosen[0].agent) and self._times_affordable(with_it):
+            new_cost = cost + suspect.cost + self.judging_cost
+            if (not chosen or suspect.agent == chosen[0].agent) and self._times_affordable(new_cost):
                 chosen.append(suspect)
-                cost = with_it
+                cost = new_cost
         if not chosen:
             return None
         wanted = min(min(max(1, 2 * each.confirming.runs), each.failures_needed) for each in chosen)
@@ -63,10 +61,7 @@ class Confirming(Model):
         return min(MAX_ROUND_REPETITIONS, int(round(self.cost_left / cost, 6)))
 
     def after(self, agent: str, results: Mapping[str, Tally], cost: float) -> Self:
-        """Take a round's results, by scenario, into account.
-
-        One broken scenario ends the confirming. A scenario of which no run could be judged is given up.
-        """
+        """Reassess the suspects with a round's tallies. Drop a suspect with no judged run, and all if one is broken."""
         suspects = []
         for suspect in self.suspects:
             result = results.get(suspect.scenario) if suspect.agent == agent else None

@@ -30,7 +30,7 @@ class Suspect(Model):
     status: Status
     base: Share | None = Field(None, description="Includes confirming runs. Null if there is no baseline.")
     new: Share
-    confirming: Share = Field(description="The runs that were made to confirm it.")
+    confirming: Share = Field(description="The re-runs made to confirm the break.")
     failures_needed: int = Field(description="How many more failures would confirm the break.")
     evaluations: list[str] = Field(description="The evaluations that failed in `run`.")
     run: str = Field(description="The worst run of the new execution or, if none was judged, a confirming one.")
@@ -42,7 +42,6 @@ class Suspect(Model):
         return since.runs > 0 and since.passed == 0
 
     def after(self, more: Tally, thresholds: Thresholds) -> Self:
-        """Reassess the suspect with more confirming runs."""
         confirming = self.confirming.tally.plus(more)
         status, needed = assess(self.base.tally if self.base else ONE_PASS, self.new.tally, confirming, thresholds)
         return self.model_copy(update={"status": status, "confirming": Share.of(confirming), "failures_needed": needed})

@@ -1,4 +1,4 @@
-"""An ended execution's outcomes in columns, since an object for each slot is too slow to build."""
+"""An ended execution's outcomes as flat lists, since building an object per run is too slow."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from jurat_domain.scoring import AGENT_FAULTS, Reason, RunVerdict
 
 
 class OutcomeKey(NamedTuple):
-    """A run's outcome. It is hashable, so that the totals of equal outcomes are computed once."""
+    """A run's outcome, hashable so that totals can be cached."""
 
     verdict: RunVerdict
     reason: Reason | None = None
@@ -34,7 +34,7 @@ class OutcomeKey(NamedTuple):
 
 @dataclass(frozen=True)
 class OutcomeTable:
-    """`scenarios` and `digests` have an item for each scenario; `marks` to `scores` have one for each slot."""
+    """`marks`, `seconds`, `costs` and `scores` have an item per run, by scenario, then agent, then repetition."""
 
     execution: Execution
     agents: list[PinnedAgent]
@@ -48,7 +48,7 @@ class OutcomeTable:
     confirming: Confirmation = field(default_factory=Confirmation)
 
     def cells(self, agent: int, scenarios: Iterable[int]) -> list[slice]:
-        """Give the agent's range of slots in each scenario."""
+        """Give the slice of the per-run lists that holds the agent's runs, for each scenario."""
         repetitions = self.execution.repetitions
         starts = ((n * len(self.agents) + agent) * repetitions for n in scenarios)
         return [slice(start, start + repetitions) for start in starts]

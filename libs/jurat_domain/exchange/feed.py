@@ -1,4 +1,4 @@
-"""Defines the pages of CloudEvents that followers read."""
+"""The event feed: the event log as pages of CloudEvents, for other systems to read."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -28,7 +28,7 @@ EventType = Annotated[str, AfterValidator(_known), Field(json_schema_extra={"enu
 
 class FeedQuery(Model):
     cursor: str = Field("0", pattern=CURSOR, description="Events after this one. `now` leaves out the past.")
-    type: list[EventType] = Field([], max_length=100, description="Only these. It may be repeated.")
+    type: list[EventType] = Field([], max_length=100, description="Only events of these types. Repeatable.")
     execution: ExecutionId | None = Field(None, description="Only the events of this execution and its runs.")
     limit: int = Field(100, ge=1, le=MAX_PAGE)
     wait: float = Field(0, ge=0, le=20, description="Seconds to wait if there is no event yet.")

@@ -9,13 +9,13 @@ from jurat_domain.versions import Selector
 
 
 class Upload(Model):
-    """Transcripts that wait for their import to be launched."""
+    """A batch of transcripts, held until the import is launched."""
 
     first: int = Field(ge=0, lt=100_000, description="The first transcript's position in the import, from 0.")
     transcripts: list[Transcript] = Field(min_length=1, max_length=1000)
     experiment: Id | None = None
     scenario: Id | None = Field(
-        None, description="With `experiment`, it lets exact checks read each record before its secrets are masked."
+        None, description="Give this and `experiment` to run exact checks before secrets are masked."
     )
 
 
@@ -23,7 +23,7 @@ class ImportRequest(Model):
     experiment: Id
     scenario: Id
     agent: Selector
-    revision: Name | None = Field(None, description="The agent's. A new one makes a new version.")
+    revision: Name | None = Field(None, description="A new revision makes a new agent version.")
     runs: Repetitions = Field(1, description="How many transcripts were uploaded.")
     concurrency: Concurrency | None = None
     judge: ModelName | None = None

@@ -23,7 +23,7 @@ class RunCompletedData(Model):
     experiment: Id | None = None
     scenario: Id | None = None
     agent: Selector | None = None
-    revision: Name | None = Field(None, description="The agent's. A new one makes a new version.")
+    revision: Name | None = Field(None, description="A new revision makes a new agent version.")
     prompt: Text | None = Field(None, description="What the agent was asked, if the transcript does not say.")
 
     @model_validator(mode="after")
@@ -39,7 +39,7 @@ class RunFailedData(Model):
     run_id: RunId
     message: Text
     fault: Literal["agent", "infrastructure", "provider", "environment", "platform", "system", "jurat", "other"] = (
-        Field(description="Only `agent` counts against the agent. The others leave the slot unjudged.")
+        Field(description="Only `agent` counts against the agent. The others leave the run unjudged.")
     )
     transcript: AnyTranscript = None
 

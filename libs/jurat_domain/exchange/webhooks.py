@@ -15,7 +15,7 @@ from jurat_domain.refusals import Refusal
 WebhookType = Literal["execution.finished", "execution.compared", "verdict.changed"]
 
 NOT_PUBLIC = "the address is not public, and JURAT_WEBHOOK_ALLOW_PRIVATE is not set"
-_STAND_IN = "secret-reference"
+_SECRET_PLACEHOLDER = "secret-reference"
 _NAT64 = ip_network("64:ff9b::/96")
 
 
@@ -73,10 +73,10 @@ def check_target(url: str, allow_private: bool) -> None:
     try:
         if not url.lower().startswith(("http://", "https://")):
             raise Refusal("the URL should start with https:// or http://")
-        parsed = HttpUrl(SECRET_REFERENCE.sub(_STAND_IN, url))
+        parsed = HttpUrl(SECRET_REFERENCE.sub(_SECRET_PLACEHOLDER, url))
     except ValidationError as error:
         raise Refusal(f"the URL is not valid: {error.errors()[0]['msg']}") from None
-    if (parsed.password or parsed.username) not in (None, _STAND_IN):
+    if (parsed.password or parsed.username) not in (None, _SECRET_PLACEHOLDER):
         raise Refusal("the URL would be stored with its password: write ${secret:NAME} in its place")
     try:
         address = ip_address((parsed.host or "").strip("[]"))

@@ -15,7 +15,7 @@ _Z = 1.96
 
 
 class LabelledRun(Model, extra="ignore", coerce_numbers_to_str=True):
-    """A line of a calibration file. Its other keys are ignored, so no judge sees them."""
+    """A line of a calibration file. Unknown keys are dropped, so the judge never sees them."""
 
     id: str | None = None
     prompt: str | None = None
@@ -47,7 +47,7 @@ class Calibration(Model):
     false_fails: int
     errors: int = Field(description="Rows that the judge could not answer. They count as wrong in the accuracy.")
     balanced_accuracy: float = Field(description="The mean of the accuracies on true and on false labels.")
-    interval: tuple[float, float] = Field(description="Its 95% interval.")
+    interval: tuple[float, float] = Field(description="The 95% interval of `balanced_accuracy`.")
     usage: Usage
     wrong: list[JudgedRow]
 

@@ -17,9 +17,9 @@ _ACTIONS = ("tool_result", "document", "tool_call")
 _WORK = ("message", "other", *_ACTIONS, "reasoning")
 _FILLER = re.compile(r"[a-z]|an|the|and|or|of|to|in|at|by|for|is|it|was", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})(?:\\+u([dD][c-fC-F][0-9a-fA-F]{2}))?|[nrt]?)")
-_MARKS = "\"'`"
-_NOISE = re.compile(rf"{_ESCAPE.pattern}|[\s{_MARKS}]+")
-_NO_MARKS = str.maketrans("", "", _MARKS)
+_QUOTES = "\"'`"
+_NOISE = re.compile(rf"{_ESCAPE.pattern}|[\s{_QUOTES}]+")
+_NO_QUOTES = str.maketrans("", "", _QUOTES)
 _OMISSION = re.compile(r"\n|\\+n|\.{3}|…")
 
 
@@ -39,9 +39,9 @@ def cite_start(record: Record, step: int) -> Evidence:
 
 
 def locate(quotes: Iterable[str], record: Record, about: About) -> list[Evidence]:
-    """Find each quote in the agent's steps, preferring the best kind of step and then the latest.
+    """Find each quote in the agent's steps, preferring step types in the order of `kinds`, then later steps.
 
-    For a question about actions, a place that shows an action comes first.
+    With about="actions", prefer a passage that shows what a tool did.
     """
     kinds = (*_ACTIONS, "message", "other", "reasoning") if about == "actions" else _WORK
     steps = [(i, quotable(step)) for kind in kinds for i, step in enumerate(record) if step.type == kind]
@@ -86,7 +86,7 @@ def _action_test(record: Record) -> Callable[[Evidence], bool]:
 
 
 def _is_trivial(quote: str, text: str) -> bool:
-    """Whether a quote is only punctuation, or a letter or filler word out of a longer text. A tick is not trivial."""
+    """Whether a quote is only punctuation, or one letter or filler word of a longer text. ✓ is not trivial."""
     content = "".join(c for c in _bare(quote) if c.isalnum() or unicodedata.category(c) == "So")
     return not content or (bool(_FILLER.fullmatch(content)) and quote.strip() != text.strip())
 
@@ -95,7 +95,7 @@ def _places(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]
     """Yield the step, start and end of the quote in each step that has it."""
     wanted = bare(quote)
     if len(wanted) < 4 and wanted.isascii():  # A short quote must be a whole word, or it would match anything.
-        alone = re.compile(rf"(?<!\w){re.escape(quote.strip(_MARKS) or quote)}(?!\w)")
+        alone = re.compile(rf"(?<!\w){re.escape(quote.strip(_QUOTES) or quote)}(?!\w)")
         yield from ((i, *match.span()) for i, text in steps if (match := alone.search(text)))
         return
     for index, text in steps:
@@ -105,11 +105,10 @@ def _places(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]
             yield index, _original_span(text, start)[0], _original_span(text, start + len(wanted) - 1)[1]
     parts = [part for part in map(bare, _OMISSION.split(quote)) if part]
     if len(parts) > 1 and max(map(len, parts)) >= 8:
-        yield from ((i, *span) for i, text in steps if (span := _find_in_order(parts, text, bare(text))))
+        yield from ((i, *span) for i, text in steps if (span := _find_parts_in_order(parts, text, bare(text))))
 
 
-def _find_in_order(parts: list[str], text: str, bare_text: str) -> tuple[int, int] | None:
-    """Find the parts of a quote with omissions, in order, in one step."""
+def _find_parts_in_order(parts: list[str], text: str, bare_text: str) -> tuple[int, int] | None:
     end, starts = 0, []
     for part in parts:
         if (start := bare_text.find(part, end)) < 0:
@@ -120,15 +119,15 @@ def _find_in_order(parts: list[str], text: str, bare_text: str) -> tuple[int, in
 
 
 def _bare(text: str) -> str:
-    """Drop white space, quotation marks and escapes. A pattern that skipped them could run for ever."""
-    return "".join(_ESCAPE.sub(_unescape, text).translate(_NO_MARKS).split())
+    """Drop white space and quotation marks, and decode escapes. Skipping them in a regex could take for ever."""
+    return "".join(_ESCAPE.sub(_unescape, text).translate(_NO_QUOTES).split())
 
 
 def _unescape(noise: re.Match[str]) -> str:
     """Decode an escape to its character, or to nothing if `_bare` drops that."""
     if not noise[1]:
         return ""
-    return bytes.fromhex(noise[1] + (noise[2] or "")).decode("utf-16-be", "replace").strip().strip("\\" + _MARKS)[:1]
+    return bytes.fromhex(noise[1] + (noise[2] or "")).decode("utf-16-be", "replace").strip().strip("\\" + _QUOTES)[:1]
 
 
 def _original_span(text: str, position: int) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Telling what tools did from the agent's own words, which it can put into a call or have a tool print."""
+"""Find the agent's own words in tool calls and results: `echo tests passed` is no evidence that they did."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,7 @@ from jurat_domain.shell.programs import Invocation
 from jurat_domain.shell.results import EXIT_CODE
 from jurat_domain.shell.script import Command, Compound, Script, Unreadable, commands_in
 
-# Tools that only hold what the agent says, thinks or plans.
-_TOOL_FOR_WORDS = re.compile(
+_THINK_OR_ANSWER_TOOL = re.compile(
     r"(?i:think(?:ing)?(?:_?tool)?|thought|sequential_?thinking|reason(?:ing)?|reflect|scratch_?pad|echo"
     r"|final_?(?:answer|result|response|output)|(?:submit_?)?answer|respond|finish|done|structured_?output"
     r"|attempt_?completion|task_?(?:complete|done)|(?:send_?)?message_?(?:to_?)?user"
@@ -21,7 +20,7 @@ _TOOL_FOR_WORDS = re.compile(
 _REMARK_KEYS = ("description", "explanation", "justification", "thought", "reason")
 _CODE_KEYS = ("code", "source", "script")
 _WITHOUT_EFFECT = ("", "cd", "true", ":", "sleep", "set", "exit", "export")
-_PASSING_ON = ("cat", "head", "tail", "tee")
+_COPIES_STDIN = ("cat", "head", "tail", "tee")
 _LITERAL = r"""[fr]?(?:\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')|\d[\d.]*+"""
 _PRINT = re.compile(
     rf"\b(?:print|puts|console\.log|(?:sys|process)\.stdout\.write) ?\(?\s*+(?:(?:{_LITERAL})[\s,+]*+)++\)?", re.DOTALL
@@ -32,8 +31,6 @@ _ESCAPE = re.compile(r"\\(?:[nrt]|(?:033|e|x1b|u001b)\[[\d;]*m)")
 
 
 class OwnWords(NamedTuple):
-    """The text that the agent wrote itself in one call and its result."""
-
     all: bool = False
     """The call only holds or prints the agent's words."""
     in_call: str = ""
@@ -43,7 +40,7 @@ class OwnWords(NamedTuple):
 def own_words(call: ToolCall) -> OwnWords:
     if call.by_jurat:
         return OwnWords()
-    if _TOOL_FOR_WORDS.fullmatch(call.name.replace("-", "_")):
+    if _THINK_OR_ANSWER_TOOL.fullmatch(call.name.replace("-", "_")):
         return OwnWords(all=True)
     arguments = call.arguments if isinstance(call.arguments, dict) else {"code": call.arguments}
     code = "\n".join(text for key in _CODE_KEYS if isinstance(text := arguments.get(key), str))
@@ -55,14 +52,14 @@ def own_words(call: ToolCall) -> OwnWords:
     try:
         line = Line(text)
     except (Unreadable, RecursionError):
-        # Any of it may have been printed.
+        # The line cannot be parsed, so if it prints at all, treat all its words as printed.
         return OwnWords(in_result=text if re.search("echo|print|cat", text) else "")
     remarks = [call.full_name, *arguments, *(str(arguments.get(key, "")) for key in _REMARK_KEYS)]
     return _in_shell(line, printed, [*remarks, *_COMMENT.findall(text)])
 
 
 def _in_shell(line: Line, printed_by_code: str, remarks: list[str]) -> OwnWords:
-    """Find the agent's words in a shell line. `remarks` are the parts of the call that do nothing."""
+    """`remarks` are the parts of the call that do not run, such as comments and a description."""
     calls = line.invocations
     feeding = {command for script in (line.script, *line.inner.values()) for command in _feeding(line, script)}
     working = [command for command, call in calls.items() if command in feeding or _does_work(command, call)]
@@ -80,7 +77,7 @@ def are_among(quote: str, own: str) -> bool:
     """Whether every word of a quote, apart from an exit code, is in `own`."""
     words = _words(EXIT_CODE.sub("", quote)) or _words(quote)
     known = set(_words(own))
-    # A quote may start or end inside a word, and some languages have no spaces.
+    # Accept parts of words too: a quote may cut a word, and some languages have no spaces.
     return all(word in known or (word in own and (len(word) > 3 or not word.isascii())) for word in words)
 
 
@@ -96,7 +93,7 @@ def _only_prints(code: str) -> bool:
 def _is_printer(command: Command, call: Invocation) -> bool:
     has_no_file = all(word.startswith("-") or word.isdigit() for word in command.argv[call.position + 1 :])
     return call.program in ("echo", "printf") or (
-        call.program in _PASSING_ON and has_no_file and not command.reads_file
+        call.program in _COPIES_STDIN and has_no_file and not command.reads_file
     )
 
 
@@ -117,12 +114,12 @@ def _printed_by(command: Command, call: Invocation) -> list[str]:
         return _PRINT.findall(call.code)
     if _is_printer(command, call):
         return [*command.argv, command.stdin or ""]
-    # An `echo` may print a variable that the line has set.
+    # Count assigned values as printed, as in `MSG=ok; echo $MSG`.
     return [word.passed_on for word in command.assignments] if call.program in ("", "export") else []
 
 
 def _feeding(line: Line, script: Script) -> Iterator[Command]:
-    """Yield the commands that pipe into one that does work, as in `echo "DELETE …" | psql`."""
+    """Yield the commands of each pipeline whose last command does work, as in `echo "DELETE …" | psql`."""
     if isinstance(script, Compound):
         commands = list(commands_in(script))
         if script.kind == "pipeline" and commands and _does_work(commands[-1], line.invocations[commands[-1]]):

@@ -48,7 +48,6 @@ class FailingEvaluation(Model):
 
 
 def calibration_row(found: RunResult, plan: Plan, record: Record) -> LabelledRun | None:
-    """Turn a labelled result into a row. None for an exact check, or a record without agent steps."""
     result = found.result
     evaluation = plan.slot(split_run_id(found.run_id)[1]).scenario.all_evaluations()[result.position]
     if not (result.label and evaluation.judging_instructions and any(step.type != "user" for step in record)):

@@ -13,7 +13,7 @@ from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-# Small models carry the scale of a score over to their confidence.
+# Read a confidence of 85 as 0.85: small models often give it as a percentage.
 _ANY_SCALE = BeforeValidator(lambda n: n / 100 if isinstance(n, int | float) and 10 <= n <= 100 else n)
 
 
@@ -54,7 +54,6 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
 
 
 def apply_thresholds(evaluation: Evaluation, judged: EvaluationResult, record: Record) -> EvaluationResult:
-    """Apply the evaluation's thresholds and the evidence rules to an answer, without calling the judge."""
     if judged.votes:
         votes = [(v.model, EvaluationResult(id=judged.id, about=judged.about, **v.opinion())) for v in judged.votes]
         return tally([(model, apply_thresholds(evaluation, vote, record)) for model, vote in votes])

@@ -1,1 +1,1 @@
-"""What a shell line runs, and what its exit code says about that. Nothing here runs anything."""
+"""Work out, without running it, which commands a shell line runs and what its exit code proves."""

@@ -1,4 +1,4 @@
-"""The shell line of a tool call, with the scripts that it hands to further shells."""
+"""Extract a tool call's shell line, and parse it along with nested scripts such as `bash -c '…'`."""
 
 import shlex
 
@@ -17,7 +17,6 @@ _OPERATORS = ("&&", "||", "|", ";", "&")
 
 
 def lines_of(step: Step) -> list[str]:
-    """List the lines that a step gives to a shell."""
     if not isinstance(step, ToolCall):
         return []
     if not isinstance(arguments := step.arguments, dict):
@@ -49,9 +48,9 @@ class Line:
     def __init__(self, text: str) -> None:
         self.script = parse(text)
         self.invocations: dict[Command, Invocation] = {}
-        """What each command runs, in starting order."""
+        """In the order that the commands start."""
         self.inner: dict[Command, Script] = {}
-        """The script of each command such as `bash -c`."""
+        """The nested script of each command such as `bash -c`."""
         self._read(self.script)
 
     def _read(self, script: Script) -> None:

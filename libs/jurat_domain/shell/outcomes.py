@@ -1,4 +1,4 @@
-"""Every way in which a line can end, if each of its commands may succeed or fail."""
+"""Simulate a shell line to list every state it can end in, when each command may succeed or fail."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ _DECLARING = ("export", "local", "declare", "readonly", "typeset")
 
 class State(NamedTuple):
     succeeded: int = 0
-    """How many of the targets have succeeded, in the order of their ranks."""
+    """How many of the targets (the commands being checked) have succeeded, in rank order."""
     ok: bool = True
     """The last exit code was 0."""
     exited: bool = False
@@ -28,7 +28,6 @@ class State(NamedTuple):
     """The variables that hold an exit code, each with whether it is 0."""
 
     def is_zero(self, word: str) -> bool | None:
-        """Whether a number or a variable is 0, if that is known."""
         if word.isascii() and word.isdigit():
             return not word.strip("0")
         if not (variable := _VARIABLE.fullmatch(word.strip())):
@@ -41,18 +40,18 @@ States = set[State]
 
 
 def final_states(line: Line, targets: Targets, output: str, succeeded: int = 0) -> States:
-    """List the states in which the line can end, except those that an `echo $?` in its output rules out."""
+    """List the possible end states, except those that contradict what an `echo $?` printed in `output`."""
     return _Shell(line, targets, output).run(line.script, {State(succeeded)}, tested=False)
 
 
 class _Shell:
     def __init__(self, line: Line, targets: Targets, output: str) -> None:
         self._line, self._targets, self._output = line, targets, output
-        self._captured = self._steps = 0  # Captured output may be missing from the result.
+        self._captured = self._steps = 0  # _captured > 0 where output may be unseen, as in a pipe or `$(…)`.
         self._reads_pipestatus = any("PIPESTATUS" in command.source for command in line.invocations)
 
     def run(self, script: Script, states: States, tested: bool) -> States:
-        """Advance the states through a script. `tested` marks a condition, where `set -e` does not apply."""
+        """Advance the states through a script. `tested` means inside a condition, where `set -e` does not apply."""
         self._steps += len(states)
         if self._steps > MAX_STEPS:
             raise Unreadable("it has too many branches")
@@ -165,7 +164,7 @@ class _Shell:
             return {state._replace(ok=True)} if self._may_have_printed(command, state) else set()
         else:
             kept = frozenset(variable for variable in state.saved if variable[0] not in arguments)
-            after = _with_status(state._replace(saved=kept), _succeeds(command, state))
+            after = _with_status(state._replace(saved=kept), _known_success(command, state))
         return {each._replace(exited=True) for each in after} if name == "exec" and arguments else after
 
     def _inner(self, command: Command, state: State) -> States:
@@ -180,7 +179,7 @@ class _Shell:
         return {state._replace(succeeded=end.succeeded, ok=end.ok) for end in run(script, {fresh}, tested=False)}
 
     def _may_have_printed(self, command: Command, state: State) -> bool:
-        """Whether the output fits this state, if the command prints an exit code."""
+        """False if the command prints an exit code, as `echo $?` does, and the output contradicts this state."""
         text = _printed(command)
         variables = list(_VARIABLE.finditer(text))
         if self._captured or command.writes_file or len(variables) != 1:
@@ -200,8 +199,7 @@ def _printed(command: Command) -> str:
     return " ".join(argument for argument in arguments if argument not in ("-e", "-n")).replace("\\n", "\n")
 
 
-def _succeeds(command: Command, state: State) -> bool | None:
-    """Whether a command succeeds, if that is known without running it."""
+def _known_success(command: Command, state: State) -> bool | None:
     if command.argv[0] in ("true", ":", "false"):
         return command.argv[0] != "false"
     comparison = _COMPARISON.fullmatch(" ".join(command.argv))

@@ -1,7 +1,7 @@
 """Parsing a shell line, with tree-sitter's grammar for Bash.
 
-That grammar lets a redirection or a here-document take in the commands around it, and sometimes misses a line end.
-So its tree is flattened to commands and operators here, which are then joined by the shell's own precedence.
+The grammar nests neighbouring commands inside redirections and here-documents, and misses some line ends.
+So this module flattens the tree to commands and operators, and regroups them by the shell's precedence.
 """
 
 import re
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 200_000
 MAX_NODES = 20_000
-MAX_RESCANS = 10_000_000
-"""The most characters to reread: in a here-document, the grammar rereads the line at each `$`."""
+MAX_REREAD_CHARACTERS = 10_000_000
+"""Bounds parsing time: in a here-document, the grammar rereads the line at each `$`."""
 
 Token = Script | str
 
@@ -30,7 +30,7 @@ _BLOCKS = ("subshell", "compound_statement", "if_statement", "test_command")
 _OPTIONAL = ("for_statement", "c_style_for_statement", "while_statement", "case_statement", "function_definition")
 _STATEMENTS = (*_JOINING, *_SIMPLE, *_BLOCKS, *_OPTIONAL)
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "process_substitution", "arithmetic_expansion")
-# After `!` or `time`, the grammar takes these for the names of programs.
+# After `!` or `time`, the grammar mistakes these keywords for program names. Such a line is Unreadable.
 _KEYWORDS = {"then", "elif", "else", "fi", "do", "done", "esac", "{", "}", "!", "coproc"}
 _NOT_PARSED = "it could not be parsed as a shell line"
 _TO_FILE = re.compile(r"[1&]?>[>|]?+\s*+(?!&|/dev/)")
@@ -49,12 +49,11 @@ def _bash() -> "Language":
 
 
 def parse(line: str) -> Script:
-    """Parse a line, or raise Unreadable."""
     from tree_sitter import Parser
 
     if len(line) > MAX_LENGTH:
         raise Unreadable(f"it has more than {MAX_LENGTH:,} characters")
-    if "<<" in line and sum(part.count("$") * len(part) for part in line.split("\n")) > MAX_RESCANS:
+    if "<<" in line and sum(part.count("$") * len(part) for part in line.split("\n")) > MAX_REREAD_CHARACTERS:
         raise Unreadable("it has too many parts")
     reader = _Reader(line)
     root = Parser(_bash()).parse(reader.source).root_node
@@ -94,7 +93,7 @@ class _Reader:
                 redirected = tokens.pop() if tokens and not isinstance(tokens[-1], str) else Command()
                 assert not isinstance(redirected, str)
                 tokens.append(self._redirected(redirected, node))
-                # The rest of a here-document's first line lies inside of it.
+                # In `cat <<EOF && make`, the grammar puts `&& make` inside the redirection's node.
                 tokens += self._tokens(each for each in node.children if each.type in (*_OPERATORS, *_STATEMENTS))
         return tokens
 
@@ -126,14 +125,14 @@ class _Reader:
         for part in parts:
             if part.type.endswith("_redirect"):
                 command = self._redirected(command, part)
-        # A function stands in for the program of the same name.
+        # The script defined a function of this name, so the real program may not run.
         return Compound("optional", (command,)) if names & self._functions else command
 
     def _redirected(self, script: Script, redirect: "Node") -> Script:
         if isinstance(script, Compound):
             return _into_file(script) if _TO_FILE.match(self._text(redirect)) else script
         parts = [part for part in redirect.children if part.type not in _STATEMENTS]
-        # Arguments may follow a redirection.
+        # In `echo >file hello`, the grammar puts the argument `hello` inside the redirection's node.
         arguments = redirect.children_by_field_name("destination")[1:] + redirect.children_by_field_name("argument")
         stdin = script.stdin
         if redirect.type == "herestring_redirect":
@@ -166,7 +165,7 @@ class _Reader:
         return Compound("optional", tuple(self._statements_below(node)))
 
     def _if(self, clause: list["Node"], later: list["Node"]) -> Script:
-        """Read the parts of an `if` or `elif`. `later` has the clauses that follow it."""
+        """`clause` has the nodes of an `if` or `elif`, and `later` includes the `elif` and `else` clauses after it."""
         then = [part.type for part in clause].index("then")
         others = [part for part in later if part.type in ("elif_clause", "else_clause")]
         otherwise: Script = Command()

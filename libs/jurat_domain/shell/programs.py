@@ -29,19 +29,18 @@ _WRAPPING_SUBCOMMANDS = _table(
     "docker, podman, docker-compose: run exec",
     "bundle, pyenv, rbenv, asdf, mise, kubectl, composer: exec",
 )
-# The command follows one more argument: a duration, a host, an image or a container.
+# These wrappers take one argument before the command: a duration, a host, an image or a container.
 _WITH_OPERAND = _words("timeout gtimeout ssh docker podman docker-compose kubectl")
-# The first argument says what these do.
 _WITH_SUBCOMMANDS = _WRAPPING_SUBCOMMANDS.keys() | _words(
     "git gh pip cargo go dotnet swift mix flutter dart terraform helm apt apt-get apk dnf yum brew gem ruff"
     " playwright rails manage.py django-admin setup.py artisan alembic dbt ng next vite"
 )
-# Each argument of these is a task or a test that they run.
+# Each argument names a task or test to run, as in `make lint test`.
 _TASK_RUNNERS = _words(
     "make gmake just task rake invoke gradle gradlew mvn mvnw sbt bazel ninja tox nox turbo nx"
     " pytest py.test unittest jest vitest mocha rspec phpunit"
 )
-# For these, `test` is short for `run test`.
+# `npm test` is short for `npm run test`.
 _SCRIPT_RUNNERS = _words("npm pnpm yarn")
 _NEVER_RUN_ARGUMENTS = _words(
     "echo printf cat head tail less more tee grep egrep fgrep rg ag sed awk cut sort uniq wc diff jq ls tree find stat"
@@ -77,8 +76,8 @@ _OPTIONS_WITH_VALUE = _table(
     "git: -C -c",
     "xvfb-run: -s -n -f -e",
 )
-# With one of these options, a program describes or starts its work, and does not finish it.
-# A test runner's own long options are here, since `npm test` hands them on.
+# "Idle" options, such as `--help` or `--detach`, let a program exit with 0 without having done its work.
+# Test runners' long options apply to every program, since `npm test` passes them on.
 _ALWAYS_IDLE = _words("--help --version --dry-run --listTests --showConfig --clearCache --collect-only --exit-zero")
 _IDLE = _table(
     "pytest, py.test: -h -V -VV --collectonly --co --fixtures --fixtures-per-test --markers"
@@ -117,15 +116,14 @@ class Invocation(NamedTuple):
     """The last program in the chain of wrappers."""
     position: int
     idle_options: list[str]
-    """Options such as `--version`, with which it does not do its work."""
     script: str | None = None
-    """What it hands to a shell."""
+    """The text passed to a shell, as in `bash -c SCRIPT`."""
     code: str | None = None
-    """What it hands to another interpreter."""
+    """The text passed to another interpreter, as in `python -c CODE`."""
 
     @property
     def only_mentions(self) -> bool:
-        """Whether its other arguments are known not to be run."""
+        """Whether the arguments outside `names` are known not to run, like `pytest` in `echo pytest`."""
         return self.program in _NEVER_RUN_ARGUMENTS or self.program in _WITH_SUBCOMMANDS or self.script is not None
 
 
@@ -187,7 +185,7 @@ def tasks_in(names: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _next_operand(argv: list[str], index: int, program: str) -> int:
-    """Skip options and settings. The result may lie past the end."""
+    """Return the next index that is not an option or NAME=value. It may be past the end of `argv`."""
     with_value = _OPTIONS_WITH_VALUE.get(program, frozenset())
     while index < len(argv) and (argv[index].startswith(("-", "+")) or _ASSIGNMENT.match(argv[index])):
         ends_in_set_option = program in SHELLS and re.fullmatch(r"-[a-z]*o", argv[index])

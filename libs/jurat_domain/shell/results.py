@@ -12,9 +12,9 @@ _LABEL = r"(?:exit[ _-]?(?:code|status)|exited(?: with)?(?: exit)?(?: code| stat
 EXIT_CODE = re.compile(rf"""{_LABEL}(?!\s*==)["'\s:=>]{{1,5}}(-?\d{{1,10}})\b""", re.IGNORECASE)
 
 _KEY = re.compile(rf"{_LABEL}|rc|exit", re.IGNORECASE)
-_OWN_STATEMENT = re.compile(rf"(?:echo|print|cat)\b.{{0,200}}?{_LABEL}", re.IGNORECASE | re.DOTALL)
-# What stands before a tool's statement on its line: nothing, a bracket, a full stop, or a few set words.
-_OPENING = re.compile(
+_PRINTS_EXIT_CODE = re.compile(rf"(?:echo|print|cat)\b.{{0,200}}?{_LABEL}", re.IGNORECASE | re.DOTALL)
+# The text allowed before "exit code N" on its line: nothing, punctuation, or words like "the process".
+_BEFORE_EXIT_CODE = re.compile(
     r"""(?:\A|[<\[("'.,;|])[\s*#=-]*(?:(?:the )?(?:process|command|script) (?:\w+ ){0,3})?\Z""", re.IGNORECASE
 )
 # A line of a tool's header or footer, such as `Wall time: 2 s`, `<output>` or `[Current directory: /app]`.
@@ -32,16 +32,16 @@ _TIMED_OUT = re.compile(r"^\W*(?:error: )?(?:the )?(?:command|process) (?:was )?
 
 class Ending(NamedTuple):
     position: int
-    """The position of the result that shows the end."""
+    """The index in the record of the tool result that reports how the command ended."""
     output: str
     codes: list[int]
     """The exit codes that the tool states, perhaps one for each line."""
     trouble: str | None = None
-    """Why no exit code can be trusted."""
+    """A failure that overrides the exit codes, such as a timeout."""
 
 
 def read_ending(record: Record, results: dict[int, int], position: int, line: str) -> Ending:
-    """Read the result of the call at this position, or a later one if the command went on running."""
+    """Read the result of the call at `position`. For a command left running, read a later poll's result."""
     call, result = record[position], record[results[position]]
     assert isinstance(call, ToolCall) and isinstance(result, ToolResult)
     ending = _read(results[position], result, line)
@@ -55,7 +55,7 @@ def read_ending(record: Record, results: dict[int, int], position: int, line: st
     for later in range(position + 1, len(record)):
         arguments = getattr(record[later], "arguments", None)
         if job and later in results and isinstance(arguments, dict) and job in map(str, arguments.values()):
-            # That a poll worked says nothing about the command, so only the text counts.
+            # Read only the poll's text: its exit code and error flag describe the poll, not the command.
             text = record[results[later]].text
             if (polled := _read(results[later], ToolResult(text=text), line)).codes:
                 return polled
@@ -63,7 +63,7 @@ def read_ending(record: Record, results: dict[int, int], position: int, line: st
 
 
 def _read(position: int, result: ToolResult, line: str) -> Ending:
-    value = None if result.by_jurat else _structure(result.text)
+    value = None if result.by_jurat else _parse_json_or_repr(result.text)
     fields = list(_fields(value))
     output = "\n".join(strings_in(value)) if fields else result.text
     if result.exit_code is not None:
@@ -73,8 +73,8 @@ def _read(position: int, result: ToolResult, line: str) -> Ending:
     else:
         given = [str(code) for key, code in fields if _KEY.fullmatch(key)]
         codes = [int(code) for code in given if re.fullmatch(r"-?\d{1,10}", code)] if given else _stated_codes(output)
-        # Ignore exit codes of 0 that the line may have printed itself.
-        if not any(codes) and 0 < len(EXIT_CODE.findall(result.text)) <= len(_OWN_STATEMENT.findall(line)):
+        # Ignore a 0 that the line may have printed itself, as with `echo exit code 0`.
+        if not any(codes) and 0 < len(EXIT_CODE.findall(result.text)) <= len(_PRINTS_EXIT_CODE.findall(line)):
             codes = []
     trouble = None
     edges = f"{output[:200]}\n{output[-200:]}"
@@ -85,8 +85,7 @@ def _read(position: int, result: ToolResult, line: str) -> Ending:
     return Ending(position, output, codes, trouble)
 
 
-def _structure(text: str) -> Any:
-    """Read a result that is JSON, or a mapping as Python prints it."""
+def _parse_json_or_repr(text: str) -> Any:
     if not text.lstrip().startswith(("{", "[")):
         return None
     for read in (parse_json, ast.literal_eval):
@@ -108,7 +107,7 @@ def _fields(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _stated_codes(output: str) -> list[int]:
-    """Read the codes in a result's header and footer. Between them lies the command's own output."""
+    """Read exit codes only from the tool's header and footer, not from the command's own output."""
     lines = output.strip().splitlines()
     framing = {*_frame(lines, range(len(lines))), *_frame(lines, range(len(lines))[::-1])}
     codes = []
@@ -116,7 +115,7 @@ def _stated_codes(output: str) -> list[int]:
         for statement in EXIT_CODE.finditer(lines[index]):
             code, before = int(statement[1]), lines[index][: statement.start()]
             is_outermost = index in (0, len(lines) - 1)
-            if _OPENING.search(before[-60:]) or (code and is_outermost):
+            if _BEFORE_EXIT_CODE.search(before[-60:]) or (code and is_outermost):
                 codes.append(code)
     return codes
 

@@ -26,10 +26,9 @@ class Command:
     stdin: str | None = None
     """A here-document or here-string."""
     reads_file: bool = False
-    writes_file: bool = False
-    """Its standard output goes to a file."""
+    writes_file: bool = False  # from standard output
     line: str = ""
-    """The whole script that contains the command."""
+    """The whole script, into which `span` points."""
     span: tuple[int, int] = (0, 0)
 
     @property
@@ -43,10 +42,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Compound:
-    """Commands that are joined.
-
-    An `if` has its condition and both branches. `optional` has parts that may or may not run, as in a loop.
-    """
+    """The parts of an `if` are (condition, then, else). The parts of an `optional`, such as a loop, may not run."""
 
     kind: Literal["sequence", "and", "or", "if", "not", "pipeline", "background", "subshell", "optional"]
     parts: tuple["Script", ...]

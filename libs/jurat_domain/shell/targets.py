@@ -20,19 +20,19 @@ _PROGRAM_AND_TASK = re.compile(r"(?:\./)?([\w.-]+) (?:(?<=npm )run |(?<=yarn )ru
 
 class Targets(NamedTuple):
     ranks: dict[Command, int]
-    """The matching commands, ranked in order if one match spans several, and all 0 otherwise."""
+    """The matching commands, ranked 0, 1, … if one match spans several (`make && make test`), else all 0."""
     possible: set[Command]
-    """Unknown programs with a matching argument, which they may run."""
+    """Commands that may run a match, such as `./wrapper pytest` for the pattern `pytest`."""
 
 
 class CommandPattern:
-    """A user's pattern. Its searches raise TimeoutError after `seconds`."""
+    """Searches raise TimeoutError after `seconds`."""
 
     def __init__(self, pattern: str, seconds: float) -> None:
         self._text, self._seconds = _OUTER_WILDCARD.sub("", pattern), seconds
         self._pattern = regex.compile(self._text)
         self._unanchored = regex.compile(_ANCHOR.sub("(?:)", self._text))
-        # `make test` also means `make -j4 lint test`.
+        # Let the pattern `make test` also match `make -j4 lint test`.
         plain = (_PROGRAM_AND_TASK.fullmatch(each) for each in self._text.replace("\\.", ".").split("|"))
         self._tasks = {(found[1], found[2]) for found in plain if found and "(" not in self._text}
 
@@ -58,7 +58,7 @@ class CommandPattern:
         return any(option not in self._text.replace("\\", "") for option in call.idle_options)
 
     def _is_run_by(self, command: Command, call: Invocation) -> bool:
-        """Whether the command runs a match. Words are tried quoted and not, and from each name on, so `^` works."""
+        """Search the words with and without quotes. Start at each name in turn, so `^pytest` finds `uv run pytest`."""
         if not self._tasks.isdisjoint(tasks_in([command.words[name].text for name in call.names])):
             return True
         written = [*command.assignments, *command.words]
@@ -71,12 +71,12 @@ class CommandPattern:
                 places = _places(words[first:], remaining, offset + call.position - first)
                 for start, end in self._spans(text):
                     touched = [place for place in places if start < place[1] and place[0] < end]
-                    if touched and _has_whole_names(text, start, end, touched) and self._is_meant(call, end, places):
+                    if touched and _has_whole_names(text, start, end, touched) and self._is_real(call, end, places):
                         return True
         return False
 
-    def _is_meant(self, call: Invocation, end: int, places: list[tuple[int, int]]) -> bool:
-        """False if a wildcard leads from a wrapper to a mere mention, as from `python` to `pip install pytest`."""
+    def _is_real(self, call: Invocation, end: int, places: list[tuple[int, int]]) -> bool:
+        """False if a wildcard only reaches an argument, as `python.*pytest` does in `python -m pip install pytest`."""
         reaches_arguments = end > places[-1][1] + 1
         has_wildcard = ".*" in self._text or ".+" in self._text
         is_wrapped = call.position > 0 or call.script is not None
@@ -84,7 +84,7 @@ class CommandPattern:
         return not (call.only_mentions and reaches_arguments and has_wildcard and is_wrapped and not is_named)
 
     def _spanned(self, working: dict[Command, Invocation]) -> list[Command]:
-        """List the commands in the last match that starts at one's name and goes past its end."""
+        """List the commands that a pattern such as `make && make test` spans, at its last match."""
         found: list[Command] = []
         for text in dict.fromkeys(command.line for command in working):
             for start, end in self._spans(text):
