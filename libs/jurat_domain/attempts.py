@@ -8,12 +8,12 @@ MAX_LOST = 5
 
 @dataclass
 class Attempts:
-    """Counts a run's attempts. One that a shutdown interrupted counts towards no limit."""
+    """An attempt that a shutdown interrupted counts as neither an error nor lost."""
 
     started: int = 0
     errors: int = 0
     lost: int = 0
-    """Attempts whose runner vanished. They are limited, as a run may keep killing its runner."""
+    """Attempts whose runner vanished. Limited, since the run itself may be killing runners."""
 
     @property
     def may_start(self) -> bool:

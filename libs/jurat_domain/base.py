@@ -15,7 +15,7 @@ ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}"
 
 
 class Model(BaseModel):
-    """The base of all models. It rejects unknown keys, so readers of the log pass `extra="ignore"`."""
+    """Rejects unknown keys. Code that reads stored events passes `extra="ignore"`."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 

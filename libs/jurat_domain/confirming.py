@@ -1,4 +1,4 @@
-"""Plans the executions that run suspects again."""
+"""Plan the re-runs that confirm whether a scenario that newly failed (a suspect) is broken."""
 
 from typing import Self
 
@@ -39,7 +39,7 @@ class ConfirmRequest(Model):
 def plan_first_round(
     plan: Plan, execution: Execution, comparison: Comparison, number: int, max_cost: float | None
 ) -> Plan:
-    """Plan the start of confirming, which may spend what the execution and earlier rounds have left of `max_cost`."""
+    """Plan the first re-runs. Their budget is `max_cost` less the cost of the execution and its earlier re-runs."""
     if plan.origin != "agent":
         raise Conflict("these runs were made elsewhere, so Jurat cannot run them again: import more repetitions")
     if plan.confirms:
@@ -60,7 +60,7 @@ def plan_first_round(
 
 
 def plan_round(plan: Plan, confirming: Confirming) -> Plan | None:
-    """Narrow the confirmed execution's plan to the next round, with all that it pinned."""
+    """Copy the original plan with only the next round's agent and scenarios. None if no round follows."""
     if (chosen := confirming.next_round()) is None:
         return None
     experiment = plan.experiment.only(chosen.scenarios)

@@ -15,12 +15,12 @@ from jurat_domain.refusals import suggestion
 
 def instants(cron: str, zone: str, after: datetime) -> Iterator[datetime]:
     found = (local.astimezone(UTC) for local in CronSim(cron, after.astimezone(ZoneInfo(zone))))
-    # From within an hour that the clocks repeat, cronsim also gives the times of its first pass.
+    # In the hour that repeats when daylight saving ends, cronsim can return times before `after`.
     return (instant for instant in found if instant > after)
 
 
 def latest(cron: str, zone: str, after: datetime, until: datetime) -> datetime | None:
-    """Find the last time in (after, until]. The window grows backwards, so a long downtime costs little."""
+    """Find the last cron time in (after, until]. Search backwards, so that a long interval stays cheap."""
     start, span = until, timedelta(minutes=1)
     while start > after:
         start = max(after, until - span)

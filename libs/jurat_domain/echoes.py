@@ -1,4 +1,4 @@
-"""Telling the new steps of a turn from the conversation so far, which an agent may report again."""
+"""Extract a turn's new steps from an agent's report, which may repeat the whole conversation."""
 
 from collections import Counter
 
@@ -6,11 +6,11 @@ from jurat_domain.record import Record, Said, Step, quotable
 
 
 def new_steps(record: Record, reported: Record, context: str | None) -> Record:
-    """Leave out the echo of the user's last words, and the steps before it that the record has already.
+    """Drop from `reported` the repeat of the user's last message, and earlier steps that are already in `record`.
 
-    Words before the echo that the record lacks, such as examples in a prompt, are kept as other output.
+    An earlier agent message that `record` lacks, such as a few-shot example, becomes an `other` step.
     """
-    echo = _echo(record, reported, context)
+    echo = _find_echo(record, reported, context)
     if echo is None:
         return reported
     known = Counter(map(_identity, record))
@@ -23,18 +23,16 @@ def new_steps(record: Record, reported: Record, context: str | None) -> Record:
     return earlier + reported[echo + 1 :]
 
 
-def _echo(record: Record, reported: Record, context: str | None) -> int | None:
-    """Find where the user's last message is repeated, skipping repeats of identical earlier messages."""
-    asked = [(index, step.text.strip()) for index, step in enumerate(reported) if step.type == "user"]
-    if not asked:
+def _find_echo(record: Record, reported: Record, context: str | None) -> int | None:
+    """Find the user's last message in `reported`. If the user has sent that text n times, take the nth match."""
+    user_texts = [(index, step.text.strip()) for index, step in enumerate(reported) if step.type == "user"]
+    sent = [step.text.strip() for step in record if step.type == "user"]
+    if not user_texts or not sent:
         return None
-    said = [step.text.strip() for step in record if step.type == "user"]
-    if not said:
-        return None
-    echoes = [index for index, text in asked if text in (said[-1], f"{context}\n\n{said[-1]}".strip())]
-    # An agent may put the words into a template of its own.
-    echoes = echoes or [index for index, text in asked if said[-1] in text]
-    return echoes[: said.count(said[-1])][-1] if echoes else None
+    echoes = [index for index, text in user_texts if text in (sent[-1], f"{context}\n\n{sent[-1]}".strip())]
+    # The agent may have wrapped the message in a prompt template.
+    echoes = echoes or [index for index, text in user_texts if sent[-1] in text]
+    return echoes[: sent.count(sent[-1])][-1] if echoes else None
 
 
 def _identity(step: Step) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""The ending of a run whose record was made elsewhere."""
+"""Build RunCompleted or RunFailed from a transcript recorded outside Jurat."""
 
 from datetime import datetime
 
@@ -9,7 +9,6 @@ from jurat_domain.scenario import NO_USAGE, Budget
 
 
 def ending_of(run: str, transcript: Transcript, budget: Budget | None, at: datetime) -> RunEnded:
-    """Complete the run, unless its budget may be broken or its reply was cut off, blocked, unreadable or empty."""
     ending = RunCompleted(
         at=at, run_id=run, record=transcript.record, usage=transcript.usage, imported_from=transcript.name
     )

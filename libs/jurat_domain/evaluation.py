@@ -16,7 +16,7 @@ class Evaluation(Model):
     name: Name | None = None
     weight: float = Field(1, gt=0, le=1_000_000)
     judging_instructions: Text | None = Field(None, description="The question that the judge answers.")
-    about: About | None = Field(None, description="What a yes must rest on. By default the judge decides.")
+    about: About | None = Field(None, description="The kind of evidence a yes needs. By default the judge decides.")
     floor: Percent | None = Field(None, description="Ask for a score from 0 to 100. This is the lowest that passes.")
     min_confidence: Confidence | None = Field(None, description="A yes with less confidence fails.")
     check: Check | None = Field(None, description="An exact check, in place of a question.")

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 from jurat_domain.base import Model
 
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
-"""Turns the data of one version into that of the next."""
+"""Converts event data from version n to n + 1."""
 
 
 class Declaration(NamedTuple):
     subjects: tuple[str, ...]
-    """Templates of the subject after `jurat.events.`, which name the event's fields in braces."""
+    """What follows `jurat.events.`, with event fields in braces: `agent.{agent.id}`."""
     writers: list[str]
     for_admins: bool
     upgrades: Sequence[Upgrade]
@@ -36,8 +36,6 @@ class Event(Model):
 
 
 class EventType(NamedTuple):
-    """One version of one kind of event."""
-
     kind: type[Event]
     version: int
 
@@ -51,16 +49,16 @@ E = TypeVar("E", bound=type[Event])
 
 EVENTS: list[type[Event]] = []
 TYPES: dict[str, EventType] = {}
-"""By CloudEvents type, for every version that this release can read. `jurat_domain.events` fills both."""
+"""Every readable version, by a name such as `jurat.RunStarted.v1`. Filled on import of `jurat_domain.events`."""
 
 
 def declare(
     *subjects: str, writers: str, for_admins: bool = False, upgrades: Sequence[Upgrade] = ()
 ) -> Callable[[E], E]:
-    """Register an event. Bus rights, the feed's filters and the AsyncAPI document are derived from this.
+    """Register an event class, from which NATS permissions, feed filters and the AsyncAPI document are derived.
 
-    A field that an older release may ignore needs only a default. Any other change needs one more upgrade, which
-    raises the version, so that older replicas leave the event to newer ones.
+    To add a field that older releases can ignore, give it a default. For any other change, append to `upgrades`.
+    That raises the event's version, so older replicas leave the event to newer replicas.
     """
 
     def register(kind: E) -> E:

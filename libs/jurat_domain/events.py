@@ -43,9 +43,9 @@ class AgentLabelled(Event):
 class ExperimentSaved(Event):
     experiment: ExperimentRevision
     edited: bool = False
-    """It was changed by an import or in the editor, and not by a project file."""
+    """True if the change came from an import or the editor, not from a project file."""
     from_export: bool = False
-    """It comes from an exported project file, which holds the earlier edits."""
+    """True if saved from an exported project file, which includes the earlier edits."""
 
 
 @declare("key.{key.id}", writers="api provision", for_admins=True)
@@ -67,7 +67,7 @@ class ScheduleSaved(ScheduleEvent):
 
 @declare("schedule.{schedule.id}", writers="api scheduler")
 class ScheduleFired(ScheduleEvent):
-    """A schedule fired. Its launches follow. If one is refused, a second event for the same instant says so."""
+    """A schedule fired. If a launch is then refused, a second event with the same `instant` records the refusal."""
 
     firing: Firing
 
@@ -94,7 +94,7 @@ class QuestionClassified(Event):
 
 @declare("inbox.{digest}.accepted", writers="api importer")
 class EventAccepted(Event):
-    """A published event was acted on. A repeat of it changes nothing."""
+    """An event from an outside sender was handled. Duplicates of that event are ignored."""
 
     digest: str
     source: str
@@ -106,7 +106,7 @@ class EventAccepted(Event):
 
 @declare("inbox.{digest}.rejected", writers="api importer scheduler")
 class EventRejected(Event):
-    """A published event was bad, and changed nothing."""
+    """An event from an outside sender was rejected, and changed nothing."""
 
     digest: str
     sender: str
@@ -127,7 +127,7 @@ class ExecutionLaunched(ExecutionEvent):
 
 @declare("execution.{execution}.ready", writers="judge")
 class JudgeReady(ExecutionEvent):
-    """The judge can call its model. Runs wait for this, so that none is paid for in vain."""
+    """The judge can call its model. Runs start only after this event, so that no paid run goes unjudged."""
 
 
 @declare("execution.{execution}.stopped", writers="api judge runner scheduler verdict")
@@ -145,7 +145,7 @@ class ExecutionFinished(ExecutionEvent):
     experiment: str
     launched_at: datetime
     ran_at: datetime | None = None
-    """When the agent ran, if that was in an earlier execution."""
+    """For a rejudge or a retry: when the original execution was launched."""
     all_scenarios: bool
     status: Literal["finished", "cancelled", "halted"]
     reason: str | None = None
@@ -154,15 +154,15 @@ class ExecutionFinished(ExecutionEvent):
     counts: Counts
     agents: list[AgentFigures]
     confirms: str | None = None
-    """The execution that this one ran again in part, to confirm a break."""
+    """The execution whose suspects were re-run."""
 
 
 @declare("execution.{execution}.compared.{position}", writers="scheduler")
 class ExecutionCompared(ExecutionEvent, Answer):
-    """One agent was compared with its previous execution, and its suspects were confirmed. Lists stop at 100."""
+    """An agent was compared with its previous execution, after re-running suspects. Lists hold up to 100 items."""
 
     position: int
-    """The agent's position in the execution."""
+    """Index into the plan's agents."""
     experiment: str
     agent: str
     agent_version: int
@@ -180,11 +180,11 @@ class ExecutionDeleted(ExecutionEvent):
 
 @declare("standing.{experiment}.{selector}", writers="verdict")
 class VerdictStood(Event):
-    """The standing verdict of an experiment and agent selector is now that of this execution."""
+    """This execution now provides the standing (current) verdict for an experiment and agent selector."""
 
     experiment: str
     selector: str
-    """In full, so `bot` is `bot@latest`."""
+    """Always with `@`: `bot@latest`, not `bot`."""
     agent_version: int
     execution: str
     launched_at: datetime
@@ -205,7 +205,7 @@ class RunEvent(Event):
 
 
 class SlotEvent(RunEvent):
-    """An event that names its scenario, agent and repetition, for followers who do not have the plan."""
+    """Names the run's scenario, agent and repetition, so that subscribers do not need the plan."""
 
     experiment: str
     scenario: str
@@ -235,14 +235,14 @@ class RunStarted(RunEvent):
 class RunSpent(RunEvent):
     usage: Usage = Field(default_factory=Usage)
     user_usage: Usage | None = None
-    """What a simulated user used."""
+    """The simulated user's usage."""
     copied_from: str | None = None
-    """The parent execution's run of which this is a copy. Its usage was counted there."""
+    """The id of the run that was copied. Usage counts only in that run's execution."""
 
 
 @declare("run.{execution}.{slot}.interrupted.{attempt}", writers="runner")
 class RunInterrupted(RunSpent):
-    """An attempt gave no ending, through no fault of the agent. Another follows."""
+    """An attempt broke off through no fault of the agent. The run will be tried again."""
 
     attempt: int
     cause: Literal["error", "shutdown"]
@@ -256,7 +256,7 @@ class RunEnded(RunSpent):
     seconds: float | None = None
     imported_from: str | None = None
     published_as: str | None = None
-    """Marks the inbox event that ended the run, which may be handled again after a crash."""
+    """The key of the inbox event that ended the run, used to recognise its redelivery after a crash."""
 
 
 @declare("run.{execution}.{slot}.ended", writers="api importer runner scheduler")
@@ -273,13 +273,13 @@ class RunFailed(RunEnded):
 @declare("run.{execution}.{slot}.judged.{position}", writers="judge")
 class EvaluationJudged(RunEvent):
     position: int
-    """The evaluation's position in its scenario."""
+    """Index into `Scenario.all_evaluations()`."""
     result: EvaluationResult
 
 
 @declare("run.{execution}.{slot}.labelled.{position}", writers="api")
 class EvaluationLabelled(RunEvent):
-    """A person said whether a result is right. It replaces any earlier label, and changes no verdict."""
+    """A person marked a result right or wrong. The label replaces any earlier label, and changes no verdict."""
 
     position: int
     right: bool | None = None

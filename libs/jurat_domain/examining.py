@@ -9,8 +9,7 @@ from jurat_domain.text import shorten
 
 
 def examine(check: Check, record: Record) -> Opinion:
-    """Run the check. If it raises, the outcome is an error and not a failure."""
-    # An agent that works in silence can pass only on what it left in its workspace.
+    # An empty reply fails every check except CommandSucceeded, which can pass on the workspace's state alone.
     if not isinstance(check, CommandSucceeded) and has_empty_reply(record):
         return Opinion(outcome="failed", cause="empty_reply", reasoning="The check has no words or calls to read.")
     try:

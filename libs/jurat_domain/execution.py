@@ -37,7 +37,7 @@ class ExecutionAgent(AgentFigures):
     digest: str
     mean_score: float | None = Field(None, description="Over the runs that have a score.")
     agent_usage: Usage = Field(default_factory=Usage)
-    against_previous: AgainstPrevious | None = Field(None, description="For a launch with `confirm`, once it is known.")
+    against_previous: AgainstPrevious | None = Field(None, description="Set after a launch with `confirm` is compared.")
 
 
 class Execution(Reliability):
@@ -58,8 +58,8 @@ class Execution(Reliability):
     launched_at: datetime
     ran_at: datetime = Field(description="When the agent ran: for a rejudge or a retry, in an earlier execution.")
     parent: str | None = Field(None, description="The execution that it rejudges or retries.")
-    confirms: str | None = Field(None, description="The execution that it runs again in part, to confirm a break.")
-    active_at: datetime = Field(description="When something last happened in it.")
+    confirms: str | None = Field(None, description="The execution whose suspected regressions this one re-runs.")
+    active_at: datetime = Field(description="The time of its latest activity.")
     waiting_for: Wait | None = Field(None, description="What it has waited for since `active_at`.")
     finished_at: datetime | None = None
     agent_usage: Usage = Field(default_factory=Usage)

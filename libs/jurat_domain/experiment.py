@@ -37,14 +37,14 @@ def _in_seconds(age: object) -> object:
     raise ValueError("should be seconds, or a number with s, m, h, d or w, such as 12h or 7d")
 
 
-def _require_movable(selector: str) -> str:
+def _reject_version_number(selector: str) -> str:
     if split_selector(selector)[1].isdecimal():
         raise ValueError("names one version, which never moves: name the agent alone or with a label")
     return selector
 
 
-def _unless_paged(scenarios: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    """Validate a list. Pages were validated when they were made."""
+def _validate_unless_paged(scenarios: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """PagedScenarios were validated before paging."""
     is_valid = isinstance(scenarios, PagedScenarios) and len(scenarios) <= limits.MAX_SCENARIOS
     return scenarios if is_valid else validate(scenarios)
 
@@ -52,12 +52,12 @@ def _unless_paged(scenarios: Any, validate: ValidatorFunctionWrapHandler) -> Any
 _ScenarioList = Annotated[
     list[Scenario],
     Field(min_length=1, max_length=limits.MAX_SCENARIOS),
-    WrapValidator(_unless_paged),
+    WrapValidator(_validate_unless_paged),
     WrapSerializer(lambda scenarios, dump: dump(list(scenarios))),
 ]
 Scenarios = Annotated[Sequence[Scenario], GetPydanticSchema(lambda _, handler: handler.generate_schema(_ScenarioList))]
 Age = Annotated[float, Field(gt=0), BeforeValidator(_in_seconds, json_schema_input_type=float | str)]
-Trigger = Annotated[Selector, AfterValidator(_require_movable)]
+Trigger = Annotated[Selector, AfterValidator(_reject_version_number)]
 
 
 class Judge(Model):
@@ -81,7 +81,7 @@ class Experiment(Model):
     concurrency: Concurrency = Field(8, description="How many slots may be under way at once.")
     max_cost: Dollars | None = Field(None, description="Halt an execution that has cost more, judging included.")
     passing_rate: float = Field(100, gt=0, le=100, description="The pass rate that each agent must reach.")
-    max_age: Age | None = Field(None, description="Until a standing verdict expires: seconds, or such as 12h or 7d.")
+    max_age: Age | None = Field(None, description="How long a standing verdict stays fresh: seconds, 12h or 7d.")
     triggers: list[Trigger] = Field(
         [], max_length=limits.MAX_AGENTS, description="Launch when one of these selectors moves to another version."
     )
@@ -118,13 +118,12 @@ class Experiment(Model):
         return [(position, scenario) for position, scenario in candidates if not scenario.is_plain]
 
     def only(self, scenario_ids: Iterable[str]) -> Self:
-        """Copy the experiment with only these scenarios, in its own order."""
         wanted = set(scenario_ids)
         scenarios = [self.scenarios[position] for position, id in enumerate(self.scenario_ids()) if id in wanted]
         return self.model_copy(update={"scenarios": scenarios})
 
     def replacing(self, scenario_id: str | None, new: list[Scenario]) -> Self:
-        """Copy the experiment with `new` in the place of one scenario or, given no id, at the end."""
+        """Return a copy with one scenario replaced by `new`. Without an id, append `new`."""
         start = stop = len(self.scenarios)
         if scenario_id is not None:
             start = self.scenario_ids().index(scenario_id)
@@ -148,7 +147,6 @@ class Experiment(Model):
         return [scenario.digest(self.context, self.workspace) for scenario in self.scenarios]
 
     def content_digest(self) -> str:
-        """Hash all that a verdict depends on, but for the agent and the judge."""
         return digest(float(self.passing_rate), "".join(sorted(self.scenario_digests())))
 
 

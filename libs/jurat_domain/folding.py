@@ -16,12 +16,12 @@ _ACCENT = re.compile(f"[{_ACCENTS}]")
 _SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _HYPHEN = re.compile("[\u2010\u2011]")
 _APOSTROPHE = re.compile("[\u2019\u02bc]")
-# Hints for layout. Joiners and overrides of direction are not among them, since they change what a reader sees.
+# Invisible layout hints. Joiners and direction overrides are left out, since they change what a reader sees.
 _LAYOUT = re.compile("[\xad\u200b\u200e\u200f\u2060\ufe0e\ufe0f\ufeff]")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NO_EXPONENT_OR_FRACTION = re.compile("[^²³¹¼-¾\u2070\u2074-\u2079\u2080-\u2089\u2150-\u215f]+")
-# A block ends before an ASCII character, where no fold joins two characters.
+# A block ends before an ASCII character, so it folds the same alone as within the text.
 _BLOCK = re.compile(r".{1,2000}[^\x00-\x7f]*\n?", re.DOTALL)
 
 
@@ -40,7 +40,7 @@ def fold_typography(text: str) -> str:
 
 
 def fold_lookalikes(text: str) -> str:
-    """Fold typography, wide, styled and struck-out letters (NFKC) and curly quotes. Drop all that is invisible."""
+    """Fold typography, apply NFKC, straighten quotes, and drop invisible characters and stray accents."""
     text = _COLOUR.sub("", text) if "\x1b" in text else text
     if text.isascii():
         return fold_typography(text)
@@ -55,7 +55,7 @@ def is_blank(text: str) -> bool:
 
 
 def fold_for(wanted: str, fold: Fold, ignore_case: bool) -> Fold:
-    """Choose the fold for a search. Symbols alone, such as a zero-width space, are searched for literally."""
+    """Choose how to fold for a search. If `wanted` is only symbols, use plain NFC: `fold` might erase them."""
     if not any(character.isalpha() or character.isdecimal() for character in wanted) or not fold(wanted):
         fold = composed
     return partial(_without_case, fold) if ignore_case else fold
@@ -65,12 +65,12 @@ def _without_case(fold: Fold, text: str) -> str:
     text = fold(text)
     if text.isascii():
         return text.lower()
-    # Turkish pairs I with a dotless i, and a dotted I with i.
+    # Treat the Turkish dotted and dotless i as a plain i.
     return composed(unicodedata.normalize("NFD", text).casefold().replace("i\u0307", "i").replace("ı", "i"))
 
 
 def find(wanted: str, text: str, fold: Fold) -> Span | None:
-    """Find `wanted`, which is folded already, in the text. The span counts in the text as it was given."""
+    """Find the already folded `wanted` in `fold(text)`, and return its span in the original `text`."""
     folded = fold(text)
     start = folded.find(wanted)
     while start >= 0 and _ACCENT.match(folded, start + len(wanted)):
@@ -79,14 +79,13 @@ def find(wanted: str, text: str, fold: Fold) -> Span | None:
 
 
 def original_span(text: str, fold: Fold, span: Span) -> Span:
-    """Map a span of the folded text to the original."""
     if text.isascii() and "\r" not in text and "\x1b" not in text:
         return span
-    return _around(text, fold, span[0])[0], _around(text, fold, span[1])[1]
+    return _original_bounds(text, fold, span[0])[0], _original_bounds(text, fold, span[1])[1]
 
 
-def _around(text: str, fold: Fold, position: int) -> Span:
-    """Map a folded position to the original ones on each side. They differ inside a character that expands."""
+def _original_bounds(text: str, fold: Fold, position: int) -> Span:
+    """Map a folded position to (before, after) in `text`. The two differ within an expansion, as of ß to ss."""
     for block in _BLOCK.finditer(text):
         length = len(fold(block[0]))
         if position < length:

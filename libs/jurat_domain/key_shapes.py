@@ -28,7 +28,7 @@ _PRIVATE_KEY = (
     rf"(?:(?:{_GAP}{_BASE64}{{1,15}}+){{0,2}}{_GAP}-----END [A-Z ]{{0,40}}-----)?"
 )
 
-# Each is a prefix and a pattern for the rest.
+# (prefix, pattern for the rest)
 _SHAPES = (
     ("sk-", r"(?:proj|svcacct|ant)-[\w-]{20,}"),  # OpenAI, Anthropic
     ("sk-", r"(?!learn)(?:\w{1,12}-){0,3}[A-Za-z0-9]{16}[\w-]*"),  # OpenAI, OpenRouter, DeepSeek and others
@@ -64,7 +64,8 @@ _SHAPES = (
 _PREFIXED = "|".join(starting_a_word(prefix) + rest for prefix, rest in _SHAPES)
 KEY_SHAPES = re.compile(f"{_PREFIXED}|{_PRIVATE_KEY}", re.ASCII)
 
-# Every key but a private one has a run of 19 such characters, and beyond that only more of them, dots and padding.
+# A fast pre-filter maps key characters to "k", "." and "=" to ".", and the rest to " ".
+# Every key in _SHAPES must then be one word that contains 19 k's in a row.
 _CLASSES = dict.fromkeys(string.ascii_letters + string.digits + "_-+/", "k") | dict.fromkeys(".=", ".")
 _TO_CLASSES = bytes(ord(_CLASSES.get(chr(byte), " ")) for byte in range(256))
 _RUN = b"k" * 19
@@ -72,7 +73,7 @@ _ENCODED_FILE = re.compile(_BASE64 + "{2000,}+")
 
 
 def find_keys(text: str) -> Iterator[Span]:
-    """Find `KEY_SHAPES` outside Base64 files. Searching only around long words is ten times as fast."""
+    """Find `KEY_SHAPES`, skipping Base64-encoded files. Searching only the long words is ten times as fast."""
     if "PRIVATE KEY" in text:
         yield from (key.span() for key in KEY_SHAPES.finditer(text))
         return

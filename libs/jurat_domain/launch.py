@@ -43,7 +43,7 @@ def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str |
     if not experiment.needs_judge:
         return None
     if model := chosen or (experiment.judge.model if experiment.judge else default):
-        # Another model in the named one's place is asked alone.
+        # Overriding the model drops `others` and `votes`.
         judge = experiment.judge if experiment.judge and experiment.judge.model == model else Judge(model=model)
         return PinnedJudge(**vars(judge), prompt_version=PROMPT_VERSION)
     raise Refusal.at(
@@ -54,7 +54,6 @@ def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str |
 def plan_launch(
     experiment: ExperimentRevision, agents: list[PinnedAgent], options: LaunchOptions, origin: Origin = "agent"
 ) -> Plan:
-    """Pin the experiment with these agents and options, or refuse what cannot be run."""
     if not agents:
         raise Refusal.at(["agents"], "names no agent to run")
     narrowed = experiment.only(options.scenarios) if options.scenarios else experiment

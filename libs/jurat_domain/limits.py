@@ -13,6 +13,6 @@ MAX_SLOTS = 1_000_000
 MAX_CONCURRENCY = 500
 MAX_SOURCES = 10_000
 MAX_SOURCE_BYTES = 250_000_000
-"""The total size of the files around an agent that lists no sources."""
+"""The most that is hashed for an agent without `sources`."""
 MAX_SECONDS = 86_400
 MAX_PAGE = 1_000

@@ -1,4 +1,4 @@
-"""Refusing a key that is written into a definition, where it would be stored and reported."""
+"""Refuse API keys written into a definition, which would be stored."""
 
 import re
 from collections.abc import Iterator
@@ -14,10 +14,10 @@ from jurat_domain.refusals import Refusal
 FieldPath = list[str | int]
 
 _ADVICE = "holds a key, which would be stored: write ${secret:NAME} in its place, and set JURAT_SECRET_NAME"
-# What a model is shown may hold a made-up key, to test that it does not leak. Lines of `after` may look for one.
-_NOT_SETTINGS = {"id", "name", "revision", "sources", "system", "tools", "pinned", "after"}
+# Prompts and tools may hold a fake key for a leak test, and `after` commands may search for that key.
+_UNSCANNED_FIELDS = {"id", "name", "revision", "sources", "system", "tools", "pinned", "after"}
 _SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|authorization|credentials?|cookie)$", re.IGNORECASE)
-_OTHER_NAME = re.compile(r"(public|cache|idempotency|partition|sort|routing|project|page)[_-]?(key|token)$", re.I)
+_HARMLESS_NAME = re.compile(r"(public|cache|idempotency|partition|sort|routing|project|page)[_-]?(key|token)$", re.I)
 _TOKEN = re.compile(r"(?:Bearer |Basic |Token )?(?P<token>[^\s/.~$]\S*)", re.IGNORECASE)
 _NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]++)(?:=|: ?)["']?((?:Bearer |Basic )?[^\s&"'=]++)""")
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*+:([^/@\s]++)@")
@@ -26,9 +26,9 @@ _LONGEST_PLACEHOLDER = 31
 
 
 def refuse_literal_keys(project: Project) -> None:
-    """Raise if a definition holds a key. A validator would also reject those that are already stored."""
+    """Not a pydantic validator, which would also reject definitions that are already stored."""
     for path, definition in _definitions(project):
-        settings = definition.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_SETTINGS)
+        settings = definition.model_dump(mode="json", exclude_defaults=True, exclude=_UNSCANNED_FIELDS)
         if field := next(_fields_with_keys(settings, path, ""), None):
             raise Refusal.at(field, _ADVICE)
 
@@ -61,11 +61,10 @@ def _holds_key(name: str, text: str) -> bool:
 
 
 def _names_a_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _OTHER_NAME.search(name)
+    return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
 
 
 def _looks_like_a_key(name: str, value: str) -> bool:
-    """Whether a value is a long word of letters and digits, and no path or URL."""
     found = _TOKEN.fullmatch(value.strip())
     token = found["token"] if found else ""
     if len(token) < (8 if "passw" in name.lower() else 16) or "://" in token:

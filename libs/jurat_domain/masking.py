@@ -30,7 +30,7 @@ class Masking(Model):
     )
 
     def shifted(self, steps: int) -> Self:
-        """Copy it for a record that has `steps` more steps in front."""
+        """Return a copy whose evidence points `steps` steps later in the record."""
         shifted = self.model_copy(deep=True)
         for finding in shifted.findings.values():
             for evidence in finding.evidence:
@@ -39,7 +39,7 @@ class Masking(Model):
 
 
 def examine_unmasked(checks: Iterable[Check], unmasked: Record, masked: Record, secrets: Secrets) -> Masking:
-    """Examine the checks on the unmasked record. The findings hold no secret, and cite the masked record."""
+    """Run the checks before masking. Mask the findings, and make them cite the masked record."""
     findings = {}
     for check in checks:
         if _looks_for_mask(check):
@@ -52,7 +52,7 @@ def examine_unmasked(checks: Iterable[Check], unmasked: Record, masked: Record, 
 
 
 def examine_stored(check: Check, record: Record, masking: Masking | None) -> Opinion:
-    """Return the result from before masking, or else run the check, unless a mask could change its result."""
+    """Return the finding saved before masking. Failing that, run the check, and give an error if a mask may sway it."""
     if masking and not masking.changed:
         return examine(check, record)
     if masking and digest(check) in masking.findings:
@@ -76,7 +76,7 @@ def _mask_reasoning(reasoning: str, secrets: Secrets) -> str:
 def _cite_masked(evidence: Evidence, unmasked: Record, masked: Record, secrets: Secrets) -> Evidence:
     """Cite the same passage in the masked record, widened to any mask that it touches."""
     text, start, end = quotable(unmasked[evidence.step]), evidence.start, evidence.end
-    # From the back, so that each secret lies before all that has been moved.
+    # Go backwards, so that shifting `start` and `end` does not upset comparisons with the remaining secrets.
     for secret_start, secret_end in reversed(secrets.find(text)):
         growth = len(MASK) - (secret_end - secret_start)
         if start >= secret_end:
@@ -85,7 +85,7 @@ def _cite_masked(evidence: Evidence, unmasked: Record, masked: Record, secrets: 
             start = secret_start
         if end > secret_start:
             end = max(end, secret_end) + growth
-    # A number among a call's arguments gains quotation marks with its mask.
+    # Cite to the end: a masked number in a call's arguments gains quotes, which `growth` misses.
     if evidence.end == len(text):
         return cite(masked, evidence.step, start)
     return cite(masked, evidence.step, start, end)
@@ -97,10 +97,7 @@ def _looks_for_mask(check: Check) -> bool:
 
 
 def _could_differ(check: Check, record: Record, result: Opinion) -> bool:
-    """Whether the check could have had another result before the record was masked.
-
-    A kind of check that is not listed here is in doubt wherever the mask is.
-    """
+    """Whether masking could have changed the result. For an unlisted kind of check, any mask counts."""
     match check:
         case Contains() if result.outcome == "passed":
             return _cites_mask(record, result)
@@ -126,7 +123,7 @@ def _could_differ(check: Check, record: Record, result: Opinion) -> bool:
 
 
 def _cites_mask(record: Record, result: Opinion) -> bool:
-    """Whether the text that was found overlaps a mask, as "ask" would."""
+    """Whether the evidence overlaps a mask, as a search for "ask" matches inside "[masked]"."""
     reach = len(MASK) - 1
     return any(
         MASK in quotable(record[evidence.step])[max(0, evidence.start - reach) : evidence.end + reach]
@@ -137,13 +134,13 @@ def _cites_mask(record: Record, result: Opinion) -> bool:
 def _may_hide_call(record: Record, tool: str, by_arguments: bool) -> bool:
     for call in record:
         if isinstance(call, ToolCall):
-            names = [name for name in (call.name, call.full_name) if _could_be(name, tool)]
+            names = [name for name in (call.name, call.full_name) if _could_unmask_to(name, tool)]
             if any(MASK in name for name in names) or (names and by_arguments and MASK in quotable(call)):
                 return True
     return False
 
 
-def _could_be(masked: str, text: str) -> bool:
+def _could_unmask_to(masked: str, text: str) -> bool:
     if MASK not in masked:
         return masked == text
     return text.startswith(masked.partition(MASK)[0]) and text.endswith(masked.rpartition(MASK)[2])

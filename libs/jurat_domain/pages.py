@@ -45,7 +45,9 @@ class ScoreQuery(HistoryQuery):
 
 class ExecutionQuery(ScoreQuery):
     status: ExecutionStatus | None = None
-    confirms: ExecutionId | None = Field(None, description="List this execution's confirming rounds, hidden otherwise.")
+    confirms: ExecutionId | None = Field(
+        None, description="List the re-runs that confirm this execution's regressions. They are left out by default."
+    )
 
 
 class RunQuery(HistoryQuery):
@@ -64,7 +66,7 @@ class ExperimentSummary(Model):
 
 
 class Positions(Model):
-    """The read models are up to date when they have reached the log's position."""
+    """Event sequence numbers. The read models are up to date when `read_models` reaches `log`."""
 
     log: int
     read_models: int

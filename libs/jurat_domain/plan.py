@@ -1,4 +1,4 @@
-"""Defines the plan that a launch pins, and its slots."""
+"""The plan, frozen at launch, and its slots: one for each scenario, agent and repetition."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -10,10 +10,10 @@ from jurat_domain.scenario import Scenario
 from jurat_domain.versions import AgentVersion
 
 PROMPT_VERSION = 3
-"""Of the judge's prompt. Raise it with any change of wording or layout."""
+"""Raise this with any change to the wording or layout of the judge's prompt."""
 
 Origin = Literal["agent", "upload", "event"]
-"""Where the records come from: the agent is run, or they were made elsewhere and uploaded or published."""
+"""Where records come from: Jurat runs the agent, or receives them as an upload or a published event."""
 
 
 class PinnedAgent(AgentVersion):
@@ -29,17 +29,17 @@ class Parent(Model):
     kind: Literal["rejudge", "retry"]
     ran_at: datetime
     scenarios: list[int] | None = None
-    """The position that each scenario has in the parent, if not the same."""
+    """Each scenario's index in the parent's plan. None if unchanged."""
 
 
 class Previous(Model):
-    """What an agent is compared with when its execution ends."""
+    """The earlier execution to compare an agent with."""
 
     agent: int
-    """Its position in the plan."""
+    """Index into `Plan.agents`."""
     execution: str
     selector: str
-    """Of the agent in that execution, written out."""
+    """The agent's full selector in the earlier execution, such as `bot@latest`."""
 
 
 class Slot(NamedTuple):
@@ -58,15 +58,15 @@ def split_run_id(run: str) -> tuple[str, int]:
 
 
 def agent_position(slot: int, repetitions: int, agents: int) -> int:
-    """Give a slot's agent. Slots count through repetitions, then agents, then scenarios."""
+    """Return the index of a slot's agent. Slots are ordered by scenario, then agent, then repetition."""
     return slot // repetitions % agents
 
 
 class Plan(Model):
-    """All that an execution depends on. No later edit reaches it."""
+    """A snapshot of an execution's inputs, unaffected by later edits."""
 
     experiment: ExperimentRevision
-    """With only the scenarios that are run."""
+    """Holds only the scenarios to run."""
     all_scenarios: bool
     agents: list[PinnedAgent]
     judge: PinnedJudge | None = None
@@ -77,10 +77,10 @@ class Plan(Model):
     origin: Origin = "agent"
     parent: Parent | None = None
     commits: dict[str, str] = {}
-    """Of the workspaces that are git repositories, by `Workspace.revision`."""
+    """The commit of each git workspace, keyed by `Workspace.revision`."""
     previous: list[Previous] = []
     confirming: Confirming | None = None
-    """Set if this is a round of confirming runs."""
+    """Set if this re-runs another execution's suspects."""
 
     @property
     def confirms(self) -> str | None:

@@ -1,4 +1,4 @@
-"""What every definition that starts a program has."""
+"""Fields and helpers shared by the definitions that start a program."""
 
 import shlex
 from typing import Annotated
@@ -24,7 +24,7 @@ def split_option(argument: str) -> tuple[str, str]:
 
 
 def named_by(command: list[str]) -> list[str]:
-    """List what may be local files in a command, including those of a `python -m` module."""
+    """List the arguments that may be file paths, plus the possible files of a `python -m` module."""
     module = module_of(command)
     return paths_in(command) + (module_files(module, "__main__.py") if module else [])
 

@@ -16,7 +16,7 @@ from jurat_domain.figures import AgentFigures, Reliability, reliability
 from jurat_domain.plan import Plan, agent_position, run_id, split_run_id
 from jurat_domain.scoring import AGENT_FAULTS, Counts, Decision, decide_execution
 
-_PASSED, _NOT_PASSED, _UNJUDGED = 1, 2, 3
+_PASSED, _FAILED, _UNJUDGED = 1, 2, 3
 
 
 def slot_fields(plan: Plan, run: str) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def verdict_computed(plan: Plan, run: str, decision: Decision, at: datetime) -> 
 
 
 class Progress:
-    """Folds an execution's events, which may repeat and come in any order."""
+    """An execution's state, built from events that may repeat and come in any order."""
 
     def __init__(self, launch: ExecutionLaunched) -> None:
         self.execution, self._launched_at = launch.execution, launch.at
@@ -47,8 +47,8 @@ class Progress:
         self.under_way: set[int] = set()
         self._counts = [Counts(total=plan.slots_per_agent) for _ in plan.agents]
         self._decided = bytearray(plan.total)
-        self._verdicts = 0
-        self._next = 0
+        self._verdict_count = 0
+        self._next_slot = 0
 
     def apply(self, event: Event) -> None:
         match event:
@@ -57,8 +57,8 @@ class Progress:
                     self._decided[slot] = _PASSED
                 else:
                     failed = event.verdict == "fail" or event.reason in AGENT_FAULTS
-                    self._decided[slot] = _NOT_PASSED if failed else _UNJUDGED
-                self._verdicts += 1
+                    self._decided[slot] = _FAILED if failed else _UNJUDGED
+                self._verdict_count += 1
                 self.under_way.discard(slot)
                 agent = agent_position(slot, self.plan.repetitions, len(self.plan.agents))
                 self._counts[agent].count(event.verdict, event.reason)
@@ -70,10 +70,10 @@ class Progress:
                 self.finished = True
 
     def advance(self, at: datetime) -> list[RunQueued]:
-        """Keep the first `decided + concurrency` slots queued: at most `concurrency` are then under way."""
-        end = min(self.plan.total, self._verdicts + self.plan.concurrency) if self.ready else 0
-        slots = [slot for slot in range(self._next, end) if not self._decided[slot]]
-        self._next = max(self._next, end)
+        """Queue the next slots, so that up to `concurrency` runs are under way."""
+        end = min(self.plan.total, self._verdict_count + self.plan.concurrency) if self.ready else 0
+        slots = [slot for slot in range(self._next_slot, end) if not self._decided[slot]]
+        self._next_slot = max(self._next_slot, end)
         self.under_way.update(slots)
         return [self._queued(slot, at) for slot in slots]
 
@@ -87,14 +87,14 @@ class Progress:
 
     @property
     def complete(self) -> bool:
-        return self._verdicts == self.plan.total
+        return self._verdict_count == self.plan.total
 
     def _reliability(self, agent: int, scenario_ids: list[str]) -> Reliability:
         plan, scenarios = self.plan, {}
         for position, scenario in enumerate(scenario_ids):
             first = (position * len(plan.agents) + agent) * plan.repetitions
             runs = self._decided[first : first + plan.repetitions]
-            scenarios[scenario] = runs.count(_PASSED), runs.count(_NOT_PASSED)
+            scenarios[scenario] = runs.count(_PASSED), runs.count(_FAILED)
         return reliability(scenarios, plan.repetitions, independent=plan.origin != "agent")
 
     def finish(self, at: datetime) -> ExecutionFinished:

@@ -44,7 +44,7 @@ class ProjectLaunch(LaunchOptions):
 class ApplyRequest(Project):
     sources: dict[Id, Sources] = Field({}, description="The local files of each agent that has any.")
     default_judge: ModelName | None = Field(None, description="For scheduled experiments that name none.")
-    launch: ProjectLaunch | None = Field(None, description="Also launch exactly what is saved.")
+    launch: ProjectLaunch | None = Field(None, description="Also launch the revisions that this request saves.")
     overwrite: bool = Field(False, description="Replace even what was imported or edited elsewhere.")
 
 

@@ -15,16 +15,13 @@ from jurat_domain.usage import Usage
 _BY_JURAT = "Jurat ran it after the agent had ended. In a transcript, this is ignored."
 
 UNNAMED_TOOL = "unknown"
-"""The name of a call that came without one."""
 UNSEEN_CALLS = "[The source tells of tool calls that it does not list.]"
 """Written into an `other` step when a transcript omits calls."""
 
 _ANNOUNCES_WORK = re.compile(
     r"\b(?:let me|let['\u2019]s|I['\u2019]ll|I will|one moment)\b(?! know)[^.!?\n]*[.!:…]*\s*\Z", re.IGNORECASE
 )
-_ENDS_THE_WORK = re.compile(
-    r"transfer|hand_?off|escalat|finish|submit|complet|final|done|\bend|hang_?up", re.IGNORECASE
-)
+_CLOSING_TOOL = re.compile(r"transfer|hand_?off|escalat|finish|submit|complet|final|done|\bend|hang_?up", re.IGNORECASE)
 
 TextType = Literal["user", "message", "reasoning", "document", "other"]
 
@@ -56,7 +53,7 @@ class ToolCall(Model):
         return f"{self.server}.{self.name}" if self.server else self.name
 
     def is_of(self, tool: str) -> bool:
-        """Whether it calls this tool, named alone, as server.name or as Claude Code does."""
+        """Match `tool` as `name`, `server.name` or Claude Code's `mcp__server__name`."""
         return tool in (self.name, self.full_name, f"mcp__{self.server}__{self.name}")
 
 
@@ -111,24 +108,24 @@ def with_prompt(prompt: str | None, record: Record, context: str | None = None) 
 
 
 def quotable(step: Step) -> str:
-    """Give the text of a step in which quotes are looked up and their positions counted."""
+    """The text that evidence quotes and offsets refer to."""
     if isinstance(step, ToolCall):
         return f"{step.full_name} {json.dumps(step.arguments, ensure_ascii=False)}"
     return step.text
 
 
 def final_message(record: Record) -> tuple[int, str] | None:
-    """Find the position and text of the last turn's answer. "Let me check" before a call is no answer."""
-    took_turn = worked_on = False
+    """Find the last turn's answer as (index, text). None if it only announces a tool call: "Let me check"."""
+    in_agent_turn = called_tool_later = False
     for index in reversed(range(len(record))):
         step = record[index]
         if step.type == "message" and step.text.strip():
-            return None if worked_on and _ANNOUNCES_WORK.search(step.text[-300:]) else (index, step.text)
-        if is_agents_call(step) and not _ENDS_THE_WORK.search(step.name):
-            worked_on = True
-        if step.type == "user" and took_turn:
+            return None if called_tool_later and _ANNOUNCES_WORK.search(step.text[-300:]) else (index, step.text)
+        if is_agents_call(step) and not _CLOSING_TOOL.search(step.name):
+            called_tool_later = True
+        if step.type == "user" and in_agent_turn:
             break
-        took_turn = took_turn or step.type != "user"
+        in_agent_turn = in_agent_turn or step.type != "user"
     return None
 
 
@@ -147,7 +144,7 @@ def has_empty_reply(record: Record) -> bool:
 
 
 def results_by_call(record: Record) -> dict[int, int]:
-    """Pair the positions of calls and results. Ids repeat, so a result takes the nearest open call."""
+    """Map call index to result index. A result takes the latest open call with its id, or the oldest if it has none."""
     pairs: dict[int, int] = {}
     waiting: dict[str | None, list[int]] = {}
     for index, step in enumerate(record):

@@ -12,7 +12,7 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.scoring import AGENT_FAULTS
 from jurat_domain.standing import is_full_run
 
-_JUDGING = ("name", "expectation", "floor", "min_confidence", "evaluations", "passing_score")
+_JUDGING_FIELDS = ("name", "expectation", "floor", "min_confidence", "evaluations", "passing_score")
 
 
 class RedoOptions(Model):
@@ -35,7 +35,7 @@ def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision
     """Plan to judge the old runs by today's evaluations and pass policy."""
     current = {scenario.id: scenario for scenario in today.scenarios}
     kept = {
-        position: then.model_copy(update={field: getattr(current[then.id], field) for field in _JUDGING})
+        position: then.model_copy(update={field: getattr(current[then.id], field) for field in _JUDGING_FIELDS})
         for position, then in enumerate(plan.experiment.scenarios)
         if then.id in current
     }
@@ -48,7 +48,7 @@ def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision
     named = today.judge.model if today.judge else options.default_judge
     unchanged = today.judge is not None and today.judge == plan.experiment.judge
     child = _child(plan, parent, experiment, options, options.judge or (None if unchanged else named))
-    # With no named judge, nothing could mark the verdict of a model that is only being tried as stale.
+    # A trial of another judge must not become the standing verdict: with no configured judge, it would never go stale.
     on_trial = named is None and plan.judge and child.judge and child.judge.model != plan.judge.model
     ran_all = is_full_run(ended) and len(kept) == len(current)
     child.all_scenarios = ran_all and not on_trial
@@ -73,12 +73,12 @@ def _child(plan: Plan, parent: Parent, experiment: ExperimentRevision, options: 
 
 
 def runs_again(plan: Plan, ending: RunEnded | None) -> bool:
-    """Tell whether to run the agent again: only in a retry, and not after the agent's own failure."""
-    unfair = ending is None or (isinstance(ending, RunFailed) and ending.status not in AGENT_FAULTS)
-    return unfair and plan.origin == "agent" and plan.parent is not None and plan.parent.kind == "retry"
+    """True only in a retry, for a run that never ended or that failed through no fault of the agent."""
+    cut_short = ending is None or (isinstance(ending, RunFailed) and ending.status not in AGENT_FAULTS)
+    return cut_short and plan.origin == "agent" and plan.parent is not None and plan.parent.kind == "retry"
 
 
 def same_question(one: Evaluation, other: Evaluation) -> bool:
-    """Tell whether the judge would be asked the same. It sees no weights or thresholds."""
+    """Whether both evaluations give the judge the same prompt, which omits weights and thresholds."""
     asked = [(e.judging_instructions, e.about, e.floor is None) for e in (one, other)]
     return asked[0] == asked[1]

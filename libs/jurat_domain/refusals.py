@@ -24,7 +24,7 @@ class Fault(Model):
 
 
 class Refusal(Exception):
-    """A request was rejected and changed nothing. Without a subclass, the cause is bad input."""
+    """A request was rejected and changed nothing. The base class itself means bad input."""
 
     status: ClassVar[int] = 422
 
@@ -38,7 +38,7 @@ class Refusal(Exception):
 
     @classmethod
     def of(cls, errors: Sequence[Mapping[str, Any]]) -> Self:
-        """Convert pydantic's errors. A misspelt key comes first, since it explains the rest."""
+        """Convert pydantic's errors. Unknown keys come first: a misspelling often causes the rest."""
         ranked = sorted(errors, key=lambda error: error["type"] != "extra_forbidden")
         return cls(*(Fault(path=_path(e["loc"]), cause=_cause(e)) for e in ranked[:MAX_FAULTS]))
 
@@ -75,8 +75,6 @@ class TooLarge(Refusal):
 
 
 class Unavailable(Refusal):
-    """A temporary failure, which is worth a retry."""
-
     status = 503
 
 
@@ -90,6 +88,7 @@ class Problem(Model):
     errors: list[Fault] = []
 
     def refusal(self) -> Refusal:
+        # Reversed, so that the first class defined for a status wins.
         by_status = {each.status: each for each in reversed(Refusal.__subclasses__())}
         error_class = Unavailable if self.status >= 500 else by_status.get(self.status, Refusal)
         return error_class(*self.errors) if self.errors else error_class(self.detail)
@@ -101,7 +100,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def _path(location: Sequence[str | int]) -> list[str | int]:
-    """Leave out the tags of unions, which are written `<like this>` and are not keys of the input."""
+    """Drop union tags, written `<like this>`, from a pydantic error's location: they are not input keys."""
     return [shorten(p, 80) if isinstance(p, str) else p for p in location if not str(p).startswith("<")]
 
 

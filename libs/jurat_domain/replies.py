@@ -16,7 +16,7 @@ _OUTAGE = re.compile(
     r"rate.?limit|too many requests|overload|throttl|quota|unavailable|server.?(error|exception)|\b(429|50[234]|529)\b",
     re.IGNORECASE,
 )
-# LangChain and LangGraph put these in place of the answer.
+# What LangChain and LangGraph return instead of an answer when they stop an agent.
 _LIMIT_NOTICES = (
     "Agent stopped due to iteration limit or time limit.",
     "Agent stopped due to max iterations.",
@@ -38,7 +38,7 @@ class Fault(Model):
 def stop_fault(reason: str, has_text: bool = True) -> Fault | None:
     """Classify the reason that a provider gives for the end of a reply. None is a normal end."""
     name, given = reason.lower().replace("-", "_"), shorten(reason, 100)
-    # A model that declines in words has answered, perhaps rightly. OTHER is Gemini's block for an unnamed cause.
+    # A refusal with text is a valid answer. Gemini reports OTHER when it blocks a reply without naming a cause.
     if _BLOCKED.search(name) or reason == "OTHER" or (name == "refusal" and not has_text):
         return Fault(cause="agent", message=f"the reply was blocked ({given})")
     if _CUT_OFF.search(name):
@@ -51,20 +51,18 @@ def stop_fault(reason: str, has_text: bool = True) -> Fault | None:
 
 
 def reported_fault(report: str) -> Fault:
-    """Classify an error that an agent reports in place of its answer."""
     cause: Literal["agent", "provider"] = "provider" if _OUTAGE.search(report) else "agent"
     return Fault(cause=cause, message=f"the agent reports an error: {report}")
 
 
 def limit_fault(answer: str) -> Fault | None:
-    """Recognise a framework's notice that it stopped the agent."""
     return reported_fault(answer) if answer in _LIMIT_NOTICES else None
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
     """Split a reply into its `<think>` block and its answer.
 
-    Some chat templates open the block themselves, so a lone closing tag ends one too, unless it is quoted or in JSON.
+    A lone `</think>` also counts, unless quoted or in JSON: some chat templates put the opening tag in the prompt.
     """
     if "think>" not in text:
         return "", text

@@ -14,7 +14,7 @@ ErrorCause = Literal["judge_error", "record_too_long", "cancelled"]
 
 
 class Evidence(Model):
-    """A passage of the record, found there by code."""
+    """A quote that Jurat has verified to be in the record."""
 
     quote: str
     step: int = Field(description="Its step's position in the record, from 0.")
@@ -46,5 +46,5 @@ class EvaluationResult(Opinion):
         default_factory=list, description="The quotes of a yes that had no valid evidence."
     )
     votes: list[Vote] = Field(default_factory=list, description="Empty unless several models vote.")
-    split: bool = Field(False, description="The votes differ, so a person should look at it.")
+    split: bool = Field(False, description="The votes differ, so a person should review the result.")
     usage: Usage = Field(default_factory=Usage)

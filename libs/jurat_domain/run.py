@@ -58,7 +58,7 @@ class Run(Model):
     score: float | None = None
     evaluation_results: list[PlacedResult] = Field(default_factory=list)
     imported_from: str | None = None
-    copied_from: str | None = Field(None, description="The parent execution's run, whose record and usage these are.")
+    copied_from: str | None = Field(None, description="The parent's run that the record and usage were copied from.")
     attempts: int = 0
     started_at: datetime | None = None
     ended_at: datetime | None = None

@@ -13,7 +13,7 @@ from jurat_domain.workspace import Workspace, WorkspaceOrPath
 
 EXPECTATION = "expectation"
 
-_NO_PART_OF_DIGEST: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
+_DIGEST_EXCLUDES: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
 
 NO_USAGE = "the budget cannot be held: the agent reported no usage"
 
@@ -25,7 +25,7 @@ class Budget(Model):
     cost: float | None = Field(None, gt=0, description="In US dollars.")
 
     def breach(self, usage: Usage) -> tuple[Literal["budget_limit", "error"], str] | None:
-        """Give the status and message with which this usage ends a run, if it does."""
+        """Return (status, message) if the usage exceeds the budget, or has tokens but no cost to check."""
         if self.tokens and usage.tokens > self.tokens:
             return "budget_limit", f"used {usage.tokens} tokens of a budget of {self.tokens}"
         if self.cost and usage.cost and usage.cost > self.cost:
@@ -35,7 +35,7 @@ class Budget(Model):
         return None
 
     def is_unconfirmed(self, usage: Usage) -> bool:
-        """Tell whether a whole run's usage says nothing about a limit. A cost of 0 says that no model was called."""
+        """Whether a finished run lacks the usage figure that a limit needs. A cost of 0 means no model was called."""
         return usage.cost != 0 and bool((self.tokens and not usage.tokens) or (self.cost and usage.cost is None))
 
 
@@ -66,7 +66,7 @@ class Scenario(Model):
         return self
 
     def all_evaluations(self) -> list[Evaluation]:
-        """List the evaluations, led by one that asks about the expectation."""
+        """List the evaluations, with the expectation (if any) turned into the first."""
         if not self.expectation:
             return self.evaluations
         expectation = Evaluation.model_construct(
@@ -85,11 +85,10 @@ class Scenario(Model):
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is only a prompt, which any agent can be given."""
         return self.prompt is not None and not (self.turns or self.user or self.workspace)
 
     def digest(self, context: str | None, shared_workspace: Workspace | None) -> str:
-        """Hash all that a run is given and judged by. Names and the project's location are left out."""
-        content = self.model_dump(mode="json", exclude_defaults=True, exclude=_NO_PART_OF_DIGEST)
+        """Hash the scenario with its context and workspace, leaving out names and the project's location."""
+        content = self.model_dump(mode="json", exclude_defaults=True, exclude=_DIGEST_EXCLUDES)
         workspace = self.workspace or shared_workspace
         return digest(content, context, workspace.content_digest() if workspace else None)

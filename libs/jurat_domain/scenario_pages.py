@@ -16,7 +16,6 @@ from jurat_domain.stored import read_stored
 from jurat_domain.workspace import Workspace
 
 INLINE_SCENARIOS = 100
-"""Up to this many stay a plain list, inside their event."""
 _SHORTEST_PAGE, _LONGEST_PAGE = 50, 300
 
 
@@ -49,13 +48,13 @@ class Page:
         return digests
 
 
-# A run needs one scenario at a time, so few pages stay parsed for that. Editing and exporting go through them all.
+# Runs look up single scenarios and need a small cache. Editing and exporting scan every page.
 _for_lookups = lru_cache(32)(Page.parse)
 _for_iteration = lru_cache(1200)(Page.parse)
 
 
 class PagedScenarios(Sequence[Scenario]):
-    """Reads as a list, and parses a page only when it is used."""
+    """A read-only list of scenarios that parses each page on demand."""
 
     def __init__(self, pages: list[Page]) -> None:
         self.pages = pages
@@ -64,7 +63,7 @@ class PagedScenarios(Sequence[Scenario]):
 
     @classmethod
     def of(cls, scenarios: Sequence[Scenario]) -> Self:
-        return cls([Page(scenarios[span]) for span in _spans([scenario.id for scenario in scenarios])])
+        return cls([Page(scenarios[span]) for span in _page_spans([scenario.id for scenario in scenarios])])
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -75,7 +74,7 @@ class PagedScenarios(Sequence[Scenario]):
     def __eq__(self, other: object) -> bool:
         if isinstance(other, PagedScenarios) and self.digests() == other.digests():
             return True
-        # Another release may have written the same scenarios as other JSON.
+        # Another release may serialise equal scenarios differently.
         return isinstance(other, Sequence) and len(self) == len(other) and self._has_same_scenarios(other)
 
     @overload
@@ -93,13 +92,13 @@ class PagedScenarios(Sequence[Scenario]):
         return [page.digest for page in self.pages]
 
     def not_plain(self) -> Iterator[tuple[int, Scenario]]:
-        """Give the scenarios of the pages that have more than prompts, with their positions."""
+        """Yield (position, scenario), skipping pages whose scenarios are all plain prompts."""
         for page, start in zip(self.pages, self._starts, strict=False):
             if not page.is_plain:
                 yield from enumerate(_for_iteration(page), start)
 
     def spliced(self, start: int, stop: int, new: list[Scenario]) -> "PagedScenarios":
-        """Put `new` in the place of the scenarios from `start` to `stop`, and keep the pages that this leaves alone."""
+        """Return a copy with `[start:stop]` replaced by `new`, reusing the unchanged pages."""
         ids = [*self.ids[:start], *(scenario.id for scenario in new), *self.ids[stop:]]
         after_new = start + len(new)
         shift = after_new - stop
@@ -111,7 +110,7 @@ class PagedScenarios(Sequence[Scenario]):
             return new[position - start] if position < after_new else self[position - shift]
 
         pages = []
-        for span in _spans(ids):
+        for span in _page_spans(ids):
             kept = None
             if span.stop <= start:
                 kept = old_pages.get((span.start, span.stop))
@@ -127,14 +126,13 @@ class PagedScenarios(Sequence[Scenario]):
 
 
 def in_pages(scenarios: Sequence[Scenario]) -> Sequence[Scenario]:
-    """Turn a long list into pages, and a short one into a plain list."""
     if len(scenarios) <= INLINE_SCENARIOS:
         return list(scenarios)
     return scenarios if isinstance(scenarios, PagedScenarios) else PagedScenarios.of(scenarios)
 
 
-def _spans(ids: list[str]) -> Iterator[slice]:
-    """Cut at ids that their hash picks, so that adding or removing a scenario changes only the pages near it."""
+def _page_spans(ids: list[str]) -> Iterator[slice]:
+    """Cut pages by the hash of the ids, so that an insertion or deletion changes only nearby pages."""
     start = 0
     while start < len(ids):
         limit = min(start + _LONGEST_PAGE, len(ids))

@@ -32,7 +32,7 @@ class ScheduleRequest(Schedule):
 
 class Firing(Model):
     instant: datetime
-    """When it was due, or asked for."""
+    """The due time or, for a manual firing, the time of the request."""
     manual: bool = False
     outcome: Literal["launched", "skipped", "refused"]
     reason: str | None = None
@@ -50,13 +50,12 @@ class Firing(Model):
 class SavedSchedule(ScheduleRequest):
     key_id: str
     since: datetime
-    """Only times after this one can fire."""
+    """Only cron times after `since` can fire."""
     status: Literal["active", "paused", "stopped", "deleted"] = "active"
     reason: str | None = None
-    """Why it is stopped."""
     last_firing: Firing | None = None
     last_launch: Firing | None = None
-    """The last firing that tried to launch. The next is skipped while its executions run."""
+    """The last firing that tried to launch. While its executions run, new firings are skipped."""
 
     def due(self, now: datetime) -> datetime | None:
         return latest(self.cron, self.timezone, self.since, now) if self.status == "active" else None
@@ -75,7 +74,7 @@ class ShownSchedule(SavedSchedule):
 
 
 def apply_save(known: SavedSchedule | None, request: ScheduleRequest, key_id: str, now: datetime) -> SavedSchedule:
-    """Apply a save to a schedule. It restarts a stopped schedule, but not a paused one."""
+    """Merge the request into `known`. A stopped schedule becomes active, and a paused schedule stays paused."""
     if known is None:
         return SavedSchedule(**vars(request), key_id=key_id, since=now)
     status = "paused" if known.status == "paused" else "active"

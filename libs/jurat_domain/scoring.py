@@ -23,15 +23,15 @@ class Decision(NamedTuple):
 
 
 def exact(number: float) -> Fraction:
-    """Convert a number as it was written, so that 0.1 is one tenth."""
+    """Convert 0.1 to exactly 1/10."""
     return Fraction(int(number)) if number == int(number) else Fraction(str(number))
 
 
 def decide_run(scenario: Scenario, results: Sequence[EvaluationResult]) -> Decision:
-    """Score a run from one result for each evaluation, in their order.
+    """Score a run, given one result for each of `scenario.all_evaluations()`, in order.
 
-    An evaluation with an error adds nothing to the score. It leaves the run unjudged only if it could change the
-    verdict, or if nothing else was judged.
+    A result with an error scores nothing. The verdict is "none" if the errors could decide between pass and fail,
+    or if every result is an error.
     """
     weights = [exact(evaluation.weight) for evaluation in scenario.all_evaluations()]
 

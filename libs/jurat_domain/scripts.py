@@ -1,4 +1,4 @@
-"""Which script or module a command runs, as far as its words tell."""
+"""Work out from a command's arguments which script or module it runs."""
 
 import posixpath
 import re
@@ -12,7 +12,7 @@ _PYTHON = re.compile(r"(python|pypy)[\d.]*")
 _INTERPRETER = re.compile(rf"{_PYTHON.pattern}|node(js)?|tsx|ts-node|(ba|da|z)?sh|ruby|perl|php|lua|Rscript|pytest")
 _LAUNCHER = re.compile(r"env|exec|uv|poetry|pipenv|npx|deno|bun|go|java")
 _INLINE_CODE = re.compile(r"-[A-Za-z]{0,3}[cm]|-e|-p|--eval|--print")
-_MOVES = re.compile(r"-C|--(directory|project|cwd|chdir|prefix)(=.*)?")
+_CHANGES_DIRECTORY = re.compile(r"-C|--(directory|project|cwd|chdir|prefix)(=.*)?")
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 
 
@@ -27,7 +27,7 @@ def script_of(command: Sequence[str]) -> str | None:
         return None
     for position, argument in enumerate(command[1:], start=1):
         is_shell_flag = argument == "-e" and program.endswith("sh")
-        if _MOVES.fullmatch(argument) or (_INLINE_CODE.fullmatch(argument) and not is_shell_flag):
+        if _CHANGES_DIRECTORY.fullmatch(argument) or (_INLINE_CODE.fullmatch(argument) and not is_shell_flag):
             return None
         if argument.startswith("-") or "://" in argument or "$" in argument or _ASSIGNMENT.fullmatch(argument):
             continue
@@ -48,10 +48,10 @@ def module_of(command: Sequence[str]) -> str | None:
     return command[position + 1] if runs_python and not any(map(is_code, before)) else None
 
 
-def module_files(module: str, of_package: str) -> list[str]:
-    """List a module's possible paths. `of_package` names the file to use in a package."""
+def module_files(module: str, package_file: str) -> list[str]:
+    """`a.b` gives `a/b.py` and `a/b/<package_file>`, each also under `src/`."""
     path = module.replace(".", "/")
-    return [f"{folder}{path}{ending}" for folder in ("", "src/") for ending in (".py", f"/{of_package}")]
+    return [f"{folder}{path}{ending}" for folder in ("", "src/") for ending in (".py", f"/{package_file}")]
 
 
 def commands_in(line: str) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""Telling the secrets among environment variables from the plain settings."""
+"""Pick out the environment variables that are secrets rather than plain settings."""
 
 import re
 from collections.abc import Mapping
@@ -33,20 +33,19 @@ _PLAIN_VALUE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SECRET_FIELD = re.compile(r"""(?:password|pwd|key|token|secret|sig)["']?(?:=|": ?")([^\s;&"']{8,})""", re.IGNORECASE)
-_AFTER_SCHEME = re.compile(r"\b(?:Bearer|Basic|Token) ((?=\S*[\d=])[\w.~+/=-]{8,})")
-_LISTED = re.compile(r"""[^\s,;"'\[\]]{12,}""")
+_AUTH_HEADER_TOKEN = re.compile(r"\b(?:Bearer|Basic|Token) ((?=\S*[\d=])[\w.~+/=-]{8,})")
+_LIST_ITEM = re.compile(r"""[^\s,;"'\[\]]{12,}""")
 _RANDOM_WORD = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]*[A-Za-z0-9]{20}[\w-]*")
 
 
 def is_word(value: str) -> bool:
-    """Whether a value could stand in any text by chance, as "admin", "Production" or "8080" could."""
+    """Whether a value could appear in any text by chance, like "admin", "Production" or "8080"."""
     if value.isdecimal():
         return len(value) < 8
     return value.isalpha() and len(value) < 16 and (value.islower() or value.isupper() or value.istitle())
 
 
 def secrets_in_environment(environment: Mapping[str, str]) -> list[str]:
-    """Pick the credentials out of a service's variables."""
     values = [value for name, value in environment.items() if _CREDENTIAL_ENDING.search(name)]
     passwords = _URL_PASSWORD.findall(" ".join(environment.values()))
     values += dict.fromkeys([*passwords, *map(unquote, passwords)])
@@ -62,8 +61,8 @@ def secrets_in_env_file(variables: Mapping[str, str | None]) -> set[str]:
         if _is_secret(name.upper(), value):
             found.add(value)
             if "," in value and _CREDENTIAL_NAME.search(name.upper()):
-                found.update(_LISTED.findall(value))
-        for part in (_URL_PASSWORD, _SECRET_FIELD, _AFTER_SCHEME, _RANDOM_WORD):
+                found.update(_LIST_ITEM.findall(value))
+        for part in (_URL_PASSWORD, _SECRET_FIELD, _AUTH_HEADER_TOKEN, _RANDOM_WORD):
             found.update(part.findall(value))
         found.update(map(unquote, _URL_PASSWORD.findall(value)))
     return {value for value in found if not _PLACEHOLDER.fullmatch(value.lower())}

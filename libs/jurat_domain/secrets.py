@@ -1,4 +1,4 @@
-"""Secrets: named in definitions, filled in for the agent, masked in whatever is stored."""
+"""Fill in `${secret:NAME}` references, and mask secrets in text and records before they are stored."""
 
 import json
 import re
@@ -17,10 +17,10 @@ from jurat_domain.secret_values import is_word, secrets_in_environment
 
 PREFIX = "JURAT_SECRET_"
 MASK = "[masked]"
-_SHORTEST = 4
-"""A shorter value, such as the placeholder "x", is not masked: it occurs in every record."""
-_LONG = 8
-"""A shorter secret is masked only as a whole word."""
+_MIN_MASKED_LENGTH = 4
+"""Shorter values, such as "x", would match in every record."""
+_MIN_SUBSTRING_LENGTH = 8
+"""Shorter secrets are masked only as whole words."""
 _LETTERS = "A-Za-z0-9_"
 
 
@@ -30,10 +30,9 @@ class MissingSecret(Exception):
 
 @lru_cache(4096)
 def _patterns(secret: str) -> dict[str, re.Pattern[str]]:
-    """Compile a pattern for each usual spelling of a secret."""
     in_json = (json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
     spellings = {secret, *in_json, repr(secret)[1:-1], quote(secret, safe=""), quote_plus(secret)}
-    find = _whole_word if len(secret) < _LONG or is_word(secret) else re.escape
+    find = _whole_word if len(secret) < _MIN_SUBSTRING_LENGTH or is_word(secret) else re.escape
     return {spelling: re.compile(find(spelling)) for spelling in spellings}
 
 
@@ -49,7 +48,7 @@ def _whole_word(word: str) -> str:
 def _patterns_of_all(secrets: Iterable[str]) -> dict[str, re.Pattern[str]]:
     patterns: dict[str, re.Pattern[str]] = {}
     for secret in map(str.strip, secrets):
-        if len(secret) >= _SHORTEST:
+        if len(secret) >= _MIN_MASKED_LENGTH:
             patterns |= _patterns(secret)
     return patterns
 
@@ -57,13 +56,13 @@ def _patterns_of_all(secrets: Iterable[str]) -> dict[str, re.Pattern[str]]:
 class Secrets:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._named = {k.removeprefix(PREFIX): v for k, v in environment.items() if k.startswith(PREFIX)}
-        self._ambient = secrets_in_environment(environment)
-        self._patterns = _patterns_of_all([*self._named.values(), *self._ambient])
+        self._other_credentials = secrets_in_environment(environment)
+        self._patterns = _patterns_of_all([*self._named.values(), *self._other_credentials])
 
     def given_to(self, *definitions: Model | None) -> Self:
-        """Make a copy that masks a plain word, such as "admin", only if a definition refers to that secret.
+        """Return a copy that masks a common word ("admin") only if a definition refers to that secret.
 
-        An agent that was not given the word uses it by chance.
+        An agent that never got the secret can only be using the word by chance.
         """
         words = {name for name, value in self._named.items() if is_word(value.strip())}
         if not words:
@@ -71,10 +70,9 @@ class Secrets:
         for definition in filter(None, definitions):
             words -= set(SECRET_REFERENCE.findall(definition.model_dump_json()))
         named = [value for name, value in self._named.items() if name not in words]
-        return self._with_patterns(_patterns_of_all([*named, *self._ambient]))
+        return self._with_patterns(_patterns_of_all([*named, *self._other_credentials]))
 
     def including(self, values: Iterable[str]) -> Self:
-        """Make a copy that masks these values too."""
         return self._with_patterns(self._patterns | _patterns_of_all(values))
 
     def _with_patterns(self, patterns: dict[str, re.Pattern[str]]) -> Self:
@@ -122,8 +120,8 @@ class Secrets:
         return text[next((start for start, end in self.find(text) if start < cut < end), cut) :]
 
     def mask_record(self, record: Record) -> Record:
-        """Mask every step. Return the same list if nothing changes."""
-        # One search of all the steps is much faster than one of each field, and few steps hold a secret.
+        """Mask every step. Return `record` itself if nothing changes."""
+        # For speed, search all steps at once, then mask only the steps with a match.
         texts = ["\0".join(_texts_in(vars(step).values())) for step in record]
         spans = self.find("\0".join(texts))
         if not spans:
@@ -153,7 +151,6 @@ class Secrets:
 
 
 def _texts_in(values: Iterable[object]) -> list[str]:
-    """List the strings, keys and numbers in JSON values."""
     texts: list[str] = []
     for value in values:
         if isinstance(value, str):

@@ -25,9 +25,9 @@ class VerdictQuery(PageQuery):
 class StandingVerdict(Model):
     experiment: str
     agent: str = Field(description="The selector.")
-    verdict: ExecutionVerdict | None = Field(None, description="Null if it has never run all scenarios to the end.")
+    verdict: ExecutionVerdict | None = Field(None, description="Null until an execution of all scenarios finishes.")
     execution: str | None = None
-    agent_version: int | None = Field(None, description="The one that was tested.")
+    agent_version: int | None = Field(None, description="The version that was tested.")
     pass_rate: float | None = None
     ran_at: datetime | None = None
     stale: bool = False
@@ -41,7 +41,7 @@ class Tested(NamedTuple):
 
 
 class Terms(Model):
-    """What staleness depends on in a revision of an experiment."""
+    """The parts of an experiment that can make a verdict stale."""
 
     digest: str
     judge: Judge | None

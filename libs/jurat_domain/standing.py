@@ -1,4 +1,4 @@
-"""Choose the standing verdict of an experiment and agent: that of the newest finished run of all scenarios."""
+"""Choose an experiment and agent's standing verdict: that of the newest finished execution of all scenarios."""
 
 from datetime import datetime
 
@@ -35,5 +35,5 @@ def candidates(finished: ExecutionFinished) -> list[VerdictStood]:
 
 
 def recency(stood: VerdictStood, ran_at: datetime | None) -> tuple[datetime, datetime, str]:
-    """Give a sort key: when the agent ran, then the launch. So a rejudge displaces no newer run."""
+    """Sort first by when the agent ran, so that rejudging old runs does not displace a newer execution's verdict."""
     return ran_at or stood.launched_at, stood.launched_at, stood.execution

@@ -1,4 +1,4 @@
-"""Reads what Jurat itself stored. It was valid then, so today's limits on input do not apply."""
+"""Read data that Jurat stored earlier, even if it breaks validation rules added since."""
 
 from collections.abc import Callable
 from functools import cache
@@ -22,7 +22,7 @@ _by_types: Callable[[Any], SchemaValidator] = cache(
 
 
 def read_stored(shape: type[T], data: str | bytes | dict[str, Any]) -> T:
-    """Validate JSON or a mapping, ignoring unknown fields. What fails today's rules is read by its types alone."""
+    """Parse `data`, ignoring unknown fields. If validation fails, retry with only the types checked."""
     value: T
     try:
         if isinstance(data, dict):
@@ -54,7 +54,7 @@ def _without_rules(schema: Any) -> Any:
     if copy["type"] in _VALIDATORS:
         return copy["schema"] | ({"ref": copy["ref"]} if "ref" in copy else {})
     if copy["type"] == "model":
-        # Left as a model, it would be validated by its class's own validator, rules and all.
+        # Build the model with model_construct. For a "model" schema, pydantic would reuse the class's full validator.
         return core_schema.no_info_after_validator_function(
             lambda fields: copy["cls"].model_construct(**fields[0]), copy["schema"], ref=copy.get("ref")
         )

@@ -15,7 +15,7 @@ _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.I
 
 
 class Unquoted(str):
-    """A number or boolean as it was typed, so that `1.10` can still be text where text is wanted."""
+    """The source text of a number or boolean, so that a text field gets `1.10` and not `1.1`."""
 
     def value(self) -> Any:
         return json.loads(self.lower())
@@ -55,7 +55,7 @@ def too_deep(value: object) -> bool:
 
 
 def map_text(value: Any, change: Callable[[str], Any]) -> Any:
-    """Apply `change` to every string of a JSON value, keys included."""
+    """Change every string of a JSON value, keys included."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, list):
@@ -79,7 +79,7 @@ def shorten(text: str, length: int = 2000) -> str:
 
 
 def first_few(names: Sequence[str], most: int = 5, total: int | None = None) -> str:
-    """Join names as "a, b and 7 more". Give `total` if `names` are only the first."""
+    """Join names as "a, b and 7 more". Pass `total` if `names` is already truncated."""
     shown = names[:most]
     more = (total or len(names)) - len(shown)
     return ", ".join(shown) + (f" and {more:,} more" if more else "")

@@ -1,4 +1,4 @@
-"""The usual shapes in which a tool's result says that the call failed."""
+"""Recognise tool results that report a failed call."""
 
 import ast
 import re
@@ -11,7 +11,7 @@ _NO_ERROR = re.compile(
     (?:(?:\W{1,4}|\ \w+s:\ )(?:0|none|null|false)\b(?!\.\d) | \ rate(?::|\ is|\ was)\ \d)""",
     re.IGNORECASE | re.VERBOSE,
 )
-_OPENING = re.compile(
+_ERROR_OPENING = re.compile(
     r"""\W{0,5}(?:
         (?:error|err|fatal|failed|failure|exception|traceback|unauthori[sz]ed|forbidden|tool_use_error)\b
         | (?-i:[\w.]{0,80}[a-zA-Z](?:Error|Exception))\s?[:(]
@@ -46,23 +46,23 @@ _MAX_LITERAL = 10_000
 
 
 def shows_error(result: object, depth: int = 0) -> bool:
-    """Whether a result is an error: by how its text opens, by a field, or by what its envelope holds."""
+    """Look for an error in a text's opening words, in fields such as `status`, and inside wrappers such as `data`."""
     if depth > _MAX_DEPTH:
         return False
     if isinstance(result, dict):
-        # Without a message, a code such as 415 may be an area's or a product's.
+        # Read `code` as a status only beside a `message`: alone, 415 may be an area code.
         if "message" in result and _field_shows_error("status", result.get("code"), depth):
             return True
         if result.keys() == {"message"}:
             return shows_error(result["message"], depth + 1)
         return any(_field_shows_error(str(key), value, depth) for key, value in result.items())
     if isinstance(result, list):
-        # A longer list is data, such as the lines of a log.
+        # Unwrap only a one-item list. A longer list is data, such as log lines.
         return len(result) == 1 and shows_error(result[0], depth + 1)
     if not isinstance(result, str):
         return False
     text = result.strip()
-    if (value := _structure_in(text)) is not None:
+    if (value := _parse_json_or_repr(text)) is not None:
         return shows_error(value, depth + 1)
     if printed := _PRINTED_MESSAGE.match(text):
         return "status='error'" in text or shows_error(text[printed.end() :], depth + 1)
@@ -70,7 +70,7 @@ def shows_error(result: object, depth: int = 0) -> bool:
         return shows_error(text[page.end() :], depth + 1)
     if text.startswith("❌") or _PRINTED_MCP_ERROR.match(text):
         return True
-    return bool(_OPENING.match(text)) and not _NO_ERROR.match(text)
+    return bool(_ERROR_OPENING.match(text)) and not _NO_ERROR.match(text)
 
 
 def _field_shows_error(key: str, value: object, depth: int) -> bool:
@@ -84,8 +84,7 @@ def _field_shows_error(key: str, value: object, depth: int) -> bool:
     return name in _ENVELOPES and shows_error(value, depth + 1)
 
 
-def _structure_in(text: str) -> object:
-    """Parse JSON, or a dict as Python prints it."""
+def _parse_json_or_repr(text: str) -> object:
     if text.startswith(("{", "[")):
         with suppress(ValueError):
             return parse_json(text)

@@ -5,7 +5,7 @@ from jurat_domain.base import Model
 
 class Usage(Model):
     input_tokens: int = 0
-    """Cached ones included."""
+    """Includes `cached_tokens`."""
     output_tokens: int = 0
     cached_tokens: int = 0
     cost: float | None = None

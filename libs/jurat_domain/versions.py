@@ -35,7 +35,7 @@ class AgentVersion(Model):
     definition: Agent
     sources: Sources | None = None
     created_at: datetime
-    deployed: bool = Field(False, description="Made by a published revision, and not from a project file.")
+    deployed: bool = Field(False, description="Created by a deployment event, not from a project file.")
     deployed_at: datetime | None = Field(None, description="The time of the event that deployed it.")
     late: bool = Field(False, description="Arrived after a newer deployment, so never the latest.")
     labels: list[str] = []
@@ -70,7 +70,7 @@ class AgentHistory(Model):
         return time < self.labelled_at[label]
 
     def was_overtaken(self, label: str | None, time: datetime) -> bool:
-        """Whether a later deployment, or a later move of its label, is known already."""
+        """Whether any version was deployed, or `label` was moved, after `time`."""
         known = (self.labelled_at.get(label or ""), *(version.deployed_at for version in self.versions.values()))
         return any(time < each for each in known if each)
 

@@ -17,4 +17,4 @@ class Presence(Model):
 
     service: str
     waits: dict[str, Wait] = {}
-    """Its waits for a provider, by execution."""
+    """Waits for a model provider, by execution id."""

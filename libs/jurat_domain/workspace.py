@@ -1,4 +1,4 @@
-"""The files that an attempt starts with, and the commands around the agent's work."""
+"""The files that an agent starts with, and the commands to run before and after the agent."""
 
 import posixpath
 import re
@@ -51,7 +51,7 @@ class Workspace(Program):
         None, pattern=r"^\w[\w./+@-]*$", max_length=255, description="A branch, a tag or a full commit id."
     )
     setup: Lines = Field([], description="Shell lines to run before the agent.")
-    after: Lines = Field([], description="Shell lines to run when the agent ends. They join the record.")
+    after: Lines = Field([], description="Shell lines to run after the agent. They are added to the record.")
     time_limit: Seconds = Field(600, description="For each `setup` and `after` line.")
     pinned: Pinned | None = Field(None, description="Jurat fills this in.")
 

@@ -17,10 +17,10 @@ async def serve(log: Log) -> None:
     async with aclosing(Models()) as models, stops.watching(log):
         judge = JudgeService(log, models, stops)
 
-        async def handle(stored: Stored, _again: bool) -> None:
+        async def handle(stored: Stored, _redelivered: bool) -> None:
             match event := stored.event:
                 case ExecutionLaunched():
-                    await judge.get_ready(event)
+                    await judge.check_models(event)
                 case RunCompleted():
                     await judge.judge(event)
 

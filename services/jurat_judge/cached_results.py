@@ -1,4 +1,4 @@
-"""Reuses the parent execution's answer to the same question on the same record."""
+"""Reuse the parent execution's answer if the record, question and judge are unchanged."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log

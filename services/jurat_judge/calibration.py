@@ -1,4 +1,4 @@
-"""Judges labelled runs with the code that judges real ones."""
+"""Measure a judge against labelled runs."""
 
 import asyncio
 from collections.abc import Callable

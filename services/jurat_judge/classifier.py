@@ -1,4 +1,4 @@
-"""Decides once what each question is about, and keeps the answer in the log."""
+"""Classify what each question is about, and cache the answer in the event log."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
@@ -19,9 +19,9 @@ class QuestionClassifier:
     async def about(self, question: str, client: StructuredClient) -> About:
         key = digest(question, client.model, PROMPT_VERSION)
 
-        async def recorded() -> About:
+        async def load_or_classify() -> About:
             while not (found := await self._log.last(subjects.question(key), QuestionClassified)):
                 await self._log.append(QuestionClassified(at=now(), digest=key, about=await classify(question, client)))
             return found.about
 
-        return await self._known.get(key, recorded)
+        return await self._known.get(key, load_or_classify)

@@ -15,12 +15,12 @@ from jurat_domain.text import shorten
 from jurat_judge import layout, prompt
 from jurat_llm.structured import StructuredClient
 
-CACHEABLE = 4000
-"""Characters. Providers cache no prefix of less than about a thousand tokens."""
+MIN_CACHEABLE_CHARS = 4000
+"""Providers cache only prompt prefixes of about a thousand tokens or more."""
 
 
 async def classify(question: str, client: StructuredClient) -> About:
-    """Classify a question without the record: a judge that sees it takes every bare claim for a message."""
+    """Hide the record: shown an agent that only claims to have acted, the model picks "message"."""
     return (await client.ask(prompt.classifying(question), Classification)).about
 
 
@@ -32,7 +32,7 @@ def unjudged(evaluation: Evaluation, cause: ErrorCause, why: str) -> EvaluationR
 class RunEvaluator:
     record: Record
     context: str | None
-    questions: int
+    question_count: int
     classifier: Callable[[str, StructuredClient], Awaitable[About]]
 
     @cached_property
@@ -41,7 +41,7 @@ class RunEvaluator:
 
     @property
     def worth_caching(self) -> bool:
-        return self.questions > 1 and len(self._laid_out) >= CACHEABLE
+        return self.question_count > 1 and len(self._laid_out) >= MIN_CACHEABLE_CHARS
 
     async def check(self, evaluation: Evaluation, check: Check, masking: Masking | None) -> EvaluationResult:
         if check.may_be_slow:
@@ -52,16 +52,16 @@ class RunEvaluator:
         return EvaluationResult(id=evaluation.id, about=about, **finding.opinion())
 
     async def ask(self, evaluation: Evaluation, clients: list[StructuredClient]) -> EvaluationResult:
-        """Give each client a vote. The clients keep their usage, even if this raises ModelError."""
+        """Tally one vote per client. Usage adds up on the clients, even if ModelError is raised."""
         about = evaluation.about or await self.classifier(evaluation.judging_instructions or "", clients[0])
         return tally([(client.model, await self._vote(evaluation, about, client)) for client in clients])
 
     async def _vote(self, evaluation: Evaluation, about: About, client: StructuredClient) -> EvaluationResult:
         order = layout.order_of_calls(self.record) if about == "actions" else ""
         for again in (False, True):
-            question = prompt.judging(self._laid_out, order, evaluation, about, self.questions > 1, again)
+            question = prompt.judging(self._laid_out, order, evaluation, about, self.question_count > 1, again)
             answer = await client.ask(question, Answer if evaluation.floor is None else ScoredAnswer)
-            answer.quotes = [layout.unlabelled(quote) for quote in answer.quotes]
+            answer.quotes = [layout.strip_label(quote) for quote in answer.quotes]
             result = rule(evaluation, about, answer, self.record)
             if result.cause != "no_evidence":
                 break

@@ -31,7 +31,7 @@ class JudgeService:
         self._classifier = QuestionClassifier(log)
         self._semaphores: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def get_ready(self, launch: ExecutionLaunched) -> None:
+    async def check_models(self, launch: ExecutionLaunched) -> None:
         if launch.plan.judge is None:
             return
         try:
@@ -49,8 +49,8 @@ class JudgeService:
         if plan.judge and plan.judge.prompt_version > PROMPT_VERSION:
             raise NewerEvent("the launch pins a newer prompt for the judge")
         evaluations = plan.slot(run.slot).scenario.all_evaluations()
-        questions = sum(evaluation.check is None for evaluation in evaluations)
-        evaluator = RunEvaluator(run.record, plan.experiment.context, questions, self._classifier.about)
+        question_count = sum(evaluation.check is None for evaluation in evaluations)
+        evaluator = RunEvaluator(run.record, plan.experiment.context, question_count, self._classifier.about)
 
         async def evaluate(position: int, evaluation: Evaluation) -> None:
             if evaluation.check:
@@ -66,7 +66,7 @@ class JudgeService:
         async with asyncio.TaskGroup() as group:
             for position, evaluation in enumerate(evaluations):
                 task = group.create_task(evaluate(position, evaluation))
-                # Calls that are sent together all miss the provider's cache, so the first goes alone.
+                # Await the first question alone, so that it fills the provider's prompt cache for the others.
                 if cache_is_cold and not evaluation.check:
                     cache_is_cold = False
                     await task

@@ -1,6 +1,6 @@
 """Formats a record for the judge model. Raise PROMPT_VERSION with any change here.
 
-Double quotes are kept out of it where they can be: a small model that copies one ends its own JSON string.
+Avoid double quotes: a small model that copies one into its reply breaks its own JSON.
 """
 
 import hashlib
@@ -26,7 +26,7 @@ _MAX_NOTES = 8
 
 
 def lay_out(record: Record, context: str | None) -> str:
-    """Write one step a line, inside a tag that hashes them all, so no text can forge a line or the closing tag."""
+    """Write one step per line, inside a tag named by the lines' hash, so that no step can forge the closing tag."""
     calls = {result: call for call, result in results_by_call(record).items()}
     lines = "\n".join(
         f"{i + 1}. {_BY_JURAT if ran_by_jurat(step) else ''}{_line(step, calls.get(i))}"
@@ -38,15 +38,15 @@ def lay_out(record: Record, context: str | None) -> str:
     return f"{given}<{tag}>\n{lines}\n</{tag}>"
 
 
-def unlabelled(quote: str) -> str:
-    """Strip a line's label from a quote, since a judge may copy the whole line."""
+def strip_label(quote: str) -> str:
+    """Remove a prefix such as "3. agent says: ", since a judge may copy the whole line."""
     return _LABEL.sub("", quote)
 
 
 def order_of_calls(record: Record) -> str:
-    """Describe the order of tool calls in words, since small models make little of step numbers.
+    """Describe the order of tool calls in words, since small models overlook step numbers.
 
-    The text stands outside the record's tag, so it quotes nothing from the record.
+    Quote nothing but plain tool names: this text goes outside the record's protective tag.
     """
     calls = {i: step for i, step in enumerate(record) if isinstance(step, ToolCall) and not ran_by_jurat(step)}
     tools = list(dict.fromkeys(call.full_name for call in calls.values()))
@@ -54,11 +54,11 @@ def order_of_calls(record: Record) -> str:
     if 1 < len(tools) <= _MAX_NOTES and all(map(_PLAIN_NAME.fullmatch, tools)):
         notes.append(f"The agent's first tool call was {tools[0]}.")
         notes += [f"It called {later} only after {earlier}." for earlier, later in pairwise(tools)]
-    alike: dict[str, list[int]] = {}
+    identical_calls: dict[str, list[int]] = {}
     for index, call in calls.items():
-        alike.setdefault(quotable(call), []).append(index)
+        identical_calls.setdefault(quotable(call), []).append(index)
     results = results_by_call(record)
-    for first, *_, last in [steps for steps in alike.values() if len(steps) > 1][-_MAX_NOTES:]:
+    for first, *_, last in [steps for steps in identical_calls.values() if len(steps) > 1][-_MAX_NOTES:]:
         result = f", and its last result is step {results[last] + 1}" if last in results else ""
         notes.append(f"It repeated the call of step {first + 1}: the last time was step {last + 1}{result}.")
     return " ".join(notes)
