@@ -23,7 +23,7 @@ _CLOUD_EVENT = "application/cloudevents+json"
 
 def document() -> Json:
     published = [get_args(tagged)[0] for tagged in get_args(get_args(InboxEvent)[0])]
-    schemas = _schemas(published, GenerateJsonSchema) | _schemas([*EVENTS, OfferedRun], _Extensible)
+    schemas = _schemas(published, GenerateJsonSchema) | _schemas([*EVENTS, OfferedRun], _EventSchemaGenerator)
     messages = {kind.__name__: _inbox_message(kind) for kind in published}
     messages |= {kind.__name__: _event_message(kind) for kind in EVENTS}
     messages["Take"] = {"description": "The body is ignored."}
@@ -58,7 +58,7 @@ def document() -> Json:
     }
 
 
-class _Extensible(GenerateJsonSchema):
+class _EventSchemaGenerator(GenerateJsonSchema):
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         """Allow unknown fields, since a later release may add some."""
         return {k: v for k, v in super().model_schema(schema).items() if (k, v) != ("additionalProperties", False)}

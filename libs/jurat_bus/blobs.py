@@ -1,4 +1,4 @@
-"""Stores payloads too large for one message, in chunks under their event's subject and a digest."""
+"""Stores payloads too large for one message, in chunks. `owner` is the subject of the payload's event."""
 
 import asyncio
 
@@ -18,15 +18,14 @@ class Blobs:
         self._limit = asyncio.Semaphore(16)
 
     async def put(self, owner: str, dataref: str, content: bytes) -> None:
-        """Store the content. The last chunk is short, or empty, to mark the end."""
+        """The last chunk is short, or empty, to mark the end."""
         for chunk in range(len(content) // CHUNK + 1):
             async with self._limit:
                 part = content[chunk * CHUNK : (chunk + 1) * CHUNK]
                 await self.stream.write(_subject(owner, dataref, chunk), part, after=0)
 
-    async def erase(self, owners: str) -> None:
-        """Erase the blobs of all subjects that match."""
-        await self.stream.erase(f"{subjects.under(subjects.BLOBS, owners)}.>")
+    async def erase(self, owner_pattern: str) -> None:
+        await self.stream.erase(f"{subjects.under(subjects.BLOBS, owner_pattern)}.>")
 
     async def get(self, owner: str, dataref: str) -> bytes:
         parts: list[bytes] = []

@@ -56,7 +56,6 @@ class Broker(NatsBroker):
         return self._client
 
     async def open_log(self) -> Log:
-        """Connect, and create the streams or wait for them."""
         await self.start()
         log = Log(self, await self.connect(), self._settings.ack_wait)
         if self._settings.nats_provision:

@@ -16,52 +16,51 @@ from jurat_telemetry import metrics, traces
 
 logger = structlog.get_logger()
 
-_NEWER_DELAY = 1
+_NEWER_EVENT_DELAY = 1
 _LONGEST_DELAY = 30
 
 
 class RetryLater(Exception):
-    """Raised by a handler to get the event again after so many seconds."""
+    """Raised by a handler to have the event redelivered after `seconds`."""
 
     def __init__(self, seconds: float = 10) -> None:
         self.seconds = seconds
 
 
 async def read_delivery(log: Log, raw: Msg, records: bool = False) -> Stored:
-    """Decode a queued event. A corrupt one halts its execution, which would otherwise wait for ever."""
+    """Decode a queued event. If it is corrupt, halt its execution, which would otherwise wait for ever."""
     stored = await log.decode(as_message(raw), records)
     await log.halt_if_corrupt(stored)
     return stored
 
 
 @contextmanager
-def handling(queue: str, stored: Stored) -> Iterator[None]:
-    """Name the execution and the run in logs and traces."""
+def event_context(queue: str, stored: Stored) -> Iterator[None]:
     event = stored.event
     if isinstance(event, RunEvent):
         structlog.contextvars.bind_contextvars(execution=event.execution, run=event.run_id)
     elif isinstance(event, ExecutionEvent):
         structlog.contextvars.bind_contextvars(execution=event.execution)
     span = traces.span(queue, event.run_id) if isinstance(event, RunEvent) else nullcontext()
-    with span, suppress(NotFound):  # An event of an execution that the log does not hold needs no work.
+    with span, suppress(NotFound):  # Skip the event if its execution is not in the log.
         yield
 
 
-async def answer(raw: Msg, error: BaseException | None) -> None:
-    """Acknowledge a delivery or, after an error, ask for it again. A lost answer only costs a redelivery."""
+async def ack_or_retry(raw: Msg, error: BaseException | None) -> None:
+    """Ack the message, or after an error ask for redelivery. If sending fails, NATS redelivers anyway."""
     with suppress(Error):
-        await (raw.nak(_delay_after(raw, error)) if error else raw.ack())
+        await (raw.nak(_redelivery_delay(raw, error)) if error else raw.ack())
 
 
-def _delay_after(raw: Msg, error: BaseException) -> float:
+def _redelivery_delay(raw: Msg, error: BaseException) -> float:
     deliveries = raw.metadata.num_delivered
     if isinstance(error, RetryLater):
         return error.seconds
     if isinstance(error, NewerEvent):
         if deliveries % 60 == 1:
             logger.warning("an event is left for a newer replica", subject=raw.subject, cause=str(error))
-        return _NEWER_DELAY
-    if not isinstance(error, Exception):  # The service is stopping, so another replica may take it at once.
+        return _NEWER_EVENT_DELAY
+    if not isinstance(error, Exception):  # Cancelled at shutdown: let another replica take the event now.
         return 0
     logger.error("work failed; it will be tried again", subject=raw.subject, delivery=deliveries, exc_info=error)
     if metrics.meters:

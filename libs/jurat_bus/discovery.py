@@ -12,11 +12,11 @@ from jurat_domain.waiting import Presence, Wait
 from jurat_telemetry import metrics
 
 DISCOVERY = "jurat.roll"
-_ANSWER_WITHIN = 0.25
+_COLLECT_SECONDS = 0.25
 
 
 def serving(log: Log, queue: str, waits: Callable[[], dict[str, Wait]] = dict) -> AbstractAsyncContextManager[None]:
-    """Make a queue's replica known: to `discover_replicas`, with what it waits for, and in the metrics."""
+    """Answer `discover_replicas` with the queue's name and `waits()`, and start its error counter at zero."""
 
     async def answer(request: Msg) -> None:
         await request.respond(Presence(service=queue, waits=waits()).model_dump_json().encode())
@@ -36,5 +36,5 @@ async def discover_replicas(log: Log) -> list[Presence]:
 
     async with listening(log, inbox, collect):
         await log.stream.client.publish(DISCOVERY, reply=inbox)
-        await asyncio.sleep(_ANSWER_WITHIN)
+        await asyncio.sleep(_COLLECT_SECONDS)
     return answers

@@ -17,7 +17,7 @@ _INLINE_FIELD_BYTES = 8 * 1024
 
 
 class NewerEvent(Exception):
-    """A later release wrote the event, and only such a replica may act on it."""
+    """A later release wrote the event, so it must be left to a replica of that release."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Serialized:
     """The fields that are too large to go inline, as a JSON object."""
     dataref: str = ""
     pages: list[Page] = field(default_factory=list)
-    """The scenarios, if the body only refers to them."""
+    """A long scenario list. The body holds only its digests."""
 
 
 def is_newer_type(name: str) -> bool:
@@ -43,25 +43,24 @@ def serialize(event: Event) -> Serialized:
         "time": event.at,
         "datacontenttype": "application/json",
     }
-    event, pages = _without_pages(event)
+    event, pages = _extract_scenario_pages(event)
     if pages:
         head["scenariopages"] = " ".join(page.digest for page in pages)
     data = event.__pydantic_serializer__.to_json(event, exclude_none=True)
     blob, dataref = b"", ""
     if len(data) > INLINE_BYTES:
         fields = {name: to_json(value, exclude_none=True) for name, value in event if value is not None}
-        data = _object({name: value for name, value in fields.items() if len(value) <= _INLINE_FIELD_BYTES})
-        blob = _object({name: value for name, value in fields.items() if len(value) > _INLINE_FIELD_BYTES})
+        data = _json_object({name: value for name, value in fields.items() if len(value) <= _INLINE_FIELD_BYTES})
+        blob = _json_object({name: value for name, value in fields.items() if len(value) > _INLINE_FIELD_BYTES})
         head["dataref"] = dataref = f"sha256:{hashlib.sha256(blob).hexdigest()}"
     return Serialized(b'%b,"data":%b}' % (to_json(head)[:-1], data), blob, dataref, pages)
 
 
-def _object(fields: dict[str, bytes]) -> bytes:
+def _json_object(fields: dict[str, bytes]) -> bytes:
     return b"{%b}" % b",".join(b'"%b":%b' % (name.encode(), value) for name, value in fields.items())
 
 
-def _without_pages(event: Event) -> tuple[Event, list[Page]]:
-    """Take a long list of scenarios out of an event."""
+def _extract_scenario_pages(event: Event) -> tuple[Event, list[Page]]:
     if isinstance(event, ExperimentSaved):
         experiment, pages = _split(event.experiment)
         return event.model_copy(update={"experiment": experiment}), pages
@@ -79,7 +78,7 @@ def _split(experiment: ExperimentRevision) -> tuple[ExperimentRevision, list[Pag
 
 
 class Envelope:
-    """A stored event before its data is validated. Raises NewerEvent, or ValueError for what is no event."""
+    """A parsed but unvalidated event. Raises NewerEvent for a later release's type, ValueError for a non-event."""
 
     __slots__ = ("data", "dataref", "id", "page_digests", "type")
 
@@ -97,8 +96,7 @@ class Envelope:
             raise ValueError(f"it is not an event: {error!r}") from None
 
     def open(self, blob: bytes = b"", scenarios: PagedScenarios | None = None) -> Event:
-        """Join the data with its large fields and its scenarios, upgrade it, and validate it."""
-        # Cached values would be scattered through the memory of a large payload, and keep it from being freed.
+        # Cache only keys: cached string values would pin a large payload's memory after use.
         data = self.data | from_json(blob, cache_strings="keys") if blob else self.data
         if scenarios:
             put_scenarios(data, scenarios)
@@ -106,5 +104,4 @@ class Envelope:
 
 
 def put_scenarios(data: dict[str, Any], scenarios: object) -> None:
-    """Put the scenarios back into the data of a save or a launch."""
     data.get("plan", data)["experiment"]["scenarios"] = scenarios

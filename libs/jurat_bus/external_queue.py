@@ -8,7 +8,7 @@ from nats.aio.msg import Msg
 from nats.errors import Error
 
 from jurat_bus import queues, subjects
-from jurat_bus.deliveries import RetryLater, answer, read_delivery
+from jurat_bus.deliveries import RetryLater, ack_or_retry, read_delivery
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.listening import answer_requests
 from jurat_bus.log import Log
@@ -16,29 +16,29 @@ from jurat_bus.pull import Interrupted, Subscription, fetch
 from jurat_domain.events import Event
 
 _WAIT_SECONDS = 0.2
-"""A NATS client that has stopped waiting would lose the run, and some wait only half a second."""
+"""Keep this short: some clients time out after 0.5 s, and a run sent after that is lost."""
 _subscriptions: WeakKeyDictionary[Log, dict[str, Subscription]] = WeakKeyDictionary()
-"""By agent. They stay open, so that a run which arrives just after one request goes to the next."""
+"""One per agent, kept open so that a run arriving just after a request times out goes to the next request."""
 
 
 @asynccontextmanager
 async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
-    """Give the agent's next queued run, or None after a moment. It leaves the queue only if the block ends well."""
+    """Yield the agent's next queued run, or None after a short wait. If the block raises, requeue the run."""
     if (raw := await _next_message(log, agent)) is None:
         yield None
         return
     try:
         event = (await read_delivery(log, raw)).event
     except NewerEvent as newer:
-        await answer(raw, newer)
+        await ack_or_retry(raw, newer)
         yield None
         return
     try:
         yield event
     except BaseException:
-        await answer(raw, RetryLater(0))
+        await ack_or_retry(raw, RetryLater(0))
         raise
-    await answer(raw, None)
+    await ack_or_retry(raw, None)
 
 
 async def _next_message(log: Log, agent: str) -> Msg | None:
@@ -55,7 +55,6 @@ async def _next_message(log: Log, agent: str) -> Msg | None:
 
 
 async def answer_takes(log: Log, take: Callable[[str], Awaitable[bytes]]) -> None:
-    """Answer each request for a run with what `take` gives for its agent, until cancelled."""
 
     async def respond(request: Msg) -> None:
         reply = await take(subjects.last_id(request.subject))

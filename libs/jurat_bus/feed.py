@@ -1,4 +1,4 @@
-"""Reads the log for followers, with large fields and scenarios put back into each event."""
+"""Reads the log for the event feed, with large fields and scenarios put back into each event."""
 
 from collections.abc import AsyncGenerator, Container
 from contextlib import aclosing, suppress
@@ -18,13 +18,13 @@ from jurat_domain.refusals import Unavailable
 logger = structlog.get_logger()
 
 _SEARCHED_PER_PAGE = 2000
-"""A page that is not full by then goes out as it is, so that a search for rare events shows its progress."""
+"""Send a partial page after scanning this many messages, so that the cursor advances when matches are rare."""
 
 
 async def pages(
     log: Log, after: int, types: Container[str], execution: str | None, limit: int
 ) -> AsyncGenerator[FeedPage, None]:
-    """Yield pages for ever, an empty one each idle second. Only a single event may exceed PAGE_BYTES."""
+    """Yield pages for ever; an empty page each second when idle. Only a one-event page may exceed PAGE_BYTES."""
     events: list[FeedEvent] = []
     total = searched = 0
     async with aclosing(batches(log.stream, _patterns(types, execution), after)) as following:
@@ -44,7 +44,7 @@ async def pages(
 
 
 def _patterns(types: Container[str], execution: str | None) -> list[str]:
-    """Choose subjects to read. Each pattern costs NATS a search, so for many types it is quicker to read all."""
+    """Each pattern costs NATS a search, so for many types read everything instead."""
     if execution:
         return [subjects.execution(execution, ">"), subjects.runs(execution, ">")]
     found = subjects.patterns(*(type_.kind for name, type_ in TYPES.items() if name in types))
@@ -52,7 +52,7 @@ def _patterns(types: Container[str], execution: str | None) -> list[str]:
 
 
 async def _load(log: Log, message: Message, types: Container[str]) -> tuple[FeedEvent, int] | None:
-    """Give the full event and its size, or None if it is unwanted or corrupt."""
+    """Return the full event and its size in bytes, or None if it is corrupt or not in `types`."""
     try:
         fields = from_json(message.body)
         if is_newer_type(fields["type"]):
@@ -65,7 +65,7 @@ async def _load(log: Log, message: Message, types: Container[str]) -> tuple[Feed
         return None
     size = len(message.body)
     if event.dataref:
-        with suppress(ValueError):  # The reference stays, and marks the event as incomplete.
+        with suppress(ValueError):  # If the blob is missing, keep `dataref` to mark the event as incomplete.
             blob = await log.blobs.get(message.subject, event.dataref)
             size += len(blob)
             event.data |= from_json(blob)

@@ -1,4 +1,4 @@
-"""Asks an importer to write tests. A plain request is used so that no stream stores the document in it."""
+"""Asks the importer service to write tests from a document. It bypasses JetStream, so the document is not stored."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -37,10 +37,9 @@ async def request_generation(log: Log, request: GenerationRequest) -> Written:
 
 
 async def serve_generation(log: Log, write: Callable[[GenerationRequest], Coroutine[None, None, Written]]) -> None:
-    """Answer requests until cancelled."""
 
     async def answer(request: Msg) -> None:
-        # The text of a ValidationError would quote the document.
+        # Drop a bad request unlogged, since a ValidationError would quote the user's document.
         with suppress(Error, ValueError):
             work = group.create_task(write(GenerationRequest.model_validate_json(request.data, extra="ignore")))
             while not (await asyncio.wait([work], timeout=log.ack_wait / 4))[0]:

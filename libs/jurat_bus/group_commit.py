@@ -7,13 +7,13 @@ from uuid import uuid4
 from nats.errors import Error
 from pydantic_core import from_json
 
-from jurat_bus.stream import Stream, cancellable, expecting
+from jurat_bus.stream import Stream, cancellable, expect_last
 
 _MIN_BATCH = 12
-"""The server spends about as much on setting up a batch as on this many single writes."""
+"""Smaller groups go as single writes, which cost the server less than setting up a batch."""
 _MAX_BATCH = 500
-_LARGE = 32 * 1024
-"""Bytes. The server writes a batch twice, so a large message goes alone."""
+_MAX_GROUPED_BYTES = 32 * 1024
+"""Larger messages go alone, since the server writes a batch to disk twice."""
 
 
 class _Write(NamedTuple):
@@ -31,8 +31,8 @@ class GroupCommit:
         self._filling: tuple[list[_Write], asyncio.Task[list[bool]]] | None = None
 
     async def write(self, subject: str, body: bytes, after: int) -> bool:
-        """Write like `Stream.write`. What its group did not surely store is sent again alone."""
-        if len(body) < _LARGE:
+        """Write like `Stream.write`, but in a group. If the group does not confirm the write, resend it alone."""
+        if len(body) < _MAX_GROUPED_BYTES:
             if self._filling is None or len(self._filling[0]) == _MAX_BATCH:
                 fresh: list[_Write] = []
                 self._filling = fresh, asyncio.create_task(self._commit(fresh))
@@ -57,18 +57,18 @@ class GroupCommit:
                 return [False] * len(group)
 
     async def _as_batch(self, group: list[_Write]) -> bool:
-        """Send an atomic batch. If one write has lost a race, none is stored."""
+        """Send an atomic batch, and return whether it was stored. One failed `after` check rejects every write."""
         batch = uuid4().hex[:16]
         for number, write in enumerate(group, 1):
             headers = {"Nats-Batch-Id": batch, "Nats-Batch-Sequence": str(number)}
             if number < len(group):
-                await self._stream.client.publish(write.subject, write.body, headers=expecting(write.after) | headers)
+                await self._stream.client.publish(write.subject, write.body, headers=expect_last(write.after) | headers)
         return (await self._request(group[-1], headers | {"Nats-Batch-Commit": "1"})).get("count") == len(group)
 
     async def _request(self, write: _Write, headers: dict[str, str]) -> dict[str, Any]:
         with cancellable():
             answer = await self._stream.client.request(
-                write.subject, write.body, timeout=1, headers=expecting(write.after) | headers
+                write.subject, write.body, timeout=1, headers=expect_last(write.after) | headers
             )
         ack: dict[str, Any] = from_json(answer.data)
         return ack

@@ -23,7 +23,7 @@ async def listening(
 
 
 async def answer_requests(log: Log, subject: str, answer: Callable[[Msg], Coroutine[None, None, None]]) -> None:
-    """Answer requests concurrently until cancelled. Each goes to one replica of the importer."""
+    """Answer requests concurrently until cancelled. NATS sends each request to only one importer replica."""
 
     async def receive(request: Msg) -> None:
         if request.reply:

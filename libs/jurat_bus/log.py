@@ -30,8 +30,8 @@ E = TypeVar("E", bound=Event)
 
 SESSION_DAYS = 7
 INBOX_BYTES = 1 << 30
-_FEW = 16
-"""Up to so many messages, asking for each is cheaper than making a consumer."""
+_MAX_SINGLE_READS = 16
+"""Read this many messages one by one before paying for a consumer."""
 
 
 def now() -> datetime:
@@ -45,7 +45,7 @@ class Corrupt(Event):
 
 
 class Newer(Event):
-    """Stands in, for a follower, for an event of a later release."""
+    """Stands in for an event of a later release."""
 
     cause: str
 
@@ -63,7 +63,7 @@ class Stored:
 
 
 class Log:
-    """Appends and reads events. A reader that passes `records=False` gets each run's ending without its record."""
+    """Appends and reads events. With `records=False`, reads leave out the bulky `record` of RunEnded events."""
 
     def __init__(self, broker: NatsBroker, client: Client, ack_wait: float) -> None:
         self.broker = broker
@@ -84,14 +84,14 @@ class Log:
             republish=RePublish(subjects.ALL, subjects.ALL),
             allow_atomic=True,
         )
-        # Two senders may use the same Nats-Msg-Id, so keep the window for duplicates short.
+        # Keep duplicate_window short, or NATS would drop a message that reuses another sender's Nats-Msg-Id.
         inbox = {"retention": RetentionPolicy.WORK_QUEUE, "max_bytes": INBOX_BYTES, "duplicate_window": 0.1}
         await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, **inbox)
         await self.sessions.provision([f"{subjects.SESSIONS}.*"], replicas, max_age=SESSION_DAYS * 86_400)
         await self.blobs.stream.provision([f"{subjects.BLOBS}.>"], replicas)
 
     async def append(self, event: Event, after: int = 0) -> bool:
-        """Store the event unless its subject has one later than sequence `after`, which by default means any."""
+        """Store the event if its subject's last sequence is `after` (0: no event yet). Return whether it is stored."""
         subject = subjects.of(event)
         serialized = serialize(event)
         if serialized.pages:
@@ -100,7 +100,7 @@ class Log:
             await self.blobs.put(subject, serialized.dataref, serialized.blob)
         if await self._appends.write(subjects.under(subjects.APPEND, subject), serialized.body, after):
             return True
-        # The winner may be this very append, repeated because its first answer was lost.
+        # The conflicting event may be our own, if the write was retried after a lost ack.
         winner = await self.stream.next(subject, after) if after else await self.stream.last(subject)
         return winner is not None and winner.body == serialized.body
 
@@ -114,14 +114,14 @@ class Log:
         return (await self.last_with_sequence(subject, kind, records))[0]
 
     async def last_with_sequence(self, subject: str, kind: type[E], records: bool = True) -> tuple[E | None, int]:
-        """Give a subject's last event, and the `after` with which to append the next."""
+        """Return a subject's last event if it is a `kind`, and its sequence, to pass to `append` as `after`."""
         if (message := await self.stream.last(subject)) is None:
             return None, 0
         event = (await self.decode(message, records)).event
         return event if isinstance(event, kind) else None, message.sequence
 
     async def head(self) -> int:
-        """Give the sequence of the last event. ">" is quick, but finds nothing if the very last one was erased."""
+        """Return the last event's sequence. Try ">" first: it is quicker, but fails if the newest event was erased."""
         message = await self.stream.last(">") or await self.stream.last(subjects.ALL)
         return message.sequence if message else 0
 
@@ -130,8 +130,8 @@ class Log:
         return (await self.decode_any(message, records=False)).id if message else None
 
     async def read(self, subject: str, after: int = 0, records: bool = False) -> AsyncIterator[Stored]:
-        """Give what the log holds now under a subject or pattern."""
-        for _ in range(_FEW):
+        """Yield the matching events stored so far."""
+        for _ in range(_MAX_SINGLE_READS):
             if (message := await self.stream.next(subject, after)) is None:
                 return
             after = message.sequence
@@ -147,13 +147,12 @@ class Log:
     async def follow(
         self, patterns: list[str], after: int, records: bool = False
     ) -> AsyncGenerator[tuple[list[Stored], bool], None]:
-        """Give batches in order and for ever, each with whether it reaches the present end."""
+        """Yield `(events, at_end)` in order, for ever. `at_end` means that the reader has caught up."""
         async with aclosing(batches(self.stream, patterns, after)) as following:
             async for messages, at_end in following:
                 yield [await self.decode_any(message, records) for message in messages], at_end
 
     async def decode(self, message: Message, records: bool) -> Stored:
-        """Read a stored message. Raises NewerEvent for one of a later release."""
         stored = await self.decode_any(message, records)
         stored.require_known()
         return stored
@@ -171,7 +170,6 @@ class Log:
             return Stored(message.sequence, message.subject, "unreadable", stand_in)
 
     async def halt_if_corrupt(self, stored: Stored) -> None:
-        """Halt the running execution that a corrupt event belongs to."""
         execution = subjects.execution_in(stored.subject) if isinstance(stored.event, Corrupt) else None
         if execution and not await self.has(subjects.execution(execution, "finished")):
             reason = f"event {stored.sequence} of the log is corrupt: see `jurat events rejected`"

@@ -1,7 +1,7 @@
 """Builds the NATS accounts and their permissions.
 
-Each outsider has an account of its own. Permissions alone would not do: they do not limit the reply subject
-of a request, and the server would write its answer wherever that points.
+Each outsider (a login that is not a Jurat service) gets its own account. Permissions do not cover reply subjects,
+so in a shared account an outsider could make the server send a reply to any subject.
 """
 
 from typing import Any, Literal
@@ -11,8 +11,8 @@ from jurat_domain.base import Id, Model
 from jurat_domain.events import EVENTS
 
 BusRole = Literal["publisher", "follower", "agent", "local"]
-"""An `agent` login is named after its external agent. A `local` one is a publisher, a follower and any agent."""
-_FOR_ADMINS = subjects.patterns(*(kind for kind in EVENTS if kind.declaration.for_admins))
+"""An `agent` login's name is its external agent's id. `local` has the rights of all other roles, for any name."""
+_ADMIN_ONLY_SUBJECTS = subjects.patterns(*(kind for kind in EVENTS if kind.declaration.for_admins))
 
 
 class Login(Model):
@@ -48,7 +48,7 @@ def outsider_account(login: Login) -> dict[str, Any]:
     receives = [subjects.ALL] if login.role in ("follower", "local") else []
     permissions = {
         "publish": sends or {"deny": [">"]},
-        "subscribe": {"allow": [*receives, "_INBOX.>"], "deny": _FOR_ADMINS},
+        "subscribe": {"allow": [*receives, "_INBOX.>"], "deny": _ADMIN_ONLY_SUBJECTS},
     }
     return {
         "users": [{"user": login.user, "password": login.password, "permissions": permissions}],

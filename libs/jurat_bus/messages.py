@@ -9,7 +9,7 @@ from jurat_bus.stream import Message, Stream
 
 
 async def one_by_one(stream: Stream, pattern: str, after: int = 0) -> AsyncIterator[Message]:
-    """Read to the present end, without a consumer."""
+    """Yield the matching messages stored so far, without a consumer."""
     while message := await stream.next(pattern, after):
         yield message
         after = message.sequence

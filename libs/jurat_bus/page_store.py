@@ -15,30 +15,28 @@ _CACHE_BYTES = 100_000_000
 class PageStore:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
-        self._stored: LRUCache[str, Page] = LRUCache(
+        self._cache: LRUCache[str, Page] = LRUCache(
             _CACHE_BYTES, lambda page: len(page.compressed) + 200 * len(page.ids)
         )
         self._loading = asyncio.Lock()
 
     async def put(self, pages: list[Page]) -> None:
-        """Store the pages that are not known to be stored."""
         writing = asyncio.Semaphore(16)
 
         async def store(page: Page) -> None:
             async with writing:
                 await self._blobs.put(OWNER, page.digest, page.content())
-            self._stored[page.digest] = page
+            self._cache[page.digest] = page
 
-        await asyncio.gather(*(store(page) for page in pages if page.digest not in self._stored))
+        await asyncio.gather(*(store(page) for page in pages if page.digest not in self._cache))
 
     async def get(self, digests: list[str]) -> list[Page]:
-        """Load and validate the pages. Raises ValueError if one is missing or damaged."""
         async with self._loading:
-            return [self._stored.get(digest) or await self._load(digest) for digest in digests]
+            return [self._cache.get(digest) or await self._load(digest) for digest in digests]
 
     async def _load(self, digest: str) -> Page:
         page = Page.read(await self._blobs.get(OWNER, digest))
         if page.digest != digest:
             raise ValueError(f"the scenarios {digest} are damaged")
-        self._stored[digest] = page
+        self._cache[digest] = page
         return page

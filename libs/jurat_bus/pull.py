@@ -1,4 +1,4 @@
-"""Pulls messages from a consumer, and reads a stream in order through a temporary one."""
+"""Pulls messages from NATS consumers, and reads streams in order."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -19,8 +19,7 @@ Subscription = JetStreamContext.PullSubscription
 FETCH_LIMIT = 64
 """Messages in one request. Each may be 512 KiB, and the server drops a client that is 64 MiB behind."""
 _BATCH_MESSAGES, _BATCH_BYTES = 2000, 16 * 1024 * 1024
-_QUIET_FETCHES = 2
-"""After so many, a reader asks whether its consumer is still there."""
+_EMPTY_FETCHES_PER_CHECK = 2
 
 
 class Interrupted(Exception):
@@ -42,7 +41,7 @@ async def pulling(stream: Stream, consumer: str) -> AsyncIterator[Subscription]:
 
 
 async def fetch(subscription: Subscription, most: int = FETCH_LIMIT, seconds: float = 1) -> list[Msg]:
-    """Wait for the first message, and give it with any others that are ready. Gives none after so many seconds."""
+    """Wait up to `seconds` for a message, and return it with any others that are ready, or [] on timeout."""
     try:
         with cancellable():
             return await subscription.fetch(min(most, FETCH_LIMIT), seconds)
@@ -53,7 +52,7 @@ async def fetch(subscription: Subscription, most: int = FETCH_LIMIT, seconds: fl
 
 
 async def batches(stream: Stream, patterns: list[str], after: int) -> AsyncGenerator[tuple[list[Message], bool], None]:
-    """Give batches in order and for ever, each with whether it reaches the present end."""
+    """Yield `(messages, at_end)` like `in_order`, but resume after each interruption."""
     while True:
         with suppress(Interrupted):
             async with aclosing(in_order(stream, patterns, after)) as unbroken:
@@ -64,7 +63,7 @@ async def batches(stream: Stream, patterns: list[str], after: int) -> AsyncGener
 
 
 async def in_order(stream: Stream, patterns: list[str], after: int) -> AsyncGenerator[tuple[list[Message], bool], None]:
-    """Give batches as `batches` does, but raise Interrupted at a gap."""
+    """Yield `(messages, at_end)` for ever; `at_end` means caught up. Raise Interrupted if a message is lost."""
     name, pending = await _create_reader(stream, patterns, after)
     batch: list[Message] = []
     received = quiet = size = 0
@@ -82,7 +81,7 @@ async def in_order(stream: Stream, patterns: list[str], after: int) -> AsyncGene
                     size += len(raw.data)
                     batch.append(as_message(raw))
                 quiet = 0 if fetched else quiet + 1
-                if quiet and quiet % _QUIET_FETCHES == 0:
+                if quiet and quiet % _EMPTY_FETCHES_PER_CHECK == 0:
                     await _require_all_received(stream, name, received, pending)
                 # The first batches are small, since many readers want only one page.
                 is_full = len(batch) >= min(_BATCH_MESSAGES, 200 + received // 2) or size >= _BATCH_BYTES
@@ -91,12 +90,11 @@ async def in_order(stream: Stream, patterns: list[str], after: int) -> AsyncGene
                     batch, size = [], 0
     finally:
         with suppress(Error, TimeoutError):
-            async with asyncio.timeout(0.2):  # The server removes it anyway once it is idle.
+            async with asyncio.timeout(0.2):  # If this fails, the server drops the idle consumer itself.
                 await stream.js.delete_consumer(stream.name, name)
 
 
 async def _require_all_received(stream: Stream, name: str, received: int, pending: int) -> None:
-    """Raise if the consumer does not answer, or has sent or announced messages that never came."""
     try:
         with cancellable():
             info = await stream.js.consumer_info(stream.name, name, timeout=1)
@@ -107,7 +105,7 @@ async def _require_all_received(stream: Stream, name: str, received: int, pendin
 
 
 async def _create_reader(stream: Stream, patterns: list[str], after: int) -> tuple[str, int]:
-    """Create a temporary consumer, and give its name and its number of messages.
+    """Create a temporary consumer, and return its name and how many messages are pending.
 
     Each try takes a new name, since a cluster may place a consumer on a server that has just died.
     """

@@ -16,20 +16,19 @@ class Queue:
     name: str
     subjects: list[str]
     after: int | None = None
-    """The sequence after which it starts. By default it has the whole stream."""
+    """Deliver only the messages after this sequence. None delivers the whole stream."""
 
     def stream(self, log: Log) -> Stream:
         return log.inbox if self is IMPORTER else log.stream
 
     async def create(self, log: Log) -> None:
-        """Create or update its consumer."""
         config = ConsumerConfig(
             name=self.name,
             durable_name=self.name,
             filter_subjects=self.subjects,
             ack_wait=log.ack_wait,
             max_ack_pending=-1,
-            max_deliver=-1,  # Past a limit, the server would silently drop a message.
+            max_deliver=-1,  # Unlimited, or the server would silently drop a message that keeps failing.
         )
         if self.after is not None:
             config.deliver_policy, config.opt_start_seq = DeliverPolicy.BY_START_SEQUENCE, self.after + 1

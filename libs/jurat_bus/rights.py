@@ -1,4 +1,4 @@
-"""Defines each service's NATS permissions. Run as a program, it prints the Helm chart's copy."""
+"""Defines each service's NATS permissions. Run as a script, it prints them as JSON for the Helm chart."""
 
 import json
 import sys
@@ -14,9 +14,9 @@ from jurat_domain.events import EVENTS, ExecutionLaunched
 _API = "$JS.API"
 _EVENTS, _BLOBS, _INBOX, _SESSIONS = _STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS")
 _TO_OUTSIDERS = "_R_.>"
-"""The server's own reply subjects for a request from another account."""
+"""NATS routes replies to requests from other accounts through these subjects."""
 
-# A reader's consumer has a random name, and a wildcard cannot stand for a part of one.
+# Allow any consumer name: temporary consumers have random names, and NATS wildcards cannot match a name prefix.
 _READING = [
     f"{_API}.INFO",
     *(f"{_API}.STREAM.INFO.{stream}" for stream in _STREAMS),
@@ -25,7 +25,6 @@ _READING = [
     *(f"{_API}.CONSUMER.{call}.{_EVENTS}.*" for call in ("CREATE", "MSG.NEXT", "DELETE")),
 ]
 _READ_INBOX = f"{_API}.STREAM.MSG.GET.{_INBOX}"
-"""For the age of the importer's queue."""
 _ERASING = [f"{_API}.STREAM.{call}" for call in (f"MSG.DELETE.{_EVENTS}", f"PURGE.{_EVENTS}", f"PURGE.{_BLOBS}")]
 
 
@@ -38,14 +37,14 @@ _TO_API = f"{reply_prefix('api')}.>"
 
 @dataclass(frozen=True)
 class Rights:
-    """What a service may do besides reading, and appending the events that name it as a writer."""
+    """A service's extra subjects. `permissions` adds reading the log, and appending the events the service writes."""
 
     sends: list[str] = field(default_factory=list)
     receives: list[str] = field(default_factory=list)
 
 
 def _acks(queue: str, stream: str = _EVENTS) -> list[str]:
-    """List both forms of ack subject. The longer has a domain and an account."""
+    """List the queue's ack subjects in both NATS formats: without and with a domain and an account."""
     return [f"$JS.ACK.{stream}.{queue}.>", f"$JS.ACK.*.*.{stream}.{queue}.>"]
 
 
@@ -105,7 +104,7 @@ def permissions(service: str) -> dict[str, list[str]]:
 
 
 def for_chart() -> dict[str, Any]:
-    """Build the chart's accounts. Passwords name server variables, and `who` stands for a login's name."""
+    """Build the Helm chart's accounts. Passwords are `$VARIABLES`, and `who` is a placeholder for a login's name."""
     users = [{"user": name, "password": f"$NATS_{name.upper()}", "permissions": permissions(name)} for name in RIGHTS]
     users.append({"user": "operator", "password": "$NATS_OPERATOR"})  # For backups; no pod is given it.
     outsiders = [Login(name="who", role=role, password="$NATS_LOGIN") for role in ("publisher", "follower", "agent")]

@@ -23,7 +23,7 @@ async def read(log: Log, token: str) -> bytes | None:
 
 
 async def redeem(log: Log, token: str) -> bytes | None:
-    """Read a token and revoke it. Of concurrent callers, one gets it."""
+    """Read and revoke a token. Only one concurrent caller gets its content."""
     message = await log.sessions.last(_subject(token))
     if message and message.body and await log.sessions.write(message.subject, b"", after=message.sequence):
         return message.body

@@ -1,4 +1,4 @@
-"""Defines the settings that services share. Each is read from JURAT_ and its name in capitals."""
+"""Defines the settings that services share, read from the environment: `nats_url` from JURAT_NATS_URL."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ def url_of(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _private(prefix: str) -> str:
+def _not_inbox(prefix: str) -> str:
     if prefix.startswith("_INBOX"):
         raise ValueError("should not start with _INBOX, where outsiders may listen")
     return prefix
@@ -32,27 +32,27 @@ class BusSettings(Settings):
     nats_url: Annotated[SecretStr, url_of("nats", "tls", "ws", "wss")]
     """One URL, or several with commas between."""
     nats_ca: FilePath | None = None
-    """PEM. By default the system's authorities are trusted."""
+    """A PEM file of CA certificates to trust instead of the system's."""
     nats_certificate: FilePath | None = None
     nats_certificate_key: FilePath | None = None
-    """Needed unless the certificate's file holds it."""
+    """Needed unless the `nats_certificate` file includes the key."""
     nats_credentials: FilePath | None = None
     """A .creds file, in place of a login in the URL."""
-    nats_reply_prefix: Annotated[str, AfterValidator(_private)] = Field("_JURAT", pattern=r"^[\w-]+(\.[\w-]+)*$")
+    nats_reply_prefix: Annotated[str, AfterValidator(_not_inbox)] = Field("_JURAT", pattern=r"^[\w-]+(\.[\w-]+)*$")
     nats_provision: bool = True
-    """False for a login that may not create the streams. It waits for them."""
+    """Whether to create the streams. If False, wait until they exist."""
     nats_replicas: int = Field(1, ge=1, le=5)
     ack_wait: float = Field(10, ge=1)
-    """Seconds of silence after which a worker's events go to another."""
+    """Seconds without a heartbeat before NATS redelivers a worker's events."""
 
 
 class LaunchSettings(Settings):
     judge: str | None = None
-    """For a launch that names none."""
+    """The judge model for a launch that names no judge."""
 
 
 class WorkerSettings(Settings):
     capacity: int = Field(1000, ge=1)
     """How many runs one replica works on at once."""
     grace: float = Field(20, ge=0)
-    """Seconds that work may go on after SIGTERM before it is handed back."""
+    """Seconds that work may go on after SIGTERM before it is requeued."""

@@ -26,7 +26,6 @@ from jurat_telemetry.health import health
 logger = structlog.get_logger()
 
 Service = Callable[[Log], Coroutine[None, None, None]]
-"""Works until it is cancelled."""
 
 
 class BadSettings(Exception):
@@ -37,13 +36,13 @@ class OpsSettings(Settings):
     host: str = "127.0.0.1"
     ops_port: int | None = Field(None, ge=1, le=65535)
     stall_seconds: float = Field(180, gt=0)
-    """Above the longest that one statement may take in Postgres."""
+    """Seconds without a heartbeat before /healthz fails. Keep it above the Postgres statement timeout."""
 
 
 def serve(services: dict[str, Service], embedded: bool = False) -> None:
     """Run until SIGTERM or SIGINT. If one service fails, all end and its error is raised."""
     _configure_logging()
-    _allow_many_files()
+    _raise_open_file_limit()
     try:
         uvloop.run(_run(Broker(BusSettings()), services, embedded))
     except* (ValidationError, SettingsError) as errors:
@@ -86,7 +85,7 @@ async def _run(broker: Broker, services: dict[str, Service], embedded: bool) -> 
     async def end() -> None:
         for task in tasks:
             task.cancel()
-            # Whatever has swallowed its cancellation must not keep the process alive.
+            # Force an exit if a task ignores its cancellation.
             if (await asyncio.wait([task], timeout=WorkerSettings().grace + 8))[1]:
                 logger.error("the services did not stop in time")
                 os._exit(1)
@@ -101,7 +100,7 @@ async def _run(broker: Broker, services: dict[str, Service], embedded: bool) -> 
 
 @asynccontextmanager
 async def _telemetry(name: str, embedded: bool, is_running: Callable[[], bool]) -> AsyncIterator[None]:
-    """Start tracing and the ops port if they are configured. Both are slow to import."""
+    """Start tracing and the ops port if configured. Import them late, as both load slowly."""
     settings = OpsSettings()
     async with AsyncExitStack() as stack:
         if os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
@@ -124,7 +123,7 @@ def _configure_logging() -> None:
     as_json = structlog.processors.JSONRenderer()
 
     def render(logger: object, level: str, fields: structlog.typing.EventDict) -> str:
-        """Render a line with secrets masked. During a run, the context holds that run's `secrets`."""
+        """Render a log line with secrets masked. A run may bind its own `secrets` in the log context."""
         known: Secrets = fields.pop("secrets", secrets)
         return known.mask(str(as_json(logger, level, fields)))
 
@@ -145,8 +144,7 @@ def _configure_logging() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[libraries])
 
 
-def _allow_many_files() -> None:
-    """Raise the limit on open files, since each run holds sockets or pipes."""
+def _raise_open_file_limit() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 10_000 if hard == resource.RLIM_INFINITY else min(hard, 10_000)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

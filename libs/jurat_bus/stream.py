@@ -35,7 +35,7 @@ class Message:
 
 @contextmanager
 def cancellable() -> Iterator[None]:
-    """Raise a cancellation that nats-py swallowed because it came together with an answer."""
+    """Re-raise CancelledError, which nats-py swallows if a reply arrives just as the task is cancelled."""
     task = asyncio.current_task()
     assert task
     before = task.cancelling()
@@ -46,8 +46,7 @@ def cancellable() -> Iterator[None]:
             raise asyncio.CancelledError
 
 
-def expecting(after: int) -> dict[str, str]:
-    """Make the header of a write that succeeds only if the subject's last message is at this sequence."""
+def expect_last(after: int) -> dict[str, str]:
     return {"Nats-Expected-Last-Subject-Sequence": str(after)}
 
 
@@ -58,9 +57,9 @@ class Stream:
         self.js = client.jetstream(timeout=_TIMEOUT)
 
     async def provision(self, subjects: list[str], replicas: int, **config: Any) -> None:
-        """Create the stream if there is none. An operator's later changes to it are left alone."""
+        """Create the stream if it is missing. Never update it, so that an operator's changes stay."""
         if await self.info() is None:
-            # A full stream refuses new messages. By default it would drop the oldest.
+            # DiscardPolicy.NEW makes a full stream refuse new messages instead of dropping old ones.
             config |= {"storage": StorageType.FILE, "discard": DiscardPolicy.NEW, "num_replicas": replicas}
             await self.call(lambda: self.js.add_stream(name=self.name, subjects=subjects, **config))
 
@@ -71,12 +70,12 @@ class Stream:
         return await self.call(lambda: self.js.consumer_info(self.name, name), unless=NO_CONSUMER)
 
     async def write(self, subject: str, body: bytes, after: int) -> bool:
-        """Store the message if the subject's last one is at sequence `after`."""
-        ack = await self.call(lambda: self.js.publish(subject, body, headers=expecting(after)), WRONG_LAST_SEQUENCE)
+        """Store the message if the subject's last sequence is `after` (0: no message yet), or return False."""
+        ack = await self.call(lambda: self.js.publish(subject, body, headers=expect_last(after)), WRONG_LAST_SEQUENCE)
         return ack is not None
 
     async def last(self, subject: str) -> Message | None:
-        """Ask the leader for a subject's last message. A direct get is quicker, but may be stale in a cluster."""
+        """Get a subject's last message from the cluster leader. NATS's quicker direct get may be stale."""
         return _message(await self.call(lambda: self.js.get_last_msg(self.name, subject), unless=NO_MESSAGE))
 
     async def next(self, subject: str, after: int) -> Message | None:
@@ -86,7 +85,7 @@ class Stream:
         return await self.call(lambda: self.js.get_msg(self.name, after + 1, subject, next=True), unless=NO_MESSAGE)
 
     async def oldest(self, subject: str = ">", after: int = 0) -> datetime | None:
-        """Tell when the first matching message was stored."""
+        """Return when the first matching message was stored."""
         first = await self._raw_next(subject, after)
         return first.time if first else None
 
@@ -108,7 +107,7 @@ class Stream:
     async def call(self, request: Callable[[], Awaitable[T]], unless: int | None = None) -> T | None:
         """Repeat a request until it succeeds. Returns None for the error code `unless`.
 
-        Timeouts, elections and a full stream all pass, and every request here is safe to repeat.
+        Timeouts, leader elections and a full stream count as temporary. `request` must be safe to repeat.
         """
         for tries in count(1):
             try:

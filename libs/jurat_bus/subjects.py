@@ -15,7 +15,7 @@ SESSIONS = "jurat.tickets"
 TAKE = "jurat.take"
 ALL = f"{EVENTS}.>"
 APPEND = "jurat.append"
-"""Appends are sent here, and stored and announced under EVENTS. So followers never see one that lost a race."""
+"""Writers publish here. NATS republishes each stored event under EVENTS, so listeners never see a rejected write."""
 
 _FIELD = re.compile(r"\{([\w.]+)\}")
 
@@ -32,12 +32,11 @@ def addresses(kind: type[events.Event]) -> list[str]:
 
 
 def patterns(*kinds: type[events.Event]) -> list[str]:
-    """List the wildcard subjects that match all events of these kinds."""
     return list(dict.fromkeys(_FIELD.sub("*", address) for kind in kinds for address in addresses(kind)))
 
 
 def one(kind: type[events.Event], *values: object) -> str:
-    """Fill an event's subject with these values, in their order. Each may be `*`."""
+    """Fill the fields of an event's subject template with `values`, in order. A value may be `*`."""
     shape, _ = _compiled(kind.declaration.subjects[-1])
     return shape.format(*(_token(str(value)) for value in values))
 
@@ -53,7 +52,7 @@ def _token(name: str) -> str:
 
 
 def under(prefix: str, subject: str) -> str:
-    """Move an event's subject to another prefix."""
+    """Replace the `jurat.events` at the start of a subject with `prefix`."""
     return prefix + subject.removeprefix(EVENTS)
 
 
@@ -62,7 +61,6 @@ def last_id(subject: str) -> str:
 
 
 def execution_in(subject: str) -> str | None:
-    """Give the id of the execution that an event's subject belongs to, if any."""
     area, _, rest = subject.removeprefix(f"{EVENTS}.").partition(".")
     return rest.partition(".")[0] if area in ("execution", "run") else None
 
@@ -88,7 +86,7 @@ def execution(execution_id: str, fact: str) -> str:
 
 
 def runs(execution_id: str, fact: str) -> str:
-    """Match one fact of every run of an execution."""
+    """Build a pattern over all of an execution's runs. `fact` is the subject's tail, such as `ended`."""
     return f"{EVENTS}.run.{execution_id}.*.{fact}"
 
 
@@ -98,7 +96,6 @@ def run(run_id: str, fact: str) -> str:
 
 
 def offered(run_id: str, agent_id: str) -> str:
-    """Give the subject of an external agent's queued run."""
     return one(events.RunQueued, *split_run_id(run_id), agent_id)
 
 

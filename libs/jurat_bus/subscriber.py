@@ -14,7 +14,7 @@ from nats.aio.msg import Msg
 from nats.errors import Error
 
 from jurat_bus import queues
-from jurat_bus.deliveries import answer, handling, read_delivery
+from jurat_bus.deliveries import ack_or_retry, event_context, read_delivery
 from jurat_bus.discovery import serving
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import FETCH_LIMIT, as_message
@@ -26,7 +26,7 @@ _CHECK_SECONDS = 1
 
 
 class Acknowledge(BaseMiddleware):
-    """Answers each delivery. FastStream's own policies would drop a failed event, or retry it with no pause."""
+    """Acks or retries each message. FastStream's own policies would drop a failed event, or retry with no pause."""
 
     async def after_processed(
         self,
@@ -35,11 +35,11 @@ class Acknowledge(BaseMiddleware):
         exc_tb: TracebackType | None = None,
     ) -> None:
         assert self.msg
-        await answer(self.msg, None if isinstance(exc_val, SubscriberNotFound) else exc_val)
+        await ack_or_retry(self.msg, None if isinstance(exc_val, SubscriberNotFound) else exc_val)
 
 
 class Subscriber:
-    """Gives each message of a queue to the first handler whose parameter has its type."""
+    """Passes each message of a queue to the first handler whose parameter annotation matches the message."""
 
     def __init__(self, log: Log, queue: queues.Queue, capacity: int) -> None:
         self._log, self._queue = log, queue
@@ -72,13 +72,12 @@ class Subscriber:
 
         @self._subscriber(filter=accepts, decoder=no_decoding)
         async def call(message: Any) -> None:
-            with handling(self._queue.name, message.body) if isinstance(message.body, Stored) else nullcontext():
+            with event_context(self._queue.name, message.body) if isinstance(message.body, Stored) else nullcontext():
                 await handler(argument(message))
 
         return handler
 
     async def serve(self) -> None:
-        """Handle messages until cancelled, and create the queue again if it goes missing."""
         await self._queue.create(self._log)
         async with serving(self._log, self._queue.name):
             try:
@@ -88,12 +87,12 @@ class Subscriber:
                         await asyncio.sleep(_CHECK_SECONDS)
                         if await self._stream.consumer_info(self._queue.name) is None:
                             await self._queue.create(self._log)
-                        loop.turn()
+                        loop.beat()
             finally:
                 tasks = list(self._subscriber.tasks)
                 with suppress(Error):
                     await self._subscriber.stop()
-                    # A fetch that ends during the stop raises, and FastStream would leave that to asyncio to print.
+                    # Collect the errors of fetches cut off by the stop, or asyncio would print them.
                     await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _parse(self, raw: Msg) -> NatsMessage:

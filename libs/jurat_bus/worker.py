@@ -1,4 +1,4 @@
-"""Runs long work from a queue, with heartbeats for each event and a limit on how many it holds."""
+"""Runs long jobs from a queue, with heartbeats that stop NATS from redelivering them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from nats.aio.msg import Msg
 from nats.errors import Error
 
-from jurat_bus.deliveries import answer, handling, read_delivery
+from jurat_bus.deliveries import ack_or_retry, event_context, read_delivery
 from jurat_bus.discovery import serving
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import Interrupted, fetch, pulling
@@ -22,22 +22,21 @@ class Worker:
     log: Log
     queue: Queue
     handle: Callable[[Stored, bool], Awaitable[None]]
-    """Gets an event, and whether it was delivered before. If it raises, the event comes again."""
+    """Called as `handle(event, is_redelivery)`. If it raises, the event is redelivered."""
     capacity: int
     records: bool = False
-    """Whether a run's ending comes with its record."""
+    """Whether to load the `record` of RunEnded events."""
     _held: dict[int, Msg] = field(default_factory=dict)
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
     _freed: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def serve(self, grace: float = 0, waits: Callable[[], dict[str, Wait]] = dict) -> None:
-        """Run as a service's main loop, which answers discovery and health checks."""
         async with serving(self.log, self.queue.name, waits):
             with health.heartbeat(self.queue.name) as loop:
                 await self.run(grace, loop)
 
     async def run(self, grace: float = 0, loop: Loop | None = None) -> None:
-        """Work until cancelled. Then finish what can be finished in `grace` seconds, and hand back the rest."""
+        """Work until cancelled. Then give running jobs `grace` seconds to finish, and requeue the rest."""
         heartbeats = asyncio.create_task(self._send_heartbeats())
         try:
             await self._take_work(loop or Loop(self.queue.name))
@@ -59,11 +58,11 @@ class Worker:
                         if room := await self._wait_for_room():
                             for raw in await fetch(subscription, room):
                                 self._start(raw)
-                        loop.turn()
+                        loop.beat()
                 await asyncio.sleep(0.1)
 
     async def _wait_for_room(self) -> int:
-        """Give how many more events fit, after at most a second, so that a full worker does not look stuck."""
+        """Return the free capacity. If full, wait at most a second, so that the caller's health heartbeat goes on."""
         if len(self._held) >= self.capacity:
             self._freed.clear()
             with suppress(TimeoutError):
@@ -73,7 +72,7 @@ class Worker:
 
     def _start(self, raw: Msg) -> None:
         sequence = raw.metadata.sequence.stream
-        # After a stall, the server may send again what is still being worked on here.
+        # NATS may redeliver an event that is still in progress here. Do not start it twice.
         if sequence not in self._held:
             task = asyncio.create_task(self._work(raw, sequence))
             self._tasks.add(task)
@@ -84,12 +83,12 @@ class Worker:
         failure = None
         try:
             stored = await read_delivery(self.log, raw, self.records)
-            with handling(self.queue.name, stored):
+            with event_context(self.queue.name, stored):
                 await self.handle(stored, raw.metadata.num_delivered > 1)
         except (Exception, asyncio.CancelledError) as error:
             failure = error
         self._freed.set()
-        await answer(self._held.pop(sequence), failure)
+        await ack_or_retry(self._held.pop(sequence), failure)
 
     async def _send_heartbeats(self) -> None:
         while True:

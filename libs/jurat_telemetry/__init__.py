@@ -1,1 +1,1 @@
-"""Reports health, metrics and traces. Their libraries load only when switched on."""
+"""Reports health, metrics and traces. Prometheus and OpenTelemetry are imported only if configured."""

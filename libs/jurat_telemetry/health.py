@@ -15,11 +15,10 @@ DOWN_AFTER_SECONDS = 5
 @dataclass(eq=False)
 class Loop:
     name: str
-    turned_at: float = field(default_factory=monotonic)
+    last_beat: float = field(default_factory=monotonic)
 
-    def turn(self) -> None:
-        """Record a heartbeat."""
-        self.turned_at = monotonic()
+    def beat(self) -> None:
+        self.last_beat = monotonic()
 
 
 @dataclass(eq=False)
@@ -52,7 +51,7 @@ class Health:
 
     @contextmanager
     def heartbeat(self, name: str) -> Iterator[Loop]:
-        """Register a loop that must call `turn` every few seconds, with or without work."""
+        """Register a loop that must call `beat` every few seconds, with or without work."""
         loop = Loop(name)
         self.loops.add(loop)
         try:
@@ -62,7 +61,6 @@ class Health:
 
     @contextmanager
     def needing(self, name: str, probe: Callable[[], Awaitable[object]]) -> Iterator[None]:
-        """Register a dependency, and probe it while the ops port is open."""
         dependency = Dependency(name, probe)
         self.dependencies.add(dependency)
         task = asyncio.create_task(dependency.watch()) if self.watched else None
@@ -77,11 +75,11 @@ class Health:
         return sorted(dependency.name for dependency in self.dependencies if not dependency.is_up)
 
     def stalled(self, seconds: float) -> list[str]:
-        """Name the loops with no heartbeat for `seconds`, not counting outages."""
+        """Name the loops with no heartbeat for `seconds`. Name none if a dependency was down during that time."""
         since = monotonic() - seconds
         if any(not dependency.is_up or dependency.recovered_at > since for dependency in self.dependencies):
             return []
-        return sorted(loop.name for loop in self.loops if loop.turned_at < since)
+        return sorted(loop.name for loop in self.loops if loop.last_beat < since)
 
 
 health = Health()

@@ -1,4 +1,4 @@
-"""Defines every metric. No label holds an id, so the number of series is bounded."""
+"""Defines every metric. Never use a run or execution id as a label: the number of series must stay bounded."""
 
 from typing import get_args
 
@@ -33,12 +33,12 @@ class Meters:
         self._seconds = Histogram(
             "jurat_model_seconds", "Time to a model's reply.", ["model"], buckets=_SECONDS, registry=self.registry
         )
-        # Prometheus sees no increase in a series that starts above zero.
+        # Start each series at zero, or Prometheus would miss its first increase.
         for status in ("completed", *get_args(Failure)):
             self.runs.labels(status)
 
     def clear_gauges(self) -> None:
-        """Clear the gauges, so that one which cannot be read is absent, not stale."""
+        """Call before a scrape, so that a gauge which cannot be measured is absent instead of stale."""
         for gauge in self._gauges:
             gauge.clear()
 

@@ -1,4 +1,4 @@
-"""Gives access to the metrics without importing Prometheus."""
+"""Holds the metrics without importing Prometheus."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager

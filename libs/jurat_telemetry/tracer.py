@@ -1,4 +1,4 @@
-"""Exports a trace for each run. Its ids are hashed from the run's id, so no service passes them."""
+"""Exports a trace per run. Trace and root span ids are hashes of the run id, so services need not pass them on."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -48,7 +48,6 @@ class Tracer:
         flush.join(FLUSH_SECONDS)
 
     def root(self, run: str, status: str, began: datetime, ended: datetime) -> None:
-        """Export an ended run's root span."""
         self._ids.run = run
         attributes = _run_attributes(run) | {"jurat.status": status}
         root = self._roots.start_span("run", Context(), attributes=attributes, start_time=_nanoseconds(began))

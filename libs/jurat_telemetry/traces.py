@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 SetAttributes = Callable[[dict[str, str | int | float]], None]
 
 tracer: "Tracer | None" = None
-"""None unless there is a collector."""
+"""None unless OTEL_EXPORTER_OTLP_ENDPOINT is set."""
 
 _NO_SPAN: AbstractContextManager[SetAttributes] = nullcontext(lambda _: None)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     Connection = asyncpg.Connection
 
-_OUTAGES = (
+_OUTAGE_ERRORS = (
     OSError,
     asyncpg.InterfaceError,
     asyncpg.InternalClientError,
@@ -26,8 +26,8 @@ _OUTAGES = (
     asyncpg.InvalidAuthorizationSpecificationError,
     asyncpg.InvalidCatalogNameError,
 )
-MISSING = (asyncpg.UndefinedTableError, asyncpg.UndefinedColumnError, asyncpg.UndefinedFunctionError)
-_REBUILDS = (*MISSING, asyncpg.DeadlockDetectedError, asyncpg.InvalidCachedStatementError)
+MISSING_SCHEMA_ERRORS = (asyncpg.UndefinedTableError, asyncpg.UndefinedColumnError, asyncpg.UndefinedFunctionError)
+_REBUILD_ERRORS = (*MISSING_SCHEMA_ERRORS, asyncpg.DeadlockDetectedError, asyncpg.InvalidCachedStatementError)
 
 
 class Database:
@@ -39,23 +39,22 @@ class Database:
         try:
             async with self._pool.acquire() as connection:
                 yield connection
-        except _REBUILDS:
+        except _REBUILD_ERRORS:
             raise Unavailable("the read models are being built") from None
-        except _OUTAGES as error:
-            # A transaction that is cancelled while the server dies raises this in the cancellation's place.
+        except _OUTAGE_ERRORS as error:
+            # If Postgres dies while the task is being cancelled, the connection error hides CancelledError. Restore it.
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from None
             raise Unavailable(f"Postgres does not answer: {error or type(error).__name__}") from None
 
 
-async def _keep_session(_connection: Any) -> None:
-    """Skip the pool's reset, since nothing here changes a session."""
+async def _skip_reset(_connection: Any) -> None:
+    """Do nothing. No caller changes session state, so a released connection needs no reset."""
 
 
 @asynccontextmanager
 async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
-    """Make a pool, which connects on first use."""
-    # A plan that is made for the values at hand drops the filters that are not in use.
+    # force_custom_plan lets Postgres skip the optional filters that a query does not use.
     settings = {"search_path": SCHEMA, "plan_cache_mode": "force_custom_plan", "jit": "off"}
     pool = await asyncpg.create_pool(
         url,
@@ -63,7 +62,7 @@ async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
         max_size=connections,
         timeout=5,
         command_timeout=120,
-        reset=_keep_session,
+        reset=_skip_reset,
         server_settings=settings,
     )
     try:

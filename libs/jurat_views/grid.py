@@ -1,4 +1,4 @@
-"""Lays out a page of an execution's slots as scenarios by agents."""
+"""Lays out a page of an execution's slots (planned runs): a row per scenario, a column per agent."""
 
 from dataclasses import dataclass, field
 from itertools import groupby, islice
@@ -18,7 +18,7 @@ from jurat_views.rows import run_of
 
 SCENARIOS = 50
 SLOTS = 500
-EXPLAINED = 100
+_MAX_EXAMPLES = 100
 
 _FILTERS = {"pass": ("pass", None), "fail": ("fail", None), "fault": ("none", True), "unjudged": ("none", False)}
 
@@ -45,7 +45,7 @@ class Cell:
 
 class Grid(NamedTuple):
     rows: dict[str, dict[int, Cell]]
-    """By scenario, then by the agent's place."""
+    """By scenario id, then by the agent's index in `execution.agents`."""
     next_cursor: int | None
 
 
@@ -81,13 +81,13 @@ async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid
         if row["verdict"] in ("fail", "none") and not has_example:
             examples[row["position"]] = cell
         cell.marks.append(Mark(run_id(execution.id, slot), row["repetition"], _state(row)))
-    for row in await queries.rows("load_runs", positions=list(examples)[:EXPLAINED]):
+    for row in await queries.rows("load_runs", positions=list(examples)[:_MAX_EXAMPLES]):
         examples[row["position"]].example = run_of(row)
     return Grid(rows, found[len(shown)]["position"] % MAX_SLOTS if len(found) > len(shown) else None)
 
 
 def _whole_scenarios(found: list[Record]) -> list[Record]:
-    """Cut the page between two scenarios, unless one alone fills it."""
+    """Trim the rows to one page, without splitting a scenario unless that scenario alone overfills the page."""
     scenarios = [list(slots) for _, slots in groupby(found, lambda row: row["scenario"])]
     if len(found) > SLOTS and len(scenarios) > 1:
         scenarios.pop()

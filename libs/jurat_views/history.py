@@ -1,4 +1,4 @@
-"""Projects executions, runs and scores: loads what a batch touches, applies it, and stores it."""
+"""Applies a batch of events to the executions, runs and scores tables."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -23,8 +23,8 @@ from jurat_views.review import project_results
 from jurat_views.rows import columns_of, document, position_of, run_of
 from jurat_views.statements import SQL
 
-BLOCK = 500
-"""How many slots get their rows together, when the first of them has an event."""
+_SLOTS_PER_BLOCK = 500
+"""Rows in `runs` are inserted this many slots at a time, when an event first refers to one of those slots."""
 
 
 async def project_history(connection: Connection, batch: Sequence[tuple[int, Event]]) -> None:
@@ -38,37 +38,37 @@ async def project_history(connection: Connection, batch: Sequence[tuple[int, Eve
     events = [event for event in events if event.execution in executions]
     runs = await _load_runs(connection, {(sequences[e.execution], e.slot) for e in events if isinstance(e, RunEvent)})
 
-    applied, reviewed = [], []
+    applied, to_review = [], []
     for event in events:
         if isinstance(event, RunEvent):
             if (position := position_of(sequences[event.execution], event.slot)) not in runs:
                 continue
             runs[position].apply(event)
             applied.append((position, runs[position], event))
-            # Confirming runs repeat one failure, which would put it at the top of the evaluations that fail.
+            # Keep confirming re-runs out of the review, where they would count one failure many times.
             if not isinstance(event, EvaluationJudged) or executions[event.execution].confirms is None:
-                reviewed.append(applied[-1])
+                to_review.append(applied[-1])
         executions[event.execution].apply(event)
 
     if runs:
         await SQL.store_runs(connection, keys=list(runs), **_columns(runs.values()))
     if executions:
         await SQL.store_executions(connection, keys=list(executions), **_columns(executions.values()))
-    await project_results(connection, reviewed)
+    await project_results(connection, to_review)
     await project_outcomes(connection, applied)
     ended = [executions[event.execution] for event in events if isinstance(event, ExecutionFinished)]
-    await _close(connection, [(sequences[execution.id], execution) for execution in ended])
+    await _close_executions(connection, [(sequences[execution.id], execution) for execution in ended])
     for event in events:
         if isinstance(event, ExecutionDeleted):
             await SQL.delete_execution(connection, sequence=sequences[event.execution])
 
 
 async def _load_runs(connection: Connection, slots: set[tuple[int, int]]) -> dict[int, Run]:
-    """Load runs by their execution's sequence and their slot. Those that have no row yet get one first."""
+    """Load runs for `(execution sequence, slot)` pairs, first inserting any rows that are missing."""
     positions = [position_of(*slot) for slot in slots]
     runs = {row["position"]: run_of(row) async for row in SQL.load_runs(connection, positions=positions)}
     if missing := sorted(slot for slot in slots if position_of(*slot) not in runs):
-        last_slots = {sequence: (slot // BLOCK + 1) * BLOCK - 1 for sequence, slot in missing}
+        last_slots = {sequence: (slot // _SLOTS_PER_BLOCK + 1) * _SLOTS_PER_BLOCK - 1 for sequence, slot in missing}
         blocks = [{"sequence": sequence, "last_slot": last_slot} for sequence, last_slot in last_slots.items()]
         await SQL.write_slots(connection, blocks)
         positions = [position_of(*slot) for slot in missing]
@@ -104,8 +104,7 @@ def _launch_row(sequence: int, launch: ExecutionLaunched) -> dict[str, object]:
     }
 
 
-async def _close(connection: Connection, ended: list[tuple[int, Execution]]) -> None:
-    """Mark the slots that never ran, and add each agent's score."""
+async def _close_executions(connection: Connection, ended: list[tuple[int, Execution]]) -> None:
     scores = []
     for sequence, execution in ended:
         if execution.status != "finished":

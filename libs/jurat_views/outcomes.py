@@ -1,4 +1,4 @@
-"""Stores and reads each slot's outcome. The rows are narrow, since a comparison reads them all."""
+"""Stores and reads each run's outcome. Keep the rows small, since a comparison reads all of an execution's."""
 
 from collections.abc import Iterable
 from functools import cache, partial

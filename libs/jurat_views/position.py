@@ -1,4 +1,4 @@
-"""Tracks how far the read models reach in the log, and builds new ones beside the current."""
+"""Tracks the last event applied to the read models, and rebuilds them in a second schema."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,16 +8,17 @@ from jurat_views.database import Connection, Database
 from jurat_views.statements import SCHEMA, SQL, TABLES
 
 NEXT = f"{SCHEMA}_next"
-"""Tables are built in this schema, which takes the name SCHEMA once it has caught up."""
-_WRITTEN = f"set local search_path = {NEXT}, {SCHEMA}"
+"""Rebuilt tables go in this schema, which is renamed to SCHEMA once it has caught up."""
+_USE_NEXT = f"set local search_path = {NEXT}, {SCHEMA}"
 TURN_SECONDS = 10
-"""How long a writer may be silent before it loses the lock."""
+"""How long a writer's transaction may idle before Postgres ends it and frees the lock."""
 
 
 class Position(NamedTuple):
     sequence: int
     event_id: str
     whole_at: int
+    """The sequence at which a rebuild has caught up and the tables may be read."""
 
     @property
     def whole(self) -> bool:
@@ -26,21 +27,17 @@ class Position(NamedTuple):
 
 @asynccontextmanager
 async def writing(database: Database) -> AsyncIterator[Connection]:
-    """Open a transaction on the tables that are being built, or else on the current ones.
-
-    The projectors of one release take turns, so they need no leader. Those of another release have their own tables.
-    """
+    """Open a transaction on the tables being rebuilt, or else the current ones. A lock admits one writer at a time."""
     async with database.connection() as connection, connection.transaction():
-        # A writer that is frozen, or whose machine is gone, would keep the lock for hours.
-        await connection.execute(f"{_WRITTEN}; set local idle_in_transaction_session_timeout = '{TURN_SECONDS}s'")
-        await SQL.take_turn(connection, schema=SCHEMA)
+        # Without the timeout, a frozen or vanished writer would keep the lock for hours.
+        await connection.execute(f"{_USE_NEXT}; set local idle_in_transaction_session_timeout = '{TURN_SECONDS}s'")
+        await SQL.lock_schema(connection, schema=SCHEMA)
         yield connection
 
 
 async def written_position(database: Database) -> Position | None:
-    """Give the position of the tables that the projector writes to, if there are any."""
     async with database.connection() as connection, connection.transaction():
-        await connection.execute(_WRITTEN)
+        await connection.execute(_USE_NEXT)
         return await usable_position(connection)
 
 

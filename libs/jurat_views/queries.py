@@ -18,8 +18,8 @@ from jurat_domain.refusals import NotFound
 from jurat_domain.run import Run
 from jurat_domain.schedules import Firing, SavedSchedule
 from jurat_domain.versions import AgentVersion
-from jurat_views.database import MISSING, Database
-from jurat_views.releases import newest_whole
+from jurat_views.database import MISSING_SCHEMA_ERRORS, Database
+from jurat_views.releases import fallback_schema
 from jurat_views.rows import document, run_of
 from jurat_views.statements import SQL
 
@@ -31,7 +31,7 @@ class Queries:
         self.database = database
 
     async def position(self) -> int:
-        """Give the sequence of the last event that reads show."""
+        """Return the sequence of the last event applied to the tables that queries read."""
         return int((await self.one("position", "get_position"))["sequence"])
 
     async def execution(self, execution: str) -> Execution:
@@ -87,13 +87,13 @@ class Queries:
         return await self.page("firings", partial(document, Firing), query, schedule=schedule)
 
     async def rows(self, statement: str, /, **arguments: object) -> list[Record]:
-        """Run a statement. Until this release's tables are built, those of the release before it answer."""
+        """Run a named SQL statement. If this release's tables are not built yet, use another release's."""
         select = partial(getattr(SQL, statement), **arguments)
         async with self.database.connection() as connection:
             try:
                 return [row async for row in select(connection)]
-            except MISSING:
-                if (schema := await newest_whole(connection)) is None:
+            except MISSING_SCHEMA_ERRORS:
+                if (schema := await fallback_schema(connection)) is None:
                     raise
             async with connection.transaction():
                 await connection.execute(f"set local search_path = {schema}")
@@ -105,7 +105,6 @@ class Queries:
         raise NotFound(f"there is no {what}")
 
     async def page(self, statement: str, read: Callable[[Record], M], query: PageQuery, /, **more: object) -> Page[M]:
-        """Run a statement with the query's fields as its parameters."""
         filters = {name: _in_utc(value) if isinstance(value, datetime) else value for name, value in query}
         rows = await self.rows(statement, **filters | more | {"position": query.position, "limit": query.limit + 1})
         cursor = str(rows[-2]["position"]) if len(rows) > query.limit else None

@@ -10,7 +10,6 @@ from jurat_views.statements import SCHEMA, SQL
 
 
 async def other_releases(connection: Connection) -> dict[str, Position]:
-    """Give the position in each other release's schema, the newest first."""
     names = [row["name"] async for row in SQL.schemas(connection) if row["name"] not in (SCHEMA, NEXT)]
     positions = {}
     for name in names:
@@ -19,8 +18,8 @@ async def other_releases(connection: Connection) -> dict[str, Position]:
     return positions
 
 
-async def newest_whole(connection: Connection) -> str | None:
-    """Name the schema that can answer reads until this release's own is built."""
+async def fallback_schema(connection: Connection) -> str | None:
+    """Name the newest fully built schema of another release."""
     return next((name for name, position in (await other_releases(connection)).items() if position.whole), None)
 
 
@@ -29,10 +28,10 @@ async def drop(connection: Connection, schema: str) -> None:
 
 
 async def require_upgraded(database: Database) -> None:
-    """Raise Unavailable while only an earlier release's tables are whole, so that its replicas stay in service."""
+    """Raise Unavailable while only an earlier release's tables are built, so that the old replicas keep serving."""
     is_upgrading = False
-    with suppress(Unavailable, TimeoutError):  # An outage of Postgres is no upgrade.
+    with suppress(Unavailable, TimeoutError):  # Do not report a Postgres outage as an upgrade.
         async with asyncio.timeout(1), database.connection() as connection:
-            is_upgrading = not await SQL.has_position(connection) and await newest_whole(connection) is not None
+            is_upgrading = not await SQL.has_position(connection) and await fallback_schema(connection) is not None
     if is_upgrading:
         raise Unavailable("the read models of this release are being built")

@@ -1,4 +1,4 @@
-"""Projects, lists and counts the results that failed, had a split vote or have a label."""
+"""Projects, lists and counts the evaluation results that failed, split the judge's votes or were labelled."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -18,22 +18,22 @@ from jurat_views.statements import SQL
 M = TypeVar("M", bound=Model)
 
 _COLUMNS = "positions experiments scenarios evaluations failed split agreed"
-PLACES = 1000
-"""More than a scenario can have evaluations."""
+_PER_RUN = 1000
+"""A result's position is its run's position times this, plus the evaluation's index."""
 
 
-class Found(Model):
+class ResultWithCursor(Model):
     result: RunResult
     cursor: str
-    """For a page that has to end after it."""
+    """The `next_cursor` to use if the caller ends the page after this result."""
 
 
 async def project_results(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
-    """Store the results to review. Each event comes with its run's position and state after the batch."""
+    """Store the results worth reviewing. `applied` holds `(run's position, run after the whole batch, event)`."""
     kept, dropped = {}, []
     for run_position, run, event in applied:
         if isinstance(event, EvaluationJudged | EvaluationLabelled) and (result := run.result_at(event.position)):
-            position, failed = run_position * PLACES + event.position, result.outcome == "failed"
+            position, failed = run_position * _PER_RUN + event.position, result.outcome == "failed"
             if failed or result.split or result.label:
                 agreed = result.label.right if result.label else None
                 kept[position] = (position, run.experiment, run.scenario, result.id, failed, result.split, agreed)
@@ -49,9 +49,9 @@ async def results(queries: Queries, experiment: str, query: ResultQuery) -> Page
     return await _page(queries, "results", _result, query, experiment)
 
 
-async def labelled(queries: Queries, experiment: str, query: PageQuery) -> Page[Found]:
+async def labelled(queries: Queries, experiment: str, query: PageQuery) -> Page[ResultWithCursor]:
     only_labelled = ResultQuery(limit=query.limit, cursor=query.cursor, only="labelled")
-    return await _page(queries, "results", _found, only_labelled, experiment)
+    return await _page(queries, "results", _with_cursor, only_labelled, experiment)
 
 
 async def agreement(queries: Queries, experiment: str, query: PageQuery) -> Page[Agreement]:
@@ -75,10 +75,10 @@ def _columns(kind: type[M]) -> Callable[[Record], M]:
     return lambda row: kind.model_validate(dict(row), extra="ignore")
 
 
-def _found(row: Record) -> Found:
-    return Found(result=_result(row), cursor=str(row["position"]))
+def _with_cursor(row: Record) -> ResultWithCursor:
+    return ResultWithCursor(result=_result(row), cursor=str(row["position"]))
 
 
 def _result(row: Record) -> RunResult:
     run = document(Run, row)
-    return RunResult.model_validate(vars(run) | {"result": run.result_at(row["position"] % PLACES)}, extra="ignore")
+    return RunResult.model_validate(vars(run) | {"result": run.result_at(row["position"] % _PER_RUN)}, extra="ignore")

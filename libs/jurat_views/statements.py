@@ -12,7 +12,7 @@ _HERE = Path(__file__).parent
 
 
 def _version() -> str:
-    """Hash all code that decides what the tables hold, so that any change to it builds new ones."""
+    """Hash all code that decides what the tables hold, so that any change gives a new schema and a rebuild."""
     folders = (_HERE, Path(jurat_domain.__file__).parent)
     files = sorted(file for folder in folders for file in folder.rglob("*") if file.suffix in (".py", ".sql"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Reads the past scores of standing verdicts. Only complete runs of all scenarios count."""
+"""Reads the score history of experiments. Only finished executions of all scenarios count."""
 
 from jurat_domain.execution import Score
 from jurat_domain.limits import MAX_AGENTS
@@ -8,7 +8,7 @@ from jurat_views.rows import document
 
 
 async def trends(queries: Queries, asked: list[tuple[str, str]], length: int) -> list[list[Score]]:
-    """List the last scores of each experiment and selector, in the order run."""
+    """List the last `length` scores for each `(experiment, agent selector)` pair, oldest first."""
     found: list[list[Score]] = [[] for _ in asked]
     experiments, selectors = [pair[0] for pair in asked], [full_selector(pair[1]) for pair in asked]
     for row in await queries.rows("trends", experiments=experiments, selectors=selectors, length=length):
@@ -17,6 +17,6 @@ async def trends(queries: Queries, asked: list[tuple[str, str]], length: int) ->
 
 
 async def tested_selectors(queries: Queries, experiment: str) -> list[str]:
-    """List the tested selectors, newest first."""
+    """List the scored agent selectors, such as `bot@latest`, newest first."""
     rows = await queries.rows("tested_selectors", experiment=experiment, limit=MAX_AGENTS)
     return [row["stands_for"] for row in rows]

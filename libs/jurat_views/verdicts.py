@@ -1,4 +1,4 @@
-"""Lists the standing verdicts, and the execution behind each."""
+"""Finds the execution behind each standing verdict: the latest full one of an experiment and agent selector."""
 
 from typing import NamedTuple
 
@@ -20,10 +20,9 @@ class Entry(NamedTuple):
 
 
 async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
-    """List the entries after the query's cursor."""
     found = []
     wanted = query.agent and full_selector(query.agent)
-    for row in await queries.rows("experiments_to_stand", experiment=query.experiment, selector=wanted):
+    for row in await queries.rows("experiments_for_verdicts", experiment=query.experiment, selector=wanted):
         experiment = document(ExperimentSummary, row)
         named = {full_selector(selector): selector for selector in experiment.agents}
         selectors = list(named.values())

@@ -1,4 +1,4 @@
-"""Delivers webhooks, each from a queue of its own that starts at its creation."""
+"""Delivers webhooks. Each has its own queue of the events logged since it was saved."""
 
 import asyncio
 from contextlib import aclosing
@@ -36,7 +36,7 @@ async def serve(log: Log) -> None:
 
 
 async def _deliver(log: Log, settings: WebhookSettings, webhook: Webhook, queue: queues.Queue) -> None:
-    # The HTTP library is slow to load, and most stacks have no webhook.
+    # Import late: aiohttp is slow to load, and most installations have no webhook.
     from jurat_notifier.endpoint import Endpoint
     from jurat_notifier.sender import WebhookSender
 

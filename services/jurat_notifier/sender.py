@@ -13,11 +13,11 @@ from jurat_notifier.endpoint import Endpoint
 
 
 class WebhookSender:
-    def __init__(self, log: Log, webhook: Webhook, endpoint: Endpoint, retries: list[float]) -> None:
-        self._log, self._webhook, self._endpoint, self._retries = log, webhook, endpoint, retries
+    def __init__(self, log: Log, webhook: Webhook, endpoint: Endpoint, retry_delays: list[float]) -> None:
+        self._log, self._webhook, self._endpoint, self._retry_delays = log, webhook, endpoint, retry_delays
 
-    async def handle(self, stored: Stored, _again: bool) -> None:
-        """Send the event's message if an attempt is due, and ask for the event again if another is to follow."""
+    async def handle(self, stored: Stored, _is_redelivery: bool) -> None:
+        """Send the event's message if an attempt is due. Raise RetryLater if a further attempt is scheduled."""
         type_: WebhookType
         match event := stored.event:
             case ExecutionFinished(confirms=None):
@@ -60,7 +60,7 @@ class WebhookSender:
             cause=cause,
             next_attempt_at=None,
         )
-        if cause and attempt <= len(self._retries):
+        if cause and attempt <= len(self._retry_delays):
             delivery.outcome = "retrying"
-            delivery.next_attempt_at = now() + timedelta(seconds=self._retries[attempt - 1])
+            delivery.next_attempt_at = now() + timedelta(seconds=self._retry_delays[attempt - 1])
         return delivery

@@ -1,1 +1,1 @@
-"""Keeps the read models up with the log."""
+"""Keeps the read models up to date with the log."""

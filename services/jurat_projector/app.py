@@ -1,4 +1,4 @@
-"""Folds the log into the read models."""
+"""Applies the log's events to the read models."""
 
 import asyncio
 from functools import partial

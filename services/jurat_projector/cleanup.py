@@ -11,7 +11,7 @@ from jurat_views.position import usable_position
 
 
 async def drop_abandoned(database: Database, patience: float) -> None:
-    """Drop each schema that has stood still for `patience` seconds while this release's own was ahead of it."""
+    """Drop another release's schema once it has been behind ours, without advancing, for `patience` seconds."""
     behind_since: dict[tuple[str, int], float] = {}
     while True:
         await asyncio.sleep(max(0.5, patience / 10))

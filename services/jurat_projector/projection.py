@@ -1,4 +1,4 @@
-"""Reads the log in order, and commits each batch with its position."""
+"""Reads the log in order, and commits each batch's changes and its last sequence in one transaction."""
 
 import asyncio
 from contextlib import aclosing, suppress
@@ -22,7 +22,7 @@ from jurat_views.statements import SCHEMA
 logger = structlog.get_logger()
 
 PAUSE_PER_EVENT, LONGEST_PAUSE = 0.001, 0.04
-"""Under load, a pause makes batches larger, so that a run is written once and not for each of its events."""
+"""Pausing when caught up lets events gather, so that a run's row is written once per batch, not once per event."""
 _NEWER_PAUSE = 5
 
 
@@ -37,7 +37,7 @@ async def keep_up(log: Log, database: Database, loop: Loop) -> None:
 
 
 async def _resume(log: Log, database: Database) -> int:
-    """Give the sequence to go on after. Tables that are missing, or are of another log, are built anew."""
+    """Return the last sequence applied. If the tables are missing or came from another log, start a rebuild at 0."""
     async with writing(database) as connection:
         position = await usable_position(connection)
         if position and (not position.sequence or await log.id_at(position.sequence) == position.event_id):
@@ -49,14 +49,14 @@ async def _resume(log: Log, database: Database) -> int:
 
 
 async def _project(log: Log, database: Database, reached: int, loop: Loop) -> None:
-    """Project until a rebuild sets the position back, or until an event of a newer release, which is never skipped."""
+    """Apply events until a rebuild resets the position or a later release's event comes up. Never skip that event."""
     async with aclosing(in_order(log.stream, [subjects.ALL], reached)) as batches:
         async for messages, at_end in batches:
             decoded = [await log.decode_any(message, records=False) for message in messages]
             batch = list(takewhile(lambda stored: not isinstance(stored.event, Newer), decoded))
             if not await _commit(database, batch, reached):
                 return
-            loop.turn()
+            loop.beat()
             if len(batch) < len(decoded):
                 logger.warning("the read models wait for a newer projector", sequence=decoded[len(batch)].sequence)
                 await asyncio.sleep(_NEWER_PAUSE)
@@ -67,12 +67,12 @@ async def _project(log: Log, database: Database, reached: int, loop: Loop) -> No
 
 
 async def _commit(database: Database, batch: list[Stored], reached: int) -> bool:
-    """Project what no other replica has yet. Returns False if the tables are behind `reached`."""
+    """Apply the events that no replica has applied yet. Return False if the tables were reset to before `reached`."""
     async with writing(database) as connection:
         position = await usable_position(connection)
         if position is None or position.sequence < reached:
             return False
-        if new := [(stored.sequence, _reported(stored)) for stored in batch if stored.sequence > position.sequence]:
+        if new := [(stored.sequence, _event_of(stored)) for stored in batch if stored.sequence > position.sequence]:
             for sequence, event in new:
                 await project_catalog(connection, sequence, event)
             await project_history(connection, new)
@@ -80,8 +80,8 @@ async def _commit(database: Database, batch: list[Stored], reached: int) -> bool
     return True
 
 
-def _reported(stored: Stored) -> Event:
-    """List a corrupt event among the rejected ones."""
+def _event_of(stored: Stored) -> Event:
+    """Return the event, or an EventRejected in place of a corrupt event."""
     if not isinstance(stored.event, Corrupt):
         return stored.event
     cause = f"this event of the log is corrupt, and was set aside: {stored.event.cause}"

@@ -169,8 +169,8 @@ async def test_a_deletion_during_a_backup_leaves_no_execution_with_runs_missing(
         return await copy(stream, after, kind, put)
 
     execution, _ = await cluster.run(project(cases(1)))
-    copy = backup._copy
-    monkeypatch.setattr(backup, "_copy", deleting_midway)
+    copy = backup._copy_to_end
+    monkeypatch.setattr(backup, "_copy_to_end", deleting_midway)
     await backups.save_file(tmp_path / "b")
     await empty(cluster)
     await backups.restore_file(tmp_path / "b")

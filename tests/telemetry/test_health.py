@@ -26,7 +26,7 @@ async def test_time_in_an_outage_does_not_count_as_standing_still():
     watched, back = Health(), asyncio.Event()
     watched.watched = True
     with watched.needing("nats", back.wait), watched.heartbeat("judge") as loop:
-        loop.turned_at -= 1000
+        loop.last_beat -= 1000
         assert (watched.missing(), watched.stalled(0)) == (["nats"], [])
         back.set()
         await eventually(lambda: not watched.missing())

@@ -1,4 +1,4 @@
-"""Reads and writes backup files: a version line, then gzipped entries that end with their SHA-256."""
+"""Reads and writes backup files: a version line, then gzipped entries. The last entry is a SHA-256 of the rest."""
 
 import gzip
 import hashlib
@@ -24,9 +24,9 @@ class Kind(IntEnum):
     BLOB = 2
     INBOX = 3
     QUEUE = 4
-    """Its name, the sequence up to which all its work was done, and its subjects."""
+    """The entry's subject is the queue's name, its sequence the ack floor, and its body the queue's subjects."""
     LAST_SEQUENCE = 5
-    """The last sequence that the log had given out, even if that event is erased."""
+    """The log's highest sequence, even if that event was erased."""
     CHECKSUM = 6
 
 

@@ -19,23 +19,23 @@ async def back_up(log: Log, file: BinaryIO) -> Contents:
     if facts.restoring:
         raise Conflict("the log is half restored: finish that with `jurat restore`")
     with writing(file, contents := Contents()) as put:
-        # These two come first: whatever is done or has left the inbox by then has its effects in the log.
+        # Copy queues and inbox before the log, so that the log's copy has the results of all work they count as done.
         await _copy_queues(log, put)
         await _copy_inbox(log, put)
-        events = blobs = 0
+        last_event = last_blob = 0
         while True:
-            events = await _copy(log.stream, events, Kind.EVENT, put)
-            # A blob is written ahead of its event.
-            blobs = await _copy(log.blobs.stream, blobs, Kind.BLOB, put)
-            # A deletion meanwhile has erased some of what was to be copied, so its tombstone must be in the copy.
-            if await log.stream.next(subjects.execution("*", "deleted"), events) is None:
+            last_event = await _copy_to_end(log.stream, last_event, Kind.EVENT, put)
+            # Copy blobs after events: a blob is stored before its event, so no copied event lacks its blob.
+            last_blob = await _copy_to_end(log.blobs.stream, last_blob, Kind.BLOB, put)
+            # Go round again if an execution was deleted meanwhile: the half-erased copy needs the deletion event.
+            if await log.stream.next(subjects.execution("*", "deleted"), last_event) is None:
                 break
-        put(Kind.LAST_SEQUENCE, Message(events, "", b""))
+        put(Kind.LAST_SEQUENCE, Message(last_event, "", b""))
     return contents
 
 
 async def _copy_queues(log: Log, put: Put) -> None:
-    """Copy the queues' positions. Those of webhooks follow from the log."""
+    """Copy each queue's position. Skip webhook queues, which the notifier recreates from the log."""
     for queue in await consumers(log.stream):
         config = queue["config"]
         if config.get("durable_name") and config["deliver_policy"] == "all" and config.get("filter_subjects"):
@@ -52,8 +52,7 @@ async def _copy_inbox(log: Log, put: Put) -> None:
         put(Kind.INBOX, message)
 
 
-async def _copy(stream: Stream, after: int, kind: Kind, put: Put) -> int:
-    """Copy to the present end, and return that sequence."""
+async def _copy_to_end(stream: Stream, after: int, kind: Kind, put: Put) -> int:
     end = await last_sequence(stream)
     async with aclosing(batches(stream, [">"], after)) as following:
         while after < end:

@@ -9,7 +9,7 @@ from jurat_bus.log import Log
 from jurat_bus.stream import NO_STREAM, Stream
 
 RESTORING = "jurat_restoring"
-"""In the log's metadata while it is half restored: the backup's checksum."""
+"""The stream metadata key that marks an unfinished restore. Its value is the backup's checksum."""
 
 
 class StreamFacts(BaseModel):
@@ -67,7 +67,7 @@ async def consumers(stream: Stream) -> list[dict[str, Any]]:
 
 
 async def services_present(log: Log) -> set[str]:
-    """Name the services that have a running replica."""
+    """Name the running services. The `triggers` queue belongs to the scheduler."""
     return {presence.service for presence in await discover_replicas(log)} - {"triggers"}
 
 

@@ -1,6 +1,6 @@
 """Restores a backup into an empty log, each event at its old sequence.
 
-Feed cursors and the ids of triggered executions are made of sequences, so the gaps that deletions left are kept.
+Sequences must not shift, since feed cursors and the ids of triggered executions are built from them.
 Until the last step the log is locked: it takes no append and no new consumer, and its queues are paused.
 """
 
@@ -22,24 +22,24 @@ from jurat_domain.refusals import Conflict, Unavailable
 
 _PREFIX = "jurat.restore"
 _GAP = f"{subjects.EVENTS}.gap"
-_AFTERWARDS = "jurat_afterwards"
-"""In the log's metadata, so that it outlasts an interruption: its usual settings, and the first key."""
+_UNLOCK_STATE = "jurat_afterwards"
+"""The stream metadata key that keeps what `_unlock` puts back: the usual settings and the first admin key."""
 _LOCK_SETTINGS = ("subjects", "subject_transform", "republish", "max_consumers")
 _WINDOW, _WINDOW_BYTES = 200, 4 << 20
-_RESETS_QUEUES = (2, 14)
+_MIN_NATS_VERSION = (2, 14)
 
 
 async def require_room(log: Log, contents: Contents, replicas: int) -> None:
     version = log.stream.client.connected_server_version
-    if (version.major, version.minor) < _RESETS_QUEUES:
+    if (version.major, version.minor) < _MIN_NATS_VERSION:
         raise Conflict("a restore needs NATS 2.14 or newer")
     await log.provision(replicas)
-    if begun := (await _config(log)).get("metadata", {}).get(RESTORING):
-        if begun != contents.checksum:
+    if restoring_checksum := (await _config(log)).get("metadata", {}).get(RESTORING):
+        if restoring_checksum != contents.checksum:
             raise Conflict("the restore of another backup was interrupted here: finish it, or start from empty storage")
         return
     held = await last_sequence(log.stream)
-    allowed = 1 if await log.has(subjects.key("*")) else 0
+    allowed = 1 if await log.has(subjects.key("*")) else 0  # A new log may already hold its first admin key.
     if held > allowed:
         raise Conflict(f"the log is not empty (it is at event {held:,}): restore into a new JURAT_HOME or a new server")
     if await services_present(log) or any(each["num_waiting"] for each in await consumers(log.stream)):
@@ -47,7 +47,7 @@ async def require_room(log: Log, contents: Contents, replicas: int) -> None:
 
 
 async def restore(log: Log, file: BinaryIO, contents: Contents) -> None:
-    """Restore a verified file. Call `require_room` first."""
+    """Call `verified` and `require_room` first."""
     saved = [message for _, message in takewhile(lambda entry: entry[0] == Kind.QUEUE, entries(file))]
     names = {queue.name for queue in queues.ON_THE_LOG} | {queue.subject for queue in saved}
     if RESTORING not in (await _config(log)).get("metadata", {}):
@@ -55,8 +55,8 @@ async def restore(log: Log, file: BinaryIO, contents: Contents) -> None:
     await provision_queues(log)
     for queue in saved:
         await queues.Queue(queue.subject, queue.body.decode().split()).create(log)
-    await _pause(log, names, {"pause_until": "2200-01-01T00:00:00Z"})
-    await _write_events(log.stream, _with_gaps(file, await last_sequence(log.stream)))
+    await _set_queue_pause(log, names, {"pause_until": "2200-01-01T00:00:00Z"})
+    await _write_events(log.stream, _events_with_gap_fillers(file, await last_sequence(log.stream)))
     await log.stream.erase(_GAP)
     await _write_blobs_and_inbox(log, file)
     for queue in saved:
@@ -71,8 +71,8 @@ async def _config(log: Log) -> dict[str, Any]:
     return dict(info["config"])
 
 
-async def _lock(log: Log, checksum: str, room: int) -> None:
-    """Recreate the stream, locked, since the first key has used sequence 1. An operator's settings stay."""
+async def _lock(log: Log, checksum: str, max_consumers: int) -> None:
+    """Recreate the stream empty and locked, as the admin key may hold sequence 1. Keep the operator's settings."""
     config, key = await _config(log), await log.stream.last(subjects.key("*"))
     afterwards = {
         "config": {name: config.pop(name, None) for name in _LOCK_SETTINGS},
@@ -81,8 +81,8 @@ async def _lock(log: Log, checksum: str, room: int) -> None:
     config |= {
         "subjects": [f"{_PREFIX}.>"],
         "subject_transform": {"src": f"{_PREFIX}.>", "dest": subjects.ALL},
-        "max_consumers": room,
-        "metadata": config.get("metadata", {}) | {RESTORING: checksum, _AFTERWARDS: to_json(afterwards).decode()},
+        "max_consumers": max_consumers,
+        "metadata": config.get("metadata", {}) | {RESTORING: checksum, _UNLOCK_STATE: to_json(afterwards).decode()},
     }
     await log.stream.api(f"STREAM.DELETE.{log.stream.name}", {}, unless=NO_STREAM)
     await log.stream.api(f"STREAM.CREATE.{log.stream.name}", config)
@@ -91,20 +91,20 @@ async def _lock(log: Log, checksum: str, room: int) -> None:
 async def _unlock(log: Log, names: set[str]) -> None:
     config = await _config(log)
     del config["metadata"][RESTORING]
-    afterwards = from_json(config["metadata"].pop(_AFTERWARDS))
+    afterwards = from_json(config["metadata"].pop(_UNLOCK_STATE))
     if key := afterwards["key"]:
         await log.stream.write(subjects.under(_PREFIX, key[0]), key[1].encode(), after=0)
-    await _pause(log, names, {})
+    await _set_queue_pause(log, names, {})
     await log.stream.api(f"STREAM.UPDATE.{log.stream.name}", config | afterwards["config"])
 
 
-async def _pause(log: Log, names: set[str], until: dict[str, str]) -> None:
+async def _set_queue_pause(log: Log, names: set[str], until: dict[str, str]) -> None:
     await log.inbox.api(f"CONSUMER.PAUSE.{log.inbox.name}.{queues.IMPORTER.name}", until)
     for name in names:
         await log.stream.api(f"CONSUMER.PAUSE.{log.stream.name}.{name}", until)
 
 
-def _with_gaps(file: BinaryIO, after: int) -> Iterator[Message]:
+def _events_with_gap_fillers(file: BinaryIO, after: int) -> Iterator[Message]:
     for kind, message in entries(file):
         if kind in (Kind.EVENT, Kind.LAST_SEQUENCE) and message.sequence > after:
             yield from (Message(sequence, _GAP, b"") for sequence in range(after + 1, message.sequence))
@@ -125,7 +125,7 @@ async def _write_events(stream: Stream, messages: Iterable[Message]) -> None:
 
 
 async def _write_window(stream: Stream, window: list[Message]) -> None:
-    """Send all at once. Each names the sequence before it, so none lands out of place or twice."""
+    """Send the messages concurrently until all are stored. A sequence check rejects any repeated or out of order."""
     stalls = 0
     while window:
         causes = await asyncio.gather(*(_send(stream, message) for message in window))
@@ -156,7 +156,7 @@ def _refused(cause: str | None) -> Unavailable:
 
 
 async def _write_blobs_and_inbox(log: Log, file: BinaryIO) -> None:
-    """Write what is safe to repeat: a chunk is stored once, and an inbox event counts once."""
+    """Write the blobs and the inbox. Repeating this is safe: NATS and the importer both ignore duplicates."""
     for kind, message in entries(file):
         if kind == Kind.BLOB:
             await log.blobs.stream.write(message.subject, message.body, after=0)

@@ -1,32 +1,31 @@
--- No statement looks into a document: Postgres cannot take apart one that holds a NUL.
-
--- Documents are json and not jsonb, which refuses NUL. Only ids, which hold none, have columns of their own.
+-- A `document` column may hold NUL characters, which jsonb, text and the JSON operators all reject.
+-- So keep it json, never query inside it, and never copy free text from it to another column.
 
 create table position (
     sequence bigint not null,
     event_id text not null,
-    whole_at bigint not null -- The tables are read from this sequence on.
+    whole_at bigint not null -- The sequence at which a rebuild has caught up.
 );
 
 create table executions (
     id text primary key,
     sequence bigint not null unique,
     experiment text not null,
-    agents text[] not null, -- Each as 'id', 'id@version' and '@version'.
+    agents text[] not null, -- Three entries per agent, for filtering: 'id', 'id@version' and '@version'.
     status text not null,
     verdict text,
     launched_at timestamptz not null,
     document json not null,
-    experiment_digest text, -- Null unless it runs all scenarios.
+    experiment_digest text, -- Null unless the execution runs all scenarios.
     ran_at timestamptz not null,
-    confirms text -- The execution that it is a round of confirming runs for.
+    confirms text -- For a confirming re-run, the id of the original execution.
 );
 create index on executions (confirms, sequence) where confirms is not null;
 create index on executions (experiment, sequence);
 create index on executions using gin (agents);
 create index on executions (status, sequence) where status <> 'finished';
 
--- Rows are written a block at a time, as an execution gets to them. unwritten_slots gives the rest.
+-- Rows are inserted in blocks as an execution advances. unwritten_slots() computes the rows not inserted yet.
 create table runs (
     position bigint primary key, -- The execution's sequence times a million, plus the slot.
     execution text not null,
@@ -41,8 +40,8 @@ create table runs (
     document json, -- Null for a slot that was never queued.
     confirming boolean not null default false
 ) with (fillfactor = 70);
--- Common values may lie far back, or never meet. The search for them then passes over index entries, and not rows.
--- Lists go by -position, which leaves the planner no way through the primary key.
+-- The filter columns are in this index so that a long search for rare matches scans the index, not the table.
+-- Queries order by -position, so that the planner must use this index and not the primary key.
 create index on runs ((-position), experiment, agent, agent_version, status, verdict) where document is not null;
 create index on runs (experiment) where document is not null;
 create index on runs (agent, agent_version, position);
@@ -51,7 +50,7 @@ create index on runs (scenario, position);
 create index on runs (verdict, position) where verdict is not null;
 
 create table scores (
-    position bigint primary key, -- The execution's sequence times a million, plus the agent's place.
+    position bigint primary key, -- The execution's sequence times a million, plus the agent's index.
     execution text not null,
     experiment text not null,
     agent text not null,
@@ -62,7 +61,7 @@ create table scores (
     mean_score double precision,
     document json not null,
     ran_at timestamptz not null,
-    stands_for text -- The selector, written out. Null unless all scenarios ran to the end.
+    stands_for text -- The agent selector in full, as in 'bot@latest'. Null unless all scenarios ran to the end.
 );
 create index on scores (experiment, position);
 create index on scores (agent, position);
@@ -88,7 +87,7 @@ create table experiments (
     id text primary key,
     sequence bigint not null,
     document json not null,
-    terms json not null -- Working them out takes a pass over all scenarios, which a reader should not wait for.
+    terms json not null -- What decides if a verdict is stale. Stored, since computing it reads every scenario.
 );
 
 create table keys (

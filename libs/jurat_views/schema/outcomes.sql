@@ -1,6 +1,5 @@
--- What comparisons and lists of slots need of each execution's plan.
 create table plans (
-    sequence bigint primary key, -- The execution's.
+    sequence bigint primary key, -- Equals executions.sequence.
     agents json not null,
     scenarios text[] not null,
     digests text[] not null,
@@ -9,11 +8,11 @@ create table plans (
     repetitions integer not null,
     total integer not null
 );
--- Compressing these would be most of the time that a large launch takes.
+-- Turn off compression, which would take most of the time of storing a large launch.
 alter table plans alter digests set storage external, alter scenarios set storage external;
 
--- The slots from first_slot to last_slot that have no row in runs yet. It takes the scenarios whose id starts with
--- prefix or, without one, the first most_scenarios.
+-- Computes rows for the slots from first_slot to last_slot that are not in runs yet.
+-- Covers the scenarios whose id starts with prefix or, if prefix is null, the first most_scenarios scenarios.
 create function unwritten_slots(of_sequence bigint, first_slot bigint, last_slot bigint, prefix text, most_scenarios bigint)
 returns setof runs language sql stable as $$
 select origin + slot, executions.id, experiment, scenario.id,
@@ -36,9 +35,9 @@ from executions join plans using (sequence),
 where sequence = of_sequence
 $$;
 
--- Only the runs that have a verdict.
+-- Only runs with a verdict.
 create table outcomes (
-    position bigint primary key, -- The run's.
+    position bigint primary key, -- Equals runs.position.
     mark text not null, -- As JSON: the verdict, its reason, and the evaluations that failed.
     seconds double precision,
     cost double precision,

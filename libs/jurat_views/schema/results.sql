@@ -1,20 +1,20 @@
--- Only the results that failed, had a split vote or have a label.
+-- Only the evaluation results that failed, split the judge's votes or were labelled.
 create table results (
-    position bigint primary key, -- The run's position times a thousand, plus the evaluation's.
+    position bigint primary key, -- The run's position times a thousand, plus the evaluation's index.
     experiment text not null,
     scenario text not null,
     evaluation text not null,
     failed boolean not null,
     split boolean not null,
-    agreed boolean, -- Null without a label.
-    record text -- The same for a run and for its copies in retries and rejudges.
+    agreed boolean, -- Whether the label agrees with the result. Null without a label.
+    record text -- With scenario, identifies the original run, so that its copies in retries and rejudges count once.
 );
 create index on results (experiment, position);
 create index on results (experiment, position) where split or agreed is not null;
 create index on results (experiment, scenario, evaluation, position);
 create index on results (record, scenario) where failed;
 
--- In how many records each evaluation failed. Counting them when asked would take longer with every execution.
+-- How many distinct runs failed each evaluation. Triggers keep count, since counting on demand would be slow.
 create table failures (
     experiment text not null,
     scenario text not null,

@@ -1,4 +1,4 @@
--- name: take_turn$
+-- name: lock_schema$
 select pg_advisory_xact_lock(hashtext(:schema))
 
 -- name: has_position$
@@ -14,5 +14,5 @@ update position set sequence = :sequence, event_id = :event_id returning sequenc
 insert into position values (0, '', :whole_at)
 
 -- name: schemas
--- The newest first. Release 0.1.0 calls its schema plain jurat.
+-- Release 0.1.0 named its schema just 'jurat'.
 select nspname as name from pg_namespace where nspname ~ '^jurat(_[0-9a-f]{16}(_next)?)?$' order by oid desc

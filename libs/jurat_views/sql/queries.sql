@@ -2,7 +2,7 @@
 select sequence, document from executions where id = :id
 
 -- name: executions
--- Like every list, it takes a position and a limit, and gives each row the position that follows it.
+-- Every list query pages like this: pass the last row's position to get the next page.
 select sequence as position, document from executions
 where (:position::bigint is null or sequence < :position)
     and (:experiment::text is null or experiment = :experiment)
@@ -23,7 +23,7 @@ select run.* from executions, lateral (
 where id = :execution
 
 -- name: slots
--- All slots of one execution, in their order.
+-- Includes the slots that have no row in runs yet.
 select * from (
     (
         select * from runs
@@ -49,7 +49,7 @@ where (:experiment::text is null or experiment = :experiment)
 order by position limit :limit
 
 -- name: runs
--- Times have no index in runs, so the executions that they admit bound the positions.
+-- runs.launched_at has no index, so since and until are also turned into bounds on position.
 select * from runs
 where (:position::bigint is null or -position > -:position) and document is not null and not confirming
     and :status::text is distinct from 'pending'

@@ -1,4 +1,4 @@
--- name: experiments_to_stand
+-- name: experiments_for_verdicts
 select sequence, document, terms, exists(select from scores where experiment = id and stands_for = :selector) as tested
 from experiments
 where :experiment::text is null or id = :experiment
