@@ -7,7 +7,7 @@ from jurat_domain.replies import Fault
 from jurat_domain.usage import Usage
 
 Message = dict[str, Any]
-"""In the OpenAI chat format, which every transport speaks."""
+"""In the OpenAI chat format."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Reply:
     usage: Usage
     tool_requests: list[ToolRequest]
     message: Message
-    """The reply as the next call must repeat it."""
+    """The assistant message to append to the conversation."""
 
 
 class ModelError(Exception):

@@ -13,8 +13,8 @@ from jurat_domain.usage import Usage
 from jurat_llm.call import Message, ModelError, Reply, ToolRequest
 from jurat_llm.prices import Price
 
-# Providers refuse a tool's result, or lose context, unless the thinking behind the call comes back with it.
-_SENT_BACK = {
+# Resent with tool calls. Without these fields, providers refuse the tool's result or lose context.
+_REASONING_FIELDS = {
     "thinking_blocks",
     "reasoning_content",
     "reasoning_details",
@@ -46,11 +46,11 @@ class _ToolCall(BaseModel, extra="allow"):
         return ToolRequest(self.id or f"call_{uuid4().hex[:24]}", self.function.name or "unnamed", arguments)
 
     def to_resend(self, request: ToolRequest) -> Message:
-        # Providers refuse a conversation that holds broken arguments, even their own.
+        # Replace broken arguments with {}, or the provider refuses the next call.
         arguments = json.dumps(request.arguments if isinstance(request.arguments, dict) else {}, ensure_ascii=False)
-        signed = self.model_dump(include={"extra_content", "provider_specific_fields"}, exclude_none=True)
+        signatures = self.model_dump(include={"extra_content", "provider_specific_fields"}, exclude_none=True)
         function = {"name": request.name, "arguments": arguments}
-        return {"id": request.id, "type": "function", "function": function, **signed}
+        return {"id": request.id, "type": "function", "function": function, **signatures}
 
 
 class _Message(BaseModel, extra="allow"):
@@ -68,7 +68,7 @@ class _Choice(BaseModel):
 
     @property
     def stop_reason(self) -> str:
-        """Give the provider's own reason where LiteLLM has replaced it with `stop`, as it does for `error`."""
+        """Recover the provider's reason, such as `error`, if LiteLLM has replaced it with `stop`."""
         native = (self.provider_specific_fields or {}).get("native_finish_reason")
         return str(native) if native and self.finish_reason == "stop" else self.finish_reason or ""
 
@@ -107,7 +107,7 @@ def read_completion(body: object, own_price: Price | None, listed_price: Price |
     resent: Message = {"role": "assistant", "content": text}
     calls = [(call, call.request()) for call in message.tool_calls or []]
     if calls:
-        resent |= message.model_dump(include=_SENT_BACK, exclude_none=True)
+        resent |= message.model_dump(include=_REASONING_FIELDS, exclude_none=True)
         resent |= {"content": text or None, "tool_calls": [call.to_resend(request) for call, request in calls]}
     fault = stop_fault(completion.choices[0].stop_reason, has_text=bool(text.strip()))
     return Reply(text, reasoning, fault, usage, [request for _, request in calls], resent)

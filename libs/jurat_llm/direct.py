@@ -24,7 +24,7 @@ def http_session(keepalive_seconds: float = 15) -> aiohttp.ClientSession:
         timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
         headers={"Content-Type": "application/json"},
         cookie_jar=aiohttp.DummyCookieJar(),
-        # Looking for a proxy costs a thread hop per call.
+        # With trust_env, aiohttp looks for a proxy in a thread on every call, which is slow.
         trust_env=any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ),
     )
 

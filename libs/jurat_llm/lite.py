@@ -16,7 +16,7 @@ PRICES: dict[str, Any] = {}
 
 @cache
 def import_litellm() -> Any:
-    # Left to itself, it fetches files from the network, loads .env and prints banners.
+    # Stop LiteLLM from downloading files, loading .env and printing banners.
     os.environ.update(
         LITELLM_LOCAL_MODEL_COST_MAP="True",
         LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
@@ -34,7 +34,7 @@ def _register_if_unlisted(model: str, provider: str) -> None:
     litellm = import_litellm()
     try:
         litellm.get_model_info(model)
-    except Exception:  # It raises nothing narrower.
+    except Exception:  # LiteLLM raises a bare Exception.
         tokens = ("input_cost_per_token", "output_cost_per_token")
         free = dict.fromkeys((*tokens, "cache_read_input_token_cost", "cache_creation_input_token_cost"), 0)
         litellm.register_model({model: {"litellm_provider": provider, "mode": "chat", **free}})
@@ -47,7 +47,7 @@ class Lite:
             provider = litellm.get_llm_provider(model)[1]
         except litellm.BadRequestError:
             raise FatalProviderError(f"no provider is known for the model {model}: name it as provider/model") from None
-        # Cloud providers have more ways to sign in than LiteLLM can see from here.
+        # Require only API keys. LiteLLM cannot detect every other way to sign in to a cloud provider.
         if missing := [k for k in litellm.validate_environment(model)["missing_keys"] if k.endswith("_API_KEY")]:
             raise FatalProviderError(f"{model} needs {' or '.join(missing)}")
         if provider in litellm.openai_compatible_providers:

@@ -50,13 +50,13 @@ class Models:
         self._direct, self._lite = direct.Direct(), Lite()
         self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
         self._checked: set[str] = set()
-        self._callers: dict[object, tuple[str, str]] = {}
+        self._calls_in_flight: dict[object, tuple[str, str]] = {}
 
     async def aclose(self) -> None:
         await self._direct.aclose()
 
     async def check(self, model: str) -> None:
-        """Raise FatalProviderError if the model's settings are missing. No call is made."""
+        """Raise FatalProviderError if settings are missing. Makes no request."""
         if model not in self._checked:
             await self._transport(model).check(model)
             self._checked.add(model)
@@ -67,11 +67,11 @@ class Models:
     async def complete(
         self, call: Call, patience: float, extend_deadline: Callable[[float], None] = lambda _: None
     ) -> Reply:
-        """Call the model, waiting out rate limits and outages. `extend_deadline` gets the seconds that they cost."""
+        """Call the model, waiting out rate limits and outages. Pass the seconds lost to `extend_deadline`."""
         await self.check(call.model)
-        caller = object()
-        self._callers[caller] = get_contextvars().get("execution", ""), call.model
-        request, probe = partial(self._try, call), partial(self._probe, call, extend_deadline)
+        token = object()
+        self._calls_in_flight[token] = get_contextvars().get("execution", ""), call.model
+        request, probe = partial(self._send_once, call), partial(self._probe, call, extend_deadline)
         try:
             return await self._limiters[call.model].send(request, patience, extend_deadline, MAX_LONE_FAILURES, probe)
         except RequestKeepsFailing as error:
@@ -79,17 +79,17 @@ class Models:
         except ServerDown as error:
             raise FatalProviderError(f"{call.model} {error}") from None
         finally:
-            del self._callers[caller]
+            del self._calls_in_flight[token]
 
     def waits(self) -> dict[str, Wait]:
         """Give the rate limit or outage that each execution's calls are waiting for."""
         return {
             execution: wait.model_copy(update={"detail": f"{model}: {wait.detail}"})
-            for execution, model in set(self._callers.values())
+            for execution, model in set(self._calls_in_flight.values())
             if (wait := self._limiters[model].wait)
         }
 
-    async def _try(self, call: Call) -> Reply:
+    async def _send_once(self, call: Call) -> Reply:
         try:
             return await self._send_traced(call)
         except RequestFailed as refusal:
@@ -109,7 +109,7 @@ class Models:
                     metrics.meters.model_refused(call.model, refusal.status)
                 raise
             seconds = monotonic() - sent_at
-            self._limiters[call.model].answered()  # Even if the body cannot be read.
+            self._limiters[call.model].answered()  # The server is up, even if parsing fails below.
             reply = read_completion(body, self._settings.prices.get(call.model), listed_price(call.model))
             usage = reply.usage
             note({"gen_ai.usage.input_tokens": usage.input_tokens, "gen_ai.usage.output_tokens": usage.output_tokens})
@@ -118,7 +118,7 @@ class Models:
             return reply
 
     async def _probe(self, call: Call, extend_deadline: Callable[[float], None]) -> None:
-        """Send the call without its content, to tell an outage from an HTTP 500 that this one request causes."""
+        """Send a trivial prompt, to tell an outage from an HTTP 500 that only `call` causes."""
         system = [message for message in call.messages[:1] if message["role"] == "system"]
         extend_deadline(PROBE_SECONDS)
         with suppress(RequestFailed, ModelError, TimeoutError):

@@ -17,7 +17,7 @@ _MILLION = 1_000_000
 
 
 class Price(Model):
-    """In US dollars a million tokens."""
+    """US dollars per million tokens."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -43,7 +43,7 @@ def listed_price(model: str) -> Price | None:
 
 
 def _price_list(model: str) -> Any:
-    """Give `litellm.model_cost`. For a direct call, try its source file first, as loading LiteLLM takes 1.5 s."""
+    """Return LiteLLM's prices. For a direct call, read its JSON file to avoid the 1.5 s import."""
     if direct.handles(model) and (spec := find_spec("litellm")) and spec.origin:
         with suppress(FileNotFoundError):
             return from_json(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())

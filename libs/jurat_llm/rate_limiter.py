@@ -21,13 +21,12 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.2
 _JITTER = 0.01
 _MAX_BACKOFF = 5
-_LOWER = 0.95
-_DOUBLES_IN = 2
-"""Seconds without a refusal."""
-_CREDIT = 0.1
-"""Seconds of unused rate that callers who come late may make up for."""
-_SHORT_LIMIT = 1
-"""Seconds. Until a provider has refused every call for so long, a Retry-After holds up only the call that got it."""
+_SLOWDOWN_FACTOR = 0.95
+_RATE_DOUBLING_SECONDS = 2
+_BURST_SECONDS = 0.1
+"""After a lull, this many seconds' worth of requests may go out at once."""
+_PAUSE_ALL_AFTER_SECONDS = 1
+"""Once a provider has refused every call for this long, a Retry-After pauses all calls."""
 
 
 class RequestKeepsFailing(Exception):
@@ -39,33 +38,32 @@ class ServerDown(Exception):
 
 
 class _Pace:
-    """Finds the rate that a provider allows. Each refusal lowers it, and it rises ever faster while none comes."""
+    """Finds the allowed requests per second. The rate drops at a refusal, and grows quadratically after it."""
 
     def __init__(self) -> None:
         self.next_at = 0.0
         self._rate = 0.0
         self._lowered_at = -inf
-        self._last_second: deque[float] = deque()
+        self._recent_sends: deque[float] = deque()
 
     def sent(self, now: float) -> None:
-        self.next_at = max(self.next_at, now - _CREDIT) + 1 / self._allowed(now)
-        self._last_second.append(now)
-        while self._last_second[0] < now - 1:
-            self._last_second.popleft()
+        self.next_at = max(self.next_at, now - _BURST_SECONDS) + 1 / self._allowed_rate(now)
+        self._recent_sends.append(now)
+        while self._recent_sends[0] < now - 1:
+            self._recent_sends.popleft()
 
     def lower(self, now: float, least: float) -> None:
-        reached = max(len(self._last_second), self._rate)
-        self._rate = max(least, _LOWER * min(reached, self._allowed(now)))
+        reached = max(len(self._recent_sends), self._rate)
+        self._rate = max(least, _SLOWDOWN_FACTOR * min(reached, self._allowed_rate(now)))
         self._lowered_at = now
 
-    def _allowed(self, now: float) -> float:
-        return self._rate * (1 + ((now - self._lowered_at) / _DOUBLES_IN) ** 2) if self._rate else inf
+    def _allowed_rate(self, now: float) -> float:
+        return self._rate * (1 + ((now - self._lowered_at) / _RATE_DOUBLING_SECONDS) ** 2) if self._rate else inf
 
 
 class RateLimiter:
     def __init__(self) -> None:
         self.wait: Wait | None = None
-        """What callers wait for, until the provider answers again."""
         self._answered_at = 0.0
         self._last_error = ""
         self._pace = _Pace()
@@ -73,7 +71,7 @@ class RateLimiter:
         self._failures = 0
         self._unanswered_since = inf
         self._failed_at = 0.0
-        self._opens_at = 0.0
+        self._paused_until = 0.0
 
     async def send(
         self,
@@ -85,7 +83,8 @@ class RateLimiter:
     ) -> T:
         """Retry `request` while it raises RequestFailed, and pass the seconds that this costs to `extend_deadline`.
 
-        A failure is lone if the server has answered since the last one. `probe` tests for that after a repeated 500.
+        A failure is "lone" if the server answered other requests since this request last failed.
+        After a repeated HTTP 500, `probe` sends such a request.
         """
         began = retry_at = monotonic()
         failed_at, lone_failures = inf, 0
@@ -94,7 +93,7 @@ class RateLimiter:
             try:
                 result = await request()
             except RequestFailed as refusal:
-                retry_at = self._refused(sent_at, refusal)
+                retry_at = self._note_refusal(sent_at, refusal)
                 extend_deadline(monotonic() - sent_at)
                 if probe and refusal.status == 500 and self._answered_at < failed_at < sent_at:
                     await probe()
@@ -116,12 +115,12 @@ class RateLimiter:
             now = monotonic()
             if (self._failures or now < not_before) and now - max(since, self._answered_at) > patience:
                 return False
-            if now >= (turn := max(self._opens_at, self._pace.next_at, not_before)):
+            if now >= (turn := max(self._paused_until, self._pace.next_at, not_before)):
                 if self._probing:
-                    self._opens_at = now + self._backoff()
+                    self._paused_until = now + self._backoff()
                 self._pace.sent(now)
                 return True
-            # The pace lets one through at a time, so the more are waiting for it, the less often each looks.
+            # Paced callers go one at a time, so poll less often when many are waiting.
             spread = self._waiting / 1000 if turn == self._pace.next_at else _JITTER
             wait = min(turn - now, _POLL_SECONDS) + random.uniform(0, spread)
             extend_deadline(wait)
@@ -133,14 +132,14 @@ class RateLimiter:
 
     def answered(self) -> None:
         if self._probing:
-            self._opens_at = 0
+            self._paused_until = 0
         self._failures = 0
         self._unanswered_since = inf
         self._answered_at = monotonic()
-        if self._answered_at >= self._opens_at:
+        if self._answered_at >= self._paused_until:
             self.wait = None
 
-    def _refused(self, sent_at: float, refusal: RequestFailed) -> float:
+    def _note_refusal(self, sent_at: float, refusal: RequestFailed) -> float:
         """Return when this call may be sent again. Calls that were in flight together count as one refusal."""
         now, limited, retry_after = monotonic(), refusal.status == 429, refusal.retry_after
         self._last_error = refusal.message
@@ -148,19 +147,19 @@ class RateLimiter:
         self.wait = Wait(what="rate_limit" if limited else "outage", since=since, detail=refusal.message)
         self._unanswered_since = min(self._unanswered_since, now)
         paced = limited and retry_after > 0
-        pauses_all = not paced or now - self._unanswered_since > _SHORT_LIMIT
+        pauses_all = not paced or now - self._unanswered_since > _PAUSE_ALL_AFTER_SECONDS
         if sent_at >= self._failed_at:
             if paced:
-                # A busy provider refuses some calls however slowly they come, so each caller may still try that often.
+                # Allow each caller one try per Retry-After: a busy provider refuses some calls at any rate.
                 self._pace.lower(now, least=(self._waiting + 1) / retry_after)
             self._failed_at = now
             if pauses_all:
                 self._failures += 1
-                self._opens_at = now + self._backoff()
+                self._paused_until = now + self._backoff()
         if pauses_all:
-            self._opens_at = max(self._opens_at, now + retry_after)
-        # In an outage other calls get the next probe, as this one may be the cause.
-        return now + retry_after if limited else self._opens_at + _JITTER
+            self._paused_until = max(self._paused_until, now + retry_after)
+        # In an outage, let other calls retry first, as this call may be causing the errors.
+        return now + retry_after if limited else self._paused_until + _JITTER
 
     @property
     def _probing(self) -> bool:
@@ -171,7 +170,6 @@ class RateLimiter:
 
 
 def parse_retry_after(headers: Mapping[str, str]) -> float:
-    """Give the seconds to wait. The header holds seconds or a date."""
     retry_after = headers.get("retry-after", "")
     if re.fullmatch(r"\d+(\.\d+)?", retry_after):
         return min(float(retry_after), MAX_SECONDS)

@@ -17,20 +17,20 @@ M = TypeVar("M", bound=BaseModel)
 
 TRIES = 3
 _FENCED = re.compile(r"\A```(?:json)?(.*)```\Z", re.DOTALL | re.IGNORECASE)
-_SMALLEST_WINDOW = 1024
+_MIN_CONTEXT_TOKENS = 1024
 
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
     system: str
     prefix: str
-    """What several calls share, and a provider may cache."""
+    """The text before the question. Set `reused` if other calls share it, so that it is cached."""
     question: str
     reused: bool = False
 
     def messages(self, model: str) -> list[Message]:
         content: str | list[Message] = f"{self.prefix}\n\n{self.question}" if self.prefix else self.question
-        # Claude caches only what is marked, and charges extra for it.
+        # Claude caches only marked text, and charges extra to store it.
         if self.reused and ("claude" in model.lower() or model.startswith("anthropic/")):
             marked = {"type": "text", "text": self.prefix, "cache_control": {"type": "ephemeral"}}
             content = [marked, {"type": "text", "text": self.question}]
@@ -39,8 +39,6 @@ class Prompt:
 
 @dataclass
 class StructuredClient:
-    """Asks one model, and adds up what that uses, failed tries included."""
-
     models: Models
     model: str
     patience: float
@@ -53,7 +51,7 @@ class StructuredClient:
             try:
                 reply = await self.models.complete(call, self.patience)
                 self.usage += reply.usage
-                _require_read_whole(prompt, reply)
+                _raise_if_truncated(prompt, reply)
                 return _parse(reply, shape)
             except ModelError as error:
                 tries_left -= 1
@@ -63,29 +61,29 @@ class StructuredClient:
 
 @cache
 def _response_format(shape: type[BaseModel]) -> dict[str, Any]:
-    schema = _plain(shape.model_json_schema())
+    schema = _strict_schema(shape.model_json_schema())
     return {"type": "json_schema", "json_schema": {"name": shape.__name__.lower(), "strict": True, "schema": schema}}
 
 
-def _plain(schema: dict[str, Any]) -> dict[str, Any]:
-    """Keep the parts of a schema that every provider's strict mode takes. The reply is validated in full anyway."""
+def _strict_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """Keep only the keywords that every provider's strict mode accepts. Pydantic checks the rest in the reply."""
     plain: dict[str, Any] = {key: schema[key] for key in ("type", "enum", "$ref") if key in schema}
     for key in ("properties", "$defs"):
         if key in schema:
-            plain[key] = {name: _plain(part) for name, part in schema[key].items()}
+            plain[key] = {name: _strict_schema(part) for name, part in schema[key].items()}
     if "items" in schema:
-        plain["items"] = _plain(schema["items"])
+        plain["items"] = _strict_schema(schema["items"])
     if "anyOf" in schema:
-        plain["anyOf"] = [_plain(part) for part in schema["anyOf"]]
+        plain["anyOf"] = [_strict_schema(part) for part in schema["anyOf"]]
     if "properties" in schema:
         plain |= {"required": list(schema["properties"]), "additionalProperties": False}
     return plain
 
 
-def _require_read_whole(prompt: Prompt, reply: Reply) -> None:
-    """Raise TooLong if the server cut the prompt silently. No tokenizer gets far below one token a word."""
+def _raise_if_truncated(prompt: Prompt, reply: Reply) -> None:
+    """Raise TooLong if the server silently cut the prompt, as shown by far fewer input tokens than words."""
     read = reply.usage.input_tokens
-    if read >= _SMALLEST_WINDOW and len(prompt.prefix) > 4 * read:
+    if read >= _MIN_CONTEXT_TOKENS and len(prompt.prefix) > 4 * read:
         words = sum(1 for _ in re.finditer(r"\w{1,12}", prompt.prefix))
         if words > 1.25 * read:
             raise TooLong(f"the model read only {read} tokens of about {words} words")

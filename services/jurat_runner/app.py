@@ -21,12 +21,12 @@ from jurat_runner.settings import RunnerSettings
 async def serve(log: Log) -> None:
     settings, stops = RunnerSettings(), Stops()
     with closing(Reaper()) as reaper:
-        async with aclosing(Models()) as models, AsyncExitStack() as kept, stops.watching(log):
-            runner = Runner(log, Shared(settings, models, Secrets(os.environ), reaper, kept), stops)
+        async with aclosing(Models()) as models, AsyncExitStack() as cleanup, stops.watching(log):
+            runner = Runner(log, Shared(settings, models, Secrets(os.environ), reaper, cleanup), stops)
 
-            async def handle(stored: Stored, again: bool) -> None:
+            async def handle(stored: Stored, redelivered: bool) -> None:
                 if isinstance(stored.event, RunQueued):
-                    await runner.run(stored.event, again)
+                    await runner.run(stored.event, redelivered)
 
-            kept.callback(asyncio.create_task(preload_models(log, models)).cancel)
+            cleanup.callback(asyncio.create_task(preload_models(log, models)).cancel)
             await Worker(log, queues.RUNNER, handle, settings.capacity).serve(settings.grace, models.waits)

@@ -26,20 +26,18 @@ _FOREVER = 1e6
 
 
 class Ended(Exception):
-    """Raised by a driver to end the attempt as other than completed."""
+    """Ends the attempt as a failure. An `error` is retried unless `final` or `halts` is set."""
 
     def __init__(self, status: Failure, message: str, *, final: bool = False, halts: bool = False) -> None:
         super().__init__(message)
         self.status = status
         self.halts = halts
-        """No run of the execution can do better until a person acts."""
+        """Whether to stop the whole execution, because a person must fix something."""
         self.worth_retrying = status == "error" and not final and not halts
 
 
 @dataclass(frozen=True)
 class Shared:
-    """Holds what all runs of a runner share."""
-
     settings: RunnerSettings
     models: Models
     secrets: Secrets
@@ -48,7 +46,7 @@ class Shared:
     _singletons: dict[type[Any], Any] = field(default_factory=dict)
 
     def singleton(self, kind: type[T]) -> T:
-        """Give the runner's one instance of a pool or cache. Its `aclose`, if it has one, is called at shutdown."""
+        """Return the runner's only instance of `kind`. Its `aclose`, if any, is called at shutdown."""
         if kind not in self._singletons:
             self._singletons[kind] = instance = kind()
             if close := getattr(instance, "aclose", None):
@@ -58,7 +56,7 @@ class Shared:
 
 @dataclass
 class Attempt:
-    """Holds a run's inputs and record. It has no evaluation, so no driver can show one to an agent."""
+    """Holds a run's inputs and record. Keep evaluations out, so that no driver can show them to an agent."""
 
     shared: Shared
     run_id: str
@@ -68,13 +66,13 @@ class Attempt:
     patience: float
     user: Callable[["Attempt"], AsyncIterator[str]]
     max_cost: float | None = None
-    """The execution's limit. It is checked here too, as the scheduler sees only ended runs."""
+    """The whole execution's cost limit. Checked here too, as the scheduler sees only ended runs."""
     record: Record = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     user_usage: Usage | None = None
     deadline: asyncio.Timeout = field(default_factory=lambda: asyncio.Timeout(None))
     seconds: float = 0
-    """The agent's time, without delays."""
+    """Time that the agent took, not counting waits for Jurat or a provider."""
     scratch: Path = field(init=False)
     """A fresh folder that the agent's programs may write to. It contains `folder`."""
     _size: int = 0
@@ -87,7 +85,7 @@ class Attempt:
     async def turns(self, with_context: bool = False) -> AsyncIterator[str]:
         """Yield and record each user message. `with_context` puts the context before the first.
 
-        A reply that was cut off or blocked, or cannot be read, ends the attempt.
+        After each turn, raise Ended if a limit is exceeded or the reply was cut off, blocked or unreadable.
         """
         async for text in self.user(self):
             lead = f"{self.context}\n\n" if with_context and self.context and not self.record else ""
@@ -104,7 +102,7 @@ class Attempt:
         return [{"role": roles[step.type], "content": step.text} for step in self.record if step.type in roles]
 
     def add(self, transcript: Transcript) -> None:
-        """Record what the agent did in this turn, without any repeat of the conversation so far."""
+        """Record the agent's steps, skipping any echo of the conversation so far."""
         new = new_steps(self.record, transcript.record, self.context)
         self.record += new
         self.usage += transcript.usage
@@ -116,7 +114,7 @@ class Attempt:
             raise Ended(fault.status, fault.message, final=fault.cause != "provider")
 
     def extend_deadline(self, seconds: float) -> None:
-        """Take seconds, such as a provider's delay, off the agent's clock."""
+        """Do not count `seconds`, such as a provider's delay, toward the agent's time or time limit."""
         self.seconds -= seconds
         if (when := self.deadline.when()) is not None and not self.deadline.expired():
             self.deadline.reschedule(when + seconds)
@@ -131,7 +129,6 @@ class Attempt:
             self.extend_deadline(monotonic() - began - _FOREVER)
 
     def check_budget(self) -> None:
-        """End the attempt if it is over a limit. A driver that loops calls this every round."""
         if self.budget and (breach := self.budget.breach(self.usage)):
             raise Ended(*breach, final=True)
         if self.max_cost and ((self.usage + (self.user_usage or Usage())).cost or 0) > self.max_cost:

@@ -21,7 +21,7 @@ _MAX_LONE_FAILURES = 3
 class _Pool:
     def __init__(self) -> None:
         self.limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
-        # A request that meets the server's closing of an idle connection is lost, so this side closes first.
+        # Close idle connections before the server does, or a request sent just as it closes is lost.
         self.session = http_session(keepalive_seconds=2)
 
     async def aclose(self) -> None:
@@ -37,33 +37,33 @@ def headers_of(templates: dict[str, str], attempt: Attempt) -> dict[str, str]:
 
 
 def idempotency_key(attempt: Attempt) -> str:
-    """Give a key that is the same for a turn in each attempt, unless a simulated user said something else."""
+    """Derive a key from the run and the user's messages so far, so that a retried turn reuses the key."""
     said: list[JsonValue] = [step.text for step in attempt.record if step.type == "user"]
     return attempt.run_id if len(said) == 1 else f"{attempt.run_id}-{len(said)}-{digest(said)[:8]}"
 
 
 async def ask(
-    attempt: Attempt, place: str, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    attempt: Attempt, safe_url: str, method: str, url: str, headers: Mapping[str, str], body: bytes | None
 ) -> aiohttp.ClientResponse:
-    """Return a successful response, which the caller must release. `place` is the URL without its secrets."""
+    """Return a successful response, which the caller must release. `safe_url` has no secrets filled in."""
     pool = attempt.shared.singleton(_Pool)
-    limiter = pool.limiters[place]
+    limiter = pool.limiters[safe_url]
 
     async def send() -> aiohttp.ClientResponse:
         try:
             response = await pool.session.request(method, url, data=body, headers=headers, allow_redirects=False)
         except aiohttp.ClientSSLError as error:
-            raise Ended("error", f"no trusted connection to {place}: {error}", halts=True) from None
+            raise Ended("error", f"no trusted connection to {safe_url}: {error}", halts=True) from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise RequestFailed(f"cannot connect: {type(error).__name__}") from None
         except ValueError:
-            raise Ended("error", f"no request can be made of {place} and its headers", halts=True) from None
+            raise Ended("error", f"no request can be made of {safe_url} and its headers", halts=True) from None
         if response.status < 300:
             return response
-        # The limiter outlives the execution, which must not block the next one for longer than it waited itself.
+        # Cap Retry-After, or the shared limiter would block later executions long after this one gave up.
         retry_after = min(parse_retry_after(response.headers), attempt.patience + 1)
         async with response:
-            raise _error_of(response.status, await _beginning(response), retry_after)
+            raise _error_of(response.status, await _start_of_body(response), retry_after)
 
     try:
         return await limiter.send(send, attempt.patience, attempt.extend_deadline, _MAX_LONE_FAILURES)
@@ -71,27 +71,27 @@ async def ask(
         limiter.answered()
         raise
     except RequestKeepsFailing as error:
-        raise Ended("error", f"{place} {error}", final=True) from None
+        raise Ended("error", f"{safe_url} {error}", final=True) from None
     except ServerDown as error:
-        raise Ended("error", f"{place} {error}", halts=True) from None
+        raise Ended("error", f"{safe_url} {error}", halts=True) from None
     except aiohttp.ClientError as error:
-        raise _broken(place, error) from None
+        raise _connection_broke(safe_url, error) from None
 
 
-async def content_of(response: aiohttp.ClientResponse, place: str) -> AsyncIterator[bytes]:
+async def content_of(response: aiohttp.ClientResponse, safe_url: str) -> AsyncIterator[bytes]:
     try:
         async for chunk in bounded(response.content.iter_any(), "the server sent"):
             yield chunk
     except aiohttp.ClientError as error:
-        raise _broken(place, error) from None
+        raise _connection_broke(safe_url, error) from None
 
 
-def _broken(place: str, error: aiohttp.ClientError) -> Ended:
+def _connection_broke(safe_url: str, error: aiohttp.ClientError) -> Ended:
     """Name only the error's type, as its text may quote a secret in the URL."""
-    return Ended("error", f"the connection to {place} broke: {type(error).__name__}")
+    return Ended("error", f"the connection to {safe_url} broke: {type(error).__name__}")
 
 
-async def _beginning(response: aiohttp.ClientResponse) -> bytes:
+async def _start_of_body(response: aiohttp.ClientResponse) -> bytes:
     content = bytearray()
     with suppress(aiohttp.ClientError):
         while len(content) < 100_000 and (chunk := await response.content.readany()):
@@ -111,5 +111,5 @@ def _error_of(status: int, body: bytes, retry_after: float) -> Exception:
         return Ended("error", f"check its url; no redirect is followed. {message}", halts=True)
     if status in (404, 405, 410):
         return Ended("error", f"check its url. {message}", halts=True)
-    # By the Idempotency-Key convention, an earlier attempt with this key is still under way.
+    # 409 means that an earlier attempt with this Idempotency-Key is still under way, so retry.
     return Ended("error" if status == 409 else "failed", message)

@@ -17,15 +17,15 @@ from jurat_formats.own_files import is_own_file
 from jurat_formats.source_tree import is_skipped
 from jurat_runner.attempt import Attempt, Ended
 
-_SYSTEM = "bin sbin lib lib32 lib64 libx32 libexec share include local"
+_SYSTEM_FOLDERS = "bin sbin lib lib32 lib64 libx32 libexec share include local"
 _ETC = (
     "alternatives ld.so.cache passwd group nsswitch.conf hosts resolv.conf gai.conf services protocols localtime "
     "os-release mime.types fonts ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/cert.pem pki/ca-trust "
     "ca-certificates crypto-policies"
 )
-# Never a whole prefix: ~/.cargo and ~/.local also hold their owner's tokens.
-_OF_PREFIX = "bin lib lib64 libexec include ssl pyvenv.cfg"
-_OF_VERSION_SWITCHER = "versions version installs plugins pyenv.d"
+# Mount only these parts of an install prefix: ~/.cargo and ~/.local also hold their owner's tokens.
+_PREFIX_PARTS = "bin lib lib64 libexec include ssl pyvenv.cfg"
+_PYENV_ASDF_PARTS = "versions version installs plugins pyenv.d"
 _PATH_VARIABLES = (
     "PYTHONPATH NODE_PATH LD_LIBRARY_PATH JAVA_HOME SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS"
 )
@@ -33,22 +33,22 @@ _PATH_VARIABLES = (
 
 def visible_paths(attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]) -> set[Path]:
     root = Path(attempt.sources.root) if attempt.sources else None
-    search = [folder for folder in _absolute(env.get("PATH", "")) if not folder.is_relative_to(attempt.scratch)]
+    search = [folder for folder in _absolute_paths(env.get("PATH", "")) if not folder.is_relative_to(attempt.scratch)]
     named = [_normal(name) for name in paths_in(list(command)) if name.startswith("/")]
-    implied = [path for name in _PATH_VARIABLES.split() for path in _absolute(env.get(name, ""))]
+    implied = [path for name in _PATH_VARIABLES.split() for path in _absolute_paths(env.get(name, ""))]
     implied += [*search, *(part for folder in search for part in _installation_files(folder))]
     implied += [path for path in named if os.path.isfile(path) or (root and path.is_relative_to(root))]
     if file := shutil.which(command[0], path=os.pathsep.join(map(str, search))):
         implied += _needed_to_run(Path(file), attempt.scratch)
     too_wide = {wide for path in (Path.home(), attempt.scratch, root) if path for wide in (path, *path.parents)}
     if attempt.sources and attempt.sources.folders:
-        # Such a folder is shown by its sources, without the env files and the reports among them.
+        # Never mount a source folder whole: it may also hold env files and reports.
         too_wide |= {_normal(Path(attempt.sources.root, folder)) for folder in _source_folders(attempt.sources)}
     paths = [path for path in implied if path not in too_wide]
-    paths += [path for top in ("/", "/usr") for path in _under(Path(top), _SYSTEM)] + _under(Path("/etc"), _ETC)
+    paths += [path for top in ("/", "/usr") for path in _under(Path(top), _SYSTEM_FOLDERS)] + _under(Path("/etc"), _ETC)
     paths += _source_paths(attempt.sources) if attempt.sources else []
     paths += [_readable(name, root) for name in program.readable]
-    # A program may have left links in its own folder, to whatever it would like to see.
+    # Skip paths in the scratch folder, where the program could plant links to any file.
     outside = {_normal(path) for path in paths if not path.is_relative_to(attempt.scratch)}
     return {path for path in outside if os.path.exists(path)}
 
@@ -59,7 +59,7 @@ def _source_folders(sources: Sources) -> set[str]:
 
 
 def _source_paths(sources: Sources) -> list[Path]:
-    """List the sources, with one path for a subfolder of nothing else: bwrap's time is quadratic in its mounts."""
+    """List the sources. A subfolder with only sources becomes one path, as bwrap is slow with many mounts."""
     names = set(sources.files)
     for folder in sorted(_source_folders(sources) | {"."}, key=len, reverse=True):
         prefix = "" if folder == "." else f"{folder}/"
@@ -88,7 +88,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def _goes_with_sources(entry: os.DirEntry[str]) -> bool:
-    """Accept installed packages and empty files, which no version holds but the agent may need."""
+    """Accept node_modules and empty files, which are not pinned as sources but may be needed."""
     with suppress(OSError):
         is_empty = entry.is_file(follow_symlinks=False) and entry.stat().st_size == 0
         return entry.name == "node_modules" or (is_empty and not is_skipped(entry.name))
@@ -96,7 +96,7 @@ def _goes_with_sources(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_current_cache(names: set[str], folder: str, entry: os.DirEntry[str]) -> bool:
-    """Accept a __pycache__ of sources only. Other bytecode could reveal a module that was moved away."""
+    """Accept a __pycache__ whose modules are all sources. Other bytecode could reveal a removed module."""
     if entry.name != "__pycache__":
         return False
     return all(f"{folder}/{file.name.partition('.')[0]}.py" in names for file in _entries(Path(entry)))
@@ -107,11 +107,11 @@ def project_files(attempt: Attempt) -> list[Path]:
     if not attempt.sources:
         return []
     files = map(Path, _entries(Path(attempt.sources.root)))
-    return [file.resolve() for file in files if file.is_file() and _is_own(file, file.stat().st_ctime_ns)]
+    return [file.resolve() for file in files if file.is_file() and _is_jurat_file(file, file.stat().st_ctime_ns)]
 
 
 @lru_cache(1000)
-def _is_own(file: Path, _changed: int) -> bool:
+def _is_jurat_file(file: Path, _ctime_for_cache: int) -> bool:
     return is_own_file(file)
 
 
@@ -125,7 +125,7 @@ def _readable(name: str, root: Path | None) -> Path:
 
 
 def _needed_to_run(file: Path, scratch: Path) -> Iterator[Path]:
-    """Yield the installations of a program, of each link on the way to it, and of its #! interpreter."""
+    """Yield the files that a program needs, following its symlinks and its #! interpreter."""
     for _ in range(20):
         if not file.is_absolute() or file.is_relative_to(scratch) or not os.access(file, os.R_OK | os.X_OK):
             return
@@ -143,10 +143,10 @@ def _installation_files(folder: Path) -> list[Path]:
         return [Path(*folder.parts[: folder.parts.index("node_modules") + 1])]
     if folder.name not in ("bin", "shims"):
         return []
-    parts = _under(folder.parent, _OF_PREFIX + (f" {_OF_VERSION_SWITCHER}" if folder.name == "shims" else ""))
+    parts = _under(folder.parent, _PREFIX_PARTS + (f" {_PYENV_ASDF_PARTS}" if folder.name == "shims" else ""))
     with suppress(OSError, UnicodeError):
         if base := re.search(r"^home *= *(/.*)", (folder.parent / "pyvenv.cfg").read_text(), re.MULTILINE):
-            parts += _under(Path(base[1]).parent, _OF_PREFIX)
+            parts += _under(Path(base[1]).parent, _PREFIX_PARTS)
     return parts
 
 
@@ -154,7 +154,7 @@ def _under(folder: Path, names: str) -> list[Path]:
     return [folder / name for name in names.split()]
 
 
-def _absolute(paths: str) -> list[Path]:
+def _absolute_paths(paths: str) -> list[Path]:
     return [_normal(path) for path in paths.split(os.pathsep) if path.startswith("/")]
 
 

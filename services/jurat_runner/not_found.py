@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from jurat_domain.scripts import module_of, script_of
 
 _NO_SUCH_PROGRAM = 127
-# As the shells, Python, Node, Ruby, Perl, PHP and pytest put it.
+# How the shells, Python, Node, Ruby, Perl, PHP and pytest report a missing script.
 _NO_SUCH_SCRIPT = (
     r"(can't open (file|perl script)|cannot open|could not open input file:|cannot find module|not found:|directory --)"
     r""" ['"]?([^'"\n]*/)?{name}\b|{name}: No such file"""
 )
-# A failed import inside the module names what it lacks in quotes, and is the module's own fault.
+# Does not match "No module named 'x'" with quotes, which is a failed import inside the module.
 _NO_SUCH_MODULE = r": No module named {name}\b|module specification for '{name}'"
 
 

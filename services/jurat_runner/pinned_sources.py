@@ -62,17 +62,17 @@ def _check_after(agent: Agent, pinned: Sources, before: Stamps) -> str | None:
     if after == before:
         return None
     touched = (name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
-    if pinned.folders and (written := [name for name in touched if _is_output(pinned, name)]):
+    if pinned.folders and (written := [name for name in touched if _written_by_agent(pinned, name)]):
         note_written(pinned, written)
     return changed_source(agent, pinned, after)
 
 
-def _is_output(pinned: Sources, name: str) -> bool:
+def _written_by_agent(pinned: Sources, name: str) -> bool:
     return may_be_written(pinned, name) if name in pinned.files else not is_always_source(name)
 
 
 def _remove_stale_bytecode(root: str, modules: Stamps) -> None:
-    """Delete old bytecode, which Python reuses after an edit that keeps a file's size and mtime second."""
+    """Delete .pyc files older than their source. Python misses an edit that keeps the size and mtime second."""
     for folder in {Path(name).parent for name in modules}:
         for cached in Path(root, folder).glob("__pycache__/*.pyc"):
             if stamp := modules.get(str(folder / f"{cached.name.partition('.')[0]}.py")):

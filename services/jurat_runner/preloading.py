@@ -1,4 +1,4 @@
-"""Loads LiteLLM, which takes seconds, while the judge does, so that the first run need not wait for it."""
+"""Imports LiteLLM as soon as an execution is launched, to spare the first run a wait of seconds."""
 
 from contextlib import aclosing, suppress
 
@@ -11,7 +11,6 @@ from jurat_llm.models import Models
 
 
 async def preload_models(log: Log, models: Models) -> None:
-    """Check the models of the next launch only, as a stack started for one command gets no other."""
     launch = await _next_launch(log)
     with suppress(FatalProviderError):  # A run will report it.
         for agent in launch.plan.agents:

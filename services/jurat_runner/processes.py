@@ -32,7 +32,7 @@ def inherited() -> dict[str, str]:
 
 
 class Reaper:
-    """Runs a process that cleans up once the runner has died, even by `kill -9`."""
+    """Runs reap.py, which kills leftover processes and deletes workspaces once the runner dies, even by SIGKILL."""
 
     def __init__(self) -> None:
         self.mark = uuid4().hex
@@ -40,7 +40,7 @@ class Reaper:
         self._process: subprocess.Popen[bytes] | None = None
 
     def folder(self) -> str:
-        """Give the folder of the runner's workspaces, and start the reaper on first use."""
+        """Return the workspaces' parent folder. Start the reaper on first use."""
         if self._folder is None or not Path(self._folder).is_dir():
             self._folder = tempfile.mkdtemp(prefix="jurat-runs-")
             self._process = self._process or subprocess.Popen(
@@ -68,7 +68,7 @@ async def fresh_folder(reaper: Reaper) -> AsyncIterator[Path]:
 
 
 class ProcessTree:
-    """Tracks all that a program starts, by an inherited mark. Create it before the program starts."""
+    """Finds a program's descendants by an inherited environment variable. Create it before starting the program."""
 
     def __init__(self, reaper: Reaper) -> None:
         self.mark = f"{reaper.mark}-{uuid4().hex}"
@@ -76,21 +76,21 @@ class ProcessTree:
         self._began = monotonic()
 
     @property
-    def _older(self) -> set[int]:
-        """Give the pids that predate the program, to skip in a slow scan. After a minute they may be reused."""
+    def _preexisting_pids(self) -> set[int]:
+        """List the pids that scans can skip. Return none after a minute, as pids get reused."""
         return self._pids if monotonic() - self._began < 60 else set()
 
     def kill(self, leader: int) -> None:
-        below = []
-        for pid in set(psutil.pids()) - self._older - {leader}:
+        descendants = []
+        for pid in set(psutil.pids()) - self._preexisting_pids - {leader}:
             with suppress(psutil.Error):
                 if (process := psutil.Process(pid)).ppid() == leader:
-                    below += [process, *process.children(recursive=True)]
-        reap.kill(leader, below)
+                    descendants += [process, *process.children(recursive=True)]
+        reap.kill(leader, descendants)
 
     def kill_leftovers(self, leader: int) -> None:
         reap.kill(leader)
-        reap.end_marked(self.mark, spare=self._older | {leader})
+        reap.end_marked(self.mark, spare=self._preexisting_pids | {leader})
 
 
 @dataclass
@@ -99,10 +99,9 @@ class Process:
     stdout: asyncio.StreamReader
     stderr: asyncio.StreamReader
     exit_code: asyncio.Future[int]
-    """Set when the program has exited and all that it started is ended, so its output will end too."""
+    """Set once the program has exited and its descendants are killed."""
 
     def send(self, data: bytes) -> None:
-        """Write to stdin, unless the program has exited or closed it."""
         if not self.stdin.is_closing():
             self.stdin.write(data)
 
@@ -113,7 +112,7 @@ async def started(
 ) -> AsyncIterator[Process]:
     """Run a program until the block is left. Raise OSError if it cannot start.
 
-    It uses Popen because uvloop's subprocesses have sockets for pipes, which /dev/stdin cannot open.
+    Uses Popen: uvloop's subprocesses get sockets for pipes, so they cannot open /dev/stdin.
     """
     loop = asyncio.get_running_loop()
     tree = ProcessTree(reaper)

@@ -17,9 +17,8 @@ from jurat_runner.processes import Process, inherited, started
 from jurat_runner.sandbox import Confined, confined
 from jurat_runner.streams import bounded, chunks
 
-_TRY_AGAIN = 75
-"""EX_TEMPFAIL: the program says that the fault is not its own."""
-_STDERR_KEPT = 64 * 1024
+_EX_TEMPFAIL = 75
+_STDERR_TAIL_BYTES = 64 * 1024
 _LINGER_SECONDS = 5
 
 
@@ -28,19 +27,18 @@ class Running:
     attempt: Attempt
     process: Process
     stderr_tail: bytearray
-    _draining: asyncio.Task[None]
+    _stderr_reader: asyncio.Task[None]
     _confined: Confined
     _command: Sequence[str]
 
     def printed(self) -> AsyncIterator[bytes]:
         return bounded(chunks(self.process.stdout), "the program printed")
 
-    async def communicate(self, stdin: bytes, output: bytearray) -> int:
-        """Send all input, collect stdout in `output`, and return the exit code."""
+    async def communicate(self, stdin: bytes, stdout: bytearray) -> int:
 
         async def keep_output() -> None:
             async for chunk in self.printed():
-                output.extend(chunk)
+                stdout.extend(chunk)
 
         self.process.send(stdin)
         self.process.stdin.close()
@@ -51,8 +49,8 @@ class Running:
             if reader.done():
                 reader.result()
             code = await self.process.exit_code
-            # A process that escaped may hold the pipes open for ever.
-            done, _ = await asyncio.wait([reader, self._draining], timeout=_LINGER_SECONDS)
+            # Limit the wait: a child that was not killed may hold the pipes open for ever.
+            done, _ = await asyncio.wait([reader, self._stderr_reader], timeout=_LINGER_SECONDS)
             for task in done:
                 task.result()
             if self._confined.never_started(code):
@@ -75,12 +73,12 @@ class Running:
         return Ended("error", f"the program cannot start in the sandbox. {self._stderr()}".strip())
 
     def failure(self, code: int) -> Ended:
-        if self._confined.report is not None and code - 128 in signal.valid_signals():
-            code = 128 - code  # Bubblewrap reports a signal as a shell does.
+        if self._confined.status_fd is not None and code - 128 in signal.valid_signals():
+            code = 128 - code  # Bubblewrap reports signal N as 128 + N.
         stderr = self._stderr()
         is_shell_line = self._command[0].endswith("sh") and len(self._command) > 2 and self._command[1] == "-c"
         commands = commands_in(self._command[2]) if is_shell_line else [self._command]
-        # Once the agent has answered, what is missing is what it removed.
+        # Blame the setup only in the first turn. Later, the agent may have removed the file itself.
         is_first_turn = sum(step.type == "user" for step in self.attempt.record) <= 1
         if is_first_turn and find_missing(commands, code, stderr):
             return Ended("error", f"the program cannot start. {stderr}", final=True)
@@ -89,7 +87,7 @@ class Running:
 
 def exited(code: int, stderr: str = "") -> Ended:
     how = f"exited with code {code}" if code >= 0 else f"was killed: {signal.strsignal(-code)}"
-    return Ended("error" if code == _TRY_AGAIN else "failed", f"the program {how}. {stderr}".strip())
+    return Ended("error" if code == _EX_TEMPFAIL else "failed", f"the program {how}. {stderr}".strip())
 
 
 def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
@@ -108,7 +106,7 @@ def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
 
 
 def module_path(command: Sequence[str], attempt: Attempt, env: Mapping[str, str]) -> dict[str, str]:
-    """Give the PYTHONPATH that `python -m` needs to find a module of the project, if the command runs one."""
+    """If the command is `python -m` with a project module, return the PYTHONPATH that finds the module."""
     module, root = module_of(command), attempt.sources and attempt.sources.root
     if not module or not root or not any(local_path(root, name) for name in module_files(module, "__main__.py")):
         return {}
@@ -120,7 +118,6 @@ def module_path(command: Sequence[str], attempt: Attempt, env: Mapping[str, str]
 async def running(
     attempt: Attempt, program: Program, command: Sequence[str], more_env: Mapping[str, str] | None = None
 ) -> AsyncIterator[Running]:
-    """Run a program until the block is left."""
     shared = attempt.shared
     errors = bytearray()
     env = {"JURAT_RUN_ID": attempt.run_id, **(more_env or {}), **shared.secrets.fill_env(program.env)}
@@ -128,17 +125,17 @@ async def running(
     async def keep_last_errors(process: Process) -> None:
         async for chunk in chunks(process.stderr):
             errors.extend(chunk)
-            del errors[:-_STDERR_KEPT]
+            del errors[:-_STDERR_TAIL_BYTES]
 
     async with AsyncExitStack() as stack:
         try:
             wrapped = await stack.enter_async_context(confined(attempt, program, command, env))
             env |= module_path(command, attempt, env)
             process = await stack.enter_async_context(
-                started(shared.reaper, wrapped.command, attempt.folder, env, wrapped.report)
+                started(shared.reaper, wrapped.command, attempt.folder, env, wrapped.status_fd)
             )
         except OSError as error:
             raise Ended("error", f"{command[0]} cannot start: {error.strerror}") from None
-        draining = asyncio.create_task(keep_last_errors(process))
-        stack.callback(draining.cancel)
-        yield Running(attempt, process, errors, draining, wrapped, command)
+        stderr_reader = asyncio.create_task(keep_last_errors(process))
+        stack.callback(stderr_reader.cancel)
+        yield Running(attempt, process, errors, stderr_reader, wrapped, command)

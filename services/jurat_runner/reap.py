@@ -1,6 +1,6 @@
 """Kills every process that an attempt started, wherever it has moved in the process tree.
 
-As a program, it waits for its runner to die, and then does so for all of the runner's attempts.
+Run as a script, it waits for the runner to die, then cleans up after all of the runner's attempts.
 """
 
 import os
@@ -16,7 +16,7 @@ MARK = "JURAT_ATTEMPT"
 
 
 def end_marked(mark: str, spare: Container[int] = ()) -> None:
-    """Kill the processes whose mark starts with `mark`, and their children. Repeat, since they may be forking."""
+    """Kill processes whose $JURAT_ATTEMPT starts with `mark`, and their children. Repeat, as they may fork."""
     for _ in range(10):
         marked = [pid for pid in psutil.pids() if pid not in spare and _is_marked(pid, mark)]
         if not marked:

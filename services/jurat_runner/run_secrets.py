@@ -1,4 +1,4 @@
-"""Finds the secrets to mask in a run."""
+"""Finds the secrets to mask in a run: the runner's, and those in env files near the agent or workspace."""
 
 import posixpath
 
@@ -9,15 +9,14 @@ from jurat_formats.env_secrets import env_secrets
 
 
 def secrets_of_run(secrets: Secrets, plan: Plan, slot: Slot) -> Secrets:
-    """Add to the runner's secrets those of the env files that the agent or its workspace could load."""
     agent = slot.agent
     workspace = plan.experiment.workspace_of(slot.scenario)
     root = agent.sources.root if agent.sources else "/"
     files = [name for name in agent.definition.named_files() if is_env_file(posixpath.basename(name))]
     if agent.sources:
         files += agent.sources.files
-    beside_files = {name.rpartition("/")[0] for name in files}
-    folders = [root, *(posixpath.normpath(posixpath.join(root, folder)) for folder in beside_files)]
+    parents = {name.rpartition("/")[0] for name in files}
+    folders = [root, *(posixpath.normpath(posixpath.join(root, folder)) for folder in parents)]
     if workspace and workspace.pinned:
         folders.append(workspace.pinned.root)
         if workspace.is_local:

@@ -37,12 +37,12 @@ class Runner:
     def __init__(self, log: Log, shared: Shared, stops: Stops) -> None:
         self._log, self._shared, self._stops = log, shared, stops
 
-    async def run(self, queued: RunQueued, again: bool) -> None:
+    async def run(self, queued: RunQueued, redelivered: bool) -> None:
         run, plan = queued.run_id, await plan_of(self._log, queued.execution)
         slot = plan.slot(queued.slot)
-        if again and await self._log.has(subjects.run(run, "ended")):
+        if redelivered and await self._log.has(subjects.run(run, "ended")):
             return None
-        attempts = await self._count_attempts(run) if again else Attempts()
+        attempts = await self._count_attempts(run) if redelivered else Attempts()
         while True:
             attempt = self._prepare(run, plan, slot)
             if not attempts.may_start:
@@ -56,7 +56,7 @@ class Runner:
             try:
                 with traces.span("agent") as note:
                     note({"jurat.agent": slot.agent.id, "jurat.attempt": attempts.started})
-                    ended = await self._try(queued.execution, plan, slot, attempt)
+                    ended = await self._run_agent(queued.execution, plan, slot, attempt)
                     note({"jurat.status": ended.status if ended else "completed"})
             except asyncio.CancelledError:
                 with suppress(TimeoutError):
@@ -75,7 +75,7 @@ class Runner:
     def _prepare(self, run: str, plan: Plan, slot: Slot) -> Attempt:
         user = partial(user_turns, slot.scenario, plan.judge.model if plan.judge else None)
         secrets = secrets_of_run(self._shared.secrets, plan, slot)
-        # A driver's error, or a library's warning, may quote the agent in the service's log.
+        # Have the service's log mask these secrets, as errors and warnings may quote the agent.
         structlog.contextvars.bind_contextvars(secrets=secrets)
         return Attempt(
             replace(self._shared, secrets=secrets),
@@ -88,7 +88,7 @@ class Runner:
             plan.max_cost,
         )
 
-    async def _try(self, execution: str, plan: Plan, slot: Slot, attempt: Attempt) -> Ended | None:
+    async def _run_agent(self, execution: str, plan: Plan, slot: Slot, attempt: Attempt) -> Ended | None:
         """Run the agent once. Return None if it completed."""
         agent, limit = slot.agent, slot.scenario.time_limit
         try:
@@ -144,7 +144,7 @@ class Runner:
         )
 
     async def _end(self, attempt: Attempt, ended: Ended | None, plan: Plan, slot: Slot) -> None:
-        # An env file may have been edited during the attempt.
+        # Read the secrets again, as an env file may have been edited during the attempt.
         secrets = secrets_of_run(self._shared.secrets, plan, slot)
         ending = RunCompleted(
             at=now(),

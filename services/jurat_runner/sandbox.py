@@ -16,7 +16,7 @@ from jurat_runner.mounts import project_files, visible_paths
 from jurat_runner.processes import fresh_folder, inherited
 
 MAX_MOUNTS = 1000
-# With its capabilities, a program that root starts could mount what it sees as writable.
+# Drop capabilities, or a program started by root could remount read-only paths as writable.
 _ISOLATED = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
 _KERNEL = ("--proc", "/proc", "--dev", "/dev")
 _TMP = Path("/tmp")
@@ -25,15 +25,15 @@ _TMP = Path("/tmp")
 @dataclass
 class Confined:
     command: Sequence[str]
-    report: int | None = None
-    """The file in which bubblewrap says how the program exited. The program cannot reach it."""
+    status_fd: int | None = None
+    """The descriptor of bubblewrap's JSON status file, which the program cannot reach."""
 
     def never_started(self, code: int) -> bool:
-        return self.report is not None and code == 1 and b"exit-code" not in os.pread(self.report, 1 << 16, 0)
+        return self.status_fd is not None and code == 1 and b"exit-code" not in os.pread(self.status_fd, 1 << 16, 0)
 
 
 class Bubblewrap:
-    """Finds bwrap and tries it once, so that a machine that allows no sandbox is not taken for a broken agent."""
+    """Finds and tests bwrap once, so that agents are not blamed on a machine that forbids sandboxes."""
 
     _path: str | None = None
 
@@ -64,23 +64,23 @@ async def confined(
     bwrap = await asyncio.to_thread(shared.singleton(Bubblewrap).working)
     async with fresh_folder(shared.reaper) as private:
         options = await asyncio.to_thread(_options, attempt, program, command, env, private)
-        with tempfile.TemporaryFile(dir=private) as report:
-            file = report.fileno()
-            yield Confined([bwrap, "--json-status-fd", str(file), *options, "--", *command], file)
+        with tempfile.TemporaryFile(dir=private) as status_file:
+            fd = status_file.fileno()
+            yield Confined([bwrap, "--json-status-fd", str(fd), *options, "--", *command], fd)
 
 
 def _options(
     attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str], private: Path
 ) -> list[str]:
-    # HOME keeps its path, since tools look there for their installations.
+    # Mount an empty home at the real home's path, where tools look for their installations.
     home = Path.home() if Path.home().name else Path("/home/agent")
     hidden = [path.resolve() for path in (private.parent, attempt.shared.settings.home) if path]
     visible = visible_paths(attempt, program, command, {**inherited(), **env})
-    mounts = _read_only(visible, hidden + project_files(attempt))
+    mounts = _read_only_mounts(visible, hidden + project_files(attempt))
     if len(mounts) > MAX_MOUNTS:
         many = f"the sandbox shows at most {MAX_MOUNTS:,} separate paths: list fewer `sources`, or use `readable`"
         raise Ended("error", many, halts=True)
-    sealed = ["/", *(str(path) for path, how in mounts.items() if how == ["--tmpfs"])]
+    to_remount = ["/", *(str(path) for path, how in mounts.items() if how == ["--tmpfs"])]
     for name, place in (("tmp", _TMP), ("home", home)):
         (private / name).mkdir()
         mounts.setdefault(place, ["--bind", str(private / name)])
@@ -92,14 +92,14 @@ def _options(
         *_ISOLATED,
         *(["--share-net"] if program.network else []),
         *(word for path in sorted(mounts) for word in (*mounts[path], str(path))),
-        *(word for path in sealed for word in ("--remount-ro", path)),
+        *(word for path in to_remount for word in ("--remount-ro", path)),
         *(word for name, path in places.items() if name not in env for word in ("--setenv", name, str(path))),
         *("--chdir", str(attempt.folder)),
     ]
 
 
-def _read_only(paths: set[Path], hidden: list[Path]) -> dict[Path, list[str]]:
-    """Give the bwrap options for each path. Hidden paths stay hidden, even inside a mounted folder."""
+def _read_only_mounts(paths: set[Path], hidden: list[Path]) -> dict[Path, list[str]]:
+    """Return each path's bwrap options. Cover `hidden` paths that lie inside a mounted folder."""
     mounts: dict[Path, list[str]] = {}
     reals = {path: path.resolve() for path in paths}
     for path, real in sorted((reals | {real: real for real in reals.values()}).items()):

@@ -8,8 +8,7 @@ from jurat_domain.limits import MAX_BYTES
 from jurat_domain.record import Transcript
 from jurat_runner.attempt import Attempt, Ended
 
-_SMALL = 10_000
-"""Less output than this is parsed faster than a thread could take it over."""
+_MIN_BYTES_FOR_THREAD = 10_000
 
 
 class TooLarge(Ended):
@@ -23,7 +22,7 @@ async def chunks(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
 
 
 async def bounded(source: AsyncIterable[bytes], sender: str) -> AsyncIterator[bytes]:
-    """Raise TooLarge past the limit. `sender` begins its message, as in "the program printed"."""
+    """`sender` starts the TooLarge message, as in "the program printed"."""
     size = 0
     async for chunk in source:
         size += len(chunk)
@@ -50,7 +49,7 @@ def _text(line: bytearray) -> str:
 
 
 async def server_sent_events(source: AsyncIterator[str]) -> AsyncIterator[tuple[str, str]]:
-    """Give the name and the data of each event. A line that is no field counts as data, or it would be lost."""
+    """Yield each event's name and data. Keep a line with no known field as data."""
     name, data = "", StringIO()
     async for line in source:
         field, _, value = line.partition(":")
@@ -69,13 +68,13 @@ async def server_sent_events(source: AsyncIterator[str]) -> AsyncIterator[tuple[
 
 
 async def add_parsed(attempt: Attempt, parse: Callable[[], Transcript], size: int) -> None:
-    """Record what `parse` returns, off the agent's clock. Large output takes a thread, so that heartbeats go on."""
+    """Record the result of `parse`, off the agent's clock. Parse large output in a thread to keep heartbeats going."""
     with attempt.clock_stopped():
-        if size < _SMALL:
+        if size < _MIN_BYTES_FOR_THREAD:
             attempt.add(parse())
             return
         parsing = asyncio.create_task(asyncio.to_thread(lambda: attempt.add(parse())))
         try:
             await asyncio.shield(parsing)
         finally:
-            await parsing  # A run that is stopped meanwhile keeps its record too.
+            await parsing  # Finish recording even if the run is cancelled.

@@ -1,7 +1,7 @@
 """A driver runs one kind of agent: for each of the attempt's turns, it adds what the agent does to the record.
 
-It writes as it goes, so a stopped run keeps what it had. It lies in the module or package that has the name of
-its definition's module.
+Drivers record as they go, so a stopped run keeps its steps. An agent defined in `jurat_domain.agents.http` is run
+by `drive` in `drivers.http`, and so on.
 """
 
 import asyncio

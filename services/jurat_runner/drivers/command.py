@@ -1,4 +1,4 @@
-"""Runs a command once a turn, in the same folder. A file tells it what was said before."""
+"""Runs a command once per turn, in the same folder. The file at $JURAT_HISTORY holds the earlier messages."""
 
 import json
 from functools import partial
@@ -16,7 +16,7 @@ async def drive(agent: CommandAgent, attempt: Attempt) -> None:
     system = [{"role": "system", "content": attempt.context}] if attempt.context else []
     async for text in attempt.turns(with_context=True):
         output = bytearray()
-        history.unlink(missing_ok=True)  # The last turn may have left a link in its place.
+        history.unlink(missing_ok=True)  # Do not write through a symlink that the agent left here.
         earlier = attempt.chat_messages()[:-1]
         history.write_text(json.dumps(system + earlier if earlier else []))
         try:

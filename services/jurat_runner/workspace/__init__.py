@@ -14,7 +14,7 @@ from jurat_runner.workspace.snapshots import Snapshots
 
 @asynccontextmanager
 async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[None]:
-    """Copy the files, and run `setup` before the block and `after` after it, off the agent's clock."""
+    """Copy the files and run the `setup` commands on entry. Run the `after` commands on exit."""
     wanted = plan.experiment.workspace_of(slot.scenario)
     if not wanted and not slot.agent.definition.starts_programs:
         yield
@@ -34,7 +34,7 @@ async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[N
             yield
         except (Ended, TimeoutError) as ending:
             if not isinstance(ending, Ended) or ending.status not in ("error", "cancelled"):
-                # The agent's own failure must stand, and not become an error that is retried.
+                # Keep the agent's failure. An error from `after` would replace it and cause a retry.
                 with suppress(Ended):
                     await run_after(attempt, wanted, present)
             raise

@@ -21,8 +21,8 @@ from jurat_runner.programs import running
 
 OUTPUT_KEPT = 20_000
 _MAX_INSTRUCTION_FILES = 100
-# These read all their input. One that stops early, as `head` does, would make a good command fail.
-_TRIMS_OUTPUT = re.compile(r"(?<!\|)\|\s*(tail|tee|cat|sort|wc)\b")
+# Pipes where pipefail is safe. `head` is not: it stops reading early, which fails the command before it.
+_SAFE_PIPE = re.compile(r"(?<!\|)\|\s*(tail|tee|cat|sort|wc)\b")
 
 
 async def run_setup(attempt: Attempt, workspace: Workspace) -> None:
@@ -38,7 +38,7 @@ async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -
     """Run and record each command. `present` names the scripts that existed before the agent ran."""
     earlier_failed = False
     for line in workspace.after:
-        # An agent that removes its folder must not earn another attempt by it.
+        # Recreate the folder if the agent removed it, or the resulting error would earn the agent a retry.
         with suppress(OSError):
             if not attempt.folder.is_dir():
                 attempt.folder.unlink(missing_ok=True)
@@ -50,16 +50,16 @@ async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -
         result = ToolResult(call_id=call.call_id, text=text, is_error=code != 0, exit_code=code, by_jurat=True)
         attempt.record.append(result)
         missing = find_missing(commands_in(line), code, text) if code else None
-        # The agent may have removed it, or failed to write it, or to give an earlier line what that needed to build it.
-        if missing and missing not in present and not earlier_failed and not _was_asked_for(attempt, missing):
+        # Blame the scenario for a missing script, unless the agent removed it, had to write it, or broke its build.
+        if missing and missing not in present and not earlier_failed and not _is_mentioned_to_agent(attempt, missing):
             message = f"the after command `{shorten(line, 80)}` cannot run: there is no {missing}"
             raise Ended("error", message, final=True)
         earlier_failed = earlier_failed or code != 0
 
 
 def _with_pipefail(line: str) -> str:
-    """Let a line such as `pytest | tail` end with the exit code of the tests, which `sh` would hide."""
-    return f"bash -o pipefail -c {shlex.quote(line)}" if _TRIMS_OUTPUT.search(line) and shutil.which("bash") else line
+    """Make `pytest | tail` return pytest's exit code instead of tail's."""
+    return f"bash -o pipefail -c {shlex.quote(line)}" if _SAFE_PIPE.search(line) and shutil.which("bash") else line
 
 
 async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[int | None, str]:
@@ -75,14 +75,14 @@ async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[int |
         except Ended as too_large:
             ending = f"stopped: {too_large}"
     text = whole_characters(output[-50 * OUTPUT_KEPT :].decode(errors="replace"))
-    # It is masked later with the whole record, which would miss half of a secret.
+    # Never cut inside a secret: the record is masked later, and half a secret would not be found.
     kept = attempt.shared.secrets.tail(text, OUTPUT_KEPT)
     lead = "[earlier output left out]\n" if len(kept) < len(text) else ""
     return code, f"{lead}{kept.rstrip()}\n{ending}".lstrip()
 
 
 def present_for_after(folder: Path, workspace: Workspace) -> set[str]:
-    """Name the programs, scripts and modules of `after` that the folder holds now."""
+    """List the programs, scripts and modules used by `after` that exist in the folder now."""
     commands = [command for line in workspace.after for command in commands_in(line)]
     places = [folder, *(folder / command[-1] for command in commands if command[0] == "cd")]
 
@@ -95,8 +95,7 @@ def present_for_after(folder: Path, workspace: Workspace) -> set[str]:
     return {name for name in names if name and is_present(name)}
 
 
-def _was_asked_for(attempt: Attempt, name: str) -> bool:
-    """Tell whether the user, the context or the workspace's instructions mention the name."""
+def _is_mentioned_to_agent(attempt: Attempt, name: str) -> bool:
     if name.startswith("/"):
         return False
     mention = re.compile(rf"(?<![\w-]){re.escape(Path(name).name)}(?![\w-])")

@@ -19,16 +19,15 @@ class Snapshots:
     def __init__(self) -> None:
         self._locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def of(self, workspace: Workspace, commit: str | None, under: str) -> Path:
-        """Give the workspace's snapshot, made on first use in the folder `under`."""
-        snapshot = Path(under, f"snapshot-{digest(workspace.location, commit, workspace.pinned)}")
+    async def of(self, workspace: Workspace, commit: str | None, parent_folder: str) -> Path:
+        snapshot = Path(parent_folder, f"snapshot-{digest(workspace.location, commit, workspace.pinned)}")
         async with self._locks[snapshot]:
             if not snapshot.exists():
-                await asyncio.to_thread(_take, workspace, commit, snapshot)
+                await asyncio.to_thread(_make_snapshot, workspace, commit, snapshot)
         return snapshot
 
 
-def _take(workspace: Workspace, commit: str | None, snapshot: Path) -> None:
+def _make_snapshot(workspace: Workspace, commit: str | None, snapshot: Path) -> None:
     with TemporaryDirectory(dir=snapshot.parent) as scratch:
         copy = Path(scratch, "copy")
         copy.mkdir()
@@ -39,7 +38,7 @@ def _take(workspace: Workspace, commit: str | None, snapshot: Path) -> None:
                 _from_folder(workspace, copy)
         except (Refusal, OSError) as fault:
             raise Ended("error", f"the workspace cannot be made: {fault}") from None
-        # An attempt that was cancelled may have finished one meanwhile.
+        # A cancelled attempt's thread may have made the snapshot meanwhile.
         if not snapshot.exists():
             copy.rename(snapshot)
 
@@ -59,21 +58,21 @@ def _is_as_pinned(copy: Path, source: Path, pinned: Pinned) -> bool:
     copied = folder_digest(copy, project_file)
     if copied == pinned.digest or not source.is_dir():
         return copied == pinned.digest
-    # An older pin counts the env files, which the copy lacks.
+    # Also accept an older release's digest, which included the env files that the copy omits.
     is_current = folder_digest(source, project_file) == copied
     return is_current and folder_digest(source, project_file, with_env_files=True) == pinned.digest
 
 
 def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
     export(workspace.location, commit, copy)
-    # A URL does not say which local folder is its clone, so each tail of the project file's path may be it.
+    # Delete the project file. Its path in the repository is unknown, so for /a/b/c try a/b/c, b/c and c.
     parts = Path(workspace.pinned.project_file).parts if workspace.pinned else ()
     for start in range(1, len(parts)):
         if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
             path.resolve().unlink()
     paths = list(copy.rglob("*"))
     for path in paths:
-        # A link may lead to a pipe, and reading that never ends.
+        # Do not read symlinks: a link to a pipe would block for ever.
         holds_evaluations = not path.is_symlink() and is_project_file(path)
         holds_secrets = any(map(is_env_file, path.relative_to(copy).parts)) and (path.is_symlink() or path.is_file())
         if holds_evaluations or holds_secrets:

@@ -37,7 +37,7 @@ async def converse(agent: A2aAgent, attempt: Attempt) -> None:
 
 
 async def _connect(agent: A2aAgent, attempt: Attempt, http: httpx.AsyncClient) -> Client:
-    """Read the card and make a client, for every run, since a deployment may come in mid-execution."""
+    """Fetch the card anew for each run, as the agent may have been redeployed."""
     response = await http.get(attempt.shared.secrets.fill(agent.card_url))
     config = ClientConfig(httpx_client=http, supported_protocol_bindings=["JSONRPC", "HTTP+JSON"])
     try:
@@ -68,7 +68,7 @@ async def _run_turn(turn: Turn, client: Client, text: str, attempt: Attempt) -> 
     finally:
         attempt.add(turn.transcript())
         if turn.under_way:
-            # The run has its ending already, whatever becomes of this.
+            # Try to cancel the remote task, without hiding the error that ended the run.
             with suppress(Exception):
                 await asyncio.wait_for(client.cancel_task(types.CancelTaskRequest(id=turn.task_id)), 1)
     if turn.state == TaskState.TASK_STATE_AUTH_REQUIRED:

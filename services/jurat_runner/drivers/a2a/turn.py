@@ -24,14 +24,14 @@ def _joined(parts: Iterable[Part]) -> str:
 
 class Turn:
     def __init__(self, earlier: "Turn | None" = None) -> None:
-        """Continue the earlier turn's task if it waits for input, and skip what that task repeats."""
+        """Continue the earlier turn's task if it waits for input. Remember earlier output, to skip repeats."""
         self.context_id: str = earlier.context_id if earlier else ""
         self.task_id: str = earlier.task_id if earlier and earlier.needs_input else ""
         self.state: int = TaskState.TASK_STATE_UNSPECIFIED
         self.note = ""
-        self._known: set[tuple[str, str]] = set()
+        self._seen_earlier: set[tuple[str, str]] = set()
         if earlier:
-            self._known = {*earlier._known, *earlier._messages, *earlier._artifact_texts()}
+            self._seen_earlier = {*earlier._seen_earlier, *earlier._messages, *earlier._artifact_texts()}
         self._messages: dict[tuple[str, str], None] = {}
         self._artifacts: dict[str, list[str]] = {}
 
@@ -48,40 +48,40 @@ class Turn:
         if event.HasField("message"):
             self.context_id = event.message.context_id or self.context_id
             self.state = TaskState.TASK_STATE_COMPLETED
-            self._message(event.message)
+            self._add_message(event.message)
         elif event.HasField("task"):
             self.task_id, self.context_id = event.task.id, event.task.context_id
             for message in event.task.history:
-                self._message(message)
+                self._add_message(message)
             for artifact in event.task.artifacts:
-                self._artifact(artifact, append=False)
-            self._status(event.task.status)
+                self._add_artifact(artifact, append=False)
+            self._set_status(event.task.status)
         elif event.HasField("status_update"):
             self.task_id, self.context_id = event.status_update.task_id, event.status_update.context_id
-            self._status(event.status_update.status)
+            self._set_status(event.status_update.status)
         elif event.HasField("artifact_update"):
-            self._artifact(event.artifact_update.artifact, event.artifact_update.append)
+            self._add_artifact(event.artifact_update.artifact, event.artifact_update.append)
 
     def transcript(self) -> Transcript:
-        """List the steps with the answer last: the artifacts, unless the agent has a question."""
-        messages = [text for key, text in self._messages if (key, text) not in self._known]
-        artifacts = "\n\n".join(text for key, text in self._artifact_texts() if (key, text) not in self._known)
+        """List the new messages, then the artifacts. If the agent asks for input, its question comes last."""
+        messages = [text for key, text in self._messages if (key, text) not in self._seen_earlier]
+        artifacts = "\n\n".join(text for key, text in self._artifact_texts() if (key, text) not in self._seen_earlier)
         messages.insert(-1 if self.needs_input else len(messages), artifacts)
         return Transcript(record=[step for text in messages for step in said("message", text)])
 
     def _artifact_texts(self) -> list[tuple[str, str]]:
         return [(f"{self.task_id}/{key}", "".join(pieces)) for key, pieces in self._artifacts.items()]
 
-    def _status(self, status: TaskStatus) -> None:
+    def _set_status(self, status: TaskStatus) -> None:
         self.state, self.note = status.state, _joined(status.message.parts)
-        self._message(status.message)
+        self._add_message(status.message)
 
-    def _message(self, message: Message) -> None:
+    def _add_message(self, message: Message) -> None:
         if message.role != Role.ROLE_USER and message.parts:
             self._messages[message.message_id, _joined(message.parts)] = None
 
-    def _artifact(self, artifact: Artifact, append: bool) -> None:
+    def _add_artifact(self, artifact: Artifact, append: bool) -> None:
         if not append:
             self._artifacts[artifact.artifact_id] = []
-        # A stored artifact has one part for each chunk that was streamed.
+        # Parts may be streamed chunks, so they are later joined with no separator.
         self._artifacts.setdefault(artifact.artifact_id, []).extend(map(_text, artifact.parts))

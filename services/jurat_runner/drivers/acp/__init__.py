@@ -52,7 +52,7 @@ async def drive(agent: AcpAgent, attempt: Attempt) -> None:
         connection = connect_to_agent(cast(Client, editor), pipes)
         try:
             response = await connection.initialize(PROTOCOL_VERSION)
-            _check(response, servers)
+            _require_compatible(response, servers)
             listed: list[Any] = [_server(name, server) for name, server in servers.items()]
             session = await connection.new_session(str(attempt.folder), mcp_servers=listed)
             async for text in attempt.turns(with_context=True):
@@ -62,7 +62,7 @@ async def drive(agent: AcpAgent, attempt: Attempt) -> None:
                     ended = await connection.prompt(session.session_id, [prompt])
                 finally:
                     attempt.add(Transcript(record=editor.turn.record()))
-                # A refusal in words is an answer, and may be the right one.
+                # A refusal with a message counts as an answer, since refusing may be correct.
                 if ended.stop_reason == "refusal" and attempt.record[-1].type != "message":
                     raise Ended("failed", "the reply was blocked (refusal)")
                 if ended.stop_reason not in ("end_turn", "refusal"):
@@ -80,7 +80,7 @@ async def drive(agent: AcpAgent, attempt: Attempt) -> None:
             await connection.close()
 
 
-def _check(response: schema.InitializeResponse, servers: dict[str, Local | Remote]) -> None:
+def _require_compatible(response: schema.InitializeResponse, servers: dict[str, Local | Remote]) -> None:
     if response.protocol_version != PROTOCOL_VERSION:
         raise Ended("error", f"it speaks ACP version {response.protocol_version}, not {PROTOCOL_VERSION}", halts=True)
     capabilities = response.agent_capabilities and response.agent_capabilities.mcp_capabilities

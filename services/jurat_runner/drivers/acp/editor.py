@@ -12,7 +12,7 @@ from jurat_formats.transcripts.tokens import amount
 from jurat_runner.attempt import Attempt
 from jurat_runner.drivers.acp.turn import Turn
 
-_ON_FILES = ("read", "edit", "delete", "move", "search")
+_FILE_TOOL_KINDS = ("read", "edit", "delete", "move", "search")
 
 
 class Editor:
@@ -55,7 +55,7 @@ class Editor:
     def _allows(self, asked: dict[str, Any]) -> bool:
         if self._agent.unrestricted(self._attempt.shared.settings.programs == "sandboxed"):
             return True
-        if asked.get("kind") in _ON_FILES:
+        if asked.get("kind") in _FILE_TOOL_KINDS:
             folder = self._attempt.folder.resolve()
             paths = [part["path"] for part in asked.get("locations", []) + asked.get("content", []) if "path" in part]
             return bool(paths) and all(Path(os.path.realpath(folder / p)).is_relative_to(folder) for p in paths)

@@ -17,8 +17,7 @@ class _Words(NamedTuple):
 class Turn:
     def __init__(self) -> None:
         self.calls: dict[str, dict[str, Any]] = {}
-        """All that is known of each call: an update holds only what has changed."""
-        self._open: set[str] = set()
+        self._unfinished: set[str] = set()
         self._parts: list[_Words | dict[str, Any] | ToolResult] = []
 
     def add_chunk(self, chunk: schema.AgentMessageChunk | schema.AgentThoughtChunk) -> None:
@@ -35,10 +34,10 @@ class Turn:
 
     def update_call(self, update: schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate) -> None:
         call_id = update.tool_call_id
-        if call_id not in self.calls or (isinstance(update, schema.ToolCallStart) and call_id not in self._open):
+        if call_id not in self.calls or (isinstance(update, schema.ToolCallStart) and call_id not in self._unfinished):
             self.calls[call_id] = {}
             self._parts.append(self.calls[call_id])
-            self._open.add(call_id)
+            self._unfinished.add(call_id)
         known = self.calls[call_id]
         known.update(update.model_dump(mode="json", exclude_none=True))
         if update.status in ("completed", "failed"):
@@ -48,8 +47,8 @@ class Turn:
             self.end_call(call_id, output, update.status == "failed")
 
     def end_call(self, call_id: str, output: object, failed: bool) -> None:
-        if call_id in self._open:
-            self._open.remove(call_id)
+        if call_id in self._unfinished:
+            self._unfinished.remove(call_id)
             self._parts.append(result(call_id, output, failed))
 
     def record(self) -> Record:

@@ -1,4 +1,4 @@
-"""Runs Claude Code or Codex. A preset is a module that knows one program's settings and events."""
+"""Runs Claude Code or Codex. `preset` is the module for that program: `claude` or `codex`."""
 
 from dataclasses import dataclass, field
 from types import ModuleType
@@ -20,7 +20,7 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
     """Run the program once a turn. Later turns resume the first one's session."""
     preset = claude if agent.kind == "claude-code" else codex
     key = preset.KEY if agent.api_key is None else agent.api_key
-    command, env = _prepare(agent, attempt, preset, key)
+    command, env = _prepare_home(agent, attempt, preset, key)
     resuming: list[str] = []
     async for text in attempt.turns(with_context=True):
         turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}")
@@ -30,14 +30,15 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
         finally:
             await add_parsed(attempt, turn.read, len(turn.output))
             if attempt.deadline.expired():
-                # Time that ran out while it waited for its provider is not its own fault.
-                turn.raise_error()
+                # If time ran out during a provider error, report that error instead of the time limit.
+                turn.raise_reported_error()
         turn.check(program, code)
         resuming = preset.resume(turn.session) if turn.session else resuming
 
 
-def _prepare(agent: CodingAgent, attempt: Attempt, preset: ModuleType, key: str) -> tuple[list[str], dict[str, str]]:
-    """Make a home with the program's settings, and return its command and environment."""
+def _prepare_home(
+    agent: CodingAgent, attempt: Attempt, preset: ModuleType, key: str
+) -> tuple[list[str], dict[str, str]]:
     home, temporary = attempt.scratch / agent.kind, attempt.scratch / "tmp"
     home.mkdir(mode=0o700)
     temporary.mkdir(exist_ok=True)
@@ -54,8 +55,7 @@ def _prepare(agent: CodingAgent, attempt: Attempt, preset: ModuleType, key: str)
 class _Turn:
     attempt: Attempt
     preset: ModuleType
-    settings: str
-    """What a person should check if the provider refuses."""
+    what_to_check: str
     output: bytearray = field(default_factory=bytearray)
     events: list[dict[str, Any]] = field(default_factory=list)
 
@@ -68,15 +68,14 @@ class _Turn:
         self.events = [one.value for one in values_in(printed) if one.whole and isinstance(one.value, dict)]
         transcript = read_output(printed)
         self.attempt.usage = self.preset.total_usage(self.attempt.usage, transcript.usage)
-        # Output with no step in it is read as an answer, but here it is only the program's own log.
+        # If read_output found no steps, it returns the whole output as the answer. That is only a log: drop it.
         if [step.text for step in transcript.record] == [printed.strip()]:
             return Transcript(record=[])
         return Transcript(record=transcript.record, fault=transcript.fault)
 
-    def raise_error(self, event: dict[str, Any] | None = None) -> None:
-        """Raise the error that this event, or else the last, reports."""
+    def raise_reported_error(self, event: dict[str, Any] | None = None) -> None:
         if self.events and (report := self.preset.error_of(event or self.events[-1])):
-            raise classify_error(report, self.settings)
+            raise classify_error(report, self.what_to_check)
 
     def check(self, program: Running, code: int) -> None:
         if not self.events and code > 0:
@@ -84,7 +83,7 @@ class _Turn:
         if lost := [name for event in self.events for name in claude.failed_servers(event)]:
             raise Ended("error", f"the MCP server {lost[0]} did not start or cannot be reached")
         ending = next(filter(self.preset.ends_turn, reversed(self.events)), None)
-        self.raise_error(ending)
+        self.raise_reported_error(ending)
         if code:
             raise program.failure(code)
         if not ending:

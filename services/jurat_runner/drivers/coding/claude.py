@@ -39,13 +39,13 @@ def resume(session: str) -> list[str]:
 
 
 def total_usage(before: Usage, reported: Usage) -> Usage:
-    """Add up tokens, which it reports by turn, but not cost, which it reports for the whole session."""
+    """Sum the tokens, which are reported per turn. Take the latest cost, which covers the whole session."""
     total = before + reported
     return total if reported.cost is None else total.model_copy(update={"cost": reported.cost})
 
 
 def failed_servers(event: dict[str, Any]) -> list[str]:
-    """Name the MCP servers that failed. Claude Code goes on without them, and would be judged for it."""
+    """Claude Code carries on without a failed MCP server, which would make the run unfair."""
     return [server["name"] for server in event.get("mcp_servers", []) if server["status"] in ("failed", "needs-auth")]
 
 

@@ -17,12 +17,12 @@ def prepare(
     settings: dict[str, object] = {
         "approval_policy": "never",
         "sandbox_mode": "danger-full-access" if agent.unrestricted(sandboxed) else "workspace-write",
-        # Other runs' workspaces are in /tmp.
+        # Forbid writes to /tmp, which holds other runs' workspaces.
         "sandbox_workspace_write": {"exclude_slash_tmp": True},
         "check_for_update_on_startup": False,
         "analytics": {"enabled": False},
         "feedback": {"enabled": False},
-        # These would fetch a catalogue for every attempt.
+        # Plugins and apps would download a catalogue on every attempt.
         "features": {"plugins": False, "apps": False},
         "mcp_servers": {name: _server(server) for name, server in servers.items()},
     }

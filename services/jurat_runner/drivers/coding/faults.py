@@ -18,9 +18,9 @@ _TRANSIENT = re.compile(
 )
 
 
-def classify_error(report: str, settings: str) -> Ended:
+def classify_error(report: str, what_to_check: str) -> Ended:
     if _FATAL.search(report):
-        return Ended("error", f"the provider refuses it (check {settings}): {report}", halts=True)
+        return Ended("error", f"the provider refuses it (check {what_to_check}): {report}", halts=True)
     if _TRANSIENT.search(report):
         return Ended("error", f"the provider did not answer: {report}")
     return Ended("failed", f"the agent gave up: {report}")

@@ -21,7 +21,7 @@ class Remote:
 
 
 def servers_of(agent: Coder, attempt: Attempt) -> dict[str, Local | Remote]:
-    """List the servers with their secrets filled in. Never put the result on a command line."""
+    """The result holds secrets: never put it on a command line."""
     secrets = attempt.shared.secrets
     servers: dict[str, Local | Remote] = {}
     for name, server in agent.mcp_servers.items():

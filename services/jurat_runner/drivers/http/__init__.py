@@ -24,37 +24,36 @@ async def drive(agent: HttpAgent, attempt: Attempt) -> None:
         reply = Reply(agent)
         try:
             async with await ask(attempt, agent.url, "POST", url, headers, body) as response:
-                await _read(response.content_type, _in_utf8(response, agent.url), reply)
+                await _read(response.content_type, _body_as_utf8(response, agent.url), reply)
         finally:
             await add_parsed(attempt, reply.transcript, reply.size)
-        reply.check()
+        reply.require_answer()
 
 
-async def _in_utf8(response: ClientResponse, place: str) -> AsyncIterator[bytes]:
-    """Give the body in UTF-8, from the encoding that its Content-Type names."""
+async def _body_as_utf8(response: ClientResponse, safe_url: str) -> AsyncIterator[bytes]:
     try:
         decoder = codecs.getincrementaldecoder(response.charset or "utf-8")("replace")
     except LookupError:
         raise Ended("error", f"Jurat cannot read the encoding '{response.charset}'", final=True) from None
-    async for chunk in content_of(response, place):
+    async for chunk in content_of(response, safe_url):
         yield decoder.decode(chunk).encode(errors="replace")
     yield decoder.decode(b"", final=True).encode(errors="replace")
 
 
-async def _read(kind: str, chunks: AsyncIterator[bytes], reply: Reply) -> None:
-    if kind == "text/event-stream":
+async def _read(content_type: str, chunks: AsyncIterator[bytes], reply: Reply) -> None:
+    if content_type == "text/event-stream":
         async for name, data in server_sent_events(lines(chunks)):
             if data.strip() == "[DONE]":
                 reply.done = True
                 return
             if data and name != "ping":
                 reply.add(data, name=name)
-    elif kind.endswith(("ndjson", "jsonl", "jsonlines", "json-lines")):
+    elif content_type.endswith(("ndjson", "jsonl", "jsonlines", "json-lines")):
         async for line in lines(chunks):
             if line.strip():
                 reply.add(line, is_json=True)
     else:
-        await _read_whole(chunks, reply, is_json=kind.endswith("json"))
+        await _read_whole(chunks, reply, is_json=content_type.endswith("json"))
 
 
 async def _read_whole(chunks: AsyncIterator[bytes], reply: Reply, is_json: bool) -> None:
@@ -63,7 +62,7 @@ async def _read_whole(chunks: AsyncIterator[bytes], reply: Reply, is_json: bool)
         async for chunk in chunks:
             content += chunk
     except BaseException:
-        # Keep the partial body, but let no parse error hide this one.
+        # Keep the partial body. A parse error must not hide the original exception.
         with suppress(Ended):
             reply.add(content.decode("utf-8-sig", "replace"), is_json=is_json)
         raise

@@ -14,7 +14,7 @@ from jurat_formats.transcripts.steps import said, stop_of
 from jurat_formats.transcripts.streams.chat import text_delta
 
 _REASONING = re.compile(r"reason|think|thought")
-_WORK = re.compile(r"tool|function|argument|action|status|source|citation|debug")
+_NON_ANSWER_TYPE = re.compile(r"tool|function|argument|action|status|source|citation|debug")
 
 
 class Event(NamedTuple):
@@ -23,7 +23,7 @@ class Event(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Holds the value at a path, the containers above it, and its key in the last of them."""
+    """The value at a path, its enclosing containers (outermost first), and its key in the innermost."""
 
     value: Any
     parents: list[Any]
@@ -47,7 +47,7 @@ def follow(value: Any, path: str) -> Place:
 
 
 def read_whole(value: Any, path: str) -> Items:
-    """Read the answer at the path, and all that stands around it, such as calls or the reason why it stopped."""
+    """Read the answer at `path`, plus any tool calls and stop reason elsewhere in `value`."""
     place = follow(value, path)
     stops = [stop for parent in place.parents for stop in stop_of(mapping(parent))]
     if is_known(place.value):
@@ -64,11 +64,11 @@ def read_whole(value: Any, path: str) -> Items:
 
 
 def read_stream(events: list[Event], path: str | None) -> Items:
-    """Join the pieces of the answer, and keep all else. A stream in a known format needs no path."""
+    """Join the answer's pieces, and keep the other events too. A known stream format needs no `path`."""
     source = Source()
     pieces: dict[str, list[str]] = {"message": [], "reasoning": [], "other": []}
     rest: Items = []
-    for name, value in _with_text_joined(events):
+    for name, value in _merge_text_chunks(events):
         piece = value if isinstance(value, str) else None
         if path and not streams.recognises(mapping(value)):
             place = follow(value, path)
@@ -87,8 +87,8 @@ def read_stream(events: list[Event], path: str | None) -> Items:
     return with_answer(items, read_value("".join(pieces["message"]))) + rest
 
 
-def _with_text_joined(events: list[Event]) -> list[Event]:
-    """Make one chunk of each stretch that differs only in its text. A long answer has thousands, each slow to read."""
+def _merge_text_chunks(events: list[Event]) -> list[Event]:
+    """Merge consecutive chat chunks that differ only in their text, as thousands of chunks are slow to parse."""
     kept: list[Event] = []
     stretches: list[tuple[Entry, list[str]]] = []
     opening = None
@@ -111,14 +111,14 @@ def _with_text_joined(events: list[Event]) -> list[Event]:
 
 def _is_call(value: Any) -> bool:
     kind = label(mapping(value).get("type")) or label(mapping(value).get("role"))
-    return is_known(value) and bool(_WORK.search(kind))
+    return is_known(value) and bool(_NON_ANSWER_TYPE.search(kind))
 
 
 def _step_type(name: str, value: Any) -> str:
     marks = " ".join([name, *(label(mapping(value).get(key)) for key in ("type", "event", "role"))]).lower()
     if _REASONING.search(marks):
         return "reasoning"
-    return "other" if _WORK.search(marks) else "message"
+    return "other" if _NON_ANSWER_TYPE.search(marks) else "message"
 
 
 def _as_text(value: object) -> str:

@@ -14,8 +14,8 @@ from jurat_runner.attempt import Ended
 from jurat_runner.drivers.http.answers import Event, follow, read_stream, read_whole
 from jurat_runner.endpoints import BUSY
 
-_SAMPLE = 100_000
-"""Characters kept for error messages: more than they show, so that a secret is masked before it is cut."""
+_ERROR_SAMPLE_CHARS = 100_000
+"""Longer than error messages show, so that secrets are masked before being cut."""
 
 
 class Reply:
@@ -31,7 +31,7 @@ class Reply:
     def add(self, data: str, *, name: str = "", is_json: bool = False) -> None:
         """Take the whole body, or one event of a stream."""
         self.size += len(data)
-        self._last = data[:_SAMPLE]
+        self._last = data[:_ERROR_SAMPLE_CHARS]
         try:
             value = parse_json(data)
         except ValueError:
@@ -50,7 +50,7 @@ class Reply:
         self._events.append(Event(name, value if isinstance(value, (dict, list)) or is_json else data))
 
     def transcript(self) -> Transcript:
-        """Parse the events. Call it only once, as it changes them."""
+        """Call only once: parsing mutates the events."""
         if len(self._events) != 1:
             items = read_stream(self._events, self._path)
         elif self._path:
@@ -59,8 +59,7 @@ class Reply:
             items = read_value(self._events[0].value)
         return transcript_of([item for item in items if not (self.done and item is UNFINISHED)])
 
-    def check(self) -> None:
-        """Fail a reply that ended with no answer where one was expected."""
+    def require_answer(self) -> None:
         if self._path and not self._has_answer:
             raise Ended("failed", f"the reply has nothing at '{self._path}': {self._last}")
         if self._must_be_chat and not self._has_answer:

@@ -15,18 +15,17 @@ async def drive(agent: ModelAgent, attempt: Attempt) -> None:
     async with toolbox(agent, attempt) as tools:
         async for text in attempt.turns():
             messages.append({"role": "user", "content": text})
-            await _answer(agent, attempt, tools, messages)
+            await _run_tool_loop(agent, attempt, tools, messages)
 
 
-async def _answer(agent: ModelAgent, attempt: Attempt, tools: Toolbox, messages: list[Message]) -> None:
-    """Call the model, and the tools that it asks for, until it asks for none."""
+async def _run_tool_loop(agent: ModelAgent, attempt: Attempt, tools: Toolbox, messages: list[Message]) -> None:
     parameters = agent.parameters | tools.parameters()
     for _ in range(agent.max_turns):
         reply = await _complete(Call(agent.model, messages, parameters), attempt)
         said: Record = [Said(type="reasoning", text=reply.reasoning)] if reply.reasoning else []
         if reply.text or not reply.tool_requests:
             said.append(Said(type="message", text=reply.text))
-        if reply.fault:  # Its calls are not run, but they show what the model was about to do.
+        if reply.fault:  # Record the requested tool calls, though they will not be run.
             said += [ToolCall(call_id=r.id, name=r.name, arguments=r.arguments) for r in reply.tool_requests]
         attempt.add(Transcript(record=said, usage=reply.usage, fault=reply.fault))
         attempt.raise_fault()

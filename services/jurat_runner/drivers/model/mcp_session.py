@@ -32,19 +32,17 @@ START_SECONDS = 60
 
 @dataclass
 class Transport:
-    """Connects by stdio or HTTP, and takes at most MAX_BYTES from the server."""
-
     name: str
     server: McpServer
     attempt: Attempt
     error: str = ""
-    """What the transport knows of a failure, which the SDK does not pass on."""
+    """The cause of a failure, kept here because the SDK drops it."""
     _received: int = 0
 
     def open(self) -> Any:
         return self._stdio(self.server.command) if self.server.command else self._http(self.server.url or "")
 
-    async def counted(self, source: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    async def size_limited(self, source: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
         async for chunk in source:
             self._received += len(chunk)
             if self._received > MAX_BYTES:
@@ -54,14 +52,14 @@ class Transport:
 
     @asynccontextmanager
     async def _stdio(self, command: list[str]) -> AsyncIterator[Any]:
-        """Start the server in the sandbox, which the SDK's own stdio transport would not."""
+        """Start the server with `running`, since the SDK's stdio transport would bypass the sandbox."""
         deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
         outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
 
         async def read() -> None:
             with deliver, suppress(anyio.BrokenResourceError):
-                async for line in lines(self.counted(chunks(program.process.stdout))):
-                    if message := _message(line):
+                async for line in lines(self.size_limited(chunks(program.process.stdout))):
+                    if message := _parse_message(line):
                         await deliver.send(message)
                 self.error = str(await program.explain_eof())
 
@@ -82,7 +80,7 @@ class Transport:
     @asynccontextmanager
     async def _http(self, url: str) -> AsyncIterator[Any]:
         async def watch(response: httpx2.Response) -> None:
-            response.stream = _Counted(cast(httpx2.AsyncByteStream, response.stream), self)
+            response.stream = _SizeLimitedStream(cast(httpx2.AsyncByteStream, response.stream), self)
             if response.request.method == "POST":
                 down = response.status_code in (401, 403, 429) or response.is_server_error
                 self.error = f"HTTP {response.status_code}" if down else ""
@@ -106,7 +104,7 @@ async def tools_of(name: str, server: McpServer, attempt: Attempt) -> AsyncItera
             try:
                 async with asyncio.timeout(START_SECONDS):
                     client = Client(transport.open(), cache=None, validate_tool_results=False)
-                    listed = await _list(await stack.enter_async_context(client))
+                    listed = await _list_tools(await stack.enter_async_context(client))
             except TimeoutError:
                 message = f"the MCP server {name} has not listed its tools in {START_SECONDS} seconds"
                 raise Ended("error", message, final=True) from None
@@ -115,14 +113,14 @@ async def tools_of(name: str, server: McpServer, attempt: Attempt) -> AsyncItera
                 for t in listed
             ]
     except Exception as error:
-        # The SDK's task groups wrap whatever passes through them, the driver's own endings too.
+        # Unwrap the ExceptionGroups that the SDK puts around every exception, even Ended.
         cause = error
         while isinstance(cause, ExceptionGroup):
             cause = cause.exceptions[0]
         raise (_failed(transport, cause) if isinstance(cause, MCPError | httpx2.HTTPError) else cause) from None
 
 
-async def _list(client: Client) -> list[types.Tool]:
+async def _list_tools(client: Client) -> list[types.Tool]:
     page = await client.list_tools()
     tools = list(page.tools)
     while page.next_cursor:
@@ -159,7 +157,7 @@ def _failed(transport: Transport, error: Exception) -> Ended:
     return Ended("error", f"the MCP server {transport.name} failed: {cause}")
 
 
-def _message(line: str) -> SessionMessage | None:
+def _parse_message(line: str) -> SessionMessage | None:
     """Parse a line, or return None for the banners and logs that servers print."""
     if line.lstrip().startswith("{"):
         with suppress(ValueError):
@@ -167,12 +165,12 @@ def _message(line: str) -> SessionMessage | None:
     return None
 
 
-class _Counted(httpx2.AsyncByteStream):
+class _SizeLimitedStream(httpx2.AsyncByteStream):
     def __init__(self, stream: httpx2.AsyncByteStream, transport: Transport) -> None:
         self._stream, self._transport = stream, transport
 
     def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._transport.counted(self._stream)
+        return self._transport.size_limited(self._stream)
 
     async def aclose(self) -> None:
         await self._stream.aclose()

@@ -32,7 +32,7 @@ class Toolbox:
         uses = Counter(tool.name for tool in tools)
         for tool in tools:
             wanted = f"{tool.server}__{tool.name}" if tool.server and uses[tool.name] > 1 else tool.name
-            # MCP allows names that providers refuse.
+            # Providers accept fewer names than MCP.
             name = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)[:64]
             while name in self._tools:
                 name = f"{name[:56]}_{uses.total()}"
@@ -47,7 +47,6 @@ class Toolbox:
         return {"tools": [{"type": "function", "function": f} for f in functions]} if self._tools else {}
 
     async def use(self, request: ToolRequest, attempt: Attempt) -> Message:
-        """Record the call and its result, and give the message that tells the model."""
         tool = self._tools.get(request.name)
         name, server = (tool.name, tool.server) if tool else (request.name, None)
         call = ToolCall(call_id=request.id, name=name, server=server, arguments=request.arguments)
@@ -80,7 +79,7 @@ async def toolbox(agent: ModelAgent, attempt: Attempt) -> AsyncIterator[Toolbox]
     async with AsyncExitStack() as stack:
         for name, server in agent.mcp_servers.items():
             with attempt.clock_stopped():
-                # The SDK takes a second to import, which only agents with a server should pay.
+                # Import the MCP SDK only when needed, as that takes a second.
                 mcp = await asyncio.to_thread(import_module, "jurat_runner.drivers.model.mcp_session")
                 tools += await stack.enter_async_context(mcp.tools_of(name, server, attempt))
         yield Toolbox(tools)

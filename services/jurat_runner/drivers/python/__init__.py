@@ -12,11 +12,11 @@ from jurat_runner.streams import add_parsed
 
 async def drive(agent: PythonAgent, attempt: Attempt) -> None:
     async with _process(agent, attempt) as (channel, parameters):
-        opening = None
+        first_prompt = None
         async for text in attempt.turns(with_context="context" not in parameters):
-            opening = opening or text
+            first_prompt = first_prompt or text
             messages = attempt.chat_messages()
-            messages[0]["content"] = opening
+            messages[0]["content"] = first_prompt
             channel.send({"prompt": text, "messages": messages, "context": attempt.context})
             reply = await channel.receive()
             await add_parsed(attempt, reply.transcript, channel.last_reply_size)
@@ -24,7 +24,7 @@ async def drive(agent: PythonAgent, attempt: Attempt) -> None:
 
 @asynccontextmanager
 async def _process(agent: PythonAgent, attempt: Attempt) -> AsyncIterator[tuple[Channel, list[str]]]:
-    # Forks of one process cannot be sandboxed from each other.
+    # Fork only when unconfined: forks of one process cannot be sandboxed from each other.
     if attempt.shared.settings.programs == "unconfined":
         async with attempt.shared.singleton(WarmProcesses).lease(agent, attempt) as warm:
             if warm.module.forkable:

@@ -26,7 +26,7 @@ class Module(BaseModel):
     parameters: list[str] = []
     forkable: bool = False
     files: dict[str, int] = {}
-    """The files and folders that were read, each with the time of its last change, or 0 if it was missing."""
+    """The ctime of each path that the import read, or 0 if the path was missing."""
 
 
 class Reply(BaseModel):
@@ -67,7 +67,7 @@ class Channel:
         if reply.exit_code is not None:
             raise exited(reply.exit_code)
         if reply.fault:
-            # Masked first, since the cut may fall inside a secret.
+            # Mask before shortening, which could cut a secret in half.
             headline, _, trace = self._attempt.shared.secrets.mask(reply.text).partition("\n")
             message = f"{headline[:300]}\n{trace[-1200:]}".strip()
             raise Ended("failed" if reply.fault == "agent" else "error", message, halts=reply.fault == "setup")
@@ -76,7 +76,7 @@ class Channel:
 
 @asynccontextmanager
 async def imported(agent: PythonAgent, attempt: Attempt, *socket: str) -> AsyncIterator[tuple[Channel, Module]]:
-    """Start a worker that imports the function. Given a socket, it forks for each connection."""
+    """Start a worker that imports the function. Given a socket path, the worker forks for each connection."""
     active = os.environ.get("VIRTUAL_ENV")
     python = resolved([agent.python or (f"{active}/bin/python" if active else "python3")], attempt)
     command = [*python, str(_WORKER), agent.function, attempt.sources.root if attempt.sources else "", *socket]

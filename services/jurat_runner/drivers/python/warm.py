@@ -1,4 +1,4 @@
-"""Keeps a process for each agent version that has imported the function, and forks it for each attempt."""
+"""Imports each agent version's function once, in a "warm" process, and forks that process for each attempt."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -10,7 +10,7 @@ from jurat_domain.versions import agent_digest
 from jurat_runner import reap
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.python.channel import Channel, imported
-from jurat_runner.drivers.python.worker.reads import changed_at
+from jurat_runner.drivers.python.worker.reads import ctime_or_0
 from jurat_runner.processes import ProcessTree, fresh_folder
 
 IDLE_SECONDS = 60
@@ -32,48 +32,47 @@ class Warm:
                 self._socket = str(host.scratch / "fork")
                 async with imported(agent, host, self._socket) as (channel, self.module):
                     self.ready.set()
-                    # A worker that cannot fork has exited. Stay anyway, to remember that.
+                    # If the worker cannot fork, it has exited. Keep this task alive so that `lease` caches that fact.
                     await (anext(channel.lines, None) if self.module.forkable else asyncio.Future[None]())
         finally:
             self.ready.set()
 
     @property
     def is_current(self) -> bool:
-        """Tell whether the process runs and no file that its import read, source or not, has changed."""
         if self.task.done() or self.task.cancelling():
             return False
         files = self.module.files if self.ready.is_set() else {}
-        return all(changed_at(name) == changed for name, changed in files.items())
+        return all(ctime_or_0(name) == changed for name, changed in files.items())
 
     @asynccontextmanager
     async def fork(self, attempt: Attempt) -> AsyncIterator[Channel]:
-        """Fork a child. Leaving the block kills it and all that it has started."""
+        """Fork a child. Leaving the block kills the child and its descendants."""
         tree = ProcessTree(attempt.shared.reaper)
         pid = None
         try:
             reader, writer = await asyncio.open_unix_connection(self._socket)
         except OSError:
             self.task.cancel()
-            raise await _gone() from None
+            raise await _warm_process_ended() from None
         try:
-            channel = Channel(attempt, reader, writer.write, _gone)
+            channel = Channel(attempt, reader, writer.write, _warm_process_ended)
             pid = (await channel.receive()).pid
             env = {"JURAT_RUN_ID": attempt.run_id, reap.MARK: tree.mark}
             channel.send({"folder": str(attempt.folder), "env": env})
             yield channel
         except ConnectionError:
-            raise await _gone() from None
+            raise await _warm_process_ended() from None
         finally:
             writer.transport.abort()
             if pid:
-                await asyncio.to_thread(_end, tree, pid)
+                await asyncio.to_thread(_kill_all, tree, pid)
 
 
-async def _gone() -> Ended:
+async def _warm_process_ended() -> Ended:
     return Ended("error", "the process that had imported the function has ended")
 
 
-def _end(tree: ProcessTree, pid: int) -> None:
+def _kill_all(tree: ProcessTree, pid: int) -> None:
     tree.kill(pid)
     tree.kill_leftovers(pid)
 

@@ -1,4 +1,4 @@
-"""Classifies an exception. The providers' libraries are known by name, since none may be installed."""
+"""Classifies an exception. Matches providers' exceptions by name, as their libraries may not be installed."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from pathlib import Path
 
 _PROVIDERS = {"openai", "anthropic", "litellm", "pydantic_ai", "google", "groq", "mistralai", "cohere", "ollama"}
 _OUTAGES = {"APIConnectionError", "APITimeoutError", "RateLimitError", "ThrottlingException", "ModelTimeoutException"}
-_TRY_AGAIN = 75
+_EX_TEMPFAIL = 75
 
 
 def fault_of(error: BaseException) -> str:
-    """Return `setup` if a person must act, `provider` for an error that may pass, and else `agent`."""
+    """Return `setup` if a person must act, `provider` for a temporary error, and otherwise `agent`."""
     faults = {_fault(cause) for cause in _causes(error, set())}
     return next((fault for fault in ("setup", "provider") if fault in faults), "agent")
 
 
 def described(error: BaseException) -> str:
-    """Format the error and its traceback, without the worker's own frames."""
+    """Format the traceback without the worker's frames."""
     trace = traceback.format_exception(type(error), error, error.__traceback__)
     theirs = [part for part in trace if str(Path(__file__).parent) not in part and "<frozen importlib" not in part]
     return f"{type(error).__name__}: {error}".partition("\n")[0] + "\n" + "".join(theirs)
@@ -39,7 +39,7 @@ def _fault(error: BaseException) -> str:
     numbers = (getattr(o, n, None) for o in (error, getattr(error, "response", None)) for n in ("status_code", "code"))
     status = next((number for number in numbers if isinstance(number, int)), 0)
     if isinstance(error, SystemExit):
-        return "provider" if status == _TRY_AGAIN else "agent"
+        return "provider" if status == _EX_TEMPFAIL else "agent"
     if any(kind.__module__.partition(".")[0] in _PROVIDERS for kind in kinds):
         words = str(error).lower()
         if status in (401, 402, 403) or (not status and "api_key" in words):

@@ -22,12 +22,12 @@ _OPTIONAL = ("messages", "context")
 
 
 def load(name: str, root: str) -> tuple[Function, dict[str, Any]]:
-    """Return a function that takes a turn, and what the runner needs to know of the module."""
+    """Return a wrapper that calls the user's function with a turn, and the fields of `channel.Module`."""
     if root:
         sys.path[:0] = [root, str(Path(root, "src"))]
         _load_from_source(root)
     module, _, attribute = name.partition(":")
-    before = _unshareable()
+    before = _open_descriptors()
     with noting_reads() as files:
         function = attrgetter(attribute)(import_module(module))
     signature = inspect.signature(function)
@@ -45,13 +45,13 @@ def load(name: str, root: str) -> tuple[Function, dict[str, Any]]:
         arguments(dict.fromkeys(("prompt", *_OPTIONAL)))
     except TypeError:
         raise TypeError(f"{attribute}{signature} must take the prompt, and may take messages and context") from None
-    # A child has none of its parent's threads, and shares its connections and its places in files.
-    forkable = threading.active_count() == 1 and _unshareable() <= before
+    # Forking is unsafe if the import started threads (lost in a child) or left files or sockets open (shared).
+    forkable = threading.active_count() == 1 and _open_descriptors() <= before
     return call, {"parameters": wanted, "forkable": forkable, "files": files}
 
 
 def _load_from_source(root: str) -> None:
-    """Bypass the project's bytecode, which hides an edit that keeps a file's size and mtime second."""
+    """Ignore the project's .pyc files. Python misses an edit that keeps the size and mtime second."""
     cached = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, fullname: str) -> Any:
@@ -63,8 +63,8 @@ def _load_from_source(root: str) -> None:
     SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
 
 
-def _unshareable() -> set[int]:
-    """List the open descriptors, except those of logs."""
+def _open_descriptors() -> set[int]:
+    """List open descriptors, except append-only ones such as logs, which forks can share."""
     found = set()
     for descriptor in [int(path.name) for path in Path("/dev/fd").iterdir()]:
         with suppress(OSError):

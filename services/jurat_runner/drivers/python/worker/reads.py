@@ -1,4 +1,4 @@
-"""Notes which files an import reads, so that the runner can repeat it when one of them changes."""
+"""Notes which files an import reads, so that the runner can import again when a file changes."""
 
 from __future__ import annotations
 
@@ -16,8 +16,7 @@ _SYSTEM = (os.path.dirname(os.__file__) + "/", "/proc/", "/sys/", "/dev/")
 _NOT_OWN = ("/site-packages", "/dist-packages", "/__pycache__")
 
 
-def changed_at(path: str) -> int:
-    """Give the file's ctime, or 0 if it is missing."""
+def ctime_or_0(path: str) -> int:
     try:
         return os.stat(path).st_ctime_ns
     except (OSError, ValueError):
@@ -26,7 +25,7 @@ def changed_at(path: str) -> int:
 
 @contextmanager
 def noting_reads() -> Iterator[dict[str, int]]:
-    """Yield the files and folders that the block reads and does not write, each as `changed_at` found it."""
+    """Collect the ctime of each path that the block reads but does not write."""
     read: dict[str, int] = {}
     written: set[str] = set()
     events = set(_READS)
@@ -38,14 +37,14 @@ def noting_reads() -> Iterator[dict[str, int]]:
             path = os.path.abspath(os.fsdecode(arguments[0]))
             if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
                 written.add(path)
-            # Python itself lists the folders on its path, and an agent's log may appear in those.
+            # Skip sys.path folders: Python lists them, and a new log file would change their ctime.
             elif path not in sys.path and not path.startswith(_SYSTEM) and not any(part in path for part in _NOT_OWN):
-                read.setdefault(path, changed_at(path))
+                read.setdefault(path, ctime_or_0(path))
 
     sys.addaudithook(note)
     try:
         yield read
     finally:
-        events.clear()  # A hook cannot be removed.
+        events.clear()  # Disable the hook, which cannot be removed.
         for path in written:
             read.pop(path, None)

@@ -38,7 +38,7 @@ def main(name: str, root: str, address: str = "") -> None:
             listener.listen(4096)
             _send(replies, {"module": module})
             if module["forkable"]:
-                _fork_for_each(function, listener, [requests, replies])
+                _fork_per_connection(function, listener, [requests, replies])
     os._exit(0)
 
 
@@ -67,20 +67,20 @@ def _serve_turns(function: Function, requests: IO[bytes], replies: IO[bytes]) ->
                 loop = loop or asyncio.new_event_loop()
                 asyncio.set_event_loop(loop)
                 result = loop.run_until_complete(result)
-            if os.getpid() != pid:
+            if os.getpid() != pid:  # The function forked. Only the parent replies.
                 return
-            _send(replies, {"returned": results.of_turn(result)})
+            _send(replies, {"returned": results.to_json(result)})
         except BaseException as error:
             _send(replies, {"fault": fault_of(error), "text": described(error)})
 
 
-def _fork_for_each(function: Function, listener: socket.socket, pipes: list[IO[bytes]]) -> None:
+def _fork_per_connection(function: Function, listener: socket.socket, pipes: list[IO[bytes]]) -> None:
     children: dict[int, socket.socket] = {}
     woken, wake = socket.socketpair()
     wake.setblocking(False)
     signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
     handler = signal.signal(signal.SIGCHLD, lambda *_: None)
-    gc.freeze()  # Or each child would copy every page when it first collects.
+    gc.freeze()  # Without this, each child's first garbage collection copies all shared memory.
     while True:
         watched: list[Any] = [listener, woken, pipes[0]]
         ready = select.select(watched, [], [])[0]
@@ -119,10 +119,10 @@ def _run_child(function: Function, connection: socket.socket) -> None:
     connection.setblocking(True)
     requests, replies = connection.makefile("rb"), connection.makefile("wb")
     _send(replies, {"pid": os.getpid()})
-    place = json.loads(requests.readline())
-    os.chdir(place["folder"])
-    os.environ.update(place["env"])
-    # Python reseeds its own generator after a fork. NumPy would give every repetition the same numbers.
+    setup = json.loads(requests.readline())
+    os.chdir(setup["folder"])
+    os.environ.update(setup["env"])
+    # Reseed NumPy, or every fork draws the same numbers. Python reseeds `random` itself.
     if generator := sys.modules.get("numpy.random"):
         generator.seed()
     _serve_turns(function, requests, replies)

@@ -1,4 +1,4 @@
-"""Turns what a function returns into JSON, which the runner reads. Frameworks are known by their attributes."""
+"""Converts a function's result to JSON for the runner. Recognises frameworks' results by their attributes."""
 
 from __future__ import annotations
 
@@ -14,22 +14,22 @@ class TurnResults:
     def __init__(self) -> None:
         self._before: list[Any] = []
 
-    def of_turn(self, result: Any) -> Any:
-        """Give a result as JSON, without the previous turn's messages, whose tokens would count twice."""
+    def to_json(self, result: Any) -> Any:
+        """Drop repeats of the previous turn's messages, whose tokens would count twice."""
         if result is None or inspect.isgenerator(result) or inspect.isasyncgen(result):
             raise TypeError(f"the function must return text or messages, not {type(result).__name__}")
         if isinstance(result, str):
             return result
-        value = json.loads(json.dumps(_with_messages(result), default=_plain), parse_constant=str)
+        value = json.loads(json.dumps(_with_messages(result), default=_to_jsonable), parse_constant=str)
         messages = value.get("messages") if isinstance(value, dict) else value
-        if isinstance(messages, list) and any(map(_is_users, messages)):
+        if isinstance(messages, list) and any(map(_is_user_message, messages)):
             before, self._before = self._before, list(messages)
             if len(messages) > len(before) and messages[: len(before)] == before:
                 del messages[: len(before)]
         return value
 
 
-def _is_users(message: Any) -> bool:
+def _is_user_message(message: Any) -> bool:
     marks = (("role", "user"), ("type", "human"), ("kind", "request"))
     return isinstance(message, dict) and any(message.get(key) == mark for key, mark in marks)
 
@@ -44,10 +44,9 @@ def _with_messages(result: Any) -> Any:
     return result
 
 
-def _plain(value: Any) -> Any:
-    """Take an object apart, as far as JSON needs."""
+def _to_jsonable(value: Any) -> Any:
     if hasattr(value, "model_dump"):
-        # Or a message would have only the fields of its declared type, and lose its calls.
+        # Without serialize_as_any, a message subclass loses its extra fields, such as tool calls.
         has_option = "serialize_as_any" in inspect.signature(value.model_dump).parameters
         return value.model_dump(serialize_as_any=True) if has_option else value.model_dump()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -60,7 +59,7 @@ def _plain(value: Any) -> Any:
         return list(value)
     if isinstance(value, (bytes, bytearray)):
         return f"[{len(value)} bytes]"
-    has_no_text = str(value) == object.__repr__(value)
-    if hasattr(value, "messages") or (has_no_text and hasattr(value, "__dict__")):
+    has_default_str = str(value) == object.__repr__(value)
+    if hasattr(value, "messages") or (has_default_str and hasattr(value, "__dict__")):
         return {name: field for name, field in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
     return str(value)
