@@ -1,4 +1,4 @@
-"""Defines AsyncClient. Its lists fetch their pages as they are read."""
+"""Defines AsyncClient. List methods fetch pages as you iterate."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
@@ -33,9 +33,8 @@ from jurat_domain.staleness import StandingVerdict, VerdictQuery
 from jurat_domain.versions import AgentVersion
 
 
-def _pinned(request: ApplyRequest | Path | str) -> ApplyRequest:
-    """Return a copy with local files pinned, or the request itself if it has `sources`."""
-    # Most programs that use the client apply nothing, and need not pay for these imports.
+def _with_files_pinned(request: ApplyRequest | Path | str) -> ApplyRequest:
+    # Imported here because these modules are slow to load.
     from jurat_formats.pinning import pin_project
     from jurat_formats.project_file import read_project
 
@@ -63,11 +62,11 @@ def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
 
 
 class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
-    """Calls the API. A launch takes the fields of LaunchOptions as keywords, and a list those of its query."""
+    """Calls the API. `**settings` are fields of LaunchOptions, and `**filters` are fields of `query`."""
 
     async def apply(self, request: ApplyRequest | Path | str) -> Applied:
-        """Save a request, whose paths are relative to the working folder, or the project file at this path."""
-        return await self._post("/apply", Applied, await asyncio.to_thread(_pinned, request))
+        """Save a project, given as a file's path or as a request with paths relative to the working folder."""
+        return await self._post("/apply", Applied, await asyncio.to_thread(_with_files_pinned, request))
 
     async def launch(
         self,
@@ -157,7 +156,7 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
         return self._pages("/rejections", Rejection)
 
     async def import_runs(self, request: ImportRequest, transcripts: Iterable[Transcript]) -> Execution:
-        """Launch an execution with a slot for each transcript."""
+        """Upload the transcripts, and have them judged as one execution."""
         path = path_of("imports", uuid4().hex)
         count = 0
         for batch in _batches(transcripts):
@@ -183,7 +182,7 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
         return self.url + await self._post("/sign-in-links", str)
 
     async def catch_up(self) -> Positions:
-        """Wait until reads show all that the log holds now."""
+        """Wait until the read models reach the log's current end."""
         now = goal = await self._get("/positions", Positions)
         while now.read_models < goal.log:
             await asyncio.sleep(0.02)
@@ -195,7 +194,7 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
         return await self.catch_up()
 
     async def cursor(self) -> str:
-        """Get the cursor of the log's end. Get it before you act, to follow every event that results."""
+        """Get the log's end. Call this before an action, to `follow` every event that the action causes."""
         page = await self._get("/events", FeedPage, {"cursor": "now", "limit": 1})
         return str(int(page.data[0].cursor) - 1) if page.data else page.next_cursor
 
@@ -238,7 +237,7 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
         return self._pages(path_of("schedules", schedule, "history"), Firing)
 
     async def set_label(self, run: str, evaluation: str, *, right: bool, note: str | None = None) -> PlacedResult:
-        """Say whether the result is right. It replaces any earlier label, and changes no verdict."""
+        """Mark an evaluation's result as right or wrong, replacing any earlier label. No verdict changes."""
         body = validated(LabelRequest, right=right, note=note).model_dump_json()
         return await self._send("PUT", _label_path(run, evaluation), PlacedResult, content=body)
 

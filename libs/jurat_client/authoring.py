@@ -43,7 +43,7 @@ class Authoring(Transport):
     async def import_cases(
         self, cases: Cases, *, experiment: str, agent: str | None = None, judge: str | None = None, save: bool = True
     ) -> Drafted:
-        """Add test cases that were read here, such as those of a file that refers to other files."""
+        """Add test cases parsed by the caller, as is needed for a file that refers to other local files."""
         options = {"agent": agent, "judge": judge, "save": save}
         return await self._post(path_of("experiments", experiment, "cases"), Drafted, cases, query=options)
 
@@ -57,7 +57,7 @@ class Authoring(Transport):
         default_judge: str | None = None,
         save: bool = True,
     ) -> Drafted:
-        """Add the document's scenarios to the experiment or, given a scenario, its evaluations to that."""
+        """Have a model turn `text` into scenarios, or into more evaluations for `scenario`."""
         target = {"experiment": experiment, "judge": judge, "default_judge": default_judge, "save": save}
         request = validated(DocumentRequest, text=text, scenario=scenario, **target)
         return await self._post("/drafts/document", Drafted, request, timeout=_MODEL_TIMEOUT)

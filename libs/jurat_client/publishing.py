@@ -1,4 +1,4 @@
-"""Publishes events to the inbox. Retries are safe: it deduplicates by source and id."""
+"""Publishes events. Retries are safe, as the server deduplicates by source and id."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ SOURCE = "jurat-client"
 
 
 class Publishing(Transport):
-    """Publishes events. Pass your own `id`, such as a trace id, to deduplicate across restarts."""
+    """Pass your own `id`, such as a trace id, to deduplicate across restarts."""
 
     async def publish_event(self, event: object) -> Receipt:
         """Publish a whole CloudEvent."""
@@ -43,7 +43,7 @@ class Publishing(Transport):
     async def complete_run(
         self, run_id: str, transcript: object, *, id: str | None = None, source: str = SOURCE
     ) -> Receipt:
-        """End a run that was taken, with its answer or transcript."""
+        """End a run from `take` with its answer or transcript."""
         return await self._publish(
             "RunCompleted", id or f"{run_id}.completed", source, run_id=run_id, transcript=transcript
         )
@@ -58,7 +58,7 @@ class Publishing(Transport):
         id: str | None = None,
         source: str = SOURCE,
     ) -> Receipt:
-        """End a run that was taken. A `fault` such as "infrastructure" or "provider" leaves it unjudged."""
+        """Fail a run from `take`. A `fault` such as "infrastructure" or "provider" leaves it unjudged."""
         failure = {"run_id": run_id, "message": message, "fault": fault, "transcript": transcript}
         return await self._publish("RunFailed", id or f"{run_id}.failed", source, **failure)
 

@@ -1,4 +1,4 @@
-"""Defines Client, which runs AsyncClient on a background loop, so any code can call it."""
+"""Defines Client, a blocking wrapper that runs AsyncClient on a background loop."""
 
 import asyncio
 import os
@@ -39,7 +39,7 @@ def _run(call: Callable[[], Awaitable[T]]) -> T:
     try:
         return future.result()
     finally:
-        if future.cancel():  # After Ctrl-C, a worker has yet to report the runs that it holds.
+        if future.cancel():  # After Ctrl-C, give `serve` time to report its unfinished runs.
             finished.wait(10)
 
 

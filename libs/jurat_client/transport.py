@@ -27,13 +27,11 @@ def path_of(*parts: str) -> str:
 
 
 def validated(model: type[M], given: BaseModel | None = None, /, **fields: object) -> M:
-    """Merge `fields` over `given`, and refuse invalid ones before any request."""
     with refusing_invalid():
         return model.model_validate((vars(given) if given else {}) | fields)
 
 
 async def with_retries(request: Callable[[], Awaitable[T]], seconds: float) -> T:
-    """Retry a request for `seconds` while the server is unavailable. An unlimited wait logs warnings."""
     deadline = monotonic() + seconds
     pause, tries = 0.02, 0
     while True:
@@ -63,9 +61,8 @@ class Transport:
             base_url=f"{self.url}/v1",
             headers={"Authorization": f"Bearer {key.strip()}", "Content-Type": "application/json"},
             timeout=httpx.Timeout(120, connect=5),
-            # Loading certificates takes longer than most requests, and no proxy can reach loopback.
-            verify=url.startswith("https://"),
-            trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
+            verify=url.startswith("https://"),  # Plain HTTP skips the slow loading of certificates.
+            trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),  # No proxy for loopback.
         )
 
     async def __aenter__(self) -> Self:

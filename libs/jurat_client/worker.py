@@ -22,7 +22,7 @@ _SHUTDOWN_SECONDS = 3
 
 
 class NotTheAgentsFault(Exception):
-    """Raise it from a served function to leave the run unjudged, where any other exception counts against it."""
+    """Raise from a served function to leave the run unjudged. Other exceptions count against the agent."""
 
 
 class Worker(Publishing):
@@ -32,7 +32,7 @@ class Worker(Publishing):
         return await self._send("POST", path_of("agents", agent, "take"), model, {"wait": wait})
 
     async def serve(self, agent: str, function: Callable[[str], object], *, concurrency: int = 4) -> None:
-        """Answer the agent's runs until cancelled. `function`, sync or async, gives text or a transcript."""
+        """Answer runs until cancelled. `function`, sync or async, takes a prompt and returns text or a transcript."""
         if not 1 <= concurrency <= MAX_CONCURRENCY:
             raise Refusal.at(["concurrency"], f"should be from 1 to {MAX_CONCURRENCY}")
         threads = ThreadPoolExecutor(concurrency)
@@ -53,7 +53,7 @@ class Worker(Publishing):
             threads.shutdown(wait=False)
 
     async def _take_shielded(self, agent: str) -> OfferedRun | None:
-        """Take a run. If cancelled meanwhile, abandon that run: left unanswered, it would count against the agent."""
+        """Take a run. If cancelled meanwhile, abandon the run, or its timeout would count against the agent."""
         taking = asyncio.create_task(self.take(agent))
         try:
             return await asyncio.shield(taking)
@@ -92,7 +92,7 @@ class _Overdue(Exception):
 
 
 async def _call(offer: OfferedRun, function: Callable[[str], object], threads: Executor) -> object:
-    """Call the function on the run's prompt. Only an async one stops at the deadline: a thread cannot be stopped."""
+    """Only an async function is stopped at the deadline, since a thread cannot be cancelled."""
     prompt = f"{offer.context}\n\n{offer.prompt}" if offer.context else offer.prompt
     answer = await asyncio.get_running_loop().run_in_executor(threads, _start, function, prompt)
     if inspect.isawaitable(answer):
@@ -112,5 +112,5 @@ async def _call(offer: OfferedRun, function: Callable[[str], object], threads: E
 def _start(function: Callable[[str], object], prompt: str) -> object:
     try:
         return function(prompt)
-    except (StopIteration, SystemExit) as error:  # A future cannot carry the first; the second ends the loop.
+    except (StopIteration, SystemExit) as error:  # A future rejects StopIteration; SystemExit stops the loop.
         raise RuntimeError(repr(error)) from error

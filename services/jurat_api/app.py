@@ -34,13 +34,12 @@ from jurat_views.releases import require_upgraded
 
 
 def build(web: bool = True) -> FastAPI:
-    # FastAPI silences this itself, but not for models that are built on first use, as ours are.
+    # FastAPI's own filter for this warning misses our lazily built models.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
-    # The documentation pages would load their scripts from another host.
     app = FastAPI(
         title="Jurat",
         version=version("jurat"),
-        docs_url=None,
+        docs_url=None,  # Swagger UI and ReDoc would load scripts from a CDN.
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
         strict_content_type=False,
@@ -56,11 +55,11 @@ def build(web: bool = True) -> FastAPI:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Leave signals to the service shell."""
+        """Install no handlers: the code that starts the service handles signals."""
         yield
 
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
-        """Stop at once if nobody is connected. uvicorn would still pause for answers to go out."""
+        """Skip uvicorn's shutdown pause if no client is connected."""
         with suppress(TimeoutError):
             async with asyncio.timeout(None if self.server_state.connections else 0):
                 await super().shutdown(sockets)
@@ -91,7 +90,7 @@ async def serve(log: Log) -> None:
         server = _Server(config)
         serving = asyncio.create_task(server.serve())
         try:
-            # The API reports the queues, since one with no worker left is the one to know about.
+            # Measure the queues here, so that a queue whose workers are all down still has metrics.
             with (
                 health.needing("listener", server.listening),
                 health.needing("read models", partial(require_upgraded, database)),

@@ -34,12 +34,12 @@ class ApiSettings(LaunchSettings):
     port: int = 8420
     web: bool = True
     admin_key: SecretStr | None = Field(None, min_length=16)
-    """Always valid, with the admin role. It makes the first keys."""
+    """A key that is always valid and has the admin role, for creating the first keys."""
 
 
 @asynccontextmanager
 async def log_timeout() -> AsyncIterator[None]:
-    """Time out after 30 seconds. The log retries for ever, and a web request cannot wait that long."""
+    """Raise Unavailable after LOG_TIMEOUT seconds, since log calls retry for ever."""
     try:
         async with asyncio.timeout(LOG_TIMEOUT):
             yield
@@ -67,23 +67,22 @@ class Backend:
             return await keys.authenticate(self.log, secret, self.operator_secret)
 
     async def write(self, command: Awaitable[T]) -> T:
-        """Run a command, then give the read models a moment to show it."""
+        """Run a command, then wait briefly for the read models to show its events."""
         async with log_timeout():
             result = await command
             head = await self.log.head()
         with suppress(Unavailable):
-            await self.shows(head, within=READ_OWN_WRITES)
+            await self._read_models_reach(head, within=READ_OWN_WRITES)
         return result
 
     async def catch_up(self) -> None:
-        """Wait until the read models show all that the log holds now, for an answer that must not be out of date."""
+        """Wait until the read models reach the log's current end."""
         async with log_timeout():
             head = await self.log.head()
-        if not await self.shows(head, within=CATCH_UP):
+        if not await self._read_models_reach(head, within=CATCH_UP):
             raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")
 
-    async def shows(self, sequence: int, within: float) -> bool:
-        """Wait until the read models reach this sequence, and tell whether they did in time."""
+    async def _read_models_reach(self, sequence: int, within: float) -> bool:
         with suppress(TimeoutError):
             async with asyncio.timeout(within):
                 while await self.queries.position() < sequence:
@@ -100,7 +99,7 @@ async def _backend(request: Request) -> Backend:
 Jurat = Annotated[Backend, Depends(_backend)]
 
 
-async def caller(request: Request, _documented: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Key:
+async def caller(request: Request, _for_openapi: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Key:
     key: Key = request.state.key
     return key
 

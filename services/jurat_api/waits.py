@@ -26,6 +26,7 @@ class Waits:
         return execution
 
     async def _wait_of(self, execution: Execution) -> Wait | None:
+        # Keyed by the current second, to ask the replicas at most once a second.
         replicas = await self._replicas.get(int(monotonic()), lambda: discover_replicas(self._log))
         if waits := [replica.waits[execution.id] for replica in replicas if execution.id in replica.waits]:
             return min(waits, key=lambda wait: wait.since)
@@ -34,7 +35,7 @@ class Waits:
         external = [agent.id for agent in agents if agent.definition.kind == "external"]
         running = {replica.service for replica in replicas}
         if len(external) == len(agents):
-            running.add("runner")  # No agent needs one.
+            running.add("runner")  # No agent needs a runner, so never report it as missing.
         if missing := next((service for service in _SERVICES if service not in running), None):
             return Wait(what=missing, since=execution.active_at, detail=f"no {missing} service is running")
         if external:

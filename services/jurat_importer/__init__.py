@@ -1,1 +1,1 @@
-"""Takes in what other systems publish."""
+"""Handles events from other systems."""

@@ -41,7 +41,7 @@ Each case tests something else, and none repeats or rewords a prompt that exists
 
 
 def prompt_for(request: GenerationRequest) -> Prompt:
-    # No text can hold its own digest, so the material cannot close the tag.
+    # Put the material's hash in the tag, so that the material cannot contain the closing tag.
     kind = "agent" if request.task == "cases" else "document"
     tag = f"{kind}-{sha256(request.material.encode()).hexdigest()[:12]}"
     prefix = f"<{tag}>\n{request.material}\n</{tag}>\n\n{request.existing}"

@@ -16,7 +16,7 @@ from jurat_llm.call import FatalProviderError, ModelError, TooLong
 from jurat_llm.models import Models
 from jurat_llm.structured import StructuredClient
 
-PATIENCE = 60
+PATIENCE_SECONDS = 60
 
 logger = structlog.get_logger()
 
@@ -34,7 +34,7 @@ class Cases(BaseModel):
 
 
 async def write(models: Models, secrets: Secrets, request: GenerationRequest) -> Written:
-    client = StructuredClient(models, request.model, PATIENCE)
+    client = StructuredClient(models, request.model, PATIENCE_SECONDS)
     try:
         async with asyncio.timeout(MAX_SECONDS):
             written = await _ask(client, request.model_copy(update={"material": secrets.mask(request.material)}))
@@ -67,7 +67,7 @@ async def _ask(client: StructuredClient, request: GenerationRequest) -> Written:
 
 
 def _cause(error: ModelError) -> str:
-    """Keep only the start of the message, which Jurat wrote. What follows may repeat the document."""
+    """Keep only Jurat's own start of the message. The provider's part may quote the document."""
     return re.split(r"\. |(?<=seconds): " if isinstance(error, FatalProviderError) else "[.:] ", str(error))[0]
 
 

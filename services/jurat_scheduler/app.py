@@ -1,6 +1,6 @@
 """Takes each execution from its launch to its end. Also fires schedules and triggers, and deletes old executions.
 
-One replica holds an execution's launch event for as long as it runs. If that replica dies, another gets the event.
+A replica leaves the launch event unacknowledged until the execution ends, so another takes over if it dies.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ async def serve(log: Log) -> None:
     agent_changes = Subscriber(log, queues.TRIGGERS, capacity=100)
     agent_changes.on(Triggers(log).launch_for)
 
-    async def coordinate(stored: Stored, _again: bool) -> None:
+    async def coordinate(stored: Stored, _redelivered: bool) -> None:
         if isinstance(launch := stored.event, ExecutionLaunched):
             await ExecutionCoordinator(log, launch).run(router, since=stored.sequence)
             for previous in launch.plan.previous:

@@ -17,7 +17,7 @@ from jurat_scheduler.router import EventRouter
 from jurat_scheduler.spending import enforce_max_cost
 
 WIND_DOWN = 3
-"""Seconds that runners and judges get to record what they have of a stopped execution."""
+"""Seconds for runners and judges to record partial work after a stop."""
 
 
 class ExecutionCoordinator:
@@ -44,7 +44,6 @@ class ExecutionCoordinator:
         await self._log.append(progress.finish(now()))
 
     async def _keep_slots_queued(self, since: int) -> None:
-        """Dispatch slots until each has its verdict, or the execution is stopped."""
         progress = self._progress
         async with asyncio.TaskGroup() as group:
             cost_watch = group.create_task(
@@ -77,7 +76,7 @@ class ExecutionCoordinator:
 
     async def _wind_down(self, stop: ExecutionStopped) -> None:
         progress = self._progress
-        # Another replica may have queued more before this one took over.
+        # Also wait for any further slots that an earlier replica queued.
         for queued in progress.advance(now()):
             if not await self._log.has(subjects.run(queued.run_id, ">")):
                 progress.under_way.discard(queued.slot)
@@ -86,13 +85,12 @@ class ExecutionCoordinator:
                 while progress.under_way:
                     self._changed.clear()
                     await self._changed.wait()
-        await asyncio.gather(*(self._close(run_id(progress.execution, slot), stop) for slot in progress.under_way))
+        await asyncio.gather(*(self._cancel_run(run_id(progress.execution, slot), stop) for slot in progress.under_way))
 
-    async def _close(self, run: str, stop: ExecutionStopped) -> None:
-        """End and score a run that no worker has ended."""
+    async def _cancel_run(self, run: str, stop: ExecutionStopped) -> None:
         await self._log.append(RunFailed(at=now(), run_id=run, status="cancelled", message=stop.reason))
         ending = await self._log.last(subjects.run(run, "ended"), RunEnded, records=False)
         decision = Decision("none", reason=ending.status if isinstance(ending, RunFailed) else "cancelled")
         await self._log.append(verdict_computed(self._progress.plan, run, decision, now()))
-        if winner := await self._log.last(subjects.run(run, "verdict"), VerdictComputed):
-            self._progress.apply(winner)
+        if recorded := await self._log.last(subjects.run(run, "verdict"), VerdictComputed):
+            self._progress.apply(recorded)

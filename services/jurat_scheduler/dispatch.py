@@ -1,4 +1,4 @@
-"""Gets a slot its run: from a runner, an external agent or an existing record."""
+"""Starts one run on a runner or an external agent, or takes it from an existing record."""
 
 import asyncio
 from datetime import datetime
@@ -15,7 +15,7 @@ from jurat_domain.redo import runs_again
 
 
 async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
-    """Queue or copy the run. This may wait for a deadline, so cancel it once the slot has a verdict."""
+    """Queue or copy the run. May sleep until a deadline, so cancel the task once the run has a verdict."""
     if parent := plan.parent_run(queued.slot):
         ending = await log.last(subjects.run(parent, "ended"), RunEnded)
         if ending is None and await log.is_deleted(split_run_id(parent)[0]):
@@ -36,7 +36,7 @@ async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
         case "upload":
             await _append_upload(log, plan, queued)
         case "event":
-            # Whoever launched it appends the record next, or is given the event again.
+            # The inbox appends the record. If that never happens, fail the run.
             await asyncio.sleep(plan.patience)
             await _wait_for_inbox(log, now())
             await log.append(RunFailed(at=now(), run_id=queued.run_id, status="error", message="its record never came"))
@@ -70,6 +70,6 @@ async def _enforce_deadline(log: Log, queued: RunQueued) -> None:
 
 
 async def _wait_for_inbox(log: Log, moment: datetime) -> None:
-    """Wait for the importer to handle all that came by this moment, so that a timely answer counts."""
+    """Wait until the importer has handled the events received by `moment`, so that a timely answer counts."""
     while (oldest := await log.inbox.oldest()) and oldest <= moment:
         await asyncio.sleep(0.2)

@@ -1,4 +1,4 @@
-"""Finds when a selector moved to another version, and which experiments had a trigger on it then."""
+"""Finds moves, such as `bot@prod` going from version 3 to 4, and the experiments that each move triggers."""
 
 import asyncio
 from bisect import bisect
@@ -33,28 +33,25 @@ def move_of(stored: Stored) -> Move | None:
 
 
 class TriggerIndex:
-    """Indexes the triggers of experiments, reading only new events on each call."""
-
     def __init__(self, log: Log) -> None:
         self._log = log
         self._lock = asyncio.Lock()
-        self._read: defaultdict[str, int] = defaultdict(int)
+        self._read_up_to: defaultdict[str, int] = defaultdict(int)
         self._revisions: defaultdict[str, list[int]] = defaultdict(list)
-        self._triggers: dict[int, set[str]] = {}
+        self._trigger_cache: dict[int, set[str]] = {}
         self._versions: dict[str, int] = {}
         self._repeats: set[int] = set()
 
     async def experiments_for(self, move: Move) -> list[str]:
-        """List the experiments that the move should launch."""
         async with self._lock:
             watching = await self._watching(move)
             return [] if not watching or await self._is_repeat(move) else watching
 
     async def _watching(self, move: Move) -> list[str]:
         pattern = subjects.experiment("*")
-        async for message in one_by_one(self._log.stream, pattern, self._read[pattern]):
+        async for message in one_by_one(self._log.stream, pattern, self._read_up_to[pattern]):
             self._revisions[message.subject].append(message.sequence)
-            self._read[pattern] = message.sequence
+            self._read_up_to[pattern] = message.sequence
         found = []
         for subject, revisions in self._revisions.items():
             earlier = bisect(revisions, move.sequence)
@@ -63,20 +60,19 @@ class TriggerIndex:
         return found
 
     async def _triggers_at(self, subject: str, sequence: int) -> set[str]:
-        """Read a revision's triggers, cached since each move looks at every experiment."""
-        if sequence not in self._triggers:
+        if sequence not in self._trigger_cache:
             saved = (await anext(self._log.read(subject, sequence - 1))).event
             triggers = saved.experiment.triggers if isinstance(saved, ExperimentSaved) else []
-            self._triggers[sequence] = set(map(full_selector, triggers))
-        return self._triggers[sequence]
+            self._trigger_cache[sequence] = set(map(full_selector, triggers))
+        return self._trigger_cache[sequence]
 
     async def _is_repeat(self, move: Move) -> bool:
-        """Tell whether the selector already gave this version, as after a rename or a repeated label."""
+        """Tell whether the selector already pointed at this version, as when a label is set twice."""
         subject = subjects.agent(move.agent)
-        async for stored in self._log.read(subject, self._read[subject]):
+        async for stored in self._log.read(subject, self._read_up_to[subject]):
             if each := move_of(stored):
                 if self._versions.get(each.selector) == each.version:
                     self._repeats.add(each.sequence)
                 self._versions[each.selector] = each.version
-            self._read[subject] = stored.sequence
+            self._read_up_to[subject] = stored.sequence
         return move.sequence in self._repeats

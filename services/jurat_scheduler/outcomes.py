@@ -19,7 +19,7 @@ _NEVER_RAN = (OutcomeKey("none", "cancelled"), None, None, None)
 
 
 async def read_outcomes(log: Log, execution_id: str) -> OutcomeTable:
-    """Fold the runs of an execution that has ended or is about to, without those that confirm it."""
+    """Tabulate an execution's own runs, without its confirming re-runs. Undecided slots count as cancelled."""
     if (launch := await log.last(subjects.execution(execution_id, "launched"), ExecutionLaunched)) is None:
         raise NotFound(f"there is no execution '{execution_id}'")
     plan, execution = launch.plan, Execution.of(launch)
@@ -47,7 +47,7 @@ async def read_outcomes(log: Log, execution_id: str) -> OutcomeTable:
 async def with_confirming(log: Log, table: OutcomeTable) -> OutcomeTable:
     rounds = [await read_outcomes(log, id) for id in await rounds_of(log, table.execution.id)]
     sums: dict[tuple[str, str], ConfirmingRuns] = {}
-    for column in map(only_column, rounds):
+    for column in map(sole_agent_column, rounds):
         for row, tally in enumerate(column.with_confirming()):
             blank = ConfirmingRuns(agent=column.label, scenario=column.scenario(row), passed=0, runs=0)
             known = sums.setdefault((blank.agent, blank.scenario), blank)
@@ -57,6 +57,5 @@ async def with_confirming(log: Log, table: OutcomeTable) -> OutcomeTable:
     return replace(table, confirming=Confirmation.of([each.execution for each in rounds], [*sums.values()]))
 
 
-def only_column(table: OutcomeTable) -> Column:
-    """Give the runs of a round, which has one agent."""
+def sole_agent_column(table: OutcomeTable) -> Column:
     return Column(table, 0, range(len(table.scenarios)))

@@ -15,15 +15,15 @@ from jurat_domain.refusals import Conflict
 from jurat_domain.standing import full_selector
 from jurat_scheduler.outcomes import read_outcomes, with_confirming
 
-LISTED = 100
+MAX_LISTED = 100
 
 
 async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: Previous) -> None:
-    """Confirm one agent's suspects, and record the answer. It is safe to repeat."""
+    """Compare one agent's runs, re-run any suspected regressions, and record the result. Safe to repeat."""
     if await log.has(subjects.execution(launch.execution, f"compared.{previous.agent}")):
         return
     position = previous.agent
-    previous = await _last_settled(log, previous)
+    previous = await _last_conclusive(log, previous)
     base = await with_confirming(log, await read_outcomes(log, previous.execution))
     new = await read_outcomes(log, launch.execution)
     if await log.is_deleted(previous.execution) or await log.is_deleted(launch.execution):
@@ -50,7 +50,7 @@ async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: P
     answer = {field: getattr(comparison, field) for field in Answer.model_fields}
     await log.append(
         ExecutionCompared(
-            **{field: value[:LISTED] if isinstance(value, list) else value for field, value in answer.items()},
+            **{field: value[:MAX_LISTED] if isinstance(value, list) else value for field, value in answer.items()},
             at=now(),
             execution=launch.execution,
             position=position,
@@ -59,13 +59,13 @@ async def compare_with_previous(log: Log, launch: ExecutionLaunched, previous: P
             agent_version=agent.version,
             base=previous.execution,
             summary=f"{comparison.summary} Confirming stopped: {obstacle}." if obstacle else comparison.summary,
-            suspects=comparison.suspects[:LISTED],
+            suspects=comparison.suspects[:MAX_LISTED],
         )
     )
 
 
-async def _last_settled(log: Log, previous: Previous) -> Previous:
-    """Step back over executions whose own comparison could not tell, or their suspects would count as old failures."""
+async def _last_conclusive(log: Log, previous: Previous) -> Previous:
+    """Skip back past executions with an inconclusive comparison, whose regressions would look like old failures."""
     while True:
         plan = await plan_of(log, previous.execution)
         own = (each for each in plan.previous if full_selector(plan.agents[each.agent].selector) == previous.selector)

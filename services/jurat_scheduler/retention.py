@@ -1,4 +1,4 @@
-"""Deletes each execution when it has been kept long enough."""
+"""Deletes executions `retention_days` after they end."""
 
 import asyncio
 from datetime import timedelta
@@ -19,7 +19,7 @@ _RETENTION = Key(id="retention", name="retention", role="editor")
 
 class RetentionSettings(Settings):
     retention_days: float | None = Field(None, gt=0, le=36_500)
-    """Counted from an execution's end. By default, nothing is ever deleted."""
+    """By default, nothing is deleted."""
 
 
 async def delete_old(log: Log) -> None:
@@ -32,5 +32,5 @@ async def delete_old(log: Log) -> None:
             while not await log.is_deleted(finished.execution):
                 try:
                     await deletions.delete(log, _RETENTION, finished.execution)
-                except (Conflict, NewerEvent):  # It is being confirmed, or a newer replica has to delete it.
+                except (Conflict, NewerEvent):  # Wait for confirming re-runs, or for a later release.
                     await asyncio.sleep(1)

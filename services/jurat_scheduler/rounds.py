@@ -1,4 +1,4 @@
-"""Launches the next round of confirming runs."""
+"""Launches the next round of re-runs that confirm suspected regressions."""
 
 from functools import partial
 
@@ -9,13 +9,13 @@ from jurat_domain.comparing.rounds import Confirming
 from jurat_domain.confirming import OUT_OF_MONEY, plan_round
 from jurat_domain.events import ExecutionLaunched, ExecutionStopped
 from jurat_domain.refusals import NotFound
-from jurat_scheduler.outcomes import only_column, read_outcomes
+from jurat_scheduler.outcomes import read_outcomes, sole_agent_column
 
 
 async def launch_next_round(log: Log, launch: ExecutionLaunched, confirming: Confirming) -> ExecutionStopped | None:
-    """Launch what follows from a complete round. Returns the round's halt if that is not possible."""
+    """Launch another round if suspects remain. If that fails, return an event that halts the current round."""
     table = await read_outcomes(log, launch.execution)
-    column = only_column(table)
+    column = sole_agent_column(table)
     results = dict(zip(table.scenarios, column.with_confirming(), strict=True))
     left = confirming.after(column.label, results, table.execution.usage.cost or 0)
     if not left.suspects:

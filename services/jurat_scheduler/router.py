@@ -1,4 +1,4 @@
-"""Follows the log once for a replica, and passes each event to the coordinator of its execution."""
+"""Passes each event to its execution's coordinator, with one log subscription per replica."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -25,7 +25,7 @@ class EventRouter:
 
     @asynccontextmanager
     async def routing(self, execution: str, since: int, listener: Listener) -> AsyncIterator[None]:
-        """Give the listener the execution's past events, then its new ones. It may get an event twice."""
+        """Send the listener the execution's past and new events. An event may arrive twice."""
 
         async def replay(subject: str) -> None:
             async for stored in self._log.read(subject, since):

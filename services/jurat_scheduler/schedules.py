@@ -1,4 +1,4 @@
-"""Fires schedules. Every replica tries each instant, and the log takes the first."""
+"""Fires schedules. At each due time, every replica tries to record the firing. The log accepts only the first."""
 
 import asyncio
 from contextlib import aclosing, suppress
@@ -12,8 +12,8 @@ from jurat_commands import firings
 from jurat_domain.events import ScheduleEvent
 from jurat_domain.schedules import SavedSchedule
 
-_LONGEST_SLEEP = 30
-"""Seconds. A timer notices neither a clock that is set nor a machine that sleeps."""
+_MAX_SLEEP_SECONDS = 30
+"""Wake this often, in case the clock was changed or the machine was suspended."""
 
 
 class ScheduleSettings(LaunchSettings):
@@ -34,13 +34,13 @@ async def fire_schedules(log: Log) -> None:
 
 
 async def _fire_when_due(log: Log, schedule: SavedSchedule, sequence: int, judge: str | None) -> None:
-    """Launch what the last firing names, and record the next firing. The schedule's next state comes from the log."""
-    with suppress(NewerEvent):  # A newer replica does the same.
+    """Launch the last firing's pending executions, wait until due, and record a new firing."""
+    with suppress(NewerEvent):  # Leave a later release's event to a replica of that release.
         await firings.complete(log, schedule, judge)
         moment = now()
         while (instant := schedule.due(moment)) is None:
             if (upcoming := schedule.upcoming(moment)) is None:
                 return
-            await asyncio.sleep(min(_LONGEST_SLEEP, (upcoming - now()).total_seconds()))
+            await asyncio.sleep(min(_MAX_SLEEP_SECONDS, (upcoming - now()).total_seconds()))
             moment = now()
         await log.append(await firings.decide(log, schedule, instant), sequence)

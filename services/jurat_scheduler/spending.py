@@ -1,4 +1,4 @@
-"""Enforces an execution's `max_cost`."""
+"""Halts an execution once its agents, simulated users and judge together cost over `max_cost`."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
@@ -8,7 +8,6 @@ from jurat_domain.usage import Usage
 
 
 async def enforce_max_cost(log: Log, execution: str, max_cost: float | None, since: int) -> None:
-    """Halt the execution once its agents, simulated users and judge have cost more than `max_cost` together."""
     if max_cost is None:
         return None
     spent = Usage()

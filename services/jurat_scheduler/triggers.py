@@ -16,7 +16,7 @@ from jurat_domain.text import shorten
 from jurat_scheduler.moves import Move, TriggerIndex, move_of
 
 SETTLE = 2.0
-"""Seconds for whoever made a move to save the rest of their project, and perhaps to launch it themselves."""
+"""Seconds to wait after a move, in case the user is still saving the project or launches it by hand."""
 
 _TRIGGER = Key(id="trigger", name="trigger", role="editor")
 
@@ -28,7 +28,6 @@ class Triggers:
         self._judge = LaunchSettings().judge
 
     async def launch_for(self, stored: Stored) -> None:
-        """Launch the experiments whose trigger this event moved, unless someone has launched them since."""
         if (move := move_of(stored)) and (watching := await self._index.experiments_for(move)):
             await asyncio.sleep(min(SETTLE, SETTLE - (now() - stored.event.at).total_seconds()))
             for experiment in sorted(set(watching) - await _launched_by_hand(self._log, move)):
@@ -36,7 +35,7 @@ class Triggers:
 
 
 async def _launched_by_hand(log: Log, move: Move) -> set[str]:
-    """List the experiments launched in full since the move, with its version."""
+    """List the experiments launched since the move with all their scenarios and the new agent version."""
     found = set()
     async for stored in log.read(subjects.execution("*", "launched"), move.sequence):
         if isinstance(launch := stored.event, ExecutionLaunched) and launch.launched_by != _TRIGGER.name:
@@ -71,7 +70,7 @@ async def _fire(log: Log, experiment_id: str, move: Move, judge: str | None) -> 
         return
     if experiment.confirm_triggers:
         plan.previous = await launches.previous_of(log, experiment_id, [move.selector])
-    # If the selector has moved on, this execution must not displace the verdict of the version that it gives now.
+    # Count towards the selector's standing verdict only if the selector still points at this version.
     if (await agents.select(log, move.selector)).version == move.version:
         plan.agents[0].selector = move.selector
     await launches.start(log, _TRIGGER, plan, execution)

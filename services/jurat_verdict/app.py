@@ -1,4 +1,4 @@
-"""Gives each run its verdict, and keeps the standing verdicts."""
+"""Gives each run its verdict, and keeps the standing (newest) verdict of each experiment and agent."""
 
 from jurat_bus import queues
 from jurat_bus.log import Log
@@ -16,7 +16,7 @@ async def serve(log: Log) -> None:
     subscriber = Subscriber(log, queues.VERDICT, capacity=1000)
 
     async def erase_late_event(event: RunEvent) -> None:
-        """Erase what a slow worker appended to a deleted execution. All such work ends in an event of this queue."""
+        """Erase what a slow worker appended after the deletion. Its last event always reaches this queue."""
         await erase_runs(log, event.execution)
 
     subscriber.on(erase_late_event, when=lambda event: event.execution in stops.deleted)
@@ -27,7 +27,7 @@ async def serve(log: Log) -> None:
 
     @subscriber.on
     async def close_failed_run(event: RunFailed) -> None:
-        await verdicts.give_none(event)
+        await verdicts.give_no_verdict(event)
         await report_ending(log, event)
 
     @subscriber.on

@@ -1,4 +1,4 @@
-"""Reports how a run ended to metrics and traces. This service sees every ending."""
+"""Reports how a run ended to metrics and traces."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log

@@ -1,4 +1,4 @@
-"""Keeps the standing verdicts. When executions finish faster than one can be appended, the newest is enough."""
+"""Keeps the standing verdicts: the newest verdict for each experiment and agent selector."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class Standings:
         self._pending: WeakValueDictionary[str, _Pending] = WeakValueDictionary()
 
     async def update(self, event: ExecutionFinished | ExecutionDeleted) -> None:
-        """Update the standing verdicts, together with any updates that wait for the same subject."""
+        """Batch the updates that wait for one subject, and append only the newest."""
         finished = event if isinstance(event, ExecutionFinished) else await self._finished(event.execution)
         for candidate in candidates(finished) if finished else ():
             subject = subjects.of(candidate)
@@ -38,7 +38,7 @@ class Standings:
             pending.waiting.append(candidate)
             async with pending.lock:
                 if candidate in pending.waiting:
-                    ranked = await asyncio.gather(*map(self._unless_deleted, pending.waiting))
+                    ranked = await asyncio.gather(*map(self._rank_if_kept, pending.waiting))
                     await self._settle(subject, [each for each in ranked if each])
                     del pending.waiting[: len(ranked)]
 
@@ -46,9 +46,9 @@ class Standings:
         """Append the newest verdict, then check again, since its execution may have been deleted meanwhile."""
         while True:
             last, sequence = await self._log.last_with_sequence(subject, VerdictStood)
-            standing = await self._unless_deleted(last) if last else None
+            standing = await self._rank_if_kept(last) if last else None
             if last and not standing:
-                ranked = await self._all_kept(subject)
+                ranked = await self._rank_all_kept(subject)
             if ranked:
                 newest = max(ranked, key=attrgetter("recency"))
                 if standing and newest.recency <= standing.recency:
@@ -61,7 +61,7 @@ class Standings:
             change = {"at": now(), "previous_verdict": last.verdict if last else None}
             await self._log.append(stood.model_copy(update=change), sequence)
 
-    async def _unless_deleted(self, stood: VerdictStood) -> _Ranked | None:
+    async def _rank_if_kept(self, stood: VerdictStood) -> _Ranked | None:
         if await self._log.is_deleted(stood.execution):
             return None
         finished = await self._finished(stood.execution)
@@ -70,8 +70,8 @@ class Standings:
     async def _finished(self, execution: str) -> ExecutionFinished | None:
         return await self._log.last(subjects.execution(execution, "finished"), ExecutionFinished)
 
-    async def _all_kept(self, subject: str) -> list[_Ranked]:
-        """List the verdicts of all undeleted executions. The subject's own history lacks those overtaken."""
+    async def _rank_all_kept(self, subject: str) -> list[_Ranked]:
+        """Rank the undeleted executions' verdicts. Scan every execution, as `subject` lacks those that never stood."""
         ranked: dict[str, list[_Ranked]] = {}
         async for stored in self._log.read(subjects.execution("*", "finished")):
             if isinstance(finished := stored.event, ExecutionFinished):

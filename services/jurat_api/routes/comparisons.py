@@ -1,4 +1,4 @@
-"""Compares executions, and confirms their suspects."""
+"""Compares executions, and re-runs their suspects: the scenarios that seem to have regressed."""
 
 import asyncio
 from typing import Annotated
@@ -26,12 +26,12 @@ router = keyed_router("executions")
 _CACHE_SIZE = 100_000
 
 
-def _weight(comparison: Comparison) -> int:
+def _cache_cost(comparison: Comparison) -> int:
     return min(_CACHE_SIZE, 1000 + len(comparison.suspects) + sum(len(pair.flips) for pair in comparison.agents))
 
 
-_cache: SingleFlight[Comparison] = SingleFlight(_CACHE_SIZE, _weight)
-"""Comparisons are cached because the web app requests one again for each flip that it shows."""
+_cache: SingleFlight[Comparison] = SingleFlight(_CACHE_SIZE, _cache_cost)
+"""The web app requests the whole comparison again for each changed scenario that it shows."""
 
 
 async def _ended(jurat: Jurat, id: str) -> Execution:
@@ -50,7 +50,7 @@ async def _table(jurat: Jurat, id: str) -> OutcomeTable:
 
 @router.get("/executions/{id}/outcomes")
 async def get_outcomes(jurat: Jurat, id: ExecutionId) -> Outcomes:
-    """Return all that a comparison needs of an ended execution."""
+    """Return an ended execution's outcomes, to save as a baseline."""
     return await asyncio.to_thread((await _table(jurat, id)).outcomes)
 
 
@@ -62,23 +62,23 @@ async def get_comparison(
     base_agent: Annotated[Selector | None, Query()] = None,
     new_agent: Annotated[Selector | None, Query()] = None,
 ) -> Comparison:
-    """Compare the execution `new` against this one or, without `new`, this one's agents."""
+    """Compare execution `new` with execution `id`, or else the agents within `id`."""
     sides = [(await _ended(jurat, each), await confirmation_of(jurat.queries, each)) for each in (id, new) if each]
 
     async def load() -> Comparison:
         base, *other = await asyncio.gather(*(outcome_table(jurat.queries, *side) for side in sides))
         return await asyncio.to_thread(compare, base, other[0] if other else None, base_agent, new_agent)
 
-    # A run may still end after its execution was stopped.
+    # Put `active_at` in the cache key, since a run may end after its execution was stopped.
     states = [(execution.active_at, confirming.model_dump_json()) for execution, confirming in sides]
     return await _cache.get((id, new, base_agent, new_agent, *states), load)
 
 
 @router.post("/executions/{id}/confirm", status_code=202)
 async def confirm(jurat: Jurat, key: Caller, id: ExecutionId, request: ConfirmRequest) -> Execution | None:
-    """Run this execution's suspects again, until one is broken or all are flaky.
+    """Re-run the scenarios that seem to have regressed, until one proves broken or all prove flaky.
 
-    Returns the round that is under way, or null if there is nothing to confirm. Each round launches the next.
+    Returns the running round of re-runs, or null if there is nothing to confirm. Each round launches the next.
     """
     key.require("editor", "confirm an execution")
     async with log_timeout():

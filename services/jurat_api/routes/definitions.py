@@ -68,7 +68,7 @@ async def get_experiment(jurat: Jurat, id: Id) -> ExperimentRevision:
 
 @router.get("/experiments/{id}/export", response_class=Response, responses={200: {"content": _YAML}})
 async def export_experiment(jurat: Jurat, id: Id) -> Response:
-    """Export a project file, which names the revision that it was made from."""
+    """Export the experiment as a project file, with its revision."""
     text = await asyncio.to_thread(project_text, await get_experiment(jurat, id))
     headers = {"Content-Disposition": f'attachment; filename="{id}.yaml"'}
     return Response(text, media_type="application/yaml", headers=headers)

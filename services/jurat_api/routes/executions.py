@@ -25,7 +25,7 @@ router = keyed_router("executions")
 async def launch(
     jurat: Jurat, key: Caller, request: LaunchRequest, idempotency_key: Annotated[str | None, Header()] = None
 ) -> Execution:
-    """Launch an execution, once for each API key and `Idempotency-Key`."""
+    """Launch an execution. A repeat with the same API key and `Idempotency-Key` launches nothing new."""
     request.default_judge = request.default_judge or jurat.settings.judge
     cause = (key.id, idempotency_key) if idempotency_key else ()
     return await jurat.write(launches.launch(jurat.log, key, request, launches.execution_id(*cause)))
@@ -68,7 +68,7 @@ async def cancel(jurat: Jurat, key: Caller, id: ExecutionId) -> None:
 
 @router.post("/executions/{id}/rejudge", status_code=201)
 async def rejudge(jurat: Jurat, key: Caller, id: ExecutionId, options: RedoOptions | None = None) -> Execution:
-    """Put today's evaluations to the stored records, in a new execution. Only changed questions are asked."""
+    """Judge the stored runs by the current evaluations, in a new execution. Only changed questions are asked."""
     options = options or RedoOptions()
     options.default_judge = options.default_judge or jurat.settings.judge
     return await jurat.write(redo(jurat.log, key, id, "rejudge", options))

@@ -19,7 +19,7 @@ router = keyed_router("feed")
 
 EVENT_STREAM = "text/event-stream"
 KEEP_ALIVE = 10
-_LONGEST_SEARCH = 20
+_MAX_SCAN_SECONDS = 20
 
 
 @router.get(
@@ -61,12 +61,12 @@ async def _first_page(pages: AsyncGenerator[FeedPage, None], wait: float) -> Fee
     async with aclosing(pages):
         while True:
             page = await anext(pages)
-            if page.data or monotonic() - began >= (wait if page.at_end else _LONGEST_SEARCH):
+            if page.data or monotonic() - began >= (wait if page.at_end else _MAX_SCAN_SECONDS):
                 return page
 
 
 async def _stream(jurat: Jurat, secret: str, pages: AsyncGenerator[FeedPage, None], after: int) -> AsyncIterator[str]:
-    """Yield server-sent events until the key is revoked or the log is down. The next request reports which."""
+    """Yield server-sent events. End silently if the key is revoked or the log is down."""
     async with aclosing(pages):
         yield f": open\nid: {after}\n\n"
         last_sent = monotonic()

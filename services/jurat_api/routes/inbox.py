@@ -22,7 +22,7 @@ _BODY = {"required": True, "content": {"application/cloudevents+json": _EVENT, "
 
 @router.post("/events", status_code=202, openapi_extra={"requestBody": _BODY})
 async def publish(jurat: Jurat, key: Caller, request: Request) -> Receipt:
-    """Act on an event, once for each `source` and `id`. A bad one is refused and listed among the rejections."""
+    """Handle an event, once per `source` and `id`. An invalid event is refused and listed in `/rejections`."""
     key.require("editor", "publish an event")
     return await jurat.write(jurat.inbox.receive(await request.body(), Sender(key.name)))
 

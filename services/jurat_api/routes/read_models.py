@@ -1,4 +1,4 @@
-"""Routes that show and rebuild the read models."""
+"""Reports on and rebuilds the read models."""
 
 from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
@@ -11,7 +11,7 @@ router = keyed_router("read models")
 
 @router.get("/positions")
 async def get_positions(jurat: Jurat) -> Positions:
-    """The end of the log, and how far the projector has come. During a rebuild, that is in the new tables."""
+    """Return the log's end and the read models' position. During a rebuild, the position is the new tables'."""
     if (position := await written_position(jurat.queries.database)) is None:
         raise Unavailable("the read models are being built")
     async with log_timeout():
@@ -20,7 +20,7 @@ async def get_positions(jurat: Jurat) -> Positions:
 
 @router.post("/rebuild", status_code=202)
 async def rebuild(jurat: Jurat, key: Caller) -> Positions:
-    """Build the read models anew. Until that is done, the old ones answer as they stood."""
+    """Rebuild the read models. Meanwhile, reads use the old tables, which get no updates."""
     key.require("admin", "rebuild the read models")
     async with log_timeout():
         head = await jurat.log.head()

@@ -21,7 +21,7 @@ from jurat_domain.run import Run
 router = keyed_router("runs")
 
 _CACHE_BYTES = 100_000_000
-_STEP_BYTES = 600
+_OVERHEAD_BYTES_PER_STEP = 600
 
 
 class RecordPage(Page[Step]):
@@ -49,18 +49,18 @@ async def list_run_events(jurat: Jurat, id: RunId, query: Paging) -> RecordPage:
     return RecordPage(data=record[start:end], next_cursor=str(end) if end < len(record) else None)
 
 
-def _weight(record: Record) -> int:
-    return min(_CACHE_BYTES, len(to_json(record)) + _STEP_BYTES * (1 + len(record)))
+def _estimated_bytes(record: Record) -> int:
+    return min(_CACHE_BYTES, len(to_json(record)) + _OVERHEAD_BYTES_PER_STEP * (1 + len(record)))
 
 
 @cache
-def _records(_log: Log) -> SingleFlight[Record]:
-    """Keep the last few records decoded, since a long one is requested page by page."""
-    return SingleFlight(_CACHE_BYTES, _weight)
+def _record_cache(_log: Log) -> SingleFlight[Record]:
+    """Cache decoded records, since a long record is requested page by page."""
+    return SingleFlight(_CACHE_BYTES, _estimated_bytes)
 
 
 async def record_of(log: Log, run: str) -> Record:
-    """Return the record, which is empty until the run ends. It is shared, so do not change it."""
+    """Return the run's steps, or [] until it ends. Do not change the list, which is cached."""
     async with log_timeout():
         await require_kept(log, split_run_id(run)[0])
         if (message := await log.stream.last(subjects.run(run, "ended"))) is None:
@@ -70,4 +70,4 @@ async def record_of(log: Log, run: str) -> Record:
             ending = (await log.decode(message, records=True)).event
             return ending.record if isinstance(ending, RunEnded) else []
 
-        return await _records(log).get((run, message.sequence), decode)
+        return await _record_cache(log).get((run, message.sequence), decode)

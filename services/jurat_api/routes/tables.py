@@ -37,7 +37,7 @@ async def import_table(
 async def import_cases(
     jurat: Jurat, key: Caller, id: Id, options: Annotated[JoinOptions, Query()], cases: Cases
 ) -> Drafted:
-    """Add test cases that the caller has read, as the command does from a file that refers to others."""
+    """Add test cases parsed by the caller, as is needed for a file that refers to other local files."""
     return await jurat.write(tables.import_cases(jurat.log, key, id, cases, options))
 
 
@@ -45,14 +45,14 @@ async def import_cases(
 async def add_agent(
     jurat: Jurat, key: Caller, id: Id, agent: Annotated[Selector, Body(embed=True)]
 ) -> ExperimentRevision:
-    """Point the experiment at one more agent."""
+    """Add an agent to the experiment."""
     return await jurat.write(tables.add_agent(jurat.log, key, id, agent))
 
 
 @router.get("/executions/{id}/export", response_class=StreamingResponse, responses={200: {"content": _CSV}})
 async def export_results(jurat: Jurat, id: ExecutionId) -> StreamingResponse:
     """Export a row for each evaluation result. An apostrophe leads any text that a spreadsheet would convert."""
-    # Read before the answer starts, so that a refusal still gets its status.
+    # Read before streaming starts, while an error can still set the HTTP status.
     first = await jurat.queries.slots(id, RunQuery(limit=MAX_PAGE))
 
     async def chunks() -> AsyncIterator[bytes]:

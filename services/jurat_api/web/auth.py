@@ -19,7 +19,7 @@ from jurat_commands import sessions
 from jurat_domain.keys import Key, fingerprint
 from jurat_domain.refusals import Forbidden, Refusal, Unauthenticated
 
-_MAX_ECHO = 1_000_000
+_MAX_ECHO_BYTES = 1_000_000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -34,7 +34,6 @@ class AnonymousUser:
     request: Request
 
     def page(self, template: str, /, error: Refusal | None = None, status: int = 0, **values: Any) -> Response:
-        """Render a template for this user, with any error at the top. The status defaults to the error's, or 200."""
         status = status or (error.status if error else 200)
         shared = {"key": None, "path": self.request.url.path, "error": error, "status": status} | vars(self)
         return HTMLResponse(render(template, **shared | values), status)
@@ -112,8 +111,8 @@ class _SignedInRoute(_OpenRoute):
 
 
 async def _session_ended(request: Request) -> Response:
-    """Show the sign-in page with what was typed. A large form is not read, since anyone can send one."""
-    small = int(request.headers.get("content-length", _MAX_ECHO)) < _MAX_ECHO
+    """Show the sign-in page with the unsaved text. Skip a large form, since the sender is not signed in."""
+    small = int(request.headers.get("content-length", _MAX_ECHO_BYTES)) < _MAX_ECHO_BYTES
     fields = (await request.form()).multi_items() if small else []
     typed = [(name, text) for name, text in fields if isinstance(text, str) and text and name not in ("csrf", "base")]
     back = urlsplit(request.headers.get("referer", "/")).path

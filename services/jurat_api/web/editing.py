@@ -21,8 +21,8 @@ NEW_ROW = "+"
 _SETTINGS = ("name", "context", "repetitions", "passing_rate")
 _SCENARIO = ("name", "prompt", "expectation", "floor", "passing_score", "time_limit")
 _BUDGET = ("tokens", "cost")
-_FOR_JUDGE = ("about", "floor", "min_confidence")
-_EVALUATION = ("name", "weight", *_FOR_JUDGE)
+_JUDGE_ONLY = ("about", "floor", "min_confidence")
+_EVALUATION = ("name", "weight", *_JUDGE_ONLY)
 
 
 def settings_fields(experiment: Experiment) -> Fields:
@@ -89,7 +89,7 @@ def _evaluation_from(known: Evaluation | None, id_: str, typed: Fields) -> Evalu
     if any(typed.get(name) != shown.get(name) for name in ("kind", "text", "within", "options")):
         kind, text = typed.get("kind", "question"), typed.get("text", "")
         if (kind, text) != (shown.get("kind"), shown.get("text")):
-            text = text.strip()  # Spaces and line ends around it cannot be seen in the form.
+            text = text.strip()  # The user cannot see surrounding whitespace in the form.
         if not text.strip():
             raise Refusal("needs a question, or what to check for")
         if kind == "question":
@@ -100,7 +100,7 @@ def _evaluation_from(known: Evaluation | None, id_: str, typed: Fields) -> Evalu
             check = _json_object(typed.get("options", "").strip() or "{}") | {kind: argument}
             if kind == "not_contains" and typed.get("within"):
                 check["within"] = typed["within"]
-            values |= {"judging_instructions": None, "check": check} | dict.fromkeys(_FOR_JUDGE)
+            values |= {"judging_instructions": None, "check": check} | dict.fromkeys(_JUDGE_ONLY)
     return validate(Evaluation, values)
 
 
@@ -111,7 +111,7 @@ def _to_fields(model: BaseModel | None, names: Collection[str]) -> Fields:
         text = "" if value is None else normalize(str(value))
         if not isinstance(value, str):
             text = text.removesuffix(".0")
-        # A one-line input drops line ends.
+        # Drop line ends from `name`, as its one-line <input> does.
         fields[name] = text.replace("\n", "") if name == "name" else text
     return fields
 

@@ -1,4 +1,4 @@
-"""Chooses the part of a record that one page shows: a bounded stretch, and every quoted passage."""
+"""Chooses what a page shows of a run's record: a range of steps, the last step and every quoted passage."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from jurat_domain.judging.evidence import MAX_QUOTE
 from jurat_domain.record import Record, Step, quotable, results_by_call
 from jurat_domain.results import Evidence
 
-_HEAD, _TAIL, _AROUND = 6000, 1000, 200
+_HEAD, _TAIL, _AROUND = 6000, 1000, 200  # Characters kept at a step's start, at its end, and around a quote.
 
 
 class Limits(NamedTuple):
@@ -24,7 +24,7 @@ class Piece(NamedTuple):
     """None where text is left out."""
     quotes: list[str]
     opens: list[str]
-    """Those of the `quotes` that start in this piece."""
+    """The `quotes` that start in this piece."""
 
 
 class ShownStep(NamedTuple):

@@ -16,7 +16,7 @@ REMOVED = "on"
 
 
 class EditConflict(Conflict):
-    """Both users changed a field. `form` is based on the other's version, so that the next save settles it."""
+    """Two users changed one field. `form` has the newer version as its base, so saving it again succeeds."""
 
     def __init__(self, form: "Form") -> None:
         super().__init__("Someone else changed this while you were editing. Choose which version stays, then save.")
@@ -24,7 +24,7 @@ class EditConflict(Conflict):
 
 
 def normalize(text: str) -> str:
-    """Change line ends and NULs as a browser does, so that this does not count as an edit."""
+    """Rewrite line ends and NULs as a browser does, so that untouched text compares equal."""
     return re.sub("\r\n?", "\n", text).replace("\0", "\ufffd")
 
 

@@ -20,7 +20,7 @@ _HERE = Path(__file__).parent
 
 @cache
 def bundle(kind: str) -> tuple[str, str]:
-    """Join all static files of one extension, base first. Return the text and a name that changes with it."""
+    """Join the static files of one extension. Return the text, and a file name made of its hash."""
     files = sorted((_HERE / "static").glob(f"*.{kind}"), key=lambda file: (file.stem != "base", file.name))
     text = "\n".join(file.read_text(encoding="utf-8") for file in files)
     return text, f"{hashlib.sha256(text.encode()).hexdigest()[:12]}.{kind}"

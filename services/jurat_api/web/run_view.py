@@ -26,7 +26,6 @@ class RunView:
 
     @property
     def results(self) -> list[tuple[PlacedResult, Evaluation | None]]:
-        """Pair each result with its evaluation, failures first."""
         by_id = {each.id: each for each in self.scenario.all_evaluations()} if self.scenario else {}
         order = ("failed", "error", "passed")
         results = sorted(self.run.evaluation_results, key=lambda result: order.index(result.outcome))

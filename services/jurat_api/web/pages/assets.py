@@ -14,6 +14,6 @@ async def asset(version: str, kind: str) -> Response:
     if kind not in _TYPES:
         return Response(status_code=404)
     text, name = bundle(kind)
-    # During an upgrade, a page of one release may ask a replica of another.
+    # During an upgrade, a page may ask for another release's bundle. Do not cache ours under that name.
     caching = "max-age=31536000, immutable" if name == f"{version}.{kind}" else "no-store"
     return Response(text, media_type=_TYPES[kind], headers={"Cache-Control": caching})

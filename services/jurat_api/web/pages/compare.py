@@ -1,4 +1,4 @@
-"""Shows a comparison, and confirms its suspects."""
+"""Shows a comparison, and re-runs its suspected regressions."""
 
 from typing import Annotated, Literal
 from urllib.parse import urlencode
@@ -34,7 +34,7 @@ class CompareQuery(BaseModel):
 
     @property
     def other(self) -> str | None:
-        """Return the new execution, or None if the agents of the base are compared."""
+        """Return `new`, or None when comparing the agents within `base`."""
         return self.new if self.new and self.new != self.base else None
 
 

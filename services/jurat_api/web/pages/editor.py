@@ -26,13 +26,12 @@ def require_editor(user: User) -> None:
 
 
 async def read_form(user: User) -> Form:
-    """Read the form that was sent, once the user is known to be an editor."""
     require_editor(user)
     return Form.read(await user.request.form())
 
 
 async def edit(jurat: Jurat, user: User, id: str, change: Callable[[Experiment], Experiment]) -> Experiment:
-    """Change an existing experiment. The editor's pages read the log, so this does not wait for the read models."""
+    """Change an experiment. Skip the wait for the read models, since the editor's pages read the log."""
 
     def change_existing(known: Experiment | None) -> Experiment:
         if known is None:
@@ -94,7 +93,7 @@ async def save_settings(jurat: Jurat, user: User, id: Id) -> Response:
 
 
 async def _require_agents(jurat: Jurat, form: Form) -> None:
-    """Check that the agents added in this form exist. Those already listed must not block another change."""
+    """Check only newly added agents, so that an old missing agent does not block other edits."""
     added = [selector for selector in selectors(form.typed) if selector not in selectors(form.base)]
     with faults_under("agents"), refusing_invalid():
         TypeAdapter(list[Selector]).validate_python(added)

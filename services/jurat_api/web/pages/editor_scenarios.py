@@ -35,8 +35,7 @@ async def save_scenario(jurat: Jurat, user: User, id: Id, sid: Id) -> Response:
     def change(known: Experiment) -> Experiment:
         if (old := known.scenario(sid)) is None:
             raise _Deleted("Someone else deleted this scenario while you were editing. Save to add yours as a new one.")
-        new = scenario_from(old, form.merged(scenario_fields(old)))
-        return known.replacing(sid, [new])
+        return known.replacing(sid, [scenario_from(old, form.merged(scenario_fields(old)))])
 
     try:
         await edit(jurat, user, id, change)
@@ -77,8 +76,7 @@ async def add_scenario(jurat: Jurat, user: User, id: Id) -> Response:
     form = await read_form(user)
 
     def change(known: Experiment) -> Experiment:
-        new = scenario_from(None, form.typed, set(known.scenario_ids()))
-        return known.replacing(None, [new])
+        return known.replacing(None, [scenario_from(None, form.typed, set(known.scenario_ids()))])
 
     try:
         saved = await edit(jurat, user, id, change)

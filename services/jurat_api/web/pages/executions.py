@@ -1,4 +1,4 @@
-"""Lists executions, shows one, and acts on it."""
+"""Lists, shows and controls executions."""
 
 from functools import partial
 from typing import Literal
@@ -33,7 +33,7 @@ async def list_executions(jurat: Jurat, user: User, cursor: str = "") -> Respons
 async def show_execution(jurat: Jurat, user: User, id: ExecutionId, cursor: str = "") -> Response:
     execution = await api.get_execution(jurat, id)
     before = ExecutionQuery(experiment=execution.experiment, until=execution.launched_at, status="finished", limit=20)
-    previous = base_for(execution, (await jurat.queries.executions(before)).data)
+    previous = last_with_same_agents(execution, (await jurat.queries.executions(before)).data)
     typed = pick(user.request.query_params, "verdict", "agent", "scenario")
     confirmed = bool((await jurat.queries.executions(ExecutionQuery(confirms=id, limit=1))).data)
     page = partial(user.page, "execution.html", execution=execution, previous=previous, confirmed=confirmed)
@@ -44,8 +44,7 @@ async def show_execution(jurat: Jurat, user: User, id: ExecutionId, cursor: str 
     return page(typed=typed, cursor=cursor, grid=await grid(jurat.queries, execution, query))
 
 
-def base_for(execution: Execution, older: list[Execution]) -> Execution | None:
-    """Choose the execution to compare with: the last to finish with the same agents."""
+def last_with_same_agents(execution: Execution, older: list[Execution]) -> Execution | None:
     if execution.status == "running" or execution.confirms:
         return None
     agents = [agent.id for agent in execution.agents]

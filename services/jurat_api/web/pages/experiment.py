@@ -13,7 +13,7 @@ from jurat_api.routes.definitions import export_experiment, get_experiment
 from jurat_api.routes.executions import launch
 from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.forms import parse_form, split_names
-from jurat_api.web.pages.executions import base_for
+from jurat_api.web.pages.executions import last_with_same_agents
 from jurat_api.web.pages.home import standings
 from jurat_domain.base import Id
 from jurat_domain.judging.review import ResultQuery
@@ -73,7 +73,7 @@ async def _show(
 ) -> Response:
     experiment = await get_experiment(jurat, id)
     queries = jurat.queries
-    # This comes first, since it waits for the read models to know the experiment.
+    # Call `standings` first: it waits for the read models to catch up.
     standing = await standings(jurat, VerdictQuery(experiment=id))
     tested, executions, failing, agreement, split, found = await asyncio.gather(
         tested_selectors(queries, id),
@@ -95,7 +95,7 @@ async def _show(
         selectors=selectors,
         charted=charted,
         scores=(await trends(queries, [(id, charted)], CHARTED))[0] if charted else [],
-        executions=[(each, base_for(each, recent[n + 1 :])) for n, each in enumerate(recent[:EXECUTIONS])],
+        executions=[(each, last_with_same_agents(each, recent[n + 1 :])) for n, each in enumerate(recent[:EXECUTIONS])],
         live=any(each.status == "running" for each in recent),
         failing=failing,
         agreement=agreement,

@@ -24,7 +24,7 @@ router = page_router()
 async def home(jurat: Jurat, user: User, cursor: Annotated[str | None, Query(max_length=15)] = None) -> Response:
     query = PageQuery(limit=EXPERIMENTS, cursor=cursor)
     experiments = await jurat.queries.experiments(query)
-    # Each experiment has MAX_AGENTS positions in the list of verdicts.
+    # Convert to a verdict cursor: the verdicts of experiment N start at N * MAX_AGENTS.
     after = ((query.position or 0) + 1) * MAX_AGENTS - 1
     wanted = sum(len(experiment.agents) for experiment in experiments.data)
     return user.page(
@@ -36,7 +36,6 @@ async def home(jurat: Jurat, user: User, cursor: Annotated[str | None, Query(max
 
 
 async def standings(jurat: Jurat, query: VerdictQuery) -> dict[str, list[tuple[StandingVerdict, list[Score]]]]:
-    """Pair each standing verdict with its recent scores, grouped by experiment."""
     verdicts = (await list_verdicts(jurat, query)).data
     scores = await trends(jurat.queries, [(verdict.experiment, verdict.agent) for verdict in verdicts], TREND)
     found: dict[str, list[tuple[StandingVerdict, list[Score]]]] = {}

@@ -1,4 +1,4 @@
-"""Imports scenarios from a document, a table or an agent. The request waits for the model, so no job is stored."""
+"""Imports scenarios from a document or a table, or generates them for an agent."""
 
 import asyncio
 from contextlib import suppress
@@ -25,7 +25,7 @@ from jurat_formats.cases.values import decode_import
 
 router = page_router()
 
-_REVIEWED = 50
+_MAX_LISTED = 50
 
 
 @router.get("/import")
@@ -121,6 +121,6 @@ def _page(user: User, id: str | None, scenario: str | None, form: Form, error: R
 
 def _review(user: User, drafted: Drafted, scenario: str | None) -> Response:
     experiment = drafted.experiment
-    wanted = {scenario} if scenario else set(drafted.added[:_REVIEWED])
+    wanted = {scenario} if scenario else set(drafted.added[:_MAX_LISTED])
     listed = [each for each in experiment.scenarios if each.id in wanted]
     return user.page("importing_review.html", id=experiment.id, drafted=drafted, scenario=scenario, listed=listed)

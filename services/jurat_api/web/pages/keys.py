@@ -24,7 +24,7 @@ async def list_keys(jurat: Jurat, user: User, cursor: str | None = None) -> Resp
 
 @router.post("/keys")
 async def create(jurat: Jurat, user: User) -> Response:
-    # Read first: once the key is created, nothing may keep it from being shown.
+    # List first: a failure after creating the key would lose its secret.
     page = await api.list_keys(jurat, user.key, PageQuery())
     typed = pick(await user.request.form(), "name", "role")
     try:

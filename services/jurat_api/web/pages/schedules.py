@@ -50,7 +50,7 @@ async def act(
         case "run":
             await api.run_schedule(jurat, user.key, id)
             return redirect(f"/schedules/{id}")
-        case "adopt":
+        case "adopt":  # Saving the schedule again makes it run under this user's key.
             fields = (await api.get_schedule(jurat, id)).model_dump(include=set(ScheduleRequest.model_fields))
             await api.save_schedule(jurat, user.key, ScheduleRequest(**fields))
         case _:

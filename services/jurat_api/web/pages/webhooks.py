@@ -26,7 +26,7 @@ async def list_webhooks(jurat: Jurat, user: User, cursor: str | None = None) -> 
 
 @router.post("/webhooks")
 async def create(jurat: Jurat, user: User) -> Response:
-    # Read first: once the secret is created, nothing may keep it from being shown.
+    # List first: a failure after creating the webhook would lose its secret.
     page = await api.list_webhooks(jurat, user.key, PageQuery())
     sent = await user.request.form()
     typed = {**pick(sent, "url", "experiment"), "types": sent.getlist("types")}
