@@ -47,13 +47,13 @@ async def select(log: Log, selector: str) -> AgentVersion:
 def next_version(
     known: AgentHistory, definition: Agent, sources: Sources | None, deployed: bool = False
 ) -> AgentVersion:
-    """Build the version that saving would store, which is the latest if nothing changed."""
     digest = agent_digest(definition, sources)
     if known.latest and known.latest.digest == digest:
         return known.latest.model_copy(update={"definition": definition, "sources": sources})
-    applied = next((version for version in reversed(known.versions.values()) if not version.deployed), None)
-    if known.latest and applied and applied.digest == digest and not deployed:
-        return known.latest.model_copy(update={"sources": sources})  # Deployments since do not change the file.
+    from_file = next((version for version in reversed(known.versions.values()) if not version.deployed), None)
+    if known.latest and from_file and from_file.digest == digest and not deployed:
+        # Applying an unchanged project file must not undo later deployments.
+        return known.latest.model_copy(update={"sources": sources})
     return AgentVersion(
         id=definition.id,
         version=len(known.versions) + 1,
@@ -66,7 +66,7 @@ def next_version(
 
 
 async def save(log: Log, key: Key, definition: Agent, sources: Sources | None) -> tuple[AgentVersion, bool]:
-    """Save the agent. Return its version, and whether that is new."""
+    """Return the agent's version, and whether the version is new."""
     while True:
         known, sequence = await history(log, definition.id)
         version = next_version(known, definition, sources)

@@ -1,4 +1,4 @@
-"""Starts confirming an execution's suspects, in numbered rounds, one at a time."""
+"""Re-runs an execution's suspected regressions. Each round of re-runs is an execution of its own."""
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
@@ -15,7 +15,6 @@ def round_id(execution: str, number: int) -> str:
 
 
 async def rounds_of(log: Log, execution: str) -> list[str]:
-    """List the ids of the rounds that were launched for an execution, in order."""
     ids: list[str] = []
     while await log.has(subjects.execution(following := round_id(execution, len(ids) + 1), "launched")):
         ids.append(following)
@@ -23,7 +22,7 @@ async def rounds_of(log: Log, execution: str) -> list[str]:
 
 
 async def running_round(log: Log, execution: str) -> str | None:
-    """Find the round that is under way. Each launches the next before it finishes, so there is no gap."""
+    """Return the running round's id. A round launches the next before finishing, so None means that all ended."""
     number = max(1, len(await rounds_of(log, execution)))
     while await log.has(subjects.execution(current := round_id(execution, number), "launched")):
         if not await log.has(subjects.execution(current, "finished")):
@@ -35,7 +34,7 @@ async def running_round(log: Log, execution: str) -> str | None:
 async def confirm(
     log: Log, key: Key, execution: Execution, comparison: Comparison, max_cost: float | None
 ) -> str | None:
-    """Launch the first round, unless one is running or nothing is left to confirm. Returns the round's id."""
+    """Return the running round's id, or else launch a round if anything is left to confirm."""
     key.require("editor", "confirm an execution")
     if running := await running_round(log, execution.id):
         return running

@@ -1,4 +1,4 @@
-"""Deletes an ended execution, tombstone first, so that a crash or a late event cannot bring it back."""
+"""Deletes an ended execution. The deletion is logged first, so a crash or a late event cannot undo it."""
 
 from jurat_bus import subjects
 from jurat_bus.erasing import erase

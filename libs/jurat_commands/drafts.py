@@ -18,8 +18,7 @@ from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal, TooLarge, refusing_invalid
 from jurat_domain.text import shorten
 
-_MAX_EXISTING = 12_000
-"""The model sees this many characters of existing tests. Code checks for repeats against all of them."""
+_MAX_BULLETS_CHARS = 12_000
 
 
 async def from_document(log: Log, key: Key, request: DocumentRequest) -> Draft:
@@ -57,19 +56,18 @@ async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
 async def join_to(
     log: Log, key: Key, experiment_id: str, join: Callable[[Experiment | None], Drafted], save: bool
 ) -> Drafted:
-    """Apply `join` to the current experiment, validate the result, and save it if asked to."""
-    tries: list[Drafted] = []
+    attempts: list[Drafted] = []
 
     def change(known: Experiment | None) -> Experiment:
-        tries.append(join(known))
-        return tries[-1].experiment
+        attempts.append(join(known))
+        return attempts[-1].experiment
 
     if save:
         revision = (await experiments.edit(log, key, experiment_id, change)).revision
-        return tries[-1].model_copy(update={"revision": revision})
+        return attempts[-1].model_copy(update={"revision": revision})
     with refusing_invalid():
         Experiment.model_validate(vars(change(await _find(log, experiment_id))), extra="ignore")
-    return tries[-1]
+    return attempts[-1]
 
 
 async def _find(log: Log, experiment_id: str) -> Experiment | None:
@@ -109,4 +107,4 @@ def _describe(agent: Agent) -> str:
 def _bullets(texts: Iterable[str | None]) -> str:
     lines = [f"- {shorten(text, 300)}\n" for text in texts if text]
     sizes = accumulate(map(len, lines))
-    return "".join(line for line, size in zip(lines, sizes, strict=True) if size <= _MAX_EXISTING)
+    return "".join(line for line, size in zip(lines, sizes, strict=True) if size <= _MAX_BULLETS_CHARS)

@@ -23,7 +23,7 @@ E = TypeVar("E", bound=Experiment)
 
 @cache
 def _revisions(_log: Log) -> SingleFlight[ExperimentSaved | None]:
-    """Cache decoded revisions by sequence: many small ones, or one of the largest."""
+    """Cache decoded revisions by log sequence, with room for one experiment of the maximum size."""
     return SingleFlight(
         MAX_SCENARIOS + 1000, weigh=lambda saved: 100 + len(saved.experiment.scenarios if saved else ())
     )
@@ -55,21 +55,21 @@ def as_revision(experiment: Experiment, revision: int) -> ExperimentRevision:
 
 
 def _workspaces(experiment: Experiment | None) -> dict[str | None, Workspace]:
-    """Give the workspaces by the id of their scenario, and the shared one under None."""
+    """Map scenario ids to workspaces. The experiment's shared workspace has the key None."""
     if experiment is None:
         return {}
     holders = [(None, experiment.workspace), *((s.id, s.workspace) for _, s in experiment.not_plain())]
     return {holder: workspace for holder, workspace in holders if workspace}
 
 
-def _require_role(key: Key, known: Experiment | None, experiment: Experiment) -> None:
-    """Require an admin to change a workspace, which reads the server's files and runs commands."""
+def _check_workspace_role(key: Key, known: Experiment | None, experiment: Experiment) -> None:
+    # Changing a workspace takes an admin, since it reads the server's files and runs commands.
     if _workspaces(known) != _workspaces(experiment):
         key.require("admin", f"set or change a workspace of the experiment '{experiment.id}'")
 
 
 async def _unseen_edit(log: Log, known: ExperimentRevision, exported: int | None) -> int | None:
-    """Find a revision edited after the file's export. For a file that is no export, only the last counts."""
+    """Find an edit made after revision `exported`. If the file is not an export, check only the latest revision."""
     if exported is None or exported > known.revision:
         message = await log.stream.last(subjects.experiment(known.id))
         last = await _decode(log, message) if message else None
@@ -82,7 +82,7 @@ async def _unseen_edit(log: Log, known: ExperimentRevision, exported: int | None
     return None
 
 
-async def _require_no_loss(log: Log, known: ExperimentRevision | None, experiment: ProjectExperiment) -> None:
+async def _refuse_lost_edit(log: Log, known: ExperimentRevision | None, experiment: ProjectExperiment) -> None:
     if known and not _is_same(known, experiment) and (edited := await _unseen_edit(log, known, experiment.revision)):
         raise refusal_to_overwrite(known, edited, experiment)
 
@@ -93,9 +93,9 @@ def _is_same(known: ExperimentRevision, experiment: Experiment) -> bool:
 
 async def require_may_save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: bool) -> None:
     known, _ = await _current(log, experiment.id)
-    _require_role(key, known, experiment)
-    if not overwrite:
-        await _require_no_loss(log, known, _paged(experiment) if known else experiment)
+    _check_workspace_role(key, known, experiment)
+    if known and not overwrite:
+        await _refuse_lost_edit(log, known, _paged(experiment))
 
 
 def _paged(experiment: E) -> E:
@@ -103,16 +103,16 @@ def _paged(experiment: E) -> E:
 
 
 async def save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: bool) -> tuple[ExperimentRevision, bool]:
-    """Save the experiment. Returns the revision, and whether it is new."""
+    """Return the experiment's revision, and whether the revision is new."""
     key.require("editor", "save an experiment")
     experiment = _paged(experiment)
     while True:
         known, sequence = await _current(log, experiment.id)
-        _require_role(key, known, experiment)
+        _check_workspace_role(key, known, experiment)
         if known and _is_same(known, experiment):
             return known, False
         if not overwrite:
-            await _require_no_loss(log, known, experiment)
+            await _refuse_lost_edit(log, known, experiment)
         revision = as_revision(experiment, known.revision + 1 if known else 1)
         saved = ExperimentSaved(at=now(), experiment=revision, from_export=experiment.revision is not None)
         if await log.append(saved, after=sequence):
@@ -122,14 +122,14 @@ async def save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: boo
 async def edit(
     log: Log, key: Key, experiment_id: str, change: Callable[[ExperimentRevision | None], Experiment]
 ) -> ExperimentRevision:
-    """Save what `change` makes of the experiment, or of None if it is new. It is called again if another is quicker."""
+    """Save `change(current)`, where current is None for a new experiment. Retry after a concurrent save."""
     key.require("editor", "edit an experiment")
     while True:
         known, sequence = await _current(log, experiment_id)
         with refusing_invalid():
             experiment = Experiment.model_validate({k: v for k, v in vars(change(known)).items() if k != "revision"})
         experiment = _paged(experiment)
-        _require_role(key, known, experiment)
+        _check_workspace_role(key, known, experiment)
         if known and _is_same(known, experiment):
             return known
         revision = as_revision(experiment, known.revision + 1 if known else 1)

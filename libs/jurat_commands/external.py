@@ -14,7 +14,7 @@ from jurat_domain.exchange.inbox import OfferedRun
 from jurat_domain.plan import Plan, Slot, split_run_id
 from jurat_domain.refusals import Conflict, NotFound, Refusal
 
-_NEXT_TAKE = timedelta(seconds=1)
+_GRACE_AFTER_TAKE = timedelta(seconds=1)
 
 
 async def take(
@@ -44,17 +44,17 @@ async def _claim(log: Log, queued: RunQueued) -> OfferedRun | None:
 
 
 async def deadline_of(log: Log, queued: RunQueued) -> tuple[datetime | None, datetime]:
-    """Return when the run was taken and when it times out. Each take of another run extends a queued run's time."""
+    """Return when a worker took the run, if one has, and when the run times out."""
     limit = queued.deadline - queued.at if queued.deadline else timedelta()
     if started := await log.last(subjects.run(queued.run_id, "started.1"), RunStarted):
         return started.at, started.at + limit
+    # A queued run's clock restarts whenever another run of its execution is taken.
     other = await log.last(subjects.runs(queued.execution, "started.1"), RunStarted)
-    waiting_since = max(queued.at, other.at + _NEXT_TAKE) if other else queued.at
+    waiting_since = max(queued.at, other.at + _GRACE_AFTER_TAKE) if other else queued.at
     return None, waiting_since + limit
 
 
 async def offered(log: Log, run: str) -> tuple[Plan, Slot, RunQueued]:
-    """Look up a queued run of an external agent, and refuse any other run."""
     execution, slot = split_run_id(run)
     try:
         plan = await plan_of(log, execution)

@@ -1,4 +1,4 @@
-"""Adds the path of a field to the faults of a refusal."""
+"""Prefixes the field paths in a Refusal: under ('agents', 0), `command` becomes `agents[0].command`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Fires schedules. A firing is recorded first and names its executions, so any replica can complete it."""
+"""Fires schedules. A firing is logged first, with its execution ids, so any replica can then launch them."""
 
 from datetime import datetime
 
@@ -16,7 +16,7 @@ async def decide(log: Log, schedule: SavedSchedule, instant: datetime, manual: b
     if fault := await schedules.key_fault(log, schedule.key_id):
         firing = Firing(instant=instant, manual=manual, outcome="refused", reason=fault)
         schedule = schedule.changed(status="stopped", reason=fault)
-    elif schedule.last_launch and (running := await _still_running(log, schedule.last_launch)):
+    elif schedule.last_launch and (running := await _unfinished_execution(log, schedule.last_launch)):
         reason = f"its previous execution, {running}, is still running"
         firing = Firing(instant=instant, manual=manual, outcome="skipped", reason=reason)
     else:
@@ -28,7 +28,7 @@ async def decide(log: Log, schedule: SavedSchedule, instant: datetime, manual: b
     return ScheduleFired(at=now(), schedule=schedule, firing=firing)
 
 
-async def _still_running(log: Log, launch: Firing) -> str | None:
+async def _unfinished_execution(log: Log, launch: Firing) -> str | None:
     for execution in launch.executions.values():
         if not await log.has(subjects.execution(execution, "finished")):
             return execution
@@ -36,7 +36,7 @@ async def _still_running(log: Log, launch: Firing) -> str | None:
 
 
 async def complete(log: Log, schedule: SavedSchedule, default_judge: str | None) -> None:
-    """Launch those executions of the last firing that are not launched yet."""
+    """Launch the last firing's pending executions."""
     executions = schedule.last_launch.executions if schedule.last_launch else {}
     for experiment, execution in executions.items():
         if not await log.has(subjects.execution(execution, "launched")):
@@ -46,11 +46,10 @@ async def complete(log: Log, schedule: SavedSchedule, default_judge: str | None)
                 key = await keys.reauthorize(log, schedule.key_id, "editor", "launch an execution")
                 await launches.launch(log, key, request, execution)
             except Refusal as refusal:
-                await _withdraw(log, schedule.id, experiment, execution, str(refusal))
+                await _drop_refused_launch(log, schedule.id, experiment, execution, str(refusal))
 
 
-async def _withdraw(log: Log, id_: str, experiment: str, execution: str, cause: str) -> None:
-    """Remove from the last firing an execution whose launch was refused."""
+async def _drop_refused_launch(log: Log, id_: str, experiment: str, execution: str, cause: str) -> None:
     while True:
         known, sequence = await schedules.last(log, id_)
         if not known or not known.last_launch or known.last_launch.executions.get(experiment) != execution:

@@ -1,4 +1,4 @@
-"""Imports runs recorded elsewhere. Records are stored before the launch, so none goes missing."""
+"""Imports runs recorded elsewhere: the transcripts are uploaded first, then an execution judges them."""
 
 import asyncio
 
@@ -67,7 +67,7 @@ def _scenario(experiment: ExperimentRevision, scenario_id: str) -> Scenario:
 
 
 async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
-    """Plan the import. A new revision of the agent is saved last, once all else is valid."""
+    """Plan the import. Save a new agent revision last, so that a refused import saves nothing."""
     experiment = await experiments.current(log, request.experiment)
     scenario = _scenario(experiment, request.scenario)
     try:
@@ -82,7 +82,7 @@ async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
     plan.all_scenarios = len(experiment.scenarios) == 1
     if request.revision:
         version = await agents.deploy(log, split_selector(request.agent)[0], request.revision)
-        # A run of an older revision says nothing about the version that the selector gives.
+        # Pin an older revision by number, so that its runs do not count for `bot` or `bot@prod`.
         selected = (await agents.select(log, request.agent)).version == version.version
         selector = request.agent if selected else f"{version.id}@{version.version}"
         plan.agents = [PinnedAgent(**vars(version), selector=selector)]

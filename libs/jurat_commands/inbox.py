@@ -1,7 +1,7 @@
 """Acts on events that other systems publish, on the bus or over HTTP.
 
-Each effect is named after the event's source and id, and the receipt comes last. So an event that is handled
-again, after a crash or a year, finishes what was left and repeats nothing.
+Execution ids derive from the event's source and id, and the receipt is logged last. So handling an event
+again finishes any work left over, and repeats nothing.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ _EVENT: TypeAdapter[InboxEvent] = TypeAdapter(InboxEvent, config={"defer_build":
 class Sender:
     name: str
     agent: str | None = None
-    """The external agent whose login this is. The sender may only end that agent's runs."""
+    """Set for an external agent's login, which may only end that agent's runs."""
 
 
 class Inbox:
@@ -49,7 +49,7 @@ class Inbox:
         self._order = asyncio.Lock()
 
     async def receive(self, body: bytes, sender: Sender) -> Receipt:
-        """Act on an event. A bad one is recorded as rejected, and then raised as a Refusal."""
+        """Act on an event. If the event is invalid, log the rejection and raise Refusal."""
         fields = None
         try:
             try:
@@ -59,7 +59,7 @@ class Inbox:
                 raise Refusal.of(error.errors()) from None
             except ValueError as error:
                 raise Refusal(f"the event is not JSON: {error}") from None
-            # Runs go side by side, but none overtakes a deployment or a request that came before it.
+            # Handle deployments and launches in order. Run results wait for those, then proceed concurrently.
             async with self._order:
                 if not isinstance(event.data, RunData):
                     return await self._accept(event, sender)
@@ -113,7 +113,7 @@ class Inbox:
         except Refusal:
             if not isinstance(data, RunFailedData):
                 raise
-            reported = Transcript()  # A failed run may have left none, or a broken one.
+            reported = Transcript()  # A failed run's transcript may be missing or invalid.
         reported.record = with_prompt(queued.prompt, reported.record, plan.experiment.context)
         began, _ = await external.deadline_of(self._log, queued)
         ending = ending_of(run, reported, slot.scenario.budget, now())

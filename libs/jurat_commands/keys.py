@@ -10,7 +10,7 @@ from jurat_domain.keys import Key, KeyRequest, NewKey, Role, fingerprint, key_id
 from jurat_domain.refusals import Conflict, Forbidden, NotFound, Unauthenticated
 
 OPERATOR = Key(id="operator", name="operator", role="admin")
-"""Whoever holds the key that the api service was started with."""
+"""The identity behind JURAT_ADMIN_KEY."""
 
 
 async def authenticate(log: Log, secret: str, operator_secret: str | None) -> Key:
@@ -30,23 +30,23 @@ async def create(log: Log, by: Key, request: KeyRequest) -> NewKey:
 
 
 async def save(log: Log, request: KeyRequest, secret: str) -> NewKey:
-    """Store a key once. Saving it again does nothing, and so cannot undo its revocation."""
+    """Store a key unless it exists, so that saving again cannot undo a revocation."""
     key = Key(id=key_id(secret), name=request.name, role=request.role, created_at=now())
     await log.append(KeySaved(at=now(), key=key, fingerprint=fingerprint(secret)))
     return NewKey(**vars(key), key=secret)
 
 
-async def reauthorize(log: Log, id_: str, role: Role, to: str) -> Key:
-    """Check that a key that was presented earlier is still valid and has the role."""
+async def reauthorize(log: Log, id_: str, role: Role, action: str) -> Key:
+    """Return the key with this id, unless it has been revoked or lacks the role."""
     if id_ == OPERATOR.id:
         return OPERATOR
     key = (await _last(log, id_))[0].key
     if key.revoked_at:
         raise Forbidden(f"the key '{key.name}' was revoked")
     try:
-        key.require(role, to)
+        key.require(role, action)
     except Forbidden:
-        raise Forbidden(f"the key '{key.name}' is now a {key.role}, and it takes the {role} role to {to}") from None
+        raise Forbidden(f"the key '{key.name}' is now a {key.role}, and it takes the {role} role to {action}") from None
     return key
 
 
@@ -57,8 +57,7 @@ async def _last(log: Log, id_: str) -> tuple[KeySaved, int]:
     return saved, sequence
 
 
-async def _change(log: Log, id_: str, **fields: object) -> Key:
-    """Update the key's fields, unless it is revoked."""
+async def _update_unless_revoked(log: Log, id_: str, **fields: object) -> Key:
     while True:
         saved, sequence = await _last(log, id_)
         key = saved.key.model_copy(update=fields)
@@ -70,11 +69,11 @@ async def _change(log: Log, id_: str, **fields: object) -> Key:
 
 async def revoke(log: Log, by: Key, id_: str) -> Key:
     by.require("admin", "revoke a key")
-    return await _change(log, id_, revoked_at=now())
+    return await _update_unless_revoked(log, id_, revoked_at=now())
 
 
 async def set_role(log: Log, by: Key, id_: str, role: Role) -> Key:
     by.require("admin", "change a key's role")
-    if (key := await _change(log, id_, role=role)).revoked_at:
+    if (key := await _update_unless_revoked(log, id_, role=role)).revoked_at:
         raise Conflict(f"the key '{key.name}' was revoked")
     return key

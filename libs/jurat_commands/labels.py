@@ -22,7 +22,7 @@ async def label_result(log: Log, key: Key, run: str, evaluation: str, request: L
         _, sequence = await log.last_with_sequence(subjects.of(event), EvaluationLabelled)
         if await log.append(event, after=sequence):
             break
-    # A deletion that came in between has not erased this note.
+    # If the execution was deleted meanwhile, erase the label just written.
     if await log.has(subjects.execution(event.execution, "deleted")):
         await erase_runs(log, event.execution)
     return PlacedResult(position=judged.position, label=Label.of(event), **vars(judged.result))

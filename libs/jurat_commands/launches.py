@@ -21,12 +21,12 @@ from jurat_formats.repositories import find_commit
 
 
 def execution_id(*cause: str) -> str:
-    """Derive an id from the cause, so that a repeat launches nothing. With no cause, make a random one."""
+    """Hash `cause` into an id, so that a repeated request launches only once. Without `cause`, pick a random id."""
     return digest(*cause)[:16] if cause else secrets.token_hex(8)
 
 
 async def pin(log: Log, selectors: list[str], applied: Mapping[str, AgentVersion]) -> list[PinnedAgent]:
-    """Resolve selectors to versions. Those in `applied` count as the latest."""
+    """Resolve selectors such as `bot@prod`. A version in `applied`, saved or not, counts as its agent's latest."""
     pinned = []
     for position, selector in enumerate(selectors):
         agent_id, choice = split_selector(selector)
@@ -59,7 +59,7 @@ async def prepare(
 
 
 async def previous_of(log: Log, experiment: str, selectors: list[str]) -> list[Previous]:
-    """Find the execution behind each selector's standing verdict. One that has never run has none."""
+    """Find the execution that gave each selector its current verdict. Skip selectors with no verdict."""
     found = []
     for position, selector in enumerate(map(full_selector, selectors)):
         if stood := await log.last(subjects.standing(experiment, selector), VerdictStood):

@@ -13,7 +13,7 @@ from jurat_domain.workspace import Workspace
 from jurat_formats.folders import is_as_pinned
 from jurat_formats.sources import changed_source
 
-# Unlike pathlib, os.path says no to a name that is too long to be a path.
+# os.path.exists returns False for an overlong name, where Path.exists raises.
 # ruff: noqa: PTH110
 
 _ADVICE = "Put the files at the same path on the server, or run the agent where they are, as `kind: external`"
@@ -54,7 +54,7 @@ def _require_scripts(request: ApplyRequest, agent: Agent) -> None:
 
 
 def _workspaces_of(request: ApplyRequest, agent: Agent) -> list[Workspace]:
-    """List the workspaces of the agent's experiments, or of all if none names it, as any may launch it."""
+    """List the workspaces of the experiments that name the agent, or of all experiments if none does."""
     own = [e for e in request.experiments if agent.id in (split_selector(selector)[0] for selector in e.agents)]
     return [workspace for experiment in own or request.experiments for _, workspace in experiment.workspaces()]
 

@@ -1,4 +1,4 @@
-"""Masks a run before it is stored, without changing the results of its exact checks."""
+"""Masks secrets in a run before it is stored, without changing the results of its exact checks."""
 
 import asyncio
 
@@ -11,20 +11,19 @@ from jurat_domain.text import shorten
 
 
 async def mask_record(record: Record, secrets: Secrets, scenario: Scenario | None) -> tuple[Record, Masking]:
-    """Mask the record. If that changes it, also return what the exact checks found in the original."""
+    """Return the masked record, and what the exact checks found in the original if the two differ."""
     masked = secrets.mask_record(record)
     if masked is record:
         return record, Masking(changed=False)
     evaluations = scenario.all_evaluations() if scenario else []
     checks = [evaluation.check for evaluation in evaluations if evaluation.check]
-    # A user's pattern may take seconds.
+    # Use a thread, since a check's regex may take seconds.
     return masked, await asyncio.to_thread(examine_unmasked, checks, record, masked, secrets)
 
 
 async def mask_ending(ending: RunEnded, secrets: Secrets, scenario: Scenario) -> RunEnded:
-    """Mask a run's ending. A message is shortened only after masking, so that no secret is cut in two."""
     if isinstance(ending, RunFailed):
-        message = shorten(secrets.mask(ending.message))
+        message = shorten(secrets.mask(ending.message))  # Mask first: shortening could cut a secret in two.
         return ending.model_copy(update={"record": secrets.mask_record(ending.record), "message": message})
     record, masking = await mask_record(ending.record, secrets, scenario)
     return ending.model_copy(update={"record": record, "masking": masking})

@@ -13,7 +13,6 @@ from jurat_domain.refusals import NotFound
 
 @cache
 def _plans(_log: Log) -> SingleFlight[Plan]:
-    """Cache plans for the whole process: many small ones, or a few of the largest."""
     return SingleFlight(3 * MAX_SCENARIOS, weigh=lambda plan: 100 + len(plan.experiment.scenarios))
 
 

@@ -74,11 +74,11 @@ async def _validate(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
     for position, schedule in enumerate(request.schedules):
         with faults_under("schedules", position):
             await schedules.require_experiments(log, schedule, in_file)
-    # This follows the role checks, or any editor could learn what the server's files hold.
+    # Keep this after the role checks, or any editor could probe the server's files.
     await asyncio.to_thread(require_local_files, request)
     for position, experiment in enumerate(request.experiments):
         with faults_under("experiments", position):
-            # A label can only be set once its agent is saved, so it need not exist before a launch.
+            # Check only that each agent exists. Ignore `@label`, which cannot be set until the agent is saved.
             await launches.pin(log, [selector.partition("@")[0] for selector in experiment.agents], versions)
             for n, name in enumerate(trigger.partition("@")[0] for trigger in experiment.triggers):
                 if name not in versions and not (await agents.history(log, name))[0].versions:

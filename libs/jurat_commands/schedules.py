@@ -1,4 +1,4 @@
-"""Saves, pauses and reads schedules. Each event holds a schedule's whole state, so the last is enough."""
+"""Saves, pauses and reads schedules. A schedule's last event holds its whole state."""
 
 from collections.abc import Callable, Container, Sequence
 
@@ -30,7 +30,7 @@ async def require_experiments(log: Log, schedule: Schedule, also_known: Containe
 
 
 async def save(log: Log, key: Key, request: ScheduleRequest) -> tuple[SavedSchedule, bool]:
-    """Save the schedule. Return it, and whether it changed."""
+    """Return the saved schedule, and whether it changed."""
     key.require("editor", "save a schedule")
     await require_experiments(log, request)
     while True:
@@ -81,7 +81,7 @@ async def require_not_stopped(log: Log, schedule: SavedSchedule) -> None:
 
 
 async def shown(log: Log, schedules: Sequence[SavedSchedule]) -> list[ShownSchedule]:
-    """Add each schedule's next firing, and show it as stopped as soon as its key is invalid."""
+    """Add each schedule's next firing. Show an active schedule as stopped if its key is invalid."""
     faults = {key_id: await key_fault(log, key_id) for key_id in {schedule.key_id for schedule in schedules}}
     result = []
     for schedule in schedules:

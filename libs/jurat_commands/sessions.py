@@ -1,4 +1,4 @@
-"""Issues and checks the web app's sessions and sign-in links. Each stands for a key, and ends with it."""
+"""Issues and checks tokens for web sessions and sign-in links. Revoking an API key ends its tokens."""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -29,7 +29,7 @@ async def issue(log: Log, kind: Kind, key: Key, operator_secret: str | None) -> 
 
 
 async def key_of(log: Log, kind: Kind, token: str, operator_secret: str | None) -> Key:
-    """Return the key that a token stands for. This uses up a link."""
+    """Return the API key behind a token. A link's token works only once."""
     read = session_tokens.redeem if kind == "link" else session_tokens.read
     content = await read(log, token)
     stored = _Token.model_validate_json(content, extra="ignore") if content else None

@@ -1,4 +1,4 @@
-"""Caches values that never change, and loads each once however many callers ask at a time."""
+"""Caches immutable values. Concurrent callers for a key share one load."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable

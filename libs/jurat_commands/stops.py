@@ -1,4 +1,4 @@
-"""Stops an execution and its work under way."""
+"""Stops executions, and interrupts their running work."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -13,7 +13,6 @@ from jurat_domain.text import shorten
 
 
 async def cancel(log: Log, key: Key, execution: str) -> None:
-    """Cancel an execution, unless it has ended."""
     key.require("editor", "cancel an execution")
     await plan_of(log, execution)
     if not await log.has(subjects.execution(execution, "finished")):
@@ -32,7 +31,7 @@ class Stopped(Exception):
 
 
 class Stops:
-    """Tracks the stopped and deleted executions while `watching`."""
+    """Tracks which executions are stopped or deleted. Use it inside `async with stops.watching(log)`."""
 
     def __init__(self) -> None:
         self._stops: dict[str, ExecutionStopped] = {}
@@ -75,7 +74,7 @@ class Stops:
             self._scopes.pop(scope, None)
 
     def _note(self, stored: Stored) -> None:
-        """Record a stop or a deletion. The subject tells which, even if the event cannot be read."""
+        """Record a stop or a deletion, and interrupt guarded blocks. Use the subject: the event may be unreadable."""
         execution, fact = stored.subject.split(".")[-2:]
         stop = stored.event
         if not isinstance(stop, ExecutionStopped):

@@ -18,7 +18,7 @@ from jurat_domain.secrets import Secrets
 
 class WebhookSettings(Settings):
     webhook_key: SecretStr | None = Field(None, min_length=32)
-    """Every signing secret is derived from it."""
+    """The master key from which each webhook's signing secret is derived."""
     webhook_allow_private: bool = False
     webhook_timeout: Seconds = 15
     webhook_retries: list[Annotated[float, Field(gt=0, le=604_800)]] = [5, 60, 300, 1800, 7200, 18_000, 36_000]

@@ -1,4 +1,4 @@
-"""Runs a child process that cannot outlive the command."""
+"""Runs a child process that stops when this process dies."""
 
 import asyncio
 import signal
@@ -12,9 +12,9 @@ import psutil
 
 from jurat_domain.refusals import Unavailable
 
-# The shell becomes the program, and leaves a watcher that signals it when our end of its stdin closes.
-_WATCHED = 'exec 3<&0; (read -r _ <&3; kill -s "$0" $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
-_LOG_BYTES = 10_000_000
+# Exec the program. A background subshell sends it signal $0 when stdin closes, as it does if this process dies.
+_STOP_WITH_PARENT = 'exec 3<&0; (read -r _ <&3; kill -s "$0" $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
+_MAX_LOG_BYTES = 10_000_000
 
 
 class Child:
@@ -28,13 +28,13 @@ class Child:
     ) -> None:
         self.name = name
         self._log, self._pid_file = logs / f"{name}.log", logs / f"{name}.pid"
-        self._command = ["/bin/sh", "-c", _WATCHED, stop.name.removeprefix("SIG"), *command]
+        self._command = ["/bin/sh", "-c", _STOP_WITH_PARENT, stop.name.removeprefix("SIG"), *command]
         self._stop_signal = stop
         self._options = options
         self._process: subprocess.Popen[bytes] | None = None
 
     def recorded_process(self) -> psutil.Process | None:
-        """Find the process that any command last started under this name, if it still runs."""
+        """Return the process in the pid file, unless it has exited or its pid was reused."""
         with suppress(FileNotFoundError, ValueError, psutil.Error):
             pid, created = self._pid_file.read_text().split()
             process = psutil.Process(int(pid))
@@ -42,14 +42,14 @@ class Child:
         return None
 
     async def stop_orphan(self) -> None:
-        """Stop the process of a killed command, which may still be shutting down with our files open."""
+        """Stop a process left by a killed jurat command, which may still hold the home's files open."""
         if orphan := self.recorded_process():
             await self._terminate(orphan)
 
     def start(self) -> None:
         if self._process:
             self._process.communicate()
-        if self._log.exists() and self._log.stat().st_size > _LOG_BYTES:
+        if self._log.exists() and self._log.stat().st_size > _MAX_LOG_BYTES:
             self._log.replace(self._log.with_suffix(".old.log"))
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
@@ -67,7 +67,6 @@ class Child:
         return self._process is not None and self._process.poll() is not None
 
     async def listening(self, port: int) -> None:
-        """Wait until the port accepts connections, or raise if the process exits."""
         while not self.exited:
             with suppress(OSError):
                 _, writer = await asyncio.open_connection("127.0.0.1", port)
@@ -89,10 +88,9 @@ class Child:
         self._pid_file.unlink(missing_ok=True)
 
     async def _terminate(self, process: psutil.Process) -> None:
-        """Send the stop signal, then kill after ten seconds."""
         with suppress(psutil.NoSuchProcess):
             process.send_signal(self._stop_signal)
-            for _ in range(2000):
+            for _ in range(2000):  # Ten seconds.
                 if process.status() == psutil.STATUS_ZOMBIE:
                     return
                 await asyncio.sleep(0.005)

@@ -42,9 +42,8 @@ class RunningStack(BaseModel):
     nats_url: str
     services: list[str]
     lasting: bool
-    """Started by `jurat up`, and not for the length of one command."""
+    """True for `jurat up`, False for a single command's temporary stack."""
     programs: str = "unconfined"
-    """Its JURAT_PROGRAMS."""
 
 
 class Home:
@@ -81,7 +80,6 @@ class Home:
 
     @contextmanager
     def edit_credentials(self) -> Iterator[Credentials]:
-        """Yield the credentials under a lock, then save any change."""
         file = self.path / "credentials.json"
         with (self.path / "credentials.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -111,7 +109,7 @@ class Home:
             if name in chosen:
                 continue
             while not port or port in chosen.values() or not _is_free(port):
-                port = random.randrange(20_000, 32_000)  # Below those that the system hands to clients.
+                port = random.randrange(20_000, 32_000)  # Below the ephemeral port range.
             chosen[name] = port
         if Ports(**chosen) != ports:
             self.write("ports.json", Ports(**chosen).model_dump_json())
@@ -119,7 +117,7 @@ class Home:
 
     @contextmanager
     def owner_lock(self) -> Iterator[bool]:
-        """Yield whether this process got the lock to start the servers. It ends with the process."""
+        """Try to take the lock that allows starting the servers, and yield whether that worked."""
         with (self.path / "owner.lock").open("w") as lock:
             owned = _try_lock(lock.fileno(), fcntl.LOCK_EX)
             if owned:

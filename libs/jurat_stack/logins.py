@@ -43,11 +43,11 @@ def remove_login(home: Home, user: str) -> None:
 
 
 def _reload(home: Home) -> int:
-    """Make NATS reload its logins if it is running, and return its port."""
+    """Reload NATS if it is running, and return its port."""
     port = home.last_ports().nats or home.choose_ports().nats
     if server := nats_server(home, port).recorded_process():
         with (home.logs / "nats.log").open("rb") as log:
-            # The imports of a new account work only from the reload after the one that makes it.
+            # Reload twice: NATS applies a new account's imports only on the second reload.
             for _ in range(2):
                 log.seek(0, os.SEEK_END)
                 server.send_signal(signal.SIGHUP)

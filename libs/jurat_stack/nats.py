@@ -24,7 +24,7 @@ def nats_server(home: Home, port: int) -> Child:
     logins = [Login(name="local", role="local", password=credentials.nats_local), *credentials.logins]
     config = {
         "listen": f"127.0.0.1:{port}",
-        # By default an acknowledged event may stay in memory for two minutes.
+        # Sync each write. By default, NATS may take two minutes to put an acknowledged event on disk.
         "jetstream": {"store_dir": str(home.folder("nats")), "sync_interval": "always"},
         "accounts": accounts(credentials.nats_service, logins),
     }

@@ -26,13 +26,13 @@ _SETTINGS = {
     "wal_level": "minimal",
     "max_wal_senders": "0",
     "max_logical_replication_workers": "0",
-    # What a crash loses here is projected from the log again.
+    # Commits lost in a crash are rebuilt from the event log.
     "synchronous_commit": "off",
 }
 
 
 async def postgres_programs() -> Path:
-    """Return Postgres's `bin` folder, fetched on first use. Root's copy goes where `nobody` can read it."""
+    """Return Postgres's `bin` folder, fetched on first use. Root uses /var/cache, which user `nobody` can read."""
     cache = Path("/var/cache" if _AS_ROOT else os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
     prefix = Path(os.environ.get("JURAT_CACHE") or cache / "jurat").resolve() / f"postgresql-{VERSION}"
     if not (prefix / ".complete").exists():
@@ -70,7 +70,7 @@ class Postgres(Child):
         self._password = home.credentials.postgres
         self._data = home.path / "postgres"
         self._initialised = home.path / "postgres.made"
-        # Postgres refuses to run as root. `nobody` cannot traverse the home, so it reaches its data through the cwd.
+        # Postgres refuses root, so run as `nobody`. That user cannot enter JURAT_HOME, so pass the data as the cwd.
         self._data_argument = "/proc/self/cwd" if _AS_ROOT else str(self._data)
         self._run_as: dict[str, Any] = {"cwd": self._data, "env": {"LC_ALL": "C"}}
         if _AS_ROOT:
@@ -82,7 +82,7 @@ class Postgres(Child):
         self._port = port
 
     async def open(self) -> None:
-        """Start the server. If its data is missing or damaged, initialise it anew: it holds only read models."""
+        """Start the server. Recreate missing or damaged data, which holds only rebuildable read models."""
         if self._initialised.exists() and self._data.is_dir():
             try:
                 return await self._start_and_wait()
@@ -92,7 +92,7 @@ class Postgres(Child):
         return await self._start_and_wait()
 
     def start(self) -> None:
-        # No other Postgres runs in this home, and the pid in this file may have been reused.
+        # Remove a stale pid file, which blocks start-up if its pid was reused.
         (self._data / "postmaster.pid").unlink(missing_ok=True)
         super().start()
 

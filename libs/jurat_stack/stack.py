@@ -1,4 +1,4 @@
-"""Starts, supervises and stops the servers and services of a home."""
+"""Starts, supervises and stops the servers and services of a JURAT_HOME."""
 
 import asyncio
 import os
@@ -74,10 +74,7 @@ def _programs() -> str:
 
 
 def _service_processes(home: Home, services: list[str], ports: Ports, lasting: bool) -> list[Child]:
-    """Split the services over two processes.
-
-    Runner and judge then have a core each, and the runner holds no key to the API or the database.
-    """
+    """Use two processes, so that runner and judge get a CPU each, and the runner has no API or database key."""
     shared = {"JURAT_GRACE": "0", **os.environ}
     shared |= {"JURAT_PROGRAMS": _programs(), "JURAT_HOME": str(home.path), "JURAT_NATS_URL": home.nats_url()}
     for secret in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY"):
@@ -91,9 +88,9 @@ def _service_processes(home: Home, services: list[str], ports: Ports, lasting: b
         "JURAT_PORT": str(ports.api),
     }
     if not lasting:
-        # A temporary stack would use up a firing, pay with its command's keys, and stop before the execution ends.
+        # Fire no schedules: their executions would use this command's model keys, and stop when it exits.
         core_only["JURAT_FIRE_SCHEDULES"] = "false"
-        core_only["JURAT_WEB"] = "false"  # Nobody has its address, and it takes time to load.
+        core_only["JURAT_WEB"] = "false"  # The web app is slow to load, and unused here.
     groups = (
         ("core", [name for name in services if name not in _WORKERS], shared | core_only),
         ("workers", [name for name in services if name in _WORKERS], shared),

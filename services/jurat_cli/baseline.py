@@ -7,18 +7,18 @@ from jurat_domain.comparing.outcomes import Confirmation, Outcomes
 from jurat_domain.comparing.table import OutcomeTable
 
 
-async def compare_with(saved: dict[str, Outcomes], client: AsyncClient, runs: list[Outcomes]) -> dict[str, Comparison]:
-    """Compare each experiment, confirm its suspects, and add the confirming runs to `runs`.
+async def compare_with(saved: dict[str, Outcomes], client: AsyncClient, ran: list[Outcomes]) -> dict[str, Comparison]:
+    """Compare each experiment, re-run suspected regressions, and store the re-runs in `ran`.
 
-    An experiment that the baseline lacks needs no comparison if it passes.
+    Skip an experiment that passes and is not in the baseline.
     """
-    new = {run.execution.experiment: run for run in runs}
-    bases = {name: saved.get(name) or _blank(run) for name, run in new.items()}
-    names = [name for name, run in new.items() if name in saved or run.execution.verdict != "pass"]
+    new = {each.execution.experiment: each for each in ran}
+    bases = {name: saved.get(name) or _blank(each) for name, each in new.items()}
+    names = [name for name, each in new.items() if name in saved or each.execution.verdict != "pass"]
     compared = {name: compare(OutcomeTable.of(bases[name]), OutcomeTable.of(new[name])) for name in names}
 
     unsettled = [name for name in names if compared[name].to_confirm and new[name].execution.status == "finished"]
-    if unsettled and not any(run.execution.status == "cancelled" for run in runs):
+    if unsettled and not any(each.execution.status == "cancelled" for each in ran):
         await suspects.confirm(client, [compared[n] for n in unsettled], [{"baseline": bases[n]} for n in unsettled])
         for name in unsettled:
             new[name].confirming = (await client.outcomes(new[name].execution.id)).confirming
@@ -27,5 +27,5 @@ async def compare_with(saved: dict[str, Outcomes], client: AsyncClient, runs: li
 
 
 def _blank(new: Outcomes) -> Outcomes:
-    """Make a base with no scenarios, so that each scenario must pass by itself."""
+    """Make an empty baseline, against which every scenario must pass."""
     return new.model_copy(update={"scenarios": [], "confirming": Confirmation()})

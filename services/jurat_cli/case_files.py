@@ -10,7 +10,7 @@ from jurat_formats.places import errors_at
 
 
 def read_import(file: Path, options: ReadOptions) -> Cases | bytes | str:
-    """Return a document's text or a table's bytes. Parse a file that refers to others here: the server lacks them."""
+    """Return a document's text, a table's bytes, or parsed cases if the file needs other local files."""
     with errors_at(str(file)):
         content = read_bytes(file)
         if not format_of(file.name, content, options):

@@ -14,10 +14,10 @@ from jurat_domain.comparing.pairs import AgentComparison
 from jurat_domain.text import first_few, shorten
 from jurat_formats import findings
 
-SHOWN = 20
-MAX_PIECES = 100
+MAX_LISTED = 20
+MAX_DIFF_PIECES = 100
 # The brackets show the change where there is no colour.
-_PIECES = {"same": ("{}", "dim"), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
+_DIFF_STYLES = {"same": ("{}", "dim"), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
 
 
 def print_answer(comparison: Comparison) -> None:
@@ -52,13 +52,13 @@ def _print_flips(pair: AgentComparison) -> None:
             "passed": _shares(flip),
             "evaluations": "\n".join(f"{each.id} {_shares(each)}" for each in flip.evaluations),
         }
-        for flip in pair.flips[:SHOWN]
+        for flip in pair.flips[:MAX_LISTED]
     ]
     if rows:
         say("")
         print_table(rows)
-    if len(pair.flips) > SHOWN:
-        say(f"and {len(pair.flips) - SHOWN} more: see --json", "dim")
+    if len(pair.flips) > MAX_LISTED:
+        say(f"and {len(pair.flips) - MAX_LISTED} more: see --json", "dim")
 
 
 def _print_figures(pair: AgentComparison) -> None:
@@ -91,10 +91,10 @@ def _print_figures(pair: AgentComparison) -> None:
 def _print_change(change: FieldChange) -> None:
     pieces = change.words()
     text = Text(printable(f"{change.field}: "))
-    for kind, words in pieces[:MAX_PIECES]:
-        shape, style = _PIECES[kind]
+    for kind, words in pieces[:MAX_DIFF_PIECES]:
+        shape, style = _DIFF_STYLES[kind]
         text.append(shape.format(printable(shorten(words, 600))), style)
-    if len(pieces) > MAX_PIECES:
+    if len(pieces) > MAX_DIFF_PIECES:
         text.append(" and more: see --json", "dim")
     Console().print(text)
 
@@ -105,4 +105,4 @@ def _shares(flip: Flip | EvaluationFlip) -> str:
 
 def _print_names(heading: str, names: Sequence[str]) -> None:
     if names:
-        say(f"{heading}: {first_few(names, SHOWN)}")
+        say(f"{heading}: {first_few(names, MAX_LISTED)}")

@@ -20,7 +20,7 @@ async def _part(client: AsyncClient, execution: Execution, comparison: Compariso
     if execution.counts.passed == execution.counts.total:
         return report.Part(execution, comparison, [])
     experiment = await client.experiment(execution.experiment)
-    # If it was edited meanwhile, its questions may not be those that were asked.
+    # Leave out the scenarios of an experiment edited since the launch: the questions may differ.
     scenarios = {s.id: s for s in experiment.scenarios} if experiment.revision == execution.experiment_revision else {}
     views: dict[str, RunView] = {}
     async for run in _not_passed(client, execution, comparison):
@@ -33,7 +33,7 @@ async def _part(client: AsyncClient, execution: Execution, comparison: Compariso
 
 
 async def _not_passed(client: AsyncClient, execution: Execution, comparison: Comparison | None) -> AsyncIterator[Run]:
-    """Yield a run of each suspect, then all runs that did not pass."""
+    """Yield one run for each suspected regression, then all runs that did not pass."""
     for suspect in comparison.suspects[: report.RUNS] if comparison else []:
         yield await client.run(suspect.run)
     for verdict in ("fail", "none"):

@@ -39,7 +39,7 @@ def _run_async(function: Callable[..., Any]) -> Callable[..., None]:
     @functools.wraps(function)
     def run(**arguments: object) -> None:
         if isinstance(sys.stdout, TextIOWrapper):
-            # A character that the terminal lacks must not turn a pass into a crash.
+            # Print '?' for a character that the terminal cannot encode, instead of crashing.
             sys.stdout.reconfigure(errors="replace")
         try:
             with refusing_invalid():

@@ -36,7 +36,7 @@ SUMMARIES = {
     "logins": "Make, list and revoke logins to the embedded stack's bus.",
     "webhooks": "Make, list and delete webhooks, and see what was delivered.",
 }
-# Every other command is in the module of its own name.
+# The module of each command whose name differs from its module's.
 MODULES = {
     "import": "scenarios",
     "generate": "scenarios",
@@ -52,16 +52,16 @@ class LazyGroup(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         _, _, rest = super().resolve_command(ctx, args)
-        from jurat_cli.invocation import load_command  # `jurat --help` does without it.
+        from jurat_cli.invocation import load_command  # Imported late to keep `jurat --help` fast.
 
         name = args[0]
         return name, load_command(name, MODULES.get(name, name), SUMMARIES[name]), rest
 
 
 def main() -> None:
-    # A shell starts background jobs with SIGINT ignored, and `kill -INT` should cancel those too.
+    # Let `kill -INT` cancel a background job, which a shell starts with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # Imports and events make objects by the million and few cycles, so the default of 700 only wastes time.
+    # Collect garbage less often: Jurat makes millions of objects, but few cycles.
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)  # Skips a last collection of every object at exit.
     jurat = LazyGroup(

@@ -12,7 +12,7 @@ File = Annotated[Path, Argument(help="The project file, in YAML or JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace even what was imported or edited elsewhere.")]
 DEFAULT_FILE = Path("jurat.yaml")
 Agents = Annotated[
-    list[str] | None, Option("--agent", help="Test this one instead: bot, bot@3 or bot@prod. Repeatable.")
+    list[str] | None, Option("--agent", help="Test this agent instead: bot, bot@3 or bot@prod. Repeatable.")
 ]
 Scenarios = Annotated[list[str] | None, Option("--scenario", help="Run only this scenario. Repeatable.")]
 Repetitions = Annotated[int | None, Option(help="Runs of each scenario by each agent.")]

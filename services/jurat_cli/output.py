@@ -15,7 +15,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
-    """Replace control characters, so that an agent's text cannot steer the terminal."""
+    """Replace control characters, so that an agent's text cannot send terminal escapes."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 

@@ -20,7 +20,7 @@ SHOWN_RUNS = 20
 
 
 async def report(client: AsyncClient, ended: Execution | list[Execution], as_json: bool) -> int:
-    """Print one execution or a list of them, and return the exit code for their verdicts."""
+    """Print the executions, and return the exit code for their verdicts."""
     executions = ended if isinstance(ended, list) else [ended]
     if for_people(as_json):
         for execution in executions:

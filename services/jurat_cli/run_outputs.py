@@ -32,7 +32,7 @@ class RunOutputs:
         summary: Path | None,
         html: Path | None,
     ) -> None:
-        """Check the paths now, before the agents are paid for."""
+        """Check the paths before the run costs any money."""
         self._save, self._junit, self._summary, self._html = save, junit, summary, html
         self._baseline = read_results(baseline) if baseline else None
         taken = {project.resolve(): "the project file"}
@@ -42,7 +42,7 @@ class RunOutputs:
                 if other := taken.get(path.resolve()):
                     raise Refusal(f"{option} {path} would overwrite {other}")
                 taken[path.resolve()] = f"the file of {option}"
-            # Only --save, which comes first, may replace the baseline.
+            # Protect the baseline only from here on, since --save (the first option) may replace it.
             if baseline:
                 taken[baseline.resolve()] = "the baseline"
 
@@ -73,11 +73,11 @@ class RunOutputs:
 
 
 def _save_baseline(path: Path, outcomes: list[Outcomes], compared: dict[str, Comparison]) -> bool:
-    """Save the baseline, unless a later run would mistake its unanswered questions for old failures."""
+    """Save and return True, unless results are incomplete: a later run would take the gaps for old failures."""
     for each in outcomes:
         comparison = compared.get(each.execution.experiment)
-        unanswered = "could not be compared to the end" if comparison and comparison.cannot_tell else None
-        if fault := each.unfit_as_baseline or unanswered:
+        inconclusive = "could not be compared to the end" if comparison and comparison.cannot_tell else None
+        if fault := each.unfit_as_baseline or inconclusive:
             tell(f"{path} is left as it was, because {each.execution.experiment} {fault}.")
             return False
     result_files.write(path, dump_results(outcomes))

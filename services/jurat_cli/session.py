@@ -19,7 +19,7 @@ Need = Literal["records", "scheduling", "work"]
 async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
     """Yield a client of JURAT_URL, else of the home's running stack, else of a new one with the needed services.
 
-    Work never goes to another command's temporary stack, which has that command's keys and lifetime.
+    With need='work', never share another command's temporary stack, which has its model keys and stops with it.
     """
     if url := os.environ.get("JURAT_URL"):
         stack = Home().running() if os.environ.get("JURAT_PROGRAMS") else None
@@ -53,7 +53,7 @@ def _can_share(stack: RunningStack, need: Need) -> bool:
 
 
 def _require_confinement(stack: RunningStack, need: Need) -> None:
-    """Refuse to give work to a running stack that would ignore this shell's stricter JURAT_PROGRAMS."""
+    """Refuse work if this shell's JURAT_PROGRAMS is `off` or `sandboxed`, and the running stack has another mode."""
     asked = os.environ.get("JURAT_PROGRAMS")
     if need == "work" and asked and asked not in (stack.programs, "unconfined"):
         raise Conflict(f"JURAT_PROGRAMS is {asked}, but `jurat up` runs with {stack.programs}: restart it with {asked}")

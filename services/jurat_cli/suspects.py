@@ -1,4 +1,4 @@
-"""Runs a comparison's suspects again, and explains why they failed."""
+"""Re-runs a comparison's suspects (scenarios that may have regressed), and explains their failures."""
 
 import asyncio
 import sys
@@ -27,7 +27,7 @@ def exit_code(comparisons: list[Comparison]) -> int:
 
 
 async def confirm(client: AsyncClient, comparisons: list[Comparison], requests: list[Mapping[str, object]]) -> None:
-    """Confirm the suspects of each comparison by its request, and wait. Ctrl-C cancels that."""
+    """Start the re-runs, with one set of `client.confirm` arguments per comparison, and wait. Ctrl-C cancels."""
     client.patience = 900
     names = [suspect.scenario for comparison in comparisons for suspect in comparison.to_confirm]
     try:
@@ -65,7 +65,6 @@ async def worst_runs(client: AsyncClient, comparison: Comparison) -> list[tuple[
 
 
 async def evidence(client: AsyncClient, comparison: Comparison) -> list[str]:
-    """Describe the first suspects, each with its failing evaluations and their evidence."""
     execution = await client.execution(comparison.new)
     lines = []
     for suspect, run in await worst_runs(client, comparison):
@@ -77,7 +76,7 @@ async def evidence(client: AsyncClient, comparison: Comparison) -> list[str]:
 
 
 async def _unjudged_confirming(client: AsyncClient, comparison: Comparison, suspect: Suspect) -> Run | None:
-    """Find a run of the last round that says why the suspect is still unconfirmed."""
+    """Fetch a re-run from the last round, to explain why the suspect is still unconfirmed."""
     if suspect.status == "broken" or not comparison.cannot_tell or comparison.confirming.status != "finished":
         return None
     return await anext(client.slots(comparison.confirming.executions[-1], scenario=suspect.scenario, limit=1), None)
@@ -85,6 +84,6 @@ async def _unjudged_confirming(client: AsyncClient, comparison: Comparison, susp
 
 def tell_answer(comparison: Comparison, lines: list[str]) -> None:
     """Print the summary and evidence to stderr, for whoever reads the log while stdout is JSON."""
-    one_sided = [f"{heading}: {first_few(ids)}" for heading, ids in findings.not_compared(comparison).items() if ids]
-    parts = [comparison.summary, *lines, *one_sided, findings.confirming_note(comparison)]
+    not_compared = [f"{heading}: {first_few(ids)}" for heading, ids in findings.not_compared(comparison).items() if ids]
+    parts = [comparison.summary, *lines, *not_compared, findings.confirming_note(comparison)]
     tell("\n".join(filter(None, parts)))

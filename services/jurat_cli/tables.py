@@ -15,8 +15,8 @@ from jurat_formats.numbers import percent
 
 Row = dict[str, object]
 
-MAX_FOLDED_ROWS = 200
-"""Folding cells to fit the terminal takes ten times as long as printing them."""
+MAX_TABLE_ROWS = 200
+"""Longer lists are printed as plain lines, since wrapping table cells is ten times slower."""
 _VERDICTS = {
     "pass": ("✓", "green"),
     "fail": ("✗", "red"),
@@ -57,7 +57,7 @@ async def print_list(items: AsyncIterable[M], as_json: bool, row: Callable[[M], 
 def _print_rows(rows: list[Row]) -> None:
     if not rows:
         print_line("Nothing to list.")
-    elif len(rows) > MAX_FOLDED_ROWS:
+    elif len(rows) > MAX_TABLE_ROWS:
         print_lines(rows)
     else:
         print_table(rows)
@@ -88,7 +88,6 @@ def print_table(rows: Sequence[Row], ruled: bool = False) -> None:
 
 
 def print_lines(rows: Sequence[Row]) -> None:
-    """Print aligned columns, and leave long rows for the terminal to wrap."""
     lines = [[Text(heading, "dim") for heading in rows[0]]]
     lines += [list(starmap(_cell, row.items())) for row in rows]
     for column in list(zip(*lines, strict=True))[:-1]:

@@ -12,7 +12,7 @@ from jurat_formats.transcripts.files import SUFFIXES, runs_in_file
 
 
 class TranscriptFiles:
-    """Reads the files twice, to refuse a bad one early and keep none in memory."""
+    """Parses the files once to validate them and again when iterated, so that no run stays in memory."""
 
     def __init__(self, named: list[Path]) -> None:
         self._paths = [file for path in named for file in _files_at(path)]

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 async def watch(client: AsyncClient, executions: list[Execution]) -> list[Execution]:
-    # The execution goes on through an outage of the server or its database, and so does the wait.
+    # Keep retrying for 15 minutes if the server or its database is down.
     client.patience = 900
 
     async def until_ended(execution: Execution) -> Execution:
@@ -32,7 +32,7 @@ async def watch(client: AsyncClient, executions: list[Execution]) -> list[Execut
 
 
 async def defer_interrupt(launching: Awaitable[T]) -> T:
-    """Put off a Ctrl-C until the launch is answered: only then is there an execution to cancel."""
+    """Delay Ctrl-C until the launch returns, so that the caller has an execution to cancel."""
     answer = asyncio.ensure_future(launching)
     try:
         return await asyncio.shield(answer)

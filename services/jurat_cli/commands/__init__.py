@@ -1,1 +1,1 @@
-"""Holds the commands. Each public function is one (`list_` is `list`), and may return its exit code."""
+"""Holds the commands. Each public function is a command (`list_` is `list`), and may return an exit code."""

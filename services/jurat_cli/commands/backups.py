@@ -28,7 +28,7 @@ async def restore_(file: Annotated[Path, Argument(help="Made by `jurat backup`."
 
 
 async def save_file(path: Path) -> Contents:
-    """Write a backup atomically, and let only its owner read it."""
+    """Write a backup atomically, with mode 0600."""
     try:
         if path.exists():
             raise Conflict(f"{path}: it exists already: choose another name")
@@ -56,6 +56,7 @@ async def restore_file(path: Path) -> Contents:
         contents = verified(file)
         async with connect_nats() as nats:
             if nats.home and not await half_restored(nats.log):
+                # Clear a stale marker, which would block start-up if the next check refuses.
                 nats.home.restoring.unlink(missing_ok=True)
             await restore.require_room(nats.log, contents, nats.replicas)
             if nats.home:

@@ -26,11 +26,11 @@ async def calibrate(
     judge: Annotated[list[str], Option(envvar="JURAT_JUDGE", help="As provider/model. Several vote together.")],
     file: Annotated[Path | None, Argument(help="Labelled runs in JSON Lines. Default: a small self-test.")] = None,
     votes: Annotated[int, Option(help="How often each model is asked.")] = 1,
-    concurrency: Annotated[int, Option(min=1, max=500, help="Rows under way at once.")] = 4,
+    concurrency: Annotated[int, Option(min=1, max=500, help="Rows to judge at once.")] = 4,
     patience: Patience = 60,
     as_json: Json = False,
 ) -> int:
-    """Measure a judge on labelled runs, with this shell's model keys. Exits 3 if it answered none."""
+    """Measure a judge on labelled runs, with this shell's model keys. Exits 3 if every row is an error."""
     file = file or SELF_TEST
     with errors_in_file(file):
         rows = read_labelled(read_text(file))

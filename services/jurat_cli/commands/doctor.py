@@ -12,7 +12,7 @@ from jurat_cli.output import Json
 from jurat_cli.tables import print_all
 from jurat_domain.refusals import Unavailable
 
-_SECONDS_EACH = 60
+_SECONDS_PER_CHECK = 60
 
 
 async def doctor(
@@ -47,12 +47,12 @@ async def run_checks(monitors: list[str], call: bool) -> list[Finding]:
             }
             for name, check in checks.items():
                 try:
-                    async with asyncio.timeout(_SECONDS_EACH):
+                    async with asyncio.timeout(_SECONDS_PER_CHECK):
                         async for finding in check:
                             findings.append(finding)
                 except TimeoutError:
                     advice = "See that most NATS servers are up, and that this machine reaches what is checked."
-                    findings.append(problem(name, f"no answer in {_SECONDS_EACH} seconds", advice))
+                    findings.append(problem(name, f"no answer in {_SECONDS_PER_CHECK} seconds", advice))
     except Unavailable as error:
         findings.append(problem("nats", str(error), "Mend that first: every other check needs NATS."))
     return findings

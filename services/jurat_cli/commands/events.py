@@ -30,7 +30,7 @@ async def publish(file: Annotated[Path, Argument(help="One CloudEvent in JSON.")
 
 
 async def follow(
-    types: Annotated[list[str] | None, Argument(help="Only these, such as jurat.VerdictComputed.v1.")] = None,
+    types: Annotated[list[str] | None, Argument(help="Event types, such as jurat.VerdictComputed.v1.")] = None,
 ) -> None:
     """Print each new event as a line of JSON, until Ctrl-C."""
     async with connected("work") as client:
@@ -40,6 +40,6 @@ async def follow(
 
 
 async def rejected(as_json: Json = False) -> None:
-    """List the published events that were bad, newest first."""
+    """List the rejected events, newest first."""
     async with connected() as client:
         await print_list(client.rejections(), as_json, dict)

@@ -27,7 +27,7 @@ from jurat_domain.pages import ExecutionQuery, RunQuery
 
 Id = Annotated[str, Argument(help="The execution's id.")]
 Filter = str | None
-OtherJudge = Annotated[str | None, Option(help="Ask this model, as provider/model, every question anew.")]
+OtherJudge = Annotated[str | None, Option(help="Judge everything again with this provider/model.")]
 SideAgent = Annotated[str | None, Option(help="Only this agent of that side: bot, bot@3 or bot@prod.")]
 
 
@@ -40,7 +40,7 @@ async def launch(
     max_cost: MaxCost = None,
     judge: Judge = None,
     patience: Patience = 900,
-    confirm: Annotated[bool, Option("--confirm", help="Compare it with the previous one, and confirm breaks.")] = False,
+    confirm: Annotated[bool, Option("--confirm", help="Re-run what broke since the previous execution.")] = False,
     as_json: Json = False,
 ) -> None:
     """Launch a saved experiment, and return at once."""
@@ -58,7 +58,7 @@ async def list_(
     status: Filter = None,
     since: Annotated[str | None, Option(help="Launched then or later, as in 2027-01-31 or 2027-01-31T09:00Z.")] = None,
     until: Filter = None,
-    confirms: Annotated[str | None, Option(help="List the rounds of confirming runs for this execution.")] = None,
+    confirms: Annotated[str | None, Option(help="List the re-runs that confirm this execution's regressions.")] = None,
     as_json: Json = False,
 ) -> None:
     """List executions, newest first."""
@@ -81,7 +81,7 @@ async def list_(
 
 
 async def show(id: Id, as_json: Json = False) -> None:
-    """Show an execution as it stands."""
+    """Show an execution's results so far."""
     async with connected() as client:
         await report(client, await client.execution(id), as_json)
 
@@ -89,7 +89,7 @@ async def show(id: Id, as_json: Json = False) -> None:
 async def slots(
     id: Id, scenario: Filter = None, agent: Filter = None, verdict: Filter = None, as_json: Json = False
 ) -> None:
-    """List an execution's slots, each with its run's verdict and results."""
+    """List an execution's slots (planned runs), with their verdicts and results."""
     query = RunQuery.model_validate({"scenario": scenario, "agent": agent, "verdict": verdict})
     async with connected() as client:
         await print_list(
@@ -136,8 +136,8 @@ async def compare(
     new: Annotated[str | None, Argument(help="Leave it out to compare the agents of BASE with each other.")] = None,
     base_agent: SideAgent = None,
     new_agent: SideAgent = None,
-    confirm: Annotated[bool, Option("--confirm", help="Run what seems broken again, until that is clear.")] = False,
-    max_cost: Annotated[float | None, Option(help="US dollars for NEW and its confirming together.")] = None,
+    confirm: Annotated[bool, Option("--confirm", help="Re-run suspected regressions to rule out flakiness.")] = False,
+    max_cost: Annotated[float | None, Option(help="Limit in US dollars for NEW plus its re-runs.")] = None,
     as_json: Json = False,
 ) -> int:
     """Tell whether NEW did worse or better. Exits 1 for regressed, and 3 when it cannot tell."""
@@ -168,7 +168,7 @@ async def rejudge(
     patience: Patience = 60,
     as_json: Json = False,
 ) -> int:
-    """Put today's evaluations to the stored records, asking only the questions that changed.
+    """Judge the stored runs by the current evaluations, asking only the questions that changed.
 
     Makes a new execution, and exits as `jurat run` does.
     """

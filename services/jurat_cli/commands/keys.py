@@ -13,7 +13,7 @@ _ROLES = "A viewer reads. An editor also saves experiments and launches. An admi
 
 
 async def create(name: str, role: Annotated[Role, Option(help=_ROLES)] = "viewer", as_json: Json = False) -> None:
-    """Make a key. It is shown this once."""
+    """Make a key. It is shown only once."""
     async with connected() as client:
         print_one(await client.create_key(name, role), as_json, lambda new: new.key)
 

@@ -31,7 +31,7 @@ async def clear(run: str, evaluation: Evaluation, as_json: Json = False) -> None
 
 
 async def agreement(experiment: str, as_json: Json = False) -> None:
-    """Count the labels of each evaluation, the most often wrong first."""
+    """Count each evaluation's labels, starting with the evaluation most often wrong."""
     async with connected() as client:
         await print_list(client.agreement(experiment), as_json, lambda a: {k.replace("_", " "): v for k, v in a})
 

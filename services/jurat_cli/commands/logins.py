@@ -15,7 +15,7 @@ async def create(
     role: Annotated[Literal["publisher", "follower", "agent"], Option()],
     as_json: Json = False,
 ) -> None:
-    """Make a login with the rights of one role alone, and print its URL."""
+    """Make a NATS login limited to one role, and print its URL."""
     print_one(add_login(Home(), name, role), as_json, lambda login: login.url or "")
 
 

@@ -47,7 +47,7 @@ async def run(
     """Apply a project file, run it, and show the verdict.
 
     Exits 0 for pass, 1 for fail or partial, 3 for no verdict, and 2 for bad input.
-    With --baseline, runs what seems broken again, and exits 1 only for a regression, or 3 when it cannot tell.
+    With --baseline, re-runs suspected regressions, and exits 1 only for a regression, or 3 when it cannot tell.
     """
     request = read_project(file)
     request.overwrite = overwrite
@@ -57,7 +57,7 @@ async def run(
     async with connected("work") as client:
         with errors_in_file(file):
             applied = await defer_interrupt(client.apply(request))
-        request.experiments.clear()  # Or a large project would stay in memory for as long as it runs.
+        request.experiments.clear()  # Free the memory of a large project during the run.
         for hint in applied.hints:
             tell(hint)
         ended = await watch_or_cancel(client, applied.executions)

@@ -29,7 +29,7 @@ async def show(id: Id, as_json: Json = False) -> None:
 
 
 async def events(id: Id, as_json: Json = False) -> None:
-    """List a run's record. A terminal gets the start of each step, and JSON all of it."""
+    """List a run's steps. A terminal shows them shortened, and JSON in full."""
     async with connected() as client:
         await print_list(client.record(id), as_json, _step_row)
 
@@ -42,7 +42,7 @@ def _step_row(step: Step) -> Row:
 async def import_(
     files: Annotated[list[Path], Argument(help="Transcripts in any known format, or folders of them.")],
     experiment: Annotated[str, Option()],
-    scenario: Annotated[str, Option(help="Whose evaluations to put to the runs.")],
+    scenario: Annotated[str, Option(help="Judge by this scenario's evaluations.")],
     agent: Annotated[str, Option(help="Who made the runs: bot, bot@3 or bot@prod.")],
     revision: Annotated[str | None, Option(help="The agent's revision. A new one makes a new version.")] = None,
     concurrency: Concurrency = None,

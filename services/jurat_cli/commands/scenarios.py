@@ -19,7 +19,7 @@ from jurat_domain.refusals import NotFound, Refusal
 from jurat_formats.numbers import tokens_and_cost
 from jurat_formats.project_writer import project_text
 
-Experiment = Annotated[str, Option(help="Add to this one. It is made if there is none.")]
+Experiment = Annotated[str, Option(help="The experiment to add to or create.")]
 Out = Annotated[Path | None, Option(help="Save nothing, and write a new project file here.")]
 
 
@@ -27,7 +27,7 @@ async def import_(
     file: Annotated[Path, Argument(help="A table, another tool's file of test cases, or any text.")],
     experiment: Experiment,
     scenario: Annotated[str | None, Option(help="Add a document's evaluations to this scenario.")] = None,
-    agent: Annotated[str | None, Option(help="Point the experiment at this agent too.")] = None,
+    agent: Annotated[str | None, Option(help="Add this agent to the experiment.")] = None,
     judge: Annotated[str | None, Option(help="The model that reads a document, or a table's judge.")] = None,
     column: Annotated[
         list[str] | None,
@@ -70,18 +70,18 @@ async def import_(
             )
         else:
             if agent and not out:
-                await client.agent(agent)  # An unknown one is refused before the model is paid.
+                await client.agent(agent)  # Refuse an unknown agent before paying for the model.
             drafted = await client.import_document(content, scenario=scenario, default_judge=default_judge(), **target)
             drafted.experiment = with_agent(drafted.experiment, agent)
             if agent and not out:
                 drafted.revision = (await client.add_agent(experiment, agent)).revision
-    _write_and_tell(drafted, {scenario} if scenario else set(drafted.added), out, base_revision)
+    _write_and_report(drafted, {scenario} if scenario else set(drafted.added), out, base_revision)
     added = f"{'Evaluations' if scenario else 'Scenarios'} added: {len(drafted.added):,}."
     print_one(drafted, as_json, lambda _: f"{added} {_next_step(drafted, out)}")
 
 
 async def generate(
-    agent: Annotated[str, Option(help="Write them for this one: bot, bot@3 or bot@prod.")],
+    agent: Annotated[str, Option(help="The agent to test: bot, bot@3 or bot@prod.")],
     experiment: Experiment,
     count: Annotated[int, Option(help="The most test cases to add.")] = 9,
     out: Out = None,
@@ -98,21 +98,20 @@ async def generate(
         drafted = await client.generate(
             agent, experiment=experiment, count=count, judge=judge, default_judge=default_judge(), save=not out
         )
-    _write_and_tell(drafted, set(drafted.added), out, base_revision)
+    _write_and_report(drafted, set(drafted.added), out, base_revision)
     lines = [f"{s.id}: {s.prompt}" for s in drafted.experiment.scenarios if s.id in drafted.added]
     lines.append(f"Scenarios added, for you to review: {len(drafted.added)}. {_next_step(drafted, out)}")
     print_one(drafted, as_json, lambda _: "\n".join(lines))
 
 
 async def _revision(client: AsyncClient, experiment: str) -> int | None:
-    """Get the experiment's revision, if it exists. In a project file, it tells `apply` which edits are included."""
+    """Return the saved revision, if any. --out records it, so that `jurat apply` can detect later edits."""
     with suppress(NotFound):
         return (await client.experiment(experiment)).revision
     return None
 
 
-def _write_and_tell(drafted: Drafted, changed: set[str], out: Path | None, base_revision: int | None) -> None:
-    """Write the project file, if one is wanted, and print the notes, hints and cost."""
+def _write_and_report(drafted: Drafted, changed: set[str], out: Path | None, base_revision: int | None) -> None:
     experiment = drafted.experiment
     if out:
         write(out, project_text(ProjectExperiment(**vars(experiment), revision=base_revision)).encode())

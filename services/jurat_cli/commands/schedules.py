@@ -53,19 +53,19 @@ async def show(id: str, as_json: Json = False) -> None:
 
 
 async def pause(id: str, as_json: Json = False) -> None:
-    """Fire no more until it is resumed."""
+    """Pause a schedule."""
     async with connected() as client:
         print_one(await client.pause_schedule(id), as_json, _describe)
 
 
 async def resume(id: str, as_json: Json = False) -> None:
-    """Fire again, from the next instant on."""
+    """Resume a schedule from its next due time."""
     async with connected() as client:
         print_one(await client.resume_schedule(id), as_json, _describe)
 
 
 async def run(id: str, as_json: Json = False) -> int:
-    """Fire it now, paused or not, and return at once. Exits 3 unless every experiment was launched."""
+    """Fire a schedule now, even if paused, and return at once. Exits 3 unless every experiment was launched."""
     async with connected() as client:
         firing = await client.run_schedule(id)
         print_one(firing, as_json, _summary)
@@ -73,7 +73,7 @@ async def run(id: str, as_json: Json = False) -> int:
 
 
 async def history(id: str, as_json: Json = False) -> None:
-    """List its firings, newest first, the skipped and refused ones too."""
+    """List a schedule's firings, newest first, including skipped and refused ones."""
     async with connected() as client:
         await print_list(
             client.firings(id),

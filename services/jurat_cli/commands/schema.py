@@ -1,4 +1,4 @@
-"""Implements `jurat schema`. The API and the bus are slow to import."""
+"""Implements `jurat schema`."""
 
 import json
 import sys
@@ -15,11 +15,11 @@ def schema(of: Annotated[Literal["project", "openapi", "asyncapi"], Argument()] 
         case "project":
             document = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Project.model_json_schema()
         case "openapi":
-            from jurat_api.app import build
+            from jurat_api.app import build  # Slow to import.
 
             document = build().openapi()
         case "asyncapi":
-            from jurat_bus import asyncapi
+            from jurat_bus import asyncapi  # Slow to import.
 
             document = asyncapi.document()
     sys.stdout.write(json.dumps(document, indent=2) + "\n")

@@ -14,7 +14,7 @@ from jurat_cli.tables import print_all
 async def show(
     experiment: str,
     agents: Annotated[
-        list[str] | None, Option("--agent", help="Ask about this one instead: bot, bot@3 or bot@prod. Repeatable.")
+        list[str] | None, Option("--agent", help="Show this agent instead: bot, bot@3 or bot@prod. Repeatable.")
     ] = None,
     as_json: Json = False,
 ) -> int:

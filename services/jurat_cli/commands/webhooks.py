@@ -12,11 +12,11 @@ from jurat_domain.exchange.webhooks import WebhookType
 
 async def create(
     url: Annotated[str, Argument(help="May hold ${secret:NAME}. Put it in single quotes.")],
-    experiment: Annotated[str | None, Option(help="Only this one. Default: all.")] = None,
-    type_: Annotated[WebhookType | None, Option("--type", help="Only this one. Default: all.")] = None,
+    experiment: Annotated[str | None, Option(help="Only this experiment. Default: all.")] = None,
+    type_: Annotated[WebhookType | None, Option("--type", help="Only this event type. Default: all.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a webhook. Its signing secret is shown this once."""
+    """Make a webhook. Its signing secret is shown only once."""
     async with connected() as client:
         if experiment and experiment not in [saved.id async for saved in client.experiments()]:
             tell(f"There is no experiment '{experiment}' yet, so this webhook gets nothing until there is.")

@@ -56,7 +56,7 @@ async def model_keys(nats: NatsConnection, call: bool) -> AsyncIterator[Finding]
 
 
 async def _model_uses(log: Log) -> AsyncIterator[tuple[str, list[str | None]]]:
-    """Yield each user of models with those that it uses, older versions first."""
+    """Yield pairs like ('the agent bot', its models). An agent's latest version comes last."""
     yield "JURAT_JUDGE", [LaunchSettings().judge]
     if not await last_sequence(log.stream):
         return

@@ -17,7 +17,7 @@ from jurat_views.position import written_position
 
 _GIB = 1 << 30
 _CATCH_UP_SECONDS = 3
-_ANSWERING = {"importer", "judge", "runner", "scheduler", "verdict"}
+_DISCOVERABLE = {"importer", "judge", "runner", "scheduler", "verdict"}
 
 
 class _Postgres(Settings):
@@ -127,7 +127,7 @@ async def services(nats: NatsConnection) -> AsyncIterator[Finding]:
     present = await services_present(nats.log)
     if present:
         yield ok("services", f"answering: {', '.join(sorted(present))}")
-    expected = _ANSWERING.intersection(nats.stack.services) if nats.stack else _ANSWERING
+    expected = _DISCOVERABLE.intersection(nats.stack.services) if nats.stack else _DISCOVERABLE
     for name in sorted(expected - present):
         advice = f"Read the files in {nats.home.logs}." if nats.home else f"Start `jurat serve {name}`."
         yield problem("services", f"no {name} answers", advice)
