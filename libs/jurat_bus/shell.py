@@ -91,7 +91,7 @@ async def _run(broker: Broker, services: dict[str, Service], embedded: bool) -> 
                 os._exit(1)
 
     async with _telemetry("+".join(services), embedded, is_running):
-        with health.needing("nats", check_nats):
+        with health.depending_on("nats", check_nats):
             await app.run(sleep_time=0.02)
     for task in tasks:
         with suppress(asyncio.CancelledError):

@@ -89,7 +89,7 @@ class Subscriber:
                             await self._queue.create(self._log)
                         loop.beat()
             finally:
-                tasks = list(self._subscriber.tasks)
+                tasks = list(self._subscriber.tasks)  # type: ignore[attr-defined]
                 with suppress(Error):
                     await self._subscriber.stop()
                     # Collect the errors of fetches cut off by the stop, or asyncio would print them.

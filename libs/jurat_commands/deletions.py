@@ -17,7 +17,7 @@ async def require_ended(log: Log, execution: str) -> ExecutionFinished:
     raise Conflict(f"the execution '{execution}' is still running: wait for it or cancel it first")
 
 
-async def require_kept(log: Log, execution: str) -> None:
+async def require_not_deleted(log: Log, execution: str) -> None:
     if await log.is_deleted(execution):
         raise NotFound(f"the execution '{execution}' was deleted")
 

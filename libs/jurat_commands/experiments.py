@@ -58,7 +58,7 @@ def _workspaces(experiment: Experiment | None) -> dict[str | None, Workspace]:
     """Map scenario ids to workspaces. The experiment's shared workspace has the key None."""
     if experiment is None:
         return {}
-    holders = [(None, experiment.workspace), *((s.id, s.workspace) for _, s in experiment.not_plain())]
+    holders = [(None, experiment.workspace), *((s.id, s.workspace) for _, s in experiment.non_plain_scenarios())]
     return {holder: workspace for holder, workspace in holders if workspace}
 
 

@@ -12,7 +12,7 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.schedules import Firing, SavedSchedule
 
 
-async def decide(log: Log, schedule: SavedSchedule, instant: datetime, manual: bool = False) -> ScheduleFired:
+async def next_firing(log: Log, schedule: SavedSchedule, instant: datetime, manual: bool = False) -> ScheduleFired:
     if fault := await schedules.key_fault(log, schedule.key_id):
         firing = Firing(instant=instant, manual=manual, outcome="refused", reason=fault)
         schedule = schedule.changed(status="stopped", reason=fault)
@@ -35,7 +35,7 @@ async def _unfinished_execution(log: Log, launch: Firing) -> str | None:
     return None
 
 
-async def complete(log: Log, schedule: SavedSchedule, default_judge: str | None) -> None:
+async def launch_pending(log: Log, schedule: SavedSchedule, default_judge: str | None) -> None:
     """Launch the last firing's pending executions."""
     executions = schedule.last_launch.executions if schedule.last_launch else {}
     for experiment, execution in executions.items():
@@ -66,10 +66,10 @@ async def run_now(log: Log, key: Key, id_: str, default_judge: str | None) -> Fi
     while True:
         known, sequence = await schedules.current(log, id_)
         await schedules.require_not_stopped(log, known)
-        fired = await decide(log, known, now(), manual=True)
+        fired = await next_firing(log, known, now(), manual=True)
         if await log.append(fired, sequence):
             break
-    await complete(log, fired.schedule, default_judge)
+    await launch_pending(log, fired.schedule, default_judge)
     after, _ = await schedules.last(log, id_)
     amended = after.last_launch if after else None
     return amended if amended and amended.instant == fired.firing.instant else fired.firing

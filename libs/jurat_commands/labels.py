@@ -2,7 +2,7 @@
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
-from jurat_commands.deletions import erase_runs, require_kept
+from jurat_commands.deletions import erase_runs, require_not_deleted
 from jurat_commands.plans import plan_of
 from jurat_domain.events import EvaluationJudged, EvaluationLabelled
 from jurat_domain.judging.review import LabelRequest
@@ -30,7 +30,7 @@ async def label_result(log: Log, key: Key, run: str, evaluation: str, request: L
 
 async def _judged(log: Log, run: str, evaluation: str) -> EvaluationJudged:
     execution, slot = split_run_id(run)
-    await require_kept(log, execution)
+    await require_not_deleted(log, execution)
     plan = await plan_of(log, execution)
     if slot >= plan.total:
         raise NotFound(f"there is no run '{run}'")

@@ -44,7 +44,7 @@ async def prepare(
     log: Log, experiment: ExperimentRevision, options: LaunchOptions, applied: Mapping[str, AgentVersion]
 ) -> Plan:
     plan = plan_launch(experiment, await pin(log, options.agents or experiment.agents, applied), options)
-    own = [scenario.workspace for _, scenario in plan.experiment.not_plain() if scenario.workspace]
+    own = [scenario.workspace for _, scenario in plan.experiment.non_plain_scenarios() if scenario.workspace]
     shared = [experiment.workspace] if experiment.workspace and len(own) < len(plan.experiment.scenarios) else []
     used = {workspace.revision for workspace in own + shared if workspace.git}
     for field, workspace in experiment.workspaces():
@@ -54,11 +54,11 @@ async def prepare(
             except Refusal as refusal:
                 raise refusal.under(*field) from None
     if options.confirm:
-        plan.previous = await previous_of(log, experiment.id, [agent.selector for agent in plan.agents])
+        plan.previous = await previous_executions(log, experiment.id, [agent.selector for agent in plan.agents])
     return plan
 
 
-async def previous_of(log: Log, experiment: str, selectors: list[str]) -> list[Previous]:
+async def previous_executions(log: Log, experiment: str, selectors: list[str]) -> list[Previous]:
     """Find the execution that gave each selector its current verdict. Skip selectors with no verdict."""
     found = []
     for position, selector in enumerate(map(full_selector, selectors)):

@@ -6,7 +6,7 @@ from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches, schedules
 from jurat_commands.faults import faults_under
 from jurat_commands.local_files import require_local_files
-from jurat_domain.authoring.save_hints import first_hints
+from jurat_domain.authoring.save_hints import capped_lint_hints
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.launch import require_scenarios
@@ -37,7 +37,7 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
         experiments=[AppliedExperiment(id=r.id, revision=r.revision, changed=new) for r, new in revisions],
         schedules=[AppliedSchedule(id=s.id, status=s.status, changed=new) for s, new in saved_schedules],
         executions=executions,
-        hints=first_hints((r.id, scenario) for r, new in revisions if new for scenario in r.scenarios),
+        hints=capped_lint_hints((r.id, scenario) for r, new in revisions if new for scenario in r.scenarios),
     )
 
 

@@ -14,7 +14,7 @@ async def redo(
     log: Log, key: Key, execution: str, kind: Literal["rejudge", "retry"], options: RedoOptions
 ) -> Execution:
     key.require("editor", f"{kind} an execution")
-    await deletions.require_kept(log, execution)
+    await deletions.require_not_deleted(log, execution)
     ended, plan = await deletions.require_ended(log, execution), await plan_of(log, execution)
     if kind == "retry":
         child = plan_retry(ended, plan, options)

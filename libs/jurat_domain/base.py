@@ -26,7 +26,7 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def as_typed(value: Any) -> Any:
+def restore_unquoted(value: Any) -> Any:
     """Turn each `Unquoted` in a JSON value back into its number or boolean."""
     if too_deep(value):
         raise ValueError(f"is nested more than {MAX_DEPTH} levels deep")
@@ -40,7 +40,7 @@ ModelName = Annotated[str, Field(pattern=r"^[\w@.-]+(:?/?[\w@.-]+)*$", max_lengt
 Url = Annotated[str, Field(pattern=r"^https?://\S+$", max_length=4096)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
-JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(as_typed)]
+JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(restore_unquoted)]
 
 
 def require_unique(what: str, ids: Iterable[str]) -> None:

@@ -110,10 +110,12 @@ class Experiment(Model):
         except ValueError:
             return None
 
-    def not_plain(self) -> list[tuple[int, Scenario]]:
+    def non_plain_scenarios(self) -> list[tuple[int, Scenario]]:
         """List the scenarios that are not just a prompt, with their positions."""
         candidates = (
-            self.scenarios.not_plain() if isinstance(self.scenarios, PagedScenarios) else enumerate(self.scenarios)
+            self.scenarios.non_plain_scenarios()
+            if isinstance(self.scenarios, PagedScenarios)
+            else enumerate(self.scenarios)
         )
         return [(position, scenario) for position, scenario in candidates if not scenario.is_plain]
 
@@ -138,7 +140,9 @@ class Experiment(Model):
     def workspaces(self) -> list[tuple[list[str | int], Workspace]]:
         """List each workspace that the experiment or a scenario sets, with the path of its field."""
         shared: list[tuple[list[str | int], Workspace]] = [(["workspace"], self.workspace)] if self.workspace else []
-        return shared + [(["scenarios", i, "workspace"], s.workspace) for i, s in self.not_plain() if s.workspace]
+        return shared + [
+            (["scenarios", i, "workspace"], s.workspace) for i, s in self.non_plain_scenarios() if s.workspace
+        ]
 
     def scenario_digests(self) -> list[str]:
         if isinstance(self.scenarios, PagedScenarios):

@@ -21,7 +21,7 @@ class LaunchOptions(Model):
     concurrency: Concurrency | None = None
     max_cost: Dollars | None = None
     judge: ModelName | None = None
-    default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
+    default_judge: ModelName | None = Field(None, description="Used if the experiment names no judge.")
     patience: Seconds = Field(900, description="How long to wait for a provider that does not answer.")
     confirm: bool = Field(False, description="Compare it with the previous execution, and confirm what seems broken.")
 
@@ -77,7 +77,9 @@ def plan_launch(
 
 def _require_runnable(experiment: ExperimentRevision, only: set[str], agents: list[PinnedAgent]) -> None:
     external = next((agent.id for agent in agents if agent.definition.kind == "external"), None)
-    candidates = enumerate(experiment.scenarios) if external and experiment.workspace else experiment.not_plain()
+    candidates = (
+        enumerate(experiment.scenarios) if external and experiment.workspace else experiment.non_plain_scenarios()
+    )
     for position, scenario in candidates:
         place: list[str | int] = ["scenarios", position]
         if only and scenario.id not in only:

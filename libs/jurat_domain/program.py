@@ -23,7 +23,7 @@ def split_option(argument: str) -> tuple[str, str]:
     return (option + equals, value) if equals and option.startswith("-") else ("", argument)
 
 
-def named_by(command: list[str]) -> list[str]:
+def possible_files(command: list[str]) -> list[str]:
     """List the arguments that may be file paths, plus the possible files of a `python -m` module."""
     module = module_of(command)
     return paths_in(command) + (module_files(module, "__main__.py") if module else [])

@@ -52,7 +52,7 @@ class ToolCall(Model):
     def full_name(self) -> str:
         return f"{self.server}.{self.name}" if self.server else self.name
 
-    def is_of(self, tool: str) -> bool:
+    def calls_tool(self, tool: str) -> bool:
         """Match `tool` as `name`, `server.name` or Claude Code's `mcp__server__name`."""
         return tool in (self.name, self.full_name, f"mcp__{self.server}__{self.name}")
 

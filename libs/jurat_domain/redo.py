@@ -72,7 +72,7 @@ def _child(plan: Plan, parent: Parent, experiment: ExperimentRevision, options: 
     )
 
 
-def runs_again(plan: Plan, ending: RunEnded | None) -> bool:
+def needs_rerun(plan: Plan, ending: RunEnded | None) -> bool:
     """True only in a retry, for a run that never ended or that failed through no fault of the agent."""
     cut_short = ending is None or (isinstance(ending, RunFailed) and ending.status not in AGENT_FAULTS)
     return cut_short and plan.origin == "agent" and plan.parent is not None and plan.parent.kind == "retry"

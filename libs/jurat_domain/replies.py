@@ -55,7 +55,7 @@ def reported_fault(report: str) -> Fault:
     return Fault(cause=cause, message=f"the agent reports an error: {report}")
 
 
-def limit_fault(answer: str) -> Fault | None:
+def fault_from_stop_notice(answer: str) -> Fault | None:
     return reported_fault(answer) if answer in _LIMIT_NOTICES else None
 
 

@@ -27,7 +27,7 @@ class Schedule(Model):
 
 
 class ScheduleRequest(Schedule):
-    default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
+    default_judge: ModelName | None = Field(None, description="Used if the experiment names no judge.")
 
 
 class Firing(Model):

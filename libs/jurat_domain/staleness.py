@@ -19,7 +19,7 @@ StaleReason = Literal["agent_changed", "experiment_changed", "judge_changed", "e
 class VerdictQuery(PageQuery):
     experiment: Id | None = None
     agent: Selector | None = Field(None, description="Any selector, whether or not the experiment names it.")
-    default_judge: ModelName | None = Field(None, description="For an experiment that names none.")
+    default_judge: ModelName | None = Field(None, description="Used if the experiment names no judge.")
 
 
 class StandingVerdict(Model):

@@ -28,14 +28,14 @@ def without_lone_surrogates(source: str) -> str:
     return _ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], source)
 
 
-def whole_characters(text: str) -> str:
+def repair_surrogates(text: str) -> str:
     """Join surrogate pairs, and replace lone surrogates with U+FFFD."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def parse_json(source: str | bytes) -> Any:
     """Parse strict JSON, or raise ValueError."""
-    text = whole_characters(source) if isinstance(source, str) else source.decode("utf-8-sig", "replace")
+    text = repair_surrogates(source) if isinstance(source, str) else source.decode("utf-8-sig", "replace")
     return from_json(without_lone_surrogates(text), allow_inf_nan=False, cache_strings="keys")
 
 

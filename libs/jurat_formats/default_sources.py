@@ -11,7 +11,7 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.scripts import is_code
 from jurat_domain.versions import Sources
 from jurat_formats.named_paths import folders_around, is_installed_program, named_paths
-from jurat_formats.own_files import is_own_file
+from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import files_under, is_skipped
 from jurat_formats.stamps import Stamps, digest_at, path_from, stamps_of
 from jurat_formats.unused_tests import is_table_of_cases, unused
@@ -50,7 +50,7 @@ def _candidates(root: str, folders: list[str], left_out: Collection[str], projec
     return {
         name: stamp
         for name, stamp in stamps.items()
-        if name != project_file and not _is_empty_output(name, stamp[0]) and not is_own_file(path_from(root, name))
+        if name != project_file and not _is_empty_output(name, stamp[0]) and not is_jurat_file(path_from(root, name))
     }
 
 

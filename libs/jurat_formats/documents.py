@@ -12,7 +12,7 @@ import yaml
 
 from jurat_domain.limits import MAX_BYTES, MAX_DEPTH
 from jurat_domain.refusals import Refusal, TooLarge
-from jurat_domain.text import SURROGATE_ESCAPE, Unquoted, whole_characters, without_lone_surrogates
+from jurat_domain.text import SURROGATE_ESCAPE, Unquoted, repair_surrogates, without_lone_surrogates
 
 _MAX_NODES = 10_000_000
 _CHARACTERS_PER_NODE = 10
@@ -141,7 +141,7 @@ class _YamlBuilder:
         if getattr(event, "tag", None) not in (None, _TEXT_TAG):
             raise _refusal(event, "tags are not read; put quotes around text that starts with !")
         if kind is yaml.ScalarEvent:
-            value = whole_characters(event.value)
+            value = repair_surrogates(event.value)
             self._nodes += len(value) // _CHARACTERS_PER_NODE
             is_plain = not event.style and not event.tag
             if is_plain and value in _NULLS:
@@ -166,7 +166,7 @@ class _YamlBuilder:
         for key in self._until(yaml.MappingEndEvent):
             if type(key) is not yaml.ScalarEvent:
                 raise _refusal(key, "a key should be text; put quotes around a value that starts with { or [")
-            if (name := whole_characters(key.value)) in mapping:
+            if (name := repair_surrogates(key.value)) in mapping:
                 raise _refusal(key, f"the key '{name}' is given twice")
             value = self._value(next(self._events), depth)
             if name != "<<" or key.style:

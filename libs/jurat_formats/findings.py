@@ -40,7 +40,7 @@ def history(suspect: Suspect) -> str:
     return ", ".join(parts)
 
 
-def to_explain(comparison: Comparison) -> list[Suspect]:
+def suspects_to_explain(comparison: Comparison) -> list[Suspect]:
     return [suspect for suspect in comparison.suspects[:MAX_EXPLAINED_SUSPECTS] if suspect.status != "flaky"]
 
 

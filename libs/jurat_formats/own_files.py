@@ -54,7 +54,7 @@ def is_project_file(path: Path | str) -> bool:
     return all(key.search(content) for key in _PROJECT_KEYS)
 
 
-def is_own_file(path: Path | str) -> bool:
+def is_jurat_file(path: Path | str) -> bool:
     if is_code(str(path)):
         return False
     head = read_head(path, _HEAD_BYTES)

@@ -35,7 +35,7 @@ def export(location: str, commit: str, folder: Path) -> None:
         _git(folder, f"--git-dir={store}", "--work-tree=.", "read-tree", "--reset", "-u", "FETCH_HEAD")
 
 
-def start_history(folder: Path, with_ignored: bool) -> None:
+def init_repository(folder: Path, with_ignored: bool) -> None:
     _git(folder, "init", "--template=", "--initial-branch=main")
     # Make git ignore inodes and ctimes, or every file in a copy of this folder would look edited.
     for name, value in (_AUTHOR | {"core.checkStat": "minimal", "core.trustctime": "false", "gc.auto": "0"}).items():

@@ -16,7 +16,7 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.versions import Sources
 from jurat_formats.default_sources import default_sources
 from jurat_formats.named_paths import local_path
-from jurat_formats.own_files import is_own_file
+from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import files_under
 from jurat_formats.stamps import Stamps, digest_at, path_from, stamps_of
 from jurat_formats.written_files import is_always_source, may_be_written
@@ -65,7 +65,7 @@ def _changed(pinned: Sources, stamps: Stamps) -> Iterator[str]:
 def _is_surely_source(root: str, name: str, size: int) -> bool:
     """Accept only code and prompts. Other new files may be the agent's output, so the next apply decides."""
     path = path_from(root, name)
-    return is_always_source(name) and size > 0 and os.access(path, os.R_OK) and not is_own_file(path)
+    return is_always_source(name) and size > 0 and os.access(path, os.R_OK) and not is_jurat_file(path)
 
 
 def _listed_sources(agent: Agent, patterns: list[str], root: str) -> Sources | None:

@@ -60,7 +60,7 @@ class Health:
             self.loops.remove(loop)
 
     @contextmanager
-    def needing(self, name: str, probe: Callable[[], Awaitable[object]]) -> Iterator[None]:
+    def depending_on(self, name: str, probe: Callable[[], Awaitable[object]]) -> Iterator[None]:
         dependency = Dependency(name, probe)
         self.dependencies.add(dependency)
         task = asyncio.create_task(dependency.watch()) if self.watched else None

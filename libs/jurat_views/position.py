@@ -10,7 +10,7 @@ from jurat_views.statements import SCHEMA, SQL, TABLES
 NEXT = f"{SCHEMA}_next"
 """Rebuilt tables go in this schema, which is renamed to SCHEMA once it has caught up."""
 _USE_NEXT = f"set local search_path = {NEXT}, {SCHEMA}"
-TURN_SECONDS = 10
+LOCK_IDLE_SECONDS = 10
 """How long a writer's transaction may idle before Postgres ends it and frees the lock."""
 
 
@@ -30,7 +30,7 @@ async def writing(database: Database) -> AsyncIterator[Connection]:
     """Open a transaction on the tables being rebuilt, or else the current ones. A lock admits one writer at a time."""
     async with database.connection() as connection, connection.transaction():
         # Without the timeout, a frozen or vanished writer would keep the lock for hours.
-        await connection.execute(f"{_USE_NEXT}; set local idle_in_transaction_session_timeout = '{TURN_SECONDS}s'")
+        await connection.execute(f"{_USE_NEXT}; set local idle_in_transaction_session_timeout = '{LOCK_IDLE_SECONDS}s'")
         await SQL.lock_schema(connection, schema=SCHEMA)
         yield connection
 

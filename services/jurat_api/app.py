@@ -92,8 +92,8 @@ async def serve(log: Log) -> None:
         try:
             # Measure the queues here, so that a queue whose workers are all down still has metrics.
             with (
-                health.needing("listener", server.listening),
-                health.needing("read models", partial(require_upgraded, database)),
+                health.depending_on("listener", server.listening),
+                health.depending_on("read models", partial(require_upgraded, database)),
                 metrics.measuring(partial(measure_queues, log)),
             ):
                 await asyncio.shield(serving)

@@ -26,7 +26,7 @@ async def _part(client: AsyncClient, execution: Execution, comparison: Compariso
     async for run in _not_passed(client, execution, comparison):
         if run.run_id not in views:
             record = [step async for step in client.record(run.run_id)]
-            views[run.run_id] = RunView.of(run, scenarios.get(run.scenario), record, report.ROOM)
+            views[run.run_id] = RunView.of(run, scenarios.get(run.scenario), record, report.EXCERPT_LIMITS)
         if len(views) == report.RUNS:
             break
     return report.Part(execution, comparison, list(views.values()))

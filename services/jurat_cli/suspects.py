@@ -61,7 +61,7 @@ def _spinner(text: str) -> AbstractContextManager[object]:
 
 
 async def worst_runs(client: AsyncClient, comparison: Comparison) -> list[tuple[Suspect, Run]]:
-    return [(suspect, await client.run(suspect.run)) for suspect in findings.to_explain(comparison)]
+    return [(suspect, await client.run(suspect.run)) for suspect in findings.suspects_to_explain(comparison)]
 
 
 async def evidence(client: AsyncClient, comparison: Comparison) -> list[str]:

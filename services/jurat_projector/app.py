@@ -42,8 +42,8 @@ async def serve(log: Log) -> None:
 
     async with open_database(settings.postgres_url.get_secret_value(), connections=2) as database:
         with (
-            health.needing("postgres", check_postgres),
-            health.needing("read models", partial(require_upgraded, database)),
+            health.depending_on("postgres", check_postgres),
+            health.depending_on("read models", partial(require_upgraded, database)),
             health.heartbeat("projector") as loop,
             metrics.measuring(measure_lag),
         ):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from jurat_domain.program import Program, paths_in
 from jurat_domain.versions import Sources
-from jurat_formats.own_files import is_own_file
+from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import is_skipped
 from jurat_runner.attempt import Attempt, Ended
 
@@ -112,7 +112,7 @@ def project_files(attempt: Attempt) -> list[Path]:
 
 @lru_cache(1000)
 def _is_jurat_file(file: Path, _ctime_for_cache: int) -> bool:
-    return is_own_file(file)
+    return is_jurat_file(file)
 
 
 def _readable(name: str, root: Path | None) -> Path:

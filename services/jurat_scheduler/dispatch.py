@@ -11,7 +11,7 @@ from jurat_domain.endings import ending_of
 from jurat_domain.events import RunEnded, RunFailed, RunQueued
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.record import with_prompt
-from jurat_domain.redo import runs_again
+from jurat_domain.redo import needs_rerun
 
 
 async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
@@ -21,7 +21,7 @@ async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
         if ending is None and await log.is_deleted(split_run_id(parent)[0]):
             await halt(log, queued.execution, "its parent was deleted")
             return
-        if not runs_again(plan, ending):
+        if not needs_rerun(plan, ending):
             if ending is None:
                 ending = RunFailed(at=now(), run_id=parent, status="cancelled", message="the parent has no run here")
             await log.append(ending.model_copy(update={"at": now(), "run_id": queued.run_id, "copied_from": parent}))

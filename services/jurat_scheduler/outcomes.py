@@ -48,7 +48,7 @@ async def with_confirming(log: Log, table: OutcomeTable) -> OutcomeTable:
     rounds = [await read_outcomes(log, id) for id in await rounds_of(log, table.execution.id)]
     sums: dict[tuple[str, str], ConfirmingRuns] = {}
     for column in map(sole_agent_column, rounds):
-        for row, tally in enumerate(column.with_confirming()):
+        for row, tally in enumerate(column.tallies_with_confirming()):
             blank = ConfirmingRuns(agent=column.label, scenario=column.scenario(row), passed=0, runs=0)
             known = sums.setdefault((blank.agent, blank.scenario), blank)
             known.passed, known.runs = known.tally.plus(tally)

@@ -16,7 +16,7 @@ async def launch_next_round(log: Log, launch: ExecutionLaunched, confirming: Con
     """Launch another round if suspects remain. If that fails, return an event that halts the current round."""
     table = await read_outcomes(log, launch.execution)
     column = sole_agent_column(table)
-    results = dict(zip(table.scenarios, column.with_confirming(), strict=True))
+    results = dict(zip(table.scenarios, column.tallies_with_confirming(), strict=True))
     left = confirming.after(column.label, results, table.execution.usage.cost or 0)
     if not left.suspects:
         return None

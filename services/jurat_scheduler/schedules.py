@@ -36,11 +36,11 @@ async def fire_schedules(log: Log) -> None:
 async def _fire_when_due(log: Log, schedule: SavedSchedule, sequence: int, judge: str | None) -> None:
     """Launch the last firing's pending executions, wait until due, and record a new firing."""
     with suppress(NewerEvent):  # Leave a later release's event to a replica of that release.
-        await firings.complete(log, schedule, judge)
+        await firings.launch_pending(log, schedule, judge)
         moment = now()
         while (instant := schedule.due(moment)) is None:
             if (upcoming := schedule.upcoming(moment)) is None:
                 return
             await asyncio.sleep(min(_MAX_SLEEP_SECONDS, (upcoming - now()).total_seconds()))
             moment = now()
-        await log.append(await firings.decide(log, schedule, instant), sequence)
+        await log.append(await firings.next_firing(log, schedule, instant), sequence)

@@ -69,7 +69,7 @@ async def _fire(log: Log, experiment_id: str, move: Move, judge: str | None) -> 
         )
         return
     if experiment.confirm_triggers:
-        plan.previous = await launches.previous_of(log, experiment_id, [move.selector])
+        plan.previous = await launches.previous_executions(log, experiment_id, [move.selector])
     # Count towards the selector's standing verdict only if the selector still points at this version.
     if (await agents.select(log, move.selector)).version == move.version:
         plan.agents[0].selector = move.selector

@@ -26,7 +26,7 @@ async def test_faults_lose_nothing_and_count_nothing_twice(tmp_path, model):
 
 
 async def test_a_frozen_writer_of_the_read_models_loses_its_turn(servers, monkeypatch):
-    monkeypatch.setattr(position, "TURN_SECONDS", 0.2)
+    monkeypatch.setattr(position, "LOCK_IDLE_SECONDS", 0.2)
     async with open_database(servers["JURAT_POSTGRES_URL"], 2) as database:
         with pytest.raises(Unavailable):
             async with position.writing(database) as frozen:

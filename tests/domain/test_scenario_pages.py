@@ -14,7 +14,10 @@ def test_pages_read_as_the_list():
     assert len(PAGED.scenarios.pages) > 3
     assert PAGED.model_dump_json() == LISTED.model_dump_json()
     assert (PAGED.scenarios[-1], PAGED.scenarios[95:405:7]) == (LISTED.scenarios[-1], LISTED.scenarios[95:405:7])
-    assert (PAGED.content_digest(), PAGED.not_plain()) == (LISTED.content_digest(), LISTED.not_plain())
+    assert (PAGED.content_digest(), PAGED.non_plain_scenarios()) == (
+        LISTED.content_digest(),
+        LISTED.non_plain_scenarios(),
+    )
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

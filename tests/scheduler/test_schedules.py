@@ -69,7 +69,7 @@ async def test_a_crash_between_a_firing_and_its_launches_loses_none(idle):
     await idle.start("api", "projector")
     await idle.apply(scheduled(experiments=["exp", "other"]))
     known, sequence = await schedules.current(idle.log, "yearly")
-    await idle.log.append(fired := await firings.decide(idle.log, known, NEW_YEAR), sequence)
+    await idle.log.append(fired := await firings.next_firing(idle.log, known, NEW_YEAR), sequence)
     await idle.start("scheduler", "scheduler")
     assert {e.plan.experiment.id: e.execution for e in await launches(idle, 2)} == fired.firing.executions
 

@@ -25,7 +25,7 @@ async def test_a_worker_full_of_long_runs_is_healthy_and_a_loop_that_stands_stil
 async def test_time_in_an_outage_does_not_count_as_standing_still():
     watched, back = Health(), asyncio.Event()
     watched.watched = True
-    with watched.needing("nats", back.wait), watched.heartbeat("judge") as loop:
+    with watched.depending_on("nats", back.wait), watched.heartbeat("judge") as loop:
         loop.last_beat -= 1000
         assert (watched.missing(), watched.stalled(0)) == (["nats"], [])
         back.set()

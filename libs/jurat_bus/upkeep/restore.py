@@ -29,7 +29,7 @@ _WINDOW, _WINDOW_BYTES = 200, 4 << 20
 _MIN_NATS_VERSION = (2, 14)
 
 
-async def require_room(log: Log, contents: Contents, replicas: int) -> None:
+async def require_restorable(log: Log, contents: Contents, replicas: int) -> None:
     version = log.stream.client.connected_server_version
     if (version.major, version.minor) < _MIN_NATS_VERSION:
         raise Conflict("a restore needs NATS 2.14 or newer")
@@ -47,7 +47,7 @@ async def require_room(log: Log, contents: Contents, replicas: int) -> None:
 
 
 async def restore(log: Log, file: BinaryIO, contents: Contents) -> None:
-    """Call `verified` and `require_room` first."""
+    """Call `verified` and `require_restorable` first."""
     saved = [message for _, message in takewhile(lambda entry: entry[0] == Kind.QUEUE, entries(file))]
     names = {queue.name for queue in queues.ON_THE_LOG} | {queue.subject for queue in saved}
     if RESTORING not in (await _config(log)).get("metadata", {}):

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from jurat_domain.base import Id, Model, Name
-from jurat_domain.program import Program, named_by
+from jurat_domain.program import Program, possible_files
 
 Commands = dict[tuple[str, ...], list[str]]
 """Command lines by field path, such as ("mcp_servers", "db", "command")."""
@@ -33,4 +33,4 @@ class AgentBase(Model):
 
     def named_files(self) -> list[str]:
         """List the values that may be paths of local files."""
-        return [name for command in self.commands().values() for name in named_by(command)]
+        return [name for command in self.commands().values() for name in possible_files(command)]

@@ -6,9 +6,9 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
 from jurat_domain.arguments import includes
-from jurat_domain.base import JsonObject, Model, Text, as_typed
+from jurat_domain.base import JsonObject, Model, Text, restore_unquoted
 
-Output = str | JsonObject | Annotated[list[JsonValue], BeforeValidator(as_typed)]
+Output = str | JsonObject | Annotated[list[JsonValue], BeforeValidator(restore_unquoted)]
 
 
 class Outcome(Model):

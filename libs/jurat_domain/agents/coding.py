@@ -28,7 +28,7 @@ class Coder(Program, AgentBase):
     def unrestricted(self, sandboxed: bool) -> bool:
         return self.permissions == "all" if self.permissions else sandboxed
 
-    def with_servers(self) -> Self:
+    def with_server_paths(self) -> Self:
         """Add the MCP servers' readable paths to the agent's, since the servers share its sandbox."""
         more = [path for server in self.mcp_servers.values() for path in server.readable]
         return self.model_copy(update={"readable": self.readable + more})

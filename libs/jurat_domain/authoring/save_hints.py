@@ -10,7 +10,7 @@ MAX_HINTS = 10
 MAX_SCENARIOS = 1000
 
 
-def first_hints(scenarios: Iterable[tuple[str, Scenario]]) -> list[str]:
+def capped_lint_hints(scenarios: Iterable[tuple[str, Scenario]]) -> list[str]:
     """Lint (experiment id, scenario) pairs, and add a note if a cap was reached."""
     read = list(islice(scenarios, MAX_SCENARIOS + 1))
     found = (f"Hint: {name}/{hint}" for name, scenario in read[:MAX_SCENARIOS] for hint in lint_scenario(scenario))

@@ -21,7 +21,7 @@ def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> li
     return [
         index
         for index, step in enumerate(record)
-        if is_agents_call(step) and step.is_of(tool) and (not arguments or includes(step.arguments, arguments))
+        if is_agents_call(step) and step.calls_tool(tool) and (not arguments or includes(step.arguments, arguments))
     ]
 
 

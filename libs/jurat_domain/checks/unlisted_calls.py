@@ -35,7 +35,11 @@ def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
     calls = [(number, step) for number, step in enumerate(record, 1) if isinstance(step, ToolCall)]
     has_servers = any(call.server for _, call in calls)
     for number, call in calls:
-        if not call.by_jurat and not call.is_of(tool) and (lookalike := _describe_lookalike(call, tool, has_servers)):
+        if (
+            not call.by_jurat
+            and not call.calls_tool(tool)
+            and (lookalike := _describe_lookalike(call, tool, has_servers))
+        ):
             return f"step {number} is {lookalike}"
     if sum(isinstance(step, ToolResult) for step in record) > len(calls) + _duplicate_result_count(record):
         return "the record has a tool result without its call"
@@ -75,7 +79,7 @@ def _mentions(step: Step, tool: str) -> Iterator[str]:
     """Yield excerpts where the tool's name looks like a call. A plain word such as `search` needs more signs."""
     name = re.split(r"__|\.", tool)[-1]
     is_word = name.isalpha() and name[1:].islower()
-    if isinstance(step, ToolCall) and not (is_word or step.by_jurat or step.is_of(tool)):
+    if isinstance(step, ToolCall) and not (is_word or step.by_jurat or step.calls_tool(tool)):
         text = json.dumps(step.arguments, ensure_ascii=False)
     elif step.type in ("message", "other"):
         text = step.text

@@ -60,7 +60,7 @@ class Column:
             return again.failed_run
         return self.run(row, best=False)
 
-    def with_confirming(self) -> list[Tally]:
+    def tallies_with_confirming(self) -> list[Tally]:
         if not self._confirming:
             return [each.tally for each in self.repetitions]
         return [each.tally.plus(self.confirming(row)) for row, each in enumerate(self.repetitions)]

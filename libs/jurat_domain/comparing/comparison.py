@@ -125,7 +125,7 @@ def _find_suspects(
     paired: Sequence[tuple[Column, Column]], alone: Sequence[Column]
 ) -> tuple[list[Suspect], Thresholds]:
     """Find the suspects, worst first. `paired` has (base, new) columns, and `alone` new columns with no base."""
-    columns = [(base.with_confirming(), new) for base, new in paired]
+    columns = [(base.tallies_with_confirming(), new) for base, new in paired]
     thresholds = thresholds_for(
         (before, after.tally)
         for bases, new in columns

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from jurat_domain.arguments import includes
-from jurat_domain.base import as_typed
+from jurat_domain.base import restore_unquoted
 from jurat_domain.limits import MAX_EVALUATIONS
 from jurat_formats.cases import cells
 from jurat_formats.cases.drafts import Draft, Drafts
@@ -50,7 +50,7 @@ def _call(item: Fields, draft: Draft, drafts: Drafts) -> Call:
     arguments = cells.parsed(next((item[key] for key in _ARGUMENT_KEYS if item.get(key)), {}))
     if not isinstance(arguments, dict):
         raise NoEquivalent("an expected tool's arguments should be a mapping")
-    return name, as_typed(arguments)
+    return name, restore_unquoted(arguments)
 
 
 def expect(calls: list[Call], draft: Draft, **options: object) -> None:

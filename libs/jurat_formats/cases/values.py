@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from jurat_domain.base import as_typed
+from jurat_domain.base import restore_unquoted
 from jurat_domain.limits import MAX_SCENARIOS
 from jurat_domain.refusals import Refusal, TooLarge
 from jurat_formats.documents import decode, parse_document
@@ -58,7 +58,7 @@ def text_of(value: object) -> str:
     if isinstance(value, str):
         return "" if value.isspace() else str(value)
     if isinstance(value, list | dict):
-        return json.dumps(as_typed(value), ensure_ascii=False) if value else ""
+        return json.dumps(restore_unquoted(value), ensure_ascii=False) if value else ""
     return "" if value is None else json.dumps(value)
 
 

@@ -5,7 +5,7 @@ import json
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
 from jurat_domain.replies import reported_fault
-from jurat_domain.text import whole_characters, without_lone_surrogates
+from jurat_domain.text import repair_surrogates, without_lone_surrogates
 from jurat_formats.transcripts import lines
 from jurat_formats.transcripts.envelopes import is_blank_answer, is_chain_result, is_provider_error, read_envelope
 from jurat_formats.transcripts.fields import mapping
@@ -42,7 +42,7 @@ def read_transcript(source: object) -> Transcript:
 
 def read_output(output: str) -> Transcript:
     """Read a program's output as a transcript, or else as a plain answer. Never raises."""
-    text = whole_characters(output).removeprefix("\ufeff").strip()
+    text = repair_surrogates(output).removeprefix("\ufeff").strip()
     try:
         printed = scan(without_lone_surrogates(text))
         items = join_runs(printed.runs())
@@ -59,7 +59,7 @@ def read_value(value: object) -> Items:
     """Read an agent's return value, removing the fields read. Text, or JSON of no known format, is the answer."""
     source = Source()
     if source.add(value):
-        return source.read_as_one()
+        return source.read_joined()
     if is_chain_result(value):
         return read_envelope(mapping(value), [])
     if is_blank_answer(value):
@@ -86,7 +86,7 @@ def _read_plain(output: str) -> Items:
 
 def _runs_in(source: object) -> list[Reading]:
     try:
-        text = whole_characters(source if isinstance(source, str) else json.dumps(source))
+        text = repair_surrogates(source if isinstance(source, str) else json.dumps(source))
     except (TypeError, ValueError, RecursionError):
         raise Refusal(f"cannot be read as JSON: {_EXPECTED}") from None
     try:

@@ -9,7 +9,7 @@ from jurat_domain.usage import Usage
 from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, names, skip, take
 from jurat_formats.transcripts.messages import read_message
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, last_message
-from jurat_formats.transcripts.steps import as_subagent, result, said, stop_of, text_of
+from jurat_formats.transcripts.steps import as_subagent, result, said, take_stop_fault, text_of
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, usage_of
 
 # `stream_event` lines can be skipped because the whole message follows them.
@@ -147,7 +147,7 @@ class _Session:
             answer = text_of(take(line, "structured_output") or text)
             is_repeat = bool(text) and bool(last_message(self._items))
             self._items += [Leftover(answer, "result")] if is_repeat else said("message", answer)
-            self._items += stop_of(line, bool(text))
+            self._items += take_stop_fault(line, bool(text))
         for denied in mappings(take(line, "permission_denials")):
             if label(denied.get("tool_use_id")) not in self._calls:
                 self._items.append(Leftover(text_of(denied), "permission_denials"))

@@ -29,7 +29,7 @@ from jurat_formats.transcripts.reading import (
     steps_in,
     with_answer,
 )
-from jurat_formats.transcripts.steps import STOP_KEYS, call, documents, result, said, stop_of, text_of
+from jurat_formats.transcripts.steps import STOP_KEYS, call, documents, result, said, take_stop_fault, text_of
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, take_usage, usage_of
 
 _SETTINGS = names(
@@ -211,7 +211,7 @@ def _take_faults(envelope: Entry, has_answer: bool) -> Items:
     if envelope.get("error") and not has_answer:
         faults.append(reported_fault(text_of(envelope.pop("error"))))
     skip(envelope, ("promptFeedback", "prompt_feedback"))
-    return [*stop_of(envelope, has_answer), *filter(None, faults)]
+    return [*take_stop_fault(envelope, has_answer), *filter(None, faults)]
 
 
 def _with_usage(envelope: Entry, items: Items) -> Items:

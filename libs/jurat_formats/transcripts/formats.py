@@ -67,7 +67,7 @@ class Source:
         rest = leftovers(self._values)
         return [Reading(run.items + rest, run.name) for run in runs or [Reading([])]]
 
-    def read_as_one(self) -> Items:
+    def read_joined(self) -> Items:
         return join_runs(self.read())
 
 

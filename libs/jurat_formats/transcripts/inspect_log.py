@@ -11,7 +11,7 @@ from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, na
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.messages import read_message
 from jurat_formats.transcripts.reading import Items, Reading, insert_before_answer, steps_in, with_answer
-from jurat_formats.transcripts.steps import BLANK, as_subagent, message_of, said, stop_of, text_of
+from jurat_formats.transcripts.steps import BLANK, as_subagent, message_of, said, take_stop_fault, text_of
 from jurat_formats.transcripts.tokens import usage_of
 
 _LOG_SKIPPED = names(
@@ -57,7 +57,7 @@ def _run(sample: Entry) -> Reading:
     items = with_answer(items, [*said("message", answer)] if isinstance(answer, str) else [])
     if all(step.type == "user" for step in steps_in(items)):
         items.append(BLANK)
-    items += [*stop_of(choice), *_faults(sample), *map(usage_of, mapping(sample.get("model_usage")).values())]
+    items += [*take_stop_fault(choice), *_faults(sample), *map(usage_of, mapping(sample.get("model_usage")).values())]
     skip(sample, _SAMPLE_SKIPPED)
     return Reading(items + leftovers(sample), name)
 

@@ -8,7 +8,7 @@ from jurat_formats.transcripts.fields import Entry, label, listed, mapping, mapp
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.parts import is_tool_part, read_content
 from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, unreadable
-from jurat_formats.transcripts.steps import BLANK, documents, result, said, stop_of, text_of
+from jurat_formats.transcripts.steps import BLANK, documents, result, said, take_stop_fault, text_of
 from jurat_formats.transcripts.tokens import take_usage
 from jurat_formats.transcripts.values import decoded
 
@@ -104,7 +104,7 @@ def _assistant(message: Entry) -> Items:
         body.append(body.pop(0))  # Move the text last: it was written after the tool results.
     sources = documents(take(message, "annotations", "citations"))
     answered = any(step.type in ("message", "tool_call") for step in body)
-    stop = stop_of(message, answered) or ([UNFINISHED] if is_streaming else [])
+    stop = take_stop_fault(message, answered) or ([UNFINISHED] if is_streaming else [])
     skip(mapping(message.get("extra")), ("response",))
     skip(message, _SKIPPED)
     rest = leftovers(message)

@@ -17,7 +17,7 @@ from jurat_formats.transcripts.reading import (
     with_answer,
 )
 from jurat_formats.transcripts.steps import said
-from jurat_formats.transcripts.streams.vercel import with_codes_as_events
+from jurat_formats.transcripts.streams.vercel import data_stream_as_json_lines
 from jurat_formats.transcripts.values import Found, decoded, values_in
 
 
@@ -55,7 +55,7 @@ class Printed:
 
 def scan(text: str) -> Printed:
     """Find the JSON values of known formats. JSON in a code fence is an example, and stays text."""
-    text = with_literals_as_json(with_codes_as_events(text), is_known)
+    text = with_literals_as_json(data_stream_as_json_lines(text), is_known)
     printed = Printed()
     fences = fences_in(text)[::-1]
     at = 0

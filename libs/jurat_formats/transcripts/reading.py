@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jurat_domain.record import Record, Said, Step, ToolCall, ToolResult, Transcript
-from jurat_domain.replies import Fault, limit_fault
+from jurat_domain.replies import Fault, fault_from_stop_notice
 from jurat_domain.usage import Usage
 
 
@@ -105,7 +105,7 @@ def transcript_of(items: Items) -> Transcript:
             unread = unread or item
         else:
             stopped = stopped or item
-    stopped = stopped or limit_fault(last_message(items))
+    stopped = stopped or fault_from_stop_notice(last_message(items))
     if ends_blank:
         record.append(Said(type="message", text=""))
     return Transcript(record=_with_leftovers(record, kept), usage=sum(usages, Usage()), fault=stopped or unread)

@@ -107,7 +107,7 @@ def _whole_number(value: object) -> int | None:
     return int(number) if isinstance(number, (int, float)) and abs(number) < 2**32 else None
 
 
-def stop_of(entry: Entry, has_text: bool = True) -> Items:
+def take_stop_fault(entry: Entry, has_text: bool = True) -> Items:
     """Remove the stop reason from `entry`, and return a fault if the reply ended abnormally."""
     if entry.keys().isdisjoint(STOP_KEYS):
         return []

@@ -46,7 +46,7 @@ async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Qu
             await asyncio.sleep(min(0.1, 0.01 + (monotonic() - began) / 300))
     except NotFound:
         async with log_timeout():
-            await deletions.require_kept(jurat.log, id)
+            await deletions.require_not_deleted(jurat.log, id)
             if await jurat.log.has(subjects.execution(id, "launched")):
                 raise Unavailable("the read models have not reached this execution yet") from None
         raise

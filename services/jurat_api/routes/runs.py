@@ -10,7 +10,7 @@ from jurat_api.backend import Jurat, log_timeout
 from jurat_api.router import Paging, keyed_router
 from jurat_bus import subjects
 from jurat_bus.log import Log
-from jurat_commands.deletions import require_kept
+from jurat_commands.deletions import require_not_deleted
 from jurat_commands.single_flight import SingleFlight
 from jurat_domain.events import RunEnded
 from jurat_domain.pages import Page, RunId, RunQuery
@@ -62,7 +62,7 @@ def _record_cache(_log: Log) -> SingleFlight[Record]:
 async def record_of(log: Log, run: str) -> Record:
     """Return the run's steps, or [] until it ends. Do not change the list, which is cached."""
     async with log_timeout():
-        await require_kept(log, split_run_id(run)[0])
+        await require_not_deleted(log, split_run_id(run)[0])
         if (message := await log.stream.last(subjects.run(run, "ended"))) is None:
             return []
 

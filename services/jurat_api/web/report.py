@@ -12,7 +12,7 @@ from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.execution import Execution
 
 RUNS = 20
-ROOM = Limits(steps=60, characters=40_000)
+EXCERPT_LIMITS = Limits(steps=60, characters=40_000)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from jurat_domain.pages import ExecutionQuery, RunQuery
 
 Id = Annotated[str, Argument(help="The execution's id.")]
 Filter = str | None
-OtherJudge = Annotated[str | None, Option(help="Judge everything again with this provider/model.")]
+OtherJudge = Annotated[str | None, Option(help="Judge with this provider/model instead.")]
 SideAgent = Annotated[str | None, Option(help="Only this agent of that side: bot, bot@3 or bot@prod.")]
 
 

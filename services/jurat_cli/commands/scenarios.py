@@ -12,7 +12,7 @@ from jurat_cli.result_files import require_new, write
 from jurat_cli.session import connected
 from jurat_client import AsyncClient
 from jurat_domain.authoring.drafts import Drafted
-from jurat_domain.authoring.save_hints import first_hints
+from jurat_domain.authoring.save_hints import capped_lint_hints
 from jurat_domain.authoring.tables import Cases, ReadOptions, with_agent
 from jurat_domain.project import ProjectExperiment
 from jurat_domain.refusals import NotFound, Refusal
@@ -117,7 +117,7 @@ def _write_and_report(drafted: Drafted, changed: set[str], out: Path | None, bas
         write(out, project_text(ProjectExperiment(**vars(experiment), revision=base_revision)).encode())
     if drafted.columns:
         tell("Columns: " + ", ".join(f"'{column}' as {use}" for column, use in drafted.columns.items()) + ".")
-    for line in drafted.notes + first_hints((experiment.id, s) for s in experiment.scenarios if s.id in changed):
+    for line in drafted.notes + capped_lint_hints((experiment.id, s) for s in experiment.scenarios if s.id in changed):
         tell(line)
     if drafted.usage.tokens:
         tell(f"Used {tokens_and_cost(drafted.usage)}.")

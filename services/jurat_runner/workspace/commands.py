@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from jurat_domain.record import ToolCall, ToolResult
 from jurat_domain.scripts import commands_in, module_of, script_of
-from jurat_domain.text import shorten, whole_characters
+from jurat_domain.text import repair_surrogates, shorten
 from jurat_domain.workspace import Workspace
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.not_found import find_missing
@@ -74,7 +74,7 @@ async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[int |
             ending = f"stopped: no end within {workspace.time_limit:g} seconds"
         except Ended as too_large:
             ending = f"stopped: {too_large}"
-    text = whole_characters(output[-50 * OUTPUT_KEPT :].decode(errors="replace"))
+    text = repair_surrogates(output[-50 * OUTPUT_KEPT :].decode(errors="replace"))
     # Never cut inside a secret: the record is masked later, and half a secret would not be found.
     kept = attempt.shared.secrets.tail(text, OUTPUT_KEPT)
     lead = "[earlier output left out]\n" if len(kept) < len(text) else ""

@@ -11,7 +11,7 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.folders import copy_content, folder_digest
 from jurat_formats.own_files import is_project_file
-from jurat_formats.repositories import export, start_history
+from jurat_formats.repositories import export, init_repository
 from jurat_runner.attempt import Ended
 
 
@@ -50,7 +50,7 @@ def _from_folder(workspace: Workspace, copy: Path) -> None:
     if not pinned or not _is_as_pinned(copy, source, pinned):
         raise Ended("error", f"the workspace {workspace.path} has changed: apply the project again", final=True)
     if (source / ".git").exists():
-        start_history(copy, with_ignored=False)
+        init_repository(copy, with_ignored=False)
 
 
 def _is_as_pinned(copy: Path, source: Path, pinned: Pinned) -> bool:
@@ -80,4 +80,4 @@ def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
     for link in filter(Path.is_symlink, paths):
         if not (link.exists() and link.resolve().is_relative_to(copy.resolve())):
             link.unlink()
-    start_history(copy, with_ignored=True)
+    init_repository(copy, with_ignored=True)

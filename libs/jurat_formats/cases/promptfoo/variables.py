@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from jurat_domain.base import as_typed
+from jurat_domain.base import restore_unquoted
 from jurat_domain.text import map_text
 from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.promptfoo.files import Files, is_file
@@ -83,7 +83,7 @@ class Variables:
                 raise NoEquivalent(f"the variable '{name}{path}' has no value")
             value = parts[key]
         if filter_name == "dump":
-            text = json.dumps(as_typed(value), ensure_ascii=False)
+            text = json.dumps(restore_unquoted(value), ensure_ascii=False)
         elif isinstance(value, list) and all(isinstance(item, str) for item in value):
             text = ",".join(value)
         else:

@@ -51,7 +51,7 @@ _CODES = {
 }
 
 
-def with_codes_as_events(text: str) -> str:
+def data_stream_as_json_lines(text: str) -> str:
     """Rewrite lines such as `0:"Hi"` as JSON events, if the text starts with such a line."""
     return _CODED_LINE.sub(_as_event, text) if _CODED_LINE.match(text.lstrip()) else text
 

@@ -8,7 +8,7 @@ from jurat_domain.usage import Usage
 from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Items
-from jurat_formats.transcripts.steps import call, documents, stop_of
+from jurat_formats.transcripts.steps import call, documents, take_stop_fault
 from jurat_formats.transcripts.tokens import usage_of
 from jurat_formats.transcripts.traces.span import Kind, Span, read_messages
 from jurat_formats.transcripts.values import decoded
@@ -76,7 +76,7 @@ def read_attributes(span: Span, attributes: Entry) -> None:
         span.history = _messages(attributes, "input") or []
         span.output = _messages(attributes, "output")
         reasons = first(attributes, "gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason")
-        stop = stop_of({"finish_reason": next(iter(listed(decoded(reasons))), None)})
+        stop = take_stop_fault({"finish_reason": next(iter(listed(decoded(reasons))), None)})
         if stop := stop or _cut_off_faults(attributes.get("output.value")):
             span.output = [*(span.output or []), *stop]
     else:

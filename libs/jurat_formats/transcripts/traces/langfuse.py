@@ -19,7 +19,7 @@ from jurat_formats.transcripts.fields import (
 )
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Leftover, Reading
-from jurat_formats.transcripts.steps import call, stop_of
+from jurat_formats.transcripts.steps import call, take_stop_fault
 from jurat_formats.transcripts.tokens import usage_of
 from jurat_formats.transcripts.traces.span import Kind, Span, read_messages
 from jurat_formats.transcripts.traces.timeline import runs_of
@@ -115,7 +115,7 @@ def _observation(fields: Entry, trace: str) -> Span:
     if span.kind == "model":
         span.history = [] if given is None else read_messages(given, "input")
         span.output = None if returned is None else read_messages(returned, "output")
-        if stop := stop_of(metadata):
+        if stop := take_stop_fault(metadata):
             span.output = [*(span.output or []), *stop]
         cost = first(fields, "totalCost", "total_cost", "calculatedTotalCost") or None
         span.usage = usage_of(first(fields, "usageDetails", "usage_details", "usage"), cost)

@@ -17,7 +17,7 @@ from jurat_domain.confirming import ConfirmRequest
 from jurat_domain.pages import ExecutionId, ExecutionQuery
 from jurat_domain.refusals import Refusal
 from jurat_formats.failures import explain
-from jurat_formats.findings import to_explain
+from jurat_formats.findings import suspects_to_explain
 
 router = page_router()
 
@@ -71,7 +71,9 @@ async def _show(jurat: Jurat, user: User, query: CompareQuery, error: Refusal | 
         flip = pair.flips[query.flip]
         views = [await view_of(jurat, await jurat.queries.run(id), _LIMITS) for id in (flip.base_run, flip.new_run)]
     execution = await jurat.queries.execution(comparison.new)
-    reasons = {each.run: explain(execution, await jurat.queries.run(each.run)) for each in to_explain(comparison)}
+    reasons = {
+        each.run: explain(execution, await jurat.queries.run(each.run)) for each in suspects_to_explain(comparison)
+    }
     return user.page(
         "compare.html", error, comparison=comparison, pairs=pairs, views=views, reasons=reasons, query=query
     )

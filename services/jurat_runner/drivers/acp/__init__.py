@@ -47,7 +47,7 @@ class _Pipes:
 async def drive(agent: AcpAgent, attempt: Attempt) -> None:
     editor = Editor(agent, attempt)
     servers = servers_of(agent, attempt)
-    async with running(attempt, agent.with_servers(), resolved(agent.command, attempt)) as program:
+    async with running(attempt, agent.with_server_paths(), resolved(agent.command, attempt)) as program:
         pipes = _Pipes(program)
         connection = connect_to_agent(cast(Client, editor), pipes)
         try:

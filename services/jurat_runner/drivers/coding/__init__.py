@@ -25,7 +25,7 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
     async for text in attempt.turns(with_context=True):
         turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}")
         try:
-            async with running(attempt, agent.with_servers(), command + resuming, env) as program:
+            async with running(attempt, agent.with_server_paths(), command + resuming, env) as program:
                 code = await program.communicate(text.encode(), turn.output)
         finally:
             await add_parsed(attempt, turn.read, len(turn.output))

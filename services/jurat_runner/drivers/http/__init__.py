@@ -8,7 +8,7 @@ from aiohttp import ClientResponse
 from pydantic_core import to_json
 
 from jurat_domain.agents.http import HttpAgent
-from jurat_formats.transcripts.streams.vercel import with_codes_as_events
+from jurat_formats.transcripts.streams.vercel import data_stream_as_json_lines
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.http.reply import Reply
 from jurat_runner.drivers.http.request import body_of, url_of
@@ -68,7 +68,7 @@ async def _read_whole(chunks: AsyncIterator[bytes], reply: Reply, is_json: bool)
         raise
     text = content.decode("utf-8-sig", "replace")
     # The Vercel AI SDK sends its data stream as plain text.
-    if not is_json and (events := with_codes_as_events(text)) != text:
+    if not is_json and (events := data_stream_as_json_lines(text)) != text:
         for line in filter(None, events.split("\n")):
             reply.add(line, is_json=True)
     elif text.strip():

@@ -10,7 +10,7 @@ from jurat_formats.transcripts.fields import Entry, label, mapping
 from jurat_formats.transcripts.formats import Source, is_known
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Items, Leftover, unreadable, with_answer
-from jurat_formats.transcripts.steps import said, stop_of
+from jurat_formats.transcripts.steps import said, take_stop_fault
 from jurat_formats.transcripts.streams.chat import text_delta
 
 _REASONING = re.compile(r"reason|think|thought")
@@ -49,7 +49,7 @@ def follow(value: Any, path: str) -> Place:
 def read_whole(value: Any, path: str) -> Items:
     """Read the answer at `path`, plus any tool calls and stop reason elsewhere in `value`."""
     place = follow(value, path)
-    stops = [stop for parent in place.parents for stop in stop_of(mapping(parent))]
+    stops = [stop for parent in place.parents for stop in take_stop_fault(mapping(parent))]
     if is_known(place.value):
         place.clear()
         return [*leftovers(value), *read_value(place.value), *stops]
@@ -77,10 +77,10 @@ def read_stream(events: list[Event], path: str | None) -> Items:
                 piece = place.value
         if piece is not None:
             pieces[_step_type(name, value)].append(_as_text(piece))
-            rest += stop_of(mapping(value)) + leftovers(mapping(value))
+            rest += take_stop_fault(mapping(value)) + leftovers(mapping(value))
         elif not source.add(value):
-            rest += [*stop_of(mapping(value)), Leftover(_as_text(value), name)]
-    items = source.read_as_one() if source else []
+            rest += [*take_stop_fault(mapping(value)), Leftover(_as_text(value), name)]
+    items = source.read_joined() if source else []
     items += [*said("reasoning", "".join(pieces["reasoning"])), Leftover("".join(pieces["other"]))]
     if not (source or path or pieces["message"]) and events:
         items.append(unreadable("the events of this stream: `answer` can give the path to the text in each"))
