@@ -12,13 +12,13 @@ from jurat_bus.deliveries import RetryLater, ack_or_retry, read_delivery
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.listening import answer_requests
 from jurat_bus.log import Log
-from jurat_bus.pull import Interrupted, Subscription, fetch
+from jurat_bus.pull import Interrupted, pulling
 from jurat_domain.events import Event
 
 _WAIT_SECONDS = 0.2
 """Keep this short: some clients time out after 0.5 s, and a run sent after that is lost."""
-_subscriptions: WeakKeyDictionary[Log, dict[str, Subscription]] = WeakKeyDictionary()
-"""One per agent, kept open so that a run arriving just after a request times out goes to the next request."""
+_created: WeakKeyDictionary[Log, set[str]] = WeakKeyDictionary()
+"""The agents whose queue exists. Creating one takes longer than all the rest of a take."""
 
 
 @asynccontextmanager
@@ -43,14 +43,15 @@ async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
 
 async def _next_message(log: Log, agent: str) -> Msg | None:
     queue = queues.of_external_agent(agent)
-    subscriptions = _subscriptions.setdefault(log, {})
-    if agent not in subscriptions:
-        subscriptions[agent] = await log.stream.js.pull_subscribe_bind(queue.name, log.stream.name)
+    created = _created.setdefault(log, set())
+    if agent not in created:
         await queue.create(log)
+        created.add(agent)
     try:
-        return next(iter(await fetch(subscriptions[agent], 1, _WAIT_SECONDS)), None)
+        async with pulling(log.stream, queue.name) as pull:
+            return next(iter(await pull.fetch(1, _WAIT_SECONDS)), None)
     except Interrupted:
-        await queue.create(log)
+        created.discard(agent)
         return None
 
 

@@ -9,17 +9,13 @@ from uuid import uuid4
 
 from nats.aio.msg import Msg
 from nats.errors import Error
-from nats.js import JetStreamContext
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
+from pydantic_core import to_json
 
 from jurat_bus.stream import Message, Stream, cancellable
 
-Subscription = JetStreamContext.PullSubscription
-
-FETCH_LIMIT = 64
-"""Messages in one request. Each may be 512 KiB, and the server drops a client that is 64 MiB behind."""
-_BATCH_MESSAGES, _BATCH_BYTES = 2000, 16 * 1024 * 1024
-_EMPTY_FETCHES_PER_CHECK = 2
+_MAX_REQUEST_BYTES = 16 * 1024 * 1024
+_NORMAL_ENDS_OF_A_REQUEST = ("Request Timeout", "Message Size Exceeds MaxBytes")
 
 
 class Interrupted(Exception):
@@ -30,25 +26,58 @@ def as_message(raw: Msg) -> Message:
     return Message(raw.metadata.sequence.stream, raw.subject, raw.data)
 
 
+class Pull:
+    """Keeps one pull request open, and collects its messages. nats-py's `fetch` starts two tasks for each message."""
+
+    def __init__(self, stream: Stream, consumer: str) -> None:
+        self._client = stream.client
+        self._subject = f"$JS.API.CONSUMER.MSG.NEXT.{stream.name}.{consumer}"
+        self.inbox = stream.client.new_inbox()
+        self.arrived: list[Msg] = []
+        self._outstanding = 0
+        self._failed = False
+        self._changed = asyncio.Event()
+
+    async def receive(self, message: Msg) -> None:
+        """Collect a message, or note the status with which the server ends the request."""
+        if message.subject != self.inbox:
+            self.arrived.append(message)
+            self._outstanding = max(0, self._outstanding - 1)
+        elif (status := (message.headers or {}).get("Description")) != "Batch Completed":
+            self._outstanding = 0
+            self._failed = status not in _NORMAL_ENDS_OF_A_REQUEST
+        self._changed.set()
+
+    async def fetch(self, most: int, seconds: float = 1) -> list[Msg]:
+        """Return the messages that have arrived. If there are none, wait up to `seconds` for the first."""
+        if not self.arrived and not self._failed:
+            self._changed.clear()
+            try:
+                async with asyncio.timeout(seconds + 2):
+                    if not self._outstanding:
+                        self._outstanding = most
+                        request = {"batch": most, "max_bytes": _MAX_REQUEST_BYTES, "expires": int(seconds * 1e9)}
+                        with cancellable():
+                            await self._client.publish(self._subject, to_json(request), reply=self.inbox)
+                    await self._changed.wait()
+            except (TimeoutError, Error):
+                self._failed = True
+        if self._failed and not self.arrived:
+            self._failed, self._outstanding = False, 0
+            raise Interrupted
+        batch, self.arrived = self.arrived, []
+        return batch
+
+
 @asynccontextmanager
-async def pulling(stream: Stream, consumer: str) -> AsyncIterator[Subscription]:
-    subscription = await stream.js.pull_subscribe_bind(consumer, stream.name)
+async def pulling(stream: Stream, consumer: str) -> AsyncIterator[Pull]:
+    pull = Pull(stream, consumer)
+    subscription = await stream.client.subscribe(pull.inbox, cb=pull.receive)
     try:
-        yield subscription
+        yield pull
     finally:
         with suppress(Error):
             await subscription.unsubscribe()
-
-
-async def fetch(subscription: Subscription, most: int = FETCH_LIMIT, seconds: float = 1) -> list[Msg]:
-    """Wait up to `seconds` for a message, and return it with any others that are ready, or [] on timeout."""
-    try:
-        with cancellable():
-            return await subscription.fetch(min(most, FETCH_LIMIT), seconds)
-    except TimeoutError:
-        return []
-    except Error:
-        raise Interrupted from None
 
 
 async def batches(stream: Stream, patterns: list[str], after: int) -> AsyncGenerator[tuple[list[Message], bool], None]:
@@ -65,43 +94,27 @@ async def batches(stream: Stream, patterns: list[str], after: int) -> AsyncGener
 async def in_order(stream: Stream, patterns: list[str], after: int) -> AsyncGenerator[tuple[list[Message], bool], None]:
     """Yield `(messages, at_end)` for ever; `at_end` means caught up. Raise Interrupted if a message is lost."""
     name, pending = await _create_reader(stream, patterns, after)
-    batch: list[Message] = []
-    received = quiet = size = 0
+    received = empty_fetches = 0
     try:
         if not pending:
             yield [], True
-        async with pulling(stream, name) as subscription:
+        async with pulling(stream, name) as pull:
             while True:
-                fetched = await fetch(subscription)
+                # The first batches are small, since many readers want only one page.
+                fetched = await pull.fetch(min(2000, 200 + 2 * received))
                 for raw in fetched:
                     received += 1
                     if raw.metadata.sequence.consumer != received:
                         raise Interrupted
                     pending = raw.metadata.num_pending
-                    size += len(raw.data)
-                    batch.append(as_message(raw))
-                quiet = 0 if fetched else quiet + 1
-                if quiet and quiet % _EMPTY_FETCHES_PER_CHECK == 0:
-                    await _require_all_received(stream, name, received, pending)
-                # The first batches are small, since many readers want only one page.
-                is_full = len(batch) >= min(_BATCH_MESSAGES, 200 + received // 2) or size >= _BATCH_BYTES
-                if is_full or not pending or not fetched:
-                    yield batch, not pending
-                    batch, size = [], 0
+                empty_fetches = 0 if fetched else empty_fetches + 1
+                if pending and empty_fetches > 1:
+                    raise Interrupted  # The pending messages were lost, or have been erased.
+                yield [as_message(raw) for raw in fetched], not pending
     finally:
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(0.2):  # If this fails, the server drops the idle consumer itself.
                 await stream.js.delete_consumer(stream.name, name)
-
-
-async def _require_all_received(stream: Stream, name: str, received: int, pending: int) -> None:
-    try:
-        with cancellable():
-            info = await stream.js.consumer_info(stream.name, name, timeout=1)
-    except Error:
-        raise Interrupted from None
-    if pending or (info.delivered and info.delivered.consumer_seq != received):
-        raise Interrupted
 
 
 async def _create_reader(stream: Stream, patterns: list[str], after: int) -> tuple[str, int]:

@@ -17,12 +17,14 @@ from jurat_bus import queues
 from jurat_bus.deliveries import ack_or_retry, event_context, read_delivery
 from jurat_bus.discovery import serving
 from jurat_bus.log import Log, Stored
-from jurat_bus.pull import FETCH_LIMIT, as_message
+from jurat_bus.pull import as_message
 from jurat_telemetry.health import health
 
 Handler = TypeVar("Handler", bound=Callable[[Any], Awaitable[None]])
 
 _CHECK_SECONDS = 1
+_BATCH = 64
+"""Messages in one fetch. Each may be 512 KiB, and the server drops a client that is 64 MiB behind."""
 
 
 class Acknowledge(BaseMiddleware):
@@ -48,7 +50,7 @@ class Subscriber:
             queue.subjects[0],
             stream=JStream(self._stream.name, declare=False),
             durable=queue.name,
-            pull_sub=PullSub(FETCH_LIMIT, timeout=1),
+            pull_sub=PullSub(_BATCH, timeout=1),
             max_workers=capacity,
             ack_policy=AckPolicy.MANUAL,
             no_reply=True,
@@ -57,7 +59,7 @@ class Subscriber:
             persistent=False,
         )
 
-    def on(self, handler: Handler, when: Callable[[Any], bool] = lambda _: True) -> Handler:
+    def on(self, handler: Handler) -> Handler:
         """Register a handler. Its parameter is a kind of event, `Stored` for any event, or the inbox's `Message`."""
         kind, *_ = get_type_hints(handler).values()
 
@@ -65,7 +67,7 @@ class Subscriber:
             return message.body.event if isinstance(message.body, Stored) and kind is not Stored else message.body
 
         async def accepts(message: Any) -> bool:
-            return isinstance(argument(message), kind) and when(argument(message))
+            return isinstance(argument(message), kind)
 
         async def no_decoding(message: Any) -> Any:
             return message
@@ -97,4 +99,5 @@ class Subscriber:
 
     async def _parse(self, raw: Msg) -> NatsMessage:
         is_inbox = self._stream is self._log.inbox
-        return NatsMessage(raw, as_message(raw) if is_inbox else await read_delivery(self._log, raw))
+        body = as_message(raw) if is_inbox else await read_delivery(self._log, raw)
+        return NatsMessage(raw, body, correlation_id=raw.reply)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from nats.aio.msg import Msg
 from nats.errors import Error
 
-from jurat_bus.deliveries import ack_or_retry, event_context, read_delivery
+from jurat_bus.deliveries import RetryLater, ack_or_retry, event_context, read_delivery
 from jurat_bus.discovery import serving
 from jurat_bus.log import Log, Stored
-from jurat_bus.pull import Interrupted, fetch, pulling
+from jurat_bus.pull import Interrupted, Pull, pulling
 from jurat_bus.queues import Queue
 from jurat_domain.waiting import Wait
 from jurat_telemetry.health import Loop, health
@@ -39,7 +39,8 @@ class Worker:
         """Work until cancelled. Then give running jobs `grace` seconds to finish, and requeue the rest."""
         heartbeats = asyncio.create_task(self._send_heartbeats())
         try:
-            await self._take_work(loop or Loop(self.queue.name))
+            async with pulling(self.log.stream, self.queue.name) as pull:
+                await self._take_work(pull, loop or Loop(self.queue.name))
         finally:
             if self._tasks and grace:
                 await asyncio.wait(self._tasks, timeout=grace)
@@ -49,17 +50,20 @@ class Worker:
                 await asyncio.wait(self._tasks, timeout=3)
             heartbeats.cancel()
 
-    async def _take_work(self, loop: Loop) -> None:
-        async with pulling(self.log.stream, self.queue.name) as subscription:
+    async def _take_work(self, pull: Pull, loop: Loop) -> None:
+        try:
             while True:
                 await self.queue.create(self.log)
                 with suppress(Interrupted):
                     while True:
                         if room := await self._wait_for_room():
-                            for raw in await fetch(subscription, room):
+                            for raw in await pull.fetch(room):
                                 self._start(raw)
                         loop.beat()
                 await asyncio.sleep(0.1)
+        finally:
+            for raw in list(pull.arrived):
+                await ack_or_retry(raw, RetryLater(0))
 
     async def _wait_for_room(self) -> int:
         """Return the free capacity. If full, wait at most a second, so that the caller's health heartbeat goes on."""
