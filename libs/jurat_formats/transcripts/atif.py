@@ -13,9 +13,10 @@ _SKIPPED = names("agent notes extra metrics final_metrics reasoning_effort llm_c
 
 
 def recognises(entry: Entry) -> bool:
-    if label(entry.get("schema_version")).startswith("ATIF"):
+    if "schema_version" in entry and label(entry["schema_version"]).startswith("ATIF"):
         return True
-    return any("step_id" in step and step.get("source") == "agent" for step in mappings(entry.get("steps")))
+    steps = entry.get("steps")
+    return bool(steps) and any("step_id" in step and step.get("source") == "agent" for step in mappings(steps))
 
 
 def read(entries: list[Entry]) -> list[Reading]:

@@ -56,7 +56,8 @@ def _is_event(entry: Entry) -> bool:
 
 def _events(record: Entry) -> list[Entry]:
     """List a record's events, flattening the `[action, observation]` pairs of older records."""
-    return [event for each in listed(first(record, *_HOLDERS)) for event in mappings(each)]
+    held = first(record, *_HOLDERS)
+    return [event for each in listed(held) for event in mappings(each)] if held else []
 
 
 def read(entries: list[Entry]) -> list[Reading]:

@@ -24,9 +24,11 @@ _ERRORS = re.compile(r"exit_(api|error|environment_error)")
 def recognises(entry: Entry) -> bool:
     if label(entry.get("trajectory_format")).startswith("mini-swe-agent"):
         return True
-    if any("action" in step and "observation" in step for step in mappings(entry.get("trajectory"))):
+    steps = entry.get("trajectory")
+    if steps and any("action" in step and "observation" in step for step in mappings(steps)):
         return True
-    return any(map(_is_action_or_output, mappings(entry.get("history") or entry.get("messages"))))
+    messages = entry.get("history") or entry.get("messages")
+    return bool(messages) and any(map(_is_action_or_output, mappings(messages)))
 
 
 def _is_action_or_output(message: Entry) -> bool:

@@ -43,7 +43,8 @@ _HOLDERS = ("data", "traces")
 def recognises(entry: Entry) -> bool:
     if _is_trace(entry) or _is_observation(entry):
         return True
-    return any(map(recognises, mappings(first(entry, *_HOLDERS))[:1]))
+    held = first(entry, *_HOLDERS)
+    return bool(held) and any(map(recognises, mappings(held)[:1]))
 
 
 def _is_observation(entry: Entry) -> bool:
