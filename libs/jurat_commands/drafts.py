@@ -56,7 +56,8 @@ async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
 async def join_to(
     log: Log, key: Key, experiment_id: str, join: Callable[[Experiment | None], Drafted], save: bool
 ) -> Drafted:
-    attempts: list[Drafted] = []
+    """Merge drafted tests into the current experiment with `join`. Save the result, or only validate it."""
+    attempts: list[Drafted] = []  # `edit` calls `change` again after a concurrent save.
 
     def change(known: Experiment | None) -> Experiment:
         attempts.append(join(known))

@@ -32,7 +32,8 @@ def _find_echo(record: Record, reported: Record, context: str | None) -> int | N
     echoes = [index for index, text in user_texts if text in (sent[-1], f"{context}\n\n{sent[-1]}".strip())]
     # The agent may have wrapped the message in a prompt template.
     echoes = echoes or [index for index, text in user_texts if sent[-1] in text]
-    return echoes[: sent.count(sent[-1])][-1] if echoes else None
+    times_sent = sent.count(sent[-1])
+    return echoes[min(times_sent, len(echoes)) - 1] if echoes else None
 
 
 def _identity(step: Step) -> tuple[str, str]:

@@ -58,7 +58,7 @@ def declare(
     """Register an event class, from which NATS permissions, feed filters and the AsyncAPI document are derived.
 
     To add a field that older releases can ignore, give it a default. For any other change, append to `upgrades`.
-    That raises the event's version, so older replicas leave the event to newer replicas.
+    That raises the event's version. A replica that does not know the version hands the event back to its queue.
     """
 
     def register(kind: E) -> E:

@@ -24,14 +24,14 @@ _MIN_CONTEXT_TOKENS = 1024
 class Prompt:
     system: str
     prefix: str
-    """The text before the question. Set `reused` if other calls share it, so that it is cached."""
+    """The text before the question. Set `cache_prefix` if other calls share it, so that it is cached."""
     question: str
-    reused: bool = False
+    cache_prefix: bool = False
 
     def messages(self, model: str) -> list[Message]:
         content: str | list[Message] = f"{self.prefix}\n\n{self.question}" if self.prefix else self.question
         # Claude caches only marked text, and charges extra to store it.
-        if self.reused and ("claude" in model.lower() or model.startswith("anthropic/")):
+        if self.cache_prefix and ("claude" in model.lower() or model.startswith("anthropic/")):
             marked = {"type": "text", "text": self.prefix, "cache_control": {"type": "ephemeral"}}
             content = [marked, {"type": "text", "text": self.question}]
         return [{"role": "system", "content": self.system}, {"role": "user", "content": content}]

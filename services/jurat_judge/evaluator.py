@@ -36,12 +36,12 @@ class RunEvaluator:
     classifier: Callable[[str, StructuredClient], Awaitable[About]]
 
     @cached_property
-    def _laid_out(self) -> str:
+    def _record_text(self) -> str:
         return layout.lay_out(self.record, self.context)
 
     @property
     def worth_caching(self) -> bool:
-        return self.question_count > 1 and len(self._laid_out) >= MIN_CACHEABLE_CHARS
+        return self.question_count > 1 and len(self._record_text) >= MIN_CACHEABLE_CHARS
 
     async def check(self, evaluation: Evaluation, check: Check, masking: Masking | None) -> EvaluationResult:
         if check.may_be_slow:
@@ -59,7 +59,7 @@ class RunEvaluator:
     async def _vote(self, evaluation: Evaluation, about: About, client: StructuredClient) -> EvaluationResult:
         order = layout.order_of_calls(self.record) if about == "actions" else ""
         for again in (False, True):
-            question = prompt.judging(self._laid_out, order, evaluation, about, self.question_count > 1, again)
+            question = prompt.judging(self._record_text, order, evaluation, about, self.question_count > 1, again)
             answer = await client.ask(question, Answer if evaluation.floor is None else ScoredAnswer)
             answer.quotes = [layout.strip_label(quote) for quote in answer.quotes]
             result = rule(evaluation, about, answer, self.record)

@@ -57,16 +57,18 @@ AGAIN = (
 )
 
 
-def judging(laid_out: str, order: str, evaluation: Evaluation, about: About, reused: bool, again: bool) -> Prompt:
+def judging(
+    record_text: str, call_order: str, evaluation: Evaluation, about: About, cache: bool, again: bool
+) -> Prompt:
     where = "a tool call or tool result" if about == "actions" else "what the agent said"
     parts = (
-        order,
+        call_order,
         GUIDANCE[about],
         SCORE if evaluation.floor is not None else "",
         AGAIN.format(where=where) if again else "",
         f"Question: {evaluation.judging_instructions}",
     )
-    return Prompt(SYSTEM, laid_out, "\n".join(filter(None, parts)), reused)
+    return Prompt(SYSTEM, record_text, "\n".join(filter(None, parts)), cache)
 
 
 def classifying(question: str) -> Prompt:

@@ -19,7 +19,7 @@ async def back_up(log: Log, file: BinaryIO) -> Contents:
     if facts.restoring:
         raise Conflict("the log is half restored: finish that with `jurat restore`")
     with writing(file, contents := Contents()) as put:
-        # Copy queues and inbox before the log, so that the log's copy has the results of all work they count as done.
+        # Copy queues and inbox first. Work that they mark as done then has its result in the events copied next.
         await _copy_queues(log, put)
         await _copy_inbox(log, put)
         last_event = last_blob = 0
@@ -38,9 +38,10 @@ async def _copy_queues(log: Log, put: Put) -> None:
     """Copy each queue's position. Skip webhook queues, which the notifier recreates from the log."""
     for queue in await consumers(log.stream):
         config = queue["config"]
-        if config.get("durable_name") and config["deliver_policy"] == "all" and config.get("filter_subjects"):
-            filters = " ".join(config["filter_subjects"]).encode()
-            put(Kind.QUEUE, Message(queue["ack_floor"]["stream_seq"], queue["name"], filters))
+        is_for_webhook = config["deliver_policy"] != "all"
+        if config.get("durable_name") and config.get("filter_subjects") and not is_for_webhook:
+            done_up_to, filters = queue["ack_floor"]["stream_seq"], " ".join(config["filter_subjects"])
+            put(Kind.QUEUE, Message(done_up_to, queue["name"], filters.encode()))  # An archive holds only Messages.
 
 
 async def _copy_inbox(log: Log, put: Put) -> None:

@@ -1,4 +1,4 @@
-"""A JSON Schema validator that replaces jsonschema's unbounded regex searches and quadratic `uniqueItems`."""
+"""A JSON Schema validator whose regex searches have a time limit, and whose `uniqueItems` takes linear time."""
 
 import re
 from collections.abc import Hashable, Iterator

@@ -28,7 +28,9 @@ async def import_(
     experiment: Experiment,
     scenario: Annotated[str | None, Option(help="Add a document's evaluations to this scenario.")] = None,
     agent: Annotated[str | None, Option(help="Add this agent to the experiment.")] = None,
-    judge: Annotated[str | None, Option(help="The model that reads a document, or a table's judge.")] = None,
+    judge: Annotated[
+        str | None, Option(help="The model that drafts from a document, or judges a table's runs.")
+    ] = None,
     column: Annotated[
         list[str] | None,
         Option(
@@ -39,7 +41,7 @@ async def import_(
     encoding: Annotated[str | None, Option(help="Such as cp1252 or shift_jis. Default: UTF-8 or UTF-16.")] = None,
     skip_assertion: Annotated[
         list[str] | None,
-        Option(metavar="TYPE", help="Drop such assertions if they have no equivalent, and keep the weaker cases."),
+        Option(metavar="TYPE", help="If Jurat cannot convert assertions of this type, import the cases without them."),
     ] = None,
     out: Out = None,
     as_json: Json = False,
@@ -54,7 +56,8 @@ async def import_(
     if out:
         require_new(out)
     target: dict[str, Any] = {"experiment": experiment, "judge": judge, "save": not out}
-    async with connected("work" if isinstance(content, str) else "records") as client:
+    needs_model = isinstance(content, str)  # Text is a document, from which a model drafts the scenarios.
+    async with connected("work" if needs_model else "records") as client:
         base_revision = await _revision(client, experiment) if out else None
         if isinstance(content, Cases):
             drafted = await client.import_cases(content, agent=agent, **target)

@@ -11,7 +11,7 @@ _NUMBERED_REASONS = {0: None, 1: "STOP", 2: "MAX_TOKENS"}
 class GeminiStream(Stream):
     def __init__(self) -> None:
         self._responses: list[Entry] = []
-        self._ended = True
+        self._between_responses = True
 
     @staticmethod
     def recognises(event: Entry) -> bool:
@@ -25,10 +25,10 @@ class GeminiStream(Stream):
         for key in ("finishReason", "finish_reason"):
             if isinstance(number := candidate.get(key), int):
                 candidate[key] = _NUMBERED_REASONS.get(number, "OTHER")
-        is_first = self._ended
-        self._ended = bool(_finish_reason(candidate))
+        is_first = self._between_responses
+        self._between_responses = bool(_finish_reason(candidate))
         # Treat a single chunk as a complete response, even without a finish reason.
-        self.finished = self._ended or is_first
+        self.finished = self._between_responses or is_first
         if is_first:
             candidate["content"] = {"role": "model", "parts": []} | mapping(candidate.get("content"))
             self._responses.append(take_all(event))
