@@ -1,5 +1,6 @@
 """Reads and acknowledges queued events, for subscribers and workers alike."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
@@ -16,7 +17,6 @@ from jurat_telemetry import metrics, traces
 
 logger = structlog.get_logger()
 
-_NEWER_EVENT_DELAY = 1
 _LONGEST_DELAY = 30
 
 
@@ -59,7 +59,8 @@ def _redelivery_delay(raw: Msg, error: BaseException) -> float:
     if isinstance(error, NewerEvent):
         if deliveries % 60 == 1:
             logger.warning("an event is left for a newer replica", subject=raw.subject, cause=str(error))
-        return _NEWER_EVENT_DELAY
+        # Pull requests last a second. A fixed delay could keep step with them, and always bring the event back here.
+        return random.uniform(0.1, 0.9)
     if not isinstance(error, Exception):  # Cancelled at shutdown: let another replica take the event now.
         return 0
     logger.error("work failed; it will be tried again", subject=raw.subject, delivery=deliveries, exc_info=error)

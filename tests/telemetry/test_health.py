@@ -16,8 +16,7 @@ async def test_a_worker_full_of_long_runs_is_healthy_and_a_loop_that_stands_stil
     await idle.start()
     await idle.launch(project(checked()))
     await eventually(lambda: model.in_flight)
-    for module in ("worker", "pull"):
-        monkeypatch.setattr(f"jurat_bus.{module}.fetch", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr("jurat_bus.pull.Pull.fetch", lambda *_: asyncio.Event().wait())
     await eventually(lambda: {"judge", "projector"} <= set(health.stalled(1.5)))
     assert "runner" in {loop.name for loop in health.loops} - set(health.stalled(1.5))
 
