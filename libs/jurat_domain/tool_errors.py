@@ -25,6 +25,7 @@ _ERROR_OPENING = re.compile(
         | (?:unable\ to|could\ not|couldn't|cannot|timed\ out|timeout\b|invalid\ |something\ went\ wrong)
         | errno\ -?\d | (?:\w+\ )?(?-i:E(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|NOENT|ACCES))\b | https?connectionpool\(
         | (?:[\w#'-]+\ ){1,3}(?:could\ not\ be|was\ declined) | duplicate\ key | the\ user\ doesn't\ want\ to\ proceed
+        | not\ (?:authenticated|authori[sz]ed) | authentication\ (?:required|credentials\ were\ not)
         | (?:permission|access)\ denied | (?:client|server)\ error\ '[45]\d\d | (?:[\w#'-]+\ ){0,3}not\ found\.?\Z
         | (?:http(?:/[\d.]+)?|status(?:[\ _]code)?)[\s:=]{1,3}[45]\d\d\b
         | (?:[45]\d\d\W{1,3})?(?:bad\ request|bad\ gateway|service\ unavailable|too\ many\ requests|rate\ limit\ ex)
@@ -53,6 +54,8 @@ def shows_error(result: object, depth: int = 0) -> bool:
         # Read `code` as a status only beside a `message`: alone, 415 may be an area code.
         if "message" in result and _field_shows_error("status", result.get("code"), depth):
             return True
+        if isinstance(faults := result.get("detail"), list) and any(map(_is_validation_fault, faults)):
+            return True
         if result.keys() == {"message"}:
             return shows_error(result["message"], depth + 1)
         return any(_field_shows_error(str(key), value, depth) for key, value in result.items())
@@ -71,6 +74,10 @@ def shows_error(result: object, depth: int = 0) -> bool:
     if text.startswith("❌") or _PRINTED_MCP_ERROR.match(text):
         return True
     return bool(_ERROR_OPENING.match(text)) and not _NO_ERROR.match(text)
+
+
+def _is_validation_fault(value: object) -> bool:
+    return isinstance(value, dict) and value.keys() >= {"loc", "msg"}
 
 
 def _field_shows_error(key: str, value: object, depth: int) -> bool:

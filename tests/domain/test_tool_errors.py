@@ -6,6 +6,7 @@ import pytest
 from jurat_domain.checks.base import Undecidable
 from jurat_domain.checks.tools import ToolCalled, ToolNotCalled
 from jurat_domain.record import ToolCall, ToolResult
+from jurat_domain.tool_errors import shows_error
 from jurat_formats.transcripts import read_transcript
 
 WORKED = ToolCalled(tool_called="issue_refund", without_error=True)
@@ -98,3 +99,9 @@ def test_forbidden_arguments_do_not_pass_in_another_type_or_unread(arguments):
 def test_a_tool_may_be_named_as_claude_code_shows_it():
     check = ToolNotCalled(tool_not_called="mcp__shop__cancel")
     assert not check.examine([ToolCall(name="cancel", server="shop")]).passed
+
+
+def test_fastapis_errors_are_told_from_data():
+    fault = {"loc": ["body", "order"], "msg": "Field required", "type": "missing"}
+    assert all(map(shows_error, [{"detail": "Not authenticated"}, {"detail": [fault]}, {"detail": [fault, fault]}]))
+    assert not any(map(shows_error, [{"detail": "Refunded"}, {"detail": [{"loc": "Berlin"}]}]))

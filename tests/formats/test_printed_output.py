@@ -297,3 +297,22 @@ def test_an_error_in_place_of_an_answer_is_none():
     assert outcome(f"{traceback}\n\nThat means that the key is missing.", NO_CODE) == "passed"
     assert outcome("Error code: 429 - {'error': {'message': 'Rate limit reached'}}", NO_CODE) == "provider"
     assert has_empty_reply(read_output('{"response": null, "sources": []}').record)
+
+
+def test_an_api_error_or_a_null_answer_beside_its_question_is_no_answer():
+    assert outcome('API Error: 529 {"error": {"type": "overloaded_error"}}', NO_CODE) == "provider"
+    assert read_output("API Error: Request timed out.").fault
+    for printed in ('{"input": "Help", "output": null}', '{"question": "Help", "answer": null}'):
+        assert outcome(printed, NO_CODE) == outcome('{"output": null}', NO_CODE) != outcome("Hello.", NO_CODE)
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"prompt_tokens": 100, "completion_tokens": 50, "total_tokens": 5000},
+        {"prompt_tokens": 4950, "completion_tokens": 50, "total_tokens": 5000},
+        {"promptTokenCount": 5, "candidatesTokenCount": 5, "toolUsePromptTokenCount": 4990},
+    ],
+)
+def test_all_reported_tokens_count_once(usage):
+    assert read_output(json.dumps({"role": "assistant", "content": "Done", "usage": usage})).usage.tokens == 5000

@@ -28,7 +28,10 @@ from jurat_domain.secrets import MASK
 from jurat_domain.text import parse_json, shorten, strings_in
 
 _CODE_POINT = re.compile(r"\\[uUxNpPr]")
-_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2}|`)(?=\S)([^*`\n]{1,300}?)(?<=\S)\1(?![\w*])")
+# Asterisks may mark part of a word, but not the 3 of 2*3*4. Underscores mark only whole words.
+_EMPHASIS = re.compile(
+    r"(?<!\*)(?!(?<=\d)\*\d)(\*{1,3}|(?<!\w)_{1,2}|`)(?=\S)([^*`\n]{1,300}?)(?<=\S)\1(?!\*|(?<=_)\w)"
+)
 _MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
 _URL = re.compile(r"https?://\S+")
 _ONLY_GIVEN = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."

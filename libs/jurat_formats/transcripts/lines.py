@@ -35,7 +35,9 @@ _PIECE = re.compile(
 _STATED_CUT = re.compile(
     r""""(?:finish|stop|completion)_?reason": ?"(length|max_tokens|content_filter\w*)\"""", re.IGNORECASE
 )
-_PRINTED_ERROR = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)++\S.*|Error code: [45]\d\d - \{.*\}")
+_PRINTED_ERROR = re.compile(
+    r"Traceback \(most recent call last\):\n(?: .*\n)++\S.*|Error code: [45]\d\d - \{.*\}|API Error: .*"
+)
 _OPENS_A_VALUE = re.compile(r"^(?:[^\n]{0,80}:)?[ \t]*(?:[\[{]|[A-Z]\w*\()", re.MULTILINE)
 
 

@@ -19,6 +19,7 @@ _CACHED = (
     *("cached_tokens", "cached_input_tokens", "cachedInputTokens", "total_cached_tokens", "cache_read_tokens"),
     *("cachedContentTokenCount", "cached_content_token_count"),
 )
+_TOTAL = ("total_tokens", "totalTokens", "totalTokenCount", "total_token_count")
 _DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details", "inputTokenDetails")
 
 
@@ -46,9 +47,12 @@ def usage_of(value: object, cost: object = None) -> Usage:
     written = count("cache_creation_input_tokens", "cacheWriteInputTokens", "input_tokens_cache_write")
     details = mapping(first(counts, *_DETAILS))
     cached = count(*_CACHED) or int(amount(first(details, "cached_tokens", "cache_read", "cacheReadTokens")) or 0)
+    sent = count(*_PROMPT) or count("input_tokens", "inputTokens", "input") + read + written
+    sent += count("toolUsePromptTokenCount", "tool_use_prompt_token_count")
+    received = count(*_OUTPUT) + count("thoughtsTokenCount", "thoughts_token_count")
     return Usage(
-        input_tokens=count(*_PROMPT) or count("input_tokens", "inputTokens", "input") + read + written,
-        output_tokens=count(*_OUTPUT) + count("thoughtsTokenCount", "thoughts_token_count"),
+        input_tokens=sent,
+        output_tokens=max(received, count(*_TOTAL) - sent),  # Some providers count reasoning only in the total.
         cached_tokens=read or cached,
         cost=amount(first(counts, "cost", "cost_usd", "total_cost_usd", "instance_cost") if cost is None else cost),
     )
