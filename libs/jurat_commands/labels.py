@@ -23,7 +23,7 @@ async def label_result(log: Log, key: Key, run: str, evaluation: str, request: L
         if await log.append(event, after=sequence):
             break
     # If the execution was deleted meanwhile, erase the label just written.
-    if await log.has(subjects.execution(event.execution, "deleted")):
+    if await log.is_deleted(event.execution):
         await erase_runs(log, event.execution)
     return PlacedResult(position=judged.position, label=Label.of(event), **vars(judged.result))
 

@@ -52,13 +52,13 @@ def test_an_edit_of_any_file_that_the_agent_may_use_makes_a_version(folder, agen
     write(
         folder, {"pkg/__main__.py": "", "pyproject.toml": "[project.scripts]\nmy-bot = 'pkg:main'", ".gitignore": "*"}
     )
-    write(folder.parent, {"far.txt": "", "shared/a.txt": "one"})
+    write(folder.parent, {"far.txt": "", "common/a.txt": "one"})
     (folder / "link.txt").symlink_to("../far.txt")
-    (folder / "shared").symlink_to("../shared")
+    (folder / "common").symlink_to("../common")
     (folder / "loop").symlink_to(".")
     (folder / "up").symlink_to("..")
     seen = {version(folder, agent)}
-    names = ["helper.py", "a/b/lib.mjs", "prompt.txt", ".hidden/tone", "../far.txt", "../shared/a.txt", "cache.json"]
+    names = ["helper.py", "a/b/lib.mjs", "prompt.txt", ".hidden/tone", "../far.txt", "../common/a.txt", "cache.json"]
     for name in names:
         for text in ("two", "six"):
             write(folder, {name: text})

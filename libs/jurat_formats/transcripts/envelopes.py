@@ -86,9 +86,7 @@ def is_chain_result(value: object) -> bool:
 
 
 def is_blank_answer(value: object) -> bool:
-    fields = {
-        key: field for key, field in mapping(value).items() if key not in ("input", "question", "prompt", "query")
-    }
+    fields = {key: field for key, field in mapping(value).items() if key not in _PROMPTS}
     is_blank = (field in (None, []) or (isinstance(field, str) and not field.strip()) for field in fields.values())
     return not fields.keys().isdisjoint(_ANSWERS) and all(is_blank)
 
