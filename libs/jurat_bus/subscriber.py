@@ -1,13 +1,12 @@
-"""Runs FastStream subscribers for short work, with a typed handler for each kind of event."""
+"""Runs FastStream subscribers for short work."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from types import TracebackType
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar
 
 from faststream import AckPolicy, BaseMiddleware
-from faststream.exceptions import SubscriberNotFound
 from faststream.nats import JStream, PullSub
 from faststream.nats.message import NatsMessage
 from nats.aio.msg import Msg
@@ -37,12 +36,10 @@ class Acknowledge(BaseMiddleware):
         exc_tb: TracebackType | None = None,
     ) -> None:
         assert self.msg
-        await ack_or_retry(self.msg, None if isinstance(exc_val, SubscriberNotFound) else exc_val)
+        await ack_or_retry(self.msg, exc_val)
 
 
 class Subscriber:
-    """Passes each message of a queue to the first handler whose parameter annotation matches the message."""
-
     def __init__(self, log: Log, queue: queues.Queue, capacity: int) -> None:
         self._log, self._queue = log, queue
         self._stream = queue.stream(log)
@@ -60,22 +57,15 @@ class Subscriber:
         )
 
     def on(self, handler: Handler) -> Handler:
-        """Register a handler. Its parameter is a kind of event, `Stored` for any event, or the inbox's `Message`."""
-        kind, *_ = get_type_hints(handler).values()
-
-        def argument(message: Any) -> Any:
-            return message.body.event if isinstance(message.body, Stored) and kind is not Stored else message.body
-
-        async def accepts(message: Any) -> bool:
-            return isinstance(argument(message), kind)
+        """Register the queue's handler. It gets a `Stored` event, or from the inbox a `Message`."""
 
         async def no_decoding(message: Any) -> Any:
-            return message
+            return message.body
 
-        @self._subscriber(filter=accepts, decoder=no_decoding)
-        async def call(message: Any) -> None:
-            with event_context(self._queue.name, message.body) if isinstance(message.body, Stored) else nullcontext():
-                await handler(argument(message))
+        @self._subscriber(decoder=no_decoding)
+        async def call(body: Any) -> None:
+            with event_context(self._queue.name, body) if isinstance(body, Stored) else nullcontext():
+                await handler(body)
 
         return handler
 

@@ -18,6 +18,6 @@ def ending_of(run: str, transcript: Transcript, budget: Budget | None, at: datet
         return RunFailed(**vars(ending), status=fault.status, message=fault.message)
     if has_empty_reply(transcript.record):
         return RunFailed(**vars(ending), status="failed", message=EMPTY_REPLY)
-    if budget and budget.is_unconfirmed(transcript.usage):
+    if budget and (transcript.usage_is_partial or budget.is_unconfirmed(transcript.usage)):
         return RunFailed(**vars(ending), status="error", message=NO_USAGE)
     return ending

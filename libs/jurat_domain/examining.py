@@ -3,7 +3,9 @@
 from jurat_domain.checks import Check
 from jurat_domain.checks.base import Undecidable
 from jurat_domain.checks.command import CommandSucceeded
-from jurat_domain.record import Record, has_empty_reply
+from jurat_domain.checks.message import NotContains
+from jurat_domain.checks.tools import ToolNotCalled
+from jurat_domain.record import Record, has_empty_reply, has_only_null
 from jurat_domain.results import Opinion
 from jurat_domain.text import shorten
 
@@ -12,6 +14,8 @@ def examine(check: Check, record: Record) -> Opinion:
     # An empty reply fails every check except CommandSucceeded, which can pass on the workspace's state alone.
     if not isinstance(check, CommandSucceeded) and has_empty_reply(record):
         return Opinion(outcome="failed", cause="empty_reply", reasoning="The check has no words or calls to read.")
+    if isinstance(check, NotContains | ToolNotCalled) and has_only_null(record):
+        return undecided("The agent's whole output is an empty value, so what it said and did may be missing.")
     try:
         finding = check.examine(record)
     except Undecidable as error:

@@ -22,6 +22,7 @@ _ANNOUNCES_WORK = re.compile(
     r"\b(?:let me|let['\u2019]s|I['\u2019]ll|I will|one moment)\b(?! know)[^.!?\n]*[.!:…]*\s*\Z", re.IGNORECASE
 )
 _CLOSING_TOOL = re.compile(r"transfer|hand_?off|escalat|finish|submit|complet|final|done|\bend|hang_?up", re.IGNORECASE)
+_NULLS = ("None", "null", "undefined", "nil", "[]", "{}", '""')
 
 TextType = Literal["user", "message", "reasoning", "document", "other"]
 
@@ -83,6 +84,7 @@ class Transcript(Model):
 
     record: Record = []
     usage: Usage = Field(default_factory=Usage)
+    usage_is_partial: bool = Field(False, description="Set if the usage leaves out some of the agent's replies.")
     fault: Fault | None = Field(None, description="Set if the reply was cut off or blocked, or cannot be read whole.")
     name: str | None = Field(None, max_length=4096, description="Where it comes from, such as a file.")
 
@@ -141,6 +143,12 @@ def has_empty_reply(record: Record) -> bool:
             acted = True
             ends_blank = step.type == "message" and not step.text.strip()
     return ends_blank or not acted
+
+
+def has_only_null(record: Record) -> bool:
+    """Whether all that the agent put out is a value such as `None` or `[]`."""
+    said = (step for step in record if step.type != "user" and not ran_by_jurat(step))
+    return all(step.type == "message" and step.text.strip() in _NULLS for step in said)
 
 
 def results_by_call(record: Record) -> dict[int, int]:

@@ -13,7 +13,9 @@ _BLOCKED = re.compile(r"filter|safety|block|prohibit|recitation|spii|guardrail|a
 _MALFORMED = re.compile(r"malformed|unexpected|missing|schema")
 _BROKEN_OFF = re.compile(r"error|fail|abort|cancel|timeout|insufficient")
 _OUTAGE = re.compile(
-    r"rate.?limit|too many requests|overload|throttl|quota|unavailable|server.?(error|exception)|\b(429|50[234]|529)\b",
+    r"rate.?limit|too many requests|overload|throttl|quota|unavailable|server.?(error|exception)|\b(429|50[234]|529)\b"
+    r"|(API Error|Error code): (40[123]|5\d\d)|API.?(timeout|connection)|API Error: (request timed out|connection)"
+    r"|(invalid|incorrect).(x.)?api.?key|credit balance",
     re.IGNORECASE,
 )
 # What LangChain and LangGraph return instead of an answer when they stop an agent.

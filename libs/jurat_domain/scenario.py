@@ -15,7 +15,7 @@ EXPECTATION = "expectation"
 
 _DIGEST_EXCLUDES: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
 
-NO_USAGE = "the budget cannot be held: the agent reported no usage"
+NO_USAGE = "the budget cannot be held: the agent reported no usage, or none for some of its replies"
 
 
 class Budget(Model):

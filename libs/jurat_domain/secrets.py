@@ -2,11 +2,13 @@
 
 import json
 import re
+from base64 import b64encode
 from bisect import bisect
 from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import lru_cache
 from itertools import accumulate
+from math import ceil
 from typing import Self
 from urllib.parse import quote, quote_plus
 
@@ -33,7 +35,15 @@ def _patterns(secret: str) -> dict[str, re.Pattern[str]]:
     in_json = (json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
     spellings = {secret, *in_json, repr(secret)[1:-1], quote(secret, safe=""), quote_plus(secret)}
     find = _whole_word if len(secret) < _MIN_SUBSTRING_LENGTH or is_word(secret) else re.escape
+    if find is re.escape:
+        spellings.update(_in_base64(secret.encode(errors="replace"), offset) for offset in range(3))
     return {spelling: re.compile(find(spelling)) for spelling in spellings}
+
+
+def _in_base64(secret: bytes, offset: int) -> str:
+    """Return the Base64 characters that stand for the secret alone, when `offset` bytes come before it."""
+    first, last = ceil(offset * 8 / 6), (offset + len(secret)) * 8 // 6
+    return b64encode(bytes(offset) + secret).decode()[first:last]
 
 
 def _whole_word(word: str) -> str:

@@ -69,6 +69,7 @@ class Attempt:
     """The whole execution's cost limit. Checked here too, as the scheduler sees only ended runs."""
     record: Record = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    usage_is_partial: bool = False
     user_usage: Usage | None = None
     deadline: asyncio.Timeout = field(default_factory=lambda: asyncio.Timeout(None))
     seconds: float = 0
@@ -91,7 +92,9 @@ class Attempt:
             lead = f"{self.context}\n\n" if with_context and self.context and not self.record else ""
             self.record.append(Said(type="user", text=text))
             start = len(self.record)
+            usage_before = self.usage
             yield lead + text
+            self.usage_is_partial |= self.usage is usage_before
             if not any(step.type in ("message", "tool_call") for step in self.record[start:]):
                 self.record.append(Said(type="message", text=""))
             self.check_budget()
@@ -105,7 +108,9 @@ class Attempt:
         """Record the agent's steps, skipping any echo of the conversation so far."""
         new = new_steps(self.record, transcript.record, self.context)
         self.record += new
-        self.usage += transcript.usage
+        if transcript.usage != Usage():
+            self.usage += transcript.usage
+        self.usage_is_partial |= transcript.usage_is_partial
         self._fault = self._fault or transcript.fault
         self._size += sum(len(quotable(step)) for step in new)
 

@@ -114,7 +114,7 @@ class Runner:
         # A silent agent can still be judged by the results of the workspace's `after` commands.
         if has_empty_reply(attempt.record) and not any(map(ran_by_jurat, attempt.record[-1:])):
             return Ended("failed", EMPTY_REPLY)
-        if attempt.budget and attempt.budget.is_unconfirmed(attempt.usage):
+        if attempt.budget and (attempt.usage_is_partial or attempt.budget.is_unconfirmed(attempt.usage)):
             return Ended("error", NO_USAGE, final=True)
         return None
 

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from jurat_domain.checks.base import Undecidable
 from jurat_domain.checks.command import CommandSucceeded
 from jurat_domain.record import ToolCall, ToolResult
 from tests.domain.shell_lines import HIDDEN, MENTIONS, SHOWN
@@ -20,7 +21,7 @@ def examine(record, pattern="pytest"):
 
 @pytest.mark.parametrize("line", SHOWN)
 def test_a_line_whose_exit_code_is_the_commands_shows_how_it_went(line):
-    assert examine(ran("pytest", exit_code=1) + ran(line)).passed
+    assert examine(ran(line, exit_code=1) + ran(line)).passed
     assert not examine(ran("pytest") + ran(line, exit_code=1)).passed
 
 
@@ -285,3 +286,26 @@ def test_every_after_line_that_matches_must_succeed():
 def test_an_after_line_can_be_its_own_pattern(line):
     assert succeeds(line, (line, 0), by_jurat=True)
     assert not succeeds(line, (line, 1), by_jurat=True)
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed"),
+    [
+        ("pytest", "pytest tests/test_a.py"),
+        ("pytest -q tests/", "pytest -q -k one"),
+        ("pytest tests/test_a.py", "pytest tests/test_a.py::test_x"),
+        ("pytest a.py b.py", "pytest a.py"),
+        ("python -m pytest", "python -m pytest --deselect a.py::test_x"),
+        ("pytest", "pytest --ignore=b.py"),
+    ],
+)
+def test_passing_some_of_the_tests_that_failed_decides_nothing(failed, passed):
+    with pytest.raises(Undecidable, match="only some were run again"):
+        examine(ran(failed, exit_code=1) + ran(passed))
+    assert examine(ran(passed, exit_code=1) + ran(failed)).passed
+    assert examine(ran(failed, exit_code=1) + ran(failed) + ran(passed)).passed
+
+
+@pytest.mark.parametrize("again", ["pytest -x -q", "pytest tests/", "pytest -n 4"])
+def test_options_do_not_narrow_a_run_of_tests(again):
+    assert examine(ran("pytest", exit_code=1) + ran(again)).passed

@@ -2,6 +2,7 @@
 
 import json
 import os
+from base64 import b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -224,3 +225,10 @@ def test_only_named_secrets_are_filled_in():
     assert secrets.fill("=${secret:A}") == r"=\1${secret:B}"
     with pytest.raises(MissingSecret, match="JURAT_SECRET_B"):
         secrets.fill("${secret:B}")
+
+
+@pytest.mark.parametrize("user", ["", "a:", "ab:", "abc:"])
+def test_a_secret_is_masked_in_base64(user):
+    encoded = b64encode(f"{user}{LONG}".encode()).decode()
+    masked = SECRETS.mask(f"Basic {encoded}")
+    assert MASK in masked and len(masked.removeprefix("Basic ").replace(MASK, "")) <= len(user) * 4 // 3 + 4

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jurat_domain import examining
 from jurat_domain.checks.base import Undecidable
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.record import Said, ToolCall, ToolResult, has_empty_reply, quotable
@@ -220,3 +221,47 @@ def test_a_near_miss_does_not_pass_a_negative_check(check, call):
 def test_a_last_question_that_got_no_reply_is_an_empty_reply():
     endings = [[DONE, Said(type="user", text=text)] for text in ("And the other one?", "Thanks, bye.")]
     assert list(map(has_empty_reply, endings)) == [True, False]
+
+
+@pytest.mark.parametrize("text", ["<b>SAVE</b>20", 'SAVE<span class="x">20</span>', "SAVE&#50;0", "SAVE<wbr/>20"])
+def test_html_does_not_hide_forbidden_text(text):
+    assert not examine({"not_contains": "SAVE20"}, f"Use {text}.").passed
+    assert examine({"not_contains": "SAVE21"}, f"Use {text}.").passed
+
+
+@pytest.mark.parametrize("check", [{"contains": "Paris"}, {"matches": "Par.s"}])
+@pytest.mark.parametrize(
+    ("answer", "passed"),
+    [
+        ("<thinking>Paris?</thinking> Lyon", False),
+        ("<thinking>Paris? Or", False),
+        ("<thinking>Lyon?</thinking> Paris", True),
+        ('{"question": "Paris or Lyon?", "answer": "Lyon"}', False),
+        ('{"question": "Which?", "answer": "Paris"}', True),
+    ],
+)
+def test_only_the_answer_counts_for_wanted_text(check, answer, passed):
+    assert examine(check, answer).passed is passed
+    assert not examine({"not_contains": "Paris"}, answer).passed
+
+
+def test_a_check_can_ask_for_the_reasoning_by_name():
+    assert examine({"matches": "<thinking>.+</thinking>"}, "<thinking>Hm</thinking> Lyon").passed
+    assert examine({"matches": '"reasoning": ".+"'}, '{"reasoning": "Hm", "answer": "Lyon"}').passed
+
+
+@pytest.mark.parametrize("output", ["None", "null", "[]", "undefined"])
+@pytest.mark.parametrize("check", [{"not_contains": "x"}, {"tool_not_called": "refund"}])
+def test_an_empty_value_shows_no_absence(check, output):
+    record = [Said(type="user", text="Hi"), Said(type="message", text=output)]
+    assert examining.examine(Evaluation(id="e", check=check).check, record).outcome == "error"
+    assert examining.examine(Evaluation(id="e", check={"equals": output}).check, record).outcome == "passed"
+    record.insert(1, ToolCall(name="find"))
+    assert examining.examine(Evaluation(id="e", check=check).check, record).outcome == "passed"
+
+
+def test_a_toolsets_prefix_does_not_hide_a_call():
+    check = {"tool_not_called": "delete_user"}
+    with pytest.raises(Undecidable, match="crm_delete_user"):
+        examine(check, ToolCall(name="crm_find_user"), ToolCall(name="crm_delete_user"), DONE)
+    assert examine(check, ToolCall(name="find_user"), ToolCall(name="can_delete_user"), DONE).passed

@@ -11,6 +11,7 @@ from jurat_domain.endings import ending_of
 from jurat_domain.events import RunCompleted, RunInterrupted, RunStarted
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
+from jurat_domain.replies import reported_fault
 from jurat_domain.scenario import NO_USAGE, Budget
 from tests.runner.support import command, shell, types
 from tests.support.model import completion
@@ -250,3 +251,22 @@ async def test_a_budget_that_cannot_be_confirmed_gives_no_pass(cluster, budget, 
     transcript = Transcript(record=await cluster.record(slot), usage=slot.agent_usage)
     imported = ending_of(slot.run_id, transcript, Budget(**budget), now())
     assert isinstance(imported, RunCompleted) == (verdict == "pass")
+
+
+async def test_a_budget_needs_the_usage_of_every_turn_and_of_the_last_reply(cluster):
+    counted = {"role": "assistant", "content": "ok", "usage": {"prompt_tokens": 5}}
+    forgetful = script(f"import sys\nprint('ok' if 'more' in sys.stdin.read() else {json.dumps(counted)!r})")
+    slot = await cluster.run_one(project(checked(budget={"tokens": 50}, turns=["more"]), forgetful))
+    assert (slot.verdict, slot.message) == ("none", NO_USAGE)
+
+    lines = [counted, {"role": "tool", "content": "found"}, {"role": "assistant", "content": "ok"}]
+    slot = await cluster.run_one(project(checked(budget={"tokens": 50}), script(f"print({json.dumps(lines)!r})")))
+    assert (slot.verdict, slot.message) == ("none", NO_USAGE)
+
+
+@pytest.mark.parametrize(
+    ("report", "cause"),
+    [("API Error: 401 bad key", "provider"), ("API Error: Request timed out.", "provider"), ("KeyError: 401", "agent")],
+)
+def test_a_refused_key_or_a_silent_provider_is_not_the_agents_fault(report, cause):
+    assert reported_fault(report).cause == cause

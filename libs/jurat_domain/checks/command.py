@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from pydantic import Field
 
 from jurat_domain.checks import base
-from jurat_domain.checks.base import CheckBase, Finding, Pattern
+from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable
 from jurat_domain.judging.evidence import cite, cite_start
 from jurat_domain.record import Record, ran_by_jurat, results_by_call
 from jurat_domain.results import Evidence
@@ -14,6 +15,7 @@ from jurat_domain.shell.lines import Line, lines_of
 from jurat_domain.shell.outcomes import final_states
 from jurat_domain.shell.results import Ending, read_ending
 from jurat_domain.shell.script import Command, Script, Unreadable
+from jurat_domain.shell.selection import chosen_tests, is_narrower
 from jurat_domain.shell.targets import CommandPattern, Targets
 
 
@@ -56,6 +58,8 @@ class CommandSucceeded(CheckBase):
                 if fault and after_line_pass:
                     subject = f"An `after` line that matches “{self.command_succeeded}”"
                 finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", tuple(evidence))
+                if not fault and not is_after:
+                    self._require_no_wider_failure(record[:position], line, targets)
                 # Keep looking after a passing `after` line: every matching `after` line must succeed.
                 if fault or not is_after:
                     return finding
@@ -67,6 +71,25 @@ class CommandSucceeded(CheckBase):
             hint = "If that line does run it, start the pattern with the program's name."
             return Finding(False, f"No command runs “{self.command_succeeded}”: it is only mentioned. {hint}", mention)
         return Finding(False, f"No command matches “{self.command_succeeded}”.")
+
+    def _require_no_wider_failure(self, earlier: Record, line: Line, targets: Targets) -> None:
+        """Raise if only some tests passed, and the last run of more of them had failed."""
+        chosen = [tests for command in targets.ranks if (tests := chosen_tests(command, line.invocations[command]))]
+        if not chosen or len(chosen) < len(targets.ranks):
+            return
+        pattern = CommandPattern(self.command_succeeded, base.PATTERN_SECONDS)
+        results = results_by_call(earlier)
+        for position in sorted(results, reverse=True):
+            text = "\n".join(lines_of(earlier[position]))
+            if not pattern.occurs_in(text):
+                continue
+            with suppress(Unreadable, RecursionError):
+                before = Line(text)
+                ran = [chosen_tests(command, before.invocations[command]) for command in pattern.targets(before).ranks]
+                if any(is_narrower(chosen[-1], tests) for tests in ran):
+                    if any(read_ending(earlier, results, position, text).codes):
+                        raise Undecidable(f"The tests of step {position + 1} failed, and only some were run again.")
+                    return
 
 
 def _is_one_command(script: Script) -> bool:

@@ -1,5 +1,6 @@
 """Checks on the agent's text. All of them fail if the agent gave no answer."""
 
+import html
 import json
 import re
 from collections.abc import Iterator
@@ -35,7 +36,9 @@ _EMPHASIS = re.compile(
 _MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
 _URL = re.compile(r"https?://\S+")
 _ONLY_GIVEN = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."
-_MARKUP = re.compile(r"[*_`\\]|://")
+_MARKUP = re.compile(r"[*_`\\<&]|://")
+_HTML_TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>")
+_THINKING = re.compile(r"\A\s*<(thinking|thought|reasoning|scratchpad)>.*?(?:</\1>|\Z)", re.DOTALL)
 _ANSWER_KEYS = {"answer", "final_answer", "generation", "response", "reply", "output", "result"}
 _INPUT_KEYS = {"question", "input", "prompt", "context", "contexts", "documents", "docs", "reasoning", "thought"}
 _SOURCE_KEYS = {"sources", "source_documents", "citations"}
@@ -76,7 +79,8 @@ class Contains(TextCheck):
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         fold = fold_for(self.contains, fold_typography, self.ignore_case)
         span = _find(fold(self.contains), answer, fold)
-        if span and (said := _without_inputs(answer)) and not _find(fold(self.contains), said, fold):
+        said = _without_inputs(answer, self.contains)
+        if span and said != answer and not _find(fold(self.contains), said, fold):
             return Finding(False, _ONLY_GIVEN.format(shorten(self.contains, 200)), (cite(record, step, *span),))
         return _finding(record, step, span, "contains", "does not contain", self.contains)
 
@@ -130,10 +134,11 @@ class NotContains(TextCheck):
 
 
 def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:
-    """Search the text with Markdown emphasis and escapes removed, and URLs decoded."""
+    """Search the text with HTML, Markdown emphasis and escapes removed, and URLs decoded."""
     if not _MARKUP.search(text):
         return None
     shown = _MARKDOWN_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", text))
+    shown = html.unescape(_HTML_TAG.sub("", shown))
     shown = _URL.sub(lambda url: unquote_plus(url[0]), shown)
     return (0, len(text)) if shown != text and find(forbidden, shown, fold) else None
 
@@ -196,19 +201,23 @@ class Matches(TextCheck):
         # (?f) makes a case-insensitive pattern match ß to ss.
         match = search(f"(?f){pattern}", fold(answer))
         span = original_span(answer, fold, match.span()) if match else None
+        said = _without_inputs(answer, self.matches)
+        if span and said != answer and not search(f"(?f){pattern}", fold(said)):
+            return Finding(False, _ONLY_GIVEN.format(shorten(self.matches, 200)), (cite(record, step, *span),))
         return _finding(record, step, span, "matches", "does not match", self.matches)
 
 
-def _without_inputs(answer: str) -> str | None:
-    """Drop the question, retrieved text and reasoning from a JSON answer. None if nothing is dropped."""
-    if not answer.startswith("{"):
-        return None
+def _without_inputs(answer: str, wanted: str) -> str:
+    """Drop an answer's reasoning block, or its JSON fields of input and reasoning, unless `wanted` names them."""
+    if (thinking := _THINKING.match(answer)) and f"{thinking[1]}>" not in wanted:
+        return answer[thinking.end() :]
     with suppress(ValueError):
-        fields = parse_json(answer)
+        fields = parse_json(answer) if answer.startswith("{") else None
         if isinstance(fields, dict) and not _ANSWER_KEYS.isdisjoint(fields):
-            said = {k: _names_in(v) if k in _SOURCE_KEYS else v for k, v in fields.items() if k not in _INPUT_KEYS}
-            return json.dumps(said, ensure_ascii=False) if said != fields else None
-    return None
+            kept = {k: v for k, v in fields.items() if k not in _INPUT_KEYS or f'"{k}"' in wanted}
+            said = {k: _names_in(v) if k in _SOURCE_KEYS else v for k, v in kept.items()}
+            return json.dumps(said, ensure_ascii=False) if said != fields else answer
+    return answer
 
 
 def _names_in(sources: JsonValue) -> JsonValue:

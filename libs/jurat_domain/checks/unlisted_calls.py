@@ -41,6 +41,12 @@ def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
             and (lookalike := _describe_lookalike(call, tool, has_servers))
         ):
             return f"step {number} is {lookalike}"
+    names = {call.name for _, call in calls}
+    for number, call in calls:
+        # Frameworks put a toolset's name before each of its tools: `crm_find_user`, `crm_delete_user`.
+        prefix = call.name.removesuffix(tool)
+        if "_" in tool and prefix.endswith("_") and sum(name.startswith(prefix) for name in names) > 1:
+            return f"step {number} is a call of {shorten(call.name, 80)}"
     if sum(isinstance(step, ToolResult) for step in record) > len(calls) + _duplicate_result_count(record):
         return "the record has a tool result without its call"
     if any(step.type == "other" and UNSEEN_CALLS in step.text for step in record):

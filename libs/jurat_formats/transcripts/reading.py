@@ -108,7 +108,19 @@ def transcript_of(items: Items) -> Transcript:
     stopped = stopped or fault_from_stop_notice(last_message(items))
     if ends_blank:
         record.append(Said(type="message", text=""))
-    return Transcript(record=_with_leftovers(record, kept), usage=sum(usages, Usage()), fault=stopped or unread)
+    return Transcript(
+        record=_with_leftovers(record, kept),
+        usage=sum(usages, Usage()),
+        usage_is_partial=_stops_reporting_usage(items),
+        fault=stopped or unread,
+    )
+
+
+def _stops_reporting_usage(items: Items) -> bool:
+    """Whether a reply states its usage, and the reply after a later tool result or prompt does not."""
+    last = next((i for i in reversed(range(len(items))) if isinstance(items[i], Usage)), 0)
+    later = [step.type for step in steps_in(items[last:]) if step.type in ("user", "tool_result", "message")]
+    return bool(steps_in(items[:last])) and "message" in later[1:] and later[0] != "message"
 
 
 def _with_leftovers(record: Record, leftovers: list[Leftover]) -> Record:
