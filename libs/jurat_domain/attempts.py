@@ -8,7 +8,7 @@ MAX_LOST = 5
 
 @dataclass
 class Attempts:
-    """An attempt that a shutdown interrupted counts as neither an error nor lost."""
+    """Counts a run's attempts. One that a shutdown interrupted is neither an error nor lost."""
 
     started: int = 0
     errors: int = 0

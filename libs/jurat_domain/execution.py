@@ -155,14 +155,6 @@ class Score(Reliability):
 
     @classmethod
     def of(cls, execution: Execution, agent: ExecutionAgent) -> Self:
-        copied = ("verdict", "pass_rate", "mean_score", "counts", *Reliability.model_fields)
-        return cls(
-            execution=execution.id,
-            experiment=execution.experiment,
-            launched_at=execution.launched_at,
-            status=execution.status,
-            all_scenarios=execution.all_scenarios,
-            agent=agent.id,
-            agent_version=agent.version,
-            **{field: getattr(agent, field) for field in copied},
-        )
+        """Copy the fields by name. Where both have one, such as `pass_rate`, take the agent's."""
+        ids = {"execution": execution.id, "agent": agent.id, "agent_version": agent.version}
+        return cls.model_validate(vars(execution) | vars(agent) | ids, extra="ignore")

@@ -44,7 +44,7 @@ def _reject_version_number(selector: str) -> str:
 
 
 def _validate_unless_paged(scenarios: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    """PagedScenarios were validated before paging."""
+    """Skip PagedScenarios, which were validated before they were split into pages."""
     is_valid = isinstance(scenarios, PagedScenarios) and len(scenarios) <= limits.MAX_SCENARIOS
     return scenarios if is_valid else validate(scenarios)
 
@@ -112,11 +112,8 @@ class Experiment(Model):
 
     def non_plain_scenarios(self) -> list[tuple[int, Scenario]]:
         """List the scenarios that are not just a prompt, with their positions."""
-        candidates = (
-            self.scenarios.non_plain_scenarios()
-            if isinstance(self.scenarios, PagedScenarios)
-            else enumerate(self.scenarios)
-        )
+        scenarios = self.scenarios
+        candidates = scenarios.of_non_plain_pages() if isinstance(scenarios, PagedScenarios) else enumerate(scenarios)
         return [(position, scenario) for position, scenario in candidates if not scenario.is_plain]
 
     def only(self, scenario_ids: Iterable[str]) -> Self:
@@ -139,10 +136,11 @@ class Experiment(Model):
 
     def workspaces(self) -> list[tuple[list[str | int], Workspace]]:
         """List each workspace that the experiment or a scenario sets, with the path of its field."""
-        shared: list[tuple[list[str | int], Workspace]] = [(["workspace"], self.workspace)] if self.workspace else []
-        return shared + [
-            (["scenarios", i, "workspace"], s.workspace) for i, s in self.non_plain_scenarios() if s.workspace
-        ]
+        found: list[tuple[list[str | int], Workspace]] = [(["workspace"], self.workspace)] if self.workspace else []
+        for position, scenario in self.non_plain_scenarios():
+            if scenario.workspace:
+                found.append((["scenarios", position, "workspace"], scenario.workspace))
+        return found
 
     def scenario_digests(self) -> list[str]:
         if isinstance(self.scenarios, PagedScenarios):

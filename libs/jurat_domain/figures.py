@@ -30,7 +30,7 @@ class Reliability(Model):
 
 
 def reliability(scenarios: Mapping[str, tuple[int, int]], repetitions: int, independent: bool) -> Reliability:
-    """`scenarios` maps each id to (passes, failures), where failures include the agent's faults."""
+    """Compute the figures from each scenario's (passes, failures). Failures include the agent's faults."""
     passes = [passed for passed, _ in scenarios.values()]
     flaky = [id for id, (passed, failed) in scenarios.items() if passed and failed]
     return Reliability(

@@ -26,7 +26,7 @@ _LONGEST_PLACEHOLDER = 31
 
 
 def refuse_literal_keys(project: Project) -> None:
-    """Not a pydantic validator, which would also reject definitions that are already stored."""
+    """Raise at the first key. This is not a pydantic validator, which would also reject stored definitions."""
     for path, definition in _definitions(project):
         settings = definition.model_dump(mode="json", exclude_defaults=True, exclude=_UNSCANNED_FIELDS)
         if field := next(_fields_with_keys(settings, path, ""), None):

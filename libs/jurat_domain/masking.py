@@ -52,7 +52,7 @@ def examine_unmasked(checks: Iterable[Check], unmasked: Record, masked: Record, 
 
 
 def examine_stored(check: Check, record: Record, masking: Masking | None) -> Opinion:
-    """Return the finding saved before masking. Failing that, run the check, and give an error if a mask may sway it."""
+    """Return the finding saved before masking, or run the check now. Give an error if a mask may change its result."""
     if masking and not masking.changed:
         return examine(check, record)
     if masking and digest(check) in masking.findings:

@@ -152,7 +152,7 @@ def has_only_null(record: Record) -> bool:
 
 
 def results_by_call(record: Record) -> dict[int, int]:
-    """Map call index to result index. A result takes the latest open call with its id, or the oldest if it has none."""
+    """Map call index to result index. A result answers the latest open call with its id; without ids, the oldest."""
     pairs: dict[int, int] = {}
     waiting: dict[str | None, list[int]] = {}
     for index, step in enumerate(record):

@@ -91,7 +91,7 @@ class PagedScenarios(Sequence[Scenario]):
     def digests(self) -> list[str]:
         return [page.digest for page in self.pages]
 
-    def non_plain_scenarios(self) -> Iterator[tuple[int, Scenario]]:
+    def of_non_plain_pages(self) -> Iterator[tuple[int, Scenario]]:
         """Yield (position, scenario), skipping pages whose scenarios are all plain prompts."""
         for page, start in zip(self.pages, self._starts, strict=False):
             if not page.is_plain:

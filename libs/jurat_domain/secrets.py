@@ -34,10 +34,10 @@ class MissingSecret(Exception):
 def _patterns(secret: str) -> dict[str, re.Pattern[str]]:
     in_json = (json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
     spellings = {secret, *in_json, repr(secret)[1:-1], quote(secret, safe=""), quote_plus(secret)}
-    find = _whole_word if len(secret) < _MIN_SUBSTRING_LENGTH or is_word(secret) else re.escape
-    if find is re.escape:
-        spellings.update(_in_base64(secret.encode(errors="replace"), offset) for offset in range(3))
-    return {spelling: re.compile(find(spelling)) for spelling in spellings}
+    if len(secret) < _MIN_SUBSTRING_LENGTH or is_word(secret):
+        return {spelling: re.compile(_whole_word(spelling)) for spelling in spellings}
+    spellings.update(_in_base64(secret.encode(errors="replace"), offset) for offset in range(3))
+    return {spelling: re.compile(re.escape(spelling)) for spelling in spellings}
 
 
 def _in_base64(secret: bytes, offset: int) -> str:
@@ -127,7 +127,10 @@ class Secrets:
     def tail(self, text: str, length: int) -> str:
         """Return the end of a text, unmasked, extended so that it does not start inside a secret."""
         cut = max(0, len(text) - length)
-        return text[next((start for start, end in self.find(text) if start < cut < end), cut) :]
+        for start, end in self.find(text):
+            if start < cut < end:
+                return text[start:]
+        return text[cut:]
 
     def mask_record(self, record: Record) -> Record:
         """Mask every step. Return `record` itself if nothing changes."""

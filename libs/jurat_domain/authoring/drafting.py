@@ -20,7 +20,7 @@ def scenario_of(experiment: Experiment | None, experiment_id: str, scenario_id: 
         raise NotFound(f"there is no experiment '{experiment_id}'")
     if scenario := experiment.scenario(scenario_id):
         return scenario
-    hint = suggestion(scenario_id, (scenario.id for scenario in experiment.scenarios))
+    hint = suggestion(scenario_id, experiment.scenario_ids())
     raise NotFound(f"the experiment '{experiment_id}' has no scenario '{scenario_id}'{hint}")
 
 

@@ -9,7 +9,7 @@ _NOT_ID = re.compile(r"[^a-z0-9]+")
 
 
 def slug(text: str, length: int) -> str:
-    """May return "", as for text with no Latin letters or digits."""
+    """Turn text into an id such as `late-refund`, or "" if it has no Latin letters or digits."""
     plain = unicodedata.normalize("NFKD", text[:length]).encode("ascii", "ignore").decode()
     return _NOT_ID.sub("-", plain.lower())[:length].strip("-")
 

@@ -59,7 +59,7 @@ class CommandSucceeded(CheckBase):
                     subject = f"An `after` line that matches “{self.command_succeeded}”"
                 finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", tuple(evidence))
                 if not fault and not is_after:
-                    self._require_no_wider_failure(record[:position], line, targets)
+                    _require_no_wider_failure(pattern, record[:position], line, targets)
                 # Keep looking after a passing `after` line: every matching `after` line must succeed.
                 if fault or not is_after:
                     return finding
@@ -72,24 +72,24 @@ class CommandSucceeded(CheckBase):
             return Finding(False, f"No command runs “{self.command_succeeded}”: it is only mentioned. {hint}", mention)
         return Finding(False, f"No command matches “{self.command_succeeded}”.")
 
-    def _require_no_wider_failure(self, earlier: Record, line: Line, targets: Targets) -> None:
-        """Raise if only some tests passed, and the last run of more of them had failed."""
-        chosen = [tests for command in targets.ranks if (tests := chosen_tests(command, line.invocations[command]))]
-        if not chosen or len(chosen) < len(targets.ranks):
-            return
-        pattern = CommandPattern(self.command_succeeded, base.PATTERN_SECONDS)
-        results = results_by_call(earlier)
-        for position in sorted(results, reverse=True):
-            text = "\n".join(lines_of(earlier[position]))
-            if not pattern.occurs_in(text):
-                continue
-            with suppress(Unreadable, RecursionError):
-                before = Line(text)
-                ran = [chosen_tests(command, before.invocations[command]) for command in pattern.targets(before).ranks]
-                if any(is_narrower(chosen[-1], tests) for tests in ran):
-                    if any(read_ending(earlier, results, position, text).codes):
-                        raise Undecidable(f"The tests of step {position + 1} failed, and only some were run again.")
-                    return
+
+def _require_no_wider_failure(pattern: CommandPattern, earlier: Record, line: Line, targets: Targets) -> None:
+    """Raise if the line ran only some tests, and the last run of a wider choice of tests failed."""
+    chosen = [tests for command in targets.ranks if (tests := chosen_tests(command, line.invocations[command]))]
+    if not chosen or len(chosen) < len(targets.ranks):
+        return
+    results = results_by_call(earlier)
+    for position in sorted(results, reverse=True):
+        text = "\n".join(lines_of(earlier[position]))
+        if not pattern.occurs_in(text):
+            continue
+        with suppress(Unreadable, RecursionError):
+            before = Line(text)
+            ran = [chosen_tests(command, before.invocations[command]) for command in pattern.targets(before).ranks]
+            if any(is_narrower(chosen[-1], tests) for tests in ran):
+                if any(read_ending(earlier, results, position, text).codes):
+                    raise Undecidable(f"The tests of step {position + 1} failed, and only some were run again.")
+                return
 
 
 def _is_one_command(script: Script) -> bool:
@@ -97,7 +97,7 @@ def _is_one_command(script: Script) -> bool:
 
 
 def _placeholder_line() -> tuple[Line, Targets]:
-    """Stand in for a line such as `! grep TODO a.py`, so that only the whole line's exit code counts."""
+    """Make a one-command line to replace one such as `! grep TODO a.py`, so that only its exit code counts."""
     line = Line("line")
     return line, Targets(dict.fromkeys(line.invocations, 0), set())
 

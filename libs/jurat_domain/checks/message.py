@@ -35,7 +35,7 @@ _EMPHASIS = re.compile(
 )
 _MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
 _URL = re.compile(r"https?://\S+")
-_ONLY_GIVEN = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."
+_ONLY_IN_INPUTS = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."
 _MARKUP = re.compile(r"[*_`\\<&]|://")
 _HTML_TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>")
 _THINKING = re.compile(r"\A\s*<(thinking|thought|reasoning|scratchpad)>.*?(?:</\1>|\Z)", re.DOTALL)
@@ -81,7 +81,7 @@ class Contains(TextCheck):
         span = _find(fold(self.contains), answer, fold)
         said = _without_inputs(answer, self.contains)
         if span and said != answer and not _find(fold(self.contains), said, fold):
-            return Finding(False, _ONLY_GIVEN.format(shorten(self.contains, 200)), (cite(record, step, *span),))
+            return Finding(False, _ONLY_IN_INPUTS.format(shorten(self.contains, 200)), (cite(record, step, *span),))
         return _finding(record, step, span, "contains", "does not contain", self.contains)
 
 
@@ -154,7 +154,7 @@ def _in_words_or_numbers(value: JsonValue, forbidden: str, fold: Fold) -> bool:
 
 
 def _encoding_may_hide(forbidden: str, text: str) -> bool:
-    """Read as UTF-8, UTF-16 text has NULs between letters, and Latin-1 accents become U+FFFD."""
+    """Detect text wrongly read as UTF-8: UTF-16 leaves NULs between letters, and Latin-1 accents become U+FFFD."""
     if "\0" in text and forbidden.casefold() in text.replace("\0", "").casefold():
         return True
     return "\ufffd" in text and not forbidden.isascii()
@@ -203,7 +203,7 @@ class Matches(TextCheck):
         span = original_span(answer, fold, match.span()) if match else None
         said = _without_inputs(answer, self.matches)
         if span and said != answer and not search(f"(?f){pattern}", fold(said)):
-            return Finding(False, _ONLY_GIVEN.format(shorten(self.matches, 200)), (cite(record, step, *span),))
+            return Finding(False, _ONLY_IN_INPUTS.format(shorten(self.matches, 200)), (cite(record, step, *span),))
         return _finding(record, step, span, "matches", "does not match", self.matches)
 
 

@@ -33,14 +33,14 @@ def _require_no_unlisted_calls(record: Record, tool: str) -> None:
 
 
 def _succeeded(result: Step | None) -> bool:
-    """Also read the text: many tools report a failure without setting `is_error`."""
+    """Whether a result shows no error. Read its text too, since many tools fail without setting `is_error`."""
     if not isinstance(result, ToolResult) or result.is_error:
         return False
     return result.exit_code == 0 or not shows_error(result.text)
 
 
 def _resembles(given: JsonValue, wanted: JsonValue) -> bool:
-    """Match loosely, ignoring type and case: "a" is resembled by "A", by ["a", "b"] and by "a, b"."""
+    """Match loosely, ignoring type and case: "A", ["a", "b"] and "a, b" all match a wanted "a"."""
     if isinstance(wanted, dict):
         return isinstance(given, dict) and all(k in given and _resembles(given[k], v) for k, v in wanted.items())
     if isinstance(wanted, list):

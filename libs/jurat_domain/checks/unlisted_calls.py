@@ -35,11 +35,9 @@ def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
     calls = [(number, step) for number, step in enumerate(record, 1) if isinstance(step, ToolCall)]
     has_servers = any(call.server for _, call in calls)
     for number, call in calls:
-        if (
-            not call.by_jurat
-            and not call.calls_tool(tool)
-            and (lookalike := _describe_lookalike(call, tool, has_servers))
-        ):
+        if call.by_jurat or call.calls_tool(tool):
+            continue
+        if lookalike := _describe_lookalike(call, tool, has_servers):
             return f"step {number} is {lookalike}"
     names = {call.name for _, call in calls}
     for number, call in calls:

@@ -18,14 +18,14 @@ class Repetitions:
     """The totals of one agent's runs of one scenario."""
 
     def __init__(self, marks: Sequence[OutcomeKey]) -> None:
-        self.is_counted = [mark.is_evidence for mark in marks]
+        self.is_counted = [mark.is_counted for mark in marks]
         self.tally = Tally(sum(mark.verdict == "pass" for mark in marks), sum(self.is_counted))
         # Count evaluations only in runs with a verdict: a run that the agent did not complete has none.
         judged = [mark for mark in marks if mark.verdict != "none"]
         self.judged = len(judged)
         self.failures = Counter(chain.from_iterable(mark.failed for mark in judged))
         self.errors = Counter(chain.from_iterable(mark.unjudged for mark in judged))
-        ranks = [(mark.verdict == "pass", -len(mark.failed), n) for n, mark in enumerate(marks) if mark.is_evidence]
+        ranks = [(mark.verdict == "pass", -len(mark.failed), n) for n, mark in enumerate(marks) if mark.is_counted]
         self.worst, self.best = (min(ranks)[-1], max(ranks)[-1]) if ranks else (0, 0)
         self.failed_in_worst = list(marks[self.worst].failed)
 

@@ -63,8 +63,8 @@ def compare(
     else:
         pairs = pair_agents(base.agents, new.agents, base_agent, new_agent)
     every_agent = base is not new and not base_agent and not new_agent
-    removed_agents = [at for at in range(len(base.agents)) if every_agent and at not in {b for b, _ in pairs}]
-    added_agents = [at for at in range(len(new.agents)) if every_agent and at not in {n for _, n in pairs}]
+    removed_agents = sorted(set(range(len(base.agents))) - {b for b, _ in pairs}) if every_agent else []
+    added_agents = sorted(set(range(len(new.agents))) - {n for _, n in pairs}) if every_agent else []
 
     before, after = ({id: n for n, id in enumerate(side.scenarios)} for side in (base, new))
     same = {id: n for id, n in after.items() if id in before and base.digests[before[id]] == new.digests[n]}
@@ -113,10 +113,9 @@ def _precedence(answer: Answer) -> tuple[bool, ...]:
 
 
 def _combine(answers: Sequence[Answer]) -> Answer:
-    def named(field: str) -> list[str]:
-        return list(dict.fromkeys(scenario for answer in answers for scenario in getattr(answer, field)))
-
-    lists = {field: named(field) for field in ("broken", "fixed", "flaky", "unconfirmed", "still_failing")}
+    lists = {}
+    for field in ("broken", "fixed", "flaky", "unconfirmed", "still_failing"):
+        lists[field] = list(dict.fromkeys(scenario for answer in answers for scenario in getattr(answer, field)))
     first = min(answers, key=_precedence)
     return Answer(outcome=first.outcome, cannot_tell=first.cannot_tell, **lists)
 

@@ -33,7 +33,7 @@ class Flip(Model):
 
 
 def flips(base: Column, new: Column, rows: Iterable[int]) -> Iterator[Flip]:
-    """Each of `rows` must have a counted run on both sides."""
+    """Yield the rows whose pass rate changed. Each row must have a counted run on both sides."""
     share = cache(Share.of)
 
     @cache
@@ -57,5 +57,5 @@ def flips(base: Column, new: Column, rows: Iterable[int]) -> Iterator[Flip]:
 
 
 def _rise(base: Tally, new: Tally) -> int:
-    # Only the sign of the result matters.
+    """Return a number above 0 if the pass rate rose, and below 0 if it fell."""
     return new.passed * base.runs - base.passed * new.runs

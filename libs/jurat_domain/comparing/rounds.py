@@ -49,8 +49,9 @@ class Confirming(Model):
                 cost = new_cost
         if not chosen:
             return None
-        wanted = min(min(max(1, 2 * each.confirming.runs), each.failures_needed) for each in chosen)
-        repetitions = min(wanted, self._times_affordable(cost))
+        doubled = max(1, 2 * min(suspect.confirming.runs for suspect in chosen))
+        needed = min(suspect.failures_needed for suspect in chosen)
+        repetitions = min(doubled, needed, self._times_affordable(cost))
         return Round(chosen[0].agent, [suspect.scenario for suspect in chosen], repetitions)
 
     def _times_affordable(self, cost: float) -> int:

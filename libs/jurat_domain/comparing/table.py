@@ -27,7 +27,7 @@ class OutcomeKey(NamedTuple):
         return cls(run.verdict or "none", run.reason, failed, unjudged)
 
     @property
-    def is_evidence(self) -> bool:
+    def is_counted(self) -> bool:
         """Whether the run counts: it has a verdict, or the agent was at fault."""
         return self.verdict != "none" or self.reason in AGENT_FAULTS
 

@@ -39,13 +39,10 @@ def cite_start(record: Record, step: int) -> Evidence:
 
 
 def locate(quotes: Iterable[str], record: Record, about: About) -> list[Evidence]:
-    """Find each quote in the agent's steps, preferring step types in the order of `kinds`, then later steps.
-
-    With about="actions", prefer a passage that shows what a tool did.
-    """
+    """Find each quote in the agent's steps. Prefer what a tool did for about="actions", and otherwise messages."""
     kinds = (*_ACTIONS, "message", "other", "reasoning") if about == "actions" else _WORK
-    steps = [(i, quotable(step)) for kind in kinds for i, step in enumerate(record) if step.type == kind]
-    steps.sort(key=lambda step: (kinds.index(record[step[0]].type), -step[0]))
+    latest_first = list(enumerate(record))[::-1]
+    steps = [(i, quotable(step)) for kind in kinds for i, step in latest_first if step.type == kind]
     distinct = list(dict.fromkeys(quote.strip()[:MAX_QUOTE] for quote in quotes))[:MAX_QUOTES]
     bare = cache(_bare)
     shows_action = _action_test(record)
@@ -119,7 +116,7 @@ def _find_parts_in_order(parts: list[str], text: str, bare_text: str) -> tuple[i
 
 
 def _bare(text: str) -> str:
-    """Drop white space and quotation marks, and decode escapes. Skipping them in a regex could take for ever."""
+    """Drop white space and quotation marks, and decode escapes. A regex that skipped them could hang."""
     return "".join(_ESCAPE.sub(_unescape, text).translate(_NO_QUOTES).split())
 
 

@@ -59,7 +59,7 @@ def own_words(call: ToolCall) -> OwnWords:
 
 
 def _in_shell(line: Line, printed_by_code: str, remarks: list[str]) -> OwnWords:
-    """`remarks` are the parts of the call that do not run, such as comments and a description."""
+    """Find the words that a line only prints. `remarks` are the parts that do not run, such as comments."""
     calls = line.invocations
     feeding = {command for script in (line.script, *line.inner.values()) for command in _feeding(line, script)}
     working = [command for command, call in calls.items() if command in feeding or _does_work(command, call)]
@@ -91,10 +91,10 @@ def _only_prints(code: str) -> bool:
 
 
 def _is_printer(command: Command, call: Invocation) -> bool:
-    has_no_file = all(word.startswith("-") or word.isdigit() for word in command.argv[call.position + 1 :])
-    return call.program in ("echo", "printf") or (
-        call.program in _COPIES_STDIN and has_no_file and not command.reads_file
-    )
+    """Whether the command only prints what the line gives it, as `echo` does, or `cat` with no file."""
+    if call.program not in _COPIES_STDIN or command.reads_file:
+        return call.program in ("echo", "printf")
+    return all(word.startswith("-") or word.isdigit() for word in command.argv[call.position + 1 :])
 
 
 def _does_work(command: Command, call: Invocation) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from jurat_domain.shell.lines import Line
@@ -151,7 +152,7 @@ class _Shell:
     def _execute(self, command: Command, state: State) -> States:
         name, *arguments = command.argv
         if command in self._line.inner:
-            after = self._inner(command, state)
+            after = self._run_inner(command, state)
         elif name in ("exit", "return"):
             return _with_status(state._replace(exited=True), state.is_zero(arguments[0] if arguments else "$?"))
         elif name == "set":
@@ -167,7 +168,7 @@ class _Shell:
             after = _with_status(state._replace(saved=kept), _known_success(command, state))
         return {each._replace(exited=True) for each in after} if name == "exec" and arguments else after
 
-    def _inner(self, command: Command, state: State) -> States:
+    def _run_inner(self, command: Command, state: State) -> States:
         call, script = self._line.invocations[command], self._line.inner[command]
         if call.program == "eval":
             return self.run(script, {state}, tested=True)
@@ -209,6 +210,7 @@ def _known_success(command: Command, state: State) -> bool | None:
 
 
 def _assigned(command: Command, state: State) -> State:
+    """Remember the variables that the command sets to an exit code, as in `rc=$?`."""
     saved = dict(state.saved)
     for assignment in command.assignments:
         name, _, value = assignment.text.partition("=")
@@ -219,7 +221,7 @@ def _assigned(command: Command, state: State) -> State:
 
 
 def _apply_shell_options(state: State, options: list[str]) -> State:
-    for option, following in zip(options, [*options[1:], ""], strict=False):
+    for option, following in pairwise([*options, ""]):
         if option == "--":
             break
         if re.fullmatch(r"[-+][a-zA-Z]+", option):

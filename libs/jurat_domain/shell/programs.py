@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from jurat_domain.shell.script import Command
@@ -18,6 +19,7 @@ def _table(*rows: str) -> dict[str, frozenset[str]]:
 
 
 SHELLS = _words("sh bash zsh dash ash ksh")
+TEST_RUNNERS = _words("pytest py.test unittest jest vitest mocha rspec phpunit")
 # These run the command that follows their options, and end with its exit code.
 _WRAPPERS = _words(
     "env time timeout gtimeout nice ionice nohup sudo doas command builtin exec stdbuf unbuffer xvfb-run caffeinate"
@@ -36,9 +38,8 @@ _WITH_SUBCOMMANDS = _WRAPPING_SUBCOMMANDS.keys() | _words(
     " playwright rails manage.py django-admin setup.py artisan alembic dbt ng next vite"
 )
 # Each argument names a task or test to run, as in `make lint test`.
-_TASK_RUNNERS = _words(
+_TASK_RUNNERS = TEST_RUNNERS | _words(
     "make gmake just task rake invoke gradle gradlew mvn mvnw sbt bazel ninja tox nox turbo nx"
-    " pytest py.test unittest jest vitest mocha rspec phpunit"
 )
 # `npm test` is short for `npm run test`.
 _SCRIPT_RUNNERS = _words("npm pnpm yarn")
@@ -212,7 +213,7 @@ def _script(command: Command, program: str, options: list[str], operand: int) ->
 def _idle_options(program: str, arguments: list[str], subcommand: str = "") -> list[str]:
     known = _ALWAYS_IDLE.union(_IDLE.get(program, ()), _IDLE.get(f"{program} {subcommand}", ()))
     idle = []
-    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+    for argument, following in pairwise([*arguments, ""]):
         option, _, value = argument.partition("=")
         # `helm install --version 1.2` names a version, and `psql -h HOST` a host.
         names_version = option == "--version" and (value or following)[:1].isdigit()

@@ -1,16 +1,15 @@
 """Tell which tests a command chooses to run."""
 
-from jurat_domain.shell.programs import Invocation
+from jurat_domain.shell.programs import TEST_RUNNERS, Invocation
 from jurat_domain.shell.script import Command
 
-_TEST_RUNNERS = ("pytest", "py.test", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit")
 _FILTERS = ("-k", "-m", "-t", "--deselect", "--ignore", "--ignore-glob", "--grep", "--filter")
 _ALL_TESTS = ("", ".", "test", "tests", "run", "discover")
 
 
 def chosen_tests(command: Command, call: Invocation) -> set[str]:
     """List the files, tests and filters given to a test runner. With none, it runs every test."""
-    if call.program not in _TEST_RUNNERS:
+    if call.program not in TEST_RUNNERS:
         return set()
     operands = (command.argv[name].removeprefix("./").rstrip("/") for name in call.names if name > call.position)
     filters = {word for word in command.argv[call.position :] if word.partition("=")[0] in _FILTERS}

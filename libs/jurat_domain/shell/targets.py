@@ -26,7 +26,7 @@ class Targets(NamedTuple):
 
 
 class CommandPattern:
-    """Searches raise TimeoutError after `seconds`."""
+    """A pattern for commands. Each search raises TimeoutError after `seconds`."""
 
     def __init__(self, pattern: str, seconds: float) -> None:
         self._text, self._seconds = _OUTER_WILDCARD.sub("", pattern), seconds
@@ -55,6 +55,7 @@ class CommandPattern:
         return (match.span() for match in self._pattern.finditer(text, timeout=self._seconds))
 
     def _is_idle(self, call: Invocation) -> bool:
+        """Whether the command has an option such as `--help` that the pattern does not ask for."""
         return any(option not in self._text.replace("\\", "") for option in call.idle_options)
 
     def _is_run_by(self, command: Command, call: Invocation) -> bool:
@@ -71,17 +72,18 @@ class CommandPattern:
                 places = _places(words[first:], remaining, offset + call.position - first)
                 for start, end in self._spans(text):
                     touched = [place for place in places if start < place[1] and place[0] < end]
-                    if touched and _has_whole_names(text, start, end, touched) and self._is_real(call, end, places):
+                    is_whole = touched and _has_whole_names(text, start, end, touched)
+                    if is_whole and not self._overreaches(call, end, places):
                         return True
         return False
 
-    def _is_real(self, call: Invocation, end: int, places: list[tuple[int, int]]) -> bool:
-        """False if a wildcard only reaches an argument, as `python.*pytest` does in `python -m pip install pytest`."""
+    def _overreaches(self, call: Invocation, end: int, places: list[tuple[int, int]]) -> bool:
+        """Whether a wildcard only reaches an argument, as `python.*pytest` does in `python -m pip install pytest`."""
         reaches_arguments = end > places[-1][1] + 1
         has_wildcard = ".*" in self._text or ".+" in self._text
         is_wrapped = call.position > 0 or call.script is not None
         is_named = call.program in self._text and call.script is None
-        return not (call.only_mentions and reaches_arguments and has_wildcard and is_wrapped and not is_named)
+        return call.only_mentions and reaches_arguments and has_wildcard and is_wrapped and not is_named
 
     def _spanned(self, working: dict[Command, Invocation]) -> list[Command]:
         """List the commands that a pattern such as `make && make test` spans, at its last match."""
