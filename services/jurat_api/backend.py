@@ -62,9 +62,13 @@ class Backend:
     def operator_secret(self) -> str | None:
         return self.settings.admin_key.get_secret_value() if self.settings.admin_key else None
 
-    async def authenticate(self, secret: str) -> Key:
+    async def call(self, operation: Awaitable[T]) -> T:
+        """Await one operation on the log, within `log_timeout`."""
         async with log_timeout():
-            return await keys.authenticate(self.log, secret, self.operator_secret)
+            return await operation
+
+    async def authenticate(self, secret: str) -> Key:
+        return await self.call(keys.authenticate(self.log, secret, self.operator_secret))
 
     async def write(self, command: Awaitable[T]) -> T:
         """Run a command, then wait briefly for the read models to show its events."""
@@ -77,8 +81,7 @@ class Backend:
 
     async def catch_up(self) -> None:
         """Wait until the read models reach the log's current end."""
-        async with log_timeout():
-            head = await self.log.head()
+        head = await self.call(self.log.head())
         if not await self._read_models_reach(head, within=CATCH_UP):
             raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")
 

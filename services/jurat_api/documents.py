@@ -10,7 +10,8 @@ from jurat_bus import asyncapi
 from jurat_domain.exchange.inbox import InboxEvent
 from jurat_domain.refusals import Problem
 
-_SCHEMAS_IN_NO_SIGNATURE: dict[str, Any] = {"Problem": Problem, "InboxEvent": InboxEvent}
+# No route's signature names these, so FastAPI would leave them out.
+_EXTRA_SCHEMAS: dict[str, Any] = {"Problem": Problem, "InboxEvent": InboxEvent}
 
 
 def publish_documents(app: FastAPI) -> None:
@@ -19,7 +20,7 @@ def publish_documents(app: FastAPI) -> None:
     @cache
     def openapi() -> dict[str, Any]:
         document = describe()
-        for name, shape in _SCHEMAS_IN_NO_SIGNATURE.items():
+        for name, shape in _EXTRA_SCHEMAS.items():
             schema = TypeAdapter(shape).json_schema(ref_template="#/components/schemas/{model}")
             document["components"]["schemas"] |= schema.pop("$defs") | {name: schema}
         return document

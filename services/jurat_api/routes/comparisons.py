@@ -1,11 +1,8 @@
 """Compares executions, and re-runs their suspects: the scenarios that seem to have regressed."""
 
 import asyncio
-from typing import Annotated
 
-from fastapi import Query
-
-from jurat_api.backend import Caller, Jurat, log_timeout
+from jurat_api.backend import Caller, Jurat
 from jurat_api.router import keyed_router
 from jurat_api.routes.executions import get_execution
 from jurat_commands import confirmations
@@ -35,10 +32,10 @@ _cache: SingleFlight[Comparison] = SingleFlight(_CACHE_SIZE, _cache_cost)
 
 
 async def _ended(jurat: Jurat, id: str) -> Execution:
+    """Return an ended execution. If the read models show it running, ask the log, since they may lag."""
     if (execution := await get_execution(jurat, id)).status != "running":
         return execution
-    async with log_timeout():
-        await require_ended(jurat.log, id)
+    await jurat.call(require_ended(jurat.log, id))
     if (execution := await get_execution(jurat, id, wait=2)).status == "running":
         raise Unavailable("the read models have not reached the end of this execution yet")
     return execution
@@ -58,9 +55,9 @@ async def get_outcomes(jurat: Jurat, id: ExecutionId) -> Outcomes:
 async def get_comparison(
     jurat: Jurat,
     id: ExecutionId,
-    new: Annotated[ExecutionId | None, Query()] = None,
-    base_agent: Annotated[Selector | None, Query()] = None,
-    new_agent: Annotated[Selector | None, Query()] = None,
+    new: ExecutionId | None = None,
+    base_agent: Selector | None = None,
+    new_agent: Selector | None = None,
 ) -> Comparison:
     """Compare execution `new` with execution `id`, or else the agents within `id`."""
     sides = [(await _ended(jurat, each), await confirmation_of(jurat.queries, each)) for each in (id, new) if each]
@@ -81,8 +78,7 @@ async def confirm(jurat: Jurat, key: Caller, id: ExecutionId, request: ConfirmRe
     Returns the running round of re-runs, or null if there is nothing to confirm. Each round launches the next.
     """
     key.require("editor", "confirm an execution")
-    async with log_timeout():
-        running = await confirmations.running_round(jurat.log, id)
+    running = await jurat.call(confirmations.running_round(jurat.log, id))
     await jurat.catch_up()
     if running:
         return await get_execution(jurat, running)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Body, Response
 
-from jurat_api.backend import Caller, Jurat, log_timeout
+from jurat_api.backend import Caller, Jurat
 from jurat_api.router import Paging, keyed_router
 from jurat_commands import agents, experiments, projects
 from jurat_domain.base import Id
@@ -37,8 +37,7 @@ async def list_agents(jurat: Jurat, query: Paging) -> Page[AgentVersion]:
 
 @router.get("/agents/{selector}")
 async def get_agent(jurat: Jurat, selector: Selector) -> AgentVersion:
-    async with log_timeout():
-        return await agents.select(jurat.log, selector)
+    return await jurat.call(agents.select(jurat.log, selector))
 
 
 @router.get("/agents/{id}/versions")
@@ -62,8 +61,7 @@ async def list_experiments(jurat: Jurat, query: Paging) -> Page[ExperimentSummar
 
 @router.get("/experiments/{id}", response_model_exclude_none=True)
 async def get_experiment(jurat: Jurat, id: Id) -> ExperimentRevision:
-    async with log_timeout():
-        return await experiments.current(jurat.log, id)
+    return await jurat.call(experiments.current(jurat.log, id))
 
 
 @router.get("/experiments/{id}/export", response_class=Response, responses={200: {"content": _YAML}})

@@ -50,8 +50,7 @@ async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Qu
             if await jurat.log.has(subjects.execution(id, "launched")):
                 raise Unavailable("the read models have not reached this execution yet") from None
         raise
-    async with log_timeout():
-        return await jurat.waits.explain(execution)
+    return await jurat.call(jurat.waits.explain(execution))
 
 
 @router.get("/executions/{id}/slots")

@@ -72,8 +72,7 @@ async def _stream(jurat: Jurat, secret: str, pages: AsyncGenerator[FeedPage, Non
         last_sent = monotonic()
         with suppress(Refusal):
             while True:
-                async with log_timeout():
-                    page = await anext(pages)
+                page = await jurat.call(anext(pages))
                 await jurat.authenticate(secret)
                 if page.data or monotonic() - last_sent >= KEEP_ALIVE:
                     events = "".join(f"id: {e.cursor}\ndata: {e.model_dump_json()}\n\n" for e in page.data)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Request
 
-from jurat_api.backend import Caller, Jurat, log_timeout
+from jurat_api.backend import Caller, Jurat
 from jurat_api.router import Paging, keyed_router
 from jurat_commands import external, imports, launches
 from jurat_commands.inbox import Sender
@@ -39,15 +39,14 @@ async def take_run(
 ) -> OfferedRun | None:
     """Take the next queued run of an external agent. Null if none comes within `wait` seconds."""
     key.require("editor", "take a run")
-    async with log_timeout():
-        return await external.take(jurat.log, id, wait, request.is_disconnected)
+    return await jurat.call(external.take(jurat.log, id, wait, request.is_disconnected))
 
 
 @router.post("/imports/{name}/transcripts", status_code=202)
 async def upload_transcripts(jurat: Jurat, key: Caller, name: Id, upload: Upload) -> None:
     """Upload transcripts for an import. Choose a `name` that this key has not used yet."""
-    async with log_timeout():
-        await imports.upload(jurat.log, key, launches.execution_id("import", key.id, name), upload, jurat.secrets)
+    execution_id = launches.execution_id("import", key.id, name)
+    await jurat.call(imports.upload(jurat.log, key, execution_id, upload, jurat.secrets))
 
 
 @router.post("/imports/{name}", status_code=201)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Body
 
-from jurat_api.backend import Caller, Jurat, log_timeout
+from jurat_api.backend import Caller, Jurat
 from jurat_api.router import HexId, Paging, keyed_router
 from jurat_commands import keys, sessions
 from jurat_domain.keys import Key, KeyRequest, NewKey, Role
@@ -37,5 +37,5 @@ async def set_key_role(jurat: Jurat, key: Caller, id: HexId, role: Annotated[Rol
 @router.post("/sign-in-links", status_code=201)
 async def create_sign_in_link(jurat: Jurat, key: Caller) -> str:
     """Return the path of a link that signs a browser in with this key, once and within an hour."""
-    async with log_timeout():
-        return f"/sign-in?link={await sessions.issue(jurat.log, 'link', key, jurat.operator_secret)}"
+    token = await jurat.call(sessions.issue(jurat.log, "link", key, jurat.operator_secret))
+    return f"/sign-in?link={token}"

@@ -1,6 +1,6 @@
 """Reports on and rebuilds the read models."""
 
-from jurat_api.backend import Caller, Jurat, log_timeout
+from jurat_api.backend import Caller, Jurat
 from jurat_api.router import keyed_router
 from jurat_domain.pages import Positions
 from jurat_domain.refusals import Unavailable
@@ -14,16 +14,14 @@ async def get_positions(jurat: Jurat) -> Positions:
     """Return the log's end and the read models' position. During a rebuild, the position is the new tables'."""
     if (position := await written_position(jurat.queries.database)) is None:
         raise Unavailable("the read models are being built")
-    async with log_timeout():
-        return Positions(log=await jurat.log.head(), read_models=position.sequence)
+    return Positions(log=await jurat.call(jurat.log.head()), read_models=position.sequence)
 
 
 @router.post("/rebuild", status_code=202)
 async def rebuild(jurat: Jurat, key: Caller) -> Positions:
     """Rebuild the read models. Meanwhile, reads use the old tables, which get no updates."""
     key.require("admin", "rebuild the read models")
-    async with log_timeout():
-        head = await jurat.log.head()
+    head = await jurat.call(jurat.log.head())
     async with writing(jurat.queries.database) as connection:
         await start_over(connection, whole_at=head)
     return Positions(log=head, read_models=0)

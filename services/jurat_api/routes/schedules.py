@@ -1,6 +1,6 @@
 """Manages schedules."""
 
-from jurat_api.backend import Caller, Jurat, log_timeout
+from jurat_api.backend import Caller, Jurat
 from jurat_api.router import Paging, keyed_router
 from jurat_commands import firings, schedules
 from jurat_domain.base import Id
@@ -12,8 +12,7 @@ router = keyed_router("schedules")
 
 
 async def _shown(jurat: Jurat, schedule: SavedSchedule) -> ShownSchedule:
-    async with log_timeout():
-        return (await schedules.shown(jurat.log, [schedule]))[0]
+    return (await jurat.call(schedules.shown(jurat.log, [schedule])))[0]
 
 
 @router.post("/schedules")
@@ -26,14 +25,12 @@ async def save_schedule(jurat: Jurat, key: Caller, request: ScheduleRequest) -> 
 @router.get("/schedules")
 async def list_schedules(jurat: Jurat, query: Paging) -> Page[ShownSchedule]:
     page = await jurat.queries.schedules(query)
-    async with log_timeout():
-        return Page(data=await schedules.shown(jurat.log, page.data), next_cursor=page.next_cursor)
+    return Page(data=await jurat.call(schedules.shown(jurat.log, page.data)), next_cursor=page.next_cursor)
 
 
 @router.get("/schedules/{id}")
 async def get_schedule(jurat: Jurat, id: Id) -> ShownSchedule:
-    async with log_timeout():
-        saved, _ = await schedules.current(jurat.log, id)
+    saved, _ = await jurat.call(schedules.current(jurat.log, id))
     return await _shown(jurat, saved)
 
 
@@ -61,7 +58,7 @@ async def run_schedule(jurat: Jurat, key: Caller, id: Id) -> Firing:
 @router.get("/schedules/{id}/history")
 async def list_firings(jurat: Jurat, id: Id, query: Paging) -> Page[Firing]:
     """List firings, newest first. A deleted schedule keeps them."""
-    async with log_timeout():
-        if (await schedules.last(jurat.log, id))[0] is None:
-            raise NotFound(f"there is no schedule '{id}'")
+    known, _ = await jurat.call(schedules.last(jurat.log, id))
+    if known is None:
+        raise NotFound(f"there is no schedule '{id}'")
     return await jurat.queries.firings(id, query)

@@ -19,7 +19,7 @@ router = keyed_router("verdicts")
 @router.get("/verdicts")
 async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -> Page[StandingVerdict]:
     """List a verdict for each agent selector of each experiment. Answer 503 if the read models lag."""
-    async with log_timeout():
+    async with log_timeout():  # Refuse an unknown experiment or agent.
         if query.experiment:
             await experiments.current(jurat.log, query.experiment)
         if query.agent:

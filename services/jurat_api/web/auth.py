@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from jurat_api.backend import Backend, log_timeout
+from jurat_api.backend import Backend
 from jurat_api.router import Handler, LimitedRequest
 from jurat_api.web.rendering import render
 from jurat_commands import sessions
@@ -95,8 +95,7 @@ class _SignedInRoute(_OpenRoute):
         jurat: Backend = request.app.state.backend
         token = request.cookies.get(cookie_name(request), "")
         try:
-            async with log_timeout():
-                key = await sessions.key_of(jurat.log, "session", token, jurat.operator_secret)
+            key = await jurat.call(sessions.key_of(jurat.log, "session", token, jurat.operator_secret))
         except Unauthenticated:
             if request.method != "GET":
                 return await _session_ended(request)

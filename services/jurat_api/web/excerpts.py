@@ -76,7 +76,8 @@ def excerpt(record: Record, evidence: list[Evidence], limits: Limits, first: int
         return ShownStep(position, step, list(pieces(quotable(step), quoted[position])), position in nested)
 
     entries: list[ShownStep | Gap] = []
-    for before, position in pairwise([-1, *sorted(p for p in chosen | nested | results.keys() if p >= 0)]):
+    positions = sorted(p for p in chosen | nested | results.keys() if p >= 0)  # An empty record's last step is -1.
+    for before, position in pairwise([-1, *positions]):
         if position > before + 1:
             entries.append(Gap(before + 1, position - before - 1))
         if position not in nested:

@@ -52,7 +52,7 @@ class Form:
         texts = {name: normalize(text) for name, text in sent.items() if isinstance(text, str) and name != "csrf"}
         base = TypeAdapter(Fields).validate_json(texts.pop("base", "{}"))
         typed = base | {name: text for name, text in texts.items() if not name.startswith("keep:")}
-        for name in list(typed):
+        for name in list(typed):  # A browser does not send an unchecked box, so give each row its `remove`.
             if name.endswith("/kind"):
                 typed.setdefault(name.removesuffix("kind") + "remove", "")
         theirs = [name for name in typed if texts.get(f"keep:{name}") == "theirs"]

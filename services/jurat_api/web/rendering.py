@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from jurat_domain.comparing.intervals import is_narrow
-from jurat_domain.text import shorten
+from jurat_domain.text import first_few, shorten
 from jurat_domain.usage import Usage
 from jurat_formats import findings
 from jurat_formats.numbers import percent
@@ -60,7 +60,7 @@ def _templates() -> Environment:
     )
     templates.filters |= {"ago": _ago, "cost": _cost, "percent": percent, "shorten": shorten, "number": "{:,}".format}
     templates.filters |= {"as_text": as_text, "plural": _plural, "words": lambda name: str(name).replace("_", " ")}
-    templates.globals |= {"bundle": bundle, "findings": findings}
+    templates.globals |= {"bundle": bundle, "findings": findings, "first_few": first_few}
     templates.tests["informative"] = is_narrow
     return templates
 

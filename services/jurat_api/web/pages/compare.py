@@ -80,8 +80,8 @@ async def _show(jurat: Jurat, user: User, query: CompareQuery, error: Refusal | 
 
 
 async def _chooser(jurat: Jurat, user: User, query: CompareQuery, error: Refusal | None = None) -> Response:
-    known = None if error else query.base or query.new
-    experiment = (await jurat.queries.execution(known)).experiment if known else None
+    chosen = query.base or query.new
+    experiment = (await jurat.queries.execution(chosen)).experiment if chosen and not error else None
     recent = await jurat.queries.executions(ExecutionQuery(experiment=experiment, limit=100))
     ended = [execution for execution in recent.data if execution.status != "running"]
     return user.page("compare_chooser.html", error, executions=ended, query=query)

@@ -38,8 +38,7 @@ async def edit(jurat: Jurat, user: User, id: str, change: Callable[[Experiment],
             raise NotFound(f"there is no experiment '{id}'")
         return change(known)
 
-    async with log_timeout():
-        return await experiments.edit(jurat.log, user.key, id, change_existing)
+    return await jurat.call(experiments.edit(jurat.log, user.key, id, change_existing))
 
 
 def require_free(known: Experiment | None, experiment_id: str) -> None:
@@ -66,8 +65,7 @@ async def create(jurat: Jurat, user: User) -> Response:
             return new
 
         await _require_agents(jurat, form)
-        async with log_timeout():
-            await experiments.edit(jurat.log, user.key, new.id, change)
+        await jurat.call(experiments.edit(jurat.log, user.key, new.id, change))
     except Refusal as refusal:
         return user.page("editor_new.html", refusal, form=form)
     return redirect(f"/experiments/{new.id}/scenarios/{first.id}?saved=1")

@@ -67,7 +67,7 @@ async def delete_scenario(jurat: Jurat, user: User, id: Id, sid: Id) -> Response
 @router.get("/experiments/{id}/scenarios")
 async def blank_page(jurat: Jurat, user: User, id: Id) -> Response:
     require_editor(user)
-    await get_experiment(jurat, id)
+    await get_experiment(jurat, id)  # Refuses an experiment that does not exist.
     return _page(user, id, None, Form.of({}))
 
 

@@ -11,7 +11,7 @@ from jurat_api.backend import Jurat
 from jurat_api.routes import drafts
 from jurat_api.routes.definitions import get_experiment
 from jurat_api.web.auth import User, page_router
-from jurat_api.web.forms import parse_form, pick, split_names
+from jurat_api.web.forms import parse_form, pick, split_names, validate
 from jurat_api.web.merging import Fields, Form
 from jurat_api.web.pages.editor import read_form, require_editor, require_free
 from jurat_commands import tables
@@ -110,8 +110,7 @@ async def _save(jurat: Jurat, user: User, id: str, scenario: str | None, options
             )
         return await jurat.write(tables.import_table(jurat.log, user.key, id, data, options))
     text = decode_import(data, options.encoding)
-    with refusing_invalid():
-        request = DocumentRequest(experiment=id, scenario=scenario, text=text, judge=options.judge)
+    request = validate(DocumentRequest, {"experiment": id, "scenario": scenario, "text": text, "judge": options.judge})
     return await drafts.import_document(jurat, user.key, request)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Form, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 
-from jurat_api.backend import Jurat, log_timeout
+from jurat_api.backend import Jurat
 from jurat_api.routes.runs import record_of
 from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.excerpts import Limits
@@ -28,9 +28,8 @@ _MAX_INLINE = 500_000
 
 
 async def view_of(jurat: Jurat, run: Run, limits: Limits, first: int = 0) -> RunView:
-    async with log_timeout():
-        record = await record_of(jurat.log, run.run_id)
-        plan = await plan_of(jurat.log, run.execution)
+    record = await record_of(jurat.log, run.run_id)
+    plan = await jurat.call(plan_of(jurat.log, run.execution))
     scenario = plan.slot(split_run_id(run.run_id)[1]).scenario
     return await asyncio.to_thread(RunView.of, run, scenario, record, limits, first)
 

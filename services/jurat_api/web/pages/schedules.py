@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from fastapi import Response
 
-from jurat_api.backend import Jurat, log_timeout
+from jurat_api.backend import Jurat
 from jurat_api.routes import schedules as api
 from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.forms import parse_form, pick, split_names
@@ -27,8 +27,7 @@ async def create(jurat: Jurat, user: User) -> Response:
     typed = pick(await user.request.form(), "id", "cron", "timezone", "experiments", "confirm")
     try:
         request = parse_form(ScheduleRequest, {**typed, "experiments": split_names(typed["experiments"])})
-        async with log_timeout():
-            known, _ = await schedules.last(jurat.log, request.id)
+        known, _ = await jurat.call(schedules.last(jurat.log, request.id))
         if known and known.status != "deleted":
             raise Conflict.at(["id"], f"there is a schedule '{known.id}' already")
         await api.save_schedule(jurat, user.key, request)

@@ -1,11 +1,12 @@
 """Signs a browser in and out."""
 
 import re
+from collections.abc import Awaitable
 from typing import Annotated
 
 from fastapi import Form, Response
 
-from jurat_api.backend import Jurat, log_timeout
+from jurat_api.backend import Jurat
 from jurat_api.web.auth import AnyUser, cookie_name, page_router, redirect
 from jurat_commands import sessions
 from jurat_domain.keys import Key
@@ -18,36 +19,30 @@ router = page_router(signed_in=False)
 async def sign_in_page(jurat: Jurat, user: AnyUser, next: str = "/", link: str | None = None) -> Response:
     if link is None:
         return user.page("sign_in.html", next=next)
-    try:
-        async with log_timeout():
-            key = await sessions.key_of(jurat.log, "link", link, jurat.operator_secret)
-        return await _start_session(jurat, user, key, next)
-    except Unauthenticated as refusal:
-        return user.page("sign_in.html", refusal, next=next)
+    return await _start_session(jurat, user, sessions.key_of(jurat.log, "link", link, jurat.operator_secret), next)
 
 
 @router.post("/sign-in")
 async def sign_in(
     jurat: Jurat, user: AnyUser, key: Annotated[str, Form()], next: Annotated[str, Form()] = "/"
 ) -> Response:
-    try:
-        return await _start_session(jurat, user, await jurat.authenticate(key.strip()), next)
-    except Unauthenticated as refusal:
-        return user.page("sign_in.html", refusal, next=next)
+    return await _start_session(jurat, user, jurat.authenticate(key.strip()), next)
 
 
 @router.post("/sign-out")
 async def sign_out(jurat: Jurat, user: AnyUser) -> Response:
-    async with log_timeout():
-        await sessions.end(jurat.log, user.request.cookies.get(cookie_name(user.request), ""))
+    await jurat.call(sessions.end(jurat.log, user.request.cookies.get(cookie_name(user.request), "")))
     response = redirect("/sign-in")
     response.delete_cookie(cookie_name(user.request))
     return response
 
 
-async def _start_session(jurat: Jurat, user: AnyUser, key: Key, next: str) -> Response:
-    async with log_timeout():
-        token = await sessions.issue(jurat.log, "session", key, jurat.operator_secret)
+async def _start_session(jurat: Jurat, user: AnyUser, key_lookup: Awaitable[Key], next: str) -> Response:
+    try:
+        key = await jurat.call(key_lookup)
+    except Unauthenticated as refusal:
+        return user.page("sign_in.html", refusal, next=next)
+    token = await jurat.call(sessions.issue(jurat.log, "session", key, jurat.operator_secret))
     is_local = re.fullmatch(r"/(\w[^\s\\]*)?", next)
     response = redirect(next if is_local else "/")
     request = user.request

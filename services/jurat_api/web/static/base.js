@@ -21,10 +21,10 @@ async function refresh() {
 
 function replace(part, newer) {
   if (!newer || newer.isEqualNode(part)) return;
-  const stops = (root) => [...root.querySelectorAll("a, button, summary")];
-  const focused = stops(part).indexOf(document.activeElement);
+  const focusable = (root) => [...root.querySelectorAll("a, button, summary")];
+  const focused = focusable(part).indexOf(document.activeElement);
   part.replaceWith(newer);
-  stops(newer)[focused]?.focus({ preventScroll: true });
+  focusable(newer)[focused]?.focus({ preventScroll: true });
 }
 
 setTimeout(refresh, 1000);

@@ -28,7 +28,7 @@ document.addEventListener("submit", async (event) => {
     footer.replaceWith(newer);
     document.getElementById(submitter.id).focus();
   } else {
-    // Sent again as a plain form, it shows why it was refused.
+    // Submit it again as a plain form, so that the browser shows the error page.
     form.classList.remove("run-label");
     form.requestSubmit(submitter);
   }
