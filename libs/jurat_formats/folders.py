@@ -72,12 +72,16 @@ def _walk(folder: Path, project_file: Path, with_env_files: bool = False) -> Ite
     top = os.path.realpath(folder)
     hidden = project_file.stat() if project_file.exists() else None
 
+    def is_ignored(name: str) -> bool:
+        return name in _IGNORED or (not with_env_files and is_env_file(name))
+
+    def is_included_target(real: Path) -> bool:
+        return real.is_relative_to(top) and not any(map(is_ignored, real.relative_to(top).parts)) and real.exists()
+
     def is_included(entry: Entry) -> bool:
         real = os.path.realpath(entry) if entry.is_symlink() else entry.path
         # Skip links to ignored or outside paths, through which an agent might reach the project file.
-        if entry.name in _IGNORED or (entry.is_symlink() and not _is_included_target(Path(real), top)):
-            return False
-        if not with_env_files and _leads_to_env_file(entry, real, top):
+        if is_ignored(entry.name) or (entry.is_symlink() and not is_included_target(Path(real))):
             return False
         if not entry.is_file():
             return entry.is_dir()
@@ -89,14 +93,6 @@ def _walk(folder: Path, project_file: Path, with_env_files: bool = False) -> Ite
             yield prefix + entry.name, entry
             if entry.is_dir(follow_symlinks=False):
                 pending.append(f"{prefix}{entry.name}/")
-
-
-def _leads_to_env_file(entry: Entry, real: str, top: str) -> bool:
-    return is_env_file(entry.name) or (entry.is_symlink() and any(map(is_env_file, Path(real).relative_to(top).parts)))
-
-
-def _is_included_target(real: Path, top: str) -> bool:
-    return real.is_relative_to(top) and _IGNORED.isdisjoint(real.relative_to(top).parts) and real.exists()
 
 
 def _relative_target(entry: Entry) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from jurat_domain.agents import Agent
 from jurat_domain.scripts import is_code
+from jurat_formats.documents import read_head
 from jurat_formats.source_tree import INSTALLED
 
 
@@ -53,10 +54,8 @@ def folders_around(named: list[str], root: str) -> list[str]:
 
 def is_installed_program(name: str) -> bool:
     """Spot a binary such as /usr/bin/python3, so that upgrading it does not change the agent's version."""
-    if not Path(name).is_absolute() or not os.path.isfile(name) or not os.access(name, os.X_OK | os.R_OK):
-        return False
-    with Path(name).open("rb") as file:
-        return b"\0" in file.read(64)
+    is_executable = Path(name).is_absolute() and os.path.isfile(name) and os.access(name, os.X_OK)
+    return is_executable and b"\0" in read_head(name, 64)
 
 
 def _root_if_project_script(program: str, root: str) -> str | None:

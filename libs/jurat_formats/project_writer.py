@@ -13,9 +13,6 @@ _LIKE_A_NUMBER = re.compile(r"-?[0-9.]+[eE][-+]?[0-9]+")
 
 
 class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # Quote text such as 1e3 ourselves: PyYAML leaves it bare, and Jurat would read it back as a number.
         style = "|" if "\n" in text else None

@@ -63,7 +63,7 @@ def _changed(pinned: Sources, stamps: Stamps) -> Iterator[str]:
 
 
 def _is_surely_source(root: str, name: str, size: int) -> bool:
-    """Accept only code and prompts. Other new files may be the agent's output, so the next apply decides."""
+    """Say whether a new file is code or a prompt. Any other may be the agent's output, so the next apply decides."""
     path = path_from(root, name)
     return is_always_source(name) and size > 0 and os.access(path, os.R_OK) and not is_jurat_file(path)
 

@@ -12,7 +12,7 @@ from jurat_domain.limits import MAX_SOURCES
 # pathlib is too slow for code that every run calls.
 # ruff: noqa: PTH116
 
-Stamp = tuple[int, int, int, int]
+Stamp = tuple[int, int, int, int]  # Size, inode, mtime and ctime.
 Stamps = dict[str, Stamp]
 """Stamps by path from the project's folder."""
 

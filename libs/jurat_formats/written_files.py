@@ -21,9 +21,9 @@ _NOTES_FILE = ".jurat/written.json"
 _PROMPT_FOLDERS = {"prompts", "templates", "skills", "instructions"}
 _PROMPT_NAME = re.compile(r"(prompt|system|instructions?)\.\w+$")
 _PROSE = (".md", ".mdx", ".j2", ".jinja", ".jinja2", ".tmpl", ".prompt", ".prompty")
-_STATE_WORDS = "log cache count counter call request event run state history seen trace audit session memory stat usage"
+_STATE_WORDS = "log|cache|count|counter|call|request|event|run|state|history|seen|trace|audit|session|memory|stat|usage"
 _STATE_NAME = re.compile(
-    rf"(^|[/._-])({'|'.join(_STATE_WORDS.split())})s?(\.\w+)?$"
+    rf"(^|[/._-])({_STATE_WORDS})s?(\.\w+)?$"
     r"|(^|/)(logs?|caches?|tmp|state|outputs?)/|\.(db|sqlite3?|pkl|pickle|out)$"
 )
 # A database, a counter, or a log whose lines start with a time or a level.

@@ -110,7 +110,7 @@ class RateLimiter:
     async def _wait_for_turn(
         self, since: float, patience: float, extend_deadline: Callable[[float], None], not_before: float
     ) -> bool:
-        """Return False once the server has answered nobody for `patience` seconds."""
+        """Sleep until this call may be sent. Return False if the server answers nobody for `patience` seconds."""
         while True:
             now = monotonic()
             if (self._failures or now < not_before) and now - max(since, self._answered_at) > patience:
@@ -140,7 +140,7 @@ class RateLimiter:
             self.wait = None
 
     def _note_refusal(self, sent_at: float, refusal: RequestFailed) -> float:
-        """Return when this call may be sent again. Calls that were in flight together count as one refusal."""
+        """Slow down, and return the time to retry. Calls that were in flight together count as one refusal."""
         now, limited, retry_after = monotonic(), refusal.status == 429, refusal.retry_after
         self._last_error = refusal.message
         since = self.wait.since if self.wait else datetime.now(UTC)

@@ -73,6 +73,7 @@ def in_prompt(question: str, choices: Choices) -> str:
 
 
 def is_unexplained_label(expectation: str, prompt: str) -> bool:
+    """Say whether the expected answer is a letter such as "B" that the prompt never mentions."""
     return len(expectation) == 1 and expectation in "ABCDEFGHIJ" and not re.search(rf"\b{expectation}\b", prompt)
 
 

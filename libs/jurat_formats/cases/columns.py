@@ -73,7 +73,6 @@ def _choice_columns(free: Sequence[str]) -> list[str]:
 
 
 def _expectations(rows: Sequence[Fields], free: Sequence[str], has_choices: bool) -> list[str]:
-
     def among(known: frozenset[str]) -> list[str]:
         return [key for key in free if plain(key) in known]
 

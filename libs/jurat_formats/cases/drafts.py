@@ -92,7 +92,10 @@ class Drafts:
         return self.named.get(plain(column))
 
     def report(self, column: str, use: str) -> None:
-        self._columns[column][use] = None
+        """Record a column, and what it was used for."""
+        uses = self._columns[column]
+        if use != "unused":
+            uses[use] = None
 
     def lose_assertion(self, draft: Draft, kind: str, detail: str) -> None:
         assertion = f"'{kind}' ({detail})" if detail else f"'{kind}'"
@@ -140,7 +143,7 @@ class Drafts:
             format=self.format,
             scenarios=scenarios,
             context=shared or None,
-            columns={column: _joined_uses(list(uses)) for column, uses in self._columns.items()},
+            columns={column: " and ".join(uses) or "unused" for column, uses in self._columns.items()},
             files=self.files,
             left_out=self._left_out(),
         )
@@ -176,10 +179,6 @@ class Drafts:
         if len(notes) > _MAX_NOTES:
             lines.append(f"And {len(notes) - _MAX_NOTES:,} more kinds of thing")
         return lines
-
-
-def _joined_uses(uses: list[str]) -> str:
-    return " and ".join(use for use in uses if use != "unused") or "unused"
 
 
 def _derive_id(draft: Draft) -> str:

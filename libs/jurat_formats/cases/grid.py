@@ -14,7 +14,7 @@ MAX_COLUMNS = 1_000
 
 
 def find_header(rows: Sequence[Sequence[str]], named: Collection[str] = ()) -> tuple[int, int]:
-    """Return the header's score (0 if there is none) and index. Prefer 2 or more: a title like "Questions" scores 1."""
+    """Return the header's (score, index), or (0, 0). Take a score of 1 last, as it may be a title: "Questions"."""
     scores = [_header_score([cell.strip() for cell in row[:MAX_COLUMNS]], named) for row in rows[:HEADER_ROWS]]
     found = ((score, index) for least in (2, 1) for index, score in enumerate(scores) if score >= least)
     return next(found, (0, 0))

@@ -146,7 +146,7 @@ class Rows:
                 said = ["Hello."]
                 self._drafts.note("A conversation with no first message, opened with 'Hello.'", draft.place)
         if said:
-            draft.prompt, *draft.extra["turns"] = said
+            draft.prompt, draft.extra["turns"] = said[0], said[1:]
 
     def _read_check(self, role: Role, column: str, value: Any, draft: Draft) -> None:
         match role:

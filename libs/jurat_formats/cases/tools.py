@@ -9,7 +9,7 @@ from jurat_domain.base import restore_unquoted
 from jurat_domain.limits import MAX_EVALUATIONS
 from jurat_formats.cases import cells
 from jurat_formats.cases.drafts import Draft, Drafts
-from jurat_formats.cases.values import Fields, NoEquivalent, listed, text_of
+from jurat_formats.cases.values import Fields, NoEquivalent, listed, require_known, text_of
 
 Call = tuple[str, Fields]
 
@@ -42,9 +42,7 @@ def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
 def _call(item: Fields, draft: Draft, drafts: Drafts) -> Call:
     if isinstance(item.get("function"), dict):
         item = item["function"]
-    for key, value in item.items():
-        if key not in (*_NAME_KEYS, *_ARGUMENT_KEYS, *_IGNORED_KEYS) and text_of(value):
-            raise NoEquivalent(f"an expected tool's '{key}' has no equivalent")
+    require_known(item, (*_NAME_KEYS, *_ARGUMENT_KEYS, *_IGNORED_KEYS), "an expected tool's '{}' has no equivalent")
     drafts.note_unused("An expected tool's", item, (*_NAME_KEYS, *_ARGUMENT_KEYS), draft.place)
     name = next((text_of(item[key]) for key in _NAME_KEYS if key in item), "")
     arguments = cells.parsed(next((item[key] for key in _ARGUMENT_KEYS if item.get(key)), {}))
@@ -54,7 +52,7 @@ def _call(item: Fields, draft: Draft, drafts: Drafts) -> Call:
 
 
 def expect(calls: list[Call], draft: Draft, **options: object) -> None:
-    """Add checks that require a separate call for each expected call, and allow extra calls. No `calls` forbids all."""
+    """Add checks that require a separate call for each expected call, and allow extra calls. If none, forbid all."""
     if not calls:
         draft.ask("Does the agent answer without calling any tool?", about="absence")
     # Also check each repeated tool's total, or one call f(a=1, b=2) would satisfy both f(a=1) and f(b=2).

@@ -88,6 +88,12 @@ def mapping(value: object, place: str) -> Fields:
     return value or {}
 
 
+def require_known(fields: Fields, known: tuple[str, ...], reason: str) -> None:
+    for key, value in fields.items():
+        if key not in known and text_of(value):
+            raise NoEquivalent(reason.format(key))
+
+
 def labelled(values: Fields) -> str:
     if len(values) == 1:
         return text_of(*values.values())

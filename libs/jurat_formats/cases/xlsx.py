@@ -86,6 +86,7 @@ def _unpack(content: bytes) -> dict[str, bytes]:
 
 
 def _column(letters: bytes) -> int:
+    """Convert a column's letters to its number: A is 1, and AA is 27."""
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))
 
 

@@ -97,8 +97,8 @@ class _Session:
         """False for a subagent's own file, whose lines are then read as the main conversation."""
         self._items: Items = []
         self._calls: dict[str | None, ToolCall] = {}
-        self._prompts: dict[str, int] = {}
-        self._rewound: dict[int, int] = {}
+        self._prompts: dict[str, int] = {}  # The position of the first prompt under each parent line.
+        self._rewound: dict[int, int] = {}  # The end of each undone range of items, by its start.
         self._has_subagent = self._has_reply = False
 
     def add(self, line: Entry) -> None:

@@ -31,7 +31,7 @@ def read(entries: list[Entry]) -> list[Reading]:
 
 
 def _last_event_per_item(entries: list[Entry]) -> list[Entry]:
-    """Each item keeps the position of its first event."""
+    """Keep only the last event of each item, at the position of its first."""
     events: list[Entry] = []
     running: dict[str, int] = {}
     for entry in entries:

@@ -132,12 +132,10 @@ def _read_holder(value: object, key: str, depth: int) -> Items:
             entries[0]["content"].setdefault("role", "model")
         return _read_envelope(entries[0], depth + 1)
     for entry in entries:
-        if "role" in entry or "parts" in entry or is_item(entry):
+        if "role" in entry or "parts" in entry or is_item(entry) or not _holds_steps(entry, depth + 1):
             items += _read_item(entry, "user" if key == "contents" else "")
-        elif _holds_steps(entry, depth + 1):
-            items += _read_envelope(entry, depth + 1)
         else:
-            items += _read_item(entry)
+            items += _read_envelope(entry, depth + 1)
     return items
 
 

@@ -115,7 +115,7 @@ def read_envelope(envelope: Entry, items: Items) -> Items:
     if work := [*_new_tool_steps(envelope, mappings(used), steps_in(items)), *_searches(grounding), *retrieved]:
         items = insert_before_answer(items, work) if last_message(items) else [*items, *work]
     if answer := _answer(envelope, bool(last_message(items))):
-        items = with_answer(items, [*said("message", answer)])
+        items = with_answer(items, said("message", answer))
     items = _with_usage(envelope, items + _take_faults(envelope, bool(last_message(items))))
     for key in ("reasoning", "text"):
         skip(mapping(envelope.get(key)), ("effort", "summary", "context", "format", "verbosity"))

@@ -54,7 +54,7 @@ def _run(sample: Entry) -> Reading:
     output = mapping(take(sample, "output"))
     choice = next(iter(mappings(output.get("choices"))), {})
     answer = output.get("completion") or mapping(choice.get("message")).get("content")
-    items = with_answer(items, [*said("message", answer)] if isinstance(answer, str) else [])
+    items = with_answer(items, said("message", answer) if isinstance(answer, str) else [])
     if all(step.type == "user" for step in steps_in(items)):
         items.append(BLANK)
     items += [*take_stop_fault(choice), *_faults(sample), *map(usage_of, mapping(sample.get("model_usage")).values())]

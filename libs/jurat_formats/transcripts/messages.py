@@ -99,7 +99,7 @@ def _assistant(message: Entry) -> Items:
         body += said("message", take_text(audio, "transcript"))
         skip(audio, ("data",))
     is_one_text = len(body) == 1 and body[0].type == "message"
-    body = _with_calls(body, message)
+    _add_calls(body, message)
     if is_one_text and body[-1].type == "tool_result":
         body.append(body.pop(0))  # Move the text last: it was written after the tool results.
     sources = documents(take(message, "annotations", "citations"))
@@ -122,7 +122,7 @@ def _thoughts(message: Entry) -> Record:
     return [step for text in texts if not content.startswith(text) for step in said("reasoning", text)]
 
 
-def _with_calls(body: Record, message: Entry) -> Record:
+def _add_calls(body: Record, message: Entry) -> None:
     """Add the calls in fields such as `tool_calls`, merging any call that is listed in several places."""
     for key in (*CALL_KEYS, "function_call"):
         if not message.get(key):
@@ -131,7 +131,6 @@ def _with_calls(body: Record, message: Entry) -> Record:
         for each in calls:
             _merge(body, read_call(each), by_name=key == "function_call")
         calls[:] = mappings(calls)
-    return body
 
 
 def _merge(body: Record, steps: Record, by_name: bool) -> None:

@@ -1,6 +1,6 @@
 """Defines the items that a reader gives, and turns them into a transcript."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from jurat_domain.record import Record, Said, Step, ToolCall, ToolResult, Transcript
@@ -51,7 +51,7 @@ def insert_before_answer(items: Items, more: Iterable[Item]) -> Items:
     return [*items[:place], *more, *items[place:]]
 
 
-def last_message(items: Items) -> str:
+def last_message(items: Sequence[Item]) -> str:
     """Return the last message's text, or "" if a prompt, tool call or tool result follows it."""
     for item in reversed(items):
         if isinstance(item, _STEPS) and item.type not in ("reasoning", "document", "other"):
@@ -59,7 +59,7 @@ def last_message(items: Items) -> str:
     return ""
 
 
-def with_answer(items: Items, answer: Items) -> Items:
+def with_answer(items: Items, answer: Sequence[Item]) -> Items:
     """Insert a separately reported final answer after the last step, unless it is already the last message."""
     if not last_message(answer) or last_message(answer) == last_message(items):
         return items
@@ -79,10 +79,7 @@ def join_runs(runs: list[Reading]) -> Items:
 
 
 def transcript_of(items: Items) -> Transcript:
-    """A cut-off reply becomes the fault, and a blank reply an empty final message.
-
-    A later message or tool call cancels either.
-    """
+    """Build the transcript. A cut-off or blank reply counts only if no message or tool call follows it."""
     record: Record = []
     usages: list[Usage] = []
     kept: list[Leftover] = []
@@ -117,7 +114,7 @@ def transcript_of(items: Items) -> Transcript:
 
 
 def _stops_reporting_usage(items: Items) -> bool:
-    """Whether a reply states its usage, and the reply after a later tool result or prompt does not."""
+    """Say whether usage was reported for earlier replies, but not for one after a later tool result or prompt."""
     last = next((i for i in reversed(range(len(items))) if isinstance(items[i], Usage)), 0)
     later = [step.type for step in steps_in(items[last:]) if step.type in ("user", "tool_result", "message")]
     return bool(steps_in(items[:last])) and "message" in later[1:] and later[0] != "message"

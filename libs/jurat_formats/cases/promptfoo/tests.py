@@ -11,7 +11,7 @@ from jurat_formats.cases.promptfoo import assertions, bare, prompts
 from jurat_formats.cases.promptfoo.files import is_file
 from jurat_formats.cases.promptfoo.parts import Parts
 from jurat_formats.cases.promptfoo.variables import Variables, combinations, named_in
-from jurat_formats.cases.values import Fields, NoEquivalent, is_true, labelled, listed, number, text_of
+from jurat_formats.cases.values import Fields, NoEquivalent, is_true, labelled, listed, number, require_known, text_of
 
 # A test with a key that is not listed below is left out, since the key may change what is asked or what passes.
 _TEST_KEYS = ("description", "vars", "assert", "options", "threshold")
@@ -54,8 +54,8 @@ class Tests:
         test["assert"] = self._flat_assertions(shared + listed(own.get("assert")), place)
 
         self._drafts.note_unused("A test's", test, _TEST_KEYS, place)
-        _require_known(test, (*_TEST_KEYS, *_IGNORED_TEST_KEYS), "the test's '{}' has no equivalent")
-        _require_known(test["options"], (*_OPTIONS, *_GRADING_OPTIONS), "the option '{}' has no equivalent")
+        require_known(test, (*_TEST_KEYS, *_IGNORED_TEST_KEYS), "the test's '{}' has no equivalent")
+        require_known(test["options"], (*_OPTIONS, *_GRADING_OPTIONS), "the option '{}' has no equivalent")
         if "simulated-user" in text_of(test.get("provider")):
             raise NoEquivalent("the provider 'promptfoo:simulated-user' has no equivalent")
         return test
@@ -136,7 +136,7 @@ class Tests:
             return
         if not assertions.is_known(kind):
             raise NoEquivalent("with a threshold" if kind == "assert-set" else "")
-        _require_known(assertion, (*_ASSERTION_KEYS, "in_set"), "with '{}'")
+        require_known(assertion, (*_ASSERTION_KEYS, "in_set"), "with '{}'")
         is_judged = not assertions.is_exact(kind) and kind != "latency"
         if is_judged and (grading := [key for key in _GRADING_OPTIONS if test["options"].get(key)]):
             raise NoEquivalent(f"with '{grading[0]}'")
@@ -164,9 +164,3 @@ class Tests:
 
 def _is_set_without_threshold(assertion: Fields) -> bool:
     return assertion.get("type") == "assert-set" and assertion.keys() <= {"type", "assert", "weight", "metric"}
-
-
-def _require_known(fields: Fields, known: tuple[str, ...], reason: str) -> None:
-    for key, value in fields.items():
-        if key not in known and text_of(value):
-            raise NoEquivalent(reason.format(key))

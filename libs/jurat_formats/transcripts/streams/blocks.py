@@ -77,7 +77,7 @@ class BedrockStream(_BlockStream):
         if not _BEDROCK_EVENTS.isdisjoint(event):
             return True
         key = next(iter(event)) if len(event) == 1 else ""
-        return "metrics" in mapping(event.get(key)) if key == "metadata" else key.endswith("Exception")
+        return key.endswith("Exception") or (key == "metadata" and "metrics" in mapping(event[key]))
 
     def add(self, event: Entry) -> None:
         for kind, value in event.items():

@@ -54,10 +54,7 @@ class _Message:
         fields = function or piece
         name, arguments = take_text(fields, "name"), take(fields, "arguments", "args")
         call = self._calls.get_or_begin(index, id=call_id, name="")
-        # Some servers give every call the same index, or none.
-        is_whole = isinstance(call.fields.get("arguments"), dict)
-        is_new = call_id != call.fields["id"] if call_id else name and (is_whole or _starts_new_call(call, name))
-        if is_new:
+        if _starts_new_call(call, call_id, name):
             call = self._calls.begin(index, id=call_id, name="")
         if name != call.fields["name"]:
             call.fields["name"] += name
@@ -71,9 +68,15 @@ class _Message:
         return self.own.whole() | ({"tool_calls": self._calls.whole()} if self._calls else {})
 
 
-def _starts_new_call(call: Buffer, name: str) -> bool:
-    """Names arrive in pieces too, but a different name after the arguments have begun starts a new call."""
-    return any(call.pieces["arguments"]) and name != call.fields["name"]
+def _starts_new_call(call: Buffer, call_id: str, name: str) -> bool:
+    """Tell calls apart by id or name, since some servers give every call the same index, or none."""
+    if call_id:
+        return bool(call_id != call.fields["id"])
+    if not name:
+        return False
+    # Names arrive in pieces too, so a different name counts only after the arguments have begun.
+    is_whole = isinstance(call.fields.get("arguments"), dict)
+    return is_whole or (any(call.pieces["arguments"]) and name != call.fields["name"])
 
 
 def _ollama_usage(event: Entry) -> Entry:

@@ -4,6 +4,7 @@ from jurat_formats.transcripts.fields import Entry, first, mapping, mappings, ta
 from jurat_formats.transcripts.streams.base import Stream
 
 _USAGE = ("usageMetadata", "usage_metadata")
+_REASON_KEYS = ("finishReason", "finish_reason")
 # Protocol buffers write the finish reason as a number. 3 and above mean blocked or failed.
 _NUMBERED_REASONS = {0: None, 1: "STOP", 2: "MAX_TOKENS"}
 
@@ -18,15 +19,15 @@ class GeminiStream(Stream):
         candidates = mappings(event.get("candidates"))
         if not candidates or not isinstance(content := candidates[0].get("content") or {}, dict):
             return False
-        return "parts" in content or bool(_finish_reason(candidates[0]))
+        return "parts" in content or bool(first(candidates[0], *_REASON_KEYS))
 
     def add(self, event: Entry) -> None:
         candidate = mappings(event["candidates"])[0]
-        for key in ("finishReason", "finish_reason"):
+        for key in _REASON_KEYS:
             if isinstance(number := candidate.get(key), int):
                 candidate[key] = _NUMBERED_REASONS.get(number, "OTHER")
         is_first = self._between_responses
-        self._between_responses = bool(_finish_reason(candidate))
+        self._between_responses = bool(first(candidate, *_REASON_KEYS))
         # Treat a single chunk as a complete response, even without a finish reason.
         self.finished = self._between_responses or is_first
         if is_first:
@@ -43,7 +44,3 @@ class GeminiStream(Stream):
 
     def replies(self) -> list[Entry]:
         return self._responses
-
-
-def _finish_reason(candidate: Entry) -> object:
-    return first(candidate, "finishReason", "finish_reason")

@@ -62,11 +62,12 @@ _USAGE_KEYS = {
 
 
 def kind_of(attributes: Entry) -> Kind:
-    if stated := label(first(attributes, *_KIND_KEYS)).lower():
-        if stated in _KINDS:
-            return _KINDS[stated]
-    elif not _MARKS_OF_A_MODEL.isdisjoint(attributes) or ".do" in label(attributes.get("ai.operationId")):
-        return "other" if "Embed" in label(attributes.get("ai.operationId")) else "model"
+    stated = label(first(attributes, *_KIND_KEYS)).lower()
+    if stated in _KINDS:
+        return _KINDS[stated]
+    operation = label(attributes.get("ai.operationId"))  # Such as Vercel's `ai.generateText.doGenerate`.
+    if not stated and (".do" in operation or not _MARKS_OF_A_MODEL.isdisjoint(attributes)):
+        return "other" if "Embed" in operation else "model"
     return "tool" if first(attributes, *_TOOL_NAMES) else "other"
 
 
@@ -76,8 +77,8 @@ def read_attributes(span: Span, attributes: Entry) -> None:
         span.history = _messages(attributes, "input") or []
         span.output = _messages(attributes, "output")
         reasons = first(attributes, "gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason")
-        stop = take_stop_fault({"finish_reason": next(iter(listed(decoded(reasons))), None)})
-        if stop := stop or _cut_off_faults(attributes.get("output.value")):
+        reason = next(iter(listed(decoded(reasons))), None)
+        if stop := take_stop_fault({"finish_reason": reason}) or _cut_off_faults(attributes.get("output.value")):
             span.output = [*(span.output or []), *stop]
     else:
         span.given, span.returned = take(attributes, *_GIVEN), take(attributes, *_RETURNED)
@@ -96,8 +97,7 @@ def _cut_off_faults(response: object) -> Items:
     """Find a cut-off reply in the provider's raw response, the only place where OpenInference may report it."""
     if not isinstance(response, str):
         return []
-    faults = [item for item in read_messages(response, "output") if isinstance(item, Fault)]
-    return [fault for fault in faults if fault.cause == "agent"]
+    return [item for item in read_messages(response, "output") if isinstance(item, Fault) and item.cause == "agent"]
 
 
 def _usage(attributes: Entry) -> Usage:

@@ -1,6 +1,6 @@
 """Finds nested spans that record one model call, and spans that are a subagent's work."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections import defaultdict
 from itertools import accumulate
 
@@ -48,8 +48,10 @@ def delegated_ids(spans: list[Span], tools: list[Span]) -> set[str]:
     waiting = [tool.id for tool in tools if tool.id]
     for span in spans:
         children[span.parent].append(span.id)
-        if span.kind == "agent" and (before := bisect_right(starts, span.start - 1)) and span.end <= ends[before - 1]:
-            waiting.append(span.id)
+        if span.kind == "agent":
+            earlier_tools = bisect_left(starts, span.start)
+            if earlier_tools and span.end <= ends[earlier_tools - 1]:
+                waiting.append(span.id)
     found = set()
     while waiting:
         parent = waiting.pop()

@@ -90,8 +90,10 @@ def _pairs(pairs: object) -> Entry:
 
 
 def _value(typed: object) -> Any:
-    for kind, value in mapping(typed).items():
-        if kind in ("arrayValue", "array_value"):
-            return [_value(item) for item in mappings(mapping(value).get("values"))]
-        return _pairs(mapping(value).get("values")) if kind in ("kvlistValue", "kvlist_value") else value
-    return None if isinstance(typed, dict) else typed
+    """Unwrap a typed value, such as `{"stringValue": "a"}`."""
+    if not isinstance(typed, dict):
+        return typed
+    kind, value = next(iter(typed.items()), ("", None))
+    if kind in ("arrayValue", "array_value"):
+        return [_value(item) for item in mappings(mapping(value).get("values"))]
+    return _pairs(mapping(value).get("values")) if kind in ("kvlistValue", "kvlist_value") else value

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from itertools import islice
 
 from jurat_domain.arguments import includes
-from jurat_domain.record import Said, ToolCall, ToolResult, quotable
+from jurat_domain.record import Record, Said, ToolCall, ToolResult, quotable
 from jurat_domain.replies import Fault, reported_fault
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
@@ -70,9 +70,9 @@ def _mark_tools(spans: list[Span], models: list[Span]) -> None:
             span.kind, span.call = "tool", call(None, span.name, span.given)
 
 
-def _documents(returned: object) -> Items:
+def _documents(returned: object) -> Record:
     value = decoded(returned)
-    return [*documents(first(mapping(value), "documents", "output") or value)]
+    return documents(first(mapping(value), "documents", "output") or value)
 
 
 def _with_root(items: Items, spans: list[Span]) -> Items:
@@ -100,7 +100,7 @@ def _with_output(items: Items, returned: object) -> Items:
     if isinstance(answer, str):
         value = text = answer
     if not isinstance(value, dict | list) and not _PRINTED_OBJECT.match(text):
-        return with_answer(items, [*said("message", value if isinstance(value, str) else text)])
+        return with_answer(items, said("message", value if isinstance(value, str) else text))
     # Structured output is usually a framework's state that repeats the steps. Keep only new ones, as leftovers.
     known = set(map(quotable, steps_in(items)))
     again = read_messages(returned, "output") if isinstance(value, dict | list) else []
@@ -158,10 +158,10 @@ class _Timeline:
 
     def _is_new(self, step: ToolCall | ToolResult, opening: bool) -> bool:
         seen = self._called if isinstance(step, ToolCall) else self._answered
-        is_known = step.call_id in seen if step.call_id else isinstance(step, ToolResult) and not opening
+        is_known = bool(step.call_id) and step.call_id in seen
         seen.add(step.call_id)
         if isinstance(step, ToolResult):
-            return not is_known
+            return not is_known if step.call_id else opening
         # Compare by content too: some instrumentations change or drop a call's id when they repeat the call.
         is_seen = quotable(step) in self._seen
         self._seen.add(quotable(step))
