@@ -94,13 +94,12 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
         await self._post(path_of("executions", execution, "cancel"), NoneType)
 
     async def rejudge(self, execution: str, /, **options: object) -> Execution:
-        return await self._redo(execution, "rejudge", options)
+        request = validated(RedoOptions, **options)
+        return await self._post(path_of("executions", execution, "rejudge"), Execution, request)
 
     async def retry(self, execution: str, /, **options: object) -> Execution:
-        return await self._redo(execution, "retry", options)
-
-    async def _redo(self, execution: str, kind: str, options: dict[str, object]) -> Execution:
-        return await self._post(path_of("executions", execution, kind), Execution, validated(RedoOptions, **options))
+        request = validated(RedoOptions, **options)
+        return await self._post(path_of("executions", execution, "retry"), Execution, request)
 
     async def delete(self, execution: str) -> None:
         await self._post(path_of("executions", execution, "delete"), NoneType)

@@ -67,6 +67,7 @@ def _sync_iter(
 class Client:
     def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 30) -> None:
         """Take the same arguments as AsyncClient."""
+        # A forked process needs its own client, since connections cannot be shared.
         self._client_by_pid = cache(lambda _pid: AsyncClient(url, key, patience=patience))
         self.url = self._client.url
 

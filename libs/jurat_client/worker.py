@@ -92,7 +92,7 @@ class _Overdue(Exception):
 
 
 async def _call(offer: OfferedRun, function: Callable[[str], object], threads: Executor) -> object:
-    """Only an async function is stopped at the deadline, since a thread cannot be cancelled."""
+    """Call the function. Stop only an async one at the deadline, since a thread cannot be cancelled."""
     prompt = f"{offer.context}\n\n{offer.prompt}" if offer.context else offer.prompt
     answer = await asyncio.get_running_loop().run_in_executor(threads, _start, function, prompt)
     if inspect.isawaitable(answer):

@@ -28,9 +28,10 @@ def load_command(name: str, module_name: str, summary: str) -> object:
         if inspect.isfunction(value) and value.__module__ == module.__name__ and not attribute.startswith("_")
     }
     app = typer.Typer(help=summary, no_args_is_help=True, rich_markup_mode=None)
-    for each in [name] if name in functions else functions:
-        function = functions[each]
-        app.command(each)(_run_async(function) if inspect.iscoroutinefunction(function) else function)
+    if name in functions:
+        functions = {name: functions[name]}
+    for command, function in functions.items():
+        app.command(command)(_run_async(function) if inspect.iscoroutinefunction(function) else function)
     group = get_group(app)
     return group.commands.get(name, group)
 

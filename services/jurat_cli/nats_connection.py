@@ -40,7 +40,7 @@ def read_settings(kind: type[S], **overrides: Any) -> S:
 
 
 def _chosen_home() -> Home | None:
-    """Return the home to use, or None if JURAT_NATS_URL is set to other than the `local` login of `jurat env`."""
+    """Return None if JURAT_NATS_URL names another server. The `local` login from `jurat env` means the home."""
     bus, api = os.environ.get("JURAT_NATS_URL", ""), os.environ.get("JURAT_URL", "")
     if bus and "://local:" not in bus:
         return None

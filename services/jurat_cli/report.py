@@ -43,7 +43,7 @@ async def print_execution(client: AsyncClient, execution: Execution, with_failur
     for agent in execution.agents:
         if previous := agent.against_previous:
             say(f"{agent.id}@{agent.version} against {previous.base}, {previous.summary}", "bold")
-    if with_failures and (runs := await _not_passed(client, execution)):
+    if with_failures and (runs := await not_passed(client, execution, SHOWN_RUNS, with_cancelled=False)):
         say("")
         print_table([row for run in runs for row in _failure_rows(run)], ruled=True)
         if (more := execution.counts.decided - execution.counts.passed - len(runs)) > 0:
@@ -84,21 +84,25 @@ def print_run(run: Run) -> None:
     say(f"\nThe record: jurat runs events {run.run_id}{used}", "dim")
 
 
-async def _not_passed(client: AsyncClient, execution: Execution) -> list[Run]:
-    """Fetch the first runs that did not pass, except those that were only cancelled."""
+async def not_passed(client: AsyncClient, execution: Execution, most: int, with_cancelled: bool = True) -> list[Run]:
+    """Fetch the first runs that did not pass: those that failed, then those with no verdict."""
     runs: list[Run] = []
     for verdict in ("fail", "none"):
-        async for run in client.slots(execution.id, verdict=verdict, limit=SHOWN_RUNS):
-            if len(runs) == SHOWN_RUNS or (run.status == "cancelled" and not run.message):
-                break
-            if run.reason != "cancelled":
+        async for run in client.slots(execution.id, verdict=verdict, limit=most):
+            if with_cancelled or run.reason != "cancelled":
                 runs.append(run)
+            elif run.status == "cancelled" and not run.message:
+                break  # This slot never started. Do not page through the many that may follow it.
+            if len(runs) == most:
+                return runs
     return runs
 
 
 def _rate(agent: ExecutionAgent) -> str:
-    interval = f"\n95%: {'–'.join(map(percent, agent.interval or ()))}" if is_narrow(agent.interval) else ""
-    return f"{percent(agent.pass_rate)}%{interval}"
+    if agent.interval and is_narrow(agent.interval):
+        low, high = agent.interval
+        return f"{percent(agent.pass_rate)}%\n95%: {percent(low)}–{percent(high)}"
+    return f"{percent(agent.pass_rate)}%"
 
 
 def _flakiness(agent: ExecutionAgent, repetitions: int) -> Text:

@@ -7,7 +7,7 @@ from jurat_cli.baseline import compare_with
 from jurat_cli.comparison_report import print_answer, print_details
 from jurat_cli.invocation import NO_VERDICT
 from jurat_cli.output import for_people, tell
-from jurat_cli.report import print_execution, report
+from jurat_cli.report import not_passed, print_execution, report
 from jurat_client import AsyncClient
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.outcomes import Outcomes
@@ -114,10 +114,5 @@ async def _summary_part(
     client: AsyncClient, execution: Execution, comparison: Comparison | None
 ) -> markdown_summary.Part:
     explained = await suspects.worst_runs(client, comparison) if comparison else []
-    part = markdown_summary.Part(execution, comparison, explained, [])
-    for verdict in ("fail", "none"):
-        async for run in client.slots(execution.id, verdict=verdict, limit=markdown_summary.SHOWN):
-            part.failures.append(run)
-            if len(part.failures) == markdown_summary.SHOWN:
-                return part
-    return part
+    failures = await not_passed(client, execution, markdown_summary.SHOWN)
+    return markdown_summary.Part(execution, comparison, explained, failures)

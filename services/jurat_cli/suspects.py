@@ -33,7 +33,10 @@ async def confirm(client: AsyncClient, comparisons: list[Comparison], requests: 
     try:
         with _spinner(f"Running again, to tell broken from flaky: {first_few(names)}"):
             for comparison, request in zip(comparisons, requests, strict=True):
-                await _start(client, comparison, request)
+                try:
+                    await defer_interrupt(client.confirm(comparison.new, **request))
+                except Conflict as error:
+                    tell(f"{comparison.experiment} cannot be confirmed: {error}")
             for comparison in comparisons:
                 while running := await client.confirming(comparison.new):
                     await client.wait(running.id)
@@ -45,18 +48,10 @@ async def confirm(client: AsyncClient, comparisons: list[Comparison], requests: 
                 await client.wait(running.id)
 
 
-async def _start(client: AsyncClient, comparison: Comparison, request: Mapping[str, object]) -> None:
-    try:
-        await defer_interrupt(client.confirm(comparison.new, **request))
-    except Conflict as error:
-        tell(f"{comparison.experiment} cannot be confirmed: {error}")
-
-
 def _spinner(text: str) -> AbstractContextManager[object]:
     if not sys.stderr.isatty():
         tell(text)
         return nullcontext()
-
     return Console(stderr=True).status(text)
 
 

@@ -26,8 +26,10 @@ _VERDICTS = {
 
 
 def verdict_text(verdict: str | None) -> Text:
-    mark, colour = _VERDICTS.get(verdict or "", ("", ""))
-    return Text(f"{mark} {verdict}" if verdict else "", f"bold {colour}")
+    if not verdict:
+        return Text()
+    mark, colour = _VERDICTS.get(verdict, ("", ""))
+    return Text(f"{mark} {verdict}", f"bold {colour}")
 
 
 def say(line: str, style: str = "") -> None:

@@ -28,9 +28,10 @@ async def up(
                     tell(f"Jurat is up at {client.url}, with its data in {home.path}. `jurat env` prints the key.")
                     tell(f"Open the web app (the link works once): {await client.sign_in_link()}")
                     await stop.wait()
-            elif (other := home.running()) and other.lasting:
+                return
+            if (other := home.running()) and other.lasting:
                 raise Conflict(f"Jurat is up already at {other.url} (process {other.pid})")
-        await asyncio.sleep(0 if owned else 0.1)
+        await asyncio.sleep(0.1)  # Another command holds the home for now.
 
 
 async def rebuild(as_json: Json = False) -> None:

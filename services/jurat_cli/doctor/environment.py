@@ -40,10 +40,10 @@ async def sandbox(nats: NatsConnection) -> AsyncIterator[Finding]:
 async def model_keys(nats: NatsConnection, call: bool) -> AsyncIterator[Finding]:
     if await half_restored(nats.log):
         return
-    uses = {user: named async for user, named in _model_uses(nats.log)}
-    users = {model: user for user in sorted(uses) for model in uses[user] if model}
+    models_by_user = {user: named async for user, named in _model_uses(nats.log)}
+    user_by_model = {model: user for user in sorted(models_by_user) for model in models_by_user[user] if model}
     async with aclosing(Models()) as models:
-        for model, user in sorted(users.items()):
+        for model, user in sorted(user_by_model.items()):
             try:
                 await models.check(model)
                 if call:
@@ -67,8 +67,6 @@ async def _model_uses(log: Log) -> AsyncIterator[tuple[str, list[str | None]]]:
     for subject in {message.subject async for message in one_by_one(log.stream, subjects.experiment("*"))}:
         if latest := await log.last(subject, ExperimentSaved):
             experiment = latest.experiment
+            judges = experiment.judge.voters if experiment.judge else []
             simulated_users = [scenario.user.model for scenario in experiment.scenarios if scenario.user]
-            yield (
-                f"the experiment {experiment.id}",
-                [*(experiment.judge.voters if experiment.judge else []), *simulated_users],
-            )
+            yield f"the experiment {experiment.id}", [*judges, *simulated_users]
