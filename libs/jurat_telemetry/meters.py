@@ -1,5 +1,6 @@
 """Defines every metric. Never use a run or execution id as a label: the number of series must stay bounded."""
 
+from functools import partial
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -16,20 +17,21 @@ class Meters:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self._gauges: list[Gauge] = []
         self._models: set[str] = set()
+        gauge = partial(Gauge, namespace="jurat", registry=self.registry)
+        counter = partial(Counter, namespace="jurat", registry=self.registry)
 
-        self.healthy = self._gauge("healthy", "1 while every loop of the process turns.", "service")
-        self.dependency_up = self._gauge("dependency_up", "1 while it answers.", "service", "dependency")
-        self.waiting = self._gauge("queue_waiting", "Events that no worker has taken yet.", "queue")
-        self.held = self._gauge("queue_held", "Events being worked on, or due to be tried again.", "queue")
-        self.oldest = self._gauge("queue_oldest_seconds", "Age of the oldest event not taken yet.", "queue")
-        self.lag = self._gauge("projector_lag_events", "How far the read models are behind the log.", "view")
-        self.work_errors = self._counter("work_errors", "Events whose handling broke.", "queue")
-        self.runs = self._counter("runs", "Runs that ended.", "status")
-        self._calls = self._counter("model_calls", "Requests to a model, retries included.", "model", "outcome")
-        self._tokens = self._counter("model_tokens", "Input includes cached.", "model", "kind")
-        self._cost = self._counter("model_cost_dollars", "Of the calls whose price is known.", "model")
+        self.healthy = gauge("healthy", "1 while every loop of the process turns.", ["service"])
+        self.dependency_up = gauge("dependency_up", "1 while it answers.", ["service", "dependency"])
+        self.waiting = gauge("queue_waiting", "Events that no worker has taken yet.", ["queue"])
+        self.held = gauge("queue_held", "Events being worked on, or due to be tried again.", ["queue"])
+        self.oldest = gauge("queue_oldest_seconds", "Age of the oldest event not taken yet.", ["queue"])
+        self.lag = gauge("projector_lag_events", "How far the read models are behind the log.", ["view"])
+        self.work_errors = counter("work_errors", "Events whose handling broke.", ["queue"])
+        self.runs = counter("runs", "Runs that ended.", ["status"])
+        self._calls = counter("model_calls", "Requests to a model, retries included.", ["model", "outcome"])
+        self._tokens = counter("model_tokens", "Input includes cached.", ["model", "kind"])
+        self._cost = counter("model_cost_dollars", "Of the calls whose price is known.", ["model"])
         self._seconds = Histogram(
             "jurat_model_seconds", "Time to a model's reply.", ["model"], buckets=_SECONDS, registry=self.registry
         )
@@ -39,8 +41,9 @@ class Meters:
 
     def clear_gauges(self) -> None:
         """Call before a scrape, so that a gauge which cannot be measured is absent instead of stale."""
-        for gauge in self._gauges:
-            gauge.clear()
+        for metric in vars(self).values():
+            if isinstance(metric, Gauge):
+                metric.clear()
 
     def model_answered(self, model: str, seconds: float, usage: Usage) -> None:
         model = self._label(model)
@@ -62,10 +65,3 @@ class Meters:
             for outcome in _OUTCOMES:
                 self._calls.labels(model, outcome)
         return model if model in self._models else "other"
-
-    def _gauge(self, name: str, description: str, *labels: str) -> Gauge:
-        self._gauges.append(Gauge(f"jurat_{name}", description, labels, registry=self.registry))
-        return self._gauges[-1]
-
-    def _counter(self, name: str, description: str, *labels: str) -> Counter:
-        return Counter(f"jurat_{name}", description, labels, registry=self.registry)

@@ -20,7 +20,7 @@ MIN_CACHEABLE_CHARS = 4000
 
 
 async def classify(question: str, client: StructuredClient) -> About:
-    """Hide the record: shown an agent that only claims to have acted, the model picks "message"."""
+    """Ask what the question is about. Send no record: an agent's bare claim would make the model pick "message"."""
     return (await client.ask(prompt.classifying(question), Classification)).about
 
 

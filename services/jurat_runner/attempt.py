@@ -94,7 +94,8 @@ class Attempt:
             start = len(self.record)
             usage_before = self.usage
             yield lead + text
-            self.usage_is_partial |= self.usage is usage_before
+            if self.usage is usage_before:  # Drivers replace the object when a turn reports usage.
+                self.usage_is_partial = True
             if not any(step.type in ("message", "tool_call") for step in self.record[start:]):
                 self.record.append(Said(type="message", text=""))
             self.check_budget()

@@ -16,6 +16,7 @@ from jurat_domain.versions import Sources
 from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import is_skipped
 from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.processes import PATH_VARIABLES
 
 _SYSTEM_FOLDERS = "bin sbin lib lib32 lib64 libx32 libexec share include local"
 _ETC = (
@@ -26,16 +27,13 @@ _ETC = (
 # Mount only these parts of an install prefix: ~/.cargo and ~/.local also hold their owner's tokens.
 _PREFIX_PARTS = "bin lib lib64 libexec include ssl pyvenv.cfg"
 _PYENV_ASDF_PARTS = "versions version installs plugins pyenv.d"
-_PATH_VARIABLES = (
-    "PYTHONPATH NODE_PATH LD_LIBRARY_PATH JAVA_HOME SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS"
-)
 
 
 def visible_paths(attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]) -> set[Path]:
     root = Path(attempt.sources.root) if attempt.sources else None
     search = [folder for folder in _absolute_paths(env.get("PATH", "")) if not folder.is_relative_to(attempt.scratch)]
     named = [_normal(name) for name in paths_in(list(command)) if name.startswith("/")]
-    implied = [path for name in _PATH_VARIABLES.split() for path in _absolute_paths(env.get(name, ""))]
+    implied = [path for name in PATH_VARIABLES for path in _absolute_paths(env.get(name, ""))]
     implied += [*search, *(part for folder in search for part in _installation_files(folder))]
     implied += [path for path in named if os.path.isfile(path) or (root and path.is_relative_to(root))]
     if file := shutil.which(command[0], path=os.pathsep.join(map(str, search))):
@@ -46,7 +44,8 @@ def visible_paths(attempt: Attempt, program: Program, command: Sequence[str], en
         too_wide |= {_normal(Path(attempt.sources.root, folder)) for folder in _source_folders(attempt.sources)}
     paths = [path for path in implied if path not in too_wide]
     paths += [path for top in ("/", "/usr") for path in _under(Path(top), _SYSTEM_FOLDERS)] + _under(Path("/etc"), _ETC)
-    paths += _source_paths(attempt.sources) if attempt.sources else []
+    if attempt.sources:
+        paths += _source_paths(attempt.sources)
     paths += [_readable(name, root) for name in program.readable]
     # Skip paths in the scratch folder, where the program could plant links to any file.
     outside = {_normal(path) for path in paths if not path.is_relative_to(attempt.scratch)}

@@ -18,11 +18,14 @@ import psutil
 
 from jurat_runner import reap
 
+PATH_VARIABLES = (
+    *("PYTHONPATH", "NODE_PATH", "JAVA_HOME", "LD_LIBRARY_PATH"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+)
 # An allowlist, since a denylist would miss somebody's key.
 _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE"),
-    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "PYTHONPATH", "NODE_PATH", "JAVA_HOME", "LD_LIBRARY_PATH"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", *PATH_VARIABLES),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
 
@@ -77,7 +80,7 @@ class ProcessTree:
 
     @property
     def _preexisting_pids(self) -> set[int]:
-        """List the pids that scans can skip. Return none after a minute, as pids get reused."""
+        """List the pids that are older than the program. Return none after a minute, as pids get reused."""
         return self._pids if monotonic() - self._began < 60 else set()
 
     def kill(self, leader: int) -> None:

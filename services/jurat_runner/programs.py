@@ -35,6 +35,7 @@ class Running:
         return bounded(chunks(self.process.stdout), "the program printed")
 
     async def communicate(self, stdin: bytes, stdout: bytearray) -> int:
+        """Return the exit code. Append the output to `stdout`, so that the caller has it even after a timeout."""
 
         async def keep_output() -> None:
             async for chunk in self.printed():

@@ -154,7 +154,7 @@ class Runner:
             user_usage=attempt.user_usage,
             seconds=max(0, attempt.seconds),
         )
-        failure = ended and RunFailed(**vars(ending), status=ended.status, message=str(ended))
+        failure = RunFailed(**vars(ending), status=ended.status, message=str(ended)) if ended else None
         await self._log.append(await mask_ending(failure or ending, secrets, slot.scenario))
 
 

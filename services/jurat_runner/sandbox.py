@@ -18,7 +18,6 @@ from jurat_runner.processes import fresh_folder, inherited
 MAX_MOUNTS = 1000
 # Drop capabilities, or a program started by root could remount read-only paths as writable.
 _ISOLATED = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
-_KERNEL = ("--proc", "/proc", "--dev", "/dev")
 _TMP = Path("/tmp")
 
 
@@ -41,7 +40,7 @@ class Bubblewrap:
         if self._path is None:
             if not (path := shutil.which("bwrap")):
                 raise Ended("error", "the sandbox cannot start: install bubblewrap (bwrap) on the runner", halts=True)
-            trial = [path, *_ISOLATED, "--ro-bind", "/", "/", *_KERNEL, path, "--version"]
+            trial = [path, *_ISOLATED, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", path, "--version"]
             done = subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, env={}, check=False)
             if done.returncode:
                 cause = done.stderr.decode(errors="replace").strip()

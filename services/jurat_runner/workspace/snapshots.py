@@ -56,10 +56,10 @@ def _from_folder(workspace: Workspace, copy: Path) -> None:
 def _is_as_pinned(copy: Path, source: Path, pinned: Pinned) -> bool:
     project_file = Path(pinned.project_file)
     copied = folder_digest(copy, project_file)
-    if copied == pinned.digest or not source.is_dir():
-        return copied == pinned.digest
+    if copied == pinned.digest:
+        return True
     # Also accept an older release's digest, which included the env files that the copy omits.
-    is_current = folder_digest(source, project_file) == copied
+    is_current = source.is_dir() and folder_digest(source, project_file) == copied
     return is_current and folder_digest(source, project_file, with_env_files=True) == pinned.digest
 
 

@@ -32,7 +32,7 @@ class Turn:
         self._seen_earlier: set[tuple[str, str]] = set()
         if earlier:
             self._seen_earlier = {*earlier._seen_earlier, *earlier._messages, *earlier._artifact_texts()}
-        self._messages: dict[tuple[str, str], None] = {}
+        self._messages: dict[tuple[str, str], None] = {}  # An ordered set of (id, text).
         self._artifacts: dict[str, list[str]] = {}
 
     @property

@@ -33,7 +33,8 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
                 # If time ran out during a provider error, report that error instead of the time limit.
                 turn.raise_reported_error()
         turn.check(program, code)
-        resuming = preset.resume(turn.session) if turn.session else resuming
+        if turn.session:
+            resuming = preset.resume(turn.session)
 
 
 def _prepare_home(

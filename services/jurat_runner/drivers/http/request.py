@@ -41,5 +41,6 @@ def _filled(template: JsonValue, values: dict[str, JsonValue], fill_secrets: Cal
         return template
     if whole := PLACEHOLDER.fullmatch(template):
         return values[whole[1]]
+    # `split` alternates between plain text and the names of placeholders.
     parts = (values[part] if n % 2 else fill_secrets(part) for n, part in enumerate(PLACEHOLDER.split(template)))
     return "".join(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False) for part in parts)

@@ -32,7 +32,7 @@ class Toolbox:
         uses = Counter(tool.name for tool in tools)
         for tool in tools:
             wanted = f"{tool.server}__{tool.name}" if tool.server and uses[tool.name] > 1 else tool.name
-            # Providers accept fewer names than MCP.
+            # Providers allow fewer characters in a tool's name than MCP does.
             name = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)[:64]
             while name in self._tools:
                 name = f"{name[:56]}_{uses.total()}"
