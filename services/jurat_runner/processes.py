@@ -43,17 +43,21 @@ class Reaper:
         self._process: subprocess.Popen[bytes] | None = None
 
     def folder(self) -> str:
-        """Return the workspaces' parent folder. Start the reaper on first use."""
+        """Return the workspaces' parent folder, or a new one if it was deleted. Start the reaper on first use."""
         if self._folder is None or not Path(self._folder).is_dir():
             self._folder = tempfile.mkdtemp(prefix="jurat-runs-")
             self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", reap.__file__, self.mark, self._folder],
+                [sys.executable, "-P", reap.__file__, self.mark],
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 env=inherited(),
                 start_new_session=True,
             )
+            assert self._process.stdin
+            with suppress(BrokenPipeError):  # Runs can go on without the reaper.
+                self._process.stdin.write(os.fsencode(self._folder) + b"\0")
         return self._folder
 
     def close(self) -> None:

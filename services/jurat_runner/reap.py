@@ -1,6 +1,7 @@
 """Kills every process that an attempt started, wherever it has moved in the process tree.
 
-Run as a script, it waits for the runner to die, then cleans up after all of the runner's attempts.
+Run as a script, it reads NUL-terminated folder names from stdin, which closes when the runner dies. It then kills
+the processes of all the runner's attempts, and deletes the folders.
 """
 
 import os
@@ -41,6 +42,7 @@ def _is_marked(pid: int, mark: str) -> bool:
 
 
 if __name__ == "__main__":
-    sys.stdin.read()
+    folders = sys.stdin.buffer.read().split(b"\0")[:-1]
     end_marked(sys.argv[1])
-    shutil.rmtree(sys.argv[2], ignore_errors=True)
+    for folder in folders:
+        shutil.rmtree(os.fsdecode(folder), ignore_errors=True)
