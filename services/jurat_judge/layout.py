@@ -8,16 +8,7 @@ import json
 import re
 from itertools import pairwise
 
-from jurat_domain.record import (
-    Record,
-    Step,
-    ToolCall,
-    ToolResult,
-    is_agents_call,
-    quotable,
-    ran_by_jurat,
-    results_by_call,
-)
+from jurat_domain.record import Record, Step, ToolCall, ToolResult, quotable, ran_by_jurat, results_by_call
 
 _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
 _SPEAKERS = {
@@ -57,7 +48,7 @@ def order_of_calls(record: Record) -> str:
 
     Quote nothing but plain tool names: this text goes outside the record's protective tag.
     """
-    calls = {i: step for i, step in enumerate(record) if is_agents_call(step)}
+    calls = {i: step for i, step in enumerate(record) if isinstance(step, ToolCall) and not ran_by_jurat(step)}
     tools = list(dict.fromkeys(call.full_name for call in calls.values()))
     notes = []
     if 1 < len(tools) <= _MAX_NOTES and all(map(_PLAIN_NAME.fullmatch, tools)):
