@@ -18,11 +18,14 @@ import psutil
 
 from jurat_runner import reap
 
+PATH_VARIABLES = (
+    *("PYTHONPATH", "NODE_PATH", "JAVA_HOME", "LD_LIBRARY_PATH"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+)
 # An allowlist, since a denylist would miss somebody's key.
 _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE"),
-    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "PYTHONPATH", "NODE_PATH", "JAVA_HOME", "LD_LIBRARY_PATH"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", *PATH_VARIABLES),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
 
@@ -40,17 +43,21 @@ class Reaper:
         self._process: subprocess.Popen[bytes] | None = None
 
     def folder(self) -> str:
-        """Return the workspaces' parent folder. Start the reaper on first use."""
+        """Return the workspaces' parent folder, or a new one if it was deleted. Start the reaper on first use."""
         if self._folder is None or not Path(self._folder).is_dir():
             self._folder = tempfile.mkdtemp(prefix="jurat-runs-")
             self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", reap.__file__, self.mark, self._folder],
+                [sys.executable, "-P", reap.__file__, self.mark],
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 env=inherited(),
                 start_new_session=True,
             )
+            assert self._process.stdin
+            with suppress(BrokenPipeError):  # Runs can go on without the reaper.
+                self._process.stdin.write(os.fsencode(self._folder) + b"\0")
         return self._folder
 
     def close(self) -> None:
@@ -77,7 +84,7 @@ class ProcessTree:
 
     @property
     def _preexisting_pids(self) -> set[int]:
-        """List the pids that scans can skip. Return none after a minute, as pids get reused."""
+        """List the pids that are older than the program. Return none after a minute, as pids get reused."""
         return self._pids if monotonic() - self._began < 60 else set()
 
     def kill(self, leader: int) -> None:
