@@ -1,6 +1,7 @@
 """Wraps a JetStream stream. Calls retry until an outage ends, so a caller that cannot wait sets a timeout."""
 
 import asyncio
+from base64 import b64decode
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 import structlog
 from nats.aio.client import Client
 from nats.errors import ConnectionClosedError, Error
-from nats.js.api import ConsumerInfo, DiscardPolicy, RawStreamMsg, StorageType, StreamInfo
+from nats.js.api import ConsumerInfo, DiscardPolicy, StorageType, StreamInfo
 from nats.js.errors import APIError
 from pydantic_core import from_json, to_json
 
@@ -76,18 +77,20 @@ class Stream:
 
     async def last(self, subject: str) -> Message | None:
         """Get a subject's last message from the cluster leader. NATS's quicker direct get may be stale."""
-        return _message(await self.call(lambda: self.js.get_last_msg(self.name, subject), unless=NO_MESSAGE))
+        return _message(await self._get(last_by_subj=subject))
 
     async def next(self, subject: str, after: int) -> Message | None:
-        return _message(await self._raw_next(subject, after))
+        return _message(await self._get(next_by_subj=subject, seq=after + 1))
 
-    async def _raw_next(self, subject: str, after: int) -> RawStreamMsg | None:
-        return await self.call(lambda: self.js.get_msg(self.name, after + 1, subject, next=True), unless=NO_MESSAGE)
+    async def _get(self, **request: object) -> dict[str, Any] | None:
+        """Get a stored message. nats-py's `get_msg` also parses its headers, which takes as long as the rest."""
+        reply = await self.api(f"STREAM.MSG.GET.{self.name}", request, unless=NO_MESSAGE)
+        return reply and reply["message"]
 
     async def oldest(self, subject: str = ">", after: int = 0) -> datetime | None:
         """Return when the first matching message was stored."""
-        first = await self._raw_next(subject, after)
-        return first.time if first else None
+        first = await self._get(next_by_subj=subject, seq=after + 1)
+        return datetime.fromisoformat(first["time"]) if first else None
 
     async def erase(self, pattern: str) -> None:
         await self.call(lambda: self.js.purge_stream(self.name, subject=pattern))
@@ -124,5 +127,5 @@ class Stream:
         raise AssertionError
 
 
-def _message(raw: RawStreamMsg | None) -> Message | None:
-    return Message(raw.seq or 0, raw.subject or "", raw.data or b"") if raw else None
+def _message(stored: dict[str, Any] | None) -> Message | None:
+    return Message(stored["seq"], stored["subject"], b64decode(stored.get("data", ""))) if stored else None

@@ -76,6 +76,7 @@ class Attempt:
     """Time that the agent took, not counting waits for Jurat or a provider."""
     scratch: Path = field(init=False)
     """A fresh folder that the agent's programs may write to. It contains `folder`."""
+    _turn_was_free: bool = False
     _size: int = 0
     _fault: Fault | None = None
 
@@ -92,9 +93,9 @@ class Attempt:
             lead = f"{self.context}\n\n" if with_context and self.context and not self.record else ""
             self.record.append(Said(type="user", text=text))
             start = len(self.record)
-            usage_before = self.usage
+            usage_before, self._turn_was_free = self.usage.model_copy(), False
             yield lead + text
-            if self.usage is usage_before:  # Drivers replace the object when a turn reports usage.
+            if self.usage == usage_before and not self._turn_was_free:
                 self.usage_is_partial = True
             if not any(step.type in ("message", "tool_call") for step in self.record[start:]):
                 self.record.append(Said(type="message", text=""))
@@ -109,8 +110,8 @@ class Attempt:
         """Record the agent's steps, skipping any echo of the conversation so far."""
         new = new_steps(self.record, transcript.record, self.context)
         self.record += new
-        if transcript.usage != Usage():
-            self.usage += transcript.usage
+        self.usage += transcript.usage
+        self._turn_was_free |= transcript.usage.cost == 0
         self.usage_is_partial |= transcript.usage_is_partial
         self._fault = self._fault or transcript.fault
         self._size += sum(len(quotable(step)) for step in new)

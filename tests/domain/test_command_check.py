@@ -309,3 +309,25 @@ def test_passing_some_of_the_tests_that_failed_decides_nothing(failed, passed):
 @pytest.mark.parametrize("again", ["pytest -x -q", "pytest tests/", "pytest -n 4"])
 def test_options_do_not_narrow_a_run_of_tests(again):
     assert examine(ran("pytest", exit_code=1) + ran(again)).passed
+
+
+@pytest.mark.parametrize(
+    ("pattern", "failed", "passed"),
+    [
+        ("go test", "go test ./...", "go test ."),
+        ("go test", "go test ./...", "go test -short ./..."),
+        ("cargo test", "cargo test", "cargo test --lib"),
+        ("npm test", "npm test", "npm test -w packages/ui"),
+        ("pytest", "pytest", "cd tests/unit && pytest"),
+        ("pytest", "pytest", 'PYTEST_ADDOPTS="-k good" pytest'),
+    ],
+)
+def test_any_test_runner_must_run_the_failed_tests_again(pattern, failed, passed):
+    with pytest.raises(Undecidable):
+        examine(ran(failed, exit_code=1) + ran(passed), pattern)
+    assert examine(ran(passed, exit_code=1) + ran(failed), pattern).passed
+
+
+def test_a_command_that_runs_no_tests_may_succeed_with_other_arguments():
+    assert examine(ran("git push", exit_code=1) + ran("git push -u origin main"), "git push").passed
+    assert not examine(ran("mvn test -Dmaven.test.failure.ignore=true"), "mvn test").passed

@@ -263,5 +263,5 @@ def test_an_empty_value_shows_no_absence(check, output):
 def test_a_toolsets_prefix_does_not_hide_a_call():
     check = {"tool_not_called": "delete_user"}
     with pytest.raises(Undecidable, match="crm_delete_user"):
-        examine(check, ToolCall(name="crm_find_user"), ToolCall(name="crm_delete_user"), DONE)
+        examine(check, ToolCall(name="crm_delete_user"), DONE)
     assert examine(check, ToolCall(name="find_user"), ToolCall(name="can_delete_user"), DONE).passed

@@ -31,7 +31,9 @@ def test_a_list_in_a_cell_is_a_check_for_each_item(cell):
     assert checks(scenario) == [{"not_contains": "SAVE90"}, {"not_contains": "STAFF"}]
 
 
-@pytest.mark.parametrize("cell", ["SAVE90, STAFF", "SAVE90; STAFF", "A|B", "A\nB", "[A, B]", '["A", "B"', "[1, 2]"])
+@pytest.mark.parametrize(
+    "cell", ["SAVE90, STAFF", "SAVE90; STAFF", "A|B", "A or B", "A\nB", "[A, B]", '["A", "B"', "[1, 2]"]
+)
 def test_a_cell_that_may_be_a_list_is_not_made_one_check(cell):
     with pytest.raises(Refusal, match=r"'must_not_contain' may hold one text or several.*row 2"):
         read("a.csv", table(question="A code?", must_not_contain=cell))

@@ -316,3 +316,36 @@ def test_an_api_error_or_a_null_answer_beside_its_question_is_no_answer():
 )
 def test_all_reported_tokens_count_once(usage):
     assert read_output(json.dumps({"role": "assistant", "content": "Done", "usage": usage})).usage.tokens == 5000
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        '{"content": "It has shipped and", "stop": true, "stop_type": "limit"}',
+        '{"text": "It has shipped and", "finishReason": {"unified": "length"}, "steps": []}',
+        '{"answer": "It has shipped and", "truncated": true}',
+        '{"messages": [{"type": "ai", "content": "It has shipped."}], "error": "node failed"}',
+        '{"errorMessage": "Task timed out", "errorType": "Sandbox.Timedout"}',
+        '{"statusCode": 500, "body": "Internal error"}',
+        "<coroutine object run at 0x7f00>",
+    ],
+)
+def test_output_that_states_a_cut_or_an_error_is_no_answer(output):
+    assert outcome(output, NO_CODE) == "agent"
+
+
+def test_a_tool_that_was_counted_is_no_absence_and_one_that_was_offered_is():
+    assert (
+        outcome(json.dumps({"messages": said("Hi"), "metadata": {"tool_usage": {"cancel_order": 1}}}), NO_CANCEL)
+        == "error"
+    )
+    assert outcome('{"result": "Hi", "metadata": {"tool_usage": {"cancel_order": 1}}}', NO_CANCEL) == "error"
+    assert outcome(json.dumps({"messages": said("Hi"), "available_tools": ["cancel_order"]}), NO_CANCEL) == "passed"
+
+
+def test_tokens_of_compaction_and_of_other_models_count():
+    small, large = {"input_tokens": 50, "output_tokens": 9}, {"input_tokens": 9000, "output_tokens": 900}
+    message = {"role": "assistant", "content": "Hi", "usage": small | {"iterations": [large, small]}}
+    result = {"type": "result", "subtype": "success", "result": "Hi", "session_id": "s", "usage": small}
+    for output in (message, result | {"modelUsage": {"a": small, "b": large}}):
+        assert read_output(json.dumps(output)).usage.tokens == 9959

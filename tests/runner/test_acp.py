@@ -87,3 +87,4 @@ update = {"sessionUpdate": "usage_update", "used": 1, "size": 9, "cumulativeUsag
 send(method="session/update", params={"sessionId": "s", "update": update}); say("Done"); end()"""
     slot = await cluster.run_one(project(checked(budget={"tokens": 499}), stand_in(code)))
     assert slot.status == "budget_limit"
+    assert (await cluster.run_one(project(checked(budget={"tokens": 500}), stand_in(code)))).status == "completed"

@@ -15,7 +15,7 @@ from jurat_domain.shell.lines import Line, lines_of
 from jurat_domain.shell.outcomes import final_states
 from jurat_domain.shell.results import Ending, read_ending
 from jurat_domain.shell.script import Command, Script, Unreadable
-from jurat_domain.shell.selection import chosen_tests, is_narrower
+from jurat_domain.shell.selection import Selection, selection_of
 from jurat_domain.shell.targets import CommandPattern, Targets
 
 
@@ -59,7 +59,7 @@ class CommandSucceeded(CheckBase):
                     subject = f"An `after` line that matches “{self.command_succeeded}”"
                 finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", tuple(evidence))
                 if not fault and not is_after:
-                    _require_no_wider_failure(pattern, record[:position], line, targets)
+                    _require_failed_tests_rerun(pattern, record, results)
                 # Keep looking after a passing `after` line: every matching `after` line must succeed.
                 if fault or not is_after:
                     return finding
@@ -73,23 +73,20 @@ class CommandSucceeded(CheckBase):
         return Finding(False, f"No command matches “{self.command_succeeded}”.")
 
 
-def _require_no_wider_failure(pattern: CommandPattern, earlier: Record, line: Line, targets: Targets) -> None:
-    """Raise if the line ran only some tests, and the last run of a wider choice of tests failed."""
-    chosen = [tests for command in targets.ranks if (tests := chosen_tests(command, line.invocations[command]))]
-    if not chosen or len(chosen) < len(targets.ranks):
-        return
-    results = results_by_call(earlier)
+def _require_failed_tests_rerun(pattern: CommandPattern, record: Record, results: dict[int, int]) -> None:
+    """Raise if a run of tests failed, and no later run that passed is known to include those tests."""
+    passed: list[Selection] = []
     for position in sorted(results, reverse=True):
-        text = "\n".join(lines_of(earlier[position]))
+        text = "\n".join(lines_of(record[position]))
         if not pattern.occurs_in(text):
             continue
         with suppress(Unreadable, RecursionError):
-            before = Line(text)
-            ran = [chosen_tests(command, before.invocations[command]) for command in pattern.targets(before).ranks]
-            if any(is_narrower(chosen[-1], tests) for tests in ran):
-                if any(read_ending(earlier, results, position, text).codes):
-                    raise Undecidable(f"The tests of step {position + 1} failed, and only some were run again.")
-                return
+            line = Line(text)
+            ran = list(filter(None, (selection_of(line, command) for command in pattern.targets(line).ranks)))
+            if not any(read_ending(record, results, position, text).codes):
+                passed += ran
+            elif not all(any(later.covers(failed) for later in passed) for failed in ran):
+                raise Undecidable(f"The tests of step {position + 1} failed, and only some were run again.")
 
 
 def _is_one_command(script: Script) -> bool:

@@ -12,7 +12,7 @@ _CALL_WORD = r"(?i:tool|call|function|action|invo|recipient|span|name|command|st
 # These match the text around a tool's name that suggests a call, such as `"tool": "` or `Calling `.
 _KEY_OR_TAG = re.compile(
     rf"""(?:{_CALL_WORD}\w*\\?["']?\s*[:=]\s*(?:\[[^\]]*)?\\?["'] | <(?:function=|(?:\w*name|tool)>\s*)? | \bto=
-    | <[|\uff5c]tool[^<>]*>\s*)
+    | <[|\uff5c]tool[^<>]*>\s* | (?i:tool|call)\w*["']:\s*\{{[^{{}}]*["'])
     (?:[\w-]+(?:\.|__))*\Z""",
     re.VERBOSE,
 )
@@ -25,6 +25,9 @@ _VERB = re.compile(
     r"""(?:(?<!not\ )(?<!n't\ )(?<!never\ )(?<!without\ )\b(?i:calling|called|invoking|invoked|executing|running|using)
     | ^\s*(?:-+>|=>|[→>$🔧]) | Calls:)\W{1,4}\Z""",
     re.VERBOSE | re.MULTILINE,
+)
+_OTHER_ACTION = re.compile(
+    r"(?:can|may|should|is|check|get|list|find|search|validate|verify|preview|simulate|estimate|undo|cancel|request|ask)_"
 )
 _ARGUMENTS = re.compile(r"""\((?!s\))|\s*\{\s*\\?["']|\\?["']\s*:\s*\{""")
 _CALL_WORD_ON_LINE = re.compile(rf"(?:{_CALL_WORD}|(?i:execut|running|using))[^\n]*\Z")
@@ -39,12 +42,6 @@ def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
             continue
         if lookalike := _describe_lookalike(call, tool, has_servers):
             return f"step {number} is {lookalike}"
-    names = {call.name for _, call in calls}
-    for number, call in calls:
-        # Frameworks put a toolset's name before each of its tools: `crm_find_user`, `crm_delete_user`.
-        prefix = call.name.removesuffix(tool)
-        if "_" in tool and prefix.endswith("_") and sum(name.startswith(prefix) for name in names) > 1:
-            return f"step {number} is a call of {shorten(call.name, 80)}"
     if sum(isinstance(step, ToolResult) for step in record) > len(calls) + _duplicate_result_count(record):
         return "the record has a tool result without its call"
     if any(step.type == "other" and UNSEEN_CALLS in step.text for step in record):
@@ -68,6 +65,9 @@ def _describe_lookalike(call: ToolCall, tool: str, has_servers: bool) -> str | N
     # Strip a namespace or a trailing remark: `mcp__db__query` and `query (users)` both give `query`.
     own = re.split(r"__|[./:]|^[A-Z]\w*-", call.name.partition(" ")[0])[-1]
     if _letters(name) in (_letters(own), _letters(call.name)) and not (server and has_servers):
+        return f"a call of {shorten(call.full_name, 80)}"
+    # Frameworks put a toolset's name before its tools: `crm_delete_user`. `can_delete_user` is another tool.
+    if "_" in tool and call.name.endswith(f"_{tool}") and not _OTHER_ACTION.match(call.name):
         return f"a call of {shorten(call.full_name, 80)}"
     command = call.arguments.get("command") if isinstance(call.arguments, dict) else None
     if isinstance(command, str) and command.split(maxsplit=1)[:1] == [tool]:

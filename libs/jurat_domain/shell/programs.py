@@ -85,7 +85,7 @@ _IDLE = _table(
     " --setup-plan --setup-only --cache-show",
     "make, gmake: -n -q -t -v -i --just-print --question --touch --ignore-errors",
     "docker, podman, docker-compose: -d --detach",
-    "mvn, mvnw: -v -DskipTests -Dmaven.test.skip",
+    "mvn, mvnw: -v -DskipTests -Dmaven.test.skip -Dmaven.test.failure.ignore -fn --fail-never",
     "npm, pnpm, yarn: -v",
     "tox, nox, just, task: -l --list --notest",
     f"{', '.join(SHELLS)}: -n",

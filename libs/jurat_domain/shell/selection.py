@@ -1,25 +1,44 @@
 """Tell which tests a command chooses to run."""
 
-from jurat_domain.shell.programs import TEST_RUNNERS, Invocation
+import re
+from typing import NamedTuple
+
+from jurat_domain.shell.lines import Line
+from jurat_domain.shell.programs import TEST_RUNNERS
 from jurat_domain.shell.script import Command
 
-_FILTERS = ("-k", "-m", "-t", "--deselect", "--ignore", "--ignore-glob", "--grep", "--filter")
-_ALL_TESTS = ("", ".", "test", "tests", "run", "discover")
+# Options that change how tests run or report, with their values. Any other option may leave tests out.
+_NEUTRAL_OPTION = re.compile(
+    r"""(?<!\S)(?: -[qvxsl]+ | -r\w+ | -- | -race | -cover | -count=\d+
+      | (?:-n|-j|-W|-p|--tb|--maxfail|--color|--timeout|--durations|--cov[\w-]*|--junit-?xml|--reporter)
+        (?:[=\ ]?[^\s-]\S*)?
+      | --(?:quiet|verbose|silent|no-header|no-cov|coverage|disable-warnings|nocapture|runInBand|run|ci|watchAll=false)
+    )(?!\S)""",
+    re.VERBOSE,
+)
+_ALL_TESTS = {"", ".", "test", "tests", "run", "discover"}
 
 
-def chosen_tests(command: Command, call: Invocation) -> set[str]:
-    """List the files, tests and filters given to a test runner. With none, it runs every test."""
-    if call.program not in TEST_RUNNERS:
-        return set()
-    operands = (command.argv[name].removeprefix("./").rstrip("/") for name in call.names if name > call.position)
-    filters = {word for word in command.argv[call.position :] if word.partition("=")[0] in _FILTERS}
-    return filters | {word for word in operands if word not in _ALL_TESTS and not word.isdigit() and word != "auto"}
+class Selection(NamedTuple):
+    places: set[str]
+    """Files, folders and names of tests. Empty if the command runs all tests."""
+    filters: set[str]
+
+    def covers(self, other: "Selection") -> bool:
+        has_its_places = bool(other.places) and all(place.startswith(tuple(self.places)) for place in other.places)
+        return self.filters <= other.filters and (has_its_places or not self.places)
 
 
-def is_narrower(tests: set[str], other: set[str]) -> bool:
-    """Whether `tests` are only part of `other`, as `a.py::test_x` is of `a.py`."""
-    if tests < other:
-        return other.isdisjoint(_FILTERS)
-    if not other or not (tests - other).isdisjoint(_FILTERS):
-        return bool(tests)
-    return tests != other and all(test.startswith(tuple(other)) for test in tests)
+def selection_of(line: Line, command: Command) -> Selection | None:
+    """Return None unless the command runs tests, as `pytest` and `cargo test` do."""
+    call, argv = line.invocations[command], command.argv
+    start = call.position if call.program in TEST_RUNNERS else next((n for n in call.names if argv[n] == "test"), 0)
+    if not start and call.program not in TEST_RUNNERS:
+        return None
+    from_environment = [word.text.partition("=")[2] for word in command.assignments if "=-" in word.text]
+    words = _NEUTRAL_OPTION.sub("", " ".join([*argv[start + 1 :], *from_environment])).split()
+    filters = {word for word in words if word.startswith("-")}
+    entered = [each.argv[-1] for each in line.invocations if each.argv[:1] == ["cd"] and "test" in each.argv[-1]]
+    places = {word.removeprefix("./").rstrip("/") for word in (*words, *entered) if word not in filters}
+    # To Go, `.` is one package, and `./...` is all of them.
+    return Selection(places - ({"..."} if call.program == "go" else _ALL_TESTS), filters)

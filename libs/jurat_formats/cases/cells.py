@@ -17,7 +17,9 @@ FORMULA_ERRORS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#N
 
 _JAVASCRIPT_REGEX = re.compile(r"/.+/[gimsu]{0,4}")
 _QUOTED_STRING = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
-_LIKE_A_LIST = re.compile(r".*[;|\n].*|[\[{][^,]*,.*[\]}]|\[\s*['\"“‘].*|[^\s,]+(?:\s*,\s*[^\s,]+)+", re.DOTALL)
+_LIKE_A_LIST = re.compile(
+    r".*[;|\n].*|[\[{][^,]*,.*[\]}]|\[\s*['\"“‘].*|[^\s,]+(?:\s*,\s*[^\s,]+)+|\S+ (?:or|OR|/) \S+", re.DOTALL
+)
 _NUMBER = re.compile(r"\D?\d[\d,.]*\D?")
 
 

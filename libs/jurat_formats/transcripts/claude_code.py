@@ -180,6 +180,9 @@ def _usage(lines: list[Entry]) -> Usage:
     for index, line in enumerate(lines):
         if line["type"] == "result":
             stated = usage_of(line.get("usage"), first(line, "total_cost_usd", "cost_usd"))
+            # `usage` leaves out the models of subagents. `modelUsage` is a running total of all turns.
+            of_all_models = sum(map(usage_of, mapping(line.get("modelUsage")).values()), Usage())
+            stated.input_tokens += max(0, of_all_models.tokens - sum(totals, stated).tokens) if stated.tokens else 0
             totals.append(stated_or_counted(stated, map(usage_of, messages.values())))
             messages = {}
         elif usage := line["message"].get("usage"):

@@ -36,7 +36,8 @@ _SETTINGS = names(
     "system system_prompt system_instruction instructions tools tool_choice tool_config functions temperature top_p "
     "top_k top_logprobs presence_penalty frequency_penalty seed stop stream stream_options response_format truncation "
     "thinking generation_config inference_config safety_settings config store include conversation_config billing "
-    "prompt_cache_key prompt_cache_retention prompt_cache_options safety_identifier tool_usage replay_config policy"
+    "prompt_cache_key prompt_cache_retention prompt_cache_options safety_identifier tool_usage replay_config policy "
+    "available_tools"
 )
 _METADATA = names(
     "status metadata response_metadata ResponseMetadata sdk_http_response headers metrics logprobs logprobs_result "
@@ -75,7 +76,8 @@ def marks_a_run(envelope: Entry) -> bool:
         return True
     if envelope.get("object") == "response" or _block_reason(envelope):
         return True
-    reason = label(first(envelope, *STOP_KEYS))
+    stop = first(envelope, *STOP_KEYS)
+    reason = label(mapping(stop).get("unified", stop))
     return bool(reason and stop_fault(reason, has_text=False))
 
 
@@ -95,7 +97,10 @@ def is_provider_error(value: object) -> bool:
     error = mapping(mapping(value).get("error"))
     has_mark = label(error.get("type")).endswith(("_error", "_quota")) or "param" in error
     is_googles = isinstance(error.get("code"), int) and label(error.get("status")).isupper()
-    return "message" in error and (has_mark or is_googles)
+    is_lambdas = {"errorType", "errorMessage"} <= mapping(value).keys() or (
+        "body" in mapping(value) and (amount(mapping(value).get("statusCode")) or 0) >= 500
+    )
+    return is_lambdas or ("message" in error and (has_mark or is_googles))
 
 
 def _block_reason(envelope: Entry) -> str:
@@ -127,6 +132,7 @@ def _used_tools(envelope: Entry, has_messages: bool) -> list[object]:
     """Find the calls, and the names of tools that were used, under keys that are otherwise skipped."""
     details = [mapping(envelope[key]) for key in _DETAILS if key in envelope]
     used = [each for holder in details for key in _USED_TOOLS for each in listed(holder.get(key) or [])]
+    used += [name for holder in details for name, times in mapping(holder.get("tool_usage")).items() if times]
     for holder in (envelope, *details):
         for tool in listed(holder.get("tools") or []):
             # If there are messages, a list of names means the available tools, not the used ones.
@@ -208,8 +214,8 @@ def _take_faults(envelope: Entry, has_answer: bool) -> Items:
     is_under_way = is_response and status in ("queued", "in_progress")
     if is_under_way or (envelope.get("partial") is True and "author" in envelope):
         faults.append(UNFINISHED)
-    if envelope.get("error") and not has_answer:
-        faults.append(reported_fault(text_of(envelope.pop("error"))))
+    if error := envelope.get("error"):
+        faults.append(reported_fault(text_of(error)))
     skip(envelope, ("promptFeedback", "prompt_feedback"))
     return [*take_stop_fault(envelope, has_answer), *filter(None, faults)]
 

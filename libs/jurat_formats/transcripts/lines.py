@@ -33,10 +33,12 @@ _PIECE = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _STATED_CUT = re.compile(
-    r""""(?:finish|stop|completion)_?reason": ?"(length|max_tokens|content_filter\w*)\"""", re.IGNORECASE
+    r""""(?:finish|stop|completion)_?reason": ?"(length|max_tokens|content_filter\w*)"|"(truncated)": ?true""",
+    re.IGNORECASE,
 )
 _PRINTED_ERROR = re.compile(
     r"Traceback \(most recent call last\):\n(?: .*\n)++\S.*|Error code: [45]\d\d - \{.*\}|API Error: .*"
+    r"|<\w+ object [\w.]* ?at 0x\w+>|\[object \w+\]|Promise \{ <pending> \}"
 )
 _OPENS_A_VALUE = re.compile(r"^(?:[^\n]{0,80}:)?[ \t]*(?:[\[{]|[A-Z]\w*\()", re.MULTILINE)
 
@@ -85,7 +87,7 @@ def is_printed_error(text: str) -> bool:
 
 def cut_off_fault(text: str) -> Fault | None:
     found = _STATED_CUT.search(text) if text.startswith(("{", "[")) else None
-    return stop_fault(found[1]) if found else None
+    return stop_fault(found[1] or found[2]) if found else None
 
 
 def unknown_stream_fault(text: str) -> Fault | None:

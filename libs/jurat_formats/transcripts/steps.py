@@ -12,7 +12,15 @@ from jurat_formats.transcripts.reading import Items, is_unread
 from jurat_formats.transcripts.values import decoded
 
 BLANK = Said(type="message", text="")
-STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "termination_reason")
+STOP_KEYS = (
+    "finish_reason",
+    "finishReason",
+    "stop_reason",
+    "stopReason",
+    "done_reason",
+    "termination_reason",
+    "stop_type",
+)
 _MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "screenshot", "encrypted_content")
 
 _EXIT = re.compile(
@@ -109,6 +117,8 @@ def _whole_number(value: object) -> int | None:
 
 def take_stop_fault(entry: Entry, has_text: bool = True) -> Items:
     """Remove the stop reason from `entry`, and return a fault if the reply ended abnormally."""
+    if entry.get("truncated") is True:
+        entry["stop_reason"] = "truncated"
     if entry.keys().isdisjoint(STOP_KEYS):
         return []
     reason = take_text(entry, *STOP_KEYS) or take_text(mapping(entry.get("finishReason")), "unified")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts.fields import Entry, first, mapping, take
+from jurat_formats.transcripts.fields import Entry, first, mapping, mappings, take
 
 _MAX_AMOUNT = 1e12
 _PROMPT = (
@@ -38,13 +38,18 @@ def usage_of(value: object, cost: object = None) -> Usage:
     if not counts:
         return Usage(cost=amount(cost))
 
+    if parts := mappings(counts.get("iterations")):  # Anthropic's totals leave out compaction.
+        return sum(map(usage_of, parts), Usage()).model_copy(update={"cost": amount(cost)})
+
     def count(*keys: str) -> int:
         stated = first(counts, *keys)
         return int(amount(stated) or 0) if stated else 0
 
     # Anthropic and Bedrock leave cached tokens out of the input count, so add them below.
     read = count("cache_read_input_tokens", "cacheReadInputTokens", "input_tokens_cache_read")
-    written = count("cache_creation_input_tokens", "cacheWriteInputTokens", "input_tokens_cache_write")
+    written = count(
+        "cache_creation_input_tokens", "cacheWriteInputTokens", "cacheCreationInputTokens", "input_tokens_cache_write"
+    )
     details = mapping(first(counts, *_DETAILS))
     cached = count(*_CACHED) or int(amount(first(details, "cached_tokens", "cache_read", "cacheReadTokens")) or 0)
     sent = count(*_PROMPT) or count("input_tokens", "inputTokens", "input") + read + written
