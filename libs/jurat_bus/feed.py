@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 import structlog
 from pydantic_core import from_json
 
-from jurat_bus import page_store, subjects
+from jurat_bus import subjects
 from jurat_bus.envelope import is_newer_type, put_scenarios
 from jurat_bus.log import Log
 from jurat_bus.pull import batches
@@ -72,7 +72,7 @@ async def _load(log: Log, message: Message, types: Container[str]) -> tuple[Feed
             event.dataref = None
     if not event.dataref and (digests := fields.get("scenariopages", "").split()):
         try:
-            contents = [await log.blobs.get(page_store.OWNER, digest) for digest in digests]
+            contents = [page.content() for page in await log.pages.get(digests)]
         except ValueError:
             event.dataref = f"sha256:{digests[0]}"
         else:

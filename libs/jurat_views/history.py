@@ -69,8 +69,7 @@ async def _load_runs(connection: Connection, slots: set[tuple[int, int]]) -> dic
     runs = {row["position"]: run_of(row) async for row in SQL.load_runs(connection, positions=positions)}
     if missing := sorted(slot for slot in slots if position_of(*slot) not in runs):
         last_slots = {sequence: (slot // _SLOTS_PER_BLOCK + 1) * _SLOTS_PER_BLOCK - 1 for sequence, slot in missing}
-        blocks = [{"sequence": sequence, "last_slot": last_slot} for sequence, last_slot in last_slots.items()]
-        await SQL.write_slots(connection, blocks)
+        await SQL.write_slots(connection, **columns_of(last_slots.items(), "sequences last_slots"))
         positions = [position_of(*slot) for slot in missing]
         runs |= {row["position"]: run_of(row) async for row in SQL.load_runs(connection, positions=positions)}
     return runs

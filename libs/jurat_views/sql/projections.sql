@@ -1,8 +1,10 @@
 -- name: add_execution*!
 insert into executions values (:id, :sequence, :experiment, :agent_names, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms)
 
--- name: write_slots*!
-insert into runs select * from unwritten_slots(:sequence, 0, :last_slot, null, null)
+-- name: write_slots!
+insert into runs select slots.*
+from unnest(:sequences::bigint[], :last_slots::bigint[]) as block (sequence, last_slot),
+    unwritten_slots(block.sequence, 0, block.last_slot, null, null) as slots
 
 -- name: load_executions
 select sequence, document from executions where id = any(:ids)
