@@ -18,6 +18,10 @@ from jurat_domain.scenario_pages import INLINE_SCENARIOS
 
 Json = dict[str, Any]
 
+_DESCRIPTION = (
+    "What Jurat takes and tells on NATS. The addresses are those of the default project, and of a login that is "
+    "limited to one project. Otherwise `project.NAME` follows their second token: `jurat.events.project.support.>`."
+)
 _CLOUD_EVENT = "application/cloudevents+json"
 
 
@@ -35,6 +39,7 @@ def document() -> Json:
     channels = {
         "inbox": _channel(subjects.inbox("{sender}"), [kind.__name__ for kind in published]),
         "agent_inbox": _channel(subjects.agent_inbox("{agent}"), endings),
+        "deployer_inbox": _channel(subjects.deployer_inbox("{sender}"), ["PublishedDeployment"]),
         "take": _channel(subjects.take("{agent}"), ["Take"]),
     }
     operations = {name: _operation("receive", name) for name in channels}
@@ -50,7 +55,7 @@ def document() -> Json:
         channels[name], operations[name] = _channel(address, kinds), _operation("send", name)
     return {
         "asyncapi": "3.0.0",
-        "info": {"title": "Jurat", "version": version("jurat"), "description": "What Jurat takes and tells on NATS."},
+        "info": {"title": "Jurat", "version": version("jurat"), "description": _DESCRIPTION},
         "defaultContentType": "application/json",
         "channels": channels,
         "operations": operations,
@@ -103,7 +108,9 @@ def _event_message(kind: type[Event]) -> Json:
     payload = {
         "type": "object",
         "required": list(head),
-        "properties": head | {name: {"type": "string", "description": text} for name, text in references.items()},
+        "properties": head
+        | {"project": {"type": "string", "description": "Absent from the events of release 0.1.0."}}
+        | {name: {"type": "string", "description": text} for name, text in references.items()},
         "if": {"not": {"anyOf": [{"required": [name]} for name in references]}},
         "then": {"properties": {"data": _ref(f"components/schemas/{kind.__name__}")}},
     }

@@ -25,7 +25,9 @@ class Blobs:
                 await self.stream.write(_subject(owner, dataref, chunk), part, after=0)
 
     async def erase(self, owner_pattern: str) -> None:
-        await self.stream.erase(f"{subjects.under(subjects.BLOBS, owner_pattern)}.>")
+        """Overwrite and delete the payloads of the matching subjects."""
+        while chunk := await self.stream.next(f"{subjects.under(subjects.BLOBS, owner_pattern)}.>", 0):
+            await self.stream.delete(chunk.sequence, overwrite=True)
 
     async def get(self, owner: str, dataref: str) -> bytes:
         parts: list[bytes] = []

@@ -12,6 +12,7 @@ from nats.errors import Error
 
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings
+from jurat_bus.streams import create_streams
 from jurat_bus.subscriber import Acknowledge
 
 logger = structlog.get_logger()
@@ -57,9 +58,9 @@ class Broker(NatsBroker):
 
     async def open_log(self) -> Log:
         await self.start()
-        log = Log(self, await self.connect(), self._settings.ack_wait)
+        log = Log(self, await self.connect(), self._settings)
         if self._settings.nats_provision:
-            await log.provision(self._settings.nats_replicas)
+            await create_streams(log, self._settings)
         else:
             for stream in (log.stream, log.inbox, log.sessions, log.blobs.stream):
                 await stream.call(partial(stream.js.stream_info, stream.name))

@@ -8,6 +8,7 @@ import structlog
 from nats.aio.msg import Msg
 from nats.errors import Error
 
+from jurat_bus import subjects
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import as_message
@@ -29,8 +30,11 @@ class RetryLater(Exception):
 
 async def read_delivery(log: Log, raw: Msg, records: bool = False) -> Stored:
     """Decode a queued event. If it is corrupt, halt its execution, which would otherwise wait for ever."""
+    project = subjects.project_of(raw.subject)
+    if log.settings.only_project not in (None, project):
+        raise RetryLater
     stored = await log.decode(as_message(raw), records)
-    await log.halt_if_corrupt(stored)
+    await log.of(project).halt_if_corrupt(stored)
     return stored
 
 

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from nats.aio.msg import Msg
 
 from jurat_bus.listening import listening
-from jurat_bus.log import Log
+from jurat_bus.log import Log, now
 from jurat_domain.waiting import Presence, Wait
 from jurat_telemetry import metrics
 
@@ -19,7 +19,8 @@ def serving(log: Log, queue: str, waits: Callable[[], dict[str, Wait]] = dict) -
     """Answer `discover_replicas` with the queue's name and `waits()`, and start its error counter at zero."""
 
     async def answer(request: Msg) -> None:
-        await request.respond(Presence(service=queue, waits=waits()).model_dump_json().encode())
+        storage = Wait(what="outage", since=now(), detail=log.space.cause) if log.space.is_lacking else None
+        await request.respond(Presence(service=queue, waits=waits(), storage=storage).model_dump_json().encode())
 
     if metrics.meters:
         metrics.meters.work_errors.labels(queue)

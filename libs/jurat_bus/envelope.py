@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from pydantic_core import from_json, to_json
 
+from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.events import TYPES, Event, ExecutionLaunched, ExperimentSaved
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.scenario_pages import Page, PagedScenarios, in_pages
@@ -34,7 +35,11 @@ def is_newer_type(name: str) -> bool:
     return name not in TYPES and name.startswith("jurat.")
 
 
-def serialize(event: Event) -> Serialized:
+def has_blob(body: bytes) -> bool:
+    return b'"dataref":' in body[: body.find(b'"data":')]
+
+
+def serialize(event: Event, project: str = DEFAULT_PROJECT) -> Serialized:
     head = {
         "specversion": "1.0",
         "id": uuid4().hex,
@@ -42,6 +47,7 @@ def serialize(event: Event) -> Serialized:
         "type": event.type_name(),
         "time": event.at,
         "datacontenttype": "application/json",
+        "project": project,
     }
     event, pages = _extract_scenario_pages(event)
     if pages:

@@ -42,7 +42,7 @@ async def next_offer(log: Log, agent: str) -> AsyncIterator[Event | None]:
 
 
 async def _next_message(log: Log, agent: str) -> Msg | None:
-    queue = queues.of_external_agent(agent)
+    queue = queues.of_external_agent(log.project, agent)
     created = _created.setdefault(log, set())
     if agent not in created:
         await queue.create(log)
@@ -55,11 +55,10 @@ async def _next_message(log: Log, agent: str) -> Msg | None:
         return None
 
 
-async def answer_takes(log: Log, take: Callable[[str], Awaitable[bytes]]) -> None:
-
+async def answer_takes(log: Log, take: Callable[[Log, str], Awaitable[bytes]]) -> None:
     async def respond(request: Msg) -> None:
-        reply = await take(subjects.last_id(request.subject))
+        reply = await take(log.of(subjects.project_of(request.subject)), subjects.last_id(request.subject))
         with suppress(Error):
             await request.respond(reply)
 
-    await answer_requests(log, f"{subjects.TAKE}.*", respond)
+    await answer_requests(log, f"{subjects.TAKE}.>", respond)

@@ -53,6 +53,8 @@ def _patterns(types: Container[str], execution: str | None) -> list[str]:
 
 async def _load(log: Log, message: Message, types: Container[str]) -> tuple[FeedEvent, int] | None:
     """Return the full event and its size in bytes, or None if it is corrupt or not in `types`."""
+    if subjects.project_of(message.subject) != log.project:  # The default project's `>` matches all projects.
+        return None
     try:
         fields = from_json(message.body)
         if is_newer_type(fields["type"]):

@@ -2,23 +2,26 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
+from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
 
 import structlog
+from cachetools import LRUCache
 from faststream.nats import NatsBroker
 from nats.aio.client import Client
-from nats.js.api import RePublish, RetentionPolicy, SubjectTransform
 from pydantic import ValidationError
 
 from jurat_bus import subjects
 from jurat_bus.blobs import Blobs
 from jurat_bus.envelope import Envelope, NewerEvent, serialize
 from jurat_bus.group_commit import GroupCommit
-from jurat_bus.page_store import PageStore
+from jurat_bus.page_store import PageStore, page_cache
 from jurat_bus.pull import batches
-from jurat_bus.stream import Message, Stream
+from jurat_bus.settings import BusSettings
+from jurat_bus.stream import Message, Space, Stream
+from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.events import Event, ExecutionStopped, RunEnded
 from jurat_domain.scenario_pages import PagedScenarios
 from jurat_domain.stored import names_unknown_variant
@@ -29,7 +32,6 @@ logger = structlog.get_logger()
 E = TypeVar("E", bound=Event)
 
 SESSION_DAYS = 7
-INBOX_BYTES = 1 << 30
 _MAX_SINGLE_READS = 16
 """Read this many messages one by one before paying for a consumer."""
 
@@ -56,6 +58,11 @@ class Stored:
     subject: str
     id: str
     event: Event
+    blob_bytes: int = 0
+
+    @property
+    def project(self) -> str:
+        return subjects.project_of(self.subject)
 
     def require_known(self) -> None:
         if isinstance(self.event, Newer):
@@ -63,37 +70,43 @@ class Stored:
 
 
 class Log:
-    """Appends and reads events. With `records=False`, reads leave out the bulky `record` of RunEnded events."""
+    """Appends and reads the events of one project: the default one, or that given to `of`.
 
-    def __init__(self, broker: NatsBroker, client: Client, ack_wait: float) -> None:
+    With `records=False`, reads leave out the bulky `record` of RunEnded events.
+    """
+
+    def __init__(self, broker: NatsBroker, client: Client, settings: BusSettings) -> None:
         self.broker = broker
-        self.stream = Stream(client, "JURAT_EVENTS")
-        self.blobs = Blobs(Stream(client, "JURAT_BLOBS"))
-        self.pages = PageStore(self.blobs)
+        self.settings = settings
+        self.ack_wait = settings.ack_wait
+        self.project = DEFAULT_PROJECT
+        self.root = self
+        """The default project's log. It also holds what belongs to no project, and reads `subjects.in_all_projects`."""
+        self.space = Space()
+        self.stream = Stream(client, "JURAT_EVENTS", self.space)
+        self.blobs = Blobs(Stream(client, "JURAT_BLOBS", self.space))
         self.inbox = Stream(client, "JURAT_INBOX")
         self.sessions = Stream(client, "JURAT_TICKETS")
-        self.ack_wait = ack_wait
+        self._page_cache = page_cache()
+        self.pages = PageStore(self.blobs, self._page_cache)
         self._appends = GroupCommit(self.stream)
+        self._projects: LRUCache[str, Log] = LRUCache(1000)
 
-    async def provision(self, replicas: int) -> None:
-        appends = f"{subjects.APPEND}.>"
-        await self.stream.provision(
-            [appends],
-            replicas,
-            subject_transform=SubjectTransform(appends, subjects.ALL),
-            republish=RePublish(subjects.ALL, subjects.ALL),
-            allow_atomic=True,
-        )
-        # Keep duplicate_window short, or NATS would drop a message that reuses another sender's Nats-Msg-Id.
-        inbox = {"retention": RetentionPolicy.WORK_QUEUE, "max_bytes": INBOX_BYTES, "duplicate_window": 0.1}
-        await self.inbox.provision([f"{subjects.INBOX}.>"], replicas, **inbox)
-        await self.sessions.provision([f"{subjects.SESSIONS}.*"], replicas, max_age=SESSION_DAYS * 86_400)
-        await self.blobs.stream.provision([f"{subjects.BLOBS}.>"], replicas)
+    def of(self, project: str) -> "Log":
+        if project == DEFAULT_PROJECT:
+            return self.root
+        if (log := self._projects.get(project)) is None:
+            log = self._projects[project] = copy(self)
+            log.project = project
+            log.stream = self.stream.of(project)
+            log.blobs = Blobs(self.blobs.stream.of(project))
+            log.pages = PageStore(log.blobs, self._page_cache)
+        return log
 
     async def append(self, event: Event, after: int = 0) -> bool:
         """Store the event if its subject's last sequence is `after` (0: no event yet). Return whether it is stored."""
-        subject = subjects.of(event)
-        serialized = serialize(event)
+        subject = subjects.in_project(self.project, subjects.of(event))
+        serialized = serialize(event, self.project)
         if serialized.pages:
             await self.pages.put(serialized.pages)
         if serialized.blob:
@@ -106,6 +119,10 @@ class Log:
 
     async def has(self, subject: str) -> bool:
         return await self.stream.last(subject) is not None
+
+    async def was_launched(self, execution: str) -> bool:
+        """Whether the execution exists or was deleted. Deleting erases its launch, but not its end."""
+        return await self.has(subjects.execution(execution, "*"))
 
     async def is_deleted(self, execution: str) -> bool:
         return await self.has(subjects.execution(execution, "deleted"))
@@ -122,12 +139,13 @@ class Log:
 
     async def head(self) -> int:
         """Return the last event's sequence. Try ">" first: it is quicker, but fails if the newest event was erased."""
-        message = await self.stream.last(">") or await self.stream.last(subjects.ALL)
+        message = await self.stream.last(">") or await self.root.stream.last(subjects.ALL)
         return message.sequence if message else 0
 
     async def id_at(self, sequence: int) -> str | None:
-        message = await self.stream.next(subjects.ALL, sequence - 1)
-        return (await self.decode_any(message, records=False)).id if message else None
+        """Return the id of the event at a sequence, or None if it is gone."""
+        message = await self.stream.next(">", sequence - 1)
+        return (await self.decode_any(message, records=False)).id if message and message.sequence == sequence else None
 
     async def read(self, subject: str, after: int = 0, records: bool = False) -> AsyncIterator[Stored]:
         """Yield the matching events stored so far."""
@@ -160,8 +178,7 @@ class Log:
     async def decode_any(self, message: Message, records: bool) -> Stored:
         """Read a stored message, with `Newer` or `Corrupt` in the place of an event that cannot be read."""
         try:
-            envelope = Envelope(message.body)
-            return Stored(message.sequence, message.subject, envelope.id, await self._open(message, envelope, records))
+            return await self._open(message, Envelope(message.body), records)
         except (NewerEvent, ValueError, KeyError, TypeError) as error:
             is_newer = isinstance(error, NewerEvent) or names_unknown_variant(error)
             stand_in = (Newer if is_newer else Corrupt)(at=now(), cause=_describe(error))
@@ -175,13 +192,16 @@ class Log:
             reason = f"event {stored.sequence} of the log is corrupt: see `jurat events rejected`"
             await self.append(ExecutionStopped(at=now(), execution=execution, status="halted", reason=reason))
 
-    async def _open(self, message: Message, envelope: Envelope, records: bool) -> Event:
+    async def _open(self, message: Message, envelope: Envelope, records: bool) -> Stored:
+        blob, scenarios = b"", None
         if not records and issubclass(envelope.type.kind, RunEnded):
             envelope.data.pop("record", None)
-            return envelope.open()
-        blob = await self.blobs.get(message.subject, envelope.dataref) if envelope.dataref else b""
-        scenarios = PagedScenarios(await self.pages.get(envelope.page_digests)) if envelope.page_digests else None
-        return envelope.open(blob, scenarios)
+        elif envelope.dataref:
+            blob = await self.blobs.get(message.subject, envelope.dataref)
+        if envelope.page_digests:
+            pages = self.of(subjects.project_of(message.subject)).pages
+            scenarios = PagedScenarios(await pages.get(envelope.page_digests))
+        return Stored(message.sequence, message.subject, envelope.id, envelope.open(blob, scenarios), len(blob))
 
 
 def _describe(error: Exception) -> str:

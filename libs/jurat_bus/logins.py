@@ -7,26 +7,30 @@ so in a shared account an outsider could make the server send a reply to any sub
 from typing import Any, Literal
 
 from jurat_bus import subjects
-from jurat_domain.base import Id, Model
+from jurat_domain.base import DEFAULT_PROJECT, Id, Model, ProjectId
 from jurat_domain.events import EVENTS
 
-BusRole = Literal["publisher", "follower", "agent", "local"]
+BusRole = Literal["publisher", "deployer", "follower", "agent", "local"]
 """An `agent` login's name is its external agent's id. `local` has the rights of all other roles, for any name."""
-_ADMIN_ONLY_SUBJECTS = subjects.patterns(*(kind for kind in EVENTS if kind.declaration.for_admins))
+_FOR_ADMINS = subjects.in_all_projects(subjects.patterns(*(kind for kind in EVENTS if kind.declaration.for_admins)))
 
 
 class Login(Model):
     name: Id
     role: BusRole
     password: str
+    project: ProjectId | None = None
+    """The only project that it reaches. Its subjects name no project, and the server maps them."""
 
     @property
     def user(self) -> str:
-        return self.name if self.role == "local" else f"{self.role}-{self.name}"
+        user = self.name if self.role == "local" else f"{self.role}-{self.name}"
+        return f"{self.project}+{user}" if self.project else user
 
     def sends(self) -> list[str]:
         return {
             "publisher": [subjects.inbox(self.name)],
+            "deployer": [subjects.deployer_inbox(self.name)],
             "follower": [],
             "agent": [subjects.agent_inbox(self.name), subjects.take(self.name)],
             "local": [f"{subjects.INBOX}.>", f"{subjects.TAKE}.>"],
@@ -46,12 +50,21 @@ def own_account(users: list[dict[str, Any]]) -> dict[str, Any]:
 def outsider_account(login: Login) -> dict[str, Any]:
     sends = login.sends()
     receives = [subjects.ALL] if login.role in ("follower", "local") else []
+    other_projects = [subjects.naming_project("*", subjects.ALL)] if login.project else []
     permissions = {
         "publish": sends or {"deny": [">"]},
-        "subscribe": {"allow": [*receives, "_INBOX.>"], "deny": _ADMIN_ONLY_SUBJECTS},
+        "subscribe": {"allow": [*receives, "_INBOX.>"], "deny": [*_FOR_ADMINS, *other_projects]},
     }
-    return {
-        "users": [{"user": login.user, "password": login.password, "permissions": permissions}],
-        "imports": [{"service": {"account": "JURAT", "subject": subject}} for subject in sends]
-        + [{"stream": {"account": "JURAT", "subject": subject}} for subject in receives],
-    }
+    imports = []
+    for subject in sends:
+        # Name even the default project, which tells the importer that the sender is limited to it.
+        target = subjects.naming_project(login.project, subject) if login.project else subject
+        imports.append(_import("service", target, subject))
+    for subject in receives:
+        imports.append(_import("stream", subjects.in_project(login.project or DEFAULT_PROJECT, subject), subject))
+    return {"users": [{"user": login.user, "password": login.password, "permissions": permissions}], "imports": imports}
+
+
+def _import(kind: str, in_jurat: str, for_outsider: str) -> dict[str, Any]:
+    renamed = {"to": for_outsider} if for_outsider != in_jurat else {}
+    return {kind: {"account": "JURAT", "subject": in_jurat}} | renamed

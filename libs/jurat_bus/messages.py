@@ -6,6 +6,7 @@ from contextlib import aclosing
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import batches
 from jurat_bus.stream import Message, Stream
+from jurat_bus.subjects import in_all_projects
 
 
 async def one_by_one(stream: Stream, pattern: str, after: int = 0) -> AsyncIterator[Message]:
@@ -16,9 +17,9 @@ async def one_by_one(stream: Stream, pattern: str, after: int = 0) -> AsyncItera
 
 
 async def follow_states(log: Log, pattern: str) -> AsyncGenerator[Stored, None]:
-    """Yield each subject's latest event, now and whenever it changes."""
+    """Yield the latest event of each matching subject in all projects, now and whenever it changes."""
     latest: dict[str, Message] = {}
-    async with aclosing(batches(log.stream, [pattern], 0)) as following:
+    async with aclosing(batches(log.stream, in_all_projects([pattern]), 0)) as following:
         async for messages, at_end in following:
             latest |= {message.subject: message for message in messages}
             while at_end and latest:

@@ -13,6 +13,7 @@ from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 from pydantic_core import to_json
 
 from jurat_bus.stream import Message, Stream, cancellable
+from jurat_bus.subjects import in_project
 
 _MAX_REQUEST_BYTES = 16 * 1024 * 1024
 _NORMAL_ENDS_OF_A_REQUEST = ("Request Timeout", "Message Size Exceeds MaxBytes")
@@ -125,7 +126,7 @@ async def _create_reader(stream: Stream, patterns: list[str], after: int) -> tup
     for tries in count(2):
         config = ConsumerConfig(
             name=uuid4().hex,
-            filter_subjects=patterns,
+            filter_subjects=[in_project(stream.project, pattern) for pattern in patterns],
             deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
             opt_start_seq=after + 1,
             ack_policy=AckPolicy.NONE,

@@ -8,6 +8,7 @@ from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_bus.stream import NO_CONSUMER, Stream
 from jurat_domain import events
+from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.exchange.webhooks import Webhook
 
 
@@ -39,28 +40,32 @@ class Queue:
         await stream.call(lambda: stream.js.delete_consumer(stream.name, self.name), unless=NO_CONSUMER)
 
 
+def _of_events(name: str, *kinds: type[events.Event]) -> Queue:
+    return Queue(name, subjects.in_all_projects(subjects.patterns(*kinds)))
+
+
 IMPORTER = Queue("importer", [f"{subjects.INBOX}.>"])
-SCHEDULER = Queue("scheduler", subjects.patterns(events.ExecutionLaunched))
-TRIGGERS = Queue("triggers", subjects.patterns(events.AgentSaved, events.AgentLabelled))
-RUNNER = Queue("runner", [subjects.runs("*", "queued.runner")])
-JUDGE = Queue("judge", subjects.patterns(events.ExecutionLaunched, events.RunCompleted))
-VERDICT = Queue(
-    "verdict",
-    subjects.patterns(events.RunFailed, events.EvaluationJudged, events.ExecutionFinished, events.ExecutionDeleted),
+SCHEDULER = _of_events("scheduler", events.ExecutionLaunched)
+TRIGGERS = _of_events("triggers", events.AgentSaved, events.AgentLabelled)
+RUNNER = Queue("runner", subjects.in_all_projects([subjects.runs("*", "queued.runner")]))
+JUDGE = _of_events("judge", events.ExecutionLaunched, events.RunCompleted)
+VERDICT = _of_events(
+    "verdict", events.RunFailed, events.EvaluationJudged, events.ExecutionFinished, events.ExecutionDeleted
 )
 ON_THE_LOG = (SCHEDULER, TRIGGERS, RUNNER, JUDGE, VERDICT)
 
 
-def of_webhook(webhook: Webhook, created: int) -> Queue:
+def of_webhook(project: str, webhook: Webhook, created: int) -> Queue:
     sources = {
         "execution.finished": subjects.execution("*", "finished"),
         "execution.compared": subjects.execution("*", "compared.*"),
         "verdict.changed": subjects.standing(webhook.experiment or "*", "*"),
     }
-    wanted = [subject for type_, subject in sources.items() if type_ in webhook.types]
+    wanted = [subjects.in_project(project, subject) for type_, subject in sources.items() if type_ in webhook.types]
     return Queue(f"webhook-{webhook.id}", wanted, after=created)
 
 
-def of_external_agent(agent_id: str) -> Queue:
+def of_external_agent(project: str, agent_id: str) -> Queue:
     subject = subjects.one(events.RunQueued, "*", "*", agent_id)
-    return Queue(f"external-{subject.rpartition('.')[2]}", [subject])
+    name = agent_id if project == DEFAULT_PROJECT else f"{project}+{agent_id}"
+    return Queue(f"external-{name.replace('.', '~')}", [subjects.in_project(project, subject)])

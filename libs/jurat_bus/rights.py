@@ -8,7 +8,8 @@ from typing import Any
 from jurat_bus import page_store, subjects
 from jurat_bus.discovery import DISCOVERY
 from jurat_bus.generation import GENERATION
-from jurat_bus.logins import Login, outsider_account, own_account
+from jurat_bus.logins import BusRole, Login, outsider_account, own_account
+from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.events import EVENTS, ExecutionLaunched
 
 _API = "$JS.API"
@@ -25,7 +26,7 @@ _READING = [
     *(f"{_API}.CONSUMER.{call}.{_EVENTS}.*" for call in ("CREATE", "MSG.NEXT", "DELETE")),
 ]
 _READ_INBOX = f"{_API}.STREAM.MSG.GET.{_INBOX}"
-_ERASING = [f"{_API}.STREAM.{call}" for call in (f"MSG.DELETE.{_EVENTS}", f"PURGE.{_EVENTS}", f"PURGE.{_BLOBS}")]
+_ERASING = [f"{_API}.STREAM.MSG.DELETE.{stream}" for stream in (_EVENTS, _BLOBS)]
 
 
 def reply_prefix(service: str) -> str:
@@ -61,7 +62,7 @@ RIGHTS = {
         [
             *_acks("*"),
             *_ERASING,
-            _blobs(subjects.runs("*", "uploaded")),
+            *subjects.in_all_projects([_blobs(subjects.runs("*", "uploaded"))]),
             f"{subjects.SESSIONS}.*",
             f"{_API}.STREAM.MSG.GET.{_SESSIONS}",
             _READ_INBOX,
@@ -77,7 +78,7 @@ RIGHTS = {
             _TO_API,
             _TO_OUTSIDERS,
         ],
-        [GENERATION, DISCOVERY, f"{subjects.TAKE}.*"],
+        [GENERATION, DISCOVERY, f"{subjects.TAKE}.>"],
     ),
     "judge": _worker("judge"),
     "notifier": Rights(_acks("*")),
@@ -98,20 +99,27 @@ def permissions(service: str) -> dict[str, list[str]]:
     appends = [subjects.under(subjects.APPEND, pattern) for pattern in patterns]
     blob_owners = [*patterns, page_store.OWNER] if ExecutionLaunched in kinds else patterns
     return {
-        "publish": [*appends, *map(_blobs, blob_owners), *rights.sends, *_READING],
+        "publish": [*subjects.in_all_projects([*appends, *map(_blobs, blob_owners)]), *rights.sends, *_READING],
         "subscribe": [f"{reply_prefix(service)}.>", *rights.receives],
     }
 
 
 def for_chart() -> dict[str, Any]:
-    """Build the Helm chart's accounts. Passwords are `$VARIABLES`, and `who` is a placeholder for a login's name."""
+    """Build the Helm chart's accounts. Passwords are `$VARIABLES`, `who` is a login's name and `which` its project."""
     users = [{"user": name, "password": f"$NATS_{name.upper()}", "permissions": permissions(name)} for name in RIGHTS]
     users.append({"user": "operator", "password": "$NATS_OPERATOR"})  # For backups; no pod is given it.
-    outsiders = [Login(name="who", role=role, password="$NATS_LOGIN") for role in ("publisher", "follower", "agent")]
+    roles: list[BusRole] = ["publisher", "deployer", "follower", "agent"]
+
+    def outsiders(project: str | None) -> dict[str, Any]:
+        logins = (Login(name="who", role=role, password="$NATS_LOGIN", project=project) for role in roles)
+        return {login.role: outsider_account(login) for login in logins}
+
     return {
         "account": own_account(users),
         "replyPrefixes": {name: reply_prefix(name) for name in RIGHTS},
-        "outsiders": {login.role: outsider_account(login) for login in outsiders},
+        "outsiders": outsiders(None),
+        "outsidersOfDefault": outsiders(DEFAULT_PROJECT),
+        "outsidersOfProject": outsiders("which"),
     }
 
 

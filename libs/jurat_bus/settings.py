@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, FilePath, SecretStr
+from pydantic import AfterValidator, ByteSize, Field, FilePath, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -25,6 +25,7 @@ def _not_inbox(prefix: str) -> str:
     return prefix
 
 
+Size = Annotated[ByteSize, Field(ge=1 << 20)]
 PostgresUrl = Annotated[SecretStr, url_of("postgresql", "postgres")]
 
 
@@ -42,6 +43,13 @@ class BusSettings(Settings):
     nats_provision: bool = True
     """Whether to create the streams. If False, wait until they exist."""
     nats_replicas: int = Field(1, ge=1, le=5)
+    nats_events_bytes: Size | None = None
+    """The `max_bytes` that a new stream gets, such as `10GB`."""
+    nats_blobs_bytes: Size | None = None
+    nats_inbox_bytes: Size | None = None
+    nats_sessions_bytes: Size | None = None
+    only_project: str | None = None
+    """Leave the work of other projects in its queue. A command's own stack has only that command's model keys."""
     ack_wait: float = Field(10, ge=1)
     """Seconds without a heartbeat before NATS redelivers a worker's events."""
 

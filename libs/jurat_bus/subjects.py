@@ -1,11 +1,12 @@
 """Builds NATS subjects. Events that exclude each other share a subject, so only the first is stored."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from operator import attrgetter
 
 from jurat_domain import events
+from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.plan import split_run_id
 
 EVENTS = "jurat.events"
@@ -17,6 +18,7 @@ ALL = f"{EVENTS}.>"
 APPEND = "jurat.append"
 """Writers publish here. NATS republishes each stored event under EVENTS, so listeners never see a rejected write."""
 
+_NAMES_PROJECT = re.compile(r"(?P<prefix>jurat\.\w+\.)project\.(?P<project>[^.]+)\.")
 _FIELD = re.compile(r"\{([\w.]+)\}")
 
 
@@ -56,13 +58,41 @@ def under(prefix: str, subject: str) -> str:
     return prefix + subject.removeprefix(EVENTS)
 
 
+def naming_project(project: str, subject: str) -> str:
+    """Insert a project after a subject's prefix: `jurat.events.project.support.agent.bot`."""
+    root, area, rest = subject.split(".", 2)
+    return f"{root}.{area}.project.{_token(project)}.{rest}"
+
+
+def split_project(subject: str) -> tuple[str | None, str]:
+    """Undo `naming_project`. The project is None if the subject names none."""
+    if found := _NAMES_PROJECT.match(subject):
+        return last_id(found["project"]), found["prefix"] + subject[found.end() :]
+    return None, subject
+
+
+def in_project(project: str, subject: str) -> str:
+    """Place a subject in a project, unless it is in one already. The default project's subjects name no project."""
+    if project == DEFAULT_PROJECT or subject == ">" or _NAMES_PROJECT.match(subject):
+        return subject
+    return naming_project(project, subject)
+
+
+def project_of(subject: str) -> str:
+    return split_project(subject)[0] or DEFAULT_PROJECT
+
+
+def in_all_projects(patterns: Iterable[str]) -> list[str]:
+    return [each for pattern in patterns for each in (pattern, naming_project("*", pattern))]
+
+
 def last_id(subject: str) -> str:
     return subject.rpartition(".")[2].replace("~", ".")
 
 
 def execution_in(subject: str) -> str | None:
-    area, _, rest = subject.removeprefix(f"{EVENTS}.").partition(".")
-    return rest.partition(".")[0] if area in ("execution", "run") else None
+    tokens = split_project(subject)[1].split(".")
+    return tokens[3] if tokens[2] in ("execution", "run") else None
 
 
 def inbox(sender: str) -> str:
@@ -71,6 +101,10 @@ def inbox(sender: str) -> str:
 
 def agent_inbox(agent_id: str) -> str:
     return f"{INBOX}.agent.{_token(agent_id)}"
+
+
+def deployer_inbox(sender: str) -> str:
+    return f"{INBOX}.deployer.{_token(sender)}"
 
 
 def take(agent_id: str) -> str:
@@ -107,3 +141,4 @@ webhook = partial(one, events.WebhookSaved)
 delivery = partial(one, events.DeliveryAttempted)
 standing = partial(one, events.VerdictStood)
 question = partial(one, events.QuestionClassified)
+erased = partial(one, events.EventsErased)

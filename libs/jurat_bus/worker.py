@@ -10,11 +10,14 @@ from nats.errors import Error
 
 from jurat_bus.deliveries import RetryLater, ack_or_retry, event_context, read_delivery
 from jurat_bus.discovery import serving
+from jurat_bus.envelope import has_blob
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import Interrupted, Pull, pulling
 from jurat_bus.queues import Queue
 from jurat_domain.waiting import Wait
 from jurat_telemetry.health import Loop, health
+
+MAX_BLOB_BYTES = 100_000_000
 
 
 @dataclass
@@ -29,6 +32,8 @@ class Worker:
     _held: dict[int, Msg] = field(default_factory=dict)
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
     _freed: asyncio.Event = field(default_factory=asyncio.Event)
+    _blob_bytes: int = 0
+    _reading_large: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def serve(self, grace: float = 0, waits: Callable[[], dict[str, Wait]] = dict) -> None:
         async with serving(self.log, self.queue.name, waits):
@@ -86,13 +91,27 @@ class Worker:
     async def _work(self, raw: Msg, sequence: int) -> None:
         failure = None
         try:
-            stored = await read_delivery(self.log, raw, self.records)
-            with event_context(self.queue.name, stored):
-                await self.handle(stored, raw.metadata.num_delivered > 1)
+            is_large = self.records and has_blob(raw.data)
+            stored = await (self._read_large(raw) if is_large else read_delivery(self.log, raw, self.records))
+            try:
+                with event_context(self.queue.name, stored):
+                    await self.handle(stored, raw.metadata.num_delivered > 1)
+            finally:
+                if is_large:
+                    self._blob_bytes -= stored.blob_bytes
         except (Exception, asyncio.CancelledError) as error:
             failure = error
         self._freed.set()
         await ack_or_retry(self._held.pop(sequence), failure)
+
+    async def _read_large(self, raw: Msg) -> Stored:
+        """Read an event with a blob, once the blobs in use leave room. Small events do not wait for it."""
+        async with self._reading_large:
+            while self._blob_bytes >= MAX_BLOB_BYTES:
+                await asyncio.sleep(0.05)
+            stored = await read_delivery(self.log, raw, self.records)
+            self._blob_bytes += stored.blob_bytes
+            return stored
 
     async def _send_heartbeats(self) -> None:
         while True:

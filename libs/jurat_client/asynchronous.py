@@ -1,6 +1,7 @@
 """Defines AsyncClient. List methods fetch pages as you iterate."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from functools import partial
 from math import inf
@@ -65,8 +66,16 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
     """Calls the API. `**settings` are fields of LaunchOptions, and `**filters` are fields of `query`."""
 
     async def apply(self, request: ApplyRequest | Path | str) -> Applied:
-        """Save a project, given as a file's path or as a request with paths relative to the working folder."""
-        return await self._post("/apply", Applied, await asyncio.to_thread(_with_files_pinned, request))
+        """Save a project, given as a file's path or as a request with paths relative to the working folder.
+
+        Unless the client was given a project, it goes on in the one that the file names.
+        """
+        pinned = await asyncio.to_thread(_with_files_pinned, request)
+        self.project = self._chosen_project or pinned.project
+        return await self._post("/apply", Applied, pinned)
+
+    def projects(self) -> AsyncIterator[str]:
+        return self._pages("/projects", str)
 
     async def launch(
         self,
@@ -102,7 +111,9 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
         return await self._post(path_of("executions", execution, "retry"), Execution, request)
 
     async def delete(self, execution: str) -> None:
-        await self._post(path_of("executions", execution, "delete"), NoneType)
+        """Delete an ended execution, and wait until its text is erased."""
+        while (await self._request("POST", path_of("executions", execution, "delete"))).status_code == 202:
+            logging.getLogger("jurat").warning("%s is deleted. Its text is still being erased.", execution)
 
     def executions(self, /, query: ExecutionQuery | None = None, **filters: object) -> AsyncIterator[Execution]:
         return self._pages("/executions", Execution, validated(ExecutionQuery, query, **filters))
@@ -164,8 +175,9 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
             count += len(batch)
         return await self._post(path, Execution, request.model_copy(update={"runs": count}))
 
-    async def create_key(self, name: str, role: Role) -> NewKey:
-        return await self._post("/keys", NewKey, validated(KeyRequest, name=name, role=role))
+    async def create_key(self, name: str, role: Role, *, project: str | None = None) -> NewKey:
+        """Make a key, limited to `project` if that is given."""
+        return await self._post("/keys", NewKey, validated(KeyRequest, name=name, role=role, project=project))
 
     def keys(self) -> AsyncIterator[Key]:
         return self._pages("/keys", Key)

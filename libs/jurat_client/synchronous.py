@@ -65,10 +65,12 @@ def _sync_iter(
 
 
 class Client:
-    def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 30) -> None:
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, project: str | None = None, patience: float = 30
+    ) -> None:
         """Take the same arguments as AsyncClient."""
         # A forked process needs its own client, since connections cannot be shared.
-        self._client_by_pid = cache(lambda _pid: AsyncClient(url, key, patience=patience))
+        self._client_by_pid = cache(lambda _pid: AsyncClient(url, key, project=project, patience=patience))
         self.url = self._client.url
 
     @property
@@ -98,6 +100,7 @@ class Client:
     runs = _sync_iter(AsyncClient.runs)
     run = _sync(AsyncClient.run)
     record = _sync_iter(AsyncClient.record)
+    projects = _sync_iter(AsyncClient.projects)
     agents = _sync_iter(AsyncClient.agents)
     agent = _sync(AsyncClient.agent)
     agent_versions = _sync_iter(AsyncClient.agent_versions)

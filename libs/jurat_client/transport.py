@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.pages import Page
-from jurat_domain.refusals import Problem, Refusal, Unavailable, refusing_invalid
+from jurat_domain.refusals import Damaged, Problem, Refusal, Unavailable, refusing_invalid
 from jurat_domain.stored import read_stored
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ async def with_retries(request: Callable[[], Awaitable[T]], seconds: float) -> T
         try:
             return await request()
         except Unavailable as outage:
-            if monotonic() > deadline:
+            if monotonic() > deadline or isinstance(outage, Damaged):
                 raise
             if seconds == inf and tries % 60 == 0:
                 logging.getLogger("jurat").warning("%s; trying again", outage)
@@ -48,8 +48,10 @@ async def with_retries(request: Callable[[], Awaitable[T]], seconds: float) -> T
 
 
 class Transport:
-    def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 30) -> None:
-        """Default to JURAT_URL and JURAT_API_KEY. Retry idempotent requests for up to `patience` seconds."""
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, project: str | None = None, patience: float = 30
+    ) -> None:
+        """Default to JURAT_URL, JURAT_API_KEY and JURAT_PROJECT. Retry idempotent requests for `patience` seconds."""
         url, key = url or os.environ.get("JURAT_URL"), key or os.environ.get("JURAT_API_KEY")
         if not url or not key:
             raise Refusal("set JURAT_URL and JURAT_API_KEY to those of a Jurat server")
@@ -57,6 +59,7 @@ class Transport:
             raise Refusal("JURAT_URL should start with http:// or https://")
         self.url = url.rstrip("/")
         self.patience = patience
+        self.project = self._chosen_project = project or os.environ.get("JURAT_PROJECT") or None
         self._http = httpx.AsyncClient(
             base_url=f"{self.url}/v1",
             headers={"Authorization": f"Bearer {key.strip()}", "Content-Type": "application/json"},
@@ -94,18 +97,25 @@ class Transport:
     async def _send(
         self, method: str, path: str, model: type[T], query: Mapping[str, Any] | None = None, **request: Any
     ) -> T:
-        params = {name: value for name, value in (query or {}).items() if value is not None}
+        return self._parse(await self._request(method, path, query, **request), model)
+
+    def _params(self, query: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        return {name: value for name, value in {"project": self.project, **(query or {})}.items() if value is not None}
+
+    async def _request(
+        self, method: str, path: str, query: Mapping[str, Any] | None = None, **request: Any
+    ) -> httpx.Response:
         try:
-            response = await self._http.request(method, path, params=params, **request)
+            response = await self._http.request(method, path, params=self._params(query), **request)
         except httpx.TransportError as error:
             raise Unavailable(f"Jurat does not answer at {self.url}: {error or type(error).__name__}") from None
         if not response.is_success:
             raise self._parse(response, Problem).refusal()
-        return self._parse(response, model)
+        return response
 
     async def _download(self, path: str) -> AsyncIterator[bytes]:
         try:
-            async with self._http.stream("GET", path) as response:
+            async with self._http.stream("GET", path, params=self._params()) as response:
                 if not response.is_success:
                     await response.aread()
                     raise self._parse(response, Problem).refusal()

@@ -16,13 +16,13 @@ from jurat_domain.versions import AgentHistory, AgentVersion, Sources, agent_dig
 
 
 @cache
-def _histories(_log: Log) -> LRUCache[str, tuple[AgentHistory, int]]:
+def _histories(_log: Log) -> LRUCache[tuple[str, str], tuple[AgentHistory, int]]:
     return LRUCache(1000)
 
 
 async def history(log: Log, agent_id: str) -> tuple[AgentHistory, int]:
     """Return the agent's history and its last sequence, reading only the events since the previous call."""
-    known, sequence = _histories(log).get(agent_id) or (AgentHistory(id=agent_id), 0)
+    known, sequence = _histories(log.root).get((log.project, agent_id)) or (AgentHistory(id=agent_id), 0)
     newer = [stored async for stored in log.read(subjects.agent(agent_id), sequence)]
     if not newer:
         return known, sequence
@@ -35,7 +35,7 @@ async def history(log: Log, agent_id: str) -> tuple[AgentHistory, int]:
             case AgentLabelled(label=label, version=version, at=at):
                 known.labels[label] = version
                 known.labelled_at[label] = at
-    _histories(log)[agent_id] = known, newer[-1].sequence
+    _histories(log.root)[log.project, agent_id] = known, newer[-1].sequence
     return known, newer[-1].sequence
 
 
@@ -78,16 +78,27 @@ async def save(log: Log, key: Key, definition: Agent, sources: Sources | None) -
 
 
 async def deploy(
-    log: Log, agent_id: str, revision: str, label: str | None = None, time: datetime | None = None
+    log: Log,
+    agent_id: str,
+    revision: str,
+    label: str | None = None,
+    time: datetime | None = None,
+    reported: bool = False,
 ) -> AgentVersion:
-    """Find or create the version with this revision, and move the label to it."""
+    """Find or create the version with this revision, and move the label to it.
+
+    A revision that a run only `reported` does not become the latest version of an agent that Jurat runs itself.
+    """
     _require_movable(label)
     while True:
         known, sequence = await history(log, agent_id)
         latest = known.select("latest")
-        if (version := known.with_revision(revision)) is None:
+        version = known.with_revision(revision)
+        was_only_reported = version is not None and version.late and version.deployed_at is None
+        if version is None or (was_only_reported and not reported):
             definition = latest.definition.model_copy(update={"revision": revision})
-            new = next_version(known, definition, latest.sources, deployed=True)
+            new = version.model_copy() if version else next_version(known, definition, latest.sources, deployed=True)
+            new.late = reported and definition.kind != "external"
             if time:
                 new.deployed_at = min(time, now())
                 new.late = known.was_overtaken(label, time)
@@ -106,7 +117,7 @@ def _require_movable(label: str | None) -> None:
 
 
 async def label(log: Log, key: Key, selector: str, name: str) -> AgentVersion:
-    key.require("admin", "label an agent version")
+    key.require("deployer", "label an agent version")
     _require_movable(name)
     agent_id, choice = split_selector(selector)
     while True:

@@ -16,7 +16,7 @@ def round_id(execution: str, number: int) -> str:
 
 async def rounds_of(log: Log, execution: str) -> list[str]:
     ids: list[str] = []
-    while await log.has(subjects.execution(following := round_id(execution, len(ids) + 1), "launched")):
+    while await log.was_launched(following := round_id(execution, len(ids) + 1)):
         ids.append(following)
     return ids
 
@@ -24,7 +24,7 @@ async def rounds_of(log: Log, execution: str) -> list[str]:
 async def running_round(log: Log, execution: str) -> str | None:
     """Return the running round's id. A round launches the next before finishing, so None means that all ended."""
     number = max(1, len(await rounds_of(log, execution)))
-    while await log.has(subjects.execution(current := round_id(execution, number), "launched")):
+    while await log.was_launched(current := round_id(execution, number)):
         if not await log.has(subjects.execution(current, "finished")):
             return current
         number += 1

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
+from jurat_bus.messages import one_by_one
 from jurat_bus.stream import Message
 from jurat_commands.single_flight import SingleFlight
 from jurat_domain.authoring.overwrites import refusal_to_overwrite
@@ -34,7 +35,7 @@ async def _decode(log: Log, message: Message) -> ExperimentSaved | None:
         saved = (await log.decode(message, records=False)).event
         return saved if isinstance(saved, ExperimentSaved) else None
 
-    return await _revisions(log).get(message.sequence, load)
+    return await _revisions(log.root).get(message.sequence, load)
 
 
 async def _current(log: Log, experiment_id: str) -> tuple[ExperimentRevision | None, int]:
@@ -74,11 +75,9 @@ async def _unseen_edit(log: Log, known: ExperimentRevision, exported: int | None
         message = await log.stream.last(subjects.experiment(known.id))
         last = await _decode(log, message) if message else None
         return known.revision if last and (last.edited or last.from_export) else None
-    revision = sequence = 0
-    while message := await log.stream.next(subjects.experiment(known.id), sequence):
-        revision, sequence = revision + 1, message.sequence
-        if revision > exported and (saved := await _decode(log, message)) and saved.edited:
-            return revision
+    async for message in one_by_one(log.stream, subjects.experiment(known.id)):
+        if (saved := await _decode(log, message)) and saved.edited and saved.experiment.revision > exported:
+            return saved.experiment.revision
     return None
 
 

@@ -21,7 +21,7 @@ async def next_firing(log: Log, schedule: SavedSchedule, instant: datetime, manu
         firing = Firing(instant=instant, manual=manual, outcome="skipped", reason=reason)
     else:
         cause = ("schedule", schedule.id, instant.isoformat())
-        executions = {name: launches.execution_id(*cause, name) for name in schedule.experiments}
+        executions = {name: launches.execution_id(*cause, name, project=log.project) for name in schedule.experiments}
         firing = Firing(instant=instant, manual=manual, outcome="launched", executions=executions)
         schedule = schedule.changed(last_launch=firing)
     schedule = schedule.changed(last_firing=firing, since=schedule.since if manual else instant)
@@ -39,7 +39,7 @@ async def launch_pending(log: Log, schedule: SavedSchedule, default_judge: str |
     """Launch the last firing's pending executions."""
     executions = schedule.last_launch.executions if schedule.last_launch else {}
     for experiment, execution in executions.items():
-        if not await log.has(subjects.execution(execution, "launched")):
+        if not await log.was_launched(execution):
             judge = schedule.default_judge or default_judge
             request = LaunchRequest(experiment=experiment, default_judge=judge, confirm=schedule.confirm)
             try:

@@ -6,6 +6,7 @@ from jurat_bus import subjects
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches
 from jurat_commands.masking import mask_record
+from jurat_commands.plans import require_not_deleted
 from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision
@@ -21,7 +22,7 @@ from jurat_domain.text import shorten
 from jurat_domain.versions import split_selector
 from jurat_formats.env_secrets import env_secrets
 
-_UPLOADED = "uploaded"
+UPLOADED = "uploaded"
 
 
 class MaskedTranscript(Transcript):
@@ -30,7 +31,7 @@ class MaskedTranscript(Transcript):
 
 async def upload(log: Log, key: Key, execution: str, upload: Upload, secrets: Secrets) -> None:
     key.require("editor", "import runs")
-    if await log.has(subjects.execution(execution, "launched")):
+    if await log.was_launched(execution):
         raise Conflict("this import is launched already")
     scenario = None
     if upload.experiment and upload.scenario:
@@ -42,22 +43,22 @@ async def upload(log: Log, key: Key, execution: str, upload: Upload, secrets: Se
         masked.record, masked.masking = await mask_record(transcript.record, secrets, scenario)
         if fault := transcript.fault:
             masked.fault = fault.model_copy(update={"message": shorten(secrets.mask(fault.message))})
-        subject = subjects.run(run_id(execution, slot), _UPLOADED)
-        await log.blobs.put(subject, _UPLOADED, masked.model_dump_json().encode())
+        subject = subjects.run(run_id(execution, slot), UPLOADED)
+        await log.blobs.put(subject, UPLOADED, masked.model_dump_json().encode())
 
     await asyncio.gather(*(store(slot, each) for slot, each in enumerate(upload.transcripts, upload.first)))
 
 
 async def uploaded(log: Log, run: str) -> MaskedTranscript | None:
     try:
-        content = await log.blobs.get(subjects.run(run, _UPLOADED), _UPLOADED)
+        content = await log.blobs.get(subjects.run(run, UPLOADED), UPLOADED)
         return MaskedTranscript.model_validate_json(content, extra="ignore")
     except ValueError:
         return None
 
 
 async def discard_uploads(log: Log, execution: str) -> None:
-    await log.blobs.erase(subjects.runs(execution, _UPLOADED))
+    await log.blobs.erase(subjects.runs(execution, UPLOADED))
 
 
 def _scenario(experiment: ExperimentRevision, scenario_id: str) -> Scenario:
@@ -81,7 +82,7 @@ async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
     plan = plan_launch(experiment.model_copy(update={"scenarios": [scenario]}), [pinned], options, origin)
     plan.all_scenarios = len(experiment.scenarios) == 1
     if request.revision:
-        version = await agents.deploy(log, split_selector(request.agent)[0], request.revision)
+        version = await agents.deploy(log, split_selector(request.agent)[0], request.revision, reported=True)
         # Pin an older revision by number, so that its runs do not count for `bot` or `bot@prod`.
         selected = (await agents.select(log, request.agent)).version == version.version
         selector = request.agent if selected else f"{version.id}@{version.version}"
@@ -91,10 +92,11 @@ async def prepare(log: Log, request: ImportRequest, origin: Origin) -> Plan:
 
 async def launch(log: Log, key: Key, execution: str, request: ImportRequest) -> Execution:
     key.require("editor", "import runs")
+    await require_not_deleted(log, execution)
     try:
         plan = await prepare(log, request, "upload")
     except Refusal:
-        if not await log.has(subjects.execution(execution, "launched")):
+        if not await log.was_launched(execution):
             await discard_uploads(log, execution)
         raise
     return await launches.start(log, key, plan, execution)

@@ -7,26 +7,26 @@ again finishes any work left over, and repeats nothing.
 import asyncio
 import hashlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import agents, external, imports, launches
 from jurat_commands.faults import faults_under
 from jurat_commands.masking import mask_ending
-from jurat_domain.base import digest
+from jurat_domain.base import Model, ProjectId, digest
 from jurat_domain.endings import ending_of
 from jurat_domain.events import EventAccepted, EventRejected, RunEnded, RunFailed
 from jurat_domain.exchange.imports import ImportRequest
 from jurat_domain.exchange.inbox import InboxEvent, Receipt, RunCompletedData, RunFailedData
-from jurat_domain.keys import Key
+from jurat_domain.keys import Key, Role
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.limits import MAX_REPETITIONS
 from jurat_domain.plan import run_id
 from jurat_domain.record import Transcript, with_prompt
-from jurat_domain.refusals import Forbidden, Refusal
+from jurat_domain.refusals import Conflict, Forbidden, Refusal, Unavailable, refusing_invalid
 from jurat_domain.secrets import Secrets
 from jurat_domain.text import parse_json, shorten
 from jurat_formats.env_secrets import env_secrets
@@ -36,11 +36,28 @@ RunData = RunCompletedData | RunFailedData
 _EVENT: TypeAdapter[InboxEvent] = TypeAdapter(InboxEvent, config={"defer_build": True})
 
 
+class _Addressed(Model, extra="ignore"):
+    """Read before the rest of an event, so that a rejection is listed in the event's project."""
+
+    project: ProjectId | None = None
+
+
 @dataclass(frozen=True)
 class Sender:
-    name: str
+    key: Key
+    project: str | None = None
+    """The project of the request or the subject, for an event that names none."""
     agent: str | None = None
     """Set for an external agent's login, which may only end that agent's runs."""
+
+    @classmethod
+    def of_subject(cls, subject: str) -> Self:
+        """Tell a login from the inbox subject that it may send to. A publisher may send every type of event."""
+        project, plain = subjects.split_project(subject)
+        name = subjects.last_id(plain)
+        role: Role = "deployer" if plain == subjects.deployer_inbox(name) else "admin"
+        key = Key.model_construct(id="inbox", name=name, role=role, project=project)
+        return cls(key, project, name if plain == subjects.agent_inbox(name) else None)
 
 
 class Inbox:
@@ -50,60 +67,72 @@ class Inbox:
 
     async def receive(self, body: bytes, sender: Sender) -> Receipt:
         """Act on an event. If the event is invalid, log the rejection and raise Refusal."""
-        fields = None
+        log, fields = self._log.of(sender.key.choose_project(sender.project)), None
         try:
             try:
                 fields = parse_json(body)
-                event = _EVENT.validate_python(fields)
-            except ValidationError as error:
-                raise Refusal.of(error.errors()) from None
             except ValueError as error:
                 raise Refusal(f"the event is not JSON: {error}") from None
+            with refusing_invalid():
+                if named := _Addressed.model_validate(fields if isinstance(fields, dict) else {}).project:
+                    log = log.of(sender.key.choose_project(named))
+                event = _EVENT.validate_python(fields)
+            if event.type == "jurat.AgentDeployed.v1":
+                sender.key.require("deployer", "report a deployment")
+            else:
+                sender.key.require("editor", "publish this event")
             # Handle deployments and launches in order. Run results wait for those, then proceed concurrently.
             async with self._order:
                 if not isinstance(event.data, RunData):
-                    return await self._accept(event, sender)
-            return await self._accept(event, sender)
+                    return await self._accept(log, event, sender)
+            return await self._accept(log, event, sender)
+        except Unavailable:
+            raise
         except Refusal as refusal:
-            await self._reject(body, fields, sender, refusal)
+            await self._reject(log, body, fields, sender, refusal)
             raise
 
-    async def _accept(self, event: InboxEvent, sender: Sender) -> Receipt:
-        key = digest(event.source, event.id)
-        accepted = await self._log.last(subjects.receipt(key, "accepted"), EventAccepted)
+    async def _accept(self, log: Log, event: InboxEvent, sender: Sender) -> Receipt:
+        key, experiment = digest(event.source, event.id), getattr(event.data, "experiment", None)
+        accepted = await log.last(subjects.receipt(key, "accepted"), EventAccepted)
         if accepted is None:
             try:
-                effects = await self._act(event, sender)
+                effects = await self._act(log, event, sender)
+            except Unavailable:
+                raise
             except Refusal as refusal:
                 raise Refusal(*refusal.faults).under("data") from None
-            accepted = EventAccepted(at=now(), digest=key, source=event.source, id=event.id, **effects)
-            await self._log.append(accepted)
-        return Receipt(**accepted.model_dump(exclude={"at", "digest"}))
+            accepted = EventAccepted(
+                at=now(), digest=key, source=event.source, id=event.id, experiment=experiment, **effects
+            )
+            await log.append(accepted)
+        elif accepted.experiment not in (None, experiment):
+            raise Conflict.at(["id"], f"this source has used it for the experiment '{accepted.experiment}'")
+        return Receipt.model_validate(vars(accepted), extra="ignore")
 
-    async def _act(self, event: InboxEvent, sender: Sender) -> dict[str, Any]:
+    async def _act(self, log: Log, event: InboxEvent, sender: Sender) -> dict[str, Any]:
         data = event.data
-        execution = launches.execution_id("inbox", event.source, event.id)
-        key = Key(id="inbox", name=sender.name, role="editor")
+        execution = launches.execution_id("inbox", event.source, event.id, project=log.project)
         if isinstance(data, RunData) and data.run_id:
-            await self._end_offered(data.run_id, data, sender, execution)
+            await self._end_offered(log, data.run_id, data, sender, execution)
             return {"run_id": data.run_id}
         if sender.agent:
             raise Forbidden("an external agent's login may only end the runs that were queued for it")
         match event.type:
             case "jurat.RunCompleted.v1":
-                await self._judge_recorded(event.data, key, execution)
+                await self._judge_recorded(log, event.data, sender.key, execution)
                 return {"execution": execution, "run_id": run_id(execution, 0)}
             case "jurat.AgentDeployed.v1":
                 deployed = event.data
-                version = await agents.deploy(self._log, deployed.agent, deployed.revision, deployed.label, event.time)
+                version = await agents.deploy(log, deployed.agent, deployed.revision, deployed.label, event.time)
                 return {"agent_version": version.version}
             case "jurat.ExecutionRequested.v1":
                 request = LaunchRequest(**vars(event.data), default_judge=self._default_judge)
-                return {"execution": (await launches.launch(self._log, key, request, execution)).id}
+                return {"execution": (await launches.launch(log, sender.key, request, execution)).id}
         raise AssertionError(event.type)
 
-    async def _end_offered(self, run: str, data: RunData, sender: Sender, event_key: str) -> None:
-        plan, slot, queued = await external.offered(self._log, run)
+    async def _end_offered(self, log: Log, run: str, data: RunData, sender: Sender, event_key: str) -> None:
+        plan, slot, queued = await external.offered(log, run)
         if sender.agent not in (None, slot.agent.id):
             raise Forbidden.at(["run_id"], "is the run of another agent")
         try:
@@ -115,19 +144,19 @@ class Inbox:
                 raise
             reported = Transcript()  # A failed run's transcript may be missing or invalid.
         reported.record = with_prompt(queued.prompt, reported.record, plan.experiment.context)
-        began, _ = await external.deadline_of(self._log, queued)
+        began, _ = await external.deadline_of(log, queued)
         ending = ending_of(run, reported, slot.scenario.budget, now())
         ending.seconds = (now() - (began or queued.at)).total_seconds()
         ending.published_as = event_key
         if isinstance(data, RunFailedData):
             failure = {"status": "failed" if data.fault == "agent" else "error", "message": data.message}
             ending = RunFailed.model_validate(vars(ending) | failure)
-        if not await self._log.append(await mask_ending(ending, self._all_secrets(), slot.scenario)):
-            winner = await self._log.last(subjects.of(ending), RunEnded, records=False)
+        if not await log.append(await mask_ending(ending, self._all_secrets(), slot.scenario)):
+            winner = await log.last(subjects.of(ending), RunEnded, records=False)
             if winner and winner.published_as != event_key:
                 raise Refusal.at(["run_id"], f"the run has ended already, as {getattr(winner, 'status', 'completed')}")
 
-    async def _judge_recorded(self, data: RunCompletedData, key: Key, execution: str) -> None:
+    async def _judge_recorded(self, log: Log, data: RunCompletedData, key: Key, execution: str) -> None:
         """Launch an execution with a slot for each run of the transcript."""
         with faults_under("transcript"):
             runs = read_runs(data.transcript)
@@ -135,23 +164,23 @@ class Inbox:
             raise Refusal.at(["transcript"], f"holds more than the limit of {MAX_REPETITIONS:,} runs")
         place = data.model_dump(include={"experiment", "scenario", "agent", "revision"})
         request = ImportRequest(**place, runs=len(runs), default_judge=self._default_judge)
-        plan = await imports.prepare(self._log, request, "event")
+        plan = await imports.prepare(log, request, "event")
         scenario = plan.slot(0).scenario
         secrets = self._all_secrets()
-        await launches.start(self._log, key, plan, execution)
+        await launches.start(log, key, plan, execution)
         for slot, reported in enumerate(runs):
             if not reported.has_prompt:
                 reported.record = with_prompt(data.prompt or scenario.prompt, reported.record)
             ending = ending_of(run_id(execution, slot), reported, scenario.budget, now())
-            await self._log.append(await mask_ending(ending, secrets, scenario))
+            await log.append(await mask_ending(ending, secrets, scenario))
 
-    async def _reject(self, body: bytes, fields: object, sender: Sender, refusal: Refusal) -> None:
+    async def _reject(self, log: Log, body: bytes, fields: object, sender: Sender, refusal: Refusal) -> None:
         """Record a rejection, once for each source, id and cause. The event itself is not stored."""
         source, id_ = self._redacted_field(fields, "source"), self._redacted_field(fields, "id")
         cause = self._redact("; ".join(map(str, refusal.faults)))
         key = digest(source, id_, cause) if source and id_ else hashlib.sha256(body).hexdigest()
-        rejected = EventRejected(at=now(), digest=key, sender=sender.name, source=source, id=id_, cause=cause)
-        await self._log.append(rejected)
+        rejected = EventRejected(at=now(), digest=key, sender=sender.key.name, source=source, id=id_, cause=cause)
+        await log.append(rejected)
 
     def _redacted_field(self, fields: object, name: str) -> str | None:
         value = fields.get(name) if isinstance(fields, dict) else None

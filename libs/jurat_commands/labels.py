@@ -2,8 +2,8 @@
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
-from jurat_commands.deletions import erase_runs, require_not_deleted
-from jurat_commands.plans import plan_of
+from jurat_commands.deletions import erase_execution
+from jurat_commands.plans import plan_of, require_not_deleted
 from jurat_domain.events import EvaluationJudged, EvaluationLabelled
 from jurat_domain.judging.review import LabelRequest
 from jurat_domain.keys import Key
@@ -24,7 +24,7 @@ async def label_result(log: Log, key: Key, run: str, evaluation: str, request: L
             break
     # If the execution was deleted meanwhile, erase the label just written.
     if await log.is_deleted(event.execution):
-        await erase_runs(log, event.execution)
+        await erase_execution(log, event.execution)
     return PlacedResult(position=judged.position, label=Label.of(event), **vars(judged.result))
 
 

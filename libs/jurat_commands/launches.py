@@ -7,22 +7,28 @@ from collections.abc import Mapping
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import agents, experiments
-from jurat_domain.base import digest
+from jurat_commands.plans import require_not_deleted
+from jurat_domain.base import DEFAULT_PROJECT, digest
 from jurat_domain.events import ExecutionLaunched, VerdictStood
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchOptions, LaunchRequest, plan_launch, require_scenarios
 from jurat_domain.plan import PinnedAgent, Plan, Previous
-from jurat_domain.refusals import NotFound, Refusal
+from jurat_domain.refusals import Conflict, NotFound, Refusal
 from jurat_domain.standing import full_selector
 from jurat_domain.versions import AgentVersion, split_selector
 from jurat_formats.repositories import find_commit
 
 
-def execution_id(*cause: str) -> str:
-    """Hash `cause` into an id, so that a repeated request launches only once. Without `cause`, pick a random id."""
-    return digest(*cause)[:16] if cause else secrets.token_hex(8)
+def execution_id(*cause: str, project: str = DEFAULT_PROJECT) -> str:
+    """Hash `cause` into an id, so that a repeated request launches only once. Without `cause`, pick a random id.
+
+    Give `project` if another project could have the same cause: no two projects may share an id.
+    """
+    if not cause:
+        return secrets.token_hex(8)
+    return (digest(*cause) if project == DEFAULT_PROJECT else digest({"project": project}, *cause))[:16]
 
 
 async def pin(log: Log, selectors: list[str], applied: Mapping[str, AgentVersion]) -> list[PinnedAgent]:
@@ -67,16 +73,21 @@ async def previous_executions(log: Log, experiment: str, selectors: list[str]) -
     return found
 
 
-async def start(log: Log, key: Key, plan: Plan, execution: str) -> Execution:
+async def start(log: Log, key: Key, plan: Plan, execution: str, request: str | None = None) -> Execution:
+    """Append the launch, or return the execution that has this id already if it is of the same request."""
     key.require("editor", "launch an execution")
-    launched = ExecutionLaunched(at=now(), execution=execution, plan=plan, launched_by=key.name)
+    launched = ExecutionLaunched(at=now(), execution=execution, plan=plan, launched_by=key.name, request=request)
     if not await log.append(launched):
         launched = await log.last(subjects.of(launched), ExecutionLaunched) or launched
-    return Execution.of(launched)
+        if (other := launched.plan.experiment.id) != plan.experiment.id or launched.request not in (None, request):
+            raise Conflict(f"the same key or name has launched {execution}, of '{other}', from another request")
+    return Execution.of(launched, log.project)
 
 
 async def launch(log: Log, key: Key, request: LaunchRequest, execution: str) -> Execution:
     key.require("editor", "launch an execution")
+    await require_not_deleted(log, execution)
     experiment = await experiments.current(log, request.experiment)
     require_scenarios(request.scenarios, set(experiment.scenario_ids()))
-    return await start(log, key, await prepare(log, experiment, request, {}), execution)
+    plan = await prepare(log, experiment, request, {})
+    return await start(log, key, plan, execution, digest(request.model_copy(update={"default_judge": None})))

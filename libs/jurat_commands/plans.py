@@ -22,4 +22,9 @@ async def plan_of(log: Log, execution: str) -> Plan:
             return launch.plan
         raise NotFound(f"there is no execution '{execution}'")
 
-    return await _plans(log).get(execution, load)
+    return await _plans(log.root).get((log.project, execution), load)
+
+
+async def require_not_deleted(log: Log, execution: str) -> None:
+    if await log.is_deleted(execution):
+        raise NotFound(f"the execution '{execution}' was deleted")

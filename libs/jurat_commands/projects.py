@@ -33,6 +33,7 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
             plan = await launches.prepare(log, revision, request.launch, applied)
             executions.append(await launches.start(log, key, plan, launches.execution_id()))
     return Applied(
+        project=log.project,
         agents=[AppliedAgent(id=v.id, version=v.version, changed=new) for v, new in versions],
         experiments=[AppliedExperiment(id=r.id, revision=r.revision, changed=new) for r, new in revisions],
         schedules=[AppliedSchedule(id=s.id, status=s.status, changed=new) for s, new in saved_schedules],

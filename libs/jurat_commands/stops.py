@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from cachetools import LRUCache
+
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
 from jurat_commands.plans import plan_of
 from jurat_domain.events import ExecutionDeleted, ExecutionStopped
 from jurat_domain.keys import Key
 from jurat_domain.text import shorten
+
+_REMEMBERED = 10_000
 
 
 async def cancel(log: Log, key: Key, execution: str) -> None:
@@ -34,44 +38,49 @@ class Stops:
     """Tracks which executions are stopped or deleted. Use it inside `async with stops.watching(log)`."""
 
     def __init__(self) -> None:
-        self._stops: dict[str, ExecutionStopped] = {}
-        self.deleted: set[str] = set()
+        self._stops: LRUCache[str, ExecutionStopped | None] = LRUCache(_REMEMBERED)
+        self._deleted: LRUCache[str, bool] = LRUCache(_REMEMBERED)
         self._scopes: dict[asyncio.Timeout, str] = {}
 
     @asynccontextmanager
     async def watching(self, log: Log) -> AsyncIterator[None]:
-        caught_up = asyncio.Event()
+        """Follow new stops and deletions. If that fails, the block is cancelled and the error is raised."""
+        patterns = subjects.in_all_projects(subjects.patterns(ExecutionStopped, ExecutionDeleted))
 
-        async def watch() -> None:
-            async for batch, at_end in log.follow(subjects.patterns(ExecutionStopped, ExecutionDeleted), after=0):
+        async def watch(after: int) -> None:
+            async for batch, _ in log.follow(patterns, after):
                 for stored in batch:
                     self._note(stored)
-                if at_end:
-                    caught_up.set()
 
         async with asyncio.TaskGroup() as group:
-            watcher = group.create_task(watch())
-            await caught_up.wait()
+            watcher = group.create_task(watch(after=await log.head()))
             yield
             watcher.cancel()
 
-    def check(self, execution: str) -> None:
-        if stop := self._stops.get(execution):
-            raise Stopped(stop)
+    def was_just_deleted(self, execution: str) -> bool:
+        return execution in self._deleted
 
     @asynccontextmanager
-    async def guard(self, execution: str) -> AsyncIterator[None]:
+    async def guard(self, log: Log, execution: str) -> AsyncIterator[None]:
         """Interrupt the block with Stopped as soon as the execution stops."""
-        self.check(execution)
+        if execution not in self._stops:
+            if message := await log.stream.last(subjects.execution(execution, "stopped")):
+                self._note(await log.decode_any(message, records=False))
+            self._stops.setdefault(execution, None)
+        self._check(execution)
         try:
             async with asyncio.timeout(None) as scope:
                 self._scopes[scope] = execution
                 yield
         except TimeoutError:
-            self.check(execution)
+            self._check(execution)
             raise
         finally:
             self._scopes.pop(scope, None)
+
+    def _check(self, execution: str) -> None:
+        if stop := self._stops.get(execution):
+            raise Stopped(stop)
 
     def _note(self, stored: Stored) -> None:
         """Record a stop or a deletion, and interrupt guarded blocks. Use the subject: the event may be unreadable."""
@@ -80,7 +89,7 @@ class Stops:
         if not isinstance(stop, ExecutionStopped):
             stop = ExecutionStopped(at=stop.at, execution=execution, status="cancelled", reason=fact)
         if fact == "deleted":
-            self.deleted.add(execution)
+            self._deleted[execution] = True
         self._stops[execution] = stop
         for scope, guarded in self._scopes.items():
             if guarded == execution and not scope.expired():

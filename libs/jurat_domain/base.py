@@ -12,6 +12,7 @@ from jurat_domain.limits import MAX_DEPTH, MAX_SECONDS, MAX_TEXT
 from jurat_domain.text import Unquoted, map_text, too_deep
 
 ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}"
+DEFAULT_PROJECT = "default"
 
 
 class Model(BaseModel):
@@ -34,6 +35,7 @@ def restore_unquoted(value: Any) -> Any:
 
 
 Id = Annotated[str, Field(pattern=f"^{ID}$")]
+ProjectId = Annotated[Id, Field(max_length=64)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(_not_blank)]
 ModelName = Annotated[str, Field(pattern=r"^[\w@.-]+(:?/?[\w@.-]+)*$", max_length=200)]

@@ -102,6 +102,7 @@ class EventAccepted(Event):
     execution: str | None = None
     run_id: str | None = None
     agent_version: int | None = None
+    experiment: str | None = None
 
 
 @declare("inbox.{digest}.rejected", writers="api importer scheduler")
@@ -123,6 +124,8 @@ class ExecutionEvent(Event):
 class ExecutionLaunched(ExecutionEvent):
     plan: Plan
     launched_by: str
+    request: str | None = None
+    """A digest of the request, to tell a repeat from another request with the same idempotency key."""
 
 
 @declare("execution.{execution}.ready", writers="judge")
@@ -147,6 +150,7 @@ class ExecutionFinished(ExecutionEvent):
     ran_at: datetime | None = None
     """For a rejudge or a retry: when the original execution was launched."""
     all_scenarios: bool
+    bypasses_runner: bool = False
     status: Literal["finished", "cancelled", "halted"]
     reason: str | None = None
     verdict: ExecutionVerdict
@@ -176,6 +180,20 @@ class ExecutionDeleted(ExecutionEvent):
     """The execution was deleted, and its runs are erased."""
 
     deleted_by: str
+    counted: bool = False
+    """Whether an EventsErased counts its events. Release 0.1.0 erased them without one."""
+
+
+@declare("erased.{digest}", writers="api scheduler verdict", for_admins=True)
+class EventsErased(Event):
+    """Events are about to be erased. They are counted, so that any other gap in the log shows a loss."""
+
+    digest: str
+    """Stands for what is erased, such as an execution."""
+    up_to: int
+    """The sequence of the last such event that is counted."""
+    total: int
+    """How many events the whole log has had erased."""
 
 
 @declare("standing.{experiment}.{selector}", writers="verdict")

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from jurat_domain.base import Model
+from jurat_domain.base import DEFAULT_PROJECT, Model
 from jurat_domain.comparing.answer import Outcome
 from jurat_domain.events import (
     EvaluationJudged,
@@ -42,6 +42,7 @@ class ExecutionAgent(AgentFigures):
 
 class Execution(Reliability):
     id: str
+    project: str = DEFAULT_PROJECT
     experiment: str
     experiment_revision: int
     status: ExecutionStatus = "running"
@@ -54,6 +55,9 @@ class Execution(Reliability):
     judge: PinnedJudge | None
     repetitions: int
     all_scenarios: bool
+    bypasses_runner: bool = Field(
+        False, description="Its runs were made elsewhere, though Jurat runs this agent. It gives no standing verdict."
+    )
     launched_by: str
     launched_at: datetime
     ran_at: datetime = Field(description="When the agent ran: for a rejudge or a retry, in an earlier execution.")
@@ -67,10 +71,11 @@ class Execution(Reliability):
     user_usage: Usage = Field(default_factory=Usage, description="The simulated users' usage.")
 
     @classmethod
-    def of(cls, launch: ExecutionLaunched) -> Self:
+    def of(cls, launch: ExecutionLaunched, project: str = DEFAULT_PROJECT) -> Self:
         plan = launch.plan
         return cls(
             id=launch.execution,
+            project=project,
             experiment=plan.experiment.id,
             experiment_revision=plan.experiment.revision,
             passing_rate=plan.experiment.passing_rate,
@@ -88,6 +93,7 @@ class Execution(Reliability):
             judge=plan.judge,
             repetitions=plan.repetitions,
             all_scenarios=plan.all_scenarios,
+            bypasses_runner=plan.bypasses_runner,
             launched_by=launch.launched_by,
             launched_at=launch.at,
             ran_at=plan.ran_at(launch.at),

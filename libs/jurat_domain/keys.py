@@ -4,10 +4,18 @@ import hashlib
 from datetime import datetime
 from typing import Literal, get_args
 
-from jurat_domain.base import Model, Name
+from pydantic import Field
+
+from jurat_domain.base import DEFAULT_PROJECT, Model, Name, ProjectId
 from jurat_domain.refusals import Forbidden
 
-Role = Literal["viewer", "editor", "admin"]
+Role = Literal["viewer", "deployer", "editor", "admin"]
+_INCLUDED: dict[Role, set[Role]] = {
+    "viewer": {"viewer"},
+    "deployer": {"viewer", "deployer"},
+    "editor": {"viewer", "editor"},
+    "admin": set(get_args(Role)),
+}
 
 
 def fingerprint(secret: str) -> str:
@@ -22,6 +30,7 @@ def key_id(secret: str) -> str:
 class KeyRequest(Model):
     name: Name
     role: Role
+    project: ProjectId | None = Field(None, description="The only project that the key reaches. By default, all.")
 
 
 class Key(KeyRequest):
@@ -29,9 +38,19 @@ class Key(KeyRequest):
     created_at: datetime | None = None
     revoked_at: datetime | None = None
 
+    def may(self, role: Role) -> bool:
+        return role in _INCLUDED[self.role]
+
     def require(self, role: Role, to: str) -> None:
-        if get_args(Role).index(self.role) < get_args(Role).index(role):
-            raise Forbidden(f"it takes the {role} role to {to}, and this key's role is {self.role}")
+        if not self.may(role):
+            needed = "deployer or admin" if role == "deployer" else role
+            raise Forbidden(f"it takes the {needed} role to {to}, and this key's role is {self.role}")
+
+    def choose_project(self, asked: str | None) -> str:
+        """Return the project that was asked for, else the key's own, else the default. Refuse one out of reach."""
+        if asked and self.project not in (None, asked):
+            raise Forbidden(f"'{self.name}' is limited to the project '{self.project}', so it cannot reach '{asked}'")
+        return asked or self.project or DEFAULT_PROJECT
 
 
 class NewKey(Key):

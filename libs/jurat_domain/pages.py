@@ -5,7 +5,7 @@ from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field
 
-from jurat_domain.base import Id, Model
+from jurat_domain.base import Id, Model, ProjectId
 from jurat_domain.execution import ExecutionStatus
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.run import RunStatus
@@ -20,6 +20,10 @@ RunId = Annotated[str, Field(pattern=r"^[0-9a-z]{1,32}-(0|[1-9][0-9]{0,6})$")]
 class Page(Model, Generic[T]):
     data: list[T]
     next_cursor: str | None = Field(None, description="Pass it as `cursor` for the next page.")
+
+
+class ProjectQuery(Model):
+    project: ProjectId = Field(description="By default the key's own project, or else `default`.")
 
 
 class PageQuery(Model):

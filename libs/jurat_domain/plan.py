@@ -87,6 +87,11 @@ class Plan(Model):
         return self.confirming.execution if self.confirming else None
 
     @property
+    def bypasses_runner(self) -> bool:
+        """Whether it judges published or imported runs of an agent that Jurat runs itself."""
+        return self.origin != "agent" and any(agent.definition.kind != "external" for agent in self.agents)
+
+    @property
     def slots_per_agent(self) -> int:
         return len(self.experiment.scenarios) * self.repetitions
 

@@ -110,6 +110,7 @@ class Progress:
             launched_at=self._launched_at,
             ran_at=self.plan.parent.ran_at if self.plan.parent else None,
             all_scenarios=self.plan.all_scenarios,
+            bypasses_runner=self.plan.bypasses_runner,
             confirms=self.plan.confirms,
             status=self.stop.status if self.stop else "finished",
             reason=self.stop.reason if self.stop else None,

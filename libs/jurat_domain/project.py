@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from jurat_domain.agents import Agent
-from jurat_domain.base import Id, Model, ModelName, require_unique
+from jurat_domain.base import DEFAULT_PROJECT, Id, Model, ModelName, ProjectId, require_unique
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import Experiment
 from jurat_domain.launch import LaunchOptions
@@ -23,6 +23,7 @@ AnyExperiment = Annotated[ProjectExperiment, BeforeValidator(lambda v: vars(v) i
 class Project(Model):
     """A Jurat project file. Paths are relative to it."""
 
+    project: ProjectId | None = Field(None, description="The namespace of all that it holds. By default, `default`.")
     agents: list[Agent] = Field([], max_length=1000)
     experiments: list[AnyExperiment] = Field([], max_length=1000)
     schedules: list[Schedule] = Field([], max_length=1000)
@@ -67,6 +68,7 @@ class AppliedSchedule(Model):
 
 
 class Applied(Model):
+    project: str = DEFAULT_PROJECT
     agents: list[AppliedAgent]
     experiments: list[AppliedExperiment]
     schedules: list[AppliedSchedule] = []

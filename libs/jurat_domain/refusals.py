@@ -27,6 +27,7 @@ class Refusal(Exception):
     """A request was rejected and changed nothing. The base class itself means bad input."""
 
     status: ClassVar[int] = 422
+    type_uri: ClassVar[str] = "about:blank"
 
     def __init__(self, *faults: Fault | str) -> None:
         self.faults = [Fault(cause=fault) if isinstance(fault, str) else fault for fault in faults]
@@ -78,6 +79,12 @@ class Unavailable(Refusal):
     status = 503
 
 
+class Damaged(Unavailable):
+    """The log has lost events. Asking again does not help."""
+
+    type_uri = "urn:jurat:damaged-log"
+
+
 class Problem(Model):
     """An error response, as RFC 9457 problem details."""
 
@@ -88,6 +95,8 @@ class Problem(Model):
     errors: list[Fault] = []
 
     def refusal(self) -> Refusal:
+        if self.type == Damaged.type_uri:
+            return Damaged(self.detail)
         # Reversed, so that the first class defined for a status wins.
         by_status = {each.status: each for each in reversed(Refusal.__subclasses__())}
         error_class = Unavailable if self.status >= 500 else by_status.get(self.status, Refusal)

@@ -19,6 +19,7 @@ from jurat_domain.secret_values import is_word, secrets_in_environment
 
 PREFIX = "JURAT_SECRET_"
 MASK = "[masked]"
+_PROJECT_SECRET = re.compile(r"JURAT_PROJECT_SECRET_(?P<project>\w+?)__(?P<name>\w+)")
 _MIN_MASKED_LENGTH = 4
 """Shorter values, such as "x", would match in every record."""
 _MIN_SUBSTRING_LENGTH = 8
@@ -67,7 +68,19 @@ class Secrets:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._named = {k.removeprefix(PREFIX): v for k, v in environment.items() if k.startswith(PREFIX)}
         self._other_credentials = secrets_in_environment(environment)
+        self._of_projects: dict[str, dict[str, str]] = {}
+        for variable, value in environment.items():
+            if found := _PROJECT_SECRET.fullmatch(variable):
+                self._of_projects.setdefault(found["project"], {})[found["name"]] = value
+                self._other_credentials.append(value)
         self._patterns = _patterns_of_all([*self._named.values(), *self._other_credentials])
+
+    def of_project(self, project: str) -> Self:
+        """Return a copy in which `${secret:NAME}` also names the project's own secrets, before the shared ones."""
+        owner = re.sub(r"\W", "_", project).upper()
+        changed = copy(self)
+        changed._named = self._named | self._of_projects.get(owner, {})
+        return changed
 
     def given_to(self, *definitions: Model | None) -> Self:
         """Return a copy that masks a common word ("admin") only if a definition refers to that secret.

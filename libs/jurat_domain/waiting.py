@@ -18,3 +18,5 @@ class Presence(Model):
     service: str
     waits: dict[str, Wait] = {}
     """Waits for a model provider, by execution id."""
+    storage: Wait | None = None
+    """Set while the log refuses the replica's writes for lack of space."""

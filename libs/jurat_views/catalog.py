@@ -1,13 +1,10 @@
 """Projects the events that belong to no execution, such as saved agents and keys."""
 
-import asyncio
-
 from jurat_domain.base import Model
 from jurat_domain.events import (
     AgentLabelled,
     AgentSaved,
     DeliveryAttempted,
-    Event,
     EventRejected,
     ExperimentSaved,
     KeySaved,
@@ -17,26 +14,25 @@ from jurat_domain.events import (
 )
 from jurat_domain.exchange.inbox import Rejection
 from jurat_domain.pages import ExperimentSummary
-from jurat_domain.staleness import Terms
 from jurat_domain.stored import read_stored
 from jurat_views.database import Connection
+from jurat_views.entries import Entry
 from jurat_views.statements import SQL
 
 
-async def project_catalog(connection: Connection, sequence: int, event: Event) -> None:
+async def project_catalog(connection: Connection, entry: Entry) -> None:
     async def save(statement: str, view: Model, /, **columns: object) -> None:
-        row = vars(view) | columns | {"sequence": sequence, "document": view.model_dump_json()}
-        await getattr(SQL, statement)(connection, **row)
+        shared = {"sequence": entry.sequence, "project": entry.project, "document": view.model_dump_json()}
+        await getattr(SQL, statement)(connection, **vars(view) | columns | shared)
 
-    match event:
+    match event := entry.event:
         case AgentSaved(agent=agent):
             await save("save_agent_version", agent)
         case AgentLabelled():
             await save("save_agent_label", event)
         case ExperimentSaved(experiment=experiment):
             fields = vars(experiment) | {"scenarios": len(experiment.scenarios), "saved_at": event.at}
-            terms = await asyncio.to_thread(Terms.of, experiment)
-            await save("save_experiment", read_stored(ExperimentSummary, fields), terms=terms.model_dump_json())
+            await save("save_experiment", read_stored(ExperimentSummary, fields), **entry.columns)
         case EventRejected():
             await save("add_rejection", read_stored(Rejection, vars(event)))
         case WebhookSaved(webhook=webhook):
@@ -48,4 +44,4 @@ async def project_catalog(connection: Connection, sequence: int, event: Event) -
             if isinstance(event, ScheduleFired):
                 await save("save_firing", event.firing, schedule=schedule.id)
         case KeySaved(key=key):
-            await save("save_key", key)
+            await save("save_key", key, limited_to=key.project)

@@ -26,8 +26,17 @@ _OUTAGE_ERRORS = (
     asyncpg.InvalidAuthorizationSpecificationError,
     asyncpg.InvalidCatalogNameError,
 )
-MISSING_SCHEMA_ERRORS = (asyncpg.UndefinedTableError, asyncpg.UndefinedColumnError, asyncpg.UndefinedFunctionError)
-_REBUILD_ERRORS = (*MISSING_SCHEMA_ERRORS, asyncpg.DeadlockDetectedError, asyncpg.InvalidCachedStatementError)
+_REBUILD_ERRORS = (
+    asyncpg.UndefinedTableError,
+    asyncpg.UndefinedColumnError,
+    asyncpg.UndefinedFunctionError,
+    asyncpg.DeadlockDetectedError,
+    asyncpg.InvalidCachedStatementError,
+)
+
+
+class TablesMissing(Unavailable):
+    pass
 
 
 class Database:
@@ -35,12 +44,14 @@ class Database:
         self._pool = pool
 
     @asynccontextmanager
-    async def connection(self) -> AsyncIterator[Connection]:
+    async def connection(self, schemas: str = SCHEMA) -> AsyncIterator[Connection]:
+        """Open a transaction on the tables of `schemas`. Nothing outlives it, so PgBouncer may pool by transaction."""
         try:
-            async with self._pool.acquire() as connection:
+            async with self._pool.acquire() as connection, connection.transaction():
+                await connection.execute(f"set local search_path = {schemas}; set local jit = off")
                 yield connection
         except _REBUILD_ERRORS:
-            raise Unavailable("the read models are being built") from None
+            raise TablesMissing("the read models are being built") from None
         except _OUTAGE_ERRORS as error:
             # If Postgres dies while the task is being cancelled, the connection error hides CancelledError. Restore it.
             if (task := asyncio.current_task()) and task.cancelling():
@@ -54,8 +65,7 @@ async def _skip_reset(_connection: Any) -> None:
 
 @asynccontextmanager
 async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
-    # force_custom_plan lets Postgres skip the optional filters that a query does not use.
-    settings = {"search_path": SCHEMA, "plan_cache_mode": "force_custom_plan", "jit": "off"}
+    # Without cached statements, each plan can also skip the optional filters that its query does not use.
     pool = await asyncpg.create_pool(
         url,
         min_size=0,
@@ -63,7 +73,7 @@ async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
         timeout=5,
         command_timeout=120,
         reset=_skip_reset,
-        server_settings=settings,
+        statement_cache_size=0,
     )
     try:
         yield Database(pool)

@@ -1,13 +1,9 @@
 """Applies a batch of events to the executions, runs and scores tables."""
 
-import asyncio
 from collections.abc import Iterable, Sequence
-
-from pydantic_core import to_json
 
 from jurat_domain.events import (
     EvaluationJudged,
-    Event,
     ExecutionDeleted,
     ExecutionEvent,
     ExecutionFinished,
@@ -18,6 +14,7 @@ from jurat_domain.execution import Execution, Score
 from jurat_domain.run import Run
 from jurat_domain.standing import full_selector, is_full_run
 from jurat_views.database import Connection
+from jurat_views.entries import Entry
 from jurat_views.outcomes import project_outcomes
 from jurat_views.review import project_results
 from jurat_views.rows import columns_of, document, position_of, run_of
@@ -27,9 +24,11 @@ _SLOTS_PER_BLOCK = 500
 """Rows in `runs` are inserted this many slots at a time, when an event first refers to one of those slots."""
 
 
-async def project_history(connection: Connection, batch: Sequence[tuple[int, Event]]) -> None:
-    await _add_launches(connection, [(n, event) for n, event in batch if isinstance(event, ExecutionLaunched)])
-    events = [event for _, event in batch if isinstance(event, RunEvent | ExecutionEvent)]
+async def project_history(connection: Connection, batch: Sequence[Entry]) -> None:
+    if launches := [entry.columns for entry in batch if isinstance(entry.event, ExecutionLaunched)]:
+        await SQL.add_execution(connection, launches)
+        await SQL.add_plan(connection, launches)
+    events = [entry.event for entry in batch if isinstance(entry.event, RunEvent | ExecutionEvent)]
     executions: dict[str, Execution] = {}
     sequences: dict[str, int] = {}
     async for row in SQL.load_executions(connection, ids=list({event.execution for event in events})):
@@ -54,7 +53,7 @@ async def project_history(connection: Connection, batch: Sequence[tuple[int, Eve
         await SQL.store_runs(connection, keys=list(runs), **_columns(runs.values()))
     if executions:
         await SQL.store_executions(connection, keys=list(executions), **_columns(executions.values()))
-    await project_results(connection, to_review)
+    await project_results(connection, to_review, executions)
     await project_outcomes(connection, applied)
     ended = [executions[event.execution] for event in events if isinstance(event, ExecutionFinished)]
     await _close_executions(connection, [(sequences[execution.id], execution) for execution in ended])
@@ -80,29 +79,6 @@ def _columns(views: Iterable[Run | Execution]) -> dict[str, Sequence[object]]:
     return columns_of(rows, "statuses verdicts documents")
 
 
-async def _add_launches(connection: Connection, launches: list[tuple[int, ExecutionLaunched]]) -> None:
-    if launches:
-        rows = await asyncio.to_thread(list, (_launch_row(*launch) for launch in launches))
-        await SQL.add_execution(connection, rows)
-        await SQL.add_plan(connection, rows)
-
-
-def _launch_row(sequence: int, launch: ExecutionLaunched) -> dict[str, object]:
-    plan, execution = launch.plan, Execution.of(launch)
-    return vars(execution) | {
-        "sequence": sequence,
-        "document": execution.model_dump_json(),
-        "agent_names": [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")],
-        "experiment_digest": plan.experiment.content_digest() if plan.all_scenarios else None,
-        "agents": to_json(plan.agents).decode(),
-        "agent_ids": [agent.id for agent in plan.agents],
-        "agent_versions": [agent.version for agent in plan.agents],
-        "scenarios": plan.experiment.scenario_ids(),
-        "digests": plan.experiment.scenario_digests(),
-        "total": plan.total,
-    }
-
-
 async def _close_executions(connection: Connection, ended: list[tuple[int, Execution]]) -> None:
     scores = []
     for sequence, execution in ended:
@@ -113,6 +89,7 @@ async def _close_executions(connection: Connection, ended: list[tuple[int, Execu
             columns = {
                 "position": position_of(sequence, place),
                 "document": score.model_dump_json(),
+                "project": execution.project,
                 "ran_at": execution.ran_at,
                 "stands_for": full_selector(agent.selector) if is_full_run(execution) else None,
             }

@@ -9,7 +9,7 @@ from jurat_views.statements import SCHEMA, SQL, TABLES
 
 NEXT = f"{SCHEMA}_next"
 """Rebuilt tables go in this schema, which is renamed to SCHEMA once it has caught up."""
-_USE_NEXT = f"set local search_path = {NEXT}, {SCHEMA}"
+_NEXT_FIRST = f"{NEXT}, {SCHEMA}"
 LOCK_IDLE_SECONDS = 10
 """How long a writer's transaction may idle before Postgres ends it and frees the lock."""
 
@@ -19,6 +19,7 @@ class Position(NamedTuple):
     event_id: str
     whole_at: int
     """The sequence at which a rebuild has caught up and the tables may be read."""
+    recovery: str = ""
 
     @property
     def whole(self) -> bool:
@@ -28,16 +29,15 @@ class Position(NamedTuple):
 @asynccontextmanager
 async def writing(database: Database) -> AsyncIterator[Connection]:
     """Open a transaction on the tables being rebuilt, or else the current ones. A lock admits one writer at a time."""
-    async with database.connection() as connection, connection.transaction():
+    async with database.connection(_NEXT_FIRST) as connection:
         # Without the timeout, a frozen or vanished writer would keep the lock for hours.
-        await connection.execute(f"{_USE_NEXT}; set local idle_in_transaction_session_timeout = '{LOCK_IDLE_SECONDS}s'")
+        await connection.execute(f"set local idle_in_transaction_session_timeout = '{LOCK_IDLE_SECONDS}s'")
         await SQL.lock_schema(connection, schema=SCHEMA)
         yield connection
 
 
 async def written_position(database: Database) -> Position | None:
-    async with database.connection() as connection, connection.transaction():
-        await connection.execute(_USE_NEXT)
+    async with database.connection(_NEXT_FIRST) as connection:
         return await usable_position(connection)
 
 
@@ -50,10 +50,10 @@ async def usable_position(connection: Connection) -> Position | None:
     return await read_position(connection) if await SQL.has_position(connection) else None
 
 
-async def start_over(connection: Connection, whole_at: int) -> None:
+async def start_over(connection: Connection, whole_at: int, recovery: str = "") -> None:
     """Create empty tables, which replace the current ones when they reach the sequence `whole_at`."""
     await connection.execute(f"drop schema if exists {NEXT} cascade; create schema {NEXT}; {TABLES}")
-    await SQL.start_position(connection, whole_at=whole_at)
+    await SQL.start_position(connection, whole_at=whole_at, recovery=recovery)
     if not whole_at:
         await _promote(connection)
 

@@ -1,13 +1,15 @@
 """Queries the read models."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
 
 from asyncpg import Record
 
-from jurat_domain.base import Model
+from jurat_domain.base import DEFAULT_PROJECT, Model
 from jurat_domain.exchange.inbox import Rejection
 from jurat_domain.exchange.webhooks import Delivery, Webhook
 from jurat_domain.execution import Execution, Score
@@ -18,17 +20,24 @@ from jurat_domain.refusals import NotFound
 from jurat_domain.run import Run
 from jurat_domain.schedules import Firing, SavedSchedule
 from jurat_domain.versions import AgentVersion
-from jurat_views.database import MISSING_SCHEMA_ERRORS, Database
+from jurat_views.database import Database, TablesMissing
 from jurat_views.releases import fallback_schema
 from jurat_views.rows import document, run_of
-from jurat_views.statements import SQL
+from jurat_views.statements import SCHEMA, SQL
 
 M = TypeVar("M", bound=Model)
 
 
+@dataclass(frozen=True)
 class Queries:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    """Reads one project. Every statement is given it as `:project`."""
+
+    database: Database
+    project: str = DEFAULT_PROJECT
+
+    async def projects(self) -> list[str]:
+        """Name all projects that hold an agent or an experiment."""
+        return [row["project"] for row in await self.rows("projects")]
 
     async def position(self) -> int:
         """Return the sequence of the last event applied to the tables that queries read."""
@@ -67,8 +76,8 @@ class Queries:
     async def experiments(self, query: PageQuery) -> Page[ExperimentSummary]:
         return await self.page("experiments", partial(document, ExperimentSummary), query)
 
-    async def keys(self, query: PageQuery) -> Page[Key]:
-        return await self.page("keys", partial(document, Key), query)
+    async def keys(self, query: PageQuery, limited_to: str | None) -> Page[Key]:
+        return await self.page("keys", partial(document, Key), query, limited_to=limited_to)
 
     async def rejections(self, query: PageQuery) -> Page[Rejection]:
         return await self.page("rejections", partial(document, Rejection), query)
@@ -88,16 +97,14 @@ class Queries:
 
     async def rows(self, statement: str, /, **arguments: object) -> list[Record]:
         """Run a named SQL statement. If this release's tables are not built yet, use another release's."""
-        select = partial(getattr(SQL, statement), **arguments)
+        select = partial(getattr(SQL, statement), project=self.project, **arguments)
+        with suppress(TablesMissing):
+            async with self.database.connection() as connection:
+                return [row async for row in select(connection)]
         async with self.database.connection() as connection:
-            try:
-                return [row async for row in select(connection)]
-            except MISSING_SCHEMA_ERRORS:
-                if (schema := await fallback_schema(connection)) is None:
-                    raise
-            async with connection.transaction():
-                await connection.execute(f"set local search_path = {schema}")
-                return [row async for row in select(connection)]
+            schema = await fallback_schema(connection)
+        async with self.database.connection(schema or SCHEMA) as connection:
+            return [row async for row in select(connection)]
 
     async def one(self, what: str, statement: str, /, **arguments: object) -> Record:
         if rows := await self.rows(statement, **arguments):

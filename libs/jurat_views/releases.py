@@ -9,13 +9,24 @@ from jurat_views.position import NEXT, Position
 from jurat_views.statements import SCHEMA, SQL
 
 
-async def other_releases(connection: Connection) -> dict[str, Position]:
-    names = [row["name"] async for row in SQL.schemas(connection) if row["name"] not in (SCHEMA, NEXT)]
+async def all_positions(connection: Connection) -> dict[str, Position]:
+    """Map the schema of each set of read models to its position, the newest first."""
     positions = {}
-    for name in names:
-        if row := await connection.fetchrow(f"select sequence, event_id, whole_at from {name}.position"):
-            positions[name] = Position(*row)
+    for name in [row["name"] async for row in SQL.schemas(connection)]:
+        if row := await connection.fetchrow(f"select * from {name}.position"):
+            positions[name] = Position(**{field: value for field, value in row.items() if field in Position._fields})
     return positions
+
+
+async def other_releases(connection: Connection) -> dict[str, Position]:
+    return {
+        name: position for name, position in (await all_positions(connection)).items() if name not in (SCHEMA, NEXT)
+    }
+
+
+async def checkpoints(database: Database) -> list[Position]:
+    async with database.connection() as connection:
+        return list((await all_positions(connection)).values())
 
 
 async def fallback_schema(connection: Connection) -> str | None:

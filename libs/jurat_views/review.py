@@ -1,12 +1,13 @@
 """Projects, lists and counts the evaluation results that failed, split the judge's votes or were labelled."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from asyncpg import Record
 
 from jurat_domain.base import Model
 from jurat_domain.events import EvaluationJudged, EvaluationLabelled, RunEvent
+from jurat_domain.execution import Execution
 from jurat_domain.judging.review import Agreement, FailingEvaluation, ResultQuery, RunResult
 from jurat_domain.pages import Page, PageQuery
 from jurat_domain.run import Run
@@ -17,7 +18,7 @@ from jurat_views.statements import SQL
 
 M = TypeVar("M", bound=Model)
 
-_COLUMNS = "positions experiments scenarios evaluations failed split agreed"
+_COLUMNS = "positions experiments scenarios evaluations failed split agreed projects"
 _PER_RUN = 1000
 """A result's position is its run's position times this, plus the evaluation's index."""
 
@@ -28,7 +29,9 @@ class ResultWithCursor(Model):
     """The `next_cursor` to use if the caller ends the page after this result."""
 
 
-async def project_results(connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]]) -> None:
+async def project_results(
+    connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]], executions: Mapping[str, Execution]
+) -> None:
     """Store the results worth reviewing. `applied` holds `(run's position, run after the whole batch, event)`."""
     kept, dropped = {}, []
     for run_position, run, event in applied:
@@ -36,7 +39,8 @@ async def project_results(connection: Connection, applied: Iterable[tuple[int, R
             position, failed = run_position * _PER_RUN + event.position, result.outcome == "failed"
             if failed or result.split or result.label:
                 agreed = result.label.right if result.label else None
-                kept[position] = (position, run.experiment, run.scenario, result.id, failed, result.split, agreed)
+                place = (position, run.experiment, run.scenario, result.id)
+                kept[position] = (*place, failed, result.split, agreed, executions[run.execution].project)
             elif isinstance(event, EvaluationLabelled):
                 dropped.append(position)
     if kept:

@@ -18,6 +18,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from jurat_api import routes
 from jurat_api.backend import ApiSettings, Backend
 from jurat_api.documents import publish_documents
+from jurat_api.integrity import IntegrityGuard
 from jurat_api.problems import answer_with_problems
 from jurat_api.waits import Waits
 from jurat_api.web import pages
@@ -74,7 +75,8 @@ async def serve(log: Log) -> None:
     app = build(settings.web)
     async with open_database(settings.postgres_url.get_secret_value(), connections=10) as database:
         inbox = Inbox(log, secrets, settings.judge)
-        app.state.backend = Backend(log, Queries(database), settings, secrets, inbox, Waits(log))
+        integrity = IntegrityGuard(log, database)
+        app.state.backend = Backend(log, Queries(database), settings, secrets, inbox, Waits(log), integrity)
         config = uvicorn.Config(
             app,
             host=settings.host,

@@ -3,17 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from pydantic import Field, SecretStr
 
+from jurat_api.integrity import IntegrityGuard
 from jurat_api.waits import Waits
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Log
 from jurat_bus.settings import LaunchSettings, PostgresUrl
+from jurat_bus.stream import fails_when_full
 from jurat_commands import keys
 from jurat_commands.inbox import Inbox
 from jurat_domain.keys import Key
@@ -40,6 +42,7 @@ class ApiSettings(LaunchSettings):
 @asynccontextmanager
 async def log_timeout() -> AsyncIterator[None]:
     """Raise Unavailable after LOG_TIMEOUT seconds, since log calls retry for ever."""
+    token = fails_when_full.set(True)
     try:
         async with asyncio.timeout(LOG_TIMEOUT):
             yield
@@ -47,16 +50,24 @@ async def log_timeout() -> AsyncIterator[None]:
         raise Unavailable("the event log does not take requests: NATS is down or its storage is full") from None
     except NewerEvent as newer:
         raise Unavailable(f"a newer release wrote this ({newer}): ask again when the upgrade is done") from None
+    finally:
+        fails_when_full.reset(token)
 
 
 @dataclass(frozen=True)
 class Backend:
+    """Reaches one project."""
+
     log: Log
     queries: Queries
     settings: ApiSettings
     secrets: Secrets
     inbox: Inbox
     waits: Waits
+    integrity: IntegrityGuard
+
+    def of(self, project: str) -> "Backend":
+        return replace(self, log=self.log.of(project), queries=replace(self.queries, project=project))
 
     @property
     def operator_secret(self) -> str | None:
@@ -68,6 +79,7 @@ class Backend:
             return await operation
 
     async def authenticate(self, secret: str) -> Key:
+        await self.call(self.integrity.require_whole())
         return await self.call(keys.authenticate(self.log, secret, self.operator_secret))
 
     async def write(self, command: Awaitable[T]) -> T:
@@ -95,7 +107,8 @@ class Backend:
 
 
 async def _backend(request: Request) -> Backend:
-    backend: Backend = request.app.state.backend
+    """Return the backend of the request's project, which is known once the caller is."""
+    backend: Backend = getattr(request.state, "backend", request.app.state.backend)
     return backend
 
 

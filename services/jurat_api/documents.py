@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from jurat_bus import asyncapi
 from jurat_domain.exchange.inbox import InboxEvent
+from jurat_domain.pages import ProjectQuery
 from jurat_domain.refusals import Problem
 
 # No route's signature names these, so FastAPI would leave them out.
@@ -23,6 +24,14 @@ def publish_documents(app: FastAPI) -> None:
         for name, shape in _EXTRA_SCHEMAS.items():
             schema = TypeAdapter(shape).json_schema(ref_template="#/components/schemas/{model}")
             document["components"]["schemas"] |= schema.pop("$defs") | {name: schema}
+        project = {
+            "name": "project",
+            "in": "query",
+            "schema": ProjectQuery.model_json_schema()["properties"]["project"],
+        }
+        for operations in document["paths"].values():
+            for operation in operations.values():
+                operation.setdefault("parameters", []).append(project)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
 from jurat_api.web.rendering import render
-from jurat_domain.refusals import Fault, Problem, Refusal
+from jurat_domain.refusals import Problem, Refusal
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
@@ -22,15 +22,15 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem(status: int, detail: str, faults: list[Fault] | None = None, headers: Any = None) -> Response:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=faults or [])
+def problem(status: int, detail: str, headers: Any = None, **fields: Any) -> Response:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **fields)
     return Response(body.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
 def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     async def refused(_request: Request, refusal: Refusal) -> Response:
-        return problem(refusal.status, str(refusal), refusal.faults)
+        return problem(refusal.status, str(refusal), errors=refusal.faults, type=refusal.type_uri)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Annotated, Any
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.routing import APIRoute
@@ -11,8 +12,8 @@ from starlette.exceptions import HTTPException
 from jurat_api.backend import caller
 from jurat_api.problems import RESPONSES
 from jurat_domain.limits import MAX_BYTES
-from jurat_domain.pages import PageQuery
-from jurat_domain.refusals import Unauthenticated
+from jurat_domain.pages import PageQuery, ProjectQuery
+from jurat_domain.refusals import Unauthenticated, refusing_invalid
 from jurat_domain.text import parse_json
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -46,6 +47,16 @@ class LimitedRequest(Request):
             raise HTTPException(400, f"the body is not JSON: {error}") from None
 
 
+def _take_project(request: Request) -> str | None:
+    """Remove `project` from the query, so that no endpoint has to declare it."""
+    if (given := request.query_params.getlist("project")) == []:
+        return None
+    others = [(name, value) for name, value in request.query_params.multi_items() if name != "project"]
+    request.scope["query_string"] = urlencode(others).encode()
+    with refusing_invalid():
+        return ProjectQuery.model_validate({"project": given[0] if len(given) == 1 else given}).project
+
+
 class _Route(APIRoute):
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
@@ -55,7 +66,10 @@ class _Route(APIRoute):
             if scheme.lower() != "bearer" or not secret:
                 raise Unauthenticated("send an API key as 'Authorization: Bearer KEY'")
             request.state.secret = secret
-            request.state.key = await request.app.state.backend.authenticate(secret)
+            backend = request.app.state.backend
+            request.state.key = key = await backend.authenticate(secret)
+            request.state.asked_project = asked = _take_project(request)
+            request.state.backend = backend.of(key.choose_project(asked))
             return await handle(LimitedRequest(request.scope, request.receive))
 
         return authenticate_first

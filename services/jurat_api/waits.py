@@ -28,9 +28,11 @@ class Waits:
     async def _wait_of(self, execution: Execution) -> Wait | None:
         # Keyed by the current second, to ask the replicas at most once a second.
         replicas = await self._replicas.get(int(monotonic()), lambda: discover_replicas(self._log))
+        if full := next((replica.storage for replica in replicas if replica.storage), None):
+            return full.model_copy(update={"since": execution.active_at})
         if waits := [replica.waits[execution.id] for replica in replicas if execution.id in replica.waits]:
             return min(waits, key=lambda wait: wait.since)
-        plan = await plan_of(self._log, execution.id)
+        plan = await plan_of(self._log.of(execution.project), execution.id)
         agents = plan.agents if plan.origin == "agent" else []
         external = [agent.id for agent in agents if agent.definition.kind == "external"]
         running = {replica.service for replica in replicas}

@@ -95,7 +95,7 @@ async def _connect(home: Home | None = None, stack: RunningStack | None = None) 
     try:
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                log = Log(broker, await broker.connect(), settings.ack_wait)
+                log = Log(broker, await broker.connect(), settings)
                 await log.stream.api("INFO", {})
         except TimeoutError:
             raise Unavailable(

@@ -7,7 +7,7 @@ from functools import partial
 
 from pydantic_core import to_json
 
-from jurat_bus import queues, subjects
+from jurat_bus import queues
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.external_queue import answer_takes
 from jurat_bus.generation import serve_generation
@@ -32,14 +32,12 @@ async def serve(log: Log) -> None:
 
     @subscriber.on
     async def accept_or_reject(message: Message) -> None:
-        name = subjects.last_id(message.subject)
-        own_agent = name if message.subject == subjects.agent_inbox(name) else None
         with suppress(Refusal):  # The inbox has recorded the rejection.
-            await inbox.receive(message.body, Sender(name, own_agent))
+            await inbox.receive(message.body, Sender.of_subject(message.subject))
 
-    async def take(agent: str) -> bytes:
+    async def take(project_log: Log, agent: str) -> bytes:
         with suppress(Refusal, NewerEvent):
-            return to_json(await external.take(log, agent, wait=0))
+            return to_json(await external.take(project_log, agent, wait=0))
         return b"null"
 
     async with aclosing(Models()) as models, asyncio.TaskGroup() as group:

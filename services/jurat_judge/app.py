@@ -1,6 +1,7 @@
 """Checks the judge model at each launch, and judges each completed run."""
 
 from contextlib import aclosing
+from functools import cache
 
 from jurat_bus import queues
 from jurat_bus.log import Log, Stored
@@ -15,13 +16,13 @@ from jurat_llm.models import Models
 async def serve(log: Log) -> None:
     settings, stops = WorkerSettings(), Stops()
     async with aclosing(Models()) as models, stops.watching(log):
-        judge = JudgeService(log, models, stops)
+        judge_of = cache(lambda project: JudgeService(log.of(project), models, stops))
 
         async def handle(stored: Stored, _redelivered: bool) -> None:
             match event := stored.event:
                 case ExecutionLaunched():
-                    await judge.check_models(event)
+                    await judge_of(stored.project).check_models(event)
                 case RunCompleted():
-                    await judge.judge(event)
+                    await judge_of(stored.project).judge(event)
 
         await Worker(log, queues.JUDGE, handle, settings.capacity, records=True).serve(settings.grace, models.waits)

@@ -8,6 +8,7 @@ from jurat_domain.events import EvaluationJudged, RunCompleted
 from jurat_domain.judging.ruling import apply_thresholds
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.redo import same_question
+from jurat_domain.refusals import NotFound
 from jurat_domain.results import EvaluationResult
 
 
@@ -15,7 +16,11 @@ async def cached_result(log: Log, plan: Plan, run: RunCompleted, evaluation: Eva
     if run.copied_from is None:
         return None
     execution, slot = split_run_id(run.copied_from)
-    if (parent := await plan_of(log, execution)).judge != plan.judge:
+    try:
+        parent = await plan_of(log, execution)
+    except NotFound:  # It has been deleted.
+        return None
+    if parent.judge != plan.judge:
         return None
     for position, earlier in enumerate(parent.slot(slot).scenario.all_evaluations()):
         if same_question(earlier, evaluation):

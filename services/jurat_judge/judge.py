@@ -80,7 +80,7 @@ class JudgeService:
         try:
             if plan.judge.prompt_version < PROMPT_VERSION:
                 raise FatalProviderError("an upgrade has changed its prompt since the launch; retry the execution")
-            async with self._stops.guard(execution), semaphore:
+            async with self._stops.guard(self._log, execution), semaphore:
                 result = await evaluator.ask(evaluation, clients)
         except Stopped as stop:
             result = unjudged(evaluation, "cancelled" if stop.cancelled else "judge_error", f"Not judged: {stop}")

@@ -28,11 +28,13 @@ async def serve(log: Log) -> None:
                 await asyncio.wait([task])
             if isinstance(stored.event, WebhookSaved):
                 webhook = stored.event.webhook
-                queue = queues.of_webhook(webhook, stored.sequence)
+                queue = queues.of_webhook(stored.project, webhook, stored.sequence)
                 if webhook.deleted_at:
                     await queue.delete(log.stream)
                 else:
-                    serving[stored.subject] = group.create_task(_deliver(log, settings, webhook, queue))
+                    serving[stored.subject] = group.create_task(
+                        _deliver(log.of(stored.project), settings, webhook, queue)
+                    )
 
 
 async def _deliver(log: Log, settings: WebhookSettings, webhook: Webhook, queue: queues.Queue) -> None:
@@ -44,6 +46,6 @@ async def _deliver(log: Log, settings: WebhookSettings, webhook: Webhook, queue:
         logger.error("a webhook's messages wait until JURAT_WEBHOOK_KEY is set", webhook=webhook.id)
         return
     secret = signing_secret(settings.webhook_key.get_secret_value(), webhook.id)
-    async with aclosing(Endpoint(webhook.url, secret, settings)) as endpoint:
+    async with aclosing(Endpoint(webhook.url, secret, settings, log.project)) as endpoint:
         sender = WebhookSender(log, webhook, endpoint, settings.webhook_retries)
         await Worker(log, queue, sender.handle, CAPACITY).run()

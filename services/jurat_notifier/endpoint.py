@@ -22,10 +22,10 @@ def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:
 
 
 class Endpoint:
-    def __init__(self, url: str, secret: str, settings: WebhookSettings) -> None:
+    def __init__(self, url: str, secret: str, settings: WebhookSettings, project: str) -> None:
         self._url = url
         self._signer = Signer(secret)
-        self._secrets = Secrets(os.environ)
+        self._secrets = Secrets(os.environ).of_project(project)
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(socket_factory=None if settings.webhook_allow_private else _public_socket),
             timeout=aiohttp.ClientTimeout(total=settings.webhook_timeout),

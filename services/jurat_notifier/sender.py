@@ -46,7 +46,8 @@ class WebhookSender:
         event: ExecutionFinished | ExecutionCompared | VerdictStood,
         attempt: int,
     ) -> Delivery:
-        at, body = now(), to_json({"type": type_, "timestamp": event.at, "data": event}).decode()
+        message = {"type": type_, "timestamp": event.at, "project": self._log.project, "data": event}
+        at, body = now(), to_json(message).decode()
         status, cause = await self._endpoint.post(message_id, at, body)
         delivery = Delivery(
             webhook=self._webhook.id,

@@ -7,23 +7,25 @@ from itertools import takewhile
 import structlog
 
 from jurat_bus import subjects
+from jurat_bus.integrity import recovery_of, require_whole
 from jurat_bus.log import Corrupt, Log, Newer, Stored
 from jurat_bus.pull import Interrupted, in_order
-from jurat_domain.events import Event, EventRejected
-from jurat_domain.refusals import Unavailable
+from jurat_domain.events import Event, EventRejected, ExecutionLaunched, ExperimentSaved
+from jurat_domain.refusals import Damaged, Unavailable
 from jurat_telemetry.health import Loop
 from jurat_views import releases
 from jurat_views.catalog import project_catalog
 from jurat_views.database import Database
+from jurat_views.entries import entries_of
 from jurat_views.history import project_history
 from jurat_views.position import advance, start_over, usable_position, writing
-from jurat_views.statements import SCHEMA
 
 logger = structlog.get_logger()
 
 PAUSE_PER_EVENT, LONGEST_PAUSE = 0.001, 0.04
 """Pausing when caught up lets events gather, so that a run's row is written once per batch, not once per event."""
 _NEWER_PAUSE = 5
+_DAMAGE_PAUSE = 1
 
 
 async def keep_up(log: Log, database: Database, loop: Loop) -> None:
@@ -31,20 +33,28 @@ async def keep_up(log: Log, database: Database, loop: Loop) -> None:
         try:
             with suppress(Interrupted):
                 await _project(log, database, await _resume(log, database), loop)
+        except Damaged as damage:
+            logger.error("the read models are kept as they are", cause=str(damage))
+            loop.beat()
+            await asyncio.sleep(_DAMAGE_PAUSE)
         except Unavailable as trouble:
             logger.warning("the read models wait", cause=str(trouble))
             await asyncio.sleep(0.2)
 
 
 async def _resume(log: Log, database: Database) -> int:
-    """Return the last sequence applied. If the tables are missing or came from another log, start a rebuild at 0."""
+    """Return the last sequence applied. Start a rebuild at 0 if there are no tables, or the log has been recovered."""
+    await require_whole(log, await releases.checkpoints(database))
+    recovery = await recovery_of(log)
     async with writing(database) as connection:
         position = await usable_position(connection)
-        if position and (not position.sequence or await log.id_at(position.sequence) == position.event_id):
+        if position and position.recovery == recovery:
             return position.sequence
         logger.info("building the read models from the start of the log")
-        await releases.drop(connection, SCHEMA)
-        await start_over(connection, whole_at=await log.head())
+        for schema, other in (await releases.all_positions(connection)).items():
+            if other.recovery != recovery:
+                await releases.drop(connection, schema)
+        await start_over(connection, await log.head(), recovery)
         return 0
 
 
@@ -68,13 +78,16 @@ async def _project(log: Log, database: Database, reached: int, loop: Loop) -> No
 
 async def _commit(database: Database, batch: list[Stored], reached: int) -> bool:
     """Apply the events that no replica has applied yet. Return False if the tables were reset to before `reached`."""
+    events = [(stored.sequence, stored.project, _event_of(stored)) for stored in batch]
+    is_slow = any(isinstance(stored.event, ExecutionLaunched | ExperimentSaved) for stored in batch)
+    entries = await asyncio.to_thread(entries_of, events) if is_slow else entries_of(events)
     async with writing(database) as connection:
         position = await usable_position(connection)
         if position is None or position.sequence < reached:
             return False
-        if new := [(stored.sequence, _event_of(stored)) for stored in batch if stored.sequence > position.sequence]:
-            for sequence, event in new:
-                await project_catalog(connection, sequence, event)
+        if new := [entry for entry in entries if entry.sequence > position.sequence]:
+            for entry in new:
+                await project_catalog(connection, entry)
             await project_history(connection, new)
             await advance(connection, position, batch[-1].sequence, batch[-1].id)
     return True

@@ -3,6 +3,8 @@
 import asyncio
 import os
 from contextlib import AsyncExitStack, aclosing, closing
+from dataclasses import replace
+from functools import cache
 
 from jurat_bus import queues
 from jurat_bus.log import Log, Stored
@@ -22,11 +24,16 @@ async def serve(log: Log) -> None:
     settings, stops = RunnerSettings(), Stops()
     with closing(Reaper()) as reaper:
         async with aclosing(Models()) as models, AsyncExitStack() as cleanup, stops.watching(log):
-            runner = Runner(log, Shared(settings, models, Secrets(os.environ), reaper, cleanup), stops)
+            secrets = Secrets(os.environ)
+            shared = Shared(settings, models, secrets, reaper, cleanup)
+
+            @cache
+            def runner_of(project: str) -> Runner:
+                return Runner(log.of(project), replace(shared, secrets=secrets.of_project(project)), stops)
 
             async def handle(stored: Stored, redelivered: bool) -> None:
                 if isinstance(stored.event, RunQueued):
-                    await runner.run(stored.event, redelivered)
+                    await runner_of(stored.project).run(stored.event, redelivered)
 
             cleanup.callback(asyncio.create_task(preload_models(log, models)).cancel)
             await Worker(log, queues.RUNNER, handle, settings.capacity).serve(settings.grace, models.waits)

@@ -19,6 +19,7 @@ async def preload_models(log: Log, models: Models) -> None:
 
 
 async def _next_launch(log: Log) -> ExecutionLaunched:
-    async with aclosing(log.follow([subjects.execution("*", "launched")], after=await log.head())) as batches:
+    launches = subjects.in_all_projects(subjects.patterns(ExecutionLaunched))
+    async with aclosing(log.follow(launches, after=await log.head())) as batches:
         events = (stored.event async for batch, _ in batches for stored in batch)
         return await anext(event async for event in events if isinstance(event, ExecutionLaunched))

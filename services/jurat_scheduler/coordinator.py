@@ -6,7 +6,6 @@ from contextlib import suppress
 from jurat_bus import subjects
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Corrupt, Log, Newer, Stored, now
-from jurat_commands import imports
 from jurat_domain.events import ExecutionLaunched, ExecutionStopped, RunEnded, RunFailed, VerdictComputed
 from jurat_domain.plan import run_id
 from jurat_domain.progress import Progress, verdict_computed
@@ -30,15 +29,13 @@ class ExecutionCoordinator:
 
     async def run(self, router: EventRouter, since: int) -> None:
         progress = self._progress
-        async with router.routing(progress.execution, since, self._apply):
+        async with router.routing(self._log, progress.execution, since, self._apply):
             if progress.finished:
                 return
             try:
                 await self._keep_slots_queued(since)
             except* NewerEvent as newer:
                 raise newer.exceptions[0] from None
-        if progress.plan.origin == "upload":
-            await imports.discard_uploads(self._log, progress.execution)
         if progress.plan.confirming and not progress.stop:
             progress.stop = await launch_next_round(self._log, self._launch, progress.plan.confirming)
         await self._log.append(progress.finish(now()))

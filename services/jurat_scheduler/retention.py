@@ -1,4 +1,4 @@
-"""Deletes executions `retention_days` after they end."""
+"""Deletes executions `retention_days` after they end, and an experiment's revisions that long after the next."""
 
 import asyncio
 from datetime import timedelta
@@ -7,10 +7,11 @@ from pydantic import Field
 
 from jurat_bus import subjects
 from jurat_bus.envelope import NewerEvent
-from jurat_bus.log import Log, now
+from jurat_bus.erasing import erase
+from jurat_bus.log import Log, Stored, now
 from jurat_bus.settings import Settings
 from jurat_commands import deletions
-from jurat_domain.events import ExecutionFinished
+from jurat_domain.events import ExecutionFinished, ExperimentSaved
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Conflict
 
@@ -25,12 +26,21 @@ class RetentionSettings(Settings):
 async def delete_old(log: Log) -> None:
     if (days := RetentionSettings().retention_days) is None:
         return
-    async for batch, _ in log.follow([subjects.execution("*", "finished")], after=0):
-        for finished in (stored.event for stored in batch if isinstance(stored.event, ExecutionFinished)):
-            while (left := (finished.at + timedelta(days) - now()).total_seconds()) > 0:
+    patterns = subjects.in_all_projects(subjects.patterns(ExecutionFinished, ExperimentSaved))
+    async for batch, _ in log.follow(patterns, after=0):
+        for stored in (each for each in batch if isinstance(each.event, ExecutionFinished | ExperimentSaved)):
+            while (left := (stored.event.at + timedelta(days) - now()).total_seconds()) > 0:
                 await asyncio.sleep(min(left, 60))
-            while not await log.is_deleted(finished.execution):
-                try:
-                    await deletions.delete(log, _RETENTION, finished.execution)
-                except (Conflict, NewerEvent):  # Wait for confirming re-runs, or for a later release.
-                    await asyncio.sleep(1)
+            await _expire(log.of(stored.project), stored)
+
+
+async def _expire(log: Log, stored: Stored) -> None:
+    """Delete a finished execution, or the revisions that a save has replaced."""
+    if isinstance(event := stored.event, ExperimentSaved):
+        await erase(log, stored.subject, before=stored.sequence)
+    elif isinstance(event, ExecutionFinished):
+        while not await log.is_deleted(event.execution):
+            try:
+                await deletions.delete(log, _RETENTION, event.execution)
+            except (Conflict, NewerEvent):  # Wait for confirming re-runs, or for a later release.
+                await asyncio.sleep(1)

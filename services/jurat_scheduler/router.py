@@ -18,17 +18,17 @@ class EventRouter:
 
     async def follow(self, after: int) -> None:
         patterns = subjects.patterns(VerdictComputed, JudgeReady, ExecutionStopped, ExecutionFinished)
-        async for batch, _ in self._log.follow(patterns, after):
+        async for batch, _ in self._log.follow(subjects.in_all_projects(patterns), after):
             for stored in batch:
                 if listener := self._listeners.get(subjects.execution_in(stored.subject)):
                     listener(stored)
 
     @asynccontextmanager
-    async def routing(self, execution: str, since: int, listener: Listener) -> AsyncIterator[None]:
+    async def routing(self, log: Log, execution: str, since: int, listener: Listener) -> AsyncIterator[None]:
         """Send the listener the execution's past and new events. An event may arrive twice."""
 
         async def replay(subject: str) -> None:
-            async for stored in self._log.read(subject, since):
+            async for stored in log.read(subject, since):
                 listener(stored)
 
         patterns = subjects.execution(execution, "*"), subjects.runs(execution, "verdict")

@@ -29,7 +29,7 @@ async def fire_schedules(log: Log) -> None:
             if task := timers.pop(stored.subject, None):
                 task.cancel()
             if isinstance(stored.event, ScheduleEvent):
-                timer = _fire_when_due(log, stored.event.schedule, stored.sequence, settings.judge)
+                timer = _fire_when_due(log.of(stored.project), stored.event.schedule, stored.sequence, settings.judge)
                 timers[stored.subject] = group.create_task(timer)
 
 

@@ -53,7 +53,7 @@ async def _fire(log: Log, experiment_id: str, move: Move, judge: str | None) -> 
     experiment = await experiments.current(log, experiment_id)
     if (
         move.selector not in map(full_selector, experiment.triggers)
-        or await log.has(subjects.execution(execution, "launched"))
+        or await log.was_launched(execution)
         or await log.has(subjects.receipt(digest(*cause), "rejected"))
     ):
         return

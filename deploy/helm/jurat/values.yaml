@@ -76,7 +76,7 @@ nats:
   storage: 20Gi
   storageClass: ""
   tlsSecret: ""  # With tls.crt, tls.key and ca.crt. Default: generated.
-  logins: []  # Outsiders, such as {name: shop, role: publisher}.
+  logins: []  # Outsiders, such as {name: shop, role: publisher}. Add `project` to limit one.
   resources:
     requests: {cpu: 250m, memory: 512Mi}
     limits: {memory: 4Gi}

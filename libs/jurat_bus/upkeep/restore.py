@@ -8,13 +8,16 @@ import asyncio
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any, BinaryIO
+from uuid import uuid4
 
 from nats.errors import Error
 from pydantic_core import from_json, to_json
 
 from jurat_bus import queues, subjects
+from jurat_bus.integrity import RECOVERY
 from jurat_bus.log import Log
 from jurat_bus.stream import NO_STREAM, Message, Stream
+from jurat_bus.streams import create_streams
 from jurat_bus.upkeep.archive import Contents, Kind, entries
 from jurat_bus.upkeep.inspection import RESTORING, consumers, last_sequence, services_present, stream_info
 from jurat_bus.upkeep.provisioning import provision_queues
@@ -29,11 +32,11 @@ _WINDOW, _WINDOW_BYTES = 200, 4 << 20
 _MIN_NATS_VERSION = (2, 14)
 
 
-async def require_restorable(log: Log, contents: Contents, replicas: int) -> None:
+async def require_restorable(log: Log, contents: Contents) -> None:
     version = log.stream.client.connected_server_version
     if (version.major, version.minor) < _MIN_NATS_VERSION:
         raise Conflict("a restore needs NATS 2.14 or newer")
-    await log.provision(replicas)
+    await create_streams(log, log.settings)
     if restoring_checksum := (await _config(log)).get("metadata", {}).get(RESTORING):
         if restoring_checksum != contents.checksum:
             raise Conflict("the restore of another backup was interrupted here: finish it, or start from empty storage")
@@ -57,7 +60,7 @@ async def restore(log: Log, file: BinaryIO, contents: Contents) -> None:
         await queues.Queue(queue.subject, queue.body.decode().split()).create(log)
     await _set_queue_pause(log, names, {"pause_until": "2200-01-01T00:00:00Z"})
     await _write_events(log.stream, _events_with_gap_fillers(file, await last_sequence(log.stream)))
-    await log.stream.erase(_GAP)
+    await log.stream.api(f"STREAM.PURGE.{log.stream.name}", {"filter": _GAP})
     await _write_blobs_and_inbox(log, file)
     for queue in saved:
         if queue.sequence:
@@ -91,6 +94,7 @@ async def _lock(log: Log, checksum: str, max_consumers: int) -> None:
 async def _unlock(log: Log, names: set[str]) -> None:
     config = await _config(log)
     del config["metadata"][RESTORING]
+    config["metadata"][RECOVERY] = uuid4().hex
     afterwards = from_json(config["metadata"].pop(_UNLOCK_STATE))
     if key := afterwards["key"]:
         await log.stream.write(subjects.under(_PREFIX, key[0]), key[1].encode(), after=0)

@@ -5,14 +5,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from jurat_domain.base import Model
-from jurat_domain.events import TYPES, Event
+from jurat_domain.base import DEFAULT_PROJECT, Model
+from jurat_domain.events import TYPES, Event, EventsErased, KeySaved
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.pages import ExecutionId
 from jurat_domain.refusals import Refusal, suggestion
 from jurat_domain.stored import read_stored
 
 FOR_ADMINS = frozenset(name for name, type_ in TYPES.items() if type_.kind.declaration.for_admins)
+OF_THE_SERVER = frozenset(name for name, type_ in TYPES.items() if type_.kind in (KeySaved, EventsErased))
+"""Events that belong to no project. They are stored in the default one."""
 CURSOR = r"^([0-9]{1,18}|now)$"
 PAGE_BYTES = 4_000_000
 
@@ -41,6 +43,7 @@ class FeedEvent(Model):
     type: str
     time: datetime
     datacontenttype: str
+    project: str = DEFAULT_PROJECT
     cursor: str = Field(description="Resumes after this event.")
     dataref: str | None = Field(
         None,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Discriminator, Field, JsonValue, SkipValidation, Tag, model_validator
 
-from jurat_domain.base import Id, Model, Name, Text
+from jurat_domain.base import Id, Model, Name, ProjectId, Text
 from jurat_domain.limits import MAX_AGENTS
 from jurat_domain.pages import RunId
 from jurat_domain.versions import Label, Selector
@@ -60,6 +60,7 @@ class _CloudEvent(Model, extra="ignore"):  # CloudEvents lets a sender add attri
     id: Name
     source: Name
     time: AwareDatetime | None = None
+    project: ProjectId | None = Field(None, description="By default the sender's own, or else `default`.")
 
 
 class PublishedRun(_CloudEvent):

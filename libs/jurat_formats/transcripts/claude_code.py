@@ -175,7 +175,7 @@ def _is_injected(block: object) -> bool:
 
 
 def _usage(lines: list[Entry]) -> Usage:
-    totals = []
+    totals: list[Usage] = []
     messages: dict[str | int, object] = {}
     for index, line in enumerate(lines):
         if line["type"] == "result":

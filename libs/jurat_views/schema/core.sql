@@ -4,9 +4,11 @@
 create table position (
     sequence bigint not null,
     event_id text not null,
-    whole_at bigint not null -- The sequence at which a rebuild has caught up.
+    whole_at bigint not null, -- The sequence at which a rebuild has caught up.
+    recovery text not null -- The log's last restore or accepted loss when the tables were begun.
 );
 
+-- No two projects share an execution's id.
 create table executions (
     id text primary key,
     sequence bigint not null unique,
@@ -18,9 +20,11 @@ create table executions (
     document json not null,
     experiment_digest text, -- Null unless the execution runs all scenarios.
     ran_at timestamptz not null,
-    confirms text -- For a confirming re-run, the id of the original execution.
+    confirms text, -- For a confirming re-run, the id of the original execution.
+    project text not null
 );
 create index on executions (confirms, sequence) where confirms is not null;
+create index on executions (project, sequence);
 create index on executions (experiment, sequence);
 create index on executions using gin (agents);
 create index on executions (status, sequence) where status <> 'finished';
@@ -38,12 +42,13 @@ create table runs (
     status text not null,
     verdict text,
     document json, -- Null for a slot that was never queued.
-    confirming boolean not null default false
+    confirming boolean not null default false,
+    project text not null
 ) with (fillfactor = 70);
 -- The filter columns are in this index so that a long search for rare matches scans the index, not the table.
 -- Queries order by -position, so that the planner must use this index and not the primary key.
-create index on runs ((-position), experiment, agent, agent_version, status, verdict) where document is not null;
-create index on runs (experiment) where document is not null;
+create index on runs ((-position), project, experiment, agent, agent_version, status, verdict) where document is not null;
+create index on runs (project, experiment) where document is not null;
 create index on runs (agent, agent_version, position);
 create index on runs (status, position) where status not in ('pending', 'completed');
 create index on runs (scenario, position);
@@ -61,11 +66,12 @@ create table scores (
     mean_score double precision,
     document json not null,
     ran_at timestamptz not null,
-    stands_for text -- The agent selector in full, as in 'bot@latest'. Null unless all scenarios ran to the end.
+    stands_for text, -- The agent selector in full, as in 'bot@latest'. Null if it gives no standing verdict.
+    project text not null
 );
 create index on scores (experiment, position);
 create index on scores (agent, position);
-create index on scores (experiment, stands_for, ran_at, launched_at);
+create index on scores (project, experiment, stands_for, ran_at, launched_at);
 
 create table agent_versions (
     agent text not null,
@@ -73,25 +79,30 @@ create table agent_versions (
     sequence bigint not null,
     document json not null,
     late boolean not null,
-    primary key (agent, version)
+    project text not null,
+    primary key (project, agent, version)
 );
 
 create table agent_labels (
     agent text not null,
     label text not null,
     version integer not null,
-    primary key (agent, label)
+    project text not null,
+    primary key (project, agent, label)
 );
 
 create table experiments (
-    id text primary key,
+    id text not null,
     sequence bigint not null,
     document json not null,
-    terms json not null -- What decides if a verdict is stale. Stored, since computing it reads every scenario.
+    terms json not null, -- What decides if a verdict is stale. Stored, since computing it reads every scenario.
+    project text not null,
+    primary key (project, id)
 );
 
 create table keys (
     id text primary key,
     sequence bigint not null,
-    document json not null
+    document json not null,
+    limited_to text
 );

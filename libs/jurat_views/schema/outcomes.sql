@@ -19,7 +19,7 @@ select origin + slot, executions.id, experiment, scenario.id,
     agent_ids[slot / repetitions % cardinality(agent_ids) + 1], agent_versions[slot / repetitions % cardinality(agent_ids) + 1],
     (slot % repetitions + 1)::integer, launched_at,
     case when status = 'running' then 'pending' else 'cancelled' end, case when status <> 'running' then 'none' end,
-    null::json, confirms is not null
+    null::json, confirms is not null, project
 from executions join plans using (sequence),
     lateral (select sequence * 1000000 as origin, cardinality(agent_ids) * repetitions as width) as shape,
     lateral (

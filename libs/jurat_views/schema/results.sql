@@ -7,6 +7,7 @@ create table results (
     failed boolean not null,
     split boolean not null,
     agreed boolean, -- Whether the label agrees with the result. Null without a label.
+    project text not null,
     record text -- With scenario, identifies the original run, so that its copies in retries and rejudges count once.
 );
 create index on results (experiment, position);
@@ -20,22 +21,23 @@ create table failures (
     scenario text not null,
     evaluation text not null,
     failures bigint not null,
-    primary key (experiment, scenario, evaluation)
+    project text not null,
+    primary key (project, experiment, scenario, evaluation)
 );
-create index on failures (experiment, failures desc, scenario, evaluation);
+create index on failures (project, experiment, failures desc, scenario, evaluation);
 
 create function count_failures() returns trigger language plpgsql as $$
 begin
     insert into failures as known
-    select experiment, scenario, evaluation, count(*) * tg_argv[0]::integer from changed
+    select experiment, scenario, evaluation, count(*) * tg_argv[0]::integer, project from changed
     where failed and not exists (
         select from results other
         where other.failed and (tg_op = 'DELETE' or other.position < changed.position)
-            and (other.record, other.experiment, other.scenario, other.evaluation)
-                = (changed.record, changed.experiment, changed.scenario, changed.evaluation)
+            and (other.record, other.project, other.experiment, other.scenario, other.evaluation)
+                = (changed.record, changed.project, changed.experiment, changed.scenario, changed.evaluation)
     )
-    group by experiment, scenario, evaluation
-    on conflict (experiment, scenario, evaluation) do update set failures = known.failures + excluded.failures;
+    group by project, experiment, scenario, evaluation
+    on conflict (project, experiment, scenario, evaluation) do update set failures = known.failures + excluded.failures;
     return null;
 end $$;
 create trigger added after insert on results referencing new table as changed execute function count_failures(1);

@@ -1,8 +1,10 @@
 create table schedules (
-    id text primary key,
+    id text not null,
     sequence bigint not null,
     deleted boolean not null,
-    document json not null
+    document json not null,
+    project text not null,
+    primary key (project, id)
 );
 
 create table firings (
@@ -10,6 +12,7 @@ create table firings (
     instant timestamptz not null,
     sequence bigint not null,
     document json not null,
-    primary key (schedule, instant)
+    project text not null,
+    primary key (project, schedule, instant)
 );
-create index on firings (schedule, sequence);
+create index on firings (project, schedule, sequence);

@@ -2,7 +2,8 @@ create table webhooks (
     id text primary key,
     sequence bigint not null,
     deleted boolean not null,
-    document json not null
+    document json not null,
+    project text not null
 );
 
 create table deliveries (

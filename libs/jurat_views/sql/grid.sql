@@ -1,6 +1,6 @@
 -- name: grid_of
 select sequence, coalesce(:scenario::text is not null and :scenario = any(scenarios), false) as has_scenario
-from executions join plans using (sequence) where id = :execution
+from executions join plans using (sequence) where id = :execution and project = :project
 
 -- name: grid
 with slots as not materialized (

@@ -16,14 +16,14 @@ cross join lateral (
         array_agg(judged_score order by position) as scores
     from outcomes where position between sequence * 1000000 and sequence * 1000000 + 999999
 ) as decided
-where id = :id
+where id = :id and project = :project
 
 -- name: rounds
-select document from executions where confirms = :execution order by sequence
+select document from executions where confirms = :execution and project = :project order by sequence
 
 -- name: confirming_runs
 select agent || '@' || agent_version as agent, scenario, count(*) filter (where runs.verdict = 'pass') as passed, count(*) as runs,
     min(id || '-' || position % 1000000) filter (where runs.verdict <> 'pass') as failed_run
 from executions join runs on position between sequence * 1000000 and sequence * 1000000 + 999999
-where confirms = :execution and (runs.verdict in ('pass', 'fail') or (runs.verdict = 'none' and runs.status = any(:faults)))
+where confirms = :execution and executions.project = :project and (runs.verdict in ('pass', 'fail') or (runs.verdict = 'none' and runs.status = any(:faults)))
 group by 1, 2 order by 1, 2

@@ -1,5 +1,5 @@
 -- name: add_execution*!
-insert into executions values (:id, :sequence, :experiment, :agent_names, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms)
+insert into executions values (:id, :sequence, :experiment, :agent_names, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms, :project)
 
 -- name: write_slots!
 insert into runs select slots.*
@@ -27,26 +27,26 @@ update runs set status = 'cancelled', verdict = 'none'
 where position between :sequence::bigint * 1000000 and :sequence::bigint * 1000000 + 999999 and document is null
 
 -- name: add_score*!
-insert into scores values (:position, :execution, :experiment, :agent, :agent_version, :launched_at, :verdict, :pass_rate, :mean_score, :document, :ran_at, :stands_for)
+insert into scores values (:position, :execution, :experiment, :agent, :agent_version, :launched_at, :verdict, :pass_rate, :mean_score, :document, :ran_at, :stands_for, :project)
 
 -- name: save_agent_version!
-insert into agent_versions values (:id, :version, :sequence, :document, :late)
-on conflict (agent, version) do update set document = excluded.document, late = excluded.late
+insert into agent_versions values (:id, :version, :sequence, :document, :late, :project)
+on conflict (project, agent, version) do update set document = excluded.document, late = excluded.late
 
 -- name: save_agent_label!
-insert into agent_labels values (:agent, :label, :version)
-on conflict (agent, label) do update set version = excluded.version
+insert into agent_labels values (:agent, :label, :version, :project)
+on conflict (project, agent, label) do update set version = excluded.version
 
 -- name: save_experiment!
-insert into experiments values (:id, :sequence, :document, :terms)
-on conflict (id) do update set document = excluded.document, terms = excluded.terms
+insert into experiments values (:id, :sequence, :document, :terms, :project)
+on conflict (project, id) do update set document = excluded.document, terms = excluded.terms
 
 -- name: save_key!
-insert into keys values (:id, :sequence, :document)
+insert into keys values (:id, :sequence, :document, :limited_to)
 on conflict (id) do update set document = excluded.document
 
 -- name: add_rejection!
-insert into rejections values (:sequence, :document)
+insert into rejections values (:sequence, :document, :project)
 
 -- name: delete_execution!
 with no_runs as (delete from runs where position between :sequence::bigint * 1000000 and :sequence::bigint * 1000000 + 999999),

@@ -1,10 +1,11 @@
 -- name: execution
-select sequence, document from executions where id = :id
+select sequence, document from executions where id = :id and project = :project
 
 -- name: executions
 -- Every list query pages like this: pass the last row's position to get the next page.
 select sequence as position, document from executions
-where (:position::bigint is null or sequence < :position)
+where project = :project
+    and (:position::bigint is null or sequence < :position)
     and (:experiment::text is null or experiment = :experiment)
     and (:agent::text is null or agents @> array[:agent])
     and (:since::timestamptz is null or launched_at >= :since)
@@ -20,7 +21,7 @@ select run.* from executions, lateral (
     union all
     select * from unwritten_slots(sequence, :slot, :slot, null, 1)
 ) as run
-where id = :execution
+where id = :execution and executions.project = :project
 
 -- name: slots
 -- Includes the slots that have no row in runs yet.
@@ -51,7 +52,7 @@ order by position limit :limit
 -- name: runs
 -- runs.launched_at has no index, so since and until are also turned into bounds on position.
 select * from runs
-where (:position::bigint is null or -position > -:position) and document is not null and not confirming
+where (:position::bigint is null or -position > -:position) and project = :project and document is not null and not confirming
     and :status::text is distinct from 'pending'
     and (:since::timestamptz is null or -position <= (select min(sequence) * -1000000 from executions where launched_at >= :since))
     and (:until::timestamptz is null or -position > (select (max(sequence) + 1) * -1000000 from executions where launched_at < :until))
@@ -67,7 +68,8 @@ order by -position limit :limit
 
 -- name: scores
 select position, document from scores
-where (:position::bigint is null or position < :position)
+where project = :project
+    and (:position::bigint is null or position < :position)
     and (:experiment::text is null or experiment = :experiment)
     and (:agent::text is null or agent = :agent)
     and (:version::integer is null or agent_version = :version)
@@ -78,30 +80,33 @@ order by position desc limit :limit
 
 -- name: agents
 select first.sequence as position, latest.document,
-    array(select label from agent_labels l where (l.agent, l.version) = (latest.agent, latest.version) order by 1) as labels
+    array(select label from agent_labels l where (l.project, l.agent, l.version) = (:project, latest.agent, latest.version) order by 1) as labels
 from agent_versions first,
-    lateral (select * from agent_versions where agent = first.agent and not late order by version desc limit 1) latest
-where first.version = 1 and (:position::bigint is null or first.sequence > :position)
+    lateral (select * from agent_versions where (project, agent) = (:project, first.agent) and not late order by version desc limit 1) latest
+where first.project = :project and first.version = 1 and (:position::bigint is null or first.sequence > :position)
 order by first.sequence limit :limit
 
 -- name: agent_versions
 select sequence as position, document,
-    array(select label from agent_labels l where (l.agent, l.version) = (v.agent, v.version) order by 1) as labels
+    array(select label from agent_labels l where (l.project, l.agent, l.version) = (:project, v.agent, v.version) order by 1) as labels
 from agent_versions v
-where agent = :agent and (:position::bigint is null or sequence < :position)
+where project = :project and agent = :agent and (:position::bigint is null or sequence < :position)
 order by version desc limit :limit
 
 -- name: experiments
 select sequence as position, document from experiments
-where :position::bigint is null or sequence > :position
+where project = :project and (:position::bigint is null or sequence > :position)
 order by sequence limit :limit
 
 -- name: keys
 select sequence as position, document from keys
-where :position::bigint is null or sequence > :position
+where (:limited_to::text is null or limited_to = :limited_to) and (:position::bigint is null or sequence > :position)
 order by sequence limit :limit
 
 -- name: rejections
 select sequence as position, document from rejections
-where :position::bigint is null or sequence < :position
+where project = :project and (:position::bigint is null or sequence < :position)
 order by sequence desc limit :limit
+
+-- name: projects
+select project from experiments union select project from agent_versions order by project

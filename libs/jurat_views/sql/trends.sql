@@ -3,11 +3,11 @@ select asked.place, recent.document
 from unnest(:experiments::text[], :selectors::text[]) with ordinality as asked (experiment, selector, place)
 cross join lateral (
     select document, ran_at, launched_at from scores
-    where experiment = asked.experiment and stands_for = asked.selector
+    where project = :project and experiment = asked.experiment and stands_for = asked.selector
     order by ran_at desc, launched_at desc limit :length
 ) as recent
 order by recent.ran_at, recent.launched_at
 
 -- name: tested_selectors
-select stands_for from scores where experiment = :experiment and stands_for is not null
+select stands_for from scores where project = :project and experiment = :experiment and stands_for is not null
 group by stands_for order by max(position) desc limit :limit

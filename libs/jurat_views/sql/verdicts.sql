@@ -1,7 +1,7 @@
 -- name: experiments_for_verdicts
-select sequence, document, terms, exists(select from scores where experiment = id and stands_for = :selector) as tested
+select sequence, document, terms, exists(select from scores where project = :project and experiment = id and stands_for = :selector) as tested
 from experiments
-where :experiment::text is null or id = :experiment
+where project = :project and (:experiment::text is null or id = :experiment)
 order by sequence
 
 -- name: newest_standing
@@ -9,7 +9,7 @@ select asked.experiment, asked.selector, newest.position, executions.document, e
 from unnest(:experiments::text[], :selectors::text[]) as asked (experiment, selector)
 cross join lateral (
     select position, execution from scores
-    where experiment = asked.experiment and stands_for = asked.selector
+    where project = :project and experiment = asked.experiment and stands_for = asked.selector
     order by ran_at desc, launched_at desc, execution collate "C" desc, position desc limit 1
 ) as newest
 join executions on executions.id = newest.execution

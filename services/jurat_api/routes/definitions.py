@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import Body, Response
+from fastapi import Body, Request, Response
 
 from jurat_api.backend import Caller, Jurat
 from jurat_api.router import Paging, keyed_router
@@ -21,12 +21,22 @@ _YAML: object = {"application/yaml": {"schema": {}}}
 
 
 @router.post("/apply")
-async def apply(jurat: Jurat, key: Caller, request: ApplyRequest) -> Applied:
-    """Save agents, experiments and schedules. What has not changed gets no new version or revision."""
+async def apply(jurat: Jurat, key: Caller, http: Request, request: ApplyRequest) -> Applied:
+    """Save agents, experiments and schedules. What has not changed gets no new version or revision.
+
+    A `project` in the query outranks that in the body.
+    """
+    jurat = jurat.of(key.choose_project(http.state.asked_project or request.project))
     if request.launch:
         request.default_judge = request.default_judge or request.launch.default_judge
         request.launch.default_judge = request.launch.default_judge or jurat.settings.judge
     return await jurat.write(projects.apply(jurat.log, key, request))
+
+
+@router.get("/projects")
+async def list_projects(jurat: Jurat, key: Caller) -> Page[str]:
+    """Name the projects that the key reaches and that hold an agent or an experiment, in one page."""
+    return Page(data=[name for name in await jurat.queries.projects() if key.project in (None, name)])
 
 
 @router.get("/agents")

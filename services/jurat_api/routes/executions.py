@@ -4,12 +4,13 @@ import asyncio
 from time import monotonic
 from typing import Annotated
 
-from fastapi import Header, Query
+from fastapi import Header, Query, Response
 
 from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_bus import subjects
 from jurat_commands import deletions, launches, stops
+from jurat_commands.plans import require_not_deleted
 from jurat_commands.redo import redo
 from jurat_domain.execution import Execution, Score
 from jurat_domain.launch import LaunchRequest
@@ -20,15 +21,21 @@ from jurat_domain.run import Run
 
 router = keyed_router("executions")
 
+ERASING_SECONDS = 10
+
 
 @router.post("/executions", status_code=201)
 async def launch(
     jurat: Jurat, key: Caller, request: LaunchRequest, idempotency_key: Annotated[str | None, Header()] = None
 ) -> Execution:
-    """Launch an execution. A repeat with the same API key and `Idempotency-Key` launches nothing new."""
+    """Launch an execution. A repeat with the same API key and `Idempotency-Key` launches nothing new.
+
+    Another request with that key is refused.
+    """
     request.default_judge = request.default_judge or jurat.settings.judge
     cause = (key.id, idempotency_key) if idempotency_key else ()
-    return await jurat.write(launches.launch(jurat.log, key, request, launches.execution_id(*cause)))
+    execution = launches.execution_id(*cause, project=jurat.log.project)
+    return await jurat.write(launches.launch(jurat.log, key, request, execution))
 
 
 @router.get("/executions")
@@ -46,7 +53,7 @@ async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Qu
             await asyncio.sleep(min(0.1, 0.01 + (monotonic() - began) / 300))
     except NotFound:
         async with log_timeout():
-            await deletions.require_not_deleted(jurat.log, id)
+            await require_not_deleted(jurat.log, id)
             if await jurat.log.has(subjects.execution(id, "launched")):
                 raise Unavailable("the read models have not reached this execution yet") from None
         raise
@@ -79,10 +86,16 @@ async def retry(jurat: Jurat, key: Caller, id: ExecutionId, options: RedoOptions
     return await jurat.write(redo(jurat.log, key, id, "retry", options or RedoOptions()))
 
 
-@router.post("/executions/{id}/delete")
-async def delete(jurat: Jurat, key: Caller, id: ExecutionId) -> None:
-    """Erase an ended execution's runs, for good."""
-    await jurat.write(deletions.delete(jurat.log, key, id))
+@router.post("/executions/{id}/delete", responses={202: {"description": "Deleted, and still being erased."}})
+async def delete(jurat: Jurat, key: Caller, response: Response, id: ExecutionId) -> None:
+    """Erase an ended execution for good. Repeat the request until it answers 200, to know that all is erased."""
+    deleted = await jurat.write(deletions.delete(jurat.log, key, id))
+    try:
+        async with asyncio.timeout(ERASING_SECONDS):
+            for execution in deleted:
+                await deletions.erase_execution(jurat.log, execution)
+    except TimeoutError:  # The verdict service goes on with it.
+        response.status_code = 202
 
 
 @router.get("/scores")

@@ -12,7 +12,7 @@ from jurat_api.backend import Caller, Jurat, log_timeout
 from jurat_api.router import keyed_router
 from jurat_bus import feed
 from jurat_domain.events import TYPES
-from jurat_domain.exchange.feed import CURSOR, FOR_ADMINS, FeedPage, FeedQuery
+from jurat_domain.exchange.feed import CURSOR, FOR_ADMINS, OF_THE_SERVER, FeedPage, FeedQuery
 from jurat_domain.refusals import Refusal
 
 router = keyed_router("feed")
@@ -38,6 +38,8 @@ async def follow_events(
     types = set(query.type or TYPES)
     if key.role != "admin":
         types.difference_update(FOR_ADMINS)
+    if key.project:
+        types.difference_update(OF_THE_SERVER)
     secret = request.state.secret
     async with log_timeout():
         cursor = last_event_id or query.cursor

@@ -23,8 +23,9 @@ _BODY = {"required": True, "content": {"application/cloudevents+json": _EVENT, "
 @router.post("/events", status_code=202, openapi_extra={"requestBody": _BODY})
 async def publish(jurat: Jurat, key: Caller, request: Request) -> Receipt:
     """Handle an event, once per `source` and `id`. An invalid event is refused and listed in `/rejections`."""
-    key.require("editor", "publish an event")
-    return await jurat.write(jurat.inbox.receive(await request.body(), Sender(key.name)))
+    if not key.may("deployer"):
+        key.require("editor", "publish an event")
+    return await jurat.write(jurat.inbox.receive(await request.body(), Sender(key, jurat.log.project)))
 
 
 @router.get("/rejections")
@@ -45,7 +46,7 @@ async def take_run(
 @router.post("/imports/{name}/transcripts", status_code=202)
 async def upload_transcripts(jurat: Jurat, key: Caller, name: Id, upload: Upload) -> None:
     """Upload transcripts for an import. Choose a `name` that this key has not used yet."""
-    execution_id = launches.execution_id("import", key.id, name)
+    execution_id = launches.execution_id("import", key.id, name, project=jurat.log.project)
     await jurat.call(imports.upload(jurat.log, key, execution_id, upload, jurat.secrets))
 
 
@@ -53,4 +54,5 @@ async def upload_transcripts(jurat: Jurat, key: Caller, name: Id, upload: Upload
 async def launch_import(jurat: Jurat, key: Caller, name: Id, request: ImportRequest) -> Execution:
     """Judge the uploaded transcripts as one execution."""
     request.default_judge = request.default_judge or jurat.settings.judge
-    return await jurat.write(imports.launch(jurat.log, key, launches.execution_id("import", key.id, name), request))
+    execution_id = launches.execution_id("import", key.id, name, project=jurat.log.project)
+    return await jurat.write(imports.launch(jurat.log, key, execution_id, request))

@@ -21,7 +21,7 @@ async def create_key(jurat: Jurat, key: Caller, request: KeyRequest) -> NewKey:
 @router.get("/keys")
 async def list_keys(jurat: Jurat, key: Caller, query: Paging) -> Page[Key]:
     key.require("admin", "list keys")
-    return await jurat.queries.keys(query)
+    return await jurat.queries.keys(query, key.project)
 
 
 @router.post("/keys/{id}/revoke")

@@ -10,7 +10,7 @@ from jurat_api.backend import Jurat, log_timeout
 from jurat_api.router import Paging, keyed_router
 from jurat_bus import subjects
 from jurat_bus.log import Log
-from jurat_commands.deletions import require_not_deleted
+from jurat_commands.plans import require_not_deleted
 from jurat_commands.single_flight import SingleFlight
 from jurat_domain.events import RunEnded
 from jurat_domain.pages import Page, RunId, RunQuery
@@ -70,4 +70,4 @@ async def record_of(log: Log, run: str) -> Record:
             ending = (await log.decode(message, records=True)).event
             return ending.record if isinstance(ending, RunEnded) else []
 
-        return await _record_cache(log).get((run, message.sequence), decode)
+        return await _record_cache(log.root).get((run, message.sequence), decode)

@@ -58,7 +58,7 @@ async def restore_file(path: Path) -> Contents:
             if nats.home and not await half_restored(nats.log):
                 # Clear a stale marker, which would block start-up if the next check refuses.
                 nats.home.restoring.unlink(missing_ok=True)
-            await restore.require_restorable(nats.log, contents, nats.replicas)
+            await restore.require_restorable(nats.log, contents)
             if nats.home:
                 nats.home.restoring.touch()
             await restore.restore(nats.log, file, contents)

@@ -4,9 +4,13 @@
 {{- range $n, $login := .Values.nats.logins }}
 {{- /* In a subject, a name's dots become tildes. */}}
 {{- $token := replace "." "~" .name }}
-{{- $account := get $rights.outsiders .role | toJson | replace ".who\"" (printf ".%s\"" $token) | fromJson }}
-{{- $_ := mergeOverwrite (first $account.users) (dict "user" (printf "%s-%s" .role .name) "password" (printf "$NATS_LOGIN_%d" $n)) }}
-{{- $_ = set $accounts (printf "%s-%s" .role $token) $account }}
+{{- $project := .project | default "" }}
+{{- $shapes := get $rights (ternary "outsiders" (ternary "outsidersOfDefault" "outsidersOfProject" (eq $project "default")) (empty $project)) }}
+{{- $account := get $shapes .role | toJson | replace ".who\"" (printf ".%s\"" $token) | replace ".project.which." (printf ".project.%s." (replace "." "~" $project)) | fromJson }}
+{{- $user := printf "%s-%s" .role .name }}
+{{- if $project }}{{ $user = printf "%s+%s" $project $user }}{{ end }}
+{{- $_ := mergeOverwrite (first $account.users) (dict "user" $user "password" (printf "$NATS_LOGIN_%d" $n)) }}
+{{- $_ = set $accounts (replace "." "~" $user) $account }}
 {{- end -}}
 server_name: $POD
 port: 4222

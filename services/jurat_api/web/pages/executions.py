@@ -59,7 +59,7 @@ async def act(
         case "cancel":
             await api.cancel(jurat, user.key, id)
         case "delete":
-            await api.delete(jurat, user.key, id)
+            await api.delete(jurat, user.key, Response(), id)
             return redirect("/executions")
         case "retry":
             id = (await api.retry(jurat, user.key, id)).id

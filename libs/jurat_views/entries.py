@@ -1,0 +1,42 @@
+"""Prepares events for the projections. Digesting scenarios is slow, so it is done before the transaction opens."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from jurat_domain.events import Event, ExecutionLaunched, ExperimentSaved
+from jurat_domain.execution import Execution
+from jurat_domain.staleness import Terms
+
+
+class Entry(NamedTuple):
+    sequence: int
+    project: str
+    event: Event
+    columns: dict[str, object]
+    """The columns computed from a launch or a save."""
+
+
+def entries_of(events: Iterable[tuple[int, str, Event]]) -> list[Entry]:
+    return [Entry(sequence, project, event, _columns(sequence, project, event)) for sequence, project, event in events]
+
+
+def _columns(sequence: int, project: str, event: Event) -> dict[str, object]:
+    if isinstance(event, ExperimentSaved):
+        return {"terms": Terms.of(event.experiment).model_dump_json()}
+    if not isinstance(event, ExecutionLaunched):
+        return {}
+    plan, execution = event.plan, Execution.of(event, project)
+    return vars(execution) | {
+        "sequence": sequence,
+        "document": execution.model_dump_json(),
+        "agent_names": [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")],
+        "experiment_digest": plan.experiment.content_digest() if plan.all_scenarios else None,
+        "agents": to_json(plan.agents).decode(),
+        "agent_ids": [agent.id for agent in plan.agents],
+        "agent_versions": [agent.version for agent in plan.agents],
+        "scenarios": plan.experiment.scenario_ids(),
+        "digests": plan.experiment.scenario_digests(),
+        "total": plan.total,
+    }
