@@ -6,15 +6,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from jurat_domain.limits import MAX_BYTES, MAX_DEPTH
 from jurat_domain.refusals import Refusal, TooLarge
-from jurat_domain.text import SURROGATE_ESCAPE, Unquoted, repair_surrogates, without_lone_surrogates
+from jurat_domain.text import SURROGATE_ESCAPE, Unquoted, repair_surrogates, shorten, without_lone_surrogates
 
 _MAX_NODES = 10_000_000
+_MAX_GROWTH = 1_000
+"""How many values aliases may make for each one that is written out."""
+_ALWAYS_ALLOWED_NODES = 100_000
+_MAX_YAML_DEPTH = 2 * MAX_DEPTH
 _CHARACTERS_PER_NODE = 10
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _TYPED = re.compile(r"-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d{1,2})?|true|True|TRUE|false|False|FALSE", re.ASCII)
@@ -117,6 +121,12 @@ def _dict_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
+class _Anchored(NamedTuple):
+    value: Any
+    nodes: int
+    levels: int
+
+
 class _YamlBuilder:
     """Replaces PyYAML's loaders, which read `no` as False, allow repeated keys and are 4 times slower."""
 
@@ -124,8 +134,11 @@ class _YamlBuilder:
         # The C parser refuses surrogate pairs such as "\ud83d\ude00", so use the Python parser for those.
         loader = yaml.BaseLoader if SURROGATE_ESCAPE.search(text) else yaml.CBaseLoader
         self._events: Iterator[Any] = yaml.parse(text, loader)
-        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._anchors: dict[str, _Anchored] = {}
         self._nodes = 0
+        self._aliased_nodes = 0
+        self._deepest = 0
+        self._keys: list[str] = []
 
     def document(self) -> Any:
         starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
@@ -137,6 +150,9 @@ class _YamlBuilder:
     def _value(self, event: Any, depth: int) -> Any:
         before, kind = self._nodes, type(event)
         self._nodes += 1
+        deepest_before = self._deepest
+        if event.anchor and kind is not yaml.AliasEvent:
+            self._deepest = depth
         value: Any
         if getattr(event, "tag", None) not in (None, _TEXT_TAG):
             raise _refusal(event, "tags are not read; put quotes around text that starts with !")
@@ -149,43 +165,67 @@ class _YamlBuilder:
             elif is_plain and _TYPED.fullmatch(value):
                 value = Unquoted(value)
         elif kind is yaml.AliasEvent:
-            return self._alias(event)
-        elif depth > 2 * MAX_DEPTH:
+            return self._alias(event, depth)
+        elif depth > _MAX_YAML_DEPTH:
             raise RecursionError
         elif kind is yaml.SequenceStartEvent:
             value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
         else:
             value = self._mapping(depth + 1)
+        if depth > self._deepest:
+            self._deepest = depth
         if event.anchor:
-            self._anchors[event.anchor] = value, self._nodes - before
+            self._anchors[event.anchor] = _Anchored(value, self._nodes - before, self._deepest - depth)
+            self._deepest = max(self._deepest, deepest_before)
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
+        bases: list[dict[str, Any]] = []
         for key in self._until(yaml.MappingEndEvent):
             if type(key) is not yaml.ScalarEvent:
                 raise _refusal(key, "a key should be text; put quotes around a value that starts with { or [")
             if (name := repair_surrogates(key.value)) in mapping:
                 raise _refusal(key, f"the key '{name}' is given twice")
+            self._nodes += len(name) // _CHARACTERS_PER_NODE
+            self._keys.append(name)
             value = self._value(next(self._events), depth)
+            self._keys.pop()
             if name != "<<" or key.style:
                 mapping[name] = value
                 continue
             for base in value if isinstance(value, list) else [value]:
                 if not isinstance(base, dict):
                     raise _refusal(key, "<< takes a mapping")
-                merged = base | merged
-        return merged | mapping if merged else mapping
+                bases.append(base)
+        if not bases:
+            return mapping
+        merged: dict[str, Any] = {}
+        for base in reversed(bases):
+            merged.update(base)
+        return merged | mapping
 
-    def _alias(self, event: Any) -> Any:
+    def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
             raise _refusal(event, f"there is no anchor &{event.anchor}; put quotes around text that starts with *")
-        value, nodes = self._anchors[event.anchor]
-        self._nodes += nodes
-        if self._nodes > _MAX_NODES:
-            raise _refusal(event, f"aliases make more than the limit of {_MAX_NODES:,} values, or as much text")
-        return value
+        anchored = self._anchors[event.anchor]
+        self._nodes += anchored.nodes
+        self._aliased_nodes += anchored.nodes - 1
+        written = self._nodes - self._aliased_nodes
+        limit = min(_MAX_NODES, max(_ALWAYS_ALLOWED_NODES, written * _MAX_GROWTH))
+        if self._nodes > limit:
+            raise self._over_limit(event, f"{limit:,} values, or as much text, for a file of this size")
+        # A merge adds no level, since its keys join the mapping that holds it.
+        is_merged = self._keys[-1:] == ["<<"]
+        deepest = depth + anchored.levels - (1 if is_merged else 0)
+        if deepest > _MAX_YAML_DEPTH:
+            raise self._over_limit(event, f"{MAX_DEPTH} levels of nesting")
+        self._deepest = max(self._deepest, deepest)
+        return anchored.value
+
+    def _over_limit(self, event: Any, limit: str) -> Refusal:
+        field = f", at {shorten('.'.join(self._keys), 200)}" if self._keys else ""
+        return _refusal(event, f"aliases make more than the limit of {limit}{field}: use fewer, or nest them less")
 
     def _until(self, end: type) -> Iterator[Any]:
         for event in self._events:

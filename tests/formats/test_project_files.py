@@ -23,7 +23,7 @@ FAULTS = {
     ": line 6: tags are not read": PROJECT + "        prompt: !help me",
     ": line 6: there is no anchor &bold": PROJECT + "        prompt: *bold",
     ": line 6 is not valid YAML": PROJECT + "        prompt: a: b",
-    ": line 8: aliases make more than the limit": BOMB,
+    ": line 6: aliases make more than the limit": BOMB,
     ": line 2: aliases make more than the limit": f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 2000}]",
     ": is nested more than 50 levels deep": "[" * 500 + "]" * 500,
     ": holds several YAML documents": f"{PROJECT}---\n{PROJECT}",
