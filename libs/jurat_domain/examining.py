@@ -5,6 +5,7 @@ from jurat_domain.checks.base import Undecidable
 from jurat_domain.checks.command import CommandSucceeded
 from jurat_domain.checks.message import NotContains
 from jurat_domain.checks.tools import ToolNotCalled
+from jurat_domain.patterns import BadPattern
 from jurat_domain.record import Record, has_empty_reply, has_only_null
 from jurat_domain.results import Opinion
 from jurat_domain.text import shorten
@@ -20,6 +21,8 @@ def examine(check: Check, record: Record) -> Opinion:
         finding = check.examine(record)
     except Undecidable as error:
         return undecided(str(error))
+    except BadPattern as error:
+        return undecided(f"The check's pattern {error}.")
     except Exception as error:
         return undecided(f"The check could not be made: {error!r}")
     return Opinion(

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from jurat_domain import limits
+from jurat_domain.allowance import OneAllowance
 from jurat_domain.base import Id, Model, ModelName, Name, Text, digest, require_unique
 from jurat_domain.scenario import Scenario
 from jurat_domain.scenario_pages import PagedScenarios
@@ -52,6 +53,7 @@ def _validate_unless_paged(scenarios: Any, validate: ValidatorFunctionWrapHandle
 _ScenarioList = Annotated[
     list[Scenario],
     Field(min_length=1, max_length=limits.MAX_SCENARIOS),
+    OneAllowance,
     WrapValidator(_validate_unless_paged),
     WrapSerializer(lambda scenarios, dump: dump(list(scenarios))),
 ]

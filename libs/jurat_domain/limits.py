@@ -16,3 +16,13 @@ MAX_SOURCE_BYTES = 250_000_000
 """The most that is hashed for an agent without `sources`."""
 MAX_SECONDS = 86_400
 MAX_PAGE = 1_000
+MAX_PATTERN = 20_000
+MAX_PATTERN_SIZE = 100_000
+"""The length of a pattern with its repeats written out."""
+MAX_PATTERN_TEXT = 2_000
+"""The longest stretch of plain text in a pattern."""
+MAX_SCHEMA_VALUES = 10_000
+MAX_TOTAL_PATTERNS = 2_000_000
+"""The characters of all the different patterns in one file or request."""
+MAX_TOTAL_SCHEMA_VALUES = 100_000
+"""The values of all the different schemas in one file or request."""

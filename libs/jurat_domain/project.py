@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from jurat_domain.agents import Agent
+from jurat_domain.allowance import OneAllowance
 from jurat_domain.base import Id, Model, ModelName, require_unique
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import Experiment
@@ -24,7 +25,7 @@ class Project(Model):
     """A Jurat project file. Paths are relative to it."""
 
     agents: list[Agent] = Field([], max_length=1000)
-    experiments: list[AnyExperiment] = Field([], max_length=1000)
+    experiments: Annotated[list[AnyExperiment], Field(max_length=1000), OneAllowance] = []
     schedules: list[Schedule] = Field([], max_length=1000)
 
     @model_validator(mode="after")

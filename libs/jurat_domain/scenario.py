@@ -1,10 +1,11 @@
 """A scenario: what the agent is asked, and how its run is judged."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from jurat_domain import limits
+from jurat_domain.allowance import OneAllowance
 from jurat_domain.base import Id, Model, Name, Percent, Seconds, Text, digest, require_unique
 from jurat_domain.conversation import SimulatedUser
 from jurat_domain.evaluation import Confidence, Evaluation
@@ -12,6 +13,8 @@ from jurat_domain.usage import Usage
 from jurat_domain.workspace import Workspace, WorkspaceOrPath
 
 EXPECTATION = "expectation"
+
+_Evaluations = Annotated[list[Evaluation], Field(max_length=limits.MAX_EVALUATIONS), OneAllowance]
 
 _DIGEST_EXCLUDES: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
 
@@ -48,7 +51,7 @@ class Scenario(Model):
     expectation: Text | None = Field(None, description="What a good answer does, in plain words.")
     floor: Percent | None = Field(None, description="For the expectation.")
     min_confidence: Confidence | None = Field(None, description="For the expectation.")
-    evaluations: list[Evaluation] = Field(default_factory=list, max_length=limits.MAX_EVALUATIONS)
+    evaluations: _Evaluations = Field(default_factory=list)
     passing_score: Percent | None = Field(None, description="By default, every evaluation must pass.")
     time_limit: Seconds = 600
     budget: Budget | None = None

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator, core_schema, from_json
 
+from jurat_domain.allowance import one_allowance
+
 T = TypeVar("T")
 
 _LIMITS = {"min_length", "max_length", "pattern", "ge", "gt", "le", "lt", "multiple_of"}
@@ -25,10 +27,11 @@ def read_stored(shape: type[T], data: str | bytes | dict[str, Any]) -> T:
     """Parse `data`, ignoring unknown fields. If validation fails, retry with only the types checked."""
     value: T
     try:
-        if isinstance(data, dict):
-            value = _adapter(shape).validate_python(data, extra="ignore")
-        else:
-            value = _adapter(shape).validate_json(data, extra="ignore")
+        with one_allowance(is_stored=True):
+            if isinstance(data, dict):
+                value = _adapter(shape).validate_python(data, extra="ignore")
+            else:
+                value = _adapter(shape).validate_json(data, extra="ignore")
     except ValidationError:
         value = _by_types(shape).validate_python(data if isinstance(data, dict) else from_json(data), extra="ignore")
     return value

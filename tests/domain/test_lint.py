@@ -49,6 +49,11 @@ async def test_only_negative_checks_are_flagged_on_applying_and_by_the_api(clust
     answer = await cluster.http.post("/lint", json=negative["experiments"][0])
     assert [hint["rule"] for hint in answer.json()["data"]] == ["only-negative"]
 
+    costly = project(asked({"check": {"matches": "a{4000000}"}}))
+    answer = await cluster.http.post("/lint", json=costly["experiments"][0])
+    assert answer.status_code == 422
+    assert "scenarios[0].evaluations[0].check.matches: comes to more than the limit" in answer.json()["detail"]
+
 
 def test_the_command_starts_no_stack_and_fails_only_if_strict(jurat):
     file = jurat.write(project(asked("Is it good?", "Does it name Canberra?", {"check": {"matches": "."}})))

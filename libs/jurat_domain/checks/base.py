@@ -6,6 +6,8 @@ import regex
 from pydantic import AfterValidator
 
 from jurat_domain.base import Model, Name, Text
+from jurat_domain.checks.time_limit import require_time_left
+from jurat_domain.patterns import compiled, valid_pattern
 from jurat_domain.record import Record
 from jurat_domain.results import About, Evidence
 
@@ -31,17 +33,10 @@ class CheckBase(Model):
 
 
 def search(pattern: str, text: str) -> regex.Match[str] | None:
-    return regex.search(pattern, text, timeout=PATTERN_SECONDS, concurrent=True)
+    require_time_left()
+    return compiled(pattern).search(text, timeout=PATTERN_SECONDS, concurrent=True)
 
 
-def _compiles(pattern: str) -> str:
-    try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError) as error:
-        raise ValueError(f"is not a regular expression: {error}") from None
-    return pattern
-
-
-Pattern = Annotated[Text, AfterValidator(_compiles)]
+Pattern = Annotated[Text, AfterValidator(valid_pattern)]
 # Do not strip a blank name to "", which would fail validation when read back from the event log.
 ToolName = Annotated[Name, AfterValidator(lambda name: name.strip() or name)]

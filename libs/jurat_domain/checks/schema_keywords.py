@@ -1,4 +1,4 @@
-"""A JSON Schema validator whose regex searches have a time limit, and whose `uniqueItems` takes linear time."""
+"""A JSON Schema validator that keeps to time limits, and whose `uniqueItems` takes linear time."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -12,14 +12,19 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError, val
 from referencing import Registry
 
 from jurat_domain.checks.base import search
+from jurat_domain.checks.time_limit import require_time_left
+from jurat_domain.text import shorten
 
 Errors = Iterator[ValidationError]
 
 
+def dialect_of(schema: Any) -> Any:
+    return validators.validator_for(schema, default=_DIALECTS["202012"])
+
+
 def validator_for(schema: Any) -> Any:
-    dialect = validators.validator_for(schema, default=_DIALECTS["202012"])
     # An empty registry keeps `$ref` from fetching anything.
-    return dialect(schema, registry=Registry(), format_checker=_FORMATS)
+    return dialect_of(schema)(schema, registry=Registry(), format_checker=_FORMATS)
 
 
 def _pattern(_validator: Any, pattern: str, value: Any, _schema: Any) -> Errors:
@@ -76,12 +81,36 @@ _KEYWORDS = {
     "multipleOf": _multiple_of,
     "uniqueItems": _unique_items,
 }
-# `version` registers each class as its dialect's validator, for the whole process. Without that, a subschema with a
-# `$schema` of its own would get the library's keywords.
-_DIALECTS = {
-    draft: validators.extend(getattr(jsonschema, f"Draft{draft}Validator"), _KEYWORDS, version=f"draft{draft}")  # type: ignore[no-untyped-call]
-    for draft in ("3", "4", "6", "7", "201909", "202012")
-}
+
+
+def _bounded_dialect(draft: str) -> Any:
+    """Extend the library's validator for a draft with Jurat's keywords and limits."""
+    # `version` registers the class as its dialect's validator, for the whole process. Without that, a subschema with a
+    # `$schema` of its own would get the library's keywords.
+    dialect = validators.extend(getattr(jsonschema, f"Draft{draft}Validator"), _KEYWORDS, version=f"draft{draft}")  # type: ignore[no-untyped-call]
+    evolve, descend = dialect.evolve, dialect.descend
+
+    def evolve_in_time(validator: Any, **changes: Any) -> Any:
+        """Test the time limit. The library calls this for every subschema that it enters."""
+        require_time_left()
+        return evolve(validator, **changes)
+
+    def descend_with_short_errors(validator: Any, *args: Any, **options: Any) -> Errors:
+        require_time_left()
+        return map(_shortened, descend(validator, *args, **options))
+
+    dialect.evolve, dialect.descend = evolve_in_time, descend_with_short_errors
+    return dialect
+
+
+def _shortened(error: ValidationError) -> ValidationError:
+    """Shorten an error's message: it quotes the whole value, and `anyOf` keeps the errors of all its branches."""
+    error.message = shorten(error.message, 300)
+    error.args = (error.message,)
+    return error
+
+
+_DIALECTS = {draft: _bounded_dialect(draft) for draft in ("3", "4", "6", "7", "201909", "202012")}
 
 _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S+")
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])

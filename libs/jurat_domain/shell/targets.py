@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-import regex
-
+from jurat_domain.patterns import compiled
 from jurat_domain.shell.lines import Line
 from jurat_domain.shell.programs import Invocation, tasks_in
 from jurat_domain.shell.script import Command
@@ -30,8 +29,8 @@ class CommandPattern:
 
     def __init__(self, pattern: str, seconds: float) -> None:
         self._text, self._seconds = _OUTER_WILDCARD.sub("", pattern), seconds
-        self._pattern = regex.compile(self._text)
-        self._unanchored = regex.compile(_ANCHOR.sub("(?:)", self._text))
+        self._pattern = compiled(self._text)
+        self._unanchored = compiled(_ANCHOR.sub("(?:)", self._text))
         # Let the pattern `make test` also match `make -j4 lint test`.
         plain = (_PROGRAM_AND_TASK.fullmatch(each) for each in self._text.replace("\\.", ".").split("|"))
         self._tasks = {(found[1], found[2]) for found in plain if found and "(" not in self._text}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from jurat_domain.allowance import one_allowance
 from jurat_domain.authoring.tables import Cases, ReadOptions
 from jurat_domain.refusals import Refusal
 from jurat_formats.cases import delimited, records, xlsx
@@ -37,6 +38,7 @@ def needs_folder(name: str, content: bytes, options: ReadOptions) -> bool:
     return format_of(name, content, options) != "xlsx" and may_name_files(decode_import(content, options.encoding))
 
 
+@one_allowance()
 def read_cases(
     name: str, content: bytes, options: ReadOptions | None = None, folder: Path | None = None
 ) -> Cases | None:

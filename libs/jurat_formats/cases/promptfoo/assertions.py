@@ -4,9 +4,10 @@ import csv
 import re
 from typing import Any
 
-import regex
+from pydantic import ValidationError
 
 from jurat_domain.checks.schema import FitsSchema
+from jurat_domain.patterns import valid_pattern
 from jurat_domain.refusals import Refusal
 from jurat_formats.cases import cells
 from jurat_formats.cases.drafts import Draft
@@ -77,7 +78,7 @@ def add(kind: str, value: Any, threshold: object, draft: Draft) -> None:
         draft.check("matches", _pattern(text, negated))
     elif base in ("starts-with", "equals") and isinstance(value, str):
         pattern = re.escape(text) if base == "starts-with" else rf"\s*{re.escape(text.strip())}\s*\Z"
-        draft.check("matches", rf"\A(?!{pattern})" if negated else rf"\A{pattern}")
+        draft.check("matches", _usable(rf"\A(?!{pattern})" if negated else rf"\A{pattern}"))
     else:
         raise NoEquivalent
 
@@ -112,9 +113,10 @@ def _contains(value: Any, ignore_case: bool, many: str | None, negated: bool, dr
         raise NoEquivalent("with a value that is no text or list of texts")
     flags = "(?i)" if ignore_case else ""
     if many == "-any" and not negated:
-        draft.check("matches", flags + "|".join(map(re.escape, parts)))
+        draft.check("matches", _usable(flags + "|".join(map(re.escape, parts))))
     elif many == "-all" and negated:
-        draft.check("matches", flags + r"\A(?!" + "".join(rf"(?=[\s\S]*?{re.escape(p)})" for p in parts) + ")")
+        has_all = "".join(rf"(?=[\s\S]*?{re.escape(part)})" for part in parts)
+        draft.check("matches", _usable(rf"{flags}\A(?!{has_all})"))
     else:
         for part in parts:
             draft.check("not_contains" if negated else "contains", part, ignore_case=ignore_case)
@@ -125,12 +127,15 @@ def _pattern(source: str, negated: bool) -> str:
     # Make \w, \d and \b match only ASCII, as they do in JavaScript.
     if re.search(r"\\[wWdDbB]", source):
         pattern = f"(?a){pattern}"
+    _usable(source)
+    return _usable(pattern)
+
+
+def _usable(pattern: str) -> str:
     try:
-        regex.compile(source)
-        regex.compile(pattern)
-    except (regex.error, ValueError, RecursionError):
-        raise NoEquivalent("with a pattern that cannot be read") from None
-    return pattern
+        return valid_pattern(pattern)
+    except ValueError as error:
+        raise NoEquivalent(f"with a pattern that cannot be read: {error}") from None
 
 
 def _schema(value: Any) -> Fields:
@@ -138,6 +143,8 @@ def _schema(value: Any) -> Fields:
         schema: Fields = (parse_document(text_of(value), is_json=False) if isinstance(value, str) else value) or {}
         if schema:
             FitsSchema(json_schema=schema)
-    except (Refusal, ValueError):
-        raise NoEquivalent("with a schema that cannot be read") from None
+    except Refusal as refusal:
+        raise NoEquivalent(f"with a schema that cannot be read: {refusal}") from None
+    except ValidationError as error:
+        raise NoEquivalent(f"with a schema that cannot be read: {Refusal.of(error.errors()).faults[0].cause}") from None
     return schema
