@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from jurat_domain.agents import Agent
+from jurat_domain.allowance import OneAllowance
 from jurat_domain.base import DEFAULT_PROJECT, Id, Model, ModelName, ProjectId, require_unique
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import Experiment
@@ -25,7 +26,7 @@ class Project(Model):
 
     project: ProjectId | None = Field(None, description="The namespace of all that it holds. By default, `default`.")
     agents: list[Agent] = Field([], max_length=1000)
-    experiments: list[AnyExperiment] = Field([], max_length=1000)
+    experiments: Annotated[list[AnyExperiment], Field(max_length=1000), OneAllowance] = []
     schedules: list[Schedule] = Field([], max_length=1000)
 
     @model_validator(mode="after")

@@ -1,12 +1,14 @@
 """Builds the API's routers, which authenticate a request before they read its body."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security.utils import get_authorization_scheme_param
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from jurat_api.backend import caller
@@ -16,6 +18,7 @@ from jurat_domain.pages import PageQuery, ProjectQuery
 from jurat_domain.refusals import Unauthenticated, refusing_invalid
 from jurat_domain.text import parse_json
 
+M = TypeVar("M", bound=BaseModel)
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 HexId = Annotated[str, Path(pattern="^[0-9a-f]{16}$")]
 Paging = Annotated[PageQuery, Query()]
@@ -77,3 +80,9 @@ class _Route(APIRoute):
 
 def keyed_router(tag: str) -> APIRouter:
     return APIRouter(prefix="/v1", tags=[tag], route_class=_Route, dependencies=[Depends(caller)], responses=RESPONSES)
+
+
+async def validated_in_thread(model: type[M], body: object) -> M:
+    """Validate a body that is marked SkipValidation. FastAPI would hold up all requests while it reads many schemas."""
+    with refusing_invalid():
+        return await asyncio.to_thread(model.model_validate, body)

@@ -64,7 +64,7 @@ async def _project(log: Log, database: Database, reached: int, loop: Loop) -> No
         async for messages, at_end in batches:
             decoded = [await log.decode_any(message, records=False) for message in messages]
             batch = list(takewhile(lambda stored: not isinstance(stored.event, Newer), decoded))
-            if not await _commit(database, batch, reached):
+            if not await _commit(log, database, batch, reached):
                 return
             loop.beat()
             if len(batch) < len(decoded):
@@ -76,7 +76,7 @@ async def _project(log: Log, database: Database, reached: int, loop: Loop) -> No
                 await asyncio.sleep(min(LONGEST_PAUSE, PAUSE_PER_EVENT * len(batch)))
 
 
-async def _commit(database: Database, batch: list[Stored], reached: int) -> bool:
+async def _commit(log: Log, database: Database, batch: list[Stored], reached: int) -> bool:
     """Apply the events that no replica has applied yet. Return False if the tables were reset to before `reached`."""
     events = [(stored.sequence, stored.project, _event_of(stored)) for stored in batch]
     is_slow = any(isinstance(stored.event, ExecutionLaunched | ExperimentSaved) for stored in batch)
@@ -89,6 +89,8 @@ async def _commit(database: Database, batch: list[Stored], reached: int) -> bool
             for entry in new:
                 await project_catalog(connection, entry)
             await project_history(connection, new)
+            if not position.whole:  # NATS may find damage only as it reads. The old tables then know more.
+                await require_whole(log)
             await advance(connection, position, batch[-1].sequence, batch[-1].id)
     return True
 

@@ -4,9 +4,10 @@ import asyncio
 from typing import Annotated
 
 from fastapi import Body, Request, Response
+from pydantic import SkipValidation
 
 from jurat_api.backend import Caller, Jurat
-from jurat_api.router import Paging, keyed_router
+from jurat_api.router import Paging, keyed_router, validated_in_thread
 from jurat_commands import agents, experiments, projects
 from jurat_domain.base import Id
 from jurat_domain.experiment import ExperimentRevision
@@ -21,11 +22,15 @@ _YAML: object = {"application/yaml": {"schema": {}}}
 
 
 @router.post("/apply")
-async def apply(jurat: Jurat, key: Caller, http: Request, request: ApplyRequest) -> Applied:
+async def apply(
+    jurat: Jurat, key: Caller, http: Request, body: Annotated[ApplyRequest, SkipValidation, Body()]
+) -> Applied:
     """Save agents, experiments and schedules. What has not changed gets no new version or revision.
 
     A `project` in the query outranks that in the body.
     """
+    key.require("editor", "apply a project")
+    request = await validated_in_thread(ApplyRequest, body)
     jurat = jurat.of(key.choose_project(http.state.asked_project or request.project))
     if request.launch:
         request.default_judge = request.default_judge or request.launch.default_judge

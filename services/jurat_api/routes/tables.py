@@ -6,9 +6,10 @@ from typing import Annotated
 
 from fastapi import Body, Query, Request
 from fastapi.responses import StreamingResponse
+from pydantic import SkipValidation
 
 from jurat_api.backend import Caller, Jurat
-from jurat_api.router import keyed_router
+from jurat_api.router import keyed_router, validated_in_thread
 from jurat_commands import tables
 from jurat_domain.authoring.drafts import Drafted
 from jurat_domain.authoring.tables import Cases, JoinOptions, TableOptions
@@ -35,9 +36,15 @@ async def import_table(
 
 @router.post("/experiments/{id}/cases", response_model_exclude_none=True)
 async def import_cases(
-    jurat: Jurat, key: Caller, id: Id, options: Annotated[JoinOptions, Query()], cases: Cases
+    jurat: Jurat,
+    key: Caller,
+    id: Id,
+    options: Annotated[JoinOptions, Query()],
+    body: Annotated[Cases, SkipValidation, Body()],
 ) -> Drafted:
     """Add test cases parsed by the caller, as is needed for a file that refers to other local files."""
+    key.require("editor", "import test cases")
+    cases = await validated_in_thread(Cases, body)
     return await jurat.write(tables.import_cases(jurat.log, key, id, cases, options))
 
 

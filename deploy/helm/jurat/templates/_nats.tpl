@@ -32,3 +32,7 @@ cluster {
 {{- /* The server fills in a variable only where it stands without quotes. */}}
 accounts: {{ regexReplaceAll "\"(\\$NATS_\\w+)\"" (toPrettyJson $accounts | replace "\\u003e" ">") "${1}" }}
 {{- end }}
+
+{{- define "jurat.loginKey" -}}
+{{ with .project }}{{ . }}.{{ end }}login-{{ .role }}-{{ .name }}
+{{- end }}

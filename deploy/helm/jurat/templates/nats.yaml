@@ -49,7 +49,7 @@ spec:
             - {name: NATS_{{ upper . }}, valueFrom: {{ include "jurat.secret" (list $ (print "nats-" .)) }}}
             {{- end }}
             {{- range $n, $login := .Values.nats.logins }}
-            - {name: NATS_LOGIN_{{ $n }}, valueFrom: {{ include "jurat.secret" (list $ (printf "login-%s-%s" .role .name)) }}}
+            - {name: NATS_LOGIN_{{ $n }}, valueFrom: {{ include "jurat.secret" (list $ (include "jurat.loginKey" .)) }}}
             {{- end }}
             - name: ROUTES
               value: {{ include "jurat.natsUrls" (list $ "tls://route:$(NATS_ROUTE)@" 6222) | splitList "," | toJson | quote }}

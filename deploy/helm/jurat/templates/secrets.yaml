@@ -3,7 +3,7 @@
 {{- $held := (lookup "v1" "Secret" .Release.Namespace (include "jurat.secretName" $)).data | default dict }}
 {{- $keys := list "first-key" "webhook-key" "postgres" "nats-route" "nats-provision" "nats-operator" }}
 {{- range $name, $_ := .Values.services }}{{ $keys = append $keys (print "nats-" $name) }}{{ end }}
-{{- range .Values.nats.logins }}{{ $keys = append $keys (printf "login-%s-%s" .role .name) }}{{ end }}
+{{- range .Values.nats.logins }}{{ $keys = append $keys (include "jurat.loginKey" .) }}{{ end }}
 apiVersion: v1
 kind: Secret
 metadata:
