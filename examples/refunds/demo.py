@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 jurat = [sys.executable, "-m", "jurat_cli"]
 project = Path(__file__).with_name("jurat.yaml")
-env = {"JURAT_HOME": str(project.parents[2] / ".jurat"), **os.environ}
+env = {**os.environ, "JURAT_HOME": os.environ.get("JURAT_HOME") or tempfile.mkdtemp(prefix="jurat-demo-")}
 narrow = ["--judge", sys.argv[1]] if sys.argv[1:] else ["--experiment", "refunds"]
 
 # `jurat run` exits 1 here, as it should: one of the two agents fails.

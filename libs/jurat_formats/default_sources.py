@@ -10,6 +10,7 @@ from jurat_domain.limits import MAX_SOURCE_BYTES, MAX_SOURCES
 from jurat_domain.refusals import Refusal
 from jurat_domain.scripts import is_code
 from jurat_domain.versions import Sources
+from jurat_formats.homes import is_in_home
 from jurat_formats.named_paths import folders_around, is_installed_program, named_paths
 from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import files_under, is_skipped
@@ -21,7 +22,7 @@ _ADVICE = "Set `sources` to the files, folders or patterns that the agent uses"
 
 
 def default_sources(agent: Agent, root: str, workspaces: Collection[str], project_file: str) -> Sources | None:
-    named = named_paths(agent, root)
+    named = [name for name in named_paths(agent, root) if not is_in_home(name, root)]
     folders = folders_around(named, root)
     names = (name for name in named if not is_skipped(PurePath(name).name) and not is_installed_program(name))
     named_files = stamps_of(root, names)

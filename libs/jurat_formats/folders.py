@@ -10,6 +10,7 @@ from jurat_domain.base import digest
 from jurat_domain.env_files import is_env_file
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
+from jurat_formats.homes import is_in_home
 from jurat_formats.own_files import is_project_file
 from jurat_formats.stamps import digest_at, stamp_of
 
@@ -26,6 +27,8 @@ def pin_workspace(workspace: Workspace, project_file: Path) -> Pinned | None:
     if not (workspace.path or workspace.git):
         return None
     root, hidden = project_file.absolute().parent.resolve(), project_file.resolve()
+    if workspace.path and is_in_home(workspace.path, root):
+        raise Refusal.at(["path"], "is in a .jurat folder, which holds keys and results: choose another folder")
     content = folder_digest(root / workspace.path, hidden) if workspace.path else None
     return Pinned(root=str(root), project_file=str(hidden), digest=content)
 

@@ -11,6 +11,7 @@ from functools import lru_cache
 from jurat_domain.env_files import is_env_file
 from jurat_domain.limits import MAX_SOURCES
 from jurat_domain.scripts import is_code
+from jurat_formats.homes import is_in_home
 from jurat_formats.stamps import Stamp, path_from, stamp_of
 
 INSTALLED = {"node_modules", "site-packages", "dist-packages"}
@@ -48,6 +49,8 @@ def files_under(root: str, folders: Iterable[str], left_out: Collection[str]) ->
                     if entry.is_symlink():
                         real = os.path.realpath(real)
                         if is_env_file(real.rpartition("/")[2]) or _is_link_cycle(real, real_paths):
+                            continue
+                        if is_in_home(real, root):
                             continue
                     if entry.is_file():
                         yield name, stamp_of(entry.stat())

@@ -15,6 +15,7 @@ from jurat_domain.limits import MAX_SOURCES
 from jurat_domain.refusals import Refusal
 from jurat_domain.versions import Sources
 from jurat_formats.default_sources import default_sources
+from jurat_formats.homes import is_in_home
 from jurat_formats.named_paths import local_path
 from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import files_under
@@ -89,4 +90,6 @@ def _matches(root: str, pattern: str) -> Stamps:
     deep = f"{glob.escape(pattern)}/**" if Path(root, pattern).is_dir() else pattern
     found = (name for name in glob.iglob(deep, root_dir=root, recursive=True) if "__pycache__" not in name)
     # Allow more than MAX_SOURCES matches, since `stamps_of` drops the folders among them.
-    return stamps_of(root, map(os.path.normpath, islice(found, 10 * MAX_SOURCES)))
+    stamps = stamps_of(root, map(os.path.normpath, islice(found, 10 * MAX_SOURCES)))
+    in_homes = {folder for folder in {name.rpartition("/")[0] for name in stamps} if is_in_home(folder, root)}
+    return {name: stamp for name, stamp in stamps.items() if name.rpartition("/")[0] not in in_homes}

@@ -5,6 +5,7 @@ A runner lists these files in `.jurat/written.json`, which the next `jurat apply
 
 import fcntl
 import json
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -66,9 +67,10 @@ def note_written(pinned: Sources, names: Iterable[str]) -> None:
     file = Path(pinned.root, _NOTES_FILE)
     with suppress(OSError):
         file.parent.mkdir(exist_ok=True)
-        with file.with_name(".gitignore").open("w") as lock:
-            lock.write("*\n")
+        with file.with_name(".gitignore").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            if lock.seek(0, os.SEEK_END) == 0:
+                lock.write("*\n")
             notes = written_files(pinned.root)
             names = list(names)
             stamps = stamps_of(pinned.root, names)

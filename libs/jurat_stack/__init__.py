@@ -1,1 +1,1 @@
-"""Runs the services, NATS and Postgres as local processes under JURAT_HOME."""
+"""Runs the services, NATS and Postgres as local processes with their data in a home."""

@@ -1,11 +1,13 @@
 """Runs a child process that stops when this process dies."""
 
 import asyncio
+import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import psutil
@@ -15,6 +17,7 @@ from jurat_domain.refusals import Unavailable
 # Exec the program. A background subshell sends it signal $0 when stdin closes, as it does if this process dies.
 _STOP_WITH_PARENT = 'exec 3<&0; (read -r _ <&3; kill -s "$0" $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
 _MAX_LOG_BYTES = 10_000_000
+STOP_SECONDS = 10
 
 
 class Child:
@@ -24,9 +27,11 @@ class Child:
         logs: Path,
         command: Sequence[str],
         stop: signal.Signals = signal.SIGTERM,
+        env: Mapping[str, str] | None = None,
         **options: Any,
     ) -> None:
         self.name = name
+        self.env = dict(os.environ if env is None else env)
         self._log, self._pid_file = logs / f"{name}.log", logs / f"{name}.pid"
         self._command = ["/bin/sh", "-c", _STOP_WITH_PARENT, stop.name.removeprefix("SIG"), *command]
         self._stop_signal = stop
@@ -44,7 +49,7 @@ class Child:
     async def stop_orphan(self) -> None:
         """Stop a process left by a killed jurat command, which may still hold the home's files open."""
         if orphan := self.recorded_process():
-            await self._terminate(orphan)
+            await self._terminate(orphan, STOP_SECONDS)
 
     def start(self) -> None:
         if self._process:
@@ -58,9 +63,11 @@ class Child:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                env=self.env,
                 **self._options,
             )
-        self._pid_file.write_text(f"{self._process.pid} {psutil.Process(self._process.pid).create_time()}")
+        with suppress(OSError):  # The disk may be full.
+            self._pid_file.write_text(f"{self._process.pid} {psutil.Process(self._process.pid).create_time()}")
 
     @property
     def exited(self) -> bool:
@@ -79,19 +86,25 @@ class Child:
         last_lines = self._log.read_text(errors="replace").strip().splitlines()[-3:]
         return Unavailable(f"{self.name} has stopped. From {self._log}:", *last_lines)
 
-    async def stop(self) -> None:
-        process, self._process = self._process, None
-        if process and process.poll() is None:
-            await self._terminate(psutil.Process(process.pid))
-        if process:
+    async def stop(self, seconds: float = STOP_SECONDS) -> None:
+        """Ask the process to stop, and kill it if it has not done so in `seconds`."""
+        if process := self._process:
+            if process.poll() is None:
+                await self._terminate(psutil.Process(process.pid), seconds)
             process.communicate()
+            self._process = None
         self._pid_file.unlink(missing_ok=True)
 
-    async def _terminate(self, process: psutil.Process) -> None:
+    async def _terminate(self, process: psutil.Process, seconds: float) -> None:
+        deadline = monotonic() + seconds
         with suppress(psutil.NoSuchProcess):
             process.send_signal(self._stop_signal)
-            for _ in range(2000):  # Ten seconds.
+            while monotonic() < deadline:
                 if process.status() == psutil.STATUS_ZOMBIE:
                     return
                 await asyncio.sleep(0.005)
             process.kill()
+
+
+async def stop_all(children: Iterable[Child], seconds: float = STOP_SECONDS) -> None:
+    await asyncio.gather(*(child.stop(seconds) for child in children))

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from jurat_bus.logins import BusRole, Login
 from jurat_domain.refusals import Conflict, NotFound, Unavailable
-from jurat_stack.home import Home, password
+from jurat_stack.credentials import password
+from jurat_stack.home import Home
 from jurat_stack.nats import nats_server
 
 

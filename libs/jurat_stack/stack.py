@@ -1,20 +1,26 @@
-"""Starts, supervises and stops the servers and services of a JURAT_HOME."""
+"""Starts, supervises and stops the servers and services of a home."""
 
 import asyncio
 import os
 import sys
-from collections import deque
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from time import monotonic
+from pathlib import Path
 
 from jurat_client import AsyncClient
 from jurat_domain.refusals import Conflict
-from jurat_stack.child import Child
-from jurat_stack.home import Home, Ports, RunningStack
+from jurat_stack import disk, seal, shared_home
+from jurat_stack.child import STOP_SECONDS, Child, stop_all
+from jurat_stack.client import CommandClient
+from jurat_stack.home import Home, Ports
 from jurat_stack.nats import nats_server
+from jurat_stack.notices import waiting_for
 from jurat_stack.postgres import Postgres, postgres_programs
+from jurat_stack.running import RunningStack
+from jurat_stack.supervisor import Supervisor
 
+_STOP_SECONDS_AFTER_CTRL_C = 3
 _WORKERS = ["runner", "importer", "verdict"]
 SERVICES = {
     "records": ["api", "projector"],
@@ -30,6 +36,9 @@ async def running_stack(
     """Run the stack, and yield a client of it. The caller must hold `home.owner_lock`."""
     if home.restoring.exists():
         raise Conflict(f"a restore into {home.path} was interrupted: run `jurat restore` again with the same file")
+    disk.require_space(home.path, disk.NEEDED if home.postgres_made.exists() else disk.NEEDED_WHEN_NEW)
+    if home.is_in_project:
+        shared_home.mention_stack()
     programs = await postgres_programs()
     await home.stop_orphans()
     ports = home.choose_ports(port)
@@ -44,29 +53,53 @@ async def running_stack(
         lasting=lasting,
         programs=_programs(),
     )
+    supervisor = Supervisor(home, nats, postgres, core, workers)
     try:
-        for child in (nats, core, *workers):
-            child.start()
-        await postgres.open()
-        await nats.listening(ports.nats)
-        await core.listening(ports.api)
-        async with (
-            _supervised([nats, postgres, core, *workers]),
-            AsyncClient(stack.url, home.credentials.admin_key) as client,
-        ):
-            await client.catch_up()
-            home.set_running(stack)
+        with waiting_for(f"NATS and Postgres to start. Their logs are in {home.logs}"):
+            for child in (nats, core, *workers):
+                child.start()
+            await postgres.open()
+            await nats.listening(ports.nats)
+        async with supervisor.watching(), CommandClient(stack.url, home.credentials.admin_key) as client:
+            with waiting_for(f"the services to start and read the event log. Their logs are in {home.logs}"):
+                await core.listening(ports.api)
+                await client.catch_up()
+            seal.record_streams(home)  # The first start has made them by now.
+            supervisor.announce(stack)
             try:
                 yield client
             finally:
                 sys.stdout.flush()
-                home.set_running(None)
-                await asyncio.gather(*(worker.stop() for worker in workers))
-                while not lasting and home.stack_is_borrowed():
-                    await asyncio.sleep(0.05)
+                supervisor.announce(None)
+                if not lasting and not _is_interrupted():
+                    await supervisor.stop_workers()
+                    await _wait_until_unused(home)
     finally:
-        for children in ([core, *workers], [nats, postgres]):
-            await asyncio.gather(*(child.stop() for child in children))
+        in_a_hurry = _is_interrupted() and "JURAT_GRACE" not in os.environ
+        with waiting_for("the services, NATS and Postgres to stop"):
+            for children in ([core, *workers], [nats, postgres]):
+                await stop_all(children, _STOP_SECONDS_AFTER_CTRL_C if in_a_hurry else STOP_SECONDS)
+
+
+def _is_interrupted() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+async def _wait_until_unused(home: Home) -> None:
+    with waiting_for(f"another jurat command that is using this one's stack in {home.path}"):
+        while not home.was_moved() and home.stack_is_borrowed():
+            await asyncio.sleep(0.05)
+
+
+def _temporary_folder(home: Home) -> str:
+    """Choose where workspaces go: outside the project, or an agent that searches upwards would find its files."""
+    usual = tempfile.gettempdir()
+    for folder in (usual, "/tmp", "/var/tmp"):
+        is_in_project = home.project_folder and Path(folder).resolve().is_relative_to(home.project_folder)
+        if not is_in_project and os.access(folder, os.W_OK):
+            return folder
+    return usual
 
 
 def _programs() -> str:
@@ -77,6 +110,8 @@ def _service_processes(home: Home, services: list[str], ports: Ports, lasting: b
     """Use two processes, so that runner and judge get a CPU each, and the runner has no API or database key."""
     shared = {"JURAT_GRACE": "0", **os.environ}
     shared |= {"JURAT_PROGRAMS": _programs(), "JURAT_HOME": str(home.path), "JURAT_NATS_URL": home.nats_url()}
+    if (temporary := _temporary_folder(home)) != tempfile.gettempdir():
+        shared["TMPDIR"] = temporary
     for secret in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY"):
         shared.pop(secret, None)
     core_only = {
@@ -97,31 +132,3 @@ def _service_processes(home: Home, services: list[str], ports: Ports, lasting: b
     )
     serve = [sys.executable, "-P", "-m", "jurat_cli", "serve", "--embedded"]
     return [Child(name, home.logs, [*serve, *names], env=env) for name, names, env in groups if names]
-
-
-@asynccontextmanager
-async def _supervised(children: list[Child]) -> AsyncIterator[None]:
-    """Restart any child that exits. If they keep exiting, cancel the block and raise."""
-
-    async def restart_until_crash_loop() -> Child:
-        exits: deque[float] = deque(maxlen=8)
-        while True:
-            await asyncio.sleep(0.2)
-            for child in children:
-                if child.exited:
-                    exits.append(monotonic())
-                    child.start()
-                    if len(exits) == exits.maxlen and exits[-1] - exits[0] < 30:
-                        scope.reschedule(0)
-                        return child
-
-    supervisor = asyncio.create_task(restart_until_crash_loop())
-    try:
-        async with asyncio.timeout(None) as scope:
-            yield
-    except TimeoutError:
-        if supervisor.done():
-            raise supervisor.result().failure() from None
-        raise
-    finally:
-        supervisor.cancel()

@@ -14,9 +14,12 @@ from pydantic import ValidationError
 from jurat_bus.broker import Broker
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings, Settings
+from jurat_cli.home_wait import WaitForHome
 from jurat_domain.refusals import Refusal, Unavailable
-from jurat_stack.home import Home, RunningStack
+from jurat_stack.home import Home
 from jurat_stack.nats import nats_server
+from jurat_stack.notices import waiting_for
+from jurat_stack.running import RunningStack
 
 S = TypeVar("S", bound=Settings)
 
@@ -66,6 +69,7 @@ async def connect_nats() -> AsyncIterator[NatsConnection]:
         async with _connect() as nats:
             yield nats
         return
+    wait = WaitForHome(home)
     while True:
         with home.owner_lock() as owned:
             if owned:
@@ -73,19 +77,21 @@ async def connect_nats() -> AsyncIterator[NatsConnection]:
                 port = home.choose_ports().nats
                 server = nats_server(home, port)
                 try:
-                    server.start()
-                    await server.listening(port)
+                    with waiting_for(f"NATS to start. Its log is in {home.logs}"):
+                        server.start()
+                        await server.listening(port)
                     async with _connect(home) as nats:
                         yield nats
                 finally:
-                    await server.stop()
+                    with waiting_for("NATS to stop"):
+                        await server.stop()
                 return
         with home.borrow_stack() as stack:
             if stack:
                 async with _connect(home, stack) as nats:
                     yield nats
                 return
-        await asyncio.sleep(0.05)
+        await wait.pause()
 
 
 @asynccontextmanager
@@ -95,8 +101,9 @@ async def _connect(home: Home | None = None, stack: RunningStack | None = None) 
     try:
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                log = Log(broker, await broker.connect(), settings.ack_wait)
-                await log.stream.api("INFO", {})
+                with waiting_for("NATS to answer"):
+                    log = Log(broker, await broker.connect(), settings.ack_wait)
+                    await log.stream.api("INFO", {})
         except TimeoutError:
             raise Unavailable(
                 "JetStream does not answer: check that NATS is up, and that JURAT_NATS_URL holds an unrestricted "

@@ -7,10 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jurat_domain.launch import LaunchOptions
+from jurat_stack.location import PROJECT_FILE
 
 File = Annotated[Path, Argument(help="The project file, in YAML or JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace even what was imported or edited elsewhere.")]
-DEFAULT_FILE = Path("jurat.yaml")
+DEFAULT_FILE = Path(PROJECT_FILE)
 Agents = Annotated[
     list[str] | None, Option("--agent", help="Test this agent instead: bot, bot@3 or bot@prod. Repeatable.")
 ]

@@ -1,35 +1,38 @@
 """Connects a command to the API, and starts a temporary stack if none is running."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Literal
 
-from jurat_cli.output import tell
+from jurat_cli.home_wait import WaitForHome
 from jurat_client import AsyncClient
 from jurat_domain.refusals import Conflict
-from jurat_stack.home import Home, RunningStack
+from jurat_stack.client import CommandClient
+from jurat_stack.home import Home
+from jurat_stack.location import home_path
+from jurat_stack.running import RunningStack, running_in
 from jurat_stack.stack import SERVICES, running_stack
 
 Need = Literal["records", "scheduling", "work"]
 
 
 @asynccontextmanager
-async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
+async def connected(need: Need = "records", project_file: Path | None = None) -> AsyncIterator[AsyncClient]:
     """Yield a client of JURAT_URL, else of the home's running stack, else of a new one with the needed services.
 
     With need='work', never share another command's temporary stack, which has its model keys and stops with it.
     """
     if url := os.environ.get("JURAT_URL"):
-        stack = Home().running() if os.environ.get("JURAT_PROGRAMS") else None
+        stack = running_in(home_path(project_file)) if os.environ.get("JURAT_PROGRAMS") else None
         if stack and stack.url == url.rstrip("/"):
             _require_confinement(stack, need)
-        async with AsyncClient(patience=5) as client:
+        async with CommandClient(patience=5) as client:
             yield client
         return
-    home = Home()
-    told = False
+    home = Home(project_file)
+    wait = WaitForHome(home)
     while True:
         with home.owner_lock() as owned:
             if owned:
@@ -39,13 +42,10 @@ async def connected(need: Need = "records") -> AsyncIterator[AsyncClient]:
         with home.borrow_stack() as stack:
             if stack and _can_share(stack, need):
                 _require_confinement(stack, need)
-                async with AsyncClient(stack.url, home.credentials.admin_key) as client:
+                async with CommandClient(stack.url, home.credentials.admin_key) as client:
                     yield client
                 return
-        if stack and not told:
-            tell(f"Waiting for another jurat command (process {stack.pid}) that is using {home.path}.")
-            told = True
-        await asyncio.sleep(0.05)
+        await wait.pause()
 
 
 def _can_share(stack: RunningStack, need: Need) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from jurat_domain.limits import MAX_REPETITIONS
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
+from jurat_formats.homes import is_in_home
 from jurat_formats.project_file import errors_in_file
 from jurat_formats.transcripts.files import SUFFIXES, runs_in_file
 
@@ -28,6 +29,7 @@ class TranscriptFiles:
 def _files_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if files := sorted(file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES):
+    found = (file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES)
+    if files := sorted(file for file in found if not is_in_home(file.relative_to(path), path)):
         return files
     raise Refusal(f"{path} holds no file that ends in {', '.join(SUFFIXES)}")

@@ -13,8 +13,15 @@ from jurat_cli.output import tell
 from jurat_cli.report import report
 from jurat_client import AsyncClient
 from jurat_domain.execution import Execution
+from jurat_domain.refusals import Unavailable
+from jurat_stack.notices import notify, waiting_for
 
 T = TypeVar("T")
+
+# After Ctrl-C, the seconds to wait for a launch under way, for the cancel to be recorded, and for the runs to end.
+_LAUNCH_SECONDS = 5
+_CANCEL_SECONDS = 4
+_ENDING_SECONDS = 10
 
 
 async def watch(client: AsyncClient, executions: list[Execution]) -> list[Execution]:
@@ -23,7 +30,7 @@ async def watch(client: AsyncClient, executions: list[Execution]) -> list[Execut
 
     async def until_ended(execution: Execution) -> Execution:
         while execution.status == "running":
-            execution = await client.execution(execution.id, wait=0.25 if sys.stderr.isatty() else 30)
+            execution = await client.execution(execution.id, wait=0.25 if sys.stderr.isatty() else 2)
             show(execution)
         return execution
 
@@ -37,7 +44,14 @@ async def defer_interrupt(launching: Awaitable[T]) -> T:
     try:
         return await asyncio.shield(answer)
     except asyncio.CancelledError:
-        launched = await answer
+        try:
+            with waiting_for("the launch, to cancel it"):
+                launched = await asyncio.wait_for(answer, _LAUNCH_SECONDS)
+        except TimeoutError:
+            raise Unavailable(
+                "the launch got no answer, so it could not be cancelled. If `jurat executions list` shows it, "
+                "cancel it with `jurat executions cancel ID`"
+            ) from None
         if task := asyncio.current_task():
             task.cancel()
         return launched
@@ -49,9 +63,24 @@ async def watch_or_cancel(client: AsyncClient, executions: list[Execution]) -> l
         return await watch(client, executions)
     except asyncio.CancelledError:
         tell("Cancelling.")
-        for execution in executions:
-            await client.cancel(execution.id)
-        return await watch(client, executions)
+    await _cancel(client, executions)
+    try:
+        with waiting_for("the cancelled runs to end"):
+            return await asyncio.wait_for(watch(client, executions), _ENDING_SECONDS)
+    except TimeoutError:
+        raise Unavailable("the cancel is recorded, but not every run has ended yet") from None
+
+
+async def _cancel(client: AsyncClient, executions: list[Execution]) -> None:
+    left = [execution.id for execution in executions]
+    try:
+        async with asyncio.timeout(_CANCEL_SECONDS):
+            while left:
+                await client.cancel(left[0])
+                left.pop(0)
+    except (TimeoutError, Unavailable):
+        advice = "could not be cancelled, as Jurat does not answer. It will go on unless you run"
+        raise Unavailable(*(f"the execution {id} {advice} `jurat executions cancel {id}`" for id in left)) from None
 
 
 async def watch_and_report(client: AsyncClient, execution: Execution, as_json: bool) -> int:
@@ -66,7 +95,16 @@ def _progress(executions: list[Execution]) -> Iterator[Callable[[Execution], Non
             total = execution.counts.total
             slots = "slots" if total > 1 else "slot"
             tell(f"{execution.experiment}: execution {execution.id}, {total:,} {slots}")
-        yield lambda _: None
+        told: set[str] = set()
+
+        def tell_wait(execution: Execution) -> None:
+            if execution.waiting_for:
+                message = f"{execution.experiment} is waiting: {execution.waiting_for.what.replace('_', ' ')}"
+                if message not in told:
+                    notify(message)
+                told.add(message)
+
+        yield tell_wait
         return
 
     columns = SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn(), "{task.fields[tally]}"

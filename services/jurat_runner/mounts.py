@@ -11,8 +11,11 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from cachetools.func import ttl_cache
+
 from jurat_domain.program import Program, paths_in
 from jurat_domain.versions import Sources
+from jurat_formats.homes import HOME_FOLDER, homes_under
 from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import is_skipped
 from jurat_runner.attempt import Attempt, Ended
@@ -43,13 +46,35 @@ def visible_paths(attempt: Attempt, program: Program, command: Sequence[str], en
         # Never mount a source folder whole: it may also hold env files and reports.
         too_wide |= {_normal(Path(attempt.sources.root, folder)) for folder in _source_folders(attempt.sources)}
     paths = [path for path in implied if path not in too_wide]
-    paths += [path for top in ("/", "/usr") for path in _under(Path(top), _SYSTEM_FOLDERS)] + _under(Path("/etc"), _ETC)
+    paths += _system_paths()
     if attempt.sources:
         paths += _source_paths(attempt.sources)
     paths += [_readable(name, root) for name in program.readable]
     # Skip paths in the scratch folder, where the program could plant links to any file.
     outside = {_normal(path) for path in paths if not path.is_relative_to(attempt.scratch)}
     return {path for path in outside if os.path.exists(path)}
+
+
+def _system_paths() -> list[Path]:
+    return [*_under(Path("/"), _SYSTEM_FOLDERS), *_under(Path("/usr"), _SYSTEM_FOLDERS), *_under(Path("/etc"), _ETC)]
+
+
+def project_homes(attempt: Attempt, visible: set[Path]) -> list[Path]:
+    """Find the `.jurat` folders to hide: those in or around a visible path. System folders are not searched."""
+    folders = {path.resolve() for path in visible - set(_system_paths()) if path.is_dir()}
+    root = Path(attempt.sources.root) if attempt.sources else None
+    if root and not visible.isdisjoint(root.parents):
+        folders.add(root)
+    homes = {home for folder in folders for home in _homes_under(folder)}
+    for path in visible:
+        real = path.resolve()
+        homes.update(folder for folder in (real, *real.parents) if folder.name == HOME_FOLDER)
+    return [home for home in homes if not (root and root.is_relative_to(home))]
+
+
+@ttl_cache(1000, ttl=60)
+def _homes_under(folder: Path) -> list[Path]:
+    return list(homes_under(folder))
 
 
 def _source_folders(sources: Sources) -> set[str]:

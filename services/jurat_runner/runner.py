@@ -28,6 +28,7 @@ from jurat_runner.pinned_sources import unchanged_sources
 from jurat_runner.run_secrets import secrets_of_run
 from jurat_runner.user import user_turns
 from jurat_runner.workspace import workspace
+from jurat_stack import disk
 from jurat_telemetry import traces
 
 logger = structlog.get_logger()
@@ -63,6 +64,10 @@ class Runner:
                     async with asyncio.timeout(1):
                         await self._interrupt(attempt, attempts.started, None)
                 raise
+            if self._shared.settings.home and disk.is_low(self._shared.settings.home):
+                # The full disk may have spoiled this attempt, and the stack is about to pause.
+                await self._interrupt(attempt, attempts.started, None)
+                raise RetryLater(1)
             if ended and ended.halts:
                 reason = _masked(f"the agent {slot.agent.id} cannot run: {ended}", attempt.shared.secrets)
                 await halt(self._log, queued.execution, reason)
@@ -124,10 +129,18 @@ class Runner:
             attempts.started += 1
             interrupted = await self._log.last(subjects.run(run, f"interrupted.{attempts.started}"), RunInterrupted)
             if interrupted is None:
-                attempts.lost += 1
+                if not await self._began_before_full_disk(run, attempts.started):
+                    attempts.lost += 1
             elif interrupted.cause == "error":
                 attempts.errors += 1
         return attempts
+
+    async def _began_before_full_disk(self, run: str, number: int) -> bool:
+        """Say whether a full disk may have kept this attempt's interruption out of the log."""
+        if not (until := self._shared.settings.disk_full_until):
+            return False
+        started = await self._log.last(subjects.run(run, f"started.{number}"), RunStarted)
+        return started is not None and started.at < until
 
     async def _interrupt(self, attempt: Attempt, number: int, error: Ended | None) -> None:
         logger.info("the run will be tried again", attempt=number, cause="error" if error else "shutdown")

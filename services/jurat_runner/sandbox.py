@@ -12,7 +12,7 @@ from pathlib import Path
 
 from jurat_domain.program import Program
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.mounts import project_files, visible_paths
+from jurat_runner.mounts import project_files, project_homes, visible_paths
 from jurat_runner.processes import fresh_folder, inherited
 
 MAX_MOUNTS = 1000
@@ -75,7 +75,7 @@ def _options(
     home = Path.home() if Path.home().name else Path("/home/agent")
     hidden = [path.resolve() for path in (private.parent, attempt.shared.settings.home) if path]
     visible = visible_paths(attempt, program, command, {**inherited(), **env})
-    mounts = _read_only_mounts(visible, hidden + project_files(attempt))
+    mounts = _read_only_mounts(visible, hidden + project_files(attempt) + project_homes(attempt, visible))
     if len(mounts) > MAX_MOUNTS:
         many = f"the sandbox shows at most {MAX_MOUNTS:,} separate paths: list fewer `sources`, or use `readable`"
         raise Ended("error", many, halts=True)

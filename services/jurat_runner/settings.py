@@ -1,5 +1,6 @@
 """Reads the runner's settings."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -11,3 +12,5 @@ class RunnerSettings(WorkerSettings):
     """Whether this runner may start agents' programs, and how."""
     home: Path | None = None
     """The embedded stack's data, which the sandbox hides."""
+    disk_full_until: datetime | None = None
+    """Set by the embedded stack after a full disk. An attempt that began earlier does not count as lost."""

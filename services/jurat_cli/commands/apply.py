@@ -2,6 +2,7 @@
 
 from jurat_cli.options import DEFAULT_FILE, File, Overwrite, default_judge
 from jurat_cli.output import Json, print_one, tell
+from jurat_cli.reading import reading
 from jurat_cli.session import connected
 from jurat_domain.project import Applied
 from jurat_formats.project_file import errors_in_file, read_project
@@ -9,10 +10,11 @@ from jurat_formats.project_file import errors_in_file, read_project
 
 async def apply(file: File = DEFAULT_FILE, overwrite: Overwrite = False, as_json: Json = False) -> None:
     """Save the agents, experiments and schedules of a project file."""
-    request = read_project(file)
+    with reading(f"{file} and the files that it names"):
+        request = read_project(file)
     request.overwrite = overwrite
     request.default_judge = default_judge()
-    async with connected() as client:
+    async with connected("records", file) as client:
         with errors_in_file(file):
             applied = await client.apply(request)
     for hint in applied.hints:

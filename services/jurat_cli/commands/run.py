@@ -19,6 +19,7 @@ from jurat_cli.options import (
     launch_options,
 )
 from jurat_cli.output import Json, tell
+from jurat_cli.reading import reading
 from jurat_cli.run_outputs import RunOutputs
 from jurat_cli.session import connected
 from jurat_cli.watching import defer_interrupt, watch_or_cancel
@@ -49,12 +50,13 @@ async def run(
     Exits 0 for pass, 1 for fail or partial, 3 for no verdict, and 2 for bad input.
     With --baseline, re-runs suspected regressions, and exits 1 only for a regression, or 3 when it cannot tell.
     """
-    request = read_project(file)
+    with reading(f"{file} and the files that it names"):
+        request = read_project(file)
     request.overwrite = overwrite
     options = launch_options(scenarios, agents, repetitions, concurrency, max_cost, judge, patience)
     request.launch = ProjectLaunch(**vars(options), experiments=experiments or [])
     outputs = RunOutputs(file, baseline, save, junit, summary, html)
-    async with connected("work") as client:
+    async with connected("work", file) as client:
         with errors_in_file(file):
             applied = await defer_interrupt(client.apply(request))
         request.experiments.clear()  # Free the memory of a large project during the run.

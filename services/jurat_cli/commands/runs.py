@@ -7,10 +7,11 @@ from typer import Argument, Option
 
 from jurat_cli.options import Concurrency, Judge, Patience, default_judge
 from jurat_cli.output import Json, for_people, print_json
+from jurat_cli.reading import reading
 from jurat_cli.report import print_run
 from jurat_cli.session import connected
 from jurat_cli.tables import Row, print_list
-from jurat_cli.watching import watch_and_report
+from jurat_cli.watching import defer_interrupt, watch_and_report
 from jurat_domain.exchange.imports import ImportRequest
 from jurat_domain.record import Step, quotable, ran_by_jurat
 from jurat_domain.text import shorten
@@ -53,7 +54,8 @@ async def import_(
     """Judge recorded runs as one execution. The nth run is repetition n. Exits as `jurat run` does."""
     from jurat_cli.transcript_files import TranscriptFiles  # Slow to import.
 
-    transcripts = TranscriptFiles(files)
+    with reading("the transcripts"):
+        transcripts = TranscriptFiles(files)
     request = ImportRequest(
         experiment=experiment,
         scenario=scenario,
@@ -65,4 +67,5 @@ async def import_(
         patience=patience,
     )
     async with connected("work") as client:
-        return await watch_and_report(client, await client.import_runs(request, transcripts), as_json)
+        launched = await defer_interrupt(client.import_runs(request, transcripts))
+        return await watch_and_report(client, launched, as_json)

@@ -1,6 +1,7 @@
 """Keeps one checked copy of each workspace's files, which attempts copy from."""
 
 import asyncio
+import shutil
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +11,7 @@ from jurat_domain.env_files import is_env_file
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.folders import copy_content, folder_digest
+from jurat_formats.homes import HOME_FOLDER
 from jurat_formats.own_files import is_project_file
 from jurat_formats.repositories import export, init_repository
 from jurat_runner.attempt import Ended
@@ -70,6 +72,8 @@ def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
     for start in range(1, len(parts)):
         if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
             path.resolve().unlink()
+    for home in list(copy.rglob(HOME_FOLDER)):
+        shutil.rmtree(home, ignore_errors=True)
     paths = list(copy.rglob("*"))
     for path in paths:
         # Do not read symlinks: a link to a pipe would block for ever.
