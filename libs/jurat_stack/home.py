@@ -74,9 +74,9 @@ class Home:
         if recorded or not self._is_locked("owner.lock"):
             self.set_running(None)
             for pid_file in self.logs.glob("*.pid"):
-                if pid_file.stem == "postgres":  # Files copied from a running Postgres cannot be trusted.
-                    self.postgres_made.unlink(missing_ok=True)
                 pid_file.unlink()
+            if os.path.lexists(self.path / "postgres/postmaster.pid"):
+                self.postgres_made.unlink(missing_ok=True)  # Files copied from a running Postgres cannot be trusted.
         self.write(file.name, here)
 
     def was_moved(self) -> bool:

@@ -84,7 +84,9 @@ async def test_folders_of_sources_count_as_one_path_unless_they_hold_something_e
 
 async def test_the_home_and_the_project_file_stay_hidden_in_a_folder_that_is_shown(boxed, tmp_path):
     (tmp_path / "data").write_text("data")
-    line = f"cd {tmp_path}; cat data jurat.json home/*; true"
+    for home in (".jurat", "nested/project/.jurat"):
+        write(tmp_path / home / "credentials.json", "A-KEY")
+    line = f"cd {tmp_path}; cat data jurat.json home/* .jurat/* nested/*/.jurat/*; true"
     folder, pinned = shell(line, sources=["data"], readable=["."]), shell(line, id="b", sources=["data", "home"])
 
     assert await answers(boxed, folder, pinned) == ["data", "data"]

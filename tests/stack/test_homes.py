@@ -51,7 +51,7 @@ def test_no_home_is_a_source_a_workspace_or_a_transcript(tmp_path):
     write(tmp_path, {"bot.py": "", "run.json": transcript, ".jurat/a.json": transcript, "sub/.jurat/b.json": "{}"})
     (tmp_path / "link").symlink_to("sub/.jurat")
     default = {"id": "default", "kind": "command", "command": ["python3", "./bot.py"]}
-    listed = default | {"id": "listed", "sources": ["**", ".*/*", "*/.*/*"]}
+    listed = default | {"id": "listed", "sources": ["**"]}
     file = tmp_path / "p.txt"
     file.write_text(json.dumps(project(checked(), default, listed)))
 
