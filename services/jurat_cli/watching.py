@@ -12,6 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from jurat_cli.output import tell
 from jurat_cli.report import report
 from jurat_client import AsyncClient
+from jurat_client.transport import with_retries
 from jurat_domain.execution import Execution
 from jurat_domain.refusals import Unavailable
 from jurat_stack.notices import notify, waiting_for
@@ -76,7 +77,7 @@ async def _cancel(client: AsyncClient, executions: list[Execution]) -> None:
     try:
         async with asyncio.timeout(_CANCEL_SECONDS):
             while left:
-                await client.cancel(left[0])
+                await with_retries(lambda: client.cancel(left[0]), _CANCEL_SECONDS)
                 left.pop(0)
     except (TimeoutError, Unavailable):
         advice = "could not be cancelled, as Jurat does not answer. It will go on unless you run"
