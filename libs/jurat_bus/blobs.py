@@ -8,8 +8,9 @@ from jurat_bus.stream import Stream
 CHUNK = 512 * 1024
 
 
-def _subject(owner: str, dataref: str, chunk: int) -> str:
-    return f"{subjects.under(subjects.BLOBS, owner)}.{dataref.removeprefix('sha256:')}.{chunk}"
+def blob_subject(owner: str, dataref: str) -> str:
+    """Name a blob. A chunk's subject adds its number to this."""
+    return f"{subjects.under(subjects.BLOBS, owner)}.{dataref.removeprefix('sha256:')}"
 
 
 class Blobs:
@@ -22,7 +23,7 @@ class Blobs:
         for chunk in range(len(content) // CHUNK + 1):
             async with self._limit:
                 part = content[chunk * CHUNK : (chunk + 1) * CHUNK]
-                await self.stream.write(_subject(owner, dataref, chunk), part, after=0)
+                await self.stream.write(f"{blob_subject(owner, dataref)}.{chunk}", part, after=0)
 
     async def erase(self, owner_pattern: str) -> None:
         """Overwrite and delete the payloads of the matching subjects."""
@@ -33,7 +34,7 @@ class Blobs:
         parts: list[bytes] = []
         while not parts or len(parts[-1]) >= CHUNK:
             async with self._limit:
-                message = await self.stream.last(_subject(owner, dataref, len(parts)))
+                message = await self.stream.last(f"{blob_subject(owner, dataref)}.{len(parts)}")
             if message is None:
                 raise ValueError(f"the payload {dataref} is missing")
             parts.append(message.body)

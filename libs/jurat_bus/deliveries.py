@@ -30,11 +30,8 @@ class RetryLater(Exception):
 
 async def read_delivery(log: Log, raw: Msg, records: bool = False) -> Stored:
     """Decode a queued event. If it is corrupt, halt its execution, which would otherwise wait for ever."""
-    project = subjects.project_of(raw.subject)
-    if log.settings.only_project not in (None, project):
-        raise RetryLater
     stored = await log.decode(as_message(raw), records)
-    await log.of(project).halt_if_corrupt(stored)
+    await log.of(stored.project).halt_if_corrupt(stored)
     return stored
 
 

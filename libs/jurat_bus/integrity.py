@@ -10,7 +10,6 @@ from jurat_domain.refusals import Damaged
 
 RECOVERY = "jurat_recovery"
 """The stream metadata key that gets a new value with each restore and each accepted loss."""
-REPAIR = "Restore a backup with `jurat restore FILE`, or go on without what is lost with `jurat doctor --accept-loss`"
 
 
 class Checkpoint(Protocol):
@@ -37,15 +36,13 @@ async def require_whole(log: Log, checkpoints: Iterable[Checkpoint] = ()) -> Non
         if not seen.sequence or seen.recovery != recovery:
             continue
         if seen.sequence > end:
-            raise damaged(f"it lacks the events {end + 1:,} to {seen.sequence:,}, which the read models have seen")
+            raise Damaged.because(
+                f"it lacks the events {end + 1:,} to {seen.sequence:,}, which the read models have seen"
+            )
         if await log.id_at(seen.sequence) not in (None, seen.event_id):
-            raise damaged(f"its event {seen.sequence:,} is not the one that the read models have seen")
+            raise Damaged.because(f"its event {seen.sequence:,} is not the one that the read models have seen")
     if (gaps := await uncounted_gaps(log)) and not await has_old_deletions(log):
-        raise damaged(f"{gaps:,} of its {end:,} events are missing, and Jurat did not erase them")
-
-
-def damaged(what: str) -> Damaged:
-    return Damaged(f"the event log is damaged: {what}. {REPAIR}")
+        raise Damaged.because(f"{gaps:,} of its {end:,} events are missing, and Jurat did not erase them")
 
 
 async def accept_loss(log: Log) -> None:

@@ -48,8 +48,6 @@ class BusSettings(Settings):
     nats_blobs_bytes: Size | None = None
     nats_inbox_bytes: Size | None = None
     nats_sessions_bytes: Size | None = None
-    only_project: str | None = None
-    """Leave the work of other projects in its queue. A command's own stack has only that command's model keys."""
     ack_wait: float = Field(10, ge=1)
     """Seconds without a heartbeat before NATS redelivers a worker's events."""
 
@@ -64,3 +62,5 @@ class WorkerSettings(Settings):
     """How many runs one replica works on at once."""
     grace: float = Field(20, ge=0)
     """Seconds that work may go on after SIGTERM before it is requeued."""
+    only_project: str | None = None
+    """Leave other projects' runs in the queue. A command's own stack has only that command's model keys."""

@@ -14,6 +14,7 @@ from jurat_bus.envelope import has_blob
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import Interrupted, Pull, pulling
 from jurat_bus.queues import Queue
+from jurat_bus.subjects import project_of
 from jurat_domain.waiting import Wait
 from jurat_telemetry.health import Loop, health
 
@@ -29,6 +30,7 @@ class Worker:
     capacity: int
     records: bool = False
     """Whether to load the `record` of RunEnded events."""
+    only_project: str | None = None
     _held: dict[int, Msg] = field(default_factory=dict)
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
     _freed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -91,6 +93,8 @@ class Worker:
     async def _work(self, raw: Msg, sequence: int) -> None:
         failure = None
         try:
+            if self.only_project not in (None, project_of(raw.subject)):
+                raise RetryLater
             is_large = self.records and has_blob(raw.data)
             stored = await (self._read_large(raw) if is_large else read_delivery(self.log, raw, self.records))
             try:

@@ -84,6 +84,13 @@ class Damaged(Unavailable):
 
     type_uri = "urn:jurat:damaged-log"
 
+    @classmethod
+    def because(cls, what: str) -> Self:
+        return cls(
+            f"the event log is damaged: {what}. Restore a backup with `jurat restore FILE`, "
+            "or go on without what is lost with `jurat doctor --accept-loss`"
+        )
+
 
 class Problem(Model):
     """An error response, as RFC 9457 problem details."""

@@ -25,4 +25,5 @@ async def serve(log: Log) -> None:
                 case RunCompleted():
                     await judge_of(stored.project).judge(event)
 
-        await Worker(log, queues.JUDGE, handle, settings.capacity, records=True).serve(settings.grace, models.waits)
+        worker = Worker(log, queues.JUDGE, handle, settings.capacity, records=True, only_project=settings.only_project)
+        await worker.serve(settings.grace, models.waits)

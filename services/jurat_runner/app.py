@@ -36,4 +36,5 @@ async def serve(log: Log) -> None:
                     await runner_of(stored.project).run(stored.event, redelivered)
 
             cleanup.callback(asyncio.create_task(preload_models(log, models)).cancel)
-            await Worker(log, queues.RUNNER, handle, settings.capacity).serve(settings.grace, models.waits)
+            worker = Worker(log, queues.RUNNER, handle, settings.capacity, only_project=settings.only_project)
+            await worker.serve(settings.grace, models.waits)

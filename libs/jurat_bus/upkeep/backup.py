@@ -4,6 +4,8 @@ from contextlib import aclosing
 from typing import BinaryIO
 
 from jurat_bus import subjects
+from jurat_bus.integrity import require_whole
+from jurat_bus.upkeep.blob_references import BlobReferences
 from jurat_bus.log import Log
 from jurat_bus.messages import one_by_one
 from jurat_bus.pull import batches
@@ -14,24 +16,37 @@ from jurat_domain.refusals import Conflict, NotFound
 
 
 async def back_up(log: Log, file: BinaryIO) -> Contents:
+    with writing(file, contents := Contents()) as put:
+        await read_whole(log, put)
+    return contents
+
+
+async def read_whole(log: Log, save: Put = lambda _kind, _message: None) -> None:
+    """Pass all that a backup holds to `save`. Raise Damaged if an event or a blob is missing."""
     if (facts := await stream_facts(log.stream)) is None:
         raise NotFound("there is no log to back up: check JURAT_HOME and JURAT_NATS_URL")
     if facts.restoring:
         raise Conflict("the log is half restored: finish that with `jurat restore`")
-    with writing(file, contents := Contents()) as put:
-        # Copy queues and inbox first. Work that they mark as done then has its result in the events copied next.
-        await _copy_queues(log, put)
-        await _copy_inbox(log, put)
-        last_event = last_blob = 0
-        while True:
-            last_event = await _copy_to_end(log.stream, last_event, Kind.EVENT, put)
-            # Copy blobs after events: a blob is stored before its event, so no copied event lacks its blob.
-            last_blob = await _copy_to_end(log.blobs.stream, last_blob, Kind.BLOB, put)
-            # Go round again if an execution was deleted meanwhile: the half-erased copy needs the deletion event.
-            if await log.stream.next(subjects.execution("*", "deleted"), last_event) is None:
-                break
-        put(Kind.LAST_SEQUENCE, Message(last_event, "", b""))
-    return contents
+    references = BlobReferences()
+
+    def put(kind: Kind, message: Message) -> None:
+        references.note(kind, message)
+        save(kind, message)
+
+    # Copy queues and inbox first. Work that they mark as done then has its result in the events copied next.
+    await _copy_queues(log, put)
+    await _copy_inbox(log, put)
+    last_event = last_blob = 0
+    while True:
+        last_event = await _copy_to_end(log.stream, last_event, Kind.EVENT, put)
+        # Copy blobs after events: a blob is stored before its event, so no copied event lacks its blob.
+        last_blob = await _copy_to_end(log.blobs.stream, last_blob, Kind.BLOB, put)
+        # Go round again if events were erased meanwhile: the half-erased copy needs their deletion and their count.
+        if await log.stream.next(subjects.erased("*"), last_event) is None:
+            break
+    put(Kind.LAST_SEQUENCE, Message(last_event, "", b""))
+    await require_whole(log)  # Only now, since NATS may find damage as it reads.
+    await references.require_blobs(log)
 
 
 async def _copy_queues(log: Log, put: Put) -> None:

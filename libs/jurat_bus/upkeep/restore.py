@@ -44,7 +44,7 @@ async def require_restorable(log: Log, contents: Contents) -> None:
     held = await last_sequence(log.stream)
     allowed = 1 if await log.has(subjects.key("*")) else 0  # A new log may already hold its first admin key.
     if held > allowed:
-        raise Conflict(f"the log is not empty (it is at event {held:,}): restore into a new JURAT_HOME or a new server")
+        raise Conflict(f"the log is not empty (it is at event {held:,}): restore into a new home or a new server")
     if await services_present(log) or any(each["num_waiting"] for each in await consumers(log.stream)):
         raise Conflict("services are working on this log: stop them all, restore, and start them again")
 

@@ -12,6 +12,7 @@ from jurat_bus.upkeep import restore
 from jurat_bus.upkeep.archive import Contents, verified
 from jurat_bus.upkeep.backup import back_up
 from jurat_bus.upkeep.inspection import half_restored
+from jurat_cli import damage
 from jurat_cli.nats_connection import connect_nats
 from jurat_cli.output import Json, print_one
 from jurat_domain.refusals import Conflict, Refusal
@@ -23,7 +24,7 @@ async def backup(file: Annotated[Path, Argument(help="A new file.")], as_json: J
 
 
 async def restore_(file: Annotated[Path, Argument(help="Made by `jurat backup`.")], as_json: Json = False) -> None:
-    """Bring a backup into an empty home, or the empty log of JURAT_NATS_URL. If interrupted, run it again."""
+    """Bring a backup into an empty or damaged home, or the empty log of JURAT_NATS_URL. If interrupted, run it again."""
     print_one(await restore_file(file), as_json, lambda restored: f"Restored {restored.events:,} events.")
 
 
@@ -37,6 +38,7 @@ async def save_file(path: Path) -> Contents:
             cleanup.callback(Path(draft).unlink, missing_ok=True)
             file = cleanup.enter_context(os.fdopen(descriptor, "wb"))
             async with connect_nats() as nats:
+                await damage.require_whole(nats)
                 contents = await back_up(nats.log, file)
             file.flush()
             os.fsync(descriptor)
@@ -54,6 +56,7 @@ async def restore_file(path: Path) -> Contents:
         raise Refusal(f"{path}: there is no such file that can be read")
     with path.open("rb") as file:
         contents = verified(file)
+        await damage.set_aside_if_damaged()
         async with connect_nats() as nats:
             if nats.home and not await half_restored(nats.log):
                 # Clear a stale marker, which would block start-up if the next check refuses.

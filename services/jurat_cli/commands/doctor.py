@@ -10,7 +10,8 @@ from jurat_cli.doctor.findings import Finding, ok, problem
 from jurat_cli.nats_connection import connect_nats
 from jurat_cli.output import Json
 from jurat_cli.tables import print_all
-from jurat_domain.refusals import Unavailable
+from jurat_domain.refusals import Damaged, Unavailable
+from jurat_cli import damage
 
 _SECONDS_PER_CHECK = 60
 
@@ -20,9 +21,14 @@ async def doctor(
         list[str] | None, Option(help="A NATS server's monitoring URL, for its sync setting and space. Repeatable.")
     ] = None,
     call: Annotated[bool, Option("--call", help="Try each model's key with one small, paid call.")] = False,
+    accept_loss: Annotated[
+        bool, Option("--accept-loss", help="Go on with a damaged log, and rebuild the read models from what is left.")
+    ] = False,
     as_json: Json = False,
 ) -> int:
-    """Check the servers, durability, disk, services, sandbox and model keys. Exits 1 on a problem."""
+    """Check the servers, the log, durability, disk, services, sandbox and model keys. Exits 1 on a problem."""
+    if accept_loss:
+        await damage.accept_loss()
     findings = await run_checks(monitor or [], call)
     print_all(
         findings,
@@ -37,6 +43,7 @@ async def run_checks(monitors: list[str], call: bool) -> list[Finding]:
     try:
         async with connect_nats() as nats:
             findings.append(ok("nats", f"it answers for {nats.home.path if nats.home else 'JURAT_NATS_URL'}"))
+            findings.append(await servers.whole_log(nats))
             checks = {
                 "streams": servers.streams(nats),
                 "disk": servers.storage(nats, monitors),
@@ -53,6 +60,8 @@ async def run_checks(monitors: list[str], call: bool) -> list[Finding]:
                 except TimeoutError:
                     advice = "See that most NATS servers are up, and that this machine reaches what is checked."
                     findings.append(problem(name, f"no answer in {_SECONDS_PER_CHECK} seconds", advice))
+    except Damaged as error:
+        findings.append(servers.damaged(error))
     except Unavailable as error:
         findings.append(problem("nats", str(error), "Mend that first: every other check needs NATS."))
     return findings

@@ -4,18 +4,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jurat_cli.output import Json, print_one
+from jurat_cli import project_option
+from jurat_cli.output import tell, Json, print_one
 from jurat_cli.session import connected
 from jurat_cli.tables import print_list
 from jurat_domain.keys import Role
 
-_ROLES = "A viewer reads. An editor also saves experiments and launches. An admin may do all."
+_ROLES = "A viewer reads. A deployer also reports deployments. An editor also saves experiments and launches. An admin may do all."
 
 
 async def create(name: str, role: Annotated[Role, Option(help=_ROLES)] = "viewer", as_json: Json = False) -> None:
-    """Make a key. It is shown only once."""
+    """Make a key. It is shown only once. It reaches all projects, unless --project limits it to one."""
     async with connected() as client:
-        print_one(await client.create_key(name, role), as_json, lambda new: new.key)
+        new = await client.create_key(name, role, project=project_option.given)
+    if client.project and not new.project:
+        tell(f"This key reaches all projects. To limit one to this project, add --project {client.project}.")
+    print_one(new, as_json, lambda new: new.key)
 
 
 async def list_(as_json: Json = False) -> None:
@@ -24,7 +28,14 @@ async def list_(as_json: Json = False) -> None:
         await print_list(
             client.keys(),
             as_json,
-            lambda k: {"id": k.id, "name": k.name, "role": k.role, "created": k.created_at, "revoked": k.revoked_at},
+            lambda k: {
+                "id": k.id,
+                "name": k.name,
+                "role": k.role,
+                "project": k.project or "all",
+                "created": k.created_at,
+                "revoked": k.revoked_at,
+            },
         )
 
 

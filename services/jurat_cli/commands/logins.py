@@ -12,11 +12,11 @@ from jurat_stack.logins import add_login, list_logins, remove_login
 
 async def create(
     name: Annotated[str, Argument(help="The system's name, or the external agent's id.")],
-    role: Annotated[Literal["publisher", "follower", "agent"], Option()],
+    role: Annotated[Literal["publisher", "deployer", "follower", "agent"], Option()],
     as_json: Json = False,
 ) -> None:
-    """Make a NATS login limited to one role, and print its URL."""
-    print_one(add_login(Home(), name, role), as_json, lambda login: login.url or "")
+    """Make a NATS login limited to one role, and print its URL. --project limits it to one project too."""
+    print_one(add_login(Home(), name, role, project_option.given), as_json, lambda login: login.url or "")
 
 
 async def list_(as_json: Json = False) -> None:

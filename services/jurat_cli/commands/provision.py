@@ -12,7 +12,9 @@ from jurat_cli.nats_connection import read_settings
 from jurat_cli.output import tell
 from jurat_commands import keys
 from jurat_domain.keys import KeyRequest
-from jurat_domain.refusals import Unavailable
+from jurat_domain.refusals import Damaged, Unavailable
+from jurat_bus.integrity import recovery_of, require_whole
+from jurat_views.releases import checkpoints
 from jurat_views.database import open_database
 from jurat_views.position import start_over, usable_position, writing
 
@@ -41,10 +43,13 @@ async def _create_tables(log: Log, url: str) -> None:
     async with open_database(url, connections=1) as database:
         while True:
             try:
+                await require_whole(log, await checkpoints(database))
                 async with writing(database) as connection:
                     if await usable_position(connection) is None:
-                        await start_over(connection, whole_at=await log.head())
+                        await start_over(connection, await log.head(), await recovery_of(log))
                 return
+            except Damaged:
+                raise
             except Unavailable as error:
                 tell(f"Waiting: {error}")
                 await asyncio.sleep(2)

@@ -11,7 +11,10 @@ from jurat_bus.upkeep.inspection import StreamFacts, clustered, services_present
 from jurat_bus.upkeep.monitoring import storage_at
 from jurat_cli.doctor.findings import Finding, ok, problem, unchecked
 from jurat_cli.nats_connection import NatsConnection, read_settings
-from jurat_domain.refusals import Unavailable
+from jurat_domain.refusals import Conflict, Damaged, NotFound, Unavailable
+from jurat_cli import damage
+from jurat_bus.upkeep.backup import read_whole
+from jurat_stack.notices import waiting_for
 from jurat_views.database import open_database
 from jurat_views.position import written_position
 
@@ -20,8 +23,21 @@ _CATCH_UP_SECONDS = 3
 _DISCOVERABLE = {"importer", "judge", "runner", "scheduler", "verdict"}
 
 
-class _Postgres(Settings):
-    postgres_url: PostgresUrl | None = None
+async def whole_log(nats: NatsConnection) -> Finding:
+    try:
+        await damage.require_whole(nats)
+        with waiting_for("every event to be read"):
+            await read_whole(nats.log)
+    except Damaged as error:
+        return damaged(error)
+    except (NotFound, Conflict):
+        return unchecked("log", "there is no finished log yet", "See the streams below.")
+    return ok("log", "no event or record is missing")
+
+
+def damaged(error: Damaged) -> Finding:
+    found, _, repair = str(error).rpartition(". ")
+    return problem("log", found, f"{repair}.")
 
 
 async def streams(nats: NatsConnection) -> AsyncIterator[Finding]:
@@ -93,12 +109,10 @@ def _disk(where: str, free: int, total: int) -> Finding:
 
 
 async def read_models(nats: NatsConnection) -> AsyncIterator[Finding]:
-    if nats.home and nats.stack:
-        yield await _lag(nats.log, nats.home.postgres_url())
+    if url := damage.postgres_url(nats):
+        yield await _lag(nats.log, url)
     elif nats.home:
         yield unchecked("read_models", "no stack is running", "Start `jurat up` to have them checked.")
-    elif url := read_settings(_Postgres).postgres_url:
-        yield await _lag(nats.log, url.get_secret_value())
     else:
         yield unchecked("read_models", "Postgres was not named", "Set JURAT_POSTGRES_URL.")
 
