@@ -8,7 +8,6 @@ import structlog
 from nats.aio.msg import Msg
 from nats.errors import Error
 
-from jurat_bus import subjects
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Log, Stored
 from jurat_bus.pull import as_message

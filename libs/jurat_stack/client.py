@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 

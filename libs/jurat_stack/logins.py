@@ -24,8 +24,8 @@ def list_logins(home: Home) -> list[ShownLogin]:
     return [ShownLogin(user=login.user, sends=login.sends()) for login in home.credentials.logins]
 
 
-def add_login(home: Home, name: str, role: BusRole) -> ShownLogin:
-    login = Login(name=name, role=role, password=password())
+def add_login(home: Home, name: str, role: BusRole, project: str | None = None) -> ShownLogin:
+    login = Login(name=name, role=role, password=password(), project=project)
     with home.edit_credentials() as credentials:
         if any(other.user == login.user for other in credentials.logins):
             raise Conflict(f"the login {login.user} exists already")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib.metadata import files
 
 from jurat_bus.logins import Login, accounts
-from jurat_domain.refusals import Refusal, Unavailable
+from jurat_domain.refusals import Refusal
 from jurat_stack import seal
 from jurat_stack.child import STOP_SECONDS, Child
 from jurat_stack.home import Home

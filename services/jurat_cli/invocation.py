@@ -7,12 +7,12 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from io import TextIOWrapper
-from typing import Annotated, Any
-from jurat_cli import project_option
+from typing import Any
 
 import typer
 from typer.main import get_group
 
+from jurat_cli import project_option
 from jurat_cli.output import tell
 from jurat_domain.refusals import Refusal, Unavailable, refusing_invalid
 
@@ -45,22 +45,9 @@ def load_command(name: str, module_name: str, summary: str) -> object:
         functions = {name: functions[name]}
     for command, function in functions.items():
         run = _run_async(function) if inspect.iscoroutinefunction(function) else function
-        app.command(command)(_with_project_option(run) if name not in _WITHOUT_PROJECT else run)
+        app.command(command)(run if name in _WITHOUT_PROJECT else project_option.add_to(run))
     group = get_group(app)
     return group.commands.get(name, group)
-
-
-def _with_project_option(function: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(function)
-    def run(project: str | None, **arguments: object) -> None:
-        project_option.remember(project)
-        function(**arguments)
-
-    annotation = Annotated[str | None, typer.Option(help=project_option.HELP)]
-    option = inspect.Parameter("project", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-    signature = inspect.signature(function)
-    run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), option])  # type: ignore[attr-defined]
-    return run
 
 
 def _run_async(function: Callable[..., Any]) -> Callable[..., None]:

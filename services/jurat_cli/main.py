@@ -5,9 +5,7 @@ import gc
 import signal
 from typing import Any
 
-from typer.core import TyperCommand, TyperGroup, TyperOption
-
-from jurat_cli import project_option
+from typer.core import TyperCommand, TyperGroup
 
 SUMMARIES = {
     "init": "Write a starter project that runs.",
@@ -69,8 +67,6 @@ def main() -> None:
     jurat = LazyGroup(
         help="Tells whether a change made your AI agent better or worse.",
         commands=[TyperCommand(name, help=summary) for name, summary in SUMMARIES.items()],
-        params=[TyperOption(param_decls=["--project"], help=project_option.HELP)],
-        callback=project_option.remember,
         no_args_is_help=True,
         rich_markup_mode=None,
     )

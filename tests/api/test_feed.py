@@ -56,7 +56,7 @@ async def test_large_events_come_whole_in_bounded_pages_or_are_marked(idle):
         await end_run(idle, slot, "x" * 1_500_000)
     page = await read(idle)
     assert [(len(e["data"]["record"][0]["text"]), "dataref" in e) for e in page["data"]] == [(1_500_000, False)] * 2
-    await idle.log.blobs.stream.erase(">")
+    await idle.log.blobs.stream.js.purge_stream("JURAT_BLOBS")
     (last,) = (await read(idle, cursor=page["next_cursor"]))["data"]
     assert last["dataref"] and "record" not in last["data"]
 

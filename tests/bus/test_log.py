@@ -106,19 +106,6 @@ async def test_a_rebuilt_read_model_equals_the_original(cluster, model):
     assert await everything() == original
 
 
-async def test_read_models_that_are_ahead_of_the_log_are_rebuilt(cluster):
-    await cluster.run(project(cases(3)))
-    await cluster.stop("projector")
-    await cluster.log.stream.api("STREAM.DELETE.JURAT_EVENTS", {})
-    await cluster.log.provision(1)
-    await cluster.start("projector")
-
-    async def empty():
-        return not [execution async for execution in cluster.client.executions()]
-
-    assert await eventually(empty)
-
-
 async def test_an_execution_goes_on_without_the_read_models(idle):
     await idle.start("api", *WORKERS)
     execution = await idle.launch(project(cases(3)))

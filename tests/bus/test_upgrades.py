@@ -35,8 +35,8 @@ def newer(monkeypatch, request):
         def upgrade(self, data):
             return data | {"at": data["when"]}
 
-    def serialize(event):
-        written = envelope.serialize(event)
+    def serialize(event, project):
+        written = envelope.serialize(event, project)
         if not (IS_NEWER.get() and type(event) is kind):
             return written
         fields = json.loads(written.body) | {"type": name}

@@ -12,7 +12,7 @@ from jurat_cli.commands import backups
 from jurat_cli.commands.doctor import run_checks
 from jurat_cli.commands.servers import SERVICES
 from jurat_commands import keys
-from jurat_commands.deletions import erase_runs
+from jurat_commands.deletions import erase_execution
 from jurat_domain.events import DeliveryAttempted, EventRejected, ExecutionLaunched, RunStarted
 from jurat_domain.keys import KeyRequest
 from jurat_domain.refusals import Conflict, Refusal, Unauthenticated
@@ -185,5 +185,5 @@ async def test_a_deletion_during_a_backup_leaves_no_execution_with_runs_missing(
 async def test_few_or_many_runs_are_erased_though_two_try_at_once_and_no_other_is(idle, runs):
     for run in ("kept-0", *(f"gone-{slot}" for slot in range(runs)), "kept-1"):
         await idle.log.append(RunStarted(at=now(), run_id=run, attempt=1))
-    await asyncio.gather(erase_runs(idle.log, "gone"), erase_runs(idle.log, "gone"))
+    await asyncio.gather(erase_execution(idle.log, "gone"), erase_execution(idle.log, "gone"))
     assert [started.run_id for started in await idle.events(RunStarted)] == ["kept-0", "kept-1"]

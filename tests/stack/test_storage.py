@@ -70,14 +70,15 @@ async def test_a_damaged_log_is_refused_before_nats_can_change_it(home_at, tmp_p
     changed = (home.path / BLOCK).read_bytes()
     sealed_time = (whole.path / BLOCK).stat().st_mtime_ns
     os.utime(home.path / BLOCK, ns=(sealed_time, sealed_time))
-    assert seal.damage(home, thorough=False) is None
-    assert "has changed" in seal.damage(home, thorough=True)
+    seal.require_intact(home)
+    with pytest.raises(Unavailable, match="has changed"):
+        seal.require_intact(home, thorough=True)
     assert (seal.set_aside(home) / BLOCK).read_bytes() == changed
     await write_to_log(home)
 
     accepted = home_at("harmed-3")
     seal.forget(accepted)
-    assert seal.damage(accepted, thorough=True) is None
+    seal.require_intact(accepted, thorough=True)
 
     used_by_0_1_0 = home_at("harmed-2")
     (used_by_0_1_0.path / "nats.conf").write_text('{"jetstream": {"store_dir": "nats"}}')

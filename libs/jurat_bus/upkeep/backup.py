@@ -5,12 +5,12 @@ from typing import BinaryIO
 
 from jurat_bus import subjects
 from jurat_bus.integrity import require_whole
-from jurat_bus.upkeep.blob_references import BlobReferences
 from jurat_bus.log import Log
 from jurat_bus.messages import one_by_one
 from jurat_bus.pull import batches
 from jurat_bus.stream import Message, Stream
 from jurat_bus.upkeep.archive import Contents, Kind, Put, writing
+from jurat_bus.upkeep.blob_references import BlobReferences
 from jurat_bus.upkeep.inspection import consumers, last_sequence, stream_facts
 from jurat_domain.refusals import Conflict, NotFound
 

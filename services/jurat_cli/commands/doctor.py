@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
+from jurat_cli import damage
 from jurat_cli.doctor import environment, servers
 from jurat_cli.doctor.findings import Finding, ok, problem
 from jurat_cli.nats_connection import connect_nats
 from jurat_cli.output import Json
 from jurat_cli.tables import print_all
 from jurat_domain.refusals import Damaged, Unavailable
-from jurat_cli import damage
 
 _SECONDS_PER_CHECK = 60
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jurat_cli import project_option
-from jurat_cli.output import tell, Json, print_one
+from jurat_cli.output import Json, print_one, tell
 from jurat_cli.session import connected
 from jurat_cli.tables import print_list
 from jurat_domain.keys import Role

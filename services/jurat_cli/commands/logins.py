@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from jurat_cli import project_option
 from jurat_cli.output import Json, print_one
 from jurat_cli.tables import print_all
 from jurat_stack.home import Home

@@ -5,6 +5,7 @@ import asyncio
 from pydantic import Field, SecretStr
 
 from jurat_bus.broker import Broker
+from jurat_bus.integrity import recovery_of, require_whole
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings, PostgresUrl
 from jurat_bus.upkeep.provisioning import provision_queues
@@ -13,10 +14,9 @@ from jurat_cli.output import tell
 from jurat_commands import keys
 from jurat_domain.keys import KeyRequest
 from jurat_domain.refusals import Damaged, Unavailable
-from jurat_bus.integrity import recovery_of, require_whole
-from jurat_views.releases import checkpoints
 from jurat_views.database import open_database
 from jurat_views.position import start_over, usable_position, writing
+from jurat_views.releases import checkpoints
 
 
 class ProvisionSettings(BusSettings):

@@ -6,14 +6,13 @@ import shutil
 from collections.abc import AsyncIterator
 
 from jurat_bus.log import Log
-from jurat_bus.settings import PostgresUrl, Settings
+from jurat_bus.upkeep.backup import read_whole
 from jurat_bus.upkeep.inspection import StreamFacts, clustered, services_present, stream_facts
 from jurat_bus.upkeep.monitoring import storage_at
-from jurat_cli.doctor.findings import Finding, ok, problem, unchecked
-from jurat_cli.nats_connection import NatsConnection, read_settings
-from jurat_domain.refusals import Conflict, Damaged, NotFound, Unavailable
 from jurat_cli import damage
-from jurat_bus.upkeep.backup import read_whole
+from jurat_cli.doctor.findings import Finding, ok, problem, unchecked
+from jurat_cli.nats_connection import NatsConnection
+from jurat_domain.refusals import Conflict, Damaged, NotFound, Unavailable
 from jurat_stack.notices import waiting_for
 from jurat_views.database import open_database
 from jurat_views.position import written_position
