@@ -1,6 +1,7 @@
 import json
 import random
 import subprocess
+from contextlib import nullcontext
 
 import pytest
 
@@ -331,3 +332,49 @@ def test_any_test_runner_must_run_the_failed_tests_again(pattern, failed, passed
 def test_a_command_that_runs_no_tests_may_succeed_with_other_arguments():
     assert examine(ran("git push", exit_code=1) + ran("git push -u origin main"), "git push").passed
     assert not examine(ran("mvn test -Dmaven.test.failure.ignore=true"), "mvn test").passed
+
+
+@pytest.mark.parametrize(
+    ("command", "option", "passes"),
+    [
+        ("./gradlew check", "-x test", False),
+        ("ruff check", "--ignore E501", False),
+        ("mvn verify", "-Dcheckstyle.skip", False),
+        ("./gradlew check", "--stacktrace", True),
+    ],
+)
+def test_a_command_that_failed_must_pass_without_new_exclusions(command, option, passes):
+    pattern, changed = command.removeprefix("./"), f"{command} {option}"
+    assert examine(ran(changed, exit_code=1) + ran(changed), pattern).passed
+    with nullcontext() if passes else pytest.raises(Undecidable):
+        assert examine(ran(command, exit_code=1) + ran(changed), pattern).passed
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "passes"),
+    [
+        ("/app", "/app/tests/unit", False),
+        ("/app/web", "/app/api", False),
+        (None, "tests/unit", False),
+        ("/app/tests", "/app", True),
+        ("/testbed", "/testbed/", True),
+        (None, "/testbed", True),
+    ],
+)
+def test_tests_that_failed_must_pass_in_a_folder_that_includes_them(failed, passed, passes):
+    first = ran("pytest", exit_code=1, workdir=failed)
+    for again in (ran("pytest", workdir=passed), ran(f"cd {passed} && pytest")):
+        with nullcontext() if passes else pytest.raises(Undecidable):
+            assert examine(first + again).passed
+
+
+def test_a_command_that_ran_no_tests_has_not_succeeded():
+    assert not examine(ran("dotnet test -t"), "dotnet test").passed
+    for output, passed in (("", False), ("Wall time: 1 s\nExit code: 0\nOutput:\n", False), ("Tests: 5 passed", True)):
+        assert examine(ran("npm test --if-present", output), "npm test").passed == passed
+
+
+@pytest.mark.parametrize(("one", "other"), [("pytest", "py.test"), ("py.test", "pytest"), ("npm test", "npm t")])
+def test_a_command_counts_under_either_of_its_names(one, other):
+    assert not examine(ran(one) + ran(other, exit_code=1), one).passed
+    assert examine(ran(one, exit_code=1) + ran(other), one).passed

@@ -11,7 +11,7 @@ from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable
 from jurat_domain.judging.evidence import cite, cite_start
 from jurat_domain.record import Record, ran_by_jurat, results_by_call
 from jurat_domain.results import Evidence
-from jurat_domain.shell.lines import Line, lines_of
+from jurat_domain.shell.lines import Line, folder_of, lines_of, with_usual_names
 from jurat_domain.shell.outcomes import final_states
 from jurat_domain.shell.results import Ending, read_ending
 from jurat_domain.shell.script import Command, Script, Unreadable
@@ -26,17 +26,18 @@ class CommandSucceeded(CheckBase):
     command_succeeded: Pattern = Field(description="A pattern that finds the command.")
 
     def examine(self, record: Record) -> Finding:
-        pattern = CommandPattern(self.command_succeeded, base.PATTERN_SECONDS)
+        wanted = with_usual_names(self.command_succeeded)
+        pattern = CommandPattern(wanted, base.PATTERN_SECONDS)
         subject = f"The last command that matches “{self.command_succeeded}”"
         results = results_by_call(record)
         mention: tuple[Evidence, ...] = ()
         after_line_pass: Finding | None = None
         for position in reversed(range(len(record))):
-            lines = lines_of(record[position])
+            lines = list(map(with_usual_names, lines_of(record[position])))
             is_after = ran_by_jurat(record[position])
             if not lines or (after_line_pass and not is_after):
                 continue
-            is_exact_after_line = is_after and lines == [self.command_succeeded]
+            is_exact_after_line = is_after and lines == [wanted]
             if not is_exact_after_line and not pattern.occurs_in("\n".join(lines)):
                 continue
             call = cite_start(record, position)
@@ -77,12 +78,12 @@ def _require_failed_tests_rerun(pattern: CommandPattern, record: Record, results
     """Raise if a run of tests failed, and no later run that passed is known to include those tests."""
     passed: list[Selection] = []
     for position in sorted(results, reverse=True):
-        text = "\n".join(lines_of(record[position]))
+        text = with_usual_names("\n".join(lines_of(record[position])))
         if not pattern.occurs_in(text):
             continue
         with suppress(Unreadable, RecursionError):
             line = Line(text)
-            ran = list(filter(None, (selection_of(line, command) for command in pattern.targets(line).ranks)))
+            ran = [selection_of(line, command, folder_of(record[position])) for command in pattern.targets(line).ranks]
             if not any(read_ending(record, results, position, text).codes):
                 passed += ran
             elif not all(any(later.covers(failed) for later in passed) for failed in ran):
@@ -116,6 +117,8 @@ def _fault(line: Line, targets: Targets, ending: Ending | None) -> str | None:
         return f"failed: its line ended with exit code {code}"
     if targets.ranks and _were_not_found(targets.ranks, ending.output):
         return "was not found"
+    if any("--if-present" in command.argv for command in targets.ranks) and ending.is_silent:
+        return "printed nothing, so with `--if-present` it may have run nothing"
     needed = max(targets.ranks.values(), default=0) + 1
     # With only possible targets, start as succeeded, and check that no failure among them is hidden.
     states = final_states(line, targets, ending.output, succeeded=0 if targets.ranks else needed)

@@ -1,5 +1,6 @@
 """Extract a tool call's shell line, and parse it along with nested scripts such as `bash -c '…'`."""
 
+import re
 import shlex
 
 from pydantic import JsonValue
@@ -14,6 +15,20 @@ _COMMAND_KEYS = ("command", "cmd", "commands", "script", "keystrokes")
 MAX_INNER_SCRIPTS = 20
 
 _OPERATORS = ("&&", "||", "|", ";", "&")
+_FOLDER_KEYS = ("workdir", "cwd", "working_directory", "working_dir", "directory", "dir_path")
+_PY_TEST = re.compile(r"(?<![\w.])py\\?\.test(?![\w.])")
+_NPM_T = re.compile(r"\bnpm t(?:st)?(?![^\s;&|)])")
+
+
+def with_usual_names(text: str) -> str:
+    """Rewrite `py.test` as `pytest` and `npm t` as `npm test`, in a line or a pattern."""
+    return _NPM_T.sub("npm test", _PY_TEST.sub("pytest", text))
+
+
+def folder_of(step: Step) -> str:
+    """Return the folder that a call names for its command to run in, or empty text."""
+    arguments = step.arguments if isinstance(step, ToolCall) and isinstance(step.arguments, dict) else {}
+    return next((str(arguments[key]) for key in _FOLDER_KEYS if arguments.get(key)), "")
 
 
 def lines_of(step: Step) -> list[str]:

@@ -98,7 +98,7 @@ _IDLE = _table(
     "ctest: -N --show-only",
     "cargo: --no-run --list",
     "go: -list -n",
-    "dotnet: --list-tests",
+    "dotnet test: -t --list-tests",
     "playwright: --list",
     "manage.py, django-admin: --plan",
     "git push, git add, git clean, git rm: -n",

@@ -19,6 +19,7 @@ _BEFORE_EXIT_CODE = re.compile(
 )
 # A line of a tool's header or footer, such as `Wall time: 2 s`, `<output>` or `[Current directory: /app]`.
 _FRAME = re.compile(r"\s*(?:\Z|[<\[$]|```|(?!\w*Error:\s*[^\s(])[A-Za-z][\w ]{0,30}[:=])")
+_NO_OUTPUT = re.compile(r"\W*(?:(?:no )?output|(?:chunk id|wall time|original token count):.*)?\W*", re.IGNORECASE)
 _MAX_FRAME_LINES = 10
 _UNFINISHED_KEYS = ("timed_out", "timedout", "interrupted", "killed")
 _BACKGROUND_KEYS = ("run_in_background", "is_background", "isBackground", "background")
@@ -38,6 +39,11 @@ class Ending(NamedTuple):
     """The exit codes that the tool states, perhaps one for each line."""
     trouble: str | None = None
     """A failure that overrides the exit codes, such as a timeout."""
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether the output holds nothing but the tool's own header and footer."""
+        return all(_NO_OUTPUT.fullmatch(line) or EXIT_CODE.search(line) for line in self.output.splitlines())
 
 
 def read_ending(record: Record, results: dict[int, int], position: int, line: str) -> Ending:

@@ -1,6 +1,8 @@
 """Tell which tests a command chooses to run."""
 
 import re
+from itertools import takewhile
+from posixpath import isabs, join, normpath
 from typing import NamedTuple
 
 from jurat_domain.shell.lines import Line
@@ -17,28 +19,43 @@ _NEUTRAL_OPTION = re.compile(
     re.VERBOSE,
 )
 _ALL_TESTS = {"", ".", "test", "tests", "run", "discover"}
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|specs?|__tests__)(?:/|$)")
+# Options with which any program leaves work out, as in `gradle check -x test`.
+_EXCLUSION = re.compile(r"(?<!\S)(?:(?:-x|--exclude[\w-]*|--ignore|--skip) \S+|-[-D]\S*(?i:skip|exclude|ignore)\S*)")
+_OTHER_WORK = "not tests"
+"""A filter that keeps `make lint` from covering `make test`."""
 
 
 class Selection(NamedTuple):
     places: set[str]
     """Files, folders and names of tests. Empty if the command runs all tests."""
     filters: set[str]
+    folder: str = ""
+    """Where the tests run. Empty if the call does not say."""
 
     def covers(self, other: "Selection") -> bool:
-        has_its_places = bool(other.places) and all(place.startswith(tuple(self.places)) for place in other.places)
-        return self.filters <= other.filters and (has_its_places or not self.places)
+        has_its_places = all(place.startswith(tuple(self.places)) for place in other.places or {other.folder})
+        return self.filters <= other.filters and (has_its_places or not self.places) and self._includes(other.folder)
+
+    def _includes(self, folder: str) -> bool:
+        """Compare folders. If they cannot be compared, only a folder of tests narrows a run."""
+        if self.folder and folder and isabs(self.folder) == isabs(folder):
+            return f"{folder}/".startswith(f"{self.folder.rstrip('/')}/")
+        return not _TEST_FOLDER.search(self.folder)
 
 
-def selection_of(line: Line, command: Command) -> Selection | None:
-    """Return None unless the command runs tests, as `pytest` and `cargo test` do."""
+def selection_of(line: Line, command: Command, folder: str) -> Selection:
+    """Read a command of a line that starts in `folder`. Unless it runs tests, only what it excludes counts."""
     call, argv = line.invocations[command], command.argv
     start = call.position if call.program in TEST_RUNNERS else next((n for n in call.names if argv[n] == "test"), 0)
     if not start and call.program not in TEST_RUNNERS:
-        return None
+        return Selection(set(), {_OTHER_WORK, *_EXCLUSION.findall(" ".join(argv[call.position + 1 :]))})
     from_environment = [word.text.partition("=")[2] for word in command.assignments if "=-" in word.text]
     words = _NEUTRAL_OPTION.sub("", " ".join([*argv[start + 1 :], *from_environment])).split()
     filters = {word for word in words if word.startswith("-")}
-    entered = [each.argv[-1] for each in line.invocations if each.argv[:1] == ["cd"] and "test" in each.argv[-1]]
-    places = {word.removeprefix("./").rstrip("/") for word in (*words, *entered) if word not in filters}
+    places = {word.removeprefix("./").rstrip("/") for word in words if word not in filters}
+    earlier = takewhile(lambda each: each is not command, line.invocations)
+    entered = normpath(join(folder, *(each.argv[-1] for each in earlier if each.argv[:1] == ["cd"])))
     # To Go, `.` is one package, and `./...` is all of them.
-    return Selection(places - ({"..."} if call.program == "go" else _ALL_TESTS), filters)
+    places -= {"..."} if call.program == "go" else _ALL_TESTS
+    return Selection(places, filters, "" if entered == "." else entered)
