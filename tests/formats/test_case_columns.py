@@ -269,6 +269,7 @@ def test_exported_labels_point_to_calibrate():
     ("cells", "reason"),
     [
         ({"forbidden_tools": "cancel or refund"}, "one tool or several"),
+        *(({"forbidden_tools": word}, "names no tool") for word in ("any", "ALL", "*", "all tools", '["any"]')),
         ({"regex": "/^yes$/i"}, "slashes"),
         ({"rubric": "#REF!"}, "formula"),
         ({"turn": "2"}, "one turn of a conversation"),

@@ -18,6 +18,7 @@ _ARGUMENT_KEYS = ("input_parameters", "inputParameters", "arguments", "args", "p
 _IGNORED_KEYS = ("description", "reasoning", "output", "type", "id")
 _TOOL_NAME = re.compile(r"[\w./:@ -]+")
 _NO_TOOL = re.compile(r"none|no tools?", re.IGNORECASE)
+_NO_NAME = re.compile(r"\*|(?:any|all|every|anything|everything|others?|none|yes|no|true|false)(?: .*)?", re.IGNORECASE)
 _CONJUNCTION = re.compile(r" (?:or|and|then|/) ", re.IGNORECASE)
 
 
@@ -32,6 +33,9 @@ def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
             calls.append(_call(item, draft, drafts))
         else:
             calls += [(name.strip(), {}) for name in re.split("[,;|\n]", text_of(item)) if name.strip()]
+    for name, _ in calls:
+        if _NO_NAME.fullmatch(name):
+            raise NoEquivalent(f"'{name}' names no tool: list the tools, or forbid all with `none` in expected_tools")
     if not all(_TOOL_NAME.fullmatch(name) for name, _ in calls):
         raise NoEquivalent("a tool should be a name, or a mapping with 'name' and 'arguments'")
     if len(calls) > MAX_EVALUATIONS:
