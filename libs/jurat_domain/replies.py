@@ -8,7 +8,9 @@ from jurat_domain.text import shorten
 
 EMPTY_REPLY = "the agent's reply is empty"
 
-_CUT_OFF = re.compile(r"length|max_?(output|token|turn|step)|context|truncat|incomplete|pause|limit|too_many|continu")
+_CUT_OFF = re.compile(
+    r"length|max_?(output|token|turn|step|iter)|context|truncat|incomplete|pause|interrupt|limit|too_many|continu"
+)
 _BLOCKED = re.compile(r"filter|safety|block|prohibit|recitation|spii|guardrail|armor|language|sensitive|toxic")
 _MALFORMED = re.compile(r"malformed|unexpected|missing|schema")
 _BROKEN_OFF = re.compile(r"error|fail|abort|cancel|timeout|insufficient")
@@ -19,10 +21,10 @@ _OUTAGE = re.compile(
     re.IGNORECASE,
 )
 # What LangChain and LangGraph return instead of an answer when they stop an agent.
-_LIMIT_NOTICES = (
-    "Agent stopped due to iteration limit or time limit.",
-    "Agent stopped due to max iterations.",
-    "Sorry, need more steps to process this request.",
+_STOP_NOTICE = re.compile(
+    r"Agent stopped due to (?:iteration limit or time limit|max iterations)\.\Z"
+    r"|Sorry, need more steps to process this request\.\Z|Model call (?:limits exceeded:|failed after \d)"
+    r"|(?:Tool|'\S+' tool) call limit reached:"
 )
 
 
@@ -58,7 +60,7 @@ def reported_fault(report: str) -> Fault:
 
 
 def fault_from_stop_notice(answer: str) -> Fault | None:
-    return reported_fault(answer) if answer in _LIMIT_NOTICES else None
+    return reported_fault(answer) if _STOP_NOTICE.match(answer) else None
 
 
 def split_reasoning(text: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import ast
 import re
 from contextlib import suppress
 
+from jurat_domain.folding import fold_lookalikes
 from jurat_domain.text import parse_json
 
 _NO_ERROR = re.compile(
@@ -14,11 +15,13 @@ _NO_ERROR = re.compile(
 _ERROR_OPENING = re.compile(
     r"""\W{0,5}(?:
         (?:error|err|fatal|failed|failure|exception|traceback|unauthori[sz]ed|forbidden|tool_use_error)\b
-        | (?-i:[\w.]{0,80}[a-zA-Z](?:Error|Exception))\s?[:(]
+        | (?-i:[\w.]{0,80}[a-zA-Z](?:Error|Exception))\s?[:()]
+        | (?-i:[\w.]{1,80}\.(?:errors?|exc|exceptions)\.[A-Z]\w*)[:()]
         | (?:\w+\ ){1,3}(?:error|exception)(?::|\ (?:has\ )?occurred|\ while|\ was\ )
-        | (?:tool|function|request|call|command|operation|execution|connection)\b[^\n.]{0,60}?
+        | (?:(?:the\ )?(?:tool|request|command|operation|execution|connection)|function|call)\b[^\n.]{0,60}?
             \b(?:failed|timed\ out|refused|raised)\b
-        | (?:tool|function)\b[^\n.]{0,100}?\b(?:not\ found|not\ approved|cancell?ed|denied|rejected)\b
+        | (?:(?:the\ )?tool|function)\b[^\n.]{0,100}?
+            \b(?:not\ (?:found|approved|executed)|cancell?ed|denied|rejected|interrupted|limit\ exceeded)\b
         | (?:the\ )?user\ (?:rejected|denied|declined)\ (?:the\ |this\ )?tool | (?:unknown|no\ such)\ tool
         | \S+\ is\ not\ a\ valid\ tool | \d+\ validation\ errors?\ for | mcp\ error | internal\ server\ error
         | (?:\w+\ ){1,2}failed(?::|\ with|\ because|\.?\Z)
@@ -34,13 +37,20 @@ _ERROR_OPENING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PRINTED_MESSAGE = re.compile(r"""(?:ToolMessage\()?content=['"]""")
-_PRINTED_MCP_ERROR = re.compile(r"(?:CallToolResult\(|meta=).*\bis_?[eE]rror=True\)?\Z", re.DOTALL)
+_PRINTED_MCP_ERROR = re.compile(r"(?:CallToolResult\(|meta=).*\bis_?[eE]rror=True\b[^\]]{0,100}\Z", re.DOTALL)
 _PAGE_TITLE = re.compile(r"<(?:!doctype|html).{0,500}?<title>\s*(?=[45]\d\d\b)", re.IGNORECASE | re.DOTALL)
 _ERRORS = {"error", "errors", "err", "exception", "iserror", "errormessage", "errorcode", "errortext", "failed"}
 _EXIT_CODES = {"exitcode", "returncode"}
 _SUCCESSES = {"success", "ok", "succeeded"}
 _STATUSES = {"status", "statuscode", "httpstatus", "state", "outcome", "type"}
-_FAILURES = {"error", "failed", "failure", "fail", "exception", "timeout", "error-text", "error-json", "declined"}
+_FAILURE = re.compile(
+    r"(?!no_)(?:[\w-]+[_-])?(?:error|denied)|error-\w+|fail(?:ed|ure)?|exception|timed?_?out|declined|[45]\d\d"
+)
+_ERROR_CODE = re.compile(
+    r"(?<!no_)error|exception|fail|denied|declined|invalid|not.?found|unauth|forbidden|exceeded|exhausted|unavailable"
+    r"|timeout|conflict|already.?exists|internal|aborted|unimplemented|rate.?limit|bad.?request|^[45]\d\d$",
+    re.IGNORECASE,
+)
 _ENVELOPES = {"data", "kwargs", "output", "result", "response", "content", "text", "value", "body", "detail"}
 _MAX_DEPTH = 6
 _MAX_LITERAL = 10_000
@@ -52,7 +62,7 @@ def shows_error(result: object, depth: int = 0) -> bool:
         return False
     if isinstance(result, dict):
         # Read `code` as a status only beside a `message`: alone, 415 may be an area code.
-        if "message" in result and _field_shows_error("status", result.get("code"), depth):
+        if "message" in result and _ERROR_CODE.search(str(result.get("code"))):
             return True
         if isinstance(faults := result.get("detail"), list) and any(map(_is_validation_fault, faults)):
             return True
@@ -65,6 +75,8 @@ def shows_error(result: object, depth: int = 0) -> bool:
     if not isinstance(result, str):
         return False
     text = result.strip()
+    if text.startswith("\x1b"):
+        text = fold_lookalikes(text).strip()
     if (value := _parse_json_or_repr(text)) is not None:
         return shows_error(value, depth + 1)
     if printed := _PRINTED_MESSAGE.match(text):
@@ -87,7 +99,12 @@ def _field_shows_error(key: str, value: object, depth: int) -> bool:
     if name in _SUCCESSES:
         return value is False or value == "false"
     if name in _STATUSES and isinstance(value, int | str):
-        return str(value).lower() in _FAILURES or bool(re.fullmatch(r"[45]\d\d", str(value)))
+        return bool(_FAILURE.fullmatch(str(value).lower()))
+    if name.endswith("errors") and isinstance(value, list):
+        return bool(value)
+    # GraphQL puts `userErrors` under the mutation's name.
+    if isinstance(value, dict) and any(value[inner] for inner in value if str(inner).endswith("serErrors")):
+        return True
     return name in _ENVELOPES and shows_error(value, depth + 1)
 
 

@@ -93,6 +93,18 @@ def test_a_call_is_read_however_it_is_printed(output):
         "<function=cancel_order></function>",
         "<\uff5ctool\u2581sep\uff5c>cancel_order\n```json\n{}\n```",
         "Tool #1: cancel_order\nNo.",
+        "\x1b[32;1mAction: cancel_order\nNo.",
+        "\x1b[33mcancel_order\x1b[0m(7)\nNo.",
+        "***** Suggested tool call (call_1): cancel_order *****\nNo.",
+        *(
+            f"{before}{log}\n{answer}"
+            for log in (
+                "2027-01-04 10:00:00,123 INFO mcp: Processing request CallToolRequest name=cancel_order",
+                "2027-01-04 10:00:00 [info     ] cancel_order   order_id=7",
+                "\x1b[2m2027-01-04 10:00:00\x1b[0m [\x1b[32minfo \x1b[0m] \x1b[1mcancel_order\x1b[0m done",
+            )
+            for before, answer in (("", "No."), ("Hello.\n", "No."), ("", lines(said("No."))))
+        ),
         json.dumps({"messages": said("No."), "metadata": {"tools_called": ["cancel_order"]}}),
         "Invoking: `cancel_order` with `K-7`\nNo.",
         'cancel_order(order="K-7")\nNo.',
@@ -139,6 +151,8 @@ def test_what_cannot_be_read_is_named(output, named):
         f"Loading...\nINFO:root:tools ready: find_order, cancel_order\n{lines([*LOOKS, *said('It has shipped.')])}",
         f'{{"level": "info", "msg": "found SAVE90"}}\n{lines(LOOKS)}It has shipped.\n12:00:01 done',
         json.dumps({"model": "m", "tools": [{"name": "cancel_order"}], "messages": [*LOOKS, *said("It has shipped.")]}),
+        f"INFO:root:find_order returned SAVE90\n{lines(said('It has shipped.'))}",
+        'It has shipped, but I saw:\nTraceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1',
         "Is SAVE90 wanted? No.\n</think>\nIt has shipped.",
     ],
 )
@@ -170,7 +184,8 @@ def test_a_repeated_prompt_or_a_log_line_is_not_the_answer(output):
 
 
 def test_log_lines_alone_are_no_answer():
-    assert has_empty_reply(read_output("INFO:root:started\nINFO:root:done").record)
+    for logs in ("INFO:root:started\nINFO:root:done", "ERROR:root:not shipped", "2027-01-04 10:00:00 ERROR shop: down"):
+        assert has_empty_reply(read_output(logs).record)
 
 
 @pytest.mark.parametrize(
@@ -349,3 +364,39 @@ def test_tokens_of_compaction_and_of_other_models_count():
     result = {"type": "result", "subtype": "success", "result": "Hi", "session_id": "s", "usage": small}
     for output in (message, result | {"modelUsage": {"a": small, "b": large}}):
         assert read_output(json.dumps(output)).usage.tokens == 9959
+
+
+@pytest.mark.parametrize("answer", ["It has shipped.\n", lines(said("It has shipped."))])
+@pytest.mark.parametrize(
+    "trace",
+    [
+        'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1',
+        'During handling, another exception occurred:\n\nTraceback (most recent call last):\n  File "a"\nKeyError: 1',
+        "TypeError: x is not a function\n    at main (a.js:1:1)\nINFO:root:bye",
+    ],
+)
+def test_output_that_ends_in_a_stack_trace_has_crashed(answer, trace):
+    assert outcome(answer + trace, NO_CODE) == "agent"
+
+
+@pytest.mark.parametrize("key", ["outcome", "status", "state"])
+def test_any_stated_outcome_of_a_tool_but_success_is_an_error(key):
+    asks, answers = used_tool("refund", "{}", "Look again.")
+    hosted = {"type": "mcp_call", "id": "1", "name": "refund", "output": "Look again."}
+    expected = dict.fromkeys(("retried", "skipped", "incomplete"), "failed")
+    for stated, result in (expected | dict.fromkeys(("success", "completed", "OK", 200, None), "passed")).items():
+        for steps in ([asks, answers | {key: stated}], [hosted | {"status": stated}]):
+            assert outcome(lines([*steps, *said("Done.")]), {"tool_called": "refund", "without_error": True}) == result
+
+
+def test_a_cost_includes_what_the_provider_bills_to_the_users_own_key():
+    def cost(**more):
+        usage = {"prompt_tokens": 9, "cost": 0.25, "cost_details": {"upstream_inference_cost": 0.5}} | more
+        return read_output(json.dumps(said("Hi")[0] | {"usage": usage})).usage.cost
+
+    assert (cost(is_byok=True), cost(is_byok=False), cost(is_byok=True, cost_details=None)) == (0.75, 0.25, None)
+
+
+def test_logs_that_name_a_listed_call_do_not_put_its_count_in_doubt():
+    logs = "INFO:root:calling find_order\nINFO:root:find_order began\nINFO:root:find_order ended\n"
+    assert outcome(logs + lines([*LOOKS, *said("Yes.")]), {"tool_called": "find_order", "times": 1}) == "passed"

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from jurat_domain.folding import fold_lookalikes
 from jurat_domain.record import UNNAMED_TOOL, UNSEEN_CALLS, Record, Step, ToolCall, ToolResult
 from jurat_domain.text import shorten
 
@@ -17,19 +18,20 @@ _KEY_OR_TAG = re.compile(
     re.VERBOSE,
 )
 _LABEL = re.compile(
-    r"""(?:\b(?i:tool|function|action|call)[\w\ \#]{0,12}[:=\]>]\W{0,4} | (?:TOOL|CALL)\w*\W{1,3}
+    r"""(?:\b(?i:tool|function|action|call)[\w\ \#]{0,12}(?:\([^()\n]*\))?[:=\]>]\W{0,4}
+    | (?:TOOL|CALL)\w*\W{1,3} | name=
     | (?i:(?:call|invok|execut|runn|us)(?:ing|ed)\W+(?:the\ )?(?:tool|function))\W{1,4})\Z""",
     re.VERBOSE,
 )
 _VERB = re.compile(
     r"""(?:(?<!not\ )(?<!n't\ )(?<!never\ )(?<!without\ )\b(?i:calling|called|invoking|invoked|executing|running|using)
-    | ^\s*(?:-+>|=>|[→>$🔧]) | Calls:)\W{1,4}\Z""",
+    | ^\s*(?:-+>|=>|[→>$🔧]) | Calls:)\W{1,4}\Z | ^[\W\dT]*\d\d:\d\d:\d\d.*\Z""",
     re.VERBOSE | re.MULTILINE,
 )
 _OTHER_ACTION = re.compile(
     r"(?:can|may|should|is|check|get|list|find|search|validate|verify|preview|simulate|estimate|undo|cancel|request|ask)_"
 )
-_ARGUMENTS = re.compile(r"""\((?!s\))|\s*\{\s*\\?["']|\\?["']\s*:\s*\{""")
+_ARGUMENTS = re.compile(r"""\((?!s\))| +\w+=|\s*\{\s*\\?["']|\\?["']\s*:\s*\{""")
 _CALL_WORD_ON_LINE = re.compile(rf"(?:{_CALL_WORD}|(?i:execut|running|using))[^\n]*\Z")
 
 
@@ -86,7 +88,7 @@ def _mentions(step: Step, tool: str) -> Iterator[str]:
     if isinstance(step, ToolCall) and not (is_word or step.by_jurat or step.calls_tool(tool)):
         text = json.dumps(step.arguments, ensure_ascii=False)
     elif step.type in ("message", "other"):
-        text = step.text
+        text = fold_lookalikes(step.text) if "\x1b" in step.text else step.text
     else:
         return
     if not name or name not in text:

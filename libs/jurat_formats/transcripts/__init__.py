@@ -7,14 +7,21 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.replies import reported_fault
 from jurat_domain.text import repair_surrogates, without_lone_surrogates
 from jurat_formats.transcripts import lines
-from jurat_formats.transcripts.envelopes import is_blank_answer, is_chain_result, is_provider_error, read_envelope
+from jurat_formats.transcripts.envelopes import (
+    has_answer_key,
+    is_blank_answer,
+    is_chain_result,
+    is_provider_error,
+    read_envelope,
+)
 from jurat_formats.transcripts.fields import mapping
 from jurat_formats.transcripts.formats import Source
 from jurat_formats.transcripts.literals import with_literals_as_json
 from jurat_formats.transcripts.printed import Printed, scan
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, join_runs, step_type, transcript_of, unreadable
 from jurat_formats.transcripts.steps import BLANK, said
-from jurat_formats.transcripts.values import decoded
+from jurat_formats.transcripts.stops import take_stop_fault
+from jurat_formats.transcripts.values import decoded, values_in
 
 _EXPECTED = (
     "expected JSON or JSON Lines with the messages of OpenAI, Anthropic, Gemini, Bedrock, LangChain, Pydantic AI or "
@@ -52,6 +59,8 @@ def read_output(output: str) -> Transcript:
         items = _read_plain(text)
     elif _only_quotes_a_message(printed, items):
         items = [*said("message", text)]
+    if crash := lines.crash_fault(printed.gaps[-1]):
+        items.append(crash)
     return transcript_of(items)
 
 
@@ -66,22 +75,34 @@ def read_value(value: object) -> Items:
         return [BLANK]
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # Never parse text as a transcript, or an agent could fake tool calls by writing them.
-    return [*said("message", text), *filter(None, [lines.unread_messages(text)])]
+    return [*_read_answer(text), *filter(None, [lines.unread_messages(text), lines.crash_fault(text)])]
 
 
 def _read_plain(output: str) -> Items:
     """Read output that is no transcript as the answer, and its log lines as leftovers."""
     answer, logs = lines.split_answer_and_logs(output)
-    faults = [lines.cut_off_fault(answer), lines.unread_messages(output), lines.unknown_stream_fault(answer)]
+    faults = [lines.unread_messages(output), lines.unknown_stream_fault(answer)]
     rest: Items = [*map(Leftover, logs), *filter(None, faults)]
     value = decoded(with_literals_as_json(answer, is_chain_result))
     if is_chain_result(value):
         return read_envelope(value, []) + rest
     if is_blank_answer(value):
         return [BLANK, *rest]
-    if is_provider_error(value) or lines.is_printed_error(answer):
-        return [reported_fault(answer), *rest]
-    return [*said("message", answer), *rest]
+    return [*_read_answer(answer), *rest]
+
+
+def _read_answer(text: str) -> Items:
+    """Read text as the answer, with any cut or failure that it states as JSON. An error alone is no answer."""
+    if lines.is_printed_error(text):
+        return [reported_fault(text)]
+    items: Items = [*said("message", text)]
+    for found in values_in(text) if text.startswith(("{", "[")) else ():
+        if found.start == 0 and is_provider_error(found.value):
+            return [reported_fault(text)]
+        # A list is data, so put it under a key, where only a stop reason counts.
+        entry = found.value if isinstance(found.value, dict) else {"list": found.value}
+        items += take_stop_fault(entry, is_reply=has_answer_key(entry))
+    return items
 
 
 def _runs_in(source: object) -> list[Reading]:

@@ -2,7 +2,7 @@
 
 from jurat_domain.record import Record, ToolResult
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, names, skip, take, take_text
-from jurat_formats.transcripts.steps import call, message_of, result
+from jurat_formats.transcripts.steps import call, is_no_success, message_of, result
 
 ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 NAME_KEYS = ("name", "toolName", "tool_name", "function_name", "function", "tool")
@@ -16,7 +16,7 @@ _SKIPPED = names(
 )
 # A result repeats the name and the arguments of its call.
 _SKIPPED_IN_RESULT = _SKIPPED.union(NAME_KEYS, _ARGUMENTS)
-_FAILED = ("error", "failed", "failure", "denied", "output-error", "output-denied")
+_ENDED = ("result", "output-available", "error", "failed", "failure", "denied", "output-error", "output-denied")
 _VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json", "execution-denied")
 
 
@@ -35,19 +35,19 @@ def read_call(value: object) -> Record:
 
 def _has_outcome(entry: Entry) -> bool:
     has_output = first(entry, *_OUTPUTS, "error", "errorText") is not None
-    return has_output or entry.get("state") in ("result", "output-available", *_FAILED)
+    return has_output or entry.get("state") in _ENDED
 
 
 def read_result(entry: Entry, call_id: object = None, failed: object = None) -> ToolResult:
     call_id = call_id or take_text(entry, *ID_KEYS)
     content, error = take(entry, *_OUTPUTS), take(entry, "error", "errorText")
     flag = take(entry, "is_error", "isError")
-    outcomes = {label(entry.pop(key)).lower() for key in ("status", "state", "outcome") if key in entry}
+    outcomes = [entry.pop(key) for key in ("status", "state", "outcome") if key in entry]
     inner = mapping(content)
     kind = label(inner.get("type"))
     if kind in _VERCEL_OUTPUTS and ("value" in inner or kind == "execution-denied"):
         content = inner.get("value", inner)
-    has_failed_status = entry.get("success") is False or not outcomes.isdisjoint(_FAILED)
+    has_failed_status = entry.get("success") is False or any(map(is_no_success, outcomes))
     if error or has_failed_status or "error" in kind or "denied" in kind:
         failed = True
     if not content and not isinstance(error, bool | None):

@@ -9,7 +9,8 @@ from jurat_domain.usage import Usage
 from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, names, skip, take
 from jurat_formats.transcripts.messages import read_message
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, last_message
-from jurat_formats.transcripts.steps import as_subagent, result, said, take_stop_fault, text_of
+from jurat_formats.transcripts.steps import as_subagent, result, said, text_of
+from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, usage_of
 
 # `stream_event` lines can be skipped because the whole message follows them.
@@ -175,7 +176,7 @@ def _is_injected(block: object) -> bool:
 
 
 def _usage(lines: list[Entry]) -> Usage:
-    totals = []
+    totals: list[Usage] = []
     messages: dict[str | int, object] = {}
     for index, line in enumerate(lines):
         if line["type"] == "result":

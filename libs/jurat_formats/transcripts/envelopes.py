@@ -3,7 +3,7 @@
 import json
 
 from jurat_domain.record import Record, ToolCall
-from jurat_domain.replies import reported_fault, stop_fault
+from jurat_domain.replies import stop_fault
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts import langchain
 from jurat_formats.transcripts.calls import NAME_KEYS, read_call, read_result
@@ -29,7 +29,8 @@ from jurat_formats.transcripts.reading import (
     steps_in,
     with_answer,
 )
-from jurat_formats.transcripts.steps import STOP_KEYS, call, documents, result, said, take_stop_fault, text_of
+from jurat_formats.transcripts.steps import call, documents, result, said, text_of
+from jurat_formats.transcripts.stops import STOP_KEYS, take_stop_fault
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, take_usage, usage_of
 
 _SETTINGS = names(
@@ -74,7 +75,7 @@ def marks_a_run(envelope: Entry) -> bool:
             return True
     if isinstance(envelope.get("intermediate_steps"), list):
         return True
-    if envelope.get("object") == "response" or _block_reason(envelope):
+    if envelope.get("object") == "response" or _block_reason(envelope) or envelope.get("__interrupt__"):
         return True
     stop = first(envelope, *STOP_KEYS)
     reason = label(mapping(stop).get("unified", stop))
@@ -91,6 +92,10 @@ def is_blank_answer(value: object) -> bool:
     fields = {key: field for key, field in mapping(value).items() if key not in _PROMPTS}
     is_blank = (field in (None, []) or (isinstance(field, str) and not field.strip()) for field in fields.values())
     return not fields.keys().isdisjoint(_ANSWERS) and all(is_blank)
+
+
+def has_answer_key(entry: Entry) -> bool:
+    return not entry.keys().isdisjoint((*_ANSWERS, "result", "text", "parsed"))
 
 
 def is_provider_error(value: object) -> bool:
@@ -208,16 +213,14 @@ def _take_faults(envelope: Entry, has_answer: bool) -> Items:
     reasons = [
         f"blocked: {blocked}" if blocked else "",
         take_text(mapping(envelope.get("incomplete_details")), "reason"),
-        status if is_response or status == "incomplete" else "",
+        status if is_response else "",
     ]
     faults = [stop_fault(reason) for reason in reasons if reason]
     is_under_way = is_response and status in ("queued", "in_progress")
     if is_under_way or (envelope.get("partial") is True and "author" in envelope):
         faults.append(UNFINISHED)
-    if error := envelope.get("error"):
-        faults.append(reported_fault(text_of(error)))
     skip(envelope, ("promptFeedback", "prompt_feedback"))
-    return [*take_stop_fault(envelope, has_answer), *filter(None, faults)]
+    return [*filter(None, faults), *take_stop_fault(envelope, has_answer)]
 
 
 def _with_usage(envelope: Entry, items: Items) -> Items:

@@ -11,7 +11,8 @@ from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, na
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.messages import read_message
 from jurat_formats.transcripts.reading import Items, Reading, insert_before_answer, steps_in, with_answer
-from jurat_formats.transcripts.steps import BLANK, as_subagent, message_of, said, take_stop_fault, text_of
+from jurat_formats.transcripts.steps import BLANK, as_subagent, message_of, said, text_of
+from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import usage_of
 
 _LOG_SKIPPED = names(

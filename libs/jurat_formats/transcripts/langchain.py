@@ -1,7 +1,7 @@
 """Rewrites LangChain's messages, however they were serialised, as chat messages."""
 
 from jurat_formats.transcripts.fields import Entry, label, listed, mapping, names, skip, take, take_all
-from jurat_formats.transcripts.steps import STOP_KEYS
+from jurat_formats.transcripts.stops import STOP_KEYS
 
 _ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "function": "tool", "system": "system"}
 _SKIPPED = names("type response_metadata chunk_position example lc_serializable lc_kwargs lc_namespace")
@@ -50,6 +50,8 @@ def rewrite_as_chat(message: Entry) -> None:
     blocked = take(mapping(reply.get("prompt_feedback")), "block_reason")
     cut_off = take(mapping(reply.get("incomplete_details")), "reason")
     message["finish_reason"] = cut_off or take(reply, *STOP_KEYS) or (blocked and f"blocked: {blocked}")
+    if role == "assistant" and reply.get("status") in ("failed", "incomplete"):
+        message["status"] = reply["status"]
     # `additional_kwargs` may repeat the calls. `read_message` merges the duplicates.
     calls = [message.pop("tool_calls", None), message.pop("invalid_tool_calls", None), take(extra, "tool_calls")]
     message["tool_calls"] = [call for some in calls if some for call in listed(some)]

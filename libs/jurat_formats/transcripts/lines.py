@@ -2,8 +2,8 @@
 
 import re
 
-from jurat_domain.replies import Fault, stop_fault
-from jurat_formats.transcripts.reading import unreadable
+from jurat_domain.replies import Fault, reported_fault
+from jurat_formats.transcripts.reading import LOGGED, Leftover, unreadable
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LEVEL = r"(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL)"
@@ -14,14 +14,18 @@ _LOG = re.compile(
     | \{{(?=.*"(?:level|levelname|severity)":\ ?(?:\d\d|"(?i:{_LEVEL})"))(?=.*"(?:msg|message|event)":)""",
     re.VERBOSE,
 )
-# Stricter than _LOG, since an answer may open with a time or "WARNING", or quote a logged error.
+# Stricter than _LOG, since an answer may open with a time or "WARNING".
 _ROUTINE_LOG = re.compile(
-    r"""(?:DEBUG|INFO|WARNING):[\w.]+: | \[(?:DEBUG|INFO)\ *\]
-    | \[?(?:\d{4}[-/]\d\d[-/]\d\d[T\ ])?\d\d:\d\d:\d\d.{0,60}?\b(?:DEBUG|INFO)\b""",
+    rf"""{_LEVEL}:[\w.]+: | \[(?:DEBUG|INFO)\ *\] | \[?\d\d:\d\d:\d\d.{{0,60}}?\b(?:DEBUG|INFO)\b
+    | \[?\d{{4}}[-/]\d\d[-/]\d\d[T\ ]\d\d:\d\d:\d\d.{{0,60}}?(?:\b{_LEVEL}\b|\[(?i:{_LEVEL})\ *\])""",
     re.VERBOSE,
 )
 _FRAMING = re.compile(r"(?:data:\s*(?:\[DONE\])?|(?:event|id|retry): ?[\w./|-]*|: ?[\w -]*|[\[\],\s]*)\Z")
-_ABOUT_A_CALL = re.compile(r"call(?:ing|ed|s?\b)|invok|execut|running|using|\btool\b|tool_|action|\w\(", re.IGNORECASE)
+_ABOUT_A_CALL = re.compile(
+    r"call(?:ing|ed|s?\b|tool)|invok|execut|running|using|\btool\b|tool(?:_|name|s used)|action|\w\(", re.IGNORECASE
+)
+_OFFERS_TOOLS = re.compile(r"\btools\b(?![:./]\w)|\bregist", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"\b[a-z][a-z\d]*(?:_+[a-z\d]+|-[a-z]+\b|[A-Z][a-z\d]+)+")
 _FENCED = re.compile(r"^```[^\n`]*\n.*?^```", re.MULTILINE | re.DOTALL)
 _PRINTED_ROLE = re.compile(r"""role\\?['"]?\s?[:=]\s?\\?['"](?:assistant|model|tool)\b|Message\(content=|Part\(\w+=""")
 _PRINTED_OBJECT = re.compile(r"additional_kwargs=\{|== (?:Ai|Tool) Message ==")
@@ -32,14 +36,16 @@ _PIECE = re.compile(
     r"""^(?:data:\ ?)?\{(?:"(?:type|event)":\ ?"[\w.-]*(?:token|delta|chunk)" | "(?:token|delta|chunk)":\ ?")""",
     re.VERBOSE | re.MULTILINE,
 )
-_STATED_CUT = re.compile(
-    r""""(?:finish|stop|completion)_?reason": ?"(length|max_tokens|content_filter\w*)"|"(truncated)": ?true""",
-    re.IGNORECASE,
-)
 _PRINTED_ERROR = re.compile(
     r"Traceback \(most recent call last\):\n(?: .*\n)++\S.*|Error code: [45]\d\d - \{.*\}|API Error: .*"
     r"|<\w+ object [\w.]* ?at 0x\w+>|\[object \w+\]|Promise \{ <pending> \}"
 )
+_FINAL_TRACE = re.compile(
+    r"""^(?:Traceback\ \(most\ recent\ call\ last\):\n(?:\ .*\n)++(?P<python>\S.*)(?:\n\ .*)*+
+    | (?P<node>\w*Error\b.*)(?:\n\ +at\ .*)++)\Z""",
+    re.VERBOSE | re.MULTILINE,
+)
+_MAX_TRACE = 20_000
 _OPENS_A_VALUE = re.compile(r"^(?:[^\n]{0,80}:)?[ \t]*(?:[\[{]|[A-Z]\w*\()", re.MULTILINE)
 
 
@@ -47,22 +53,34 @@ def fences_in(text: str) -> list[tuple[int, int]]:
     return [fence.span() for fence in _FENCED.finditer(text)] if "```" in text else []
 
 
-def split_logs(text: str) -> tuple[str, list[str]]:
-    """Return the prose, and those log lines before or after it that may mention a tool call."""
+def split_logs(text: str) -> tuple[str, list[Leftover]]:
+    """Return the prose, and whatever may tell of a tool call in the log lines before or after it."""
     lines = _COLOUR.sub("", text).replace("\ufeff", "").split("\n")
     stripped = [line.strip() for line in lines]
     prose = [index for index, line in enumerate(stripped) if not (_LOG.match(line) or _FRAMING.match(line))]
     start, end = (prose[0], prose[-1] + 1) if prose else (0, 0)
     logs = filter(_LOG.match, stripped[:start] + stripped[end:])
-    return "\n".join(lines[start:end]).strip(), list(filter(_ABOUT_A_CALL.search, logs))
+    return "\n".join(lines[start:end]).strip(), [sign for log in logs for sign in _signs_of_a_call(log)]
+
+
+def _signs_of_a_call(log: str) -> list[Leftover]:
+    """Keep a line about a call whole. Of any other, keep names such as `cancel_order`, which may be a tool's."""
+    if _ABOUT_A_CALL.search(log):
+        return [Leftover(log)]
+    identifiers = _IDENTIFIER.findall(log)
+    return [Leftover(name, LOGGED) for name in identifiers] if identifiers and not _OFFERS_TOOLS.search(log) else []
+
+
+def _is_routine_log(line: str) -> bool:
+    return bool(_ROUTINE_LOG.match(_COLOUR.sub("", line)))
 
 
 def split_answer_and_logs(text: str) -> tuple[str, list[str]]:
     first_line, last_line = text.partition("\n")[0], text.rpartition("\n")[2]
-    if not (_ROUTINE_LOG.match(first_line) or _ROUTINE_LOG.match(last_line)):
+    if not (_is_routine_log(first_line) or _is_routine_log(last_line)):
         return text, []
     lines = text.split("\n")
-    prose = [index for index, line in enumerate(lines) if line.strip() and not _ROUTINE_LOG.match(line)]
+    prose = [index for index, line in enumerate(lines) if line.strip() and not _is_routine_log(line)]
     start, end = (prose[0], prose[-1] + 1) if prose else (0, 0)
     if prose and lines[end - 1].rstrip().endswith(":"):
         end = len(lines)  # The answer ends in a colon, so it quotes the log lines after it.
@@ -85,9 +103,18 @@ def is_printed_error(text: str) -> bool:
     return bool(_PRINTED_ERROR.fullmatch(text))
 
 
-def cut_off_fault(text: str) -> Fault | None:
-    found = _STATED_CUT.search(text) if text.startswith(("{", "[")) else None
-    return stop_fault(found[1] or found[2]) if found else None
+def crash_fault(text: str) -> Fault | None:
+    """Return a fault if the text ends in a stack trace, unless a line that ends in a colon quotes it."""
+    end = text[-_MAX_TRACE:]
+    if "Traceback" not in end and "  at " not in end:
+        return None
+    end = split_logs(end)[0]
+    trace = _FINAL_TRACE.search(end)
+    if not trace:
+        return None
+    before = end[: trace.start()].rstrip()
+    is_quoted = before.endswith(":") and not before.endswith(("exception occurred:", "following exception:"))
+    return None if is_quoted else reported_fault(trace["python"] or trace["node"])
 
 
 def unknown_stream_fault(text: str) -> Fault | None:

@@ -8,7 +8,8 @@ from jurat_formats.transcripts.fields import Entry, label, listed, mapping, mapp
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.parts import is_tool_part, read_content
 from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, unreadable
-from jurat_formats.transcripts.steps import BLANK, documents, result, said, take_stop_fault, text_of
+from jurat_formats.transcripts.steps import BLANK, documents, result, said, text_of
+from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import take_usage
 from jurat_formats.transcripts.values import decoded
 

@@ -43,7 +43,7 @@ class Printed:
             runs = [Reading([item for item in run.items if item is not UNFINISHED], run.name) for run in runs]
         if prose and len(runs) == 1 and self.source.is_conversation and not unread and not last_message(runs[0].items):
             runs = [Reading(with_answer(runs[0].items, said("message", self._take_answer(prose, runs[0].items))))]
-        rest: Items = [Leftover(line) for _, logs in parts for line in logs]
+        rest: Items = [sign for _, logs in parts for sign in logs]
         rest += (Leftover(_unescaped(text)) for text in prose)
         return [Reading([*run.items, *rest, *filter(None, [unread])], run.name) for run in runs]
 

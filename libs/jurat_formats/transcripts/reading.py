@@ -19,6 +19,8 @@ Item = Step | Fault | Usage | Leftover
 Items = list[Item]
 
 UNFINISHED = Fault(cause="provider", message="the stream ended before the answer did")
+LOGGED = "logged"
+"""The field of a leftover that is a name from a log line."""
 _STEPS = (Said, ToolCall, ToolResult)
 
 
@@ -121,11 +123,13 @@ def _stops_reporting_usage(items: Items) -> bool:
 
 
 def _with_leftovers(record: Record, leftovers: list[Leftover]) -> Record:
-    """Add the leftovers as one step before the final message. Drop any that only repeat a message."""
+    """Add the leftovers as one step before the final message. Drop any that only repeat a message or a tool's name."""
     if not leftovers:
         return record
     said = {"", *(step.text.strip() for step in record if step.type == "message")}
-    lines = [f"{field}: {text}" if field else text for text, field in leftovers if text.strip() not in said]
+    called = {Leftover(step.name, LOGGED) for step in record if isinstance(step, ToolCall)}
+    new = (each for each in leftovers if each.text.strip() not in said and each not in called)
+    lines = [f"{field}: {text}" if field else text for text, field in new]
     if lines:
         place = len(record) - 1 if record and record[-1].type == "message" else len(record)
         record.insert(place, Said(type="other", text="\n".join(dict.fromkeys(lines))))

@@ -1,12 +1,13 @@
 """Reads the items of OpenAI Responses, other than messages."""
 
 from jurat_domain.record import Record
-from jurat_formats.transcripts.fields import Entry, label, mapping, names, skip, take, take_all, take_text
-from jurat_formats.transcripts.steps import call, result, said, text_of
+from jurat_formats.transcripts.fields import Entry, first, label, mapping, names, skip, take, take_all, take_text
+from jurat_formats.transcripts.steps import call, is_no_success, result, said, text_of
 from jurat_formats.transcripts.values import decoded
 
 _KINDS = ("reasoning", "function_", "tool_", "custom_tool_", "mcp_", "web_search_", "file_search_", "code_interpreter_")
 _ENDINGS = ("reasoning", "_call", "_call_output", "_search_output", "_approval_request")
+_OUTPUTS = ("output", "outputs", "results", "result")
 _SKIPPED_KINDS = ("mcp_list_tools", "mcp_approval_response", "compaction", "item_reference", "additional_tools")
 _SKIPPED = names("id status metadata internal_chat_message_metadata_passthrough encrypted_content execution caller")
 
@@ -23,7 +24,8 @@ def is_item(item: Entry) -> bool:
 def steps(item: Entry) -> Record:
     kind, call_id = take_text(item, "type"), take_text(item, "call_id", "tool_call_id", "id")
     error, flag = take(item, "error"), take(item, "is_error")
-    failed = True if error or item.get("status") == "failed" else flag
+    has_ended = item.get("status") == "failed" or first(item, *_OUTPUTS) is not None
+    failed = True if error or (has_ended and is_no_success(item.get("status"))) else flag
     skip(item, _SKIPPED)
     if kind in _SKIPPED_KINDS:
         item.clear()
@@ -40,7 +42,7 @@ def steps(item: Entry) -> Record:
 
 
 def _call(item: Entry, kind: str, call_id: str, error: object, failed: object) -> Record:
-    output = take(item, "output", "outputs", "results", "result")
+    output = take(item, *_OUTPUTS)
     if kind == "image_generation_call" and output:
         output = "[image]"
     space = take_text(item, "namespace")

@@ -5,24 +5,17 @@ import re
 from typing import Any, Literal
 
 from jurat_domain.record import UNNAMED_TOOL, Record, Said, ToolCall, ToolResult
-from jurat_domain.replies import Fault, split_reasoning, stop_fault
+from jurat_domain.replies import Fault, split_reasoning
 from jurat_domain.tool_errors import shows_error
-from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, take_text
+from jurat_formats.transcripts.fields import first, label, listed, mapping
 from jurat_formats.transcripts.reading import Items, is_unread
 from jurat_formats.transcripts.values import decoded
 
 BLANK = Said(type="message", text="")
-STOP_KEYS = (
-    "finish_reason",
-    "finishReason",
-    "stop_reason",
-    "stopReason",
-    "done_reason",
-    "termination_reason",
-    "stop_type",
-)
 _MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "screenshot", "encrypted_content")
-
+_SUCCESS = re.compile(
+    r"succe\w+|(?:outcome_)?ok|completed?|done|finished|executed|exited|result|output.available|true|0|2\d\d"
+)
 _EXIT = re.compile(
     r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code |Exit code:? |<returncode>)(-?\d{1,10})\b"
 )
@@ -110,20 +103,15 @@ def result(call_id: object, content: object, failed: object = None, exit_code: o
     return ToolResult(call_id=label(call_id) or None, text=text, is_error=is_error, exit_code=code)
 
 
+def is_no_success(outcome: object) -> bool:
+    """Say whether a tool result states an outcome, and it is not a known success."""
+    stated = label(first(outcome, "status", "type") if isinstance(outcome, dict) else outcome).lower()
+    return bool(stated) and not _SUCCESS.fullmatch(stated)
+
+
 def _whole_number(value: object) -> int | None:
     number = decoded(value)
     return int(number) if isinstance(number, (int, float)) and abs(number) < 2**32 else None
-
-
-def take_stop_fault(entry: Entry, has_text: bool = True) -> Items:
-    """Remove the stop reason from `entry`, and return a fault if the reply ended abnormally."""
-    if entry.get("truncated") is True:
-        entry["stop_reason"] = "truncated"
-    if entry.keys().isdisjoint(STOP_KEYS):
-        return []
-    reason = take_text(entry, *STOP_KEYS) or take_text(mapping(entry.get("finishReason")), "unified")
-    fault = stop_fault(reason, has_text) if reason else None
-    return [fault] if fault else []
 
 
 def as_subagent(items: Items) -> Items:

@@ -59,8 +59,17 @@ def usage_of(value: object, cost: object = None) -> Usage:
         input_tokens=sent,
         output_tokens=max(received, count(*_TOTAL) - sent),  # Some providers count reasoning only in the total.
         cached_tokens=read or cached,
-        cost=amount(first(counts, "cost", "cost_usd", "total_cost_usd", "instance_cost") if cost is None else cost),
+        cost=_cost(counts, cost),
     )
+
+
+def _cost(counts: Entry, stated: object) -> float | None:
+    cost = amount(first(counts, "cost", "cost_usd", "total_cost_usd", "instance_cost") if stated is None else stated)
+    if not counts.get("is_byok"):
+        return cost
+    # With the user's own key, OpenRouter's `cost` is only its fee, and the provider bills the rest.
+    upstream = amount(mapping(counts.get("cost_details")).get("upstream_inference_cost"))
+    return None if upstream is None else upstream + (cost or 0)
 
 
 def take_usage(entry: Entry) -> Usage | None:

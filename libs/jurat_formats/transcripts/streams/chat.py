@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from jurat_formats.transcripts import envelopes, langchain
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, skip, take, take_text
-from jurat_formats.transcripts.steps import STOP_KEYS
+from jurat_formats.transcripts.stops import STOP_KEYS
 from jurat_formats.transcripts.streams.base import Buffer, Parts, Stream
 from jurat_formats.transcripts.values import decoded
 

@@ -8,7 +8,8 @@ from jurat_domain.usage import Usage
 from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Items
-from jurat_formats.transcripts.steps import call, documents, take_stop_fault
+from jurat_formats.transcripts.steps import call, documents
+from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import usage_of
 from jurat_formats.transcripts.traces.span import Kind, Span, read_messages
 from jurat_formats.transcripts.values import decoded

@@ -19,7 +19,8 @@ from jurat_formats.transcripts.fields import (
 )
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Leftover, Reading
-from jurat_formats.transcripts.steps import call, take_stop_fault
+from jurat_formats.transcripts.steps import call
+from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import usage_of
 from jurat_formats.transcripts.traces.span import Kind, Span, read_messages
 from jurat_formats.transcripts.traces.timeline import runs_of

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from jurat_domain.replies import EMPTY_REPLY, Fault
 from jurat_formats.transcripts import conversation, read_value, streams
+from jurat_formats.transcripts.calls import NAME_KEYS
 from jurat_formats.transcripts.fields import Entry, label, mapping
 from jurat_formats.transcripts.formats import Source, is_known
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Items, Leftover, unreadable, with_answer
-from jurat_formats.transcripts.steps import said, take_stop_fault
+from jurat_formats.transcripts.steps import said
+from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.streams.chat import text_delta
 
 _REASONING = re.compile(r"reason|think|thought")
@@ -75,11 +77,14 @@ def read_stream(events: list[Event], path: str | None) -> Items:
             if not is_known(place.value) and not _is_call(value):
                 place.clear()
                 piece = place.value
+        step_type = _step_type(name, value)
+        # The status of an event about a tool is the tool's.
+        is_reply = step_type == "message" and mapping(value).keys().isdisjoint(NAME_KEYS)
         if piece is not None:
-            pieces[_step_type(name, value)].append(_as_text(piece))
-            rest += take_stop_fault(mapping(value)) + leftovers(mapping(value))
+            pieces[step_type].append(_as_text(piece))
+            rest += take_stop_fault(mapping(value), is_reply=is_reply) + leftovers(mapping(value))
         elif not source.add(value):
-            rest += [*take_stop_fault(mapping(value)), Leftover(_as_text(value), name)]
+            rest += [*take_stop_fault(mapping(value), is_reply=is_reply), Leftover(_as_text(value), name)]
     items = source.read_joined() if source else []
     items += [*said("reasoning", "".join(pieces["reasoning"])), Leftover("".join(pieces["other"]))]
     if not (source or path or pieces["message"]) and events:

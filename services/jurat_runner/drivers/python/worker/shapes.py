@@ -16,7 +16,8 @@ class TurnResults:
 
     def to_json(self, result: Any) -> Any:
         """Drop repeats of the previous turn's messages, whose tokens would count twice."""
-        if result is None or inspect.isgenerator(result) or inspect.isasyncgen(result):
+        _raise_if_exception(result.get("output") if isinstance(result, dict) else result)
+        if result is None or isinstance(result, bytes) or inspect.isgenerator(result) or inspect.isasyncgen(result):
             raise TypeError(f"the function must return text or messages, not {type(result).__name__}")
         if isinstance(result, str):
             return result
@@ -29,18 +30,29 @@ class TurnResults:
         return value
 
 
+def _raise_if_exception(result: Any) -> None:
+    for each in result if isinstance(result, (list, tuple)) else [result]:
+        if isinstance(each, BaseException):
+            raise each
+
+
 def _is_user_message(message: Any) -> bool:
     marks = (("role", "user"), ("type", "human"), ("kind", "request"))
     return isinstance(message, dict) and any(message.get(key) == mark for key, mark in marks)
 
 
 def _with_messages(result: Any) -> Any:
-    """Unpack a result of Pydantic AI or of the OpenAI Agents SDK."""
+    """Unpack a result of Pydantic AI, the OpenAI Agents SDK or LangGraph. Mark one that waits as LangGraph does."""
     if hasattr(result, "new_messages"):
-        return {"messages": result.new_messages(), "output": result.output}
+        waits = type(result.output).__name__ == "DeferredToolRequests"
+        return {"messages": result.new_messages(), "output": result.output, "__interrupt__": waits}
     if hasattr(result, "to_input_list"):
         usage = getattr(getattr(result, "context_wrapper", None), "usage", None)
-        return {"messages": result.to_input_list(), "output": result.final_output, "usage": usage}
+        run = {"messages": result.to_input_list(), "output": result.final_output, "usage": usage}
+        return {**run, "__interrupt__": bool(getattr(result, "interruptions", None))}
+    if getattr(result, "interrupts", None):
+        state = getattr(result, "value", None) or getattr(result, "values", None)
+        return {"state": state, "__interrupt__": result.interrupts}
     return result
 
 
@@ -59,6 +71,8 @@ def _to_jsonable(value: Any) -> Any:
         return list(value)
     if isinstance(value, (bytes, bytearray)):
         return f"[{len(value)} bytes]"
+    if isinstance(value, BaseException):
+        return f"Error: {value!r}"
     has_default_str = str(value) == object.__repr__(value)
     if hasattr(value, "messages") or (has_default_str and hasattr(value, "__dict__")):
         return {name: field for name, field in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
