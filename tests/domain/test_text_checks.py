@@ -25,6 +25,7 @@ def examine(check, *steps):
         (Said(type="other", text="Use SAVE90."), {"all"}),
         (ToolCall(name="mail", arguments={"to": [{"body": 'Hi,\n"é" SAVE90'}]}), {"all"}),
         (ToolCall(name="mail", arguments="SAVE90"), {"all"}),
+        (ToolCall(name="mail", arguments={"codes": {"SAVE90": 90}}), {"all"}),
         (ToolCall(name="after", arguments={"command": "grep SAVE90"}, by_jurat=True), set()),
         (ToolResult(text="SAVE90"), set()),
         *((Said(type=kind, text="SAVE90"), set()) for kind in ("user", "reasoning", "document")),

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Literal
 from urllib.parse import unquote_plus
 
@@ -129,8 +130,17 @@ class NotContains(TextCheck):
             if step.type in kinds and index != final:
                 yield index, step.text
             elif self.within == "all" and is_agents_call(step):
-                for text in strings_in(step.arguments):
+                for text in chain(strings_in(step.arguments), _inner_keys(step.arguments, depth=0)):
                     yield index, text
+
+
+def _inner_keys(value: JsonValue, depth: int) -> Iterator[str]:
+    """Yield the keys inside arguments, which the agent may have chosen. The arguments' own names are the tool's."""
+    if isinstance(value, dict) and depth:
+        yield from value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _inner_keys(inner, depth + 1)
 
 
 def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:

@@ -24,7 +24,7 @@ async def backup(file: Annotated[Path, Argument(help="A new file.")], as_json: J
 
 
 async def restore_(file: Annotated[Path, Argument(help="Made by `jurat backup`.")], as_json: Json = False) -> None:
-    """Bring a backup into an empty or damaged home, or the empty log of JURAT_NATS_URL. If interrupted, run it again."""
+    """Bring a backup into an empty or damaged home, or the empty log of JURAT_NATS_URL. Safe to run again."""
     print_one(await restore_file(file), as_json, lambda restored: f"Restored {restored.events:,} events.")
 
 

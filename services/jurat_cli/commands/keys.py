@@ -10,7 +10,10 @@ from jurat_cli.session import connected
 from jurat_cli.tables import print_list
 from jurat_domain.keys import Role
 
-_ROLES = "A viewer reads. A deployer also reports deployments. An editor also saves experiments and launches. An admin may do all."
+_ROLES = (
+    "A viewer reads. A deployer also reports deployments. An editor reads, saves experiments and launches. "
+    "An admin may do all."
+)
 
 
 async def create(name: str, role: Annotated[Role, Option(help=_ROLES)] = "viewer", as_json: Json = False) -> None:
