@@ -59,9 +59,12 @@ async def _resume(log: Log, database: Database) -> int:
 
 
 async def _project(log: Log, database: Database, reached: int, loop: Loop) -> None:
-    """Apply events until a rebuild resets the position or a later release's event comes up. Never skip that event."""
+    """Apply events until a rebuild begins, a loss is accepted, or a later release's event comes up."""
+    recovery = await recovery_of(log)
     async with aclosing(in_order(log.stream, [subjects.ALL], reached)) as batches:
         async for messages, at_end in batches:
+            if not messages and await recovery_of(log) != recovery:
+                return
             decoded = [await log.decode_any(message, records=False) for message in messages]
             batch = list(takewhile(lambda stored: not isinstance(stored.event, Newer), decoded))
             if not await _commit(log, database, batch, reached):

@@ -82,7 +82,8 @@ async def listed(cluster, path):
     items, query = [], {"limit": 1000}
     while True:
         page = await get(cluster, path, params=query)
-        items += page["data"]
+        # This release adds a count of the events that 0.1.0 had erased.
+        items += [item for item in page["data"] if item.get("type") != "jurat.EventsErased.v1"]
         if not page["next_cursor"] or page.get("at_end"):
             return items
         query["cursor"] = page["next_cursor"]

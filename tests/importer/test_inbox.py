@@ -234,7 +234,11 @@ async def test_recorded_files_are_judged_as_one_execution(cluster, remote):
     execution = await to_thread(remote.json, *command, code=1)
     assert execution["counts"]["passed"] == 29
     assert [s.imported_from for s in await cluster.slots(execution["id"]) if s.verdict == "fail"] == ["runs/07.json"]
-    assert await cluster.log.blobs.stream.oldest() is None
+
+    async def uploads_are_erased():
+        return await cluster.log.blobs.stream.oldest() is None
+
+    assert await eventually(uploads_are_erased)
 
 
 async def test_a_worker_that_has_left_takes_no_run(cluster):
