@@ -6,7 +6,9 @@ from fastapi import Body
 
 from jurat_api.backend import Caller, Jurat
 from jurat_api.router import HexId, Paging, keyed_router
+from jurat_api.web.addresses import with_project
 from jurat_commands import keys, sessions
+from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.keys import Key, KeyRequest, NewKey, Role
 from jurat_domain.pages import Page
 
@@ -36,6 +38,11 @@ async def set_key_role(jurat: Jurat, key: Caller, id: HexId, role: Annotated[Rol
 
 @router.post("/sign-in-links", status_code=201)
 async def create_sign_in_link(jurat: Jurat, key: Caller) -> str:
-    """Return the path of a link that signs a browser in with this key, once and within an hour."""
+    """Return the path of a link that signs a browser in with this key, once and within an hour.
+
+    It opens the request's project.
+    """
     token = await jurat.call(sessions.issue(jurat.log, "link", key, jurat.operator_secret))
-    return f"/sign-in?link={token}"
+    link = f"/sign-in?link={token}"
+    project = jurat.queries.project
+    return link if project == DEFAULT_PROJECT else f"{link}&next={with_project('/', project)}"

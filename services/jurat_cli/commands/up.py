@@ -9,6 +9,7 @@ from typer import Option
 
 from jurat_cli.home_wait import WaitForHome
 from jurat_cli.output import Json, print_one, tell
+from jurat_cli.project import chosen_project
 from jurat_cli.session import connected
 from jurat_domain.refusals import Conflict
 from jurat_stack.home import Home
@@ -21,19 +22,19 @@ async def up(
 ) -> None:
     """Keep the embedded stack and the web app running, until Ctrl-C."""
     home = Home()
-    staying_up = asyncio.create_task(_stay_up(home, port))
+    staying_up = asyncio.create_task(_stay_up(home, port, chosen_project()))
     for ending in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(ending, staying_up.cancel)
     with suppress(asyncio.CancelledError):
         await staying_up
 
 
-async def _stay_up(home: Home, port: int | None) -> None:
+async def _stay_up(home: Home, port: int | None, project: str | None) -> None:
     wait = WaitForHome(home)
     while True:
         with home.owner_lock() as owned:
             if owned:
-                async with running_stack(home, SERVICES["work"], lasting=True, port=port) as client:
+                async with running_stack(home, SERVICES["work"], lasting=True, port=port, project=project) as client:
                     tell(f"Jurat is up at {client.url}, with its data in {home.path}. `jurat env` prints the key.")
                     tell(f"Open the web app (the link works once): {await client.sign_in_link()}")
                     await asyncio.Event().wait()
