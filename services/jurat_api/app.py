@@ -10,9 +10,10 @@ from importlib import import_module
 from importlib.metadata import version
 from pkgutil import iter_modules
 from socket import socket
+from types import ModuleType
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from jurat_api import routes
@@ -21,7 +22,7 @@ from jurat_api.documents import publish_documents
 from jurat_api.integrity import IntegrityGuard
 from jurat_api.problems import answer_with_problems
 from jurat_api.waits import Waits
-from jurat_api.web import pages
+from jurat_api.web import addresses, pages
 from jurat_bus.log import Log
 from jurat_bus.upkeep.backlog import measure_queues
 from jurat_commands.inbox import Inbox
@@ -45,12 +46,19 @@ def build(web: bool = True) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         strict_content_type=False,
     )
-    for package in (routes, pages) if web else (routes,):
-        for module in iter_modules(package.__path__, f"{package.__name__}."):
-            app.include_router(import_module(module.name).router)
+    for router in _routers_in(routes):
+        app.include_router(router)
+    if web:
+        for router in _routers_in(pages):
+            app.include_router(router)
+            app.include_router(router, prefix=addresses.PREFIX)
     answer_with_problems(app)
     publish_documents(app)
     return app
+
+
+def _routers_in(package: ModuleType) -> list[APIRouter]:
+    return [import_module(module.name).router for module in iter_modules(package.__path__, f"{package.__name__}.")]
 
 
 class _Server(uvicorn.Server):

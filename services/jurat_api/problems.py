@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
+from jurat_api.web.addresses import links_with_project, project_in
 from jurat_api.web.rendering import render
 from jurat_domain.refusals import Problem, Refusal
 
@@ -40,7 +41,7 @@ def answer_with_problems(app: FastAPI) -> None:
     async def unrouted(request: Request, error: HTTPException) -> Response:
         if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/"):
             page = render("error.html", key=None, error=None, status=error.status_code)
-            return HTMLResponse(page, error.status_code)
+            return HTMLResponse(links_with_project(page, project_in(request.url.path)), error.status_code)
         return problem(error.status_code, error.detail, headers=error.headers)
 
     @app.exception_handler(Exception)

@@ -1,5 +1,6 @@
-"""Builds the routers of pages, which check the session and the CSRF token and set security headers."""
+"""Builds the routers of pages, which check the session and the CSRF token, choose the project and set headers."""
 
+import asyncio
 import hmac
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -14,12 +15,14 @@ from starlette.exceptions import HTTPException
 
 from jurat_api.backend import Backend
 from jurat_api.router import Handler, LimitedRequest
+from jurat_api.web.addresses import links_with_project, project_in, with_project, without_project
 from jurat_api.web.rendering import render
 from jurat_commands import sessions
 from jurat_domain.keys import Key, fingerprint
-from jurat_domain.refusals import Forbidden, Refusal, Unauthenticated
+from jurat_domain.refusals import Forbidden, NotFound, Refusal, Unauthenticated, Unavailable
 
 _MAX_ECHO_BYTES = 1_000_000
+_PROJECT_LIST_SECONDS = 1
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -32,17 +35,24 @@ _HEADERS = {
 @dataclass(frozen=True)
 class AnonymousUser:
     request: Request
+    linked_project: str | None
+    """The project to put into links and redirects. With None, they stay plain."""
 
     def page(self, template: str, /, error: Refusal | None = None, status: int = 0, **values: Any) -> Response:
         status = status or (error.status if error else 200)
-        shared = {"key": None, "path": self.request.url.path, "error": error, "status": status} | vars(self)
-        return HTMLResponse(render(template, **shared | values), status)
+        path = without_project(self.request.url.path)
+        shared = {"key": None, "path": path, "error": error, "status": status} | vars(self)
+        html = render(template, **shared | values)
+        return HTMLResponse(links_with_project(html, self.linked_project), status)
 
 
 @dataclass(frozen=True)
 class SignedInUser(AnonymousUser):
     key: Key
     csrf: str
+    project: str
+    other_projects: list[str]
+    """Those that the key reaches, and that hold an agent or an experiment."""
 
 
 def redirect(path: str) -> Response:
@@ -68,8 +78,10 @@ class _OpenRoute(APIRoute):
 
         async def answer(raw: Request) -> Response:
             request = LimitedRequest(raw.scope, raw.receive)
-            request.state.user = AnonymousUser(request)
+            request.state.user = AnonymousUser(request, project_in(request.url.path))
             try:
+                if request.path_params.get("project") != project_in(request.url.path):
+                    raise NotFound("this address does not name a project")
                 if request.method != "GET" and _is_cross_site(request):
                     raise Forbidden("this form was sent from another site")
                 response = await self.respond(request, handle)
@@ -82,6 +94,8 @@ class _OpenRoute(APIRoute):
             finally:
                 await request.close()
             response.headers.update(_HEADERS)
+            if location := response.headers.get("location"):
+                response.headers["location"] = with_project(location, request.state.user.linked_project)
             return response
 
         return answer
@@ -93,6 +107,7 @@ class _OpenRoute(APIRoute):
 class _SignedInRoute(_OpenRoute):
     async def respond(self, request: Request, handle: Handler) -> Response:
         jurat: Backend = request.app.state.backend
+        await jurat.call(jurat.integrity.require_whole())
         token = request.cookies.get(cookie_name(request), "")
         try:
             key = await jurat.call(sessions.key_of(jurat.log, "session", token, jurat.operator_secret))
@@ -101,7 +116,10 @@ class _SignedInRoute(_OpenRoute):
                 return await _session_ended(request)
             back = f"{request.url.path}?{request.url.query}".rstrip("?")
             return redirect(f"/sign-in?{urlencode({'next': back})}")
-        request.state.user = user = SignedInUser(request, key, fingerprint(f"csrf {token}"))
+        asked = project_in(request.url.path)
+        # Set the user before refusing another project, so that the error page leads to the key's own.
+        request.state.user = user = await _signed_in(jurat, request, key, token, key.project or asked)
+        request.state.backend = jurat.of(key.choose_project(asked))
         if request.method != "GET":
             sent = (await request.form()).get("csrf")
             if not isinstance(sent, str) or not hmac.compare_digest(fingerprint(sent), fingerprint(user.csrf)):
@@ -109,14 +127,31 @@ class _SignedInRoute(_OpenRoute):
         return await handle(request)
 
 
+async def _signed_in(jurat: Backend, request: Request, key: Key, token: str, linked: str | None) -> SignedInUser:
+    project = key.choose_project(linked)
+    reached = [] if key.project else await _projects(jurat)
+    others = [name for name in reached if name != project]
+    return SignedInUser(request, linked, key, fingerprint(f"csrf {token}"), project, others)
+
+
+async def _projects(jurat: Backend) -> list[str]:
+    """Name the projects, or none while Postgres is down, since the pages that read only the log still work then."""
+    try:
+        async with asyncio.timeout(_PROJECT_LIST_SECONDS):
+            return await jurat.queries.projects()
+    except (Unavailable, TimeoutError):
+        return []
+
+
 async def _session_ended(request: Request) -> Response:
     """Show the sign-in page with the unsaved text. Skip a large form, since the sender is not signed in."""
     small = int(request.headers.get("content-length", _MAX_ECHO_BYTES)) < _MAX_ECHO_BYTES
     fields = (await request.form()).multi_items() if small else []
     typed = [(name, text) for name, text in fields if isinstance(text, str) and text and name not in ("csrf", "base")]
-    back = urlsplit(request.headers.get("referer", "/")).path
+    project = project_in(request.url.path)
+    back = with_project(urlsplit(request.headers.get("referer", "/")).path, project)
     ended = Unauthenticated("Your session has ended, and nothing was saved. Sign in, and send the form again.")
-    return AnonymousUser(request).page("sign_in.html", ended, next=back, typed=typed)
+    return AnonymousUser(request, project).page("sign_in.html", ended, next=back, typed=typed)
 
 
 def _is_cross_site(request: Request) -> bool:

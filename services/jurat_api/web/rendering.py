@@ -5,11 +5,14 @@ import json
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.comparing.intervals import is_narrow
+from jurat_domain.keys import Role
+from jurat_domain.refusals import Damaged
 from jurat_domain.text import first_few, shorten
 from jurat_domain.usage import Usage
 from jurat_formats import findings
@@ -61,6 +64,8 @@ def _templates() -> Environment:
     templates.filters |= {"ago": _ago, "cost": _cost, "percent": percent, "shorten": shorten, "number": "{:,}".format}
     templates.filters |= {"as_text": as_text, "plural": _plural, "words": lambda name: str(name).replace("_", " ")}
     templates.globals |= {"bundle": bundle, "findings": findings, "first_few": first_few}
+    templates.globals |= {"DEFAULT_PROJECT": DEFAULT_PROJECT, "ROLES": get_args(Role)}
+    templates.tests["damage"] = lambda error: isinstance(error, Damaged)
     templates.tests["informative"] = is_narrow
     return templates
 

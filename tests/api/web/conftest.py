@@ -16,8 +16,8 @@ async def visitor(cluster):
     """Signs in with a role, with no browser. The client's `send_form(path, **fields)` adds the CSRF token."""
     clients = []
 
-    async def sign_in(role="admin"):
-        key = (await cluster.client.create_key(role, role)).key
+    async def sign_in(role="admin", project=None):
+        key = (await cluster.client.create_key(role, role, project=project)).key
         clients.append(client := httpx.AsyncClient(base_url=cluster.url, verify=False, timeout=60))
         await client.post("/sign-in", data={"key": key})
         client.csrf = fingerprint(f"csrf {next(iter(client.cookies.values()))}")

@@ -16,14 +16,22 @@ def marks(response):
 
 
 async def test_a_running_execution_says_what_it_waits_for_and_can_be_cancelled_and_retried(cluster, page):
-    id = await cluster.launch(project(checked(), ELSEWHERE))
+    id = await cluster.launch(project(checked(), ELSEWHERE) | {"project": "shop"})
     page.on("dialog", lambda dialog: dialog.accept())
-    await page.goto(f"/executions/{id}")
+    await page.goto("/")
+    await page.get_by_role("main").get_by_role("link", name="shop").click()
+    await expect(page).to_have_title("Experiments · shop · Jurat")
+    await page.locator(".home-running a").click()
     await expect(page.locator("#summary")).to_contain_text("a worker of the external agent")
     await page.get_by_role("button", name="Cancel").click()
     await expect(page.get_by_label("Repetition 1: unjudged")).to_be_visible()
     await page.get_by_role("button", name="Retry unjudged").click()
     await expect(page.locator("#summary")).to_contain_text(f"builds on {id}")
+
+    await page.get_by_title("Switch project").click()
+    await expect(page.get_by_label("Projects").get_by_role("link")).to_have_text(["default", "shop"])
+    await page.get_by_role("link", name="default").click()
+    await expect(page.get_by_role("main")).to_contain_text("The project default has no experiments")
 
 
 async def test_the_grid_says_why_filters_and_pages_without_losing_a_slot(cluster, visitor, monkeypatch):

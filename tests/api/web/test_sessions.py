@@ -11,10 +11,14 @@ from jurat_api.web import pages
 OPEN = ("/sign-in", "/sign-out", "/static/")
 
 
-def routes():
+def declared_routes():
     modules = (import_module(module.name) for module in iter_modules(pages.__path__, f"{pages.__name__}."))
     found = [(method, route.path) for module in modules for route in module.router.routes for method in route.methods]
-    return [(method, re.sub(r"{.*?}", "1", path)) for method, path in found if not path.startswith(OPEN)]
+    return [(method, path) for method, path in found if not path.startswith(OPEN)]
+
+
+def routes():
+    return [(method, re.sub(r"{.*?}", "1", path)) for method, path in declared_routes()]
 
 
 async def test_every_page_needs_a_session_and_every_form_its_token(cluster, visitor):

@@ -48,6 +48,8 @@ async def import_new(jurat: Jurat, user: User) -> Response:
 
 @router.post("/experiments/{id}/import")
 async def import_more(jurat: Jurat, user: User, id: Id, scenario: Id | None = None) -> Response:
+    require_editor(user)
+    await get_experiment(jurat, id)  # Refuses an experiment that does not exist, which the import would create.
     return await _import(jurat, user, id, scenario)
 
 
@@ -61,6 +63,7 @@ async def generate_page(jurat: Jurat, user: User, id: Id) -> Response:
 @router.post("/experiments/{id}/generate")
 async def generate(jurat: Jurat, user: User, id: Id) -> Response:
     form = await read_form(user)
+    await get_experiment(jurat, id)  # Refuses an experiment that does not exist.
     try:
         request = parse_form(GenerateRequest, pick(form.typed, "agent", "count", "judge") | {"experiment": id})
         drafted = await drafts.generate(jurat, user.key, request)

@@ -9,6 +9,7 @@ from jurat_api.router import HexId
 from jurat_api.routes import keys as api
 from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.forms import parse_form, pick
+from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.keys import KeyRequest, Role
 from jurat_domain.pages import PageQuery
 from jurat_domain.refusals import Refusal
@@ -16,23 +17,28 @@ from jurat_domain.refusals import Refusal
 router = page_router()
 
 
+def _blank(user: User) -> dict[str, str]:
+    """Offer a key for the open project alone, unless that is the default one."""
+    return {"project": "" if user.project == DEFAULT_PROJECT else user.project}
+
+
 @router.get("/keys")
 async def list_keys(jurat: Jurat, user: User, cursor: str | None = None) -> Response:
     page = await api.list_keys(jurat, user.key, PageQuery(cursor=cursor))
-    return user.page("keys.html", page=page, typed={}, created=None)
+    return user.page("keys.html", page=page, typed=_blank(user), created=None)
 
 
 @router.post("/keys")
 async def create(jurat: Jurat, user: User) -> Response:
     # List first: a failure after creating the key would lose its secret.
     page = await api.list_keys(jurat, user.key, PageQuery())
-    typed = pick(await user.request.form(), "name", "role")
+    typed = pick(await user.request.form(), "name", "role", "project")
     try:
         created = await api.create_key(jurat, user.key, parse_form(KeyRequest, typed))
     except Refusal as refusal:
         return user.page("keys.html", refusal, page=page, typed=typed, created=None)
     page.data.append(created)
-    return user.page("keys.html", status=201, page=page, typed={}, created=created)
+    return user.page("keys.html", status=201, page=page, typed=_blank(user), created=created)
 
 
 @router.post("/keys/{id}/role")

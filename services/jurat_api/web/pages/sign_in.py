@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Form, Response
 
 from jurat_api.backend import Jurat
+from jurat_api.web.addresses import with_project
 from jurat_api.web.auth import AnyUser, cookie_name, page_router, redirect
 from jurat_commands import sessions
 from jurat_domain.keys import Key
@@ -19,6 +20,7 @@ router = page_router(signed_in=False)
 async def sign_in_page(jurat: Jurat, user: AnyUser, next: str = "/", link: str | None = None) -> Response:
     if link is None:
         return user.page("sign_in.html", next=next)
+    await jurat.call(jurat.integrity.require_whole())
     return await _start_session(jurat, user, sessions.key_of(jurat.log, "link", link, jurat.operator_secret), next)
 
 
@@ -44,7 +46,7 @@ async def _start_session(jurat: Jurat, user: AnyUser, key_lookup: Awaitable[Key]
         return user.page("sign_in.html", refusal, next=next)
     token = await jurat.call(sessions.issue(jurat.log, "session", key, jurat.operator_secret))
     is_local = re.fullmatch(r"/(\w[^\s\\]*)?", next)
-    response = redirect(next if is_local else "/")
+    response = redirect(with_project(next if is_local else "/", key.project))
     request = user.request
     secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
     max_age = int(sessions.LIFETIME["session"].total_seconds())
