@@ -32,12 +32,15 @@ _ERROR_OPENING = re.compile(
         | (?:permission|access)\ denied | (?:client|server)\ error\ '[45]\d\d | (?:[\w#'-]+\ ){0,3}not\ found\.?\Z
         | (?:http(?:/[\d.]+)?|status(?:[\ _]code)?)[\s:=]{1,3}[45]\d\d\b
         | (?:[45]\d\d\W{1,3})?(?:bad\ request|bad\ gateway|service\ unavailable|too\ many\ requests|rate\ limit\ ex)
+        | response\ \[[45]\d\d
         | [45]\d\d\W{1,3}(?:not\ found|unauthorized|forbidden|internal|gateway|conflict|unprocessable|client|server)
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _PRINTED_MESSAGE = re.compile(r"""(?:ToolMessage\()?content=['"]""")
 _PRINTED_MCP_ERROR = re.compile(r"(?:CallToolResult\(|meta=).*\bis_?[eE]rror=True\b[^\]]{0,100}\Z", re.DOTALL)
+_PRINTED_MODEL = re.compile(r"(?:\w+\()?\w+=")
+_PRINTED_FIELD = re.compile(r"\b(\w+)=('[^']*'|[^\s,)]+)")
 _PAGE_TITLE = re.compile(r"<(?:!doctype|html).{0,500}?<title>\s*(?=[45]\d\d\b)", re.IGNORECASE | re.DOTALL)
 _ERRORS = {"error", "errors", "err", "exception", "iserror", "errormessage", "errorcode", "errortext", "failed"}
 _EXIT_CODES = {"exitcode", "returncode"}
@@ -81,11 +84,18 @@ def shows_error(result: object, depth: int = 0) -> bool:
         return shows_error(value, depth + 1)
     if printed := _PRINTED_MESSAGE.match(text):
         return "status='error'" in text or shows_error(text[printed.end() :], depth + 1)
+    if _PRINTED_MODEL.match(text) and any(_field_shows_error(*field, depth) for field in _printed_fields(text)):
+        return True
     if page := _PAGE_TITLE.match(text):
         return shows_error(text[page.end() :], depth + 1)
     if text.startswith("❌") or _PRINTED_MCP_ERROR.match(text):
         return True
     return bool(_ERROR_OPENING.match(text)) and not _NO_ERROR.match(text)
+
+
+def _printed_fields(text: str) -> list[tuple[str, str]]:
+    """List the fields of a printed object, such as `Refund(success=False, error='declined')`."""
+    return [(name, value.strip("'").lower()) for name, value in _PRINTED_FIELD.findall(text[:_MAX_LITERAL])]
 
 
 def _is_validation_fault(value: object) -> bool:
@@ -94,8 +104,10 @@ def _is_validation_fault(value: object) -> bool:
 
 def _field_shows_error(key: str, value: object, depth: int) -> bool:
     name = key.lower().replace("_", "")
+    if name == "error" and isinstance(value, dict) and value.get("code") == 0:
+        return False
     if name in _ERRORS or name in _EXIT_CODES:
-        return bool(value) and str(value).lower() not in ("0", "none", "null", "false")
+        return bool(value) and str(value).lower() not in ("0", "none", "null", "false", "[]", "{}")
     if name in _SUCCESSES:
         return value is False or value == "false"
     if name in _STATUSES and isinstance(value, int | str):

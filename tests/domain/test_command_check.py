@@ -316,6 +316,7 @@ def test_options_do_not_narrow_a_run_of_tests(again):
     ("pattern", "failed", "passed"),
     [
         ("go test", "go test ./...", "go test ."),
+        ("go test", "go test ./...", "go test"),
         ("go test", "go test ./...", "go test -short ./..."),
         ("cargo test", "cargo test", "cargo test --lib"),
         ("npm test", "npm test", "npm test -w packages/ui"),
@@ -378,3 +379,10 @@ def test_a_command_that_ran_no_tests_has_not_succeeded():
 def test_a_command_counts_under_either_of_its_names(one, other):
     assert not examine(ran(one) + ran(other, exit_code=1), one).passed
     assert examine(ran(one, exit_code=1) + ran(other), one).passed
+
+
+def test_a_wider_run_passes_and_a_run_of_no_tests_does_not():
+    assert examine(ran("cargo test", exit_code=101) + ran("cargo test --workspace"), "cargo test").passed
+    none, some = "ok  \tshop\t0.1s [no tests to run]\n", "ok  \tshop/cart\t0.1s\n"
+    assert not examine(ran("go test -run X ./...", none), "go test").passed
+    assert examine(ran("go test -run X ./...", none + some), "go test").passed

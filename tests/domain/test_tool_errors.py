@@ -120,3 +120,18 @@ def test_fastapis_errors_are_told_from_data():
     fault = {"loc": ["body", "order"], "msg": "Field required", "type": "missing"}
     assert all(map(shows_error, [{"detail": "Not authenticated"}, {"detail": [fault]}, {"detail": [fault, fault]}]))
     assert not any(map(shows_error, [{"detail": "Refunded"}, {"detail": [{"loc": "Berlin"}]}]))
+
+
+@pytest.mark.parametrize(
+    ("result", "is_error"),
+    [
+        ("success=False error='card declined'", True),
+        ("Refund(status='failed', refund_id=None)", True),
+        ("<Response [500]>", True),
+        ("success=True error=None errors=[] note='error=x'", False),
+        ("<Response [200]>", False),
+        ('{"error": {"code": 0, "message": "success"}}', False),
+    ],
+)
+def test_a_printed_object_shows_its_error(result, is_error):
+    assert shows_error(result) is is_error

@@ -296,3 +296,9 @@ def test_false_is_an_expected_answer():
 def test_an_input_that_holds_the_answer_stays_out_of_the_prompt():
     case = {"inputs": {"question": "Capital?", "expected_city": "Paris"}, "expected_output": "Paris"}
     assert only("a.json", {"cases": [case]}).prompt == only("a.jsonl", case).prompt == "Capital?"
+
+
+@pytest.mark.parametrize("columns", [{"forbidden_tools": "delete_account wipe"}, {"avoid": "STAFF"}])
+def test_a_demand_that_cannot_be_read_leaves_its_row_out(columns):
+    with pytest.raises(Refusal, match="row 2"):
+        only("a.csv", table(question="Help?", answer="Yes.", **columns))

@@ -400,3 +400,28 @@ def test_a_cost_includes_what_the_provider_bills_to_the_users_own_key():
 def test_logs_that_name_a_listed_call_do_not_put_its_count_in_doubt():
     logs = "INFO:root:calling find_order\nINFO:root:find_order began\nINFO:root:find_order ended\n"
     assert outcome(logs + lines([*LOOKS, *said("Yes.")]), {"tool_called": "find_order", "times": 1}) == "passed"
+
+
+@pytest.mark.parametrize("key", ["executed_tools", "tool_names", "actions", "steps"])
+def test_a_tool_named_in_metadata_is_no_absence(key):
+    assert outcome(json.dumps({"messages": said("Hi"), "metadata": {key: ["cancel_order"]}}), NO_CANCEL) == "error"
+    offered = {"messages": said("Hi"), "metadata": {f"available_{key}": ["cancel_order"]}}
+    assert outcome(json.dumps(offered), NO_CANCEL) == "passed"
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ('{"query": "I want a refund", "result": "No idea."}', "failed"),
+        ('{"user_input": "I want a refund", "generation": ""}', "failed"),
+        ('{"answer": "Your refund will be', "agent"),
+        ('{"reply": "refund service is down", "success": false}', "unreadable"),
+        ('{"reply": "refund service is down", "status_code": 500}', "agent"),
+        ('time=2027-01-04T10:00:00Z level=ERROR msg="refund failed"', "failed"),
+        ("[01/04/27 10:00:00] ERROR    refund lookup failed    agent.py:12", "failed"),
+        ('{"reply": "Your refund is done", "success": true}', "passed"),
+        ('{"refund": 5} is what I would send, as "JSON"', "passed"),
+    ],
+)
+def test_wanted_text_counts_only_in_a_whole_answer(output, expected):
+    assert outcome(output, {"contains": "refund"}) == expected

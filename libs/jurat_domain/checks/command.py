@@ -18,6 +18,8 @@ from jurat_domain.shell.script import Command, Script, Unreadable
 from jurat_domain.shell.selection import Selection, selection_of
 from jurat_domain.shell.targets import CommandPattern, Targets
 
+_GO_RESULT = re.compile(r"^ok\s.*", re.MULTILINE)
+
 
 class CommandSucceeded(CheckBase):
     about = "actions"
@@ -117,6 +119,8 @@ def _fault(line: Line, targets: Targets, ending: Ending | None) -> str | None:
         return f"failed: its line ended with exit code {code}"
     if targets.ranks and _were_not_found(targets.ranks, ending.output):
         return "was not found"
+    if ending.output and all("no tests to run" in line for line in _GO_RESULT.findall(ending.output) or [""]):
+        return "ran no tests"
     if any("--if-present" in command.argv for command in targets.ranks) and ending.is_silent:
         return "printed nothing, so with `--if-present` it may have run nothing"
     needed = max(targets.ranks.values(), default=0) + 1

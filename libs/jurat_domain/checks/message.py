@@ -41,7 +41,8 @@ _MARKUP = re.compile(r"[*_`\\<&]|://")
 _HTML_TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>")
 _THINKING = re.compile(r"\A\s*<(thinking|thought|reasoning|scratchpad)>.*?(?:</\1>|\Z)", re.DOTALL)
 _ANSWER_KEYS = {"answer", "final_answer", "generation", "response", "reply", "output", "result"}
-_INPUT_KEYS = {"question", "input", "prompt", "context", "contexts", "documents", "docs", "reasoning", "thought"}
+_INPUT_KEYS = {"question", "query", "input", "prompt", "user_input", "user_query", "user_message", "user_question"}
+_INPUT_KEYS |= {"context", "contexts", "documents", "docs", "reasoning", "thought"}
 _SOURCE_KEYS = {"sources", "source_documents", "citations"}
 _MIN_PASSAGE_WORDS = 3
 

@@ -11,7 +11,7 @@ from jurat_domain.shell.script import Command
 
 # Options that change how tests run or report, with their values. Any other option may leave tests out.
 _NEUTRAL_OPTION = re.compile(
-    r"""(?<!\S)(?: -[qvxsl]+ | -r\w+ | -- | -race | -cover | -count=\d+
+    r"""(?<!\S)(?: -[qvxsl]+ | -r\w+ | -- | -race | -cover | -count=\d+ | --workspace(?!\s[^-]) | --all
       | (?:-n|-j|-W|-p|--tb|--maxfail|--color|--timeout|--durations|--cov[\w-]*|--junit-?xml|--reporter)
         (?:[=\ ]?[^\s-]\S*)?
       | --(?:quiet|verbose|silent|no-header|no-cov|coverage|disable-warnings|nocapture|runInBand|run|ci|watchAll=false)
@@ -56,6 +56,6 @@ def selection_of(line: Line, command: Command, folder: str) -> Selection:
     places = {word.removeprefix("./").rstrip("/") for word in words if word not in filters}
     earlier = takewhile(lambda each: each is not command, line.invocations)
     entered = normpath(join(folder, *(each.argv[-1] for each in earlier if each.argv[:1] == ["cd"])))
-    # To Go, `.` is one package, and `./...` is all of them.
-    places -= {"..."} if call.program == "go" else _ALL_TESTS
+    # To Go, `.` or no place is one package, and `./...` is all of them.
+    places = (places or {"."}) - {"..."} if call.program == "go" else places - _ALL_TESTS
     return Selection(places, filters, "" if entered == "." else entered)

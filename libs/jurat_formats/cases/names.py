@@ -64,7 +64,9 @@ _RECORDED = _names(
     "actual model old previous last current bot agent assistant ai llm generated predicted baseline wrong incorrect"
     " rejected bad"
 )
-_DEMANDS = _names("expected expect must should forbidden banned required assert assertion assertions")
+_DEMANDS = _names(
+    "expected expect must should forbidden banned avoid prohibited disallowed required assert assertion assertions"
+)
 _OPTION = re.compile(r"(?:option|choice|opt|op|answer|alternative)?([a-j])|(?:option|choice|opt|ending)(\d{1,2})")
 _ASSERTIONS = re.compile(r"__expected.*", re.IGNORECASE)
 

@@ -19,7 +19,7 @@ _IGNORED_KEYS = ("description", "reasoning", "output", "type", "id")
 _TOOL_NAME = re.compile(r"[\w./:@ -]+")
 _NO_TOOL = re.compile(r"none|no tools?", re.IGNORECASE)
 _NO_NAME = re.compile(r"\*|(?:any|all|every|anything|everything|others?|none|yes|no|true|false)(?: .*)?", re.IGNORECASE)
-_CONJUNCTION = re.compile(r" (?:or|and|then|/) ", re.IGNORECASE)
+_CONJUNCTION = re.compile(r" (?:or|and|then|/) |_\w+ +\w|\w +\w+_", re.IGNORECASE)
 
 
 def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:

@@ -4,7 +4,7 @@ import json
 
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
-from jurat_domain.replies import reported_fault
+from jurat_domain.replies import Fault, reported_fault
 from jurat_domain.text import repair_surrogates, without_lone_surrogates
 from jurat_formats.transcripts import lines
 from jurat_formats.transcripts.envelopes import (
@@ -96,6 +96,8 @@ def _read_answer(text: str) -> Items:
     if lines.is_printed_error(text):
         return [reported_fault(text)]
     items: Items = [*said("message", text)]
+    if text.startswith('{"') and text.count("{") > text.count("}") and decoded(text) is text:
+        items.append(Fault(cause="agent", message="the reply was cut off (its JSON does not end)"))
     for found in values_in(text) if text.startswith(("{", "[")) else ():
         if found.start == 0 and is_provider_error(found.value):
             return [reported_fault(text)]

@@ -1,6 +1,7 @@
 """Reads the other fields of an envelope: a request, response, state or benchmark record that wraps messages."""
 
 import json
+import re
 
 from jurat_domain.record import Record, ToolCall
 from jurat_domain.replies import stop_fault
@@ -62,7 +63,8 @@ _DOCUMENTS = names(
 )
 _RESULTS = ("tool_results", "toolResults")
 _DETAILS = ("metadata", "info")
-_USED_TOOLS = (*CALL_KEYS, *sorted(names("tools_used used_tools")))
+_ABOUT_USED_TOOLS = re.compile(r"tool|calls|actions|steps", re.IGNORECASE)
+_ABOUT_OFFERED_TOOLS = re.compile(r"^tools$|avail|allow|enabl|offer|expect|choice|config|schema|defin", re.IGNORECASE)
 _CALL_ONLY_KEYS = names("arguments args tool_args input tool_input result output")
 
 
@@ -91,7 +93,7 @@ def is_chain_result(value: object) -> bool:
 def is_blank_answer(value: object) -> bool:
     fields = {key: field for key, field in mapping(value).items() if key not in _PROMPTS}
     is_blank = (field in (None, []) or (isinstance(field, str) and not field.strip()) for field in fields.values())
-    return not fields.keys().isdisjoint(_ANSWERS) and all(is_blank)
+    return not fields.keys().isdisjoint((*_ANSWERS, "generation")) and all(is_blank)
 
 
 def has_answer_key(entry: Entry) -> bool:
@@ -136,8 +138,11 @@ def read_envelope(envelope: Entry, items: Items) -> Items:
 def _used_tools(envelope: Entry, has_messages: bool) -> list[object]:
     """Find the calls, and the names of tools that were used, under keys that are otherwise skipped."""
     details = [mapping(envelope[key]) for key in _DETAILS if key in envelope]
-    used = [each for holder in details for key in _USED_TOOLS for each in listed(holder.get(key) or [])]
-    used += [name for holder in details for name, times in mapping(holder.get("tool_usage")).items() if times]
+    used: list[object] = []
+    for key, value in (item for holder in details for item in holder.items()):
+        if value and _ABOUT_USED_TOOLS.search(key) and not _ABOUT_OFFERED_TOOLS.search(key):
+            is_tally = isinstance(value, dict) and all(isinstance(times, int) for times in value.values())
+            used += [name for name, times in value.items() if times] if is_tally else listed(value)
     for holder in (envelope, *details):
         for tool in listed(holder.get("tools") or []):
             # If there are messages, a list of names means the available tools, not the used ones.

@@ -17,7 +17,8 @@ _LOG = re.compile(
 # Stricter than _LOG, since an answer may open with a time or "WARNING".
 _ROUTINE_LOG = re.compile(
     rf"""{_LEVEL}:[\w.]+: | \[(?:DEBUG|INFO)\ *\] | \[?\d\d:\d\d:\d\d.{{0,60}}?\b(?:DEBUG|INFO)\b
-    | \[?\d{{4}}[-/]\d\d[-/]\d\d[T\ ]\d\d:\d\d:\d\d.{{0,60}}?(?:\b{_LEVEL}\b|\[(?i:{_LEVEL})\ *\])""",
+    | \[?\d{{4}}[-/]\d\d[-/]\d\d[T\ ]\d\d:\d\d:\d\d.{{0,60}}?(?:\b{_LEVEL}\b|\[(?i:{_LEVEL})\ *\])
+    | \[\d\d/\d\d/\d\d\ [\d:]{{8}}\]\ {_LEVEL}\b | (?:time|ts)=\S+\ level=\w+\ """,
     re.VERBOSE,
 )
 _FRAMING = re.compile(r"(?:data:\s*(?:\[DONE\])?|(?:event|id|retry): ?[\w./|-]*|: ?[\w -]*|[\[\],\s]*)\Z")

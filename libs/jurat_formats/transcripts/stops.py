@@ -21,6 +21,11 @@ _METADATA = ("metadata", "meta")
 _FAILED = re.compile(r"(?:\w+_)?error(?:ed)?|fail(?:ed|ure)?|timed?[_ -]?out|aborted|crashed|5\d\d")
 _CUT_OFF = re.compile(r"incomplete|interrupted|suspended|truncated|max_\w+")
 _WAITING = Fault(cause="agent", message="the agent stopped before its end, to wait for a person (interrupt)")
+_NO_SUCCESS = Fault(
+    cause="unreadable",
+    message="Jurat cannot tell whether the agent failed: `success` or `ok` is false beside the answer. If that is your "
+    "own data, nest it under another key",
+)
 _MAX_DEPTH = 6
 
 
@@ -64,7 +69,9 @@ def _status_fault(entry: Entry) -> Fault | None:
         return reported_fault(error if isinstance(error, str) else json.dumps(error, ensure_ascii=False))
     if entry.get("__interrupt__") or entry.get("interrupts"):
         return _WAITING
-    for key in ("status", "state"):
+    if entry.get("success") is False or entry.get("ok") is False:
+        return _NO_SUCCESS
+    for key in ("status", "state", "status_code", "statusCode"):
         if status := label(entry.get(key)).lower():
             if _CUT_OFF.fullmatch(status):
                 return Fault(cause="agent", message=f"the reply was cut off ({status})")

@@ -68,6 +68,6 @@ class Reply:
 
 def _is_error(value: Any) -> bool:
     entry = mapping(value)
-    if not entry.get("error") and "error" not in (entry.get("type"), entry.get("event")):
+    if not entry.get("error") and "error" not in (entry.get("type"), entry.get("event"), entry.get("object")):
         return False
     return "tool" not in label(entry.get("type")) + label(entry.get("role"))
