@@ -1,6 +1,6 @@
 """Creates Jurat's streams, in sizes that the server and the account allow."""
 
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from nats.js.api import DiscardPolicy, RePublish, RetentionPolicy, StorageType, SubjectTransform
@@ -13,69 +13,97 @@ from jurat_bus.stream import Stream
 from jurat_domain.refusals import Refusal
 
 _NAME_IN_USE = 10058
-_NEEDS_MAX_BYTES = 10113
+_TOO_MANY_STREAMS = 10027
 _TOO_LARGE = (10002, 10023, 10047, 10122)
+_NO_SERVER_HAS_ROOM = "insufficient storage"
+"""Part of a cluster's error, whose code also stands for servers that are not up yet."""
+_UNLIMITED = -1
 _INBOX_BYTES = 1 << 30
-_SMALLEST_BYTES = 4 << 20
+_SMALLEST_BYTES = 1 << 20
 _ASSUMED_STORAGE = 10 << 30
 """Shared out among the streams if the account requires sizes, but has no limit of its own."""
 _PERCENT_OF_STORAGE = {"events": 45, "blobs": 40, "inbox": 10, "sessions": 1}
 
 
+class NoRoom(Refusal):
+    """The limits of the server or the account do not allow a stream."""
+
+
 async def create_streams(log: Log, settings: BusSettings) -> None:
     """Create the streams that are missing. Never update one, so that an operator's changes stay."""
     appends = f"{subjects.APPEND}.>"
-    await _create(
-        log.stream,
-        "events",
-        settings,
-        subjects=[appends],
-        subject_transform=SubjectTransform(appends, subjects.ALL),
-        republish=RePublish(subjects.ALL, subjects.ALL),
-        allow_atomic=True,
-    )
-    await _create(log.blobs.stream, "blobs", settings, subjects=[f"{subjects.BLOBS}.>"])
-    await _create(log.sessions, "sessions", settings, subjects=[f"{subjects.SESSIONS}.*"], max_age=SESSION_DAYS * 86400)
+    events = {
+        "subjects": [appends],
+        "subject_transform": SubjectTransform(appends, subjects.ALL),
+        "republish": RePublish(subjects.ALL, subjects.ALL),
+        "allow_atomic": True,
+    }
     # Keep duplicate_window short, or NATS would drop a message that reuses another sender's Nats-Msg-Id.
-    inbox = {"retention": RetentionPolicy.WORK_QUEUE, "duplicate_window": 0.1}
-    await _create(log.inbox, "inbox", settings, subjects=[f"{subjects.INBOX}.>"], **inbox)
+    inbox = {"subjects": [f"{subjects.INBOX}.>"], "retention": RetentionPolicy.WORK_QUEUE, "duplicate_window": 0.1}
+    streams: dict[str, tuple[Stream, dict[str, Any]]] = {
+        "events": (log.stream, events),
+        "blobs": (log.blobs.stream, {"subjects": [f"{subjects.BLOBS}.>"]}),
+        "sessions": (log.sessions, {"subjects": [f"{subjects.SESSIONS}.*"], "max_age": SESSION_DAYS * 86400}),
+        "inbox": (log.inbox, inbox),
+    }
+    # Streams with a chosen size go first, since the others can shrink to fit what is left.
+    for purpose in sorted(streams, key=lambda purpose: _chosen_size(purpose, settings) is None):
+        stream, config = streams[purpose]
+        if not await stream.info():
+            await _create(stream, purpose, settings, config)
 
 
-async def _create(stream: Stream, purpose: str, settings: BusSettings, **config: Any) -> None:
+async def _create(stream: Stream, purpose: str, settings: BusSettings, config: dict[str, Any]) -> None:
     """Create a stream of the size that the settings give. Without one, halve a default size until it fits."""
-    if await stream.info():
-        return
     # DiscardPolicy.NEW makes a full stream refuse new messages instead of dropping old ones.
     config |= {"storage": StorageType.FILE, "discard": DiscardPolicy.NEW, "num_replicas": settings.nats_replicas}
-    chosen: int | None = getattr(settings, f"nats_{purpose}_bytes")
-    size = chosen or (_INBOX_BYTES if purpose == "inbox" else -1)
-    while refusal := await stream.call(lambda: _try_to_create(stream, config | {"max_bytes": size})):  # noqa: B023
-        if refusal.err_code == _NEEDS_MAX_BYTES:
-            size = await _storage(stream, settings.nats_replicas) * _PERCENT_OF_STORAGE[purpose] // 100
-        elif size > _SMALLEST_BYTES and not chosen:
-            size //= 2
-        else:
+    chosen = _chosen_size(purpose, settings)
+    size = chosen or await _default_size(stream, purpose, settings.nats_replicas)
+    while refusal := await stream.call(partial(_try_to_create, stream, config | {"max_bytes": size})):
+        if await stream.info():  # Another replica has just created it, and so taken the room.
+            return
+        if refusal.err_code == _TOO_MANY_STREAMS:
+            advice = "raise the account's max_streams, since Jurat needs four streams"
+        elif chosen:
             advice = f"give NATS more storage, or set a smaller JURAT_NATS_{purpose.upper()}_BYTES"
-            raise Refusal(f"NATS has no room for the stream {stream.name} ({refusal.description}): {advice}")
+        elif size <= _SMALLEST_BYTES:
+            advice = "give NATS more storage, or lower the max_bytes of another stream, such as JURAT_NATS_EVENTS_BYTES"
+        else:
+            size = max(size // 2, _SMALLEST_BYTES)
+            continue
+        raise NoRoom(f"NATS has no room for the stream {stream.name} ({refusal.description}): {advice}")
 
 
 async def _try_to_create(stream: Stream, config: dict[str, Any]) -> APIError | None:
-    """Return the server's error if it refuses the stream's size."""
+    """Return the server's error if the stream exceeds a limit."""
     try:
         await stream.js.add_stream(name=stream.name, **config)
     except APIError as error:
-        if error.err_code in (_NEEDS_MAX_BYTES, *_TOO_LARGE):
+        if error.err_code in (_TOO_MANY_STREAMS, *_TOO_LARGE) or _NO_SERVER_HAS_ROOM in str(error.description):
             return error
         if error.err_code != _NAME_IN_USE:
             raise
     return None
 
 
-async def _storage(stream: Stream, replicas: int) -> int:
-    """Return the account's limit on storage, for one replica."""
+def _chosen_size(purpose: str, settings: BusSettings) -> int | None:
+    size: int | None = getattr(settings, f"nats_{purpose}_bytes")
+    return size
+
+
+async def _default_size(stream: Stream, purpose: str, replicas: int) -> int:
+    """Return the stream's share of the account's storage, if the account requires sizes."""
     account = await stream.api("INFO", {})
     assert account
-    with suppress(KeyError):
-        account = account["tiers"][f"R{replicas}"]
-    limit: int = account["limits"]["max_storage"]
-    return limit // replicas if limit > 0 else _ASSUMED_STORAGE
+    tier = account.get("tiers", {}).get(f"R{replicas}")
+    limits = (tier or account)["limits"]
+    if not limits["max_bytes_required"]:
+        return _INBOX_BYTES if purpose == "inbox" else _UNLIMITED
+    storage: int = limits["max_storage"]
+    if storage <= 0:
+        storage = _ASSUMED_STORAGE
+    elif not tier:  # Only an account without tiers counts each replica against its limit.
+        storage //= replicas
+    share = max(storage * _PERCENT_OF_STORAGE[purpose] // 100, _SMALLEST_BYTES)
+    largest: int = limits["storage_max_stream_bytes"]
+    return min(share, largest) if largest > 0 else share
