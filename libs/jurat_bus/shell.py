@@ -18,6 +18,7 @@ from jurat_bus import subjects
 from jurat_bus.broker import Broker
 from jurat_bus.log import Log
 from jurat_bus.settings import BusSettings, Settings, WorkerSettings
+from jurat_bus.streams import NoRoom
 from jurat_bus.upkeep.inspection import half_restored
 from jurat_domain.secrets import Secrets
 from jurat_telemetry import traces
@@ -64,7 +65,10 @@ async def _run(broker: Broker, services: dict[str, Service], embedded: bool) -> 
         return any(not task.done() and not task.cancelling() for task in tasks)
 
     async def work() -> None:
-        log = await broker.open_log()
+        try:
+            log = await broker.open_log()
+        except NoRoom as error:
+            raise BadSettings(str(error)) from None
         while await half_restored(log):
             await asyncio.sleep(1)
         opened.set_result(log)
