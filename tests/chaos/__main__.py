@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections import Counter, defaultdict
@@ -14,6 +15,7 @@ from time import monotonic
 import structlog
 
 from tests.chaos.checker import check
+from tests.chaos.faults import OUTAGES
 from tests.chaos.ordeals import ORDEALS
 from tests.chaos.storm import Options, deal, staged, storm
 from tests.support.model import ScriptedModel
@@ -22,14 +24,22 @@ GOAL = 15
 tell = partial(print, flush=True)
 
 
+def seconds_between(start, end, struck):
+    """Leaves out the time in which another fault stopped all work."""
+    outages = [strike for strike in struck if strike.kind in OUTAGES]
+    return end - start - sum(max(0, min(end, each.ended) - max(start, each.began)) for each in outages)
+
+
 def report(struck, witness):
     rows = defaultdict(list)
-    for at, kind, target in struck:
-        seconds = (*witness.recovery(at), witness.held_up(at))
-        rows[kind].append(seconds)
+    for strike in struck:
+        moments = (*witness.recovery(strike.ended), witness.held_up(strike.ended))
+        seconds = [seconds_between(strike.ended, moment, struck) for moment in moments]
+        rows[strike.kind].append(seconds)
         rows["all"].append(seconds)
         if max(seconds) > GOAL:
-            tell(f"over {GOAL} s: {kind} {target} at {at - struck[0][0]:.0f} s:", *(f"{s:.1f}" for s in seconds))
+            tell(f"over {GOAL} s: {strike.kind} {strike.target}:", *(f"{s:.1f}" for s in seconds))
+    tell("Seconds from the end of each fault:")
     tell("| Fault | Times | New run judged | Shown | Last held run moves | (median / worst / over the goal)")
     for kind, measured in sorted(rows.items()):
         cells = (f"{median(c):.1f} / {max(c):.1f} / {sum(s > GOAL for s in c)}" for c in zip(*measured, strict=True))
@@ -37,7 +47,7 @@ def report(struck, witness):
 
 
 async def checked(rig, load, witness):
-    findings, log = await check(rig, witness.stored, load.launched)
+    findings, log = await check(rig, witness.stored, load)
     findings += [f"stopped by itself: {child.name}" for child in rig.services if child.exited]
     tell(dict(Counter(type(stored.event).__name__ for stored in log)))
     tell(f"{len(log)} events in the log, {len(witness.stored)} witnessed, {len(findings)} findings")
@@ -46,8 +56,14 @@ async def checked(rig, load, witness):
 
 
 async def main(folder, model, options, ordeals):
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)  # To unmount.
     async with staged(folder, model, options) as (rig, load, witness):
         began, kinds = monotonic(), deal(options)
+        if "full_disk" in kinds and not rig.disk.mounted:
+            tell("The full disk is left out: no tmpfs was mounted, which takes root on Linux.")
+            kinds = [kind for kind in kinds if kind != "full_disk"]
+        if options.plain:
+            kinds = [kind for kind in kinds if kind != "partition"]
         struck = await storm(rig, load, witness, kinds, tell)
         tell(f"{len(struck)} faults in {monotonic() - began:.0f} s; load {os.getloadavg()} on {os.cpu_count()} cores")
         findings = await checked(rig, load, witness)
@@ -71,7 +87,7 @@ if __name__ == "__main__":
     arguments = vars(parser.parse_args())
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     ordeals, folder = arguments.pop("ordeals"), tempfile.mkdtemp(prefix="jurat-chaos-")
-    tell(f"Data and logs are in {folder}, and stay there if the run fails.")
+    tell(f"The logs are in {folder}, and stay there if the run fails.")
     with ScriptedModel(remember=False).serving() as model:
         status = asyncio.run(main(folder, model, Options(**arguments), ordeals))
     if not status:

@@ -4,8 +4,11 @@ import asyncio
 from collections import Counter, defaultdict
 
 from jurat_bus import queues, subjects
+from jurat_bus.integrity import require_whole
 from jurat_domain.events import (
     EvaluationJudged,
+    EventAccepted,
+    EventRejected,
     ExecutionDeleted,
     ExecutionFinished,
     ExecutionLaunched,
@@ -13,16 +16,22 @@ from jurat_domain.events import (
     RunEvent,
     VerdictComputed,
 )
+from jurat_domain.refusals import Damaged
+from jurat_views.releases import checkpoints
 from tests.chaos.load import EVALUATIONS
 
-_QUEUES = (queues.SCHEDULER, queues.RUNNER, queues.JUDGE, queues.VERDICT)
+_QUEUES = (queues.IMPORTER, queues.SCHEDULER, queues.RUNNER, queues.JUDGE, queues.VERDICT)
 
 
-async def check(rig, witnessed, launched):
+async def check(rig, witnessed, load):
     """The findings, and the log that they come from."""
     findings = await _unsettled(rig)
     log = [stored async for stored in rig.log.read(subjects.ALL)]
-    return [*findings, *check_log(log, witnessed, launched), *await _unlike_a_rebuild(rig)], log
+    findings += check_log(log, witnessed, load.launched)
+    findings += await _unlike_a_rebuild(rig)
+    findings += await _not_notified(log, load)
+    findings += await _called_damaged(rig)
+    return findings, log
 
 
 def check_log(log, witnessed, launched):
@@ -30,11 +39,16 @@ def check_log(log, witnessed, launched):
     deleted = {event.execution for event in events if isinstance(event, ExecutionDeleted)}
     held = {(stored.sequence, stored.id) for stored in log}
     for sequence, subject, id_ in sorted(witnessed):
-        kind, owner = subject.split(".")[2:4]
-        if (sequence, id_) not in held and not (kind == "run" and owner in deleted):
+        may_be_erased = subjects.execution_in(subject) in deleted and not subject.endswith((".finished", ".deleted"))
+        if (sequence, id_) not in held and not may_be_erased:
             yield f"lost: {subject} at {sequence}"
-    facts = (event for event in events if isinstance(event, RunEvent | ExecutionLaunched | ExecutionFinished))
-    yield from (f"twice: {subject}" for subject, times in Counter(map(subjects.of, facts)).items() if times > 1)
+    once = RunEvent | ExecutionLaunched | ExecutionFinished | EventAccepted
+    facts = Counter(stored.subject for stored in log if isinstance(stored.event, once))
+    yield from (f"twice: {subject}" for subject, times in facts.items() if times > 1)
+    yield from (f"rejected: {event.cause}" for event in events if isinstance(event, EventRejected))
+    for stored in log:
+        if launched.get(subjects.execution_in(stored.subject), stored.project) != stored.project:
+            yield f"in the wrong project: {stored.subject}"
 
     of_runs = defaultdict(list)
     for event in events:
@@ -70,13 +84,30 @@ def _check_execution(finished, events):
 
 
 async def _unsettled(rig):
-    stream = rig.log.stream
+    calls = [f"CONSUMER.INFO.{queue.stream(rig.log).name}.{queue.name}" for queue in _QUEUES]
     for _ in range(300):
-        infos = [await stream.api(f"CONSUMER.INFO.{stream.name}.{queue.name}", {}) for queue in _QUEUES]
+        infos = [await rig.log.stream.api(call, {}) for call in calls]
         if not (busy := [info for info in infos if info["num_pending"] or info["num_ack_pending"]]):
             break
         await asyncio.sleep(0.2)
     return [f"not drained: {i['name']} has {i['num_pending']} waiting and {i['num_ack_pending']} held" for i in busy]
+
+
+async def _not_notified(log, load):
+    due = {(stored.project, stored.event.execution) for stored in log if isinstance(stored.event, ExecutionFinished)}
+    for _ in range(150):
+        if due <= load.notified:
+            break
+        await asyncio.sleep(0.2)
+    return [f"no webhook message: {execution} in {project}" for project, execution in due - load.notified]
+
+
+async def _called_damaged(rig):
+    try:
+        await require_whole(rig.log, await checkpoints(rig.database))
+    except Damaged as damage:
+        rig.damage.add(f"at the end: {damage}")
+    return [f"called damaged: {said}" for said in sorted(rig.damage)]
 
 
 async def _unlike_a_rebuild(rig):

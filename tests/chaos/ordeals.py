@@ -6,7 +6,9 @@ from contextlib import asynccontextmanager
 from time import monotonic
 
 from jurat_bus import subjects
+from jurat_bus.integrity import accept_loss
 from tests.chaos.rig import kill
+from tests.support.waiting import eventually
 
 
 async def full_stream(rig, load, _witness):
@@ -36,9 +38,9 @@ async def postgres_down(rig, load, _witness):
 
 
 async def restore(rig, load, witness):
-    """The servers' files go back to an earlier copy, and Postgres keeps what came after."""
-    stores = [rig.home.path / name for name in rig.nodes]
-    kept, launched = await rig.log.head(), len(load.launched)
+    """The servers' files go back to an earlier copy, and Postgres keeps what came after. The API must refuse."""
+    stores = [rig.disk.path / name for name in rig.nodes]
+    kept, launched = await rig.log.head(), dict(load.launched)
     async with _nats_down(rig):
         for store in stores:
             shutil.copytree(store, store.with_suffix(".copy"))
@@ -50,15 +52,17 @@ async def restore(rig, load, witness):
             shutil.rmtree(store)
             store.with_suffix(".copy").rename(store)
         witness.stored = {each for each in witness.stored if each[0] <= kept}
-        del load.launched[launched:]
-    # The log grows past the projectors' old position before they see it, so that only its content differs.
-    projectors = [] if rig.options.together else rig.replicas["projector"]
-    await asyncio.gather(*(rig.start(child) for child in rig.services if child not in projectors))
-    await load.run(100)
+        load.launched = launched
+    await asyncio.gather(*map(rig.start, rig.services))
+    asking = asyncio.create_task(rig.ask(lambda client: client.catch_up()))
+    await eventually(lambda: any(said.startswith("by the API") for said in rig.damage))
     began = monotonic()
-    await asyncio.gather(*map(rig.start, projectors))
-    await rig.ask(lambda client: client.catch_up())
-    return monotonic() - began
+    await accept_loss(rig.log)
+    await asking
+    seconds = monotonic() - began
+    await load.run(50)
+    rig.damage.clear()
+    return seconds
 
 
 @asynccontextmanager

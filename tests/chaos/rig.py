@@ -7,10 +7,11 @@ import signal
 import sys
 from collections import defaultdict
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from itertools import cycle
+from itertools import chain, cycle
 from pathlib import Path
 from unittest.mock import patch
 
+import httpx
 import psutil
 
 from jurat_bus.broker import Broker
@@ -18,14 +19,18 @@ from jurat_bus.settings import BusSettings
 from jurat_cli.commands.servers import SERVICES
 from jurat_client import AsyncClient
 from jurat_client.transport import with_retries
+from jurat_domain.refusals import Damaged, Unavailable
 from jurat_stack.child import Child
 from jurat_stack.home import Home
 from jurat_stack.nats import nats_binary
 from jurat_stack.postgres import Postgres, postgres_programs
 from jurat_views.database import open_database
+from tests.chaos.disk import Disk
+from tests.chaos.network import Network
 from tests.support.waiting import eventually, free_port
 
 ROOT = Path(__file__).parents[2]
+PROJECTS = ("default", "second")
 
 
 def send(child, number):
@@ -50,17 +55,25 @@ class Rig:
             self.home = Home()
         self.model, self.options = model, options
         self.turns = defaultdict(asyncio.Lock)
-        self.nodes, self.replicas, self._clients = {}, {}, []
+        self.nodes, self.replicas, self._clients = {}, {}, defaultdict(list)
+        self.disk, self.network = Disk(self.home.folder("disk")), Network()
+        self.damage = set()
+        """Each thing that was said when the log was called damaged."""
         self._ports = iter({free_port() for _ in range(30)})
+        self._health_urls = {}
 
     @asynccontextmanager
     async def running(self):
         login, port = self.home.credentials, next(self._ports)
         self.postgres = Postgres(self.home, await postgres_programs(), port)
         postgres_url = f"postgresql://jurat:{login.postgres}@127.0.0.1:{port}/postgres"
-        bus = {"nats_url": self._lay_out_nats(login.nats_service), "nats_replicas": 3}
+        bus = {"nats_url": await self._lay_out_nats(login.nats_service), "nats_replicas": 3}
         self._lay_out_services(bus | {"postgres_url": postgres_url, "admin_key": login.admin_key})
         async with AsyncExitStack() as stack:
+            if not self.options.plain:
+                self.disk.mount()
+            stack.callback(self.disk.unmount)
+            stack.callback(self.network.close)
             stack.push_async_callback(self._end)
             for node in self.nodes.values():
                 node.start()
@@ -82,10 +95,27 @@ class Rig:
         child.start()
         await eventually(lambda: not wait or self._starts(child) > before, 120)
 
-    async def ask(self, request):
+    async def ask(self, request, project=PROJECTS[0]):
         """Of the two APIs in turn, as behind a load balancer."""
-        clients = cycle(self._clients)
-        return await with_retries(lambda: request(next(clients)), 120)
+        clients = cycle(self._clients[project])
+
+        async def send_once():
+            try:
+                return await request(next(clients))
+            except Damaged as damage:
+                self.damage.add(f"by the API: {damage}")
+                raise Unavailable(str(damage)) from None
+
+        return await with_retries(send_once, 120)
+
+    async def unhealthy_nodes(self):
+        async with httpx.AsyncClient(trust_env=False, verify=False, timeout=2) as http:
+
+            async def is_healthy(name):
+                with suppress(httpx.TransportError):
+                    return (await http.get(self._health_urls[name])).is_success
+
+            return [node for name, node in self.nodes.items() if not await is_healthy(name)]
 
     async def stream_info(self):
         return await self.log.stream.api(f"STREAM.INFO.{self.log.stream.name}", {})
@@ -104,17 +134,26 @@ class Rig:
         file = self.home.logs / f"{child.name}.log"
         return file.read_text().count('"event": "started"') if file.exists() else 0
 
-    def _lay_out_nats(self, password):
+    async def _lay_out_nats(self, password):
         ports = {f"nats-{n}": (next(self._ports), next(self._ports)) for n in range(3)}
-        for name, (port, route) in ports.items():
+        for name, (port, advertised) in ports.items():
+            route, monitor = advertised, next(self._ports)
+            if not self.options.plain:
+                route = next(self._ports)
+                await self.network.forward(advertised, route)
+            self._health_urls[name] = f"http://127.0.0.1:{monitor}/healthz"
+            # A limit above the disk's size lets the disk run out first.
+            store = {"store_dir": str(self.disk.path / name), "sync_interval": "always", "max_file_store": 1 << 40}
             config = {
                 "server_name": name,
                 "listen": f"127.0.0.1:{port}",
                 "authorization": {"user": "service", "password": password},
-                "jetstream": {"store_dir": str(self.home.folder(name)), "sync_interval": "always"},
+                "jetstream": store,
+                "http": f"127.0.0.1:{monitor}",
                 "cluster": {
                     "name": "chaos",
                     "listen": f"127.0.0.1:{route}",
+                    "advertise": f"127.0.0.1:{advertised}",
                     "routes": [f"nats://127.0.0.1:{other}" for _, other in ports.values()],
                 },
             }
@@ -126,12 +165,15 @@ class Rig:
         options = self.options
         settings |= {"webhook_key": self.home.credentials.webhook_key, "ack_wait": options.ack_wait}
         settings |= {"model_timeout": options.ack_wait / 2, "home": self.home.path}
+        settings |= {"webhook_allow_private": True}
         inherited = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
         jurat = [str(Path(sys.executable).with_name("jurat"))]
         program = [sys.executable, "-m", "tests.chaos.write_twice"] if options.write_twice else jurat
         for replica in "ab":
             port = next(self._ports)
-            self._clients.append(AsyncClient(f"http://127.0.0.1:{port}", settings["admin_key"], patience=0))
+            for project in PROJECTS:
+                client = AsyncClient(f"http://127.0.0.1:{port}", settings["admin_key"], project=project, patience=0)
+                self._clients[project].append(client)
             env = {f"JURAT_{name.upper()}": str(value) for name, value in (settings | {"port": port}).items()}
             env |= inherited | self.model.env
             for names in [SERVICES] if options.together else [[name] for name in SERVICES]:
@@ -141,6 +183,6 @@ class Rig:
                     self.replicas.setdefault(name, []).append(child)
 
     async def _end(self):
-        for client in self._clients:
+        for client in chain(*self._clients.values()):
             await client.aclose()
         await asyncio.gather(*(child.stop() for child in [*self.services, *self.nodes.values(), self.postgres]))

@@ -10,14 +10,14 @@ from jurat_views.database import open_database
 from tests.chaos.checker import check, check_log
 from tests.chaos.storm import Options, staged, storm
 
-SHORT = {"runs": 80, "ack_wait": 1.0, "latency": 0.05, "limit": 90, "together": True}
+SHORT = {"runs": 80, "ack_wait": 1.0, "latency": 0.05, "limit": 90, "together": True, "plain": True}
 
 
 async def test_faults_lose_nothing_and_count_nothing_twice(tmp_path, model):
     kinds = ["pause", "kill_leader", "kill_postgres", "model_500", "kill_service", "delete", "rebuild"]
     async with staged(tmp_path, model, Options(**SHORT)) as (rig, load, witness):
         struck = await storm(rig, load, witness, kinds)
-        findings, log = await check(rig, witness.stored, load.launched)
+        findings, log = await check(rig, witness.stored, load)
 
     assert (len(struck), findings) == (len(kinds), [])
     for kind, expected in (("VerdictComputed", {"lost", "no verdict"}), ("ExecutionFinished", {"lost", "left open"})):

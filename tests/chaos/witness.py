@@ -10,8 +10,10 @@ from time import monotonic
 from pydantic_core import from_json
 
 from jurat_bus import subjects
-from jurat_domain.refusals import Unavailable
+from jurat_bus.integrity import require_whole
+from jurat_domain.refusals import Damaged, Unavailable
 from jurat_views.position import read_position
+from jurat_views.releases import checkpoints
 
 
 class Witness:
@@ -23,6 +25,19 @@ class Witness:
 
     async def watch(self, rig):
         await rig.log.stream.client.subscribe(subjects.ALL, cb=self._hear)
+        await asyncio.gather(self._watch_read_models(rig), self._watch_for_damage(rig))
+
+    async def _watch_for_damage(self, rig):
+        while True:
+            try:
+                await require_whole(rig.log, await checkpoints(rig.database))
+            except Damaged as damage:
+                rig.damage.add(f"by the witness: {damage}")
+            except Unavailable:
+                pass
+            await asyncio.sleep(0.5)
+
+    async def _watch_read_models(self, rig):
         while True:
             with suppress(Unavailable):
                 async with rig.database.connection() as connection:
@@ -33,24 +48,24 @@ class Witness:
     async def _hear(self, message):
         sequence = int(message.headers["Nats-Sequence"])
         self.stored.add((sequence, message.subject, from_json(message.data)["id"]))
-        match message.subject.split(".")[2:]:
+        match subjects.split_project(message.subject)[1].split(".")[2:]:
             case ["run", execution, slot, fact, *_]:
                 steps = self.steps[execution, slot]
                 steps.append((monotonic(), fact))
                 if fact == "verdict" and steps[0][1] == "queued":
                     self.verdicts.append((monotonic(), steps[0][0], sequence))
 
-    def recovery(self, struck):
-        """Seconds until a run queued after the fault has its verdict, and until the read models show that."""
-        at, _, sequence = next((each for each in self.verdicts if each[1] > struck), (inf, inf, inf))
+    def recovery(self, since):
+        """When the first run queued after a moment had its verdict, and when the read models showed that."""
+        at, _, sequence = next((each for each in self.verdicts if each[1] > since), (inf, inf, inf))
         shown = next((when for when, reached in self.positions if when >= at and reached >= sequence), inf)
-        return at - struck, shown - struck
+        return at, shown
 
-    def held_up(self, struck):
-        """Seconds until the last of the runs that were under way took its next step."""
-        waits = [0]
+    def held_up(self, since):
+        """When the last of the runs that were under way at a moment took its next step."""
+        moves = [since]
         for steps in self.steps.values():
-            done = bisect_right(steps, struck, key=lambda step: step[0])
+            done = bisect_right(steps, since, key=lambda step: step[0])
             if 0 < done < len(steps) and all(fact != "verdict" for _, fact in steps[:done]):
-                waits.append(steps[done][0] - struck)
-        return max(waits)
+                moves.append(steps[done][0])
+        return max(moves)
