@@ -1,4 +1,4 @@
-"""What goes wrong. Each fault calls `strike` as it begins, and mends what it broke. It ends there, or at `strike.end`."""
+"""What goes wrong. Each fault calls `strike` as it begins, and mends what it broke by its end or `strike.end`."""
 
 import asyncio
 import signal

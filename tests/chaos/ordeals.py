@@ -2,11 +2,13 @@
 
 import asyncio
 import shutil
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from time import monotonic
 
 from jurat_bus import subjects
-from jurat_bus.integrity import accept_loss
+from jurat_bus.integrity import accept_loss, recovery_of
+from jurat_domain.refusals import Unavailable
+from jurat_views.position import read_position
 from tests.chaos.rig import kill
 from tests.support.waiting import eventually
 
@@ -58,11 +60,19 @@ async def restore(rig, load, witness):
     await eventually(lambda: any(said.startswith("by the API") for said in rig.damage))
     began = monotonic()
     await accept_loss(rig.log)
+    await eventually(lambda: _is_rebuilt(rig))
     await asking
     seconds = monotonic() - began
     await load.run(50)
     rig.damage.clear()
     return seconds
+
+
+async def _is_rebuilt(rig):
+    with suppress(Unavailable):
+        async with rig.database.connection() as connection:
+            position = await read_position(connection)
+        return position.recovery == await recovery_of(rig.log)
 
 
 @asynccontextmanager

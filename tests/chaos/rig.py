@@ -49,6 +49,12 @@ async def kill(child):
         await eventually(lambda: child.exited)
 
 
+async def _open_log(stack, settings):
+    broker = Broker(BusSettings(**settings))
+    stack.push_async_callback(broker.stop)
+    return await broker.open_log()
+
+
 class Rig:
     def __init__(self, folder, model, options):
         with patch.dict(os.environ, JURAT_HOME=str(folder)):
@@ -78,9 +84,10 @@ class Rig:
             for node in self.nodes.values():
                 node.start()
             await asyncio.gather(self.postgres.open(), *map(self.start, self.services, [False] * len(self.services)))
-            broker = Broker(BusSettings(**bus))
-            stack.push_async_callback(broker.stop)
-            self.log = await broker.open_log()
+            self.log = await _open_log(stack, bus)
+            self.log_at_each_node = [
+                await _open_log(stack, bus | {"nats_url": url}) for url in bus["nats_url"].split(",")
+            ]
             self.database = await stack.enter_async_context(open_database(postgres_url, 2))
             await self.ask(lambda client: client.catch_up())
             await eventually(lambda: all(map(self._starts, self.services)), 120)
@@ -154,6 +161,7 @@ class Rig:
                     "name": "chaos",
                     "listen": f"127.0.0.1:{route}",
                     "advertise": f"127.0.0.1:{advertised}",
+                    "no_advertise": True,  # A client with one server's URL stays with that server.
                     "routes": [f"nats://127.0.0.1:{other}" for _, other in ports.values()],
                 },
             }

@@ -25,12 +25,13 @@ class Witness:
 
     async def watch(self, rig):
         await rig.log.stream.client.subscribe(subjects.ALL, cb=self._hear)
-        await asyncio.gather(self._watch_read_models(rig), self._watch_for_damage(rig))
+        for_damage = (self._watch_for_damage(rig, log) for log in rig.log_at_each_node)
+        await asyncio.gather(self._watch_read_models(rig), *for_damage)
 
-    async def _watch_for_damage(self, rig):
+    async def _watch_for_damage(self, rig, log):
         while True:
             try:
-                await require_whole(rig.log, await checkpoints(rig.database))
+                await require_whole(log, await checkpoints(rig.database))
             except Damaged as damage:
                 rig.damage.add(f"by the witness: {damage}")
             except Unavailable:
