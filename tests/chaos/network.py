@@ -37,12 +37,13 @@ class Network:
             writer.close()
 
     async def _copy(self, reader, writer, ends):
-        """Hold bytes back, as TCP does in a partition. The servers' greetings tell whose link this is."""
+        """Hold bytes back, as TCP does in a partition. Each server's greeting tells whose link this is."""
+        greeting = None
         try:
             with suppress(OSError):
                 while chunk := await reader.read(1 << 16):
-                    if len(ends) < 2:
-                        ends.update(name.decode() for name in _GREETING.findall(chunk))
+                    if not greeting and (greeting := _GREETING.search(chunk)):  # Later ones tell of other servers.
+                        ends.add(greeting[1].decode())
                     while self.isolated in ends:
                         await asyncio.sleep(0.05)
                     writer.write(chunk)
