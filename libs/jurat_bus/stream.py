@@ -35,6 +35,8 @@ NO_STREAM = 10059
 NO_CONSUMER = 10014
 _NO_SPACE = re.compile(r"insufficient|resource limits|maximum bytes|no space|storage resources")
 _TIMEOUT = 3
+_IN_TOUCH_NANOSECONDS = 2e9
+"""Followers answer their leader each second, and elect another after four seconds without it."""
 
 fails_when_full = ContextVar("fails_when_full", default=False)
 """Set by a caller that wants Unavailable from a full stream, where others wait for space."""
@@ -62,6 +64,16 @@ def cancellable() -> Iterator[None]:
 
 def expect_last(after: int) -> dict[str, str]:
     return {"Nats-Expected-Last-Subject-Sequence": str(after)}
+
+
+def leads_a_majority(info: dict[str, Any]) -> bool:
+    """Whether the server that gave this stream info has just heard from enough replicas to be their leader."""
+    followers = info.get("cluster", {}).get("replicas", [])
+    in_touch = [follower for follower in followers if 0 < follower["active"] < _IN_TOUCH_NANOSECONDS]
+    replicas: int = info["config"]["num_replicas"]
+    if replicas == 1:
+        return True
+    return bool(info["cluster"].get("leader")) and 1 + len(in_touch) > replicas / 2
 
 
 @dataclass
@@ -93,6 +105,17 @@ class Stream:
 
     async def info(self) -> StreamInfo | None:
         return await self.call(lambda: self.js.stream_info(self.name), unless=NO_STREAM)
+
+    async def confirmed_end(self) -> int:
+        """Return the last sequence, once a leader in touch with a majority gives it.
+
+        A leader that is cut off from its peers answers for some seconds more, while the next one stores messages.
+        """
+        while info := await self.api(f"STREAM.INFO.{self.name}", {}, unless=NO_STREAM):
+            if leads_a_majority(info):
+                return int(info["state"]["last_seq"])
+            await asyncio.sleep(0.2)
+        return 0
 
     async def consumer_info(self, name: str) -> ConsumerInfo | None:
         return await self.call(lambda: self.js.consumer_info(self.name, name), unless=NO_CONSUMER)

@@ -13,6 +13,7 @@ import pytest
 
 from jurat_bus.broker import Broker
 from jurat_bus.settings import BusSettings
+from jurat_bus.stream import leads_a_majority
 from jurat_bus.upkeep.provisioning import provision_queues
 from jurat_cli.commands.provision import provision
 from jurat_domain.refusals import NotFound, Refusal
@@ -155,6 +156,15 @@ async def test_provision_and_serve_name_the_size_that_cannot_fit(tmp_path, jurat
             assert done.returncode == 2, done.stderr
             assert done.stderr.startswith("jurat: NATS has no room for the stream JURAT_EVENTS")
             assert done.stderr.endswith("set a smaller JURAT_NATS_EVENTS_BYTES\n")
+
+
+@pytest.mark.parametrize(
+    ("leader", "silences", "leads"),
+    [("a", [0.5, 60], True), ("a", [5, 5], False), ("a", [0, 0], False), ("", [0.5, 0.5], False)],
+)
+def test_only_a_leader_in_touch_with_a_majority_knows_where_the_log_ends(leader, silences, leads):
+    cluster = {"leader": leader, "replicas": [{"active": seconds * 1e9} for seconds in silences]}
+    assert leads_a_majority({"config": {"num_replicas": 3}, "cluster": cluster}) == leads
 
 
 @pytest.fixture
