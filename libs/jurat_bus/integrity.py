@@ -36,6 +36,8 @@ async def require_whole(log: Log, checkpoints: Iterable[Checkpoint] = ()) -> Non
         if not seen.sequence or seen.recovery != recovery:
             continue
         if seen.sequence > end:
+            end = await log.stream.confirmed_end()
+        if seen.sequence > end:
             raise Damaged.because(
                 f"it lacks the events {end + 1:,} to {seen.sequence:,}, which the read models have seen"
             )
