@@ -88,14 +88,20 @@ async def storm(rig, load, witness, kinds, tell=lambda _: None):
     def announce(what):
         tell(f"{monotonic() - began:6.1f} s  {len(witness.verdicts):6} verdicts  {what}")
 
+    strikes = [Strike(kind, announce) for kind in kinds]
+
+    def is_over():
+        """A deletion need only have begun, since more load would only slow its erasing."""
+        return all(strike in struck or (strike.kind == "delete" and strike.began < inf) for strike in strikes)
+
     async def lane(project):
-        while next(launches) * size < options.runs or len(struck) < len(kinds):
+        while next(launches) * size < options.runs or not is_over():
             await load.run(size, project)
 
-    async def delete_finished():
-        while len(struck) < len(kinds):
+    async def delete_finished(lanes):
+        while not is_over():
             await load.delete(await load.run(10, PROJECTS[1]))
-            await asyncio.sleep(options.ack_wait / 2)
+            await asyncio.wait(lanes, timeout=10)
 
     async def inject(number, strike):
         await getattr(faults, strike.kind)(Random(f"{options.seed}/{number}"), strike)
@@ -104,19 +110,18 @@ async def storm(rig, load, witness, kinds, tell=lambda _: None):
 
     with suppress(TimeoutError):
         async with asyncio.timeout(options.limit), asyncio.TaskGroup() as group:
-            work = [lane(PROJECTS[0]) for _ in range(LANES - 1)]
-            work += [lane(PROJECTS[1]), delete_finished(), load.publish_until(lambda: len(struck) == len(kinds))]
-            working = [group.create_task(each) for each in work]
-            for number, kind in enumerate(kinds):
+            lanes = [group.create_task(lane(project)) for project in [PROJECTS[0]] * (LANES - 1) + [PROJECTS[1]]]
+            group.create_task(delete_finished(lanes))
+            publishing = group.create_task(load.publish_until(is_over))
+            for number, strike in enumerate(strikes):
                 while len(witness.verdicts) <= 0.8 * options.runs * number / len(kinds):
                     await asyncio.sleep(0.05)
-                strike = Strike(kind, announce)
                 fault = group.create_task(inject(number, strike))
                 while options.apart and not (fault.done() and witness.recovery(strike.ended)[1] < inf):
                     await asyncio.sleep(0.2)
                 await asyncio.sleep(options.ack_wait / 5)
-            await asyncio.wait(working)
+            await asyncio.wait([*lanes, publishing])
             await load.run(10)  # So that some run is queued after the very last fault.
-            for execution in load.launched:
+            for execution in list(load.launched):
                 await load.finish(execution)
     return sorted(struck, key=lambda strike: strike.began)
