@@ -112,15 +112,16 @@ async def storm(rig, load, witness, kinds, tell=lambda _: None):
         async with asyncio.timeout(options.limit), asyncio.TaskGroup() as group:
             lanes = [group.create_task(lane(project)) for project in [PROJECTS[0]] * (LANES - 1) + [PROJECTS[1]]]
             group.create_task(delete_finished(lanes))
-            publishing = group.create_task(load.publish_until(is_over))
+            working = [*lanes, group.create_task(load.publish_until(is_over))]
             for number, strike in enumerate(strikes):
                 while len(witness.verdicts) <= 0.8 * options.runs * number / len(kinds):
                     await asyncio.sleep(0.05)
                 fault = group.create_task(inject(number, strike))
+                working.append(fault)
                 while options.apart and not (fault.done() and witness.recovery(strike.ended)[1] < inf):
                     await asyncio.sleep(0.2)
                 await asyncio.sleep(options.ack_wait / 5)
-            await asyncio.wait([*lanes, publishing])
+            await asyncio.wait(working)
             await load.run(10)  # So that some run is queued after the very last fault.
             for execution in list(load.launched):
                 await load.finish(execution)
