@@ -38,9 +38,12 @@ def _with_files_pinned(request: ApplyRequest | Path | str) -> ApplyRequest:
     # Imported here because these modules are slow to load.
     from jurat_formats.pinning import pin_project
     from jurat_formats.project_file import read_project
+    from jurat_formats.project_name import project_near
 
     if not isinstance(request, ApplyRequest):
-        return read_project(Path(request))
+        read = read_project(Path(request))
+        read.project = read.project or project_near(Path(request))
+        return read
     if "sources" in request.model_fields_set:
         return request
     pinned = request.model_copy(deep=True)

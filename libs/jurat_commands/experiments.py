@@ -15,7 +15,7 @@ from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.limits import MAX_SCENARIOS
 from jurat_domain.project import ProjectExperiment
-from jurat_domain.refusals import NotFound, refusing_invalid
+from jurat_domain.refusals import Conflict, NotFound, refusing_invalid
 from jurat_domain.scenario_pages import in_pages
 from jurat_domain.workspace import Workspace
 
@@ -46,8 +46,11 @@ async def _current(log: Log, experiment_id: str) -> tuple[ExperimentRevision | N
 
 
 async def current(log: Log, experiment_id: str) -> ExperimentRevision:
-    if experiment := (await _current(log, experiment_id))[0]:
+    experiment, sequence = await _current(log, experiment_id)
+    if experiment:
         return experiment
+    if sequence:
+        raise Conflict(f"the saved experiment '{experiment_id}' is damaged: run `jurat doctor`, or apply it again")
     raise NotFound(f"there is no experiment '{experiment_id}'")
 
 

@@ -93,7 +93,9 @@ class Inbox:
             raise
 
     async def _accept(self, log: Log, event: InboxEvent, sender: Sender) -> Receipt:
-        key, experiment = digest(event.source, event.id), getattr(event.data, "experiment", None)
+        key = digest(event.source, event.id)
+        named = event.data.model_dump(include={"experiment", "scenario", "agent"}, exclude_none=True)
+        about = ", ".join(f"the {field} '{name}'" for field, name in named.items()) or None
         accepted = await log.last(subjects.receipt(key, "accepted"), EventAccepted)
         if accepted is None:
             try:
@@ -102,12 +104,10 @@ class Inbox:
                 raise
             except Refusal as refusal:
                 raise Refusal(*refusal.faults).under("data") from None
-            accepted = EventAccepted(
-                at=now(), digest=key, source=event.source, id=event.id, experiment=experiment, **effects
-            )
+            accepted = EventAccepted(at=now(), digest=key, source=event.source, id=event.id, about=about, **effects)
             await log.append(accepted)
-        elif accepted.experiment not in (None, experiment):
-            raise Conflict.at(["id"], f"this source has used it for the experiment '{accepted.experiment}'")
+        elif accepted.about not in (None, about):
+            raise Conflict.at(["id"], f"this source has used it for {accepted.about}")
         return Receipt.model_validate(vars(accepted), extra="ignore")
 
     async def _act(self, log: Log, event: InboxEvent, sender: Sender) -> dict[str, Any]:

@@ -102,7 +102,8 @@ class EventAccepted(Event):
     execution: str | None = None
     run_id: str | None = None
     agent_version: int | None = None
-    experiment: str | None = None
+    about: str | None = None
+    """The experiment, scenario and agent that the event names. The same id with others is no duplicate."""
 
 
 @declare("inbox.{digest}.rejected", writers="api importer scheduler")

@@ -71,15 +71,14 @@ class Secrets:
         self._of_projects: dict[str, dict[str, str]] = {}
         for variable, value in environment.items():
             if found := _PROJECT_SECRET.fullmatch(variable):
-                self._of_projects.setdefault(found["project"], {})[found["name"]] = value
+                self._of_projects.setdefault(found["project"].lower().replace("_", "-"), {})[found["name"]] = value
                 self._other_credentials.append(value)
         self._patterns = _patterns_of_all([*self._named.values(), *self._other_credentials])
 
     def of_project(self, project: str) -> Self:
         """Return a copy in which `${secret:NAME}` also names the project's own secrets, before the shared ones."""
-        owner = re.sub(r"\W", "_", project).upper()
         changed = copy(self)
-        changed._named = self._named | self._of_projects.get(owner, {})
+        changed._named = self._named | self._of_projects.get(project, {})
         return changed
 
     def given_to(self, *definitions: Model | None) -> Self:

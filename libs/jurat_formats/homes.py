@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+PROJECT_FILE = "jurat.yaml"
 HOME_FOLDER = ".jurat"
 _INSTALLED = {".git", "node_modules", "site-packages", "dist-packages", "__pycache__"}
 

@@ -37,6 +37,8 @@ class Home:
         self.logs = self.path / "logs"
         self.postgres_made = self.path / "postgres.made"
         """Without this file, the read models are made anew at the next start."""
+        self.needs_rebuild = self.path / "postgres.copied"
+        """Marks read models copied from a Postgres that had not stopped. They serve only to check the log."""
         self.restoring = self.path / "restoring"
         """This file exists while the log is half restored."""
         with self._refusing_unwritable():
@@ -72,11 +74,13 @@ class Home:
             (self.path / "ports.json").unlink(missing_ok=True)
         # Release 0.1.0 records no place. Its processes belong to this home only if one of them holds the lock.
         if recorded or not self._is_locked("owner.lock"):
+            if Child("postgres", self.logs, []).recorded_process():
+                self.postgres_made.unlink(missing_ok=True)  # It runs on, and may have got ahead of the copied log.
+            elif os.path.lexists(self.path / "postgres/postmaster.pid"):
+                self.needs_rebuild.touch()
             self.set_running(None)
             for pid_file in self.logs.glob("*.pid"):
                 pid_file.unlink()
-            if os.path.lexists(self.path / "postgres/postmaster.pid"):
-                self.postgres_made.unlink(missing_ok=True)  # Files copied from a running Postgres cannot be trusted.
         self.write(file.name, here)
 
     def was_moved(self) -> bool:

@@ -4,9 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from jurat_formats.homes import HOME_FOLDER
+from jurat_formats.homes import HOME_FOLDER, PROJECT_FILE
 
-PROJECT_FILE = "jurat.yaml"
 # A runner keeps these in a `.jurat` folder beside any project file. They alone do not make that folder a home.
 _RUNNER_NOTES = {".gitignore", "written.json", "written.new"}
 
@@ -24,12 +23,6 @@ def project_folder(given_file: Path | None = None) -> Path | None:
         if _has_project_file(folder) or _has_home(folder):
             return folder
     return start if given_file else None
-
-
-def nearest_project_file(given_file: Path | None = None) -> Path | None:
-    """Return the jurat.yaml of the project's folder, if it has one."""
-    folder = project_folder(given_file)
-    return folder / PROJECT_FILE if folder and _has_project_file(folder) else None
 
 
 def shared_home() -> Path:

@@ -66,6 +66,9 @@ async def running_stack(
             with waiting_for(f"the services to start and read the event log. Their logs are in {home.logs}"):
                 await core.listening(ports.api)
                 await client.catch_up()
+                if home.needs_rebuild.exists():
+                    await client.rebuild()
+                    home.needs_rebuild.unlink()
             seal.record_streams(home)  # The first start has made them by now.
             supervisor.announce(stack)
             try:

@@ -6,7 +6,7 @@ from math import inf
 from time import monotonic
 
 from jurat_bus.erasing import count_old_deletions
-from jurat_bus.integrity import require_whole
+from jurat_bus.integrity import recovery_of, require_whole
 from jurat_bus.log import Log
 from jurat_domain.refusals import Unavailable
 from jurat_views.database import Database
@@ -32,5 +32,8 @@ class IntegrityGuard:
                 self._seen = await checkpoints(self._database)
         await require_whole(self._log, self._seen or [])
         await count_old_deletions(self._log)
+        recovery = await recovery_of(self._log)
+        if any(position.recovery != recovery for position in self._seen or []):
+            raise Unavailable("the log was restored, and the read models wait for a projector to build them again")
         if self._seen is not None:
             self._checked_at = monotonic()

@@ -1,6 +1,7 @@
 """Checks the log for damage, and gets past it, for `doctor`, `backup` and `restore`."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from jurat_bus import integrity
 from jurat_bus.settings import PostgresUrl, Settings
@@ -10,6 +11,8 @@ from jurat_cli.nats_connection import NatsConnection, chosen_home, connect_nats,
 from jurat_cli.output import tell
 from jurat_domain.refusals import Conflict, Damaged, Unavailable
 from jurat_stack import seal
+from jurat_stack.notices import waiting_for
+from jurat_stack.postgres import Postgres, postgres_programs
 from jurat_views.database import open_database
 from jurat_views.position import Position
 from jurat_views.releases import checkpoints
@@ -29,11 +32,28 @@ def postgres_url(nats: NatsConnection) -> str | None:
 async def require_whole(nats: NatsConnection) -> None:
     """Check the log for gaps, and against the read models if they can be reached."""
     seen: list[Position] = []
-    if url := postgres_url(nats):
-        with suppress(Unavailable):
-            async with open_database(url, connections=1) as database:
-                seen = await checkpoints(database)
+    with suppress(Unavailable):
+        async with _postgres(nats) as url:
+            if url:
+                async with open_database(url, connections=1) as database:
+                    seen = await checkpoints(database)
     await integrity.require_whole(nats.log, seen)
+
+
+@asynccontextmanager
+async def _postgres(nats: NatsConnection) -> AsyncIterator[str | None]:
+    """Yield the URL of the read models. Start those of a home if no stack runs."""
+    home = nats.home
+    if home is None or nats.stack or not home.postgres_made.exists():
+        yield postgres_url(nats)
+        return
+    server = Postgres(home, await postgres_programs(), home.last_ports().postgres)
+    try:
+        with waiting_for(f"Postgres to start. Its log is in {home.logs}"):
+            await server.open()
+        yield home.postgres_url()
+    finally:
+        await server.stop()
 
 
 async def accept_loss() -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jurat_domain.launch import LaunchOptions
-from jurat_stack.location import PROJECT_FILE
+from jurat_formats.homes import PROJECT_FILE
 
 File = Annotated[Path, Argument(help="The project file, in YAML or JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace even what was imported or edited elsewhere.")]

@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Literal
 
+from jurat_cli import project_option
 from jurat_cli.home_wait import WaitForHome
-from jurat_cli.project import chosen_project
 from jurat_client import AsyncClient
 from jurat_domain.refusals import Conflict
+from jurat_formats.project_name import project_near
 from jurat_stack.client import CommandClient
 from jurat_stack.home import Home
 from jurat_stack.location import home_path
@@ -25,7 +26,7 @@ async def connected(need: Need = "records", project_file: Path | None = None) ->
 
     With need='work', never share another command's temporary stack, which has its model keys and stops with it.
     """
-    project = chosen_project(project_file)
+    project = project_option.given or os.environ.get("JURAT_PROJECT") or project_near(project_file)
     if url := os.environ.get("JURAT_URL"):
         stack = running_in(home_path(project_file)) if os.environ.get("JURAT_PROGRAMS") else None
         if stack and stack.url == url.rstrip("/"):

@@ -21,6 +21,9 @@ async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
         if ending is None and await log.is_deleted(split_run_id(parent)[0]):
             await halt(log, queued.execution, "its parent was deleted")
             return
+        if ending is None and await log.has(subjects.run(parent, "ended")):
+            await halt(log, queued.execution, f"the record of {parent} is lost from the log: run `jurat doctor`")
+            return
         if not needs_rerun(plan, ending):
             if ending is None:
                 ending = RunFailed(at=now(), run_id=parent, status="cancelled", message="the parent has no run here")

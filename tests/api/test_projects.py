@@ -181,7 +181,7 @@ async def test_a_projects_secret_is_for_that_project_alone(idle, monkeypatch):
 
     slot = await idle.run_one(shape | {"project": "team-a"})
     assert (slot.verdict, (await idle.record(slot))[-1].text) == ("pass", "[masked]")
-    assert (await idle.run(shape | {"project": "team-b"}))[0].status == "halted"
+    assert (await idle.run(shape | {"project": "Team_A"}))[0].status == "halted"
 
 
 async def test_a_runner_for_one_project_leaves_the_others_runs_queued(idle, monkeypatch, model):
@@ -241,6 +241,9 @@ async def test_an_idempotency_key_is_for_one_request(cluster):
     first = await client.launch("exp", idempotency_key="commit")
     assert (await client.launch("exp", idempotency_key="commit")).id == first.id
     await client.request_execution("exp", id="commit")
+    await client.publish_deployment("script", "r2", id="build")
+    with pytest.raises(Conflict, match="the agent 'script'"):
+        await client.publish_deployment("another", "r2", id="build")
     for another in (
         client.launch("other", idempotency_key="commit"),
         client.launch("exp", idempotency_key="commit", repetitions=2),

@@ -16,8 +16,7 @@ from jurat_domain.record import Said
 from jurat_domain.refusals import Damaged
 from jurat_views.database import open_database
 from jurat_views.queries import Queries
-from tests.support.projects import cases, project
-from tests.support.waiting import eventually
+from tests.support.projects import cases, checked, project, script
 
 
 @pytest.fixture(autouse=True)
@@ -72,10 +71,8 @@ async def test_a_damaged_log_is_refused_and_the_read_models_are_kept_until_the_l
 
     await integrity.accept_loss(cluster.log)
 
-    async def is_rebuilt():
-        return not [each async for each in cluster.client.executions()]
-
-    assert await eventually(is_rebuilt)
+    await cluster.client.catch_up()
+    assert [each async for each in cluster.client.executions()] == []
     await read_whole(cluster.log)
 
 
@@ -112,3 +109,13 @@ async def test_a_missing_piece_of_a_large_record_is_damage(idle):
         await read_whole(idle.log)
     await integrity.accept_loss(idle.log)
     await read_whole(idle.log)
+
+
+async def test_a_lost_record_is_not_read_as_empty(cluster):
+    execution, (slot,) = await cluster.run(project(checked(), script("print('ok ' * 200_000)")))
+    await cluster.log.blobs.stream.delete(1, overwrite=False)
+
+    with pytest.raises(Damaged, match=f"the record of {slot.run_id}"):
+        await cluster.record(slot)
+    rejudged = await cluster.wait((await cluster.client.rejudge(execution.id)).id)
+    assert (rejudged.status, "is lost" in rejudged.reason) == ("halted", True)

@@ -1,6 +1,7 @@
 """Deleted text is gone from the log's files, and a damaged home is mended by a restore."""
 
 import json
+import os
 
 from tests.support.projects import checked, project, script
 
@@ -33,10 +34,12 @@ def test_deleted_text_is_in_no_file_of_the_log_and_a_restore_mends_a_damaged_hom
         assert on_disk() == {KEPT}
         jurat.json("backup", "all.backup")
 
-    with next(jurat.home.glob("nats/**/JURAT_EVENTS/msgs/1.blk")).open("r+b") as block:
-        block.write(bytes(4096))
+    # As after a crash, there is no seal: only the read models know how long the log was.
+    (jurat.home / "seal.json").unlink()
+    os.truncate(next(jurat.home.glob("nats/**/JURAT_EVENTS/msgs/1.blk")), 0)
+    assert jurat("backup", "short.backup").returncode == 3
     findings = json.loads(jurat("doctor").stdout)["data"]
-    assert [(each["check"], each["status"]) for each in findings] == [("log", "problem")]
+    assert [each["check"] for each in findings if each["status"] == "problem"] == ["log"]
 
     assert "kept in" in jurat("restore", "all.backup").stderr
     assert [each["id"] for each in jurat.json("executions", "list")["data"]] == [kept]

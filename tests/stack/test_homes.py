@@ -10,7 +10,7 @@ from jurat_cli.transcript_files import TranscriptFiles
 from jurat_domain.refusals import Refusal
 from jurat_formats.project_file import read_project
 from jurat_stack.home import Home
-from jurat_stack.location import home_path, nearest_project_file
+from jurat_stack.location import home_path
 from tests.support.command import Jurat
 from tests.support.projects import cases, checked, project, said, script
 from tests.support.waiting import alive, until
@@ -28,12 +28,11 @@ def test_the_home_is_found_upwards(tmp_path, monkeypatch, caplog):
     write(tmp_path, {"data/jurat/nats/jetstream/JURAT/streams/JURAT_EVENTS/msgs/1.blk": "events"})
 
     monkeypatch.chdir(tmp_path / "b")
-    assert (home_path(), nearest_project_file()) == (tmp_path / "data/jurat", None)
+    assert home_path() == tmp_path / "data/jurat"
     assert home_path(tmp_path / "b/x.yaml") == tmp_path / "b/.jurat"
     assert home_path(tmp_path / "a/evals/x.yaml") == tmp_path / "a/.jurat"
     assert home_path(tmp_path / "a/inner/x.yaml") == tmp_path / "a/inner/.jurat"
     monkeypatch.chdir(tmp_path / "a/evals")
-    assert nearest_project_file() == tmp_path / "a/jurat.yaml"
     assert Home().path == Home().path == tmp_path / "a/.jurat"
     assert (tmp_path / "a/.jurat/.gitignore").read_text() == "*\n"
     assert caplog.text.count(f"set JURAT_HOME={tmp_path}/data/jurat") == 1

@@ -9,13 +9,14 @@ from pydantic_core import to_json
 from jurat_api.backend import Jurat, log_timeout
 from jurat_api.router import Paging, keyed_router
 from jurat_bus import subjects
-from jurat_bus.log import Log
+from jurat_bus.log import Corrupt, Log
 from jurat_commands.plans import require_not_deleted
 from jurat_commands.single_flight import SingleFlight
 from jurat_domain.events import RunEnded
 from jurat_domain.pages import Page, RunId, RunQuery
 from jurat_domain.plan import split_run_id
 from jurat_domain.record import Record, Step
+from jurat_domain.refusals import Damaged
 from jurat_domain.run import Run
 
 router = keyed_router("runs")
@@ -68,6 +69,8 @@ async def record_of(log: Log, run: str) -> Record:
 
         async def decode() -> Record:
             ending = (await log.decode(message, records=True)).event
+            if isinstance(ending, Corrupt):
+                raise Damaged.because(f"the record of {run} cannot be read ({ending.cause})")
             return ending.record if isinstance(ending, RunEnded) else []
 
         return await _record_cache(log.root).get((run, message.sequence), decode)
