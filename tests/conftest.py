@@ -1,8 +1,10 @@
 import os
+from functools import cache
 
 import pytest
 from hypothesis import settings
 
+from jurat_api import app as api
 from tests.support import servers as real
 from tests.support.cluster import ADMIN_KEY, Cluster
 from tests.support.command import Jurat
@@ -16,6 +18,10 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith(("JURAT_", "OPENAI_", "ANTHROPIC_"))]:
     if name != "JURAT_CACHE":
         del os.environ[name]
+
+
+# FastAPI takes a tenth of a second to prepare an app's routes, so the tests of a process share one app.
+api.build = cache(api.build)
 
 
 @pytest.fixture(scope="session")

@@ -20,13 +20,17 @@ from jurat_stack.stack import SERVICES, running_stack
 Need = Literal["records", "scheduling", "work"]
 
 
+def chosen_project(project_file: Path | None = None) -> str | None:
+    return project_option.given or os.environ.get("JURAT_PROJECT") or project_near(project_file)
+
+
 @asynccontextmanager
 async def connected(need: Need = "records", project_file: Path | None = None) -> AsyncIterator[AsyncClient]:
     """Yield a client of JURAT_URL, else of the home's running stack, else of a new one with the needed services.
 
     With need='work', never share another command's temporary stack, which has its model keys and stops with it.
     """
-    project = project_option.given or os.environ.get("JURAT_PROJECT") or project_near(project_file)
+    project = chosen_project(project_file)
     if url := os.environ.get("JURAT_URL"):
         stack = running_in(home_path(project_file)) if os.environ.get("JURAT_PROGRAMS") else None
         if stack and stack.url == url.rstrip("/"):

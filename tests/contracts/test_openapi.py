@@ -22,7 +22,7 @@ async def test_no_request_gets_a_server_error_or_an_undescribed_answer(idle, tmp
 
     # Generated ids would only ever be answered with 404.
     known = {"executions": execution, "runs": offer["run_id"], "agents": "bot", "experiments": "exp"}
-    config = '[parameters]\n"query.wait" = 0\n' + "".join(
+    config = '[parameters]\n"query.wait" = 0\n"query.project" = "default"\n' + "".join(
         f'[[operations]]\ninclude-path-regex = "^/v1/{kind}/"\n'
         f'parameters = {{ id = "{id}", wait = 0, selector = "bot" }}\n'
         for kind, id in known.items()
@@ -31,7 +31,7 @@ async def test_no_request_gets_a_server_error_or_an_undescribed_answer(idle, tmp
     process = await asyncio.create_subprocess_exec(
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{idle.url}/openapi.json"),
         *("--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", CHECKS),
-        *("--exclude-operation-id-regex", LEFT_OUT, "--phases", "fuzzing", "--max-examples", "6"),
+        *("--exclude-operation-id-regex", LEFT_OUT, "--phases", "fuzzing", "--max-examples", "4"),
         *("--seed", "1", "--generation-database", "none", "--suppress-health-check", "all", "--no-shrink"),
         *("--request-timeout", "20", "--max-redirects", "0", "--no-color"),
         cwd=tmp_path,

@@ -9,8 +9,7 @@ from typer import Option
 
 from jurat_cli.home_wait import WaitForHome
 from jurat_cli.output import Json, print_one, tell
-from jurat_cli.project import chosen_project
-from jurat_cli.session import connected
+from jurat_cli.session import chosen_project, connected
 from jurat_domain.refusals import Conflict
 from jurat_stack.home import Home
 from jurat_stack.notices import waiting_for
