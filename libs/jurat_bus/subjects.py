@@ -79,7 +79,8 @@ def in_project(project: str, subject: str) -> str:
 
 
 def project_of(subject: str) -> str:
-    return split_project(subject)[0] or DEFAULT_PROJECT
+    found = _NAMES_PROJECT.match(subject)
+    return last_id(found["project"]) if found else DEFAULT_PROJECT
 
 
 def in_all_projects(patterns: Iterable[str]) -> list[str]:

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidatorFunctionWrapHandler, WrapValidator
+
+T = TypeVar("T")
 
 
 class Total(NamedTuple):
@@ -47,6 +49,7 @@ class Allowance:
             )
 
 
+_STORED = Allowance(is_stored=True)
 _current: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
 
 
@@ -54,10 +57,19 @@ def current_allowance() -> Allowance:
     return _current.get() or Allowance()
 
 
+def unchecked(validate: Callable[..., T], data: object, **options: object) -> T:
+    """Validate stored data, whose patterns and schemas were checked when it was saved."""
+    token = _current.set(_STORED)
+    try:
+        return validate(data, **options)
+    finally:
+        _current.reset(token)
+
+
 @contextmanager
-def one_allowance(is_stored: bool = False) -> Iterator[None]:
-    """Count all that is validated inside as one input. Stored input was validated when it was saved, so is skipped."""
-    token = _current.set(Allowance(is_stored=True) if is_stored else current_allowance())
+def one_allowance() -> Iterator[None]:
+    """Count all that is validated inside as one input."""
+    token = _current.set(current_allowance())
     try:
         yield
     finally:

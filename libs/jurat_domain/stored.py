@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator, core_schema, from_json
 
-from jurat_domain.allowance import one_allowance
+from jurat_domain.allowance import unchecked
 
 T = TypeVar("T")
 
@@ -27,11 +27,8 @@ def read_stored(shape: type[T], data: str | bytes | dict[str, Any]) -> T:
     """Parse `data`, ignoring unknown fields. If validation fails, retry with only the types checked."""
     value: T
     try:
-        with one_allowance(is_stored=True):
-            if isinstance(data, dict):
-                value = _adapter(shape).validate_python(data, extra="ignore")
-            else:
-                value = _adapter(shape).validate_json(data, extra="ignore")
+        validate = _adapter(shape).validate_python if isinstance(data, dict) else _adapter(shape).validate_json
+        value = unchecked(validate, data, extra="ignore")
     except ValidationError:
         value = _by_types(shape).validate_python(data if isinstance(data, dict) else from_json(data), extra="ignore")
     return value

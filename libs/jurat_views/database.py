@@ -40,16 +40,45 @@ class TablesMissing(Unavailable):
 
 
 class Database:
-    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
-        self._pool = pool
+    """Keeps no state in a session if there is a pooler such as PgBouncer, which may swap it after any transaction."""
+
+    def __init__(self, url: str, connections: int) -> None:
+        self._is_pooled: bool | None = None
+        self.pool = asyncpg.create_pool(
+            url,
+            min_size=0,
+            max_size=connections,
+            timeout=5,
+            command_timeout=120,
+            connect=self._connect,
+            reset=_skip_reset,
+        )
+
+    async def _connect(self, *url: Any, **options: Any) -> Any:
+        if self._is_pooled is None:
+            probe = await asyncpg.connect(*url, statement_cache_size=0, **options)
+            try:
+                # A pooler announces a process id of its own.
+                self._is_pooled = probe.get_server_pid() != await probe.fetchval("select pg_backend_pid()")
+            finally:
+                probe.terminate()
+        if self._is_pooled:
+            return await asyncpg.connect(*url, statement_cache_size=0, **options)
+        # force_custom_plan lets Postgres skip the optional filters that a cached statement does not use.
+        settings = {"search_path": SCHEMA, "plan_cache_mode": "force_custom_plan", "jit": "off"}
+        return await asyncpg.connect(*url, server_settings=settings, **options)
 
     @asynccontextmanager
     async def connection(self, schemas: str = SCHEMA) -> AsyncIterator[Connection]:
-        """Open a transaction on the tables of `schemas`. Nothing outlives it, so PgBouncer may pool by transaction."""
+        """Connect to the tables of `schemas`. For any but this release's own, the block is one transaction."""
         try:
-            async with self._pool.acquire() as connection, connection.transaction():
-                await connection.execute(f"set local search_path = {schemas}; set local jit = off")
-                yield connection
+            async with self.pool.acquire() as connection:
+                if schemas == SCHEMA and not self._is_pooled:
+                    yield connection
+                    return
+                async with connection.transaction():
+                    await connection.execute(f"set local search_path = {schemas}; set local jit = off")
+                    yield connection
         except _REBUILD_ERRORS:
             raise TablesMissing("the read models are being built") from None
         except _OUTAGE_ERRORS as error:
@@ -65,17 +94,9 @@ async def _skip_reset(_connection: Any) -> None:
 
 @asynccontextmanager
 async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
-    # Without cached statements, each plan can also skip the optional filters that its query does not use.
-    pool = await asyncpg.create_pool(
-        url,
-        min_size=0,
-        max_size=connections,
-        timeout=5,
-        command_timeout=120,
-        reset=_skip_reset,
-        statement_cache_size=0,
-    )
+    database = Database(url, connections)
+    await database.pool
     try:
-        yield Database(pool)
+        yield database
     finally:
-        pool.terminate()
+        database.pool.terminate()

@@ -10,7 +10,7 @@ from jurat_bus import subjects
 from jurat_bus.integrity import recovery_of, require_whole
 from jurat_bus.log import Corrupt, Log, Newer, Stored
 from jurat_bus.pull import Interrupted, in_order
-from jurat_domain.events import Event, EventRejected, ExecutionLaunched, ExperimentSaved
+from jurat_domain.events import Event, EventRejected, ExecutionLaunched, ExperimentSaved, RunEvent
 from jurat_domain.refusals import Damaged, Unavailable
 from jurat_telemetry.health import Loop
 from jurat_views import releases
@@ -90,7 +90,8 @@ async def _commit(log: Log, database: Database, batch: list[Stored], reached: in
             return False
         if new := [entry for entry in entries if entry.sequence > position.sequence]:
             for entry in new:
-                await project_catalog(connection, entry)
+                if not isinstance(entry.event, RunEvent):
+                    await project_catalog(connection, entry)
             await project_history(connection, new)
             if not position.whole:  # NATS may find damage only as it reads. The old tables then know more.
                 await require_whole(log)
