@@ -97,6 +97,7 @@ class Stream:
         self.project = DEFAULT_PROJECT
         self.js = client.jetstream(timeout=_TIMEOUT)
         self._space = space or Space()
+        self._deleting = asyncio.Lock()
 
     def of(self, project: str) -> "Stream":
         scoped = copy(self)
@@ -154,7 +155,8 @@ class Stream:
                 if not re.search("(sequence \\d+|message) not found|no message found", str(error.description)):
                     raise
 
-        await self.call(send)
+        async with self._deleting:  # NATS takes no write meanwhile, so let only one deletion go before it.
+            await self.call(send)
 
     async def api(self, call: str, request: dict[str, Any], unless: int | None = None) -> dict[str, Any] | None:
         """Call the JetStream API with plain JSON, for the fields that nats-py's types leave out."""

@@ -41,6 +41,8 @@ async def _expire(log: Log, stored: Stored) -> None:
     elif isinstance(event, ExecutionFinished):
         while not await log.is_deleted(event.execution):
             try:
-                await deletions.delete(log, _RETENTION, event.execution)
+                # Erase here too, or a long backlog of deletions would fill the verdict service.
+                for execution in await deletions.delete(log, _RETENTION, event.execution):
+                    await deletions.erase_execution(log, execution)
             except (Conflict, NewerEvent):  # Wait for confirming re-runs, or for a later release.
                 await asyncio.sleep(1)

@@ -27,8 +27,15 @@ def measure(count):
         for command in ("rejudge", "retry"):
             with clocked(f"{command} with nothing to ask again"):
                 assert jurat.json("executions", command, execution)["counts"]["passed"] == count
+        small = jurat.write(project(cases(5)) | {"project": "small"}, "small.json")
+        with clocked("a run of five cases"):
+            jurat.json("run", small)
         with clocked("delete"):
-            jurat("executions", "delete", execution).check_returncode()
+            deleting = jurat.start("executions", "delete", execution)
+            time.sleep(1)
+            with clocked("a run of five cases during the delete"):
+                jurat.json("run", small)
+            jurat.finish(deleting).check_returncode()
         running = jurat.json("executions", "launch", "exp", "--repetitions=10")["id"]
         with clocked("cancel and wait, of ten repetitions"):
             jurat("executions", "cancel", running).check_returncode()
