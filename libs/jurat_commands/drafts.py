@@ -50,25 +50,26 @@ async def from_agent(log: Log, key: Key, request: GenerateRequest) -> Draft:
 
 
 async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
-    return await join_to(log, key, draft.request.experiment, draft.join, draft.request.save)
+    return await merge_into(log, key, draft.request.experiment, draft.join, draft.request.save)
 
 
-async def join_to(
+async def merge_into(
     log: Log, key: Key, experiment_id: str, join: Callable[[Experiment | None], Drafted], save: bool
 ) -> Drafted:
     """Merge drafted tests into the current experiment with `join`. Save the result, or only validate it."""
+    if not save:
+        drafted = join(await _find(log, experiment_id))
+        with refusing_invalid():
+            Experiment.model_validate(vars(drafted.experiment), extra="ignore")  # A saved one has its `revision` too.
+        return drafted
     attempts: list[Drafted] = []  # `edit` calls `change` again after a concurrent save.
 
     def change(known: Experiment | None) -> Experiment:
         attempts.append(join(known))
         return attempts[-1].experiment
 
-    if save:
-        revision = (await experiments.edit(log, key, experiment_id, change)).revision
-        return attempts[-1].model_copy(update={"revision": revision})
-    with refusing_invalid():
-        Experiment.model_validate(vars(change(await _find(log, experiment_id))), extra="ignore")
-    return attempts[-1]
+    revision = (await experiments.edit(log, key, experiment_id, change)).revision
+    return attempts[-1].model_copy(update={"revision": revision})
 
 
 async def _find(log: Log, experiment_id: str) -> Experiment | None:

@@ -25,7 +25,7 @@ async def import_cases(log: Log, key: Key, experiment_id: str, cases: Cases, opt
     key.require("editor", "import test cases")
     if options.agent and options.save:
         await agents.select(log, options.agent)
-    return await drafts.join_to(
+    return await drafts.merge_into(
         log, key, experiment_id, lambda known: with_cases(known, experiment_id, cases, options), options.save
     )
 

@@ -128,8 +128,8 @@ class Execution(Reliability):
                 self.verdict, self.pass_rate, self.counts = event.verdict, event.pass_rate, event.counts
                 for agent, final in zip(self.agents, event.agents, strict=True):
                     agent.verdict, agent.pass_rate, agent.counts = final.verdict, final.pass_rate, final.counts
-                    agent.set_reliability([final])
-                self.set_reliability(event.agents)
+                    agent.combine_reliability([final])
+                self.combine_reliability(event.agents)
 
     def _agent(self, slot: int) -> ExecutionAgent:
         return self.agents[agent_position(slot, self.repetitions, len(self.agents))]

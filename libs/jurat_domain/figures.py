@@ -20,7 +20,7 @@ class Reliability(Model):
     flaky_scenarios: list[str] = Field([], description=f"The first {MAX_FLAKY_IDS} that both passed and failed.")
     flaky_count: int = Field(0, description="A scenario counts once for each agent that it is flaky with.")
 
-    def set_reliability(self, agents: Sequence["Reliability"]) -> None:
+    def combine_reliability(self, agents: Sequence["Reliability"]) -> None:
         """Average the agents' figures. They share their scenarios, so more agents do not narrow the interval."""
         if intervals := [agent.interval for agent in agents if agent.interval]:
             self.interval = fmean(low for low, _ in intervals), fmean(high for _, high in intervals)
@@ -30,7 +30,10 @@ class Reliability(Model):
 
 
 def reliability(scenarios: Mapping[str, tuple[int, int]], repetitions: int, independent: bool) -> Reliability:
-    """Compute the figures from each scenario's (passes, failures). Failures include the agent's faults."""
+    """Compute the figures from each scenario's (passes, failures). A crash of the agent counts as a failure.
+
+    `independent` means that a scenario's repetitions are unrelated runs, as imported ones are.
+    """
     passes = [passed for passed, _ in scenarios.values()]
     flaky = [id for id, (passed, failed) in scenarios.items() if passed and failed]
     return Reliability(

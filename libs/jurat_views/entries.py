@@ -1,4 +1,4 @@
-"""Prepares events for the projections. Digesting scenarios is slow, so it is done before the transaction opens."""
+"""Prepares events for the projections. Hashing scenarios is slow, so it is done before the transaction opens."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -24,6 +24,7 @@ def entries_of(events: Iterable[tuple[int, str, Event]]) -> list[Entry]:
 
 def _columns(sequence: int, project: str, event: Event) -> dict[str, object]:
     if isinstance(event, ExperimentSaved):
+        # The terms are what decides whether a verdict of this experiment is stale.
         return {"terms": Terms.of(event.experiment).model_dump_json()}
     if not isinstance(event, ExecutionLaunched):
         return {}
@@ -31,7 +32,7 @@ def _columns(sequence: int, project: str, event: Event) -> dict[str, object]:
     return vars(execution) | {
         "sequence": sequence,
         "document": execution.model_dump_json(),
-        "agent_names": [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")],
+        "agent_filters": [name for a in plan.agents for name in (a.id, f"{a.id}@{a.version}", f"@{a.version}")],
         "experiment_digest": plan.experiment.content_digest() if plan.all_scenarios else None,
         "agents": to_json(plan.agents).decode(),
         "agent_ids": [agent.id for agent in plan.agents],

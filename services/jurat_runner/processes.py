@@ -97,7 +97,7 @@ class ProcessTree:
 
     def kill_leftovers(self, leader: int) -> None:
         reap.kill(leader)
-        reap.end_marked(self.mark, spare=self._preexisting_pids | {leader})
+        reap.end_marked(self.mark, except_pids=self._preexisting_pids | {leader})
 
 
 @dataclass

@@ -16,10 +16,10 @@ import psutil
 MARK = "JURAT_ATTEMPT"
 
 
-def end_marked(mark: str, spare: Container[int] = ()) -> None:
+def end_marked(mark: str, except_pids: Container[int] = ()) -> None:
     """Kill processes whose $JURAT_ATTEMPT starts with `mark`, and their children. Repeat, as they may fork."""
     for _ in range(10):
-        marked = [pid for pid in psutil.pids() if pid not in spare and _is_marked(pid, mark)]
+        marked = [pid for pid in psutil.pids() if pid not in except_pids and _is_marked(pid, mark)]
         if not marked:
             return
         for pid in marked:

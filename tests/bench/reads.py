@@ -51,6 +51,7 @@ QUERIES = {
     "/verdicts": ["", "cursor=7500", "experiment=exp", "experiment=live", "agent=rival"],
     "/events": ["", "cursor=15000", "cursor=now", "execution={executions}", "type=jurat.EvaluationLabelled.v1"],
     "/positions": [""],
+    "/projects": [""],
     "/rejections": [""],
     "/keys": [""],
     "/schedules": [""],

@@ -2,7 +2,7 @@
 
 from jurat_domain.record import Record, ToolResult
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, names, skip, take, take_text
-from jurat_formats.transcripts.steps import call, is_no_success, message_of, result
+from jurat_formats.transcripts.steps import call, message_of, result, states_other_than_success
 
 ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 NAME_KEYS = ("name", "toolName", "tool_name", "function_name", "function", "tool")
@@ -21,7 +21,7 @@ _VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json", "execu
 
 
 def read_call(value: object) -> Record:
-    if not isinstance(value, dict):
+    if not isinstance(value, dict):  # Text is the tool's name. Anything else is an unnamed tool's arguments.
         return [call(None, value, None if label(value) else value)]
     inner = mapping(value.get("function")) or mapping(value.get("custom")) or value
     name = take_text(inner, *NAME_KEYS) or take_text(value, *NAME_KEYS)
@@ -47,7 +47,7 @@ def read_result(entry: Entry, call_id: object = None, failed: object = None) -> 
     kind = label(inner.get("type"))
     if kind in _VERCEL_OUTPUTS and ("value" in inner or kind == "execution-denied"):
         content = inner.get("value", inner)
-    has_failed_status = entry.get("success") is False or any(map(is_no_success, outcomes))
+    has_failed_status = entry.get("success") is False or any(map(states_other_than_success, outcomes))
     if error or has_failed_status or "error" in kind or "denied" in kind:
         failed = True
     if not content and not isinstance(error, bool | None):

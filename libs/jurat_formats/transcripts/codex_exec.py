@@ -4,7 +4,7 @@ from jurat_domain.record import UNSEEN_CALLS
 from jurat_domain.replies import reported_fault
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, skip, take, take_all, take_text
 from jurat_formats.transcripts.reading import Items, Leftover, Reading
-from jurat_formats.transcripts.steps import BLANK, call, is_no_success, message_of, result, said, text_of
+from jurat_formats.transcripts.steps import BLANK, call, message_of, result, said, states_other_than_success, text_of
 from jurat_formats.transcripts.tokens import usage_of
 
 _EVENTS = (
@@ -73,7 +73,7 @@ def read_item(item: Entry, completed: bool) -> Items:
     else:
         tool_call = call(call_id, take_text(item, "tool") or kind, take_all(item))
     output = message_of(error) or outcome.get("content") or outcome.get("structured_content")
-    failed = bool(error or first(outcome, "is_error", "isError")) or is_no_success(status)
+    failed = bool(error or first(outcome, "is_error", "isError")) or states_other_than_success(status)
     items: Items = [tool_call]
     if completed:
         items.append(result(call_id, output or printed or returned, failed, exit_code))

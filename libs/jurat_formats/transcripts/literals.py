@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 _PRINTED_KEY = re.compile("'(?:role|type|tool_calls|messages|output)': ")
 # The first alternative skips double-quoted strings, so that literals inside JSON strings are left alone.
+# The second matches up to three `[` or `(`, then `{'` or `ClassName(field=`.
 _OPENING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|(?P<value>(?:[\[(]\s{0,4}){0,3}(?:\{'|\b[A-Z]\w{0,80}\(\w{1,40}=))""")
 _TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[\[\](){}]""")
 _MAX_LENGTH = 2_000_000
@@ -16,7 +17,7 @@ def with_literals_as_json(text: str, is_wanted: Callable[[object], bool]) -> str
     """Rewrite as JSON each Python literal that `is_wanted` accepts. No code is run."""
     if "Message(" not in text and not _PRINTED_KEY.search(text):
         return text
-    pieces, copied, at = [], 0, 0
+    pieces, copied_up_to, at = [], 0, 0
     while opening := _OPENING.search(text, at):
         start, at = opening.span()
         if not opening["value"]:
@@ -27,9 +28,9 @@ def with_literals_as_json(text: str, is_wanted: Callable[[object], bool]) -> str
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
         if is_wanted(value):
-            pieces += [text[copied:start], json.dumps(value)]
-            copied = at
-    return "".join([*pieces, text[copied:]])
+            pieces += [text[copied_up_to:start], json.dumps(value)]
+            copied_up_to = at
+    return "".join([*pieces, text[copied_up_to:]])
 
 
 def _end_of(text: str, start: int) -> int:

@@ -17,7 +17,7 @@ from jurat_formats.transcripts.fields import (
     take_all,
     take_text,
 )
-from jurat_formats.transcripts.steps import call, documents, is_media, is_no_success, result, said, text_of
+from jurat_formats.transcripts.steps import call, documents, is_media, result, said, states_other_than_success, text_of
 
 Speaker = Literal["user", "message"]
 
@@ -133,7 +133,7 @@ def _read_kind(kind: str, fields: Entry) -> str | Record | None:
     if kind == "executable_code":
         return [call(take_text(fields, "id"), "code_execution", take_all(fields))]
     if kind == "code_execution_result":
-        failed = is_no_success(take(fields, "outcome"))
+        failed = states_other_than_success(take(fields, "outcome"))
         return [result(take_text(fields, "id"), take(fields, "output"), failed)]
     if kind == "citations_content":
         return "".join(take_text(piece, "text") for piece in mappings(fields.get("content")))

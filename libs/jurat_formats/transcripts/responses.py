@@ -2,7 +2,7 @@
 
 from jurat_domain.record import Record
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, names, skip, take, take_all, take_text
-from jurat_formats.transcripts.steps import call, is_no_success, result, said, text_of
+from jurat_formats.transcripts.steps import call, result, said, states_other_than_success, text_of
 from jurat_formats.transcripts.values import decoded
 
 _KINDS = ("reasoning", "function_", "tool_", "custom_tool_", "mcp_", "web_search_", "file_search_", "code_interpreter_")
@@ -25,7 +25,7 @@ def steps(item: Entry) -> Record:
     kind, call_id = take_text(item, "type"), take_text(item, "call_id", "tool_call_id", "id")
     error, flag = take(item, "error"), take(item, "is_error")
     has_ended = item.get("status") == "failed" or first(item, *_OUTPUTS) is not None
-    failed = True if error or (has_ended and is_no_success(item.get("status"))) else flag
+    failed = True if error or (has_ended and states_other_than_success(item.get("status"))) else flag
     skip(item, _SKIPPED)
     if kind in _SKIPPED_KINDS:
         item.clear()

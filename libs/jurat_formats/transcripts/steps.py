@@ -103,7 +103,7 @@ def result(call_id: object, content: object, failed: object = None, exit_code: o
     return ToolResult(call_id=label(call_id) or None, text=text, is_error=is_error, exit_code=code)
 
 
-def is_no_success(outcome: object) -> bool:
+def states_other_than_success(outcome: object) -> bool:
     """Say whether a tool result states an outcome, and it is not a known success."""
     stated = label(first(outcome, "status", "type") if isinstance(outcome, dict) else outcome).lower()
     return bool(stated) and not _SUCCESS.fullmatch(stated)

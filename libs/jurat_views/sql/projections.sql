@@ -1,5 +1,5 @@
 -- name: add_execution*!
-insert into executions values (:id, :sequence, :experiment, :agent_names, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms, :project)
+insert into executions values (:id, :sequence, :experiment, :agent_filters, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms, :project)
 
 -- name: write_slots!
 insert into runs select slots.*

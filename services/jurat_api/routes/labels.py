@@ -34,7 +34,7 @@ _RECORDS_AT_ONCE = 8
 
 @router.put("/runs/{id}/evaluations/{evaluation}/label")
 async def set_label(jurat: Jurat, key: Caller, id: RunId, evaluation: Id, request: LabelRequest) -> PlacedResult:
-    """Label a result, replacing any earlier label. No verdict changes."""
+    """Label a result, replacing any earlier label. Labelling changes no verdict."""
     return await jurat.write(label_result(jurat.log, key, id, evaluation, request))
 
 
@@ -45,7 +45,7 @@ async def clear_label(jurat: Jurat, key: Caller, id: RunId, evaluation: Id) -> P
 
 @router.get("/experiments/{id}/agreement")
 async def list_agreement(jurat: Jurat, id: Id, query: Paging) -> Page[Agreement]:
-    """List the evaluations that have labels, the most often wrong first."""
+    """List the evaluations that have labels, starting with those that were most often marked wrong."""
     return await review.agreement(jurat.queries, id, query)
 
 
@@ -63,7 +63,7 @@ async def list_results_to_review(jurat: Jurat, id: Id, query: Annotated[ResultQu
 
 @router.get("/experiments/{id}/labelled-runs")
 async def list_labelled_runs(jurat: Jurat, id: Id, query: Paging) -> Page[LabelledRun]:
-    """List the lines of a calibration file, without exact checks. Long records make a page shorter than `limit`."""
+    """List the judge's labelled results in the format of a calibration file. Long records make a page shorter."""
     page = await review.labelled(jurat.queries, id, query)
     rows, size = [], 0
     async with log_timeout():

@@ -13,6 +13,7 @@ from jurat_domain.refusals import Conflict
 
 Fields = dict[str, str]
 REMOVED = "on"
+"""What a browser sends for a ticked `remove` box."""
 
 
 class EditConflict(Conflict):
@@ -52,9 +53,11 @@ class Form:
         texts = {name: normalize(text) for name, text in sent.items() if isinstance(text, str) and name != "csrf"}
         base = TypeAdapter(Fields).validate_json(texts.pop("base", "{}"))
         typed = base | {name: text for name, text in texts.items() if not name.startswith("keep:")}
-        for name in list(typed):  # A browser does not send an unchecked box, so give each row its `remove`.
+        # A browser does not send an unticked box. Every row sends ROW/kind, so find the rows by that.
+        for name in list(typed):
             if name.endswith("/kind"):
                 typed.setdefault(name.removesuffix("kind") + "remove", "")
+        # After a conflict, `base` is the other user's version, and `keep:FIELD=theirs` chooses it.
         theirs = [name for name in typed if texts.get(f"keep:{name}") == "theirs"]
         return cls(base, typed | {name: base.get(name, REMOVED) for name in theirs})
 
@@ -65,11 +68,12 @@ class Form:
         result = saved | mine
         for name in rows(self.base):
             before, typed, now = row(self.base, name), row(self.typed, name), row(saved, name)
-            if typed["remove"] and not now:
+            we_removed, they_removed = bool(typed["remove"]), not now
+            if we_removed and they_removed:
                 result = {key: text for key, text in result.items() if not key.startswith(f"{name}/")}
-            elif typed["remove"] and now != before:
+            elif we_removed and now != before:
                 conflicts.append(f"{name}/remove")
-            elif not now and typed != before:
+            elif they_removed and typed != before:
                 conflicts.append(f"{name}/remove")
                 result |= {f"{name}/{key}": text for key, text in typed.items()}
         if conflicts:

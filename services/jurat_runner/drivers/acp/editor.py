@@ -16,7 +16,7 @@ _FILE_TOOL_KINDS = ("read", "edit", "delete", "move", "search")
 
 
 class Editor:
-    """Offers the agent neither files nor a terminal, which would reach outside the sandbox."""
+    """Records an agent's updates. It lacks ACP's file and terminal methods, which would run outside the sandbox."""
 
     def __init__(self, agent: AcpAgent, attempt: Attempt) -> None:
         self._agent, self._attempt = agent, attempt
@@ -59,5 +59,6 @@ class Editor:
             folder = self._attempt.folder.resolve()
             paths = [part["path"] for part in asked.get("locations", []) + asked.get("content", []) if "path" in part]
             return bool(paths) and all(Path(os.path.realpath(folder / p)).is_relative_to(folder) for p in paths)
+        # Build a step only to split the server from a name such as `mcp__SERVER__TOOL`.
         server = call(None, asked.get("name", asked.get("title")), None).server
         return asked.get("kind") != "execute" and server in self._agent.mcp_servers
