@@ -25,9 +25,9 @@ class Blobs:
                 part = content[chunk * CHUNK : (chunk + 1) * CHUNK]
                 await self.stream.write(f"{blob_subject(owner, dataref)}.{chunk}", part, after=0)
 
-    async def erase(self, owner_pattern: str) -> None:
+    async def erase(self, owner_pattern: str, dataref: str = "*") -> None:
         """Overwrite and delete the payloads of the matching subjects."""
-        while chunk := await self.stream.next(f"{subjects.under(subjects.BLOBS, owner_pattern)}.>", 0):
+        while chunk := await self.stream.next(f"{blob_subject(owner_pattern, dataref)}.*", 0):
             await self.stream.delete(chunk.sequence, overwrite=True)
 
     async def get(self, owner: str, dataref: str) -> bytes:

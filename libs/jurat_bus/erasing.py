@@ -1,9 +1,10 @@
 """Erases events from the log and its files. They are counted first, so that any other gap shows a loss."""
 
 import re
+from contextlib import suppress
 
 from jurat_bus import subjects
-from jurat_bus.envelope import serialize
+from jurat_bus.envelope import Envelope, NewerEvent, has_blob, serialize
 from jurat_bus.log import Log, now
 from jurat_bus.messages import one_by_one
 from jurat_domain.base import digest
@@ -15,18 +16,24 @@ _WITHOUT_TEXT = re.compile(r"\.\d+\.(queued\.runner|started\.\d+|verdict)$")
 
 
 async def erase(log: Log, pattern: str, before: int | None = None) -> None:
-    """Erase the matching events, or those before a sequence. Safe to repeat, and to run twice at once."""
+    """Erase the matching events with their blobs, or those before a sequence. Safe to run twice, also at once."""
     has_text: dict[int, bool] = {}
+    blobs = []
     async for message in one_by_one(log.stream, pattern):
         if before and message.sequence >= before:
             break
         has_text[message.sequence] = not _WITHOUT_TEXT.search(message.subject)
+        if has_blob(message.body):
+            with suppress(NewerEvent, ValueError):
+                blobs.append((message.subject, Envelope(message.body).dataref or "*"))
     if has_text:
         await count_old_deletions(log)
         await _count(log.root, digest(log.project, pattern)[:32], list(has_text))
     # Deleting the others first lets NATS shrink its files, which makes each overwrite quicker.
     for sequence in sorted(has_text, key=has_text.__getitem__):
         await log.stream.delete(sequence, overwrite=has_text[sequence])
+    for owner, dataref in blobs:
+        await log.blobs.erase(owner, dataref)
 
 
 async def _count(log: Log, name: str, sequences: list[int]) -> None:

@@ -5,7 +5,7 @@ from typing import Protocol
 from uuid import uuid4
 
 from jurat_bus.erasing import count_all_gaps, has_old_deletions, uncounted_gaps
-from jurat_bus.log import Log
+from jurat_bus.log import UNREADABLE_ID, Log
 from jurat_domain.refusals import Damaged
 
 RECOVERY = "jurat_recovery"
@@ -41,9 +41,10 @@ async def require_whole(log: Log, checkpoints: Iterable[Checkpoint] = ()) -> Non
             raise Damaged.because(
                 f"it lacks the events {end + 1:,} to {seen.sequence:,}, which the read models have seen"
             )
-        if await log.id_at(seen.sequence) not in (None, seen.event_id):
+        ids = {await log.id_at(seen.sequence), seen.event_id}
+        if len(ids - {None, UNREADABLE_ID}) > 1:  # The event may be erased, or of a later release.
             raise Damaged.because(f"its event {seen.sequence:,} is not the one that the read models have seen")
-    if (gaps := await uncounted_gaps(log)) and not await has_old_deletions(log):
+    if not await has_old_deletions(log) and (gaps := await uncounted_gaps(log)):
         raise Damaged.because(f"{gaps:,} of its {end:,} events are missing, and Jurat did not erase them")
 
 

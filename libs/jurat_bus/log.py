@@ -32,6 +32,7 @@ logger = structlog.get_logger()
 E = TypeVar("E", bound=Event)
 
 SESSION_DAYS = 7
+UNREADABLE_ID = "unreadable"
 _MAX_SINGLE_READS = 16
 """Read this many messages one by one before paying for a consumer."""
 
@@ -184,7 +185,7 @@ class Log:
             stand_in = (Newer if is_newer else Corrupt)(at=now(), cause=_describe(error))
             if not is_newer:
                 logger.error("a corrupt event is set aside", sequence=message.sequence, cause=stand_in.cause)
-            return Stored(message.sequence, message.subject, "unreadable", stand_in)
+            return Stored(message.sequence, message.subject, UNREADABLE_ID, stand_in)
 
     async def halt_if_corrupt(self, stored: Stored) -> None:
         execution = subjects.execution_in(stored.subject) if isinstance(stored.event, Corrupt) else None

@@ -37,3 +37,11 @@ async def erase_execution(log: Log, execution: str) -> None:
     await erase(log, launch)
     for owner in (subjects.runs(execution, "*"), launch):
         await log.blobs.erase(owner)
+
+
+async def finish_erasing(log: Log) -> None:
+    """Erase what is left of all deleted executions. Their events are counted already, and could hide a loss."""
+    for pattern in subjects.in_all_projects(subjects.patterns(ExecutionDeleted)):
+        async for stored in log.read(pattern):
+            if isinstance(stored.event, ExecutionDeleted):
+                await erase_execution(log.of(stored.project), stored.event.execution)

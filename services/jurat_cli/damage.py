@@ -9,6 +9,7 @@ from jurat_bus.streams import create_streams
 from jurat_bus.upkeep.backup import read_whole
 from jurat_cli.nats_connection import NatsConnection, chosen_home, connect_nats, read_settings
 from jurat_cli.output import tell
+from jurat_commands.deletions import finish_erasing
 from jurat_domain.refusals import Conflict, Damaged, Unavailable
 from jurat_stack import seal
 from jurat_stack.notices import waiting_for
@@ -65,6 +66,7 @@ async def accept_loss() -> None:
         await create_streams(nats.log, nats.log.settings)
         with suppress(Damaged):  # NATS may find the rest of the damage only as it reads.
             await read_whole(nats.log)
+        await finish_erasing(nats.log)
         await integrity.accept_loss(nats.log)
     tell("The log is accepted as it is. The read models will be built again from what is left.")
 

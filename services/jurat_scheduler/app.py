@@ -4,6 +4,7 @@ A replica leaves the launch event unacknowledged until the execution ends, so an
 """
 
 import asyncio
+from contextlib import suppress
 from functools import cache
 
 from jurat_bus import queues
@@ -12,6 +13,7 @@ from jurat_bus.subscriber import Subscriber
 from jurat_bus.worker import Worker
 from jurat_commands.imports import discard_uploads
 from jurat_domain.events import ExecutionLaunched
+from jurat_domain.refusals import NotFound
 from jurat_scheduler.coordinator import ExecutionCoordinator
 from jurat_scheduler.previous import compare_with_previous
 from jurat_scheduler.retention import delete_old
@@ -37,7 +39,8 @@ async def serve(log: Log) -> None:
             project_log = log.of(stored.project)
             await ExecutionCoordinator(project_log, launch).run(router, since=stored.sequence)
             for previous in launch.plan.previous:
-                await compare_with_previous(project_log, launch, previous)
+                with suppress(NotFound):  # One of the two has been deleted.
+                    await compare_with_previous(project_log, launch, previous)
             if launch.plan.origin == "upload":
                 await discard_uploads(project_log, launch.execution)
 

@@ -45,7 +45,8 @@ async def read_outcomes(log: Log, execution_id: str) -> OutcomeTable:
 
 
 async def with_confirming(log: Log, table: OutcomeTable) -> OutcomeTable:
-    rounds = [await read_outcomes(log, id) for id in await rounds_of(log, table.execution.id)]
+    ids = await rounds_of(log, table.execution.id)
+    rounds = [await read_outcomes(log, id) for id in ids if not await log.is_deleted(id)]
     sums: dict[tuple[str, str], ConfirmingRuns] = {}
     for column in map(sole_agent_column, rounds):
         for row, tally in enumerate(column.tallies_with_confirming()):

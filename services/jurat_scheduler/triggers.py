@@ -50,14 +50,12 @@ async def _fire(log: Log, experiment_id: str, move: Move, judge: str | None) -> 
     cause = ("trigger", experiment_id, str(move.sequence))
     execution = launches.execution_id(*cause)
     exact = f"{move.agent}@{move.version}"
-    experiment = await experiments.current(log, experiment_id)
-    if (
-        move.selector not in map(full_selector, experiment.triggers)
-        or await log.was_launched(execution)
-        or await log.has(subjects.receipt(digest(*cause), "rejected"))
-    ):
+    if await log.was_launched(execution) or await log.has(subjects.receipt(digest(*cause), "rejected")):
         return
     try:
+        experiment = await experiments.current(log, experiment_id)
+        if move.selector not in map(full_selector, experiment.triggers):
+            return
         with refusing_invalid():
             plan = await launches.prepare(log, experiment, LaunchOptions(agents=[exact], default_judge=judge), {})
     except Refusal as refusal:

@@ -10,11 +10,15 @@ from jurat_bus import integrity, subjects
 from jurat_bus.log import now
 from jurat_bus.streams import create_streams
 from jurat_bus.upkeep.backup import back_up, read_whole
+from jurat_cli import damage
+from jurat_commands import deletions
+from jurat_commands.keys import OPERATOR
 from jurat_domain.events import ExecutionDeleted, RunCompleted
 from jurat_domain.pages import ExecutionQuery
 from jurat_domain.record import Said
 from jurat_domain.refusals import Damaged
 from jurat_views.database import open_database
+from jurat_views.position import Position
 from jurat_views.queries import Queries
 from tests.support.projects import cases, checked, project, script
 
@@ -119,3 +123,26 @@ async def test_a_lost_record_is_not_read_as_empty(cluster):
         await cluster.record(slot)
     rejudged = await cluster.wait((await cluster.client.rejudge(execution.id)).id)
     assert (rejudged.status, "is lost" in rejudged.reason) == ("halted", True)
+
+
+async def test_read_models_of_a_later_release_that_rest_on_its_event_show_no_damage(idle):
+    body = b'{"id": "its-own", "type": "jurat.Unheard.v1", "data": {}}'
+    await idle.log.stream.write(f"{subjects.APPEND}.unheard", body, after=0)
+
+    await integrity.require_whole(idle.log, [Position(1, "its-own", 0)])
+    with pytest.raises(Damaged):
+        await integrity.require_whole(idle.log, [Position(2, "its-own", 0)])
+
+
+async def test_a_loss_during_an_unfinished_erasure_stays_accepted(cluster, monkeypatch):
+    execution, _ = await cluster.run(project(cases(2)))
+    await cluster.stop("verdict", "api")
+    await deletions.delete(cluster.log, OPERATOR, execution.id)
+    with monkeypatch.context() as interrupted:
+        interrupted.setattr(cluster.log.stream, "delete", lambda *_, **__: asyncio.sleep(0))
+        await deletions.erase_execution(cluster.log, execution.id)
+    await cluster.log.stream.delete(1, overwrite=False)
+
+    await damage.accept_loss()
+    await deletions.erase_execution(cluster.log, execution.id)
+    await read_whole(cluster.log)

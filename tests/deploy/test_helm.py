@@ -172,6 +172,20 @@ def test_each_secret_reaches_only_those_who_need_it():
         assert {name for name, pod in templates.items() if secret in pod} == holders
 
 
+def test_a_login_can_be_limited_to_a_project():
+    logins = [
+        f"nats.logins[{n}].name=shop,nats.logins[{n}].role={role},nats.logins[{n}].project={name}"
+        for n, (role, name) in enumerate([("publisher", "team.a"), ("follower", "team.a"), ("follower", "default")])
+    ]
+    objects = rendered(*logins)
+    (config,) = objects["ConfigMap", "nats"]["data"].values()
+
+    for wanted in ("team.a+publisher-shop", "jurat.inbox.project.team~a.shop", "jurat.events.project.team~a.>"):
+        assert wanted in config
+    assert "which" not in config and "project.default" not in config
+    assert "team.a.login-publisher-shop" in objects["Secret", "secrets"]["data"]
+
+
 def test_keda_takes_over_the_replicas_of_runner_and_judge():
     objects = rendered("keda.enabled=true")
     scaled = {name for kind, name in objects if kind == "ScaledObject"}

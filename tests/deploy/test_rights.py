@@ -124,6 +124,10 @@ async def use(jurat, bus, model, endpoint):
 
     await eventually(accepted)
 
+    execution, _ = await jurat.run(project(checked()) | {"project": "other"})
+    assert execution.verdict == "pass"
+    await jurat.client.delete(execution.id)
+
 
 async def test_the_services_do_their_work_within_their_rights(confined, bus, model, receiver):  # noqa: F811
     using = asyncio.create_task(use(confined, bus, model, receiver))

@@ -4,10 +4,10 @@ import asyncio
 from datetime import timedelta
 
 from jurat_bus import queues
-from jurat_bus.integrity import require_whole
 from jurat_bus.log import now
+from jurat_bus.upkeep.backup import read_whole
 from jurat_bus.worker import Worker
-from jurat_domain.events import ExecutionLaunched, ExperimentSaved, RunCompleted
+from jurat_domain.events import ExecutionLaunched, RunCompleted
 from jurat_domain.record import Said
 from tests.support.projects import checked, project, script
 from tests.support.waiting import eventually
@@ -32,14 +32,16 @@ async def test_retention_erases_launches_and_replaced_revisions(idle, monkeypatc
     monkeypatch.setenv("JURAT_RETENTION_DAYS", "0.000005")
     await idle.start()
     for word in ("first", "second"):
-        await idle.launch(project(checked({"contains": word}), script("print(1)")) | {"project": "b"})
+        await idle.launch(
+            project(checked({"contains": word}), script("print(1)"), context=word * 60_000) | {"project": "b"}
+        )
 
     async def only_the_last_save_is_left():
-        return len(await idle.events(ExperimentSaved)) == 1 and not await idle.events(ExecutionLaunched)
+        return b"firstfirst" not in await idle.stored_bytes() and not await idle.events(ExecutionLaunched)
 
     await eventually(only_the_last_save_is_left)
     assert (await idle.client.experiment("exp")).revision == 2
-    await require_whole(idle.log)
+    await read_whole(idle.log)
 
 
 async def test_large_records_wait_for_room_and_small_ones_do_not(idle, monkeypatch):

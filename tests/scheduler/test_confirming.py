@@ -231,3 +231,15 @@ async def test_a_scenario_that_was_unjudged_is_shown_by_a_confirming_run(cluster
 
     (suspect,) = (await cluster.client.compare(base.id, new.id, confirm=True)).suspects
     assert (suspect.status, (await cluster.client.run(suspect.run)).verdict) == ("broken", "fail")
+
+
+async def test_a_deleted_round_costs_no_later_comparison(cluster, model):
+    base, new, _ = await base_and_new(cluster, model, s3=1)
+    await cluster.http.post(f"executions/{new.id}/confirm", json={"base": base.id})
+    (round_,) = [each async for each in cluster.client.executions(confirms=new.id)]
+    await cluster.wait(round_.id)
+    await cluster.client.delete(round_.id)
+
+    await cluster.run(project(SCENARIOS), confirm=True)
+    (compared,) = await eventually(lambda: cluster.events(ExecutionCompared))
+    assert compared.base == new.id
