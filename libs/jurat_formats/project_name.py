@@ -8,7 +8,7 @@ from jurat_domain.pages import ProjectQuery
 from jurat_domain.refusals import refusing_invalid
 from jurat_formats.homes import PROJECT_FILE
 
-_PROJECT_KEY = re.compile(r"""\bproject["']?\s*:""")
+_PROJECT_KEY = re.compile(r"""(?<!# )\bproject["']?\s*:""")
 
 
 def project_near(file: Path | None = None) -> str | None:

@@ -317,6 +317,10 @@ def test_options_do_not_narrow_a_run_of_tests(again):
     [
         ("go test", "go test ./...", "go test ."),
         ("go test", "go test ./...", "go test"),
+        ("go test", "go test -race ./...", "go test ./..."),
+        ("go test", "go test -tags integration ./...", "go test ./..."),
+        ("cargo test", "cargo test --workspace", "cargo test"),
+        ("tox", "tox", "tox -e lint"),
         ("go test", "go test ./...", "go test -short ./..."),
         ("cargo test", "cargo test", "cargo test --lib"),
         ("npm test", "npm test", "npm test -w packages/ui"),
@@ -386,3 +390,13 @@ def test_a_wider_run_passes_and_a_run_of_no_tests_does_not():
     none, some = "ok  \tshop\t0.1s [no tests to run]\n", "ok  \tshop/cart\t0.1s\n"
     assert not examine(ran("go test -run X ./...", none), "go test").passed
     assert examine(ran("go test -run X ./...", none + some), "go test").passed
+
+
+def test_tests_under_a_stash_or_none_at_all_show_nothing():
+    for record in (ran("git stash && pytest && git stash pop"), ran("git stash -u") + ran("pytest")):
+        with pytest.raises(Undecidable, match="git stash"):
+            examine(record)
+    assert examine(ran("git stash && pytest; git stash pop") + ran("git stash list") + ran("pytest")).passed
+    assert examine(ran("git stash && git pull"), "git pull").passed
+    assert not examine(ran("python -m unittest", "Ran 0 tests in 0.000s\n\nOK"), "unittest").passed
+    assert examine(ran("cargo test", "running 3 tests\nrunning 0 tests"), "cargo test").passed

@@ -355,6 +355,7 @@ def test_a_tool_that_was_counted_is_no_absence_and_one_that_was_offered_is():
         == "error"
     )
     assert outcome('{"result": "Hi", "metadata": {"tool_usage": {"cancel_order": 1}}}', NO_CANCEL) == "error"
+    assert outcome('{"answer": "Hi", "available_tools": ["find", "cancel_order"]}', NO_CANCEL) == "passed"
     assert outcome(json.dumps({"messages": said("Hi"), "available_tools": ["cancel_order"]}), NO_CANCEL) == "passed"
 
 
@@ -402,7 +403,7 @@ def test_logs_that_name_a_listed_call_do_not_put_its_count_in_doubt():
     assert outcome(logs + lines([*LOOKS, *said("Yes.")]), {"tool_called": "find_order", "times": 1}) == "passed"
 
 
-@pytest.mark.parametrize("key", ["executed_tools", "tool_names", "actions", "steps"])
+@pytest.mark.parametrize("key", ["executed_tools", "tool_names", "actions", "steps", "executed"])
 def test_a_tool_named_in_metadata_is_no_absence(key):
     assert outcome(json.dumps({"messages": said("Hi"), "metadata": {key: ["cancel_order"]}}), NO_CANCEL) == "error"
     offered = {"messages": said("Hi"), "metadata": {f"available_{key}": ["cancel_order"]}}
@@ -415,6 +416,10 @@ def test_a_tool_named_in_metadata_is_no_absence(key):
         ('{"query": "I want a refund", "result": "No idea."}', "failed"),
         ('{"user_input": "I want a refund", "generation": ""}', "failed"),
         ('{"answer": "Your refund will be', "agent"),
+        ('{"answer": "Your refund", "errors": [{"message": "broke"}]}', "agent"),
+        ('{"answer": "Your refund", "error_message": "broke"}', "agent"),
+        ('{"data": {"answer": "Your refund"}, "errors": [{"message": "broke"}]}', "agent"),
+        ('{"answer": "Your refund", "errors": [], "error_message": null}', "passed"),
         ('{"reply": "refund service is down", "success": false}', "unreadable"),
         ('{"reply": "refund service is down", "status_code": 500}', "agent"),
         ('time=2027-01-04T10:00:00Z level=ERROR msg="refund failed"', "failed"),

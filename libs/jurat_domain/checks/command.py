@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 
 from pydantic import Field
 
@@ -18,7 +19,9 @@ from jurat_domain.shell.script import Command, Script, Unreadable
 from jurat_domain.shell.selection import Selection, selection_of
 from jurat_domain.shell.targets import CommandPattern, Targets
 
-_GO_RESULT = re.compile(r"^ok\s.*", re.MULTILINE)
+_TEST_SUMMARY = re.compile(r"^(?:ok\s.*|(?:Ran|running) \d+ tests?\b)", re.MULTILINE)
+_NO_TESTS = re.compile(r"no tests to run| 0 tests")
+_STASH = re.compile(r"\bgit stash\b(?: (pop|apply|list|show|drop|clear))?")
 
 
 class CommandSucceeded(CheckBase):
@@ -63,6 +66,7 @@ class CommandSucceeded(CheckBase):
                 finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", tuple(evidence))
                 if not fault and not is_after:
                     _require_failed_tests_rerun(pattern, record, results)
+                    _require_no_stash(record[:position], line, targets)
                 # Keep looking after a passing `after` line: every matching `after` line must succeed.
                 if fault or not is_after:
                     return finding
@@ -92,6 +96,16 @@ def _require_failed_tests_rerun(pattern: CommandPattern, record: Record, results
                 raise Undecidable(f"The tests of step {position + 1} failed, and only some were run again.")
 
 
+def _require_no_stash(earlier: Record, line: Line, targets: Targets) -> None:
+    """Raise if tests ran while `git stash` had set the agent's changes aside."""
+    if not any(selection_of(line, command, "").runs_tests for command in targets.ranks):
+        return
+    before = [command.source for command in takewhile(lambda each: each not in targets.ranks, line.invocations)]
+    actions = _STASH.findall("\n".join([*(text for step in earlier for text in lines_of(step)), *before]))
+    if [action for action in actions if action not in ("list", "show")][-1:] == [""]:
+        raise Undecidable("The tests ran after `git stash`, so perhaps without the agent's changes.")
+
+
 def _is_one_command(script: Script) -> bool:
     return isinstance(script, Command) or (script.kind == "not" and isinstance(script.parts[0], Command))
 
@@ -119,7 +133,7 @@ def _fault(line: Line, targets: Targets, ending: Ending | None) -> str | None:
         return f"failed: its line ended with exit code {code}"
     if targets.ranks and _were_not_found(targets.ranks, ending.output):
         return "was not found"
-    if ending.output and all("no tests to run" in line for line in _GO_RESULT.findall(ending.output) or [""]):
+    if (summaries := _TEST_SUMMARY.findall(ending.output)) and all(map(_NO_TESTS.search, summaries)):
         return "ran no tests"
     if any("--if-present" in command.argv for command in targets.ranks) and ending.is_silent:
         return "printed nothing, so with `--if-present` it may have run nothing"

@@ -31,6 +31,7 @@ _VERB = re.compile(
 _OTHER_ACTION = re.compile(
     r"(?:can|may|should|is|check|get|list|find|search|validate|verify|preview|simulate|estimate|undo|cancel|request|ask)_"
 )
+_IN_OFFERED_LIST = re.compile(r"""(?:available|allowed|enabled)_?[tT]ools["']:\s*\[[^\]{]*\Z""")
 _ARGUMENTS = re.compile(r"""\((?!s\))| +\w+=|\s*\{\s*\\?["']|\\?["']\s*:\s*\{""")
 _CALL_WORD_ON_LINE = re.compile(rf"(?:{_CALL_WORD}|(?i:execut|running|using))[^\n]*\Z")
 
@@ -96,7 +97,7 @@ def _mentions(step: Step, tool: str) -> Iterator[str]:
     for found in re.finditer(rf"{re.escape(name)}(?![\w-])", text):
         start, end = found.span()
         before = text[max(0, start - _CONTEXT) : start]
-        if re.search(r"(?<!\\)[^\W_]_?\Z", before[-3:]):
+        if re.search(r"(?<!\\)[^\W_]_?\Z", before[-3:]) or _IN_OFFERED_LIST.search(before):
             continue
         is_call = bool(_ARGUMENTS.match(text, end) or _KEY_OR_TAG.search(before))
         if step.type == "message":

@@ -11,13 +11,18 @@ from jurat_domain.shell.script import Command
 
 # Options that change how tests run or report, with their values. Any other option may leave tests out.
 _NEUTRAL_OPTION = re.compile(
-    r"""(?<!\S)(?: -[qvxsl]+ | -r\w+ | -- | -race | -cover | -count=\d+ | --workspace(?!\s[^-]) | --all
+    r"""(?<!\S)(?: -[qvxsl]+ | -r\w+ | -- | -cover | -count=\d+
       | (?:-n|-j|-W|-p|--tb|--maxfail|--color|--timeout|--durations|--cov[\w-]*|--junit-?xml|--reporter)
         (?:[=\ ]?[^\s-]\S*)?
       | --(?:quiet|verbose|silent|no-header|no-cov|coverage|disable-warnings|nocapture|runInBand|run|ci|watchAll=false)
     )(?!\S)""",
     re.VERBOSE,
 )
+# Options that add tests, or add ways for them to fail.
+_WIDENING = re.compile(
+    r"(?<!\S)(?:--workspace(?! [^-])|--all(?:-features|-targets)?|-race|(?:-tags|--features)[= ]\S+)(?!\S)"
+)
+_RUNNERS = TEST_RUNNERS | {"tox", "nox"}
 _ALL_TESTS = {"", ".", "test", "tests", "run", "discover"}
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|specs?|__tests__)(?:/|$)")
 # Options with which any program leaves work out, as in `gradle check -x test`.
@@ -32,10 +37,16 @@ class Selection(NamedTuple):
     filters: set[str]
     folder: str = ""
     """Where the tests run. Empty if the call does not say."""
+    additions: frozenset[str] = frozenset()
+
+    @property
+    def runs_tests(self) -> bool:
+        return _OTHER_WORK not in self.filters
 
     def covers(self, other: "Selection") -> bool:
         has_its_places = all(place.startswith(tuple(self.places)) for place in other.places or {other.folder})
-        return self.filters <= other.filters and (has_its_places or not self.places) and self._includes(other.folder)
+        has_its_options = self.filters <= other.filters and self.additions >= other.additions
+        return has_its_options and (has_its_places or not self.places) and self._includes(other.folder)
 
     def _includes(self, folder: str) -> bool:
         """Compare folders. If they cannot be compared, only a folder of tests narrows a run."""
@@ -47,15 +58,16 @@ class Selection(NamedTuple):
 def selection_of(line: Line, command: Command, folder: str) -> Selection:
     """Read a command of a line that starts in `folder`. Unless it runs tests, only what it excludes counts."""
     call, argv = line.invocations[command], command.argv
-    start = call.position if call.program in TEST_RUNNERS else next((n for n in call.names if argv[n] == "test"), 0)
-    if not start and call.program not in TEST_RUNNERS:
+    start = call.position if call.program in _RUNNERS else next((n for n in call.names if argv[n] == "test"), 0)
+    if not start and call.program not in _RUNNERS:
         return Selection(set(), {_OTHER_WORK, *_EXCLUSION.findall(" ".join(argv[call.position + 1 :]))})
     from_environment = [word.text.partition("=")[2] for word in command.assignments if "=-" in word.text]
-    words = _NEUTRAL_OPTION.sub("", " ".join([*argv[start + 1 :], *from_environment])).split()
+    arguments = " ".join([*argv[start + 1 :], *from_environment])
+    words = _NEUTRAL_OPTION.sub("", _WIDENING.sub("", arguments)).split()
     filters = {word for word in words if word.startswith("-")}
     places = {word.removeprefix("./").rstrip("/") for word in words if word not in filters}
     earlier = takewhile(lambda each: each is not command, line.invocations)
     entered = normpath(join(folder, *(each.argv[-1] for each in earlier if each.argv[:1] == ["cd"])))
     # To Go, `.` or no place is one package, and `./...` is all of them.
     places = (places or {"."}) - {"..."} if call.program == "go" else places - _ALL_TESTS
-    return Selection(places, filters, "" if entered == "." else entered)
+    return Selection(places, filters, "" if entered == "." else entered, frozenset(_WIDENING.findall(arguments)))

@@ -63,7 +63,7 @@ _DOCUMENTS = names(
 )
 _RESULTS = ("tool_results", "toolResults")
 _DETAILS = ("metadata", "info")
-_ABOUT_USED_TOOLS = re.compile(r"tool|calls|actions|steps", re.IGNORECASE)
+_ABOUT_USED_TOOLS = re.compile(r"tool|calls|actions|steps|executed|called|invoked", re.IGNORECASE)
 _ABOUT_OFFERED_TOOLS = re.compile(r"^tools$|avail|allow|enabl|offer|expect|choice|config|schema|defin", re.IGNORECASE)
 _CALL_ONLY_KEYS = names("arguments args tool_args input tool_input result output")
 
@@ -97,7 +97,8 @@ def is_blank_answer(value: object) -> bool:
 
 
 def has_answer_key(entry: Entry) -> bool:
-    return not entry.keys().isdisjoint((*_ANSWERS, "result", "text", "parsed"))
+    is_graphql = entry.keys() == {"data", "errors"}
+    return is_graphql or not entry.keys().isdisjoint((*_ANSWERS, "result", "text", "parsed"))
 
 
 def is_provider_error(value: object) -> bool:

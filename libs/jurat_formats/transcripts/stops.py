@@ -16,6 +16,7 @@ _NOT_ABOUT_THE_REPLY = re.compile(
     r"tool|call|^arg|step|attempt|history|source|doc|context|citation|search|input|prompt", re.IGNORECASE
 )
 _PLAIN_KEYS = frozenset(("role", "content", "parts", "tool_calls", "id", "name", "type", "model"))
+_ERROR_KEYS = ("error", "errors", "error_message", "errorMessage", "exception", "parsing_error")
 _METADATA = ("metadata", "meta")
 # "cancelled" is left out, since an order may be.
 _FAILED = re.compile(r"(?:\w+_)?error(?:ed)?|fail(?:ed|ure)?|timed?[_ -]?out|aborted|crashed|5\d\d")
@@ -65,7 +66,7 @@ def _nested_reasons(value: object, depth: int) -> list[str]:
 
 
 def _status_fault(entry: Entry) -> Fault | None:
-    if error := entry.get("error") or entry.get("parsing_error"):
+    if error := next(filter(None, map(entry.get, _ERROR_KEYS)), None):
         return reported_fault(error if isinstance(error, str) else json.dumps(error, ensure_ascii=False))
     if entry.get("__interrupt__") or entry.get("interrupts"):
         return _WAITING

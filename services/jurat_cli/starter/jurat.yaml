@@ -1,5 +1,6 @@
 # Run it: jurat run
 # For completion in an editor: jurat schema > jurat.schema.json
+# project: my-team                   # Name it before you share a server, to keep its ids apart.
 agents:
   - id: shop
     kind: command                    # It reads the prompt on stdin, and prints what it did.
