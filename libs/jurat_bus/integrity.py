@@ -44,7 +44,7 @@ async def require_whole(log: Log, checkpoints: Iterable[Checkpoint] = ()) -> Non
         ids = {await log.id_at(seen.sequence), seen.event_id}
         if len(ids - {None, UNREADABLE_ID}) > 1:  # The event may be erased, or of a later release.
             raise Damaged.because(f"its event {seen.sequence:,} is not the one that the read models have seen")
-    if not await has_old_deletions(log) and (gaps := await uncounted_gaps(log)):
+    if info and not await has_old_deletions(log) and (gaps := await uncounted_gaps(log)):
         raise Damaged.because(f"{gaps:,} of its {end:,} events are missing, and Jurat did not erase them")
 
 
