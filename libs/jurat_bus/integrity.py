@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Protocol
 from uuid import uuid4
 
+from nats.js.api import StreamInfo
+
 from jurat_bus.erasing import count_all_gaps, has_old_deletions, uncounted_gaps
 from jurat_bus.log import UNREADABLE_ID, Log
 from jurat_domain.refusals import Damaged
@@ -24,16 +26,19 @@ class Checkpoint(Protocol):
 
 
 async def recovery_of(log: Log) -> str:
-    info = await log.stream.info()
+    return _recovery(await log.stream.info())
+
+
+def _recovery(info: StreamInfo | None) -> str:
     return (info.config.metadata or {}).get(RECOVERY, "") if info else ""
 
 
 async def require_whole(log: Log, checkpoints: Iterable[Checkpoint] = ()) -> None:
     """Raise Damaged if the log has gaps, or lacks what read models saw in it since its last recovery."""
-    info, recovery = await log.stream.info(), await recovery_of(log)
+    info = await log.stream.info()
     end = info.state.last_seq if info else 0
     for seen in checkpoints:
-        if not seen.sequence or seen.recovery != recovery:
+        if not seen.sequence or seen.recovery != _recovery(info):
             continue
         if seen.sequence > end:
             end = await log.stream.confirmed_end()

@@ -39,6 +39,15 @@ def parse_json(source: str | bytes) -> Any:
     return from_json(without_lone_surrogates(text), allow_inf_nan=False, cache_strings="keys")
 
 
+def as_text(value: object) -> str:
+    """Return a string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def text_or_empty(value: object) -> str:
+    return "" if value is None else as_text(value)
+
+
 def too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):

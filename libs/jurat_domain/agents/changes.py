@@ -1,6 +1,5 @@
 """What differs between two agent versions."""
 
-import json
 from collections.abc import Iterator
 from typing import Literal, Self
 
@@ -8,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from jurat_domain.agents.word_diff import Piece, word_diff
 from jurat_domain.base import Model
+from jurat_domain.text import text_or_empty
 from jurat_domain.versions import AgentVersion
 
 
@@ -17,13 +17,7 @@ class FieldChange(Model):
     new: JsonValue
 
     def words(self) -> list[Piece]:
-        return word_diff(_as_text(self.base), _as_text(self.new))
-
-
-def _as_text(value: JsonValue) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return word_diff(text_or_empty(self.base), text_or_empty(self.new))
 
 
 class AgentChanges(Model):

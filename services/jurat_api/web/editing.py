@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from jurat_api.web.forms import split_names, validate
 from jurat_api.web.merging import Fields, normalize, row, rows
-from jurat_api.web.rendering import as_text
 from jurat_commands.faults import faults_under
 from jurat_domain.authoring.ids import Ids, slug
 from jurat_domain.checks import CHECKS
@@ -15,7 +14,7 @@ from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import Experiment
 from jurat_domain.refusals import Refusal
 from jurat_domain.scenario import EXPECTATION, Scenario
-from jurat_domain.text import parse_json
+from jurat_domain.text import as_text, parse_json
 
 NEW_ROW = "+"
 _SETTINGS = ("name", "context", "repetitions", "passing_rate")

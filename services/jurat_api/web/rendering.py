@@ -1,7 +1,6 @@
 """Renders templates and bundles static files. It needs no server, so the HTML report uses it too."""
 
 import hashlib
-import json
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,7 @@ from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.comparing.intervals import is_narrow
 from jurat_domain.keys import Role
 from jurat_domain.refusals import Damaged
-from jurat_domain.text import first_few, shorten
+from jurat_domain.text import as_text, first_few, shorten
 from jurat_domain.usage import Usage
 from jurat_formats import findings
 from jurat_formats.numbers import percent
@@ -27,10 +26,6 @@ def bundle(kind: str) -> tuple[str, str]:
     files = sorted((_HERE / "static").glob(f"*.{kind}"), key=lambda file: (file.stem != "base", file.name))
     text = "\n".join(file.read_text(encoding="utf-8") for file in files)
     return text, f"{hashlib.sha256(text.encode()).hexdigest()[:12]}.{kind}"
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _plural(count: int, noun: str) -> str:

@@ -1,10 +1,10 @@
 """Reads the JSON of a reply: whole or as events, and with or without a path to the answer."""
 
-import json
 import re
 from typing import Any, NamedTuple
 
 from jurat_domain.replies import EMPTY_REPLY, Fault
+from jurat_domain.text import text_or_empty
 from jurat_formats.transcripts import conversation, read_value, streams
 from jurat_formats.transcripts.calls import NAME_KEYS
 from jurat_formats.transcripts.fields import Entry, label, mapping
@@ -55,7 +55,7 @@ def read_whole(value: Any, path: str) -> Items:
     if is_known(place.value):
         place.clear()
         return [*leftovers(value), *read_value(place.value), *stops]
-    text = _as_text(place.value)
+    text = text_or_empty(place.value)
     if not text.strip():
         stops.append(Fault(cause="agent", message=EMPTY_REPLY))
     if is_known(value):
@@ -81,10 +81,10 @@ def read_stream(events: list[Event], path: str | None) -> Items:
         # The status of an event about a tool is the tool's.
         is_reply = step_type == "message" and mapping(value).keys().isdisjoint(NAME_KEYS)
         if piece is not None:
-            pieces[step_type].append(_as_text(piece))
+            pieces[step_type].append(text_or_empty(piece))
             rest += take_stop_fault(mapping(value), is_reply=is_reply) + leftovers(mapping(value))
         elif not source.add(value):
-            rest += [*take_stop_fault(mapping(value), is_reply=is_reply), Leftover(_as_text(value), name)]
+            rest += [*take_stop_fault(mapping(value), is_reply=is_reply), Leftover(text_or_empty(value), name)]
     items = source.read_joined() if source else []
     items += [*said("reasoning", "".join(pieces["reasoning"])), Leftover("".join(pieces["other"]))]
     if not (source or path or pieces["message"]) and events:
@@ -124,9 +124,3 @@ def _step_type(name: str, value: Any) -> str:
     if _REASONING.search(marks):
         return "reasoning"
     return "other" if _NON_ANSWER_TYPE.search(marks) else "message"
-
-
-def _as_text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
