@@ -12,12 +12,14 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     WrapSerializer,
     WrapValidator,
+    field_validator,
     model_validator,
 )
 
 from jurat_domain import limits
 from jurat_domain.allowance import OneAllowance
-from jurat_domain.base import Id, Model, ModelName, Name, Text, digest, require_unique
+from jurat_domain.base import Id, JsonObject, Model, ModelName, Name, Text, digest, require_unique
+from jurat_domain.model_parameters import JUDGE_PARAMETERS, check_parameters, require_token_count
 from jurat_domain.scenario import Scenario
 from jurat_domain.scenario_pages import PagedScenarios
 from jurat_domain.versions import Selector, split_selector
@@ -66,6 +68,16 @@ class Judge(Model):
     model: ModelName = Field(description="As LiteLLM names it: provider/model.")
     others: list[ModelName] = Field([], max_length=4, description="More models that vote on each question.")
     votes: int = Field(1, ge=1, le=5, description="How often each model is asked. More than half must pass.")
+    parameters: JsonObject = Field({}, description=f"Sent with each request. Any of: {', '.join(JUDGE_PARAMETERS)}.")
+    window: int | None = Field(None, ge=1, description="The model's context window in tokens, if Jurat cannot tell.")
+
+    @field_validator("parameters")
+    @classmethod
+    def _known(cls, parameters: JsonObject) -> JsonObject:
+        check_parameters(parameters, JUDGE_PARAMETERS)
+        require_token_count(parameters, "max_tokens")
+        require_token_count(parameters, "max_completion_tokens")
+        return parameters
 
     @property
     def voters(self) -> list[str]:

@@ -43,7 +43,7 @@ def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str |
     if not experiment.needs_judge:
         return None
     if model := chosen or (experiment.judge.model if experiment.judge else default):
-        # Overriding the model drops `others` and `votes`.
+        # Overriding the model drops the judge's other settings, which were chosen for that model.
         judge = experiment.judge if experiment.judge and experiment.judge.model == model else Judge(model=model)
         return PinnedJudge(**vars(judge), prompt_version=PROMPT_VERSION)
     raise Refusal.at(

@@ -40,12 +40,29 @@ class ModelError(Exception):
     """A model call failed."""
 
 
-class TooLong(ModelError):
-    """The input does not fit the model."""
+class RequestRefused(ModelError):
+    """This request failed in a way that sending it again will not cure. Other requests may work."""
+
+
+class TooLong(RequestRefused):
+    """The input does not fit the model. `window` and `counted` are in the provider's tokens, if it gave them."""
+
+    def __init__(self, message: str, window: int | None = None, counted: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+        self.counted = counted
 
 
 class FatalProviderError(ModelError):
     """No call will work until a person acts: a wrong key, an unknown model, a spent quota, a long outage."""
+
+
+class ParameterRefused(FatalProviderError):
+    """The model does not take one of the request's parameters, or not with that value."""
+
+    def __init__(self, message: str, parameter: str) -> None:
+        super().__init__(message)
+        self.parameter = parameter
 
 
 @dataclass(eq=False)

@@ -18,11 +18,13 @@ from jurat_domain.secrets import Secrets
 from jurat_domain.text import shorten
 from jurat_domain.waiting import Wait
 from jurat_llm import direct
-from jurat_llm.call import Call, FatalProviderError, ModelError, Reply, RequestFailed, TooLong
+from jurat_llm.call import Call, FatalProviderError, ModelError, Reply, RequestFailed
 from jurat_llm.completion import read_completion
+from jurat_llm.dialects import Dialects
 from jurat_llm.lite import Lite
 from jurat_llm.prices import Price, listed_price
 from jurat_llm.rate_limiter import RateLimiter, RequestKeepsFailing, ServerDown
+from jurat_llm.windows import LearnedWindows, too_long
 from jurat_telemetry import metrics, traces
 
 PROBE_SECONDS = 10
@@ -49,6 +51,8 @@ class Models:
         self._secrets = Secrets(os.environ)
         self._direct, self._lite = direct.Direct(), Lite()
         self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
+        self.windows = LearnedWindows()
+        self.dialects = Dialects()
         self._checked: set[str] = set()
         self._calls_in_flight: dict[object, tuple[str, str]] = {}
 
@@ -146,6 +150,6 @@ class Models:
         if status == 404 or 300 <= status < 400 or (client_error and _UNKNOWN_MODEL.search(message)):
             raise FatalProviderError(f"the model {model} is unknown: check its name, and {names()}. {message}")
         if status == 413 or (status and _TOO_LONG.search(message)):
-            raise TooLong(message)
+            raise too_long(message)
         if client_error and status not in (408, 409, 429):
             raise ModelError(f"{model} refused the request: {message}")

@@ -1,17 +1,12 @@
 """Looks up what tokens cost."""
 
-from contextlib import suppress
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
 
 from pydantic import Field
-from pydantic_core import from_json
 
 from jurat_domain.base import Model
 from jurat_domain.usage import Usage
-from jurat_llm import direct, lite
+from jurat_llm.model_list import list_entry
 
 _MILLION = 1_000_000
 
@@ -31,8 +26,7 @@ class Price(Model):
 
 @cache
 def listed_price(model: str) -> Price | None:
-    prices = _price_list(model)
-    entry = prices.get(model) or prices.get(model.partition("/")[2]) or {}
+    entry = list_entry(model)
     if "input_cost_per_token" not in entry or "output_cost_per_token" not in entry:
         return None
     return Price(
@@ -40,12 +34,3 @@ def listed_price(model: str) -> Price | None:
         output=entry["output_cost_per_token"] * _MILLION,
         cached=entry["cache_read_input_token_cost"] * _MILLION if "cache_read_input_token_cost" in entry else None,
     )
-
-
-def _price_list(model: str) -> Any:
-    """Return LiteLLM's prices. For a direct call, read its JSON file to avoid the 1.5 s import."""
-    if direct.handles(model) and (spec := find_spec("litellm")) and spec.origin:
-        with suppress(FileNotFoundError):
-            return from_json(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())
-    lite.import_litellm()
-    return lite.PRICES

@@ -34,7 +34,7 @@ class Cases(BaseModel):
 
 
 async def write(models: Models, secrets: Secrets, request: GenerationRequest) -> Written:
-    client = StructuredClient(models, request.model, PATIENCE_SECONDS)
+    client = StructuredClient.for_writing(models, request.model, PATIENCE_SECONDS)
     try:
         async with asyncio.timeout(MAX_SECONDS):
             written = await _ask(client, request.model_copy(update={"material": secrets.mask(request.material)}))

@@ -26,7 +26,7 @@ async def user_turns(scenario: Scenario, default_model: str | None, attempt: Att
         yield text
     if (user := scenario.user) is None:
         return
-    client = StructuredClient(attempt.shared.models, user.model or default_model or "", attempt.patience)
+    client = StructuredClient.for_writing(attempt.shared.models, user.model or default_model or "", attempt.patience)
     for _ in range(user.max_turns):
         lines = (
             f"{turn['role']}: {json.dumps(turn['content'], ensure_ascii=False)}" for turn in attempt.chat_messages()

@@ -24,7 +24,7 @@ def run(provider, cluster, model, monkeypatch):
 async def test_a_run_is_judged(run, model):
     _, (slot,) = await run()
     assert (slot.verdict, slot.agent_usage.tokens, slot.agent_usage.cost) == ("pass", 110, None)
-    assert [call.body.get("temperature") for call in model.requests] == [0.5, None]
+    assert [call.body.get("temperature") for call in model.requests] == [0.5, 0]
 
 
 async def test_retry_after_is_obeyed(run, model):

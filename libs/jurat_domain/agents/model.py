@@ -8,21 +8,8 @@ from jurat_domain.agents.base import AgentBase, Commands
 from jurat_domain.agents.canned import CannedTool
 from jurat_domain.agents.mcp import McpServers, server_commands
 from jurat_domain.base import JsonObject, ModelName, Text, require_unique
+from jurat_domain.model_parameters import AGENT_PARAMETERS, check_parameters
 from jurat_domain.program import Program
-
-# Allow only sampling parameters: an agent must not override the operator's endpoints and keys.
-PARAMETERS = (
-    "frequency_penalty",
-    "max_completion_tokens",
-    "max_tokens",
-    "presence_penalty",
-    "reasoning_effort",
-    "response_format",
-    "seed",
-    "stop",
-    "temperature",
-    "top_p",
-)
 
 
 class ModelAgent(AgentBase):
@@ -31,7 +18,7 @@ class ModelAgent(AgentBase):
     kind: Literal["model"]
     model: ModelName = Field(description="As LiteLLM names it: provider/model.")
     system: Text | None = None
-    parameters: JsonObject = Field({}, description=f"Any of: {', '.join(PARAMETERS)}.")
+    parameters: JsonObject = Field({}, description=f"Any of: {', '.join(AGENT_PARAMETERS)}.")
     tools: list[CannedTool] = Field([], max_length=128)
     mcp_servers: McpServers = {}
     max_turns: int = Field(20, ge=1, le=1000, description="The most model calls for one message of the user.")
@@ -51,9 +38,4 @@ class ModelAgent(AgentBase):
     @field_validator("parameters")
     @classmethod
     def _known(cls, parameters: JsonObject) -> JsonObject:
-        if unknown := parameters.keys() - PARAMETERS:
-            raise ValueError(f"unknown key '{min(unknown)}'; choose from {', '.join(PARAMETERS)}")
-        for name in parameters.keys() - {"reasoning_effort", "response_format", "stop"}:
-            if type(parameters[name]) not in (int, float):
-                raise ValueError(f"{name} should be a number")
-        return parameters
+        return check_parameters(parameters, AGENT_PARAMETERS)
