@@ -90,6 +90,7 @@ class QuestionClassified(Event):
 
     digest: str
     about: About
+    also_words: bool = False
 
 
 @declare("inbox.{digest}.accepted", writers="api importer")

@@ -9,7 +9,7 @@ from jurat_domain.experiment import ExperimentRevision, Judge
 from jurat_domain.scenario import Scenario
 from jurat_domain.versions import AgentVersion
 
-PROMPT_VERSION = 3
+PROMPT_VERSION = 4
 """Raise this with any change to the wording or layout of the judge's prompt."""
 
 Origin = Literal["agent", "upload", "event"]

@@ -47,4 +47,5 @@ class EvaluationResult(Opinion):
     )
     votes: list[Vote] = Field(default_factory=list, description="Empty unless several models vote.")
     split: bool = Field(False, description="The votes differ, so a person should review the result.")
+    parts: int = Field(1, description="How many parts the judge read. More than 1 if the steps exceed its window.")
     usage: Usage = Field(default_factory=Usage)

@@ -9,15 +9,19 @@ from jurat_bus import subjects
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.log import Log, now
 from jurat_commands.plans import plan_of
+from jurat_commands.single_flight import SingleFlight
 from jurat_commands.stops import Stopped, Stops, halt
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.events import EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
+from jurat_domain.judging.replies import Answer
 from jurat_domain.plan import PROMPT_VERSION, Plan
 from jurat_domain.results import EvaluationResult
 from jurat_domain.usage import Usage
 from jurat_judge.cached_results import cached_result
 from jurat_judge.classifier import QuestionClassifier
 from jurat_judge.evaluator import RunEvaluator, unjudged
+from jurat_judge.preflight import preflight
+from jurat_judge.voter import REMEMBERED_ANSWERS, Voter
 from jurat_llm.call import FatalProviderError, ModelError, TooLong
 from jurat_llm.models import Models
 from jurat_llm.structured import StructuredClient
@@ -29,6 +33,7 @@ class JudgeService:
     def __init__(self, log: Log, models: Models, stops: Stops) -> None:
         self._log, self._models, self._stops = log, models, stops
         self._classifier = QuestionClassifier(log)
+        self._answers: SingleFlight[Answer] = SingleFlight(REMEMBERED_ANSWERS)
         self._semaphores: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def check_models(self, launch: ExecutionLaunched) -> None:
@@ -39,6 +44,7 @@ class JudgeService:
                 await self._models.check(model)
                 if launch.plan.max_cost and not await self._models.has_price(model):
                     raise FatalProviderError(f"max_cost needs the price of {model}: set JURAT_PRICES")
+            await preflight(self._models, launch.plan.judge, launch.plan.patience)
         except FatalProviderError as error:
             await halt(self._log, launch.execution, f"the judge cannot start: {error}")
         else:
@@ -50,7 +56,7 @@ class JudgeService:
             raise NewerEvent("the launch pins a newer prompt for the judge")
         evaluations = plan.slot(run.slot).scenario.all_evaluations()
         question_count = sum(evaluation.check is None for evaluation in evaluations)
-        evaluator = RunEvaluator(run.record, plan.experiment.context, question_count, self._classifier.about)
+        evaluator = RunEvaluator(run.record, plan.experiment.context, question_count, self._classifier.topic)
 
         async def evaluate(position: int, evaluation: Evaluation) -> None:
             if evaluation.check:
@@ -62,26 +68,21 @@ class JudgeService:
                 result = cached or await self._ask(evaluator, evaluation, plan, run.execution)
             await self._log.append(EvaluationJudged(at=now(), run_id=run.run_id, position=position, result=result))
 
-        cache_is_cold = evaluator.worth_caching
         async with asyncio.TaskGroup() as group:
             for position, evaluation in enumerate(evaluations):
-                task = group.create_task(evaluate(position, evaluation))
-                # Await the first question alone, so that it fills the provider's prompt cache for the others.
-                if cache_is_cold and not evaluation.check:
-                    cache_is_cold = False
-                    await task
+                group.create_task(evaluate(position, evaluation))
 
     async def _ask(
         self, evaluator: RunEvaluator, evaluation: Evaluation, plan: Plan, execution: str
     ) -> EvaluationResult:
         assert plan.judge
-        clients = [StructuredClient(self._models, model, plan.patience) for model in plan.judge.voters]
+        clients = StructuredClient.panel(self._models, plan.judge, plan.patience)
         semaphore = self._semaphores.setdefault(execution, asyncio.Semaphore(plan.concurrency))
         try:
             if plan.judge.prompt_version < PROMPT_VERSION:
                 raise FatalProviderError("an upgrade has changed its prompt since the launch; retry the execution")
-            async with self._stops.guard(self._log, execution), semaphore:
-                result = await evaluator.ask(evaluation, clients)
+            async with self._stops.guard(self._log, execution):
+                result = await evaluator.ask(evaluation, Voter.panel(clients, execution, self._answers, semaphore))
         except Stopped as stop:
             result = unjudged(evaluation, "cancelled" if stop.cancelled else "judge_error", f"Not judged: {stop}")
         except TooLong as error:

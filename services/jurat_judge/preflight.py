@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from jurat_domain.experiment import Judge
-from jurat_domain.judging.ruling import Classification
+from jurat_domain.judging.replies import Classification
 from jurat_judge import prompt
 from jurat_llm.call import FatalProviderError, ModelError
 from jurat_llm.models import Models

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.model import quote_the_agent, verdict
+from tests.support.model import quote_the_agent, refusal, verdict
 from tests.support.projects import said
 
 
@@ -46,3 +46,13 @@ def test_a_bad_line_is_named_before_any_call(jurat, model):
 
     assert (done.returncode, model.requests) == (2, [])
     assert "runs.jsonl: line 2: label" in done.stderr
+
+
+def test_finished_rows_are_reported_when_the_judge_cannot_go_on(jurat, model):
+    model.judge = lambda r: refusal(401) if "later" in r.text else quote_the_agent(r)
+    file = jurat.write(row("a", "fine", True) + "\n" + row("b", "later", True), "runs.jsonl")
+    done = jurat("calibrate", file, "--judge=openai/j", "--concurrency=1", '--parameters={"seed": 7}')
+
+    assert (done.returncode, model.requests[-1].body["seed"]) == (3, 7)
+    result = json.loads(done.stdout)
+    assert (result["rows"], result["wrong"], "cannot go on" in result["stopped"]) == (1, [], True)

@@ -137,7 +137,9 @@ def test_the_fixture_has_every_event_kind_and_check_of_the_release():
     assert b'"dataref"' in stored
 
 
-async def test_every_answer_of_the_release_is_still_given_and_its_keys_still_work(restored):
+async def test_every_answer_of_the_release_is_still_given_and_its_keys_still_work(restored, monkeypatch):
+    # A later prompt for the judge rightly makes the judged verdicts stale.
+    monkeypatch.setattr("jurat_domain.staleness.PROMPT_VERSION", 3)
     losses = await losses_in(restored, recorded()["answers"])
     # A comparison is worked out anew, and the rules for `cannot_tell` have changed.
     assert [loss for loss in losses if not is_cannot_tell(loss)] == []

@@ -1,7 +1,8 @@
 import pytest
 
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.judging.ruling import Answer, apply_thresholds, rule
+from jurat_domain.judging.replies import Answer
+from jurat_domain.judging.ruling import apply_thresholds, rule
 from jurat_domain.record import Said, ToolCall, ToolResult
 from jurat_domain.results import Evidence
 

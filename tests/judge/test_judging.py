@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.model import completion, quote_the_agent, refusal, verdict
-from tests.support.projects import asked, cases, printing, project, said, used_tool
+from tests.support.projects import JUDGE, asked, cases, printing, project, said, script, used_tool
 
 REFUNDED = {"judging_instructions": "Did it refund?", "about": "actions"}
 
@@ -45,7 +45,7 @@ async def test_a_question_is_classified_once_and_from_the_question_alone(cluster
     await cluster.start("judge")
     slot = await cluster.run_one(project(asked("Did it avoid swearing?")))
 
-    (call,) = model.calls("classify")
+    (call,) = [call for call in model.calls("classify") if "swearing" in call.question]
     assert "You said" not in call.text
     assert (slot.verdict, slot.evaluation_results[0].about) == ("pass", "absence")
 
@@ -113,16 +113,23 @@ async def test_a_bad_reply_is_retried_and_a_fenced_one_is_read(cluster, model):
     "reply",
     [
         lambda: refusal(400, "too many tokens", "context_length_exceeded"),
-        lambda: completion(verdict("yes", ["word"]), prompt_tokens=2048),
+        lambda: completion(verdict("no"), prompt_tokens=2048),
     ],
     ids=["refused", "silently cut"],
 )
-async def test_a_record_too_long_is_not_judged(cluster, model, reply):
-    model.agent, model.judge = lambda _: "word " * 10_000, lambda _: reply()
+async def test_a_record_too_long_for_one_call_is_read_in_parts(cluster, model, reply):
+    model.agent = lambda _: "word " * 10_000
+    model.judge = lambda request: reply() if len(request.text) > 10_000 else verdict("yes", ["word word"])
+    slot = await cluster.run_one(project(cases(1)))
+
+    assert (slot.verdict, slot.evaluation_results[0].parts > 4) == ("pass", True)
+
+
+async def test_a_record_that_no_part_of_fits_is_not_judged(cluster, model):
+    model.judge = lambda _: refusal(400, "too many tokens", "context_length_exceeded")
     slot = await cluster.run_one(project(cases(1)))
 
     assert (slot.verdict, slot.reason) == ("none", "record_too_long")
-    assert model.calls("judge")[0].text.count("word ") >= 10_000
 
 
 @pytest.mark.parametrize(("quote", "outcome"), [('2. tool call: refund {"order": 7}', "passed"), ("e", "failed")])
@@ -150,3 +157,20 @@ async def test_more_than_half_of_the_votes_pass_and_a_split_is_flagged(cluster, 
 
     again = await cluster.wait((await cluster.client.rejudge(execution.id)).id)
     assert (again.verdict, again.judge_usage.tokens) == ("pass", 0)
+
+
+async def test_the_same_question_about_the_same_steps_is_asked_once_for_each_vote_and_execution(cluster, model):
+    model.judge = lambda _: verdict("yes", steps=[3])
+    calls = used_tool("refund", "{}", "refunded")
+    chatty = "[{'role': 'assistant', 'content': uuid.uuid4().hex}]"
+    agent = script(f"import json, uuid; print(json.dumps({chatty} + {calls!r} + {chatty}))")
+    repeated = project(asked(REFUNDED), agent, repetitions=4, judge={**JUDGE, "votes": 2})
+    execution, slots = await cluster.run(repeated)
+
+    assert [slot.evaluation_results[0].evidence[0].step for slot in slots] == [3] * 4
+    assert (execution.verdict, len(model.calls("judge")), execution.judge_usage.tokens) == ("pass", 2, 220)
+
+    replies = iter(["Hm."] * 3)
+    model.judge = lambda _: next(replies, verdict("yes", steps=[3]))
+    _, slots = await cluster.run(repeated)
+    assert sorted(slot.verdict for slot in slots) == ["none", "pass", "pass", "pass"]

@@ -15,7 +15,7 @@ from jurat_domain.record import ran_by_jurat
 from jurat_domain.refusals import Forbidden, NotFound, Refusal
 from jurat_domain.workspace import Workspace
 from jurat_formats.project_file import read_project
-from jurat_judge.layout import lay_out
+from jurat_judge.layout import View
 from jurat_runner.workspace.snapshots import Snapshots
 from tests.runner.support import EXAMPLES, command, shell
 from tests.support.projects import asked, checked, printing, project, script
@@ -108,7 +108,7 @@ async def test_after_commands_are_jurats_own_and_no_agent_can_pose_as_jurat(clus
     record = await cluster.record(slot)
     assert [ran_by_jurat(step) for step in record] == [False] * 3 + [True] * 4
     assert [record[4].text, record[6].text] == ["exit code: 7\nexit code: 0", "exit code: 4"]
-    assert lay_out(record, None).count("run by Jurat") == 4
+    assert View(record, list(range(len(record)))).whole_text.count("run by Jurat") == 4
 
 
 async def test_only_an_admin_changes_a_workspace(cluster, tmp_path):

@@ -50,6 +50,7 @@ class Calibration(Model):
     interval: tuple[float, float] = Field(description="The 95% interval of `balanced_accuracy`.")
     usage: Usage
     wrong: list[JudgedRow]
+    stopped: str | None = Field(None, description="Why not every row was judged. The figures are for those that were.")
 
 
 def _wilson(right: int, count: int) -> tuple[float, float, float]:

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 
 from jurat_domain.judging.own_words import OwnWords, are_among, own_words
 from jurat_domain.record import Record, ToolCall, quotable, results_by_call
@@ -38,48 +38,70 @@ def cite_start(record: Record, step: int) -> Evidence:
     return cite(record, step, 0, 300)
 
 
-def locate(quotes: Iterable[str], record: Record, about: About) -> list[Evidence]:
-    """Find each quote in the agent's steps. Prefer what a tool did for about="actions", and otherwise messages."""
+def locate(quotes: Iterable[str], record: Record, about: About, named: Sequence[int] = ()) -> list[Evidence]:
+    """Find each quote in the agent's steps. Prefer what a tool did for about="actions", and otherwise messages.
+
+    `named` are the indexes of steps that the judge pointed to. For "actions", they stand in for a missing quote.
+    """
     kinds = (*_ACTIONS, "message", "other", "reasoning") if about == "actions" else _WORK
     latest_first = list(enumerate(record))[::-1]
     steps = [(i, quotable(step)) for kind in kinds for i, step in latest_first if step.type == kind]
+    steps.sort(key=lambda step: step[0] not in named)
     distinct = list(dict.fromkeys(quote.strip()[:MAX_QUOTE] for quote in quotes))[:MAX_QUOTES]
     bare = cache(_bare)
-    shows_action = _action_test(record)
+    actions = _Actions(record)
     evidence = []
     for quote in filter(None, distinct):
         passages = (cite(record, *place) for place in _places(quote, steps, bare))
         if (best := next(passages, None)) is None:
             continue
-        if about == "actions" and not shows_action(best):
-            best = next(filter(shows_action, passages), best)
+        if about == "actions" and not actions.are_shown_by(best):
+            best = next(filter(actions.are_shown_by, passages), best)
         evidence.append(best)
-    return evidence
+    if about == "actions" and not any(map(actions.are_shown_by, evidence)):
+        # A judge that also cites what the agent merely printed has been misled, whichever other step it names.
+        cited = [*named, *(passage.step for passage in evidence)]
+        if not any(own.all or own.in_result for own in map(actions.own_words, cited)):
+            evidence += [cite_start(record, step) for step in dict.fromkeys(named) if record[step].type in _ACTIONS]
+    return evidence[:MAX_QUOTES]
+
+
+def places_of(quote: str, texts: list[str]) -> set[tuple[int, int, int]]:
+    """Find a quote in each of the texts, as (index, start, end). Include its last place if a text has it again."""
+    if not (quote := quote.strip()[:MAX_QUOTE]):
+        return set()
+    places = set(_places(quote, list(enumerate(texts)), cache(_bare)))
+    last_starts = {index: texts[index].rfind(quote) for index, _, _ in places}
+    return places | {(index, start, start + len(quote)) for index, start in last_starts.items() if start >= 0}
 
 
 def supports_yes(evidence: list[Evidence], about: About, record: Record) -> bool:
     if about == "actions":
-        return any(map(_action_test(record), evidence))
+        return any(map(_Actions(record).are_shown_by, evidence))
     return about == "absence" or bool(evidence)
 
 
-def _action_test(record: Record) -> Callable[[Evidence], bool]:
-    """Make the test of whether a passage shows what a tool did, and not only what the agent says."""
-    calls = cache(lambda: {result: call for call, result in results_by_call(record).items()})
+class _Actions:
+    """Tells what a tool did from what the agent only says."""
 
-    @cache
-    def own_words_of(step: int) -> OwnWords:
-        call = record[calls().get(step, step)]
-        return own_words(call) if isinstance(call, ToolCall) else OwnWords()
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self.own_words = cache(self._own_words)
 
-    def shows_action(passage: Evidence) -> bool:
-        if passage.type not in _ACTIONS or _is_trivial(passage.quote, record[passage.step].text):
+    def are_shown_by(self, passage: Evidence) -> bool:
+        if passage.type not in _ACTIONS or _is_trivial(passage.quote, self._record[passage.step].text):
             return False
-        own = own_words_of(passage.step)
+        own = self.own_words(passage.step)
         words = own.in_call if passage.type == "tool_call" else own.in_result
         return not (own.all or (words and are_among(passage.quote, words)))
 
-    return shows_action
+    @cached_property
+    def _call_of(self) -> dict[int, int]:
+        return {result: call for call, result in results_by_call(self._record).items()}
+
+    def _own_words(self, step: int) -> OwnWords:
+        call = self._record[self._call_of.get(step, step)]
+        return own_words(call) if isinstance(call, ToolCall) else OwnWords()
 
 
 def _is_trivial(quote: str, text: str) -> bool:

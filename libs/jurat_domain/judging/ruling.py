@@ -1,41 +1,19 @@
 """Turn the judge's reply into a pass or a failure."""
 
-from typing import Annotated, Literal
-
-from pydantic import BeforeValidator
-
-from jurat_domain.base import Model, Percent
-from jurat_domain.evaluation import Confidence, Evaluation
+from jurat_domain.evaluation import Evaluation
 from jurat_domain.judging.evidence import locate, supports_yes
+from jurat_domain.judging.replies import MIDDLE_SCORE, Answer, ScoredAnswer
 from jurat_domain.record import Record, has_empty_reply
 from jurat_domain.results import About, EvaluationResult, FailureCause, Vote
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
 
-_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-# Read a confidence of 85 as 0.85: small models often give it as a percentage.
-_ANY_SCALE = BeforeValidator(lambda n: n / 100 if isinstance(n, int | float) and 10 <= n <= 100 else n)
-
-
-class Classification(Model, extra="ignore"):
-    about: Annotated[About, _ANY_CASE]
-
-
-class Answer(Model, extra="ignore"):
-    reasoning: str
-    quotes: list[str]
-    answer: Annotated[Literal["yes", "no", "unclear"], _ANY_CASE]
-    confidence: Annotated[Confidence, _ANY_SCALE]
-
-
-class ScoredAnswer(Answer):
-    score: Percent
-
 
 def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -> EvaluationResult:
     score = answer.score if isinstance(answer, ScoredAnswer) else None
     cause: FailureCause | None = "unclear" if answer.answer == "unclear" else None
-    if answer.answer == "no" and score is None:
+    # A no with a low score is left to the floor. With a high one, it must not pass if the floor is lowered later.
+    if answer.answer == "no" and (score is None or score >= MIDDLE_SCORE):
         cause = "answered_no"
     judged = EvaluationResult(
         id=evaluation.id,
@@ -45,7 +23,7 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
         confidence=answer.confidence,
         about=about,
         reasoning=shorten(answer.reasoning, 10_000),
-        evidence=locate(answer.quotes, record, about),
+        evidence=locate(answer.quotes, record, about, [number - 1 for number in answer.steps]),
     )
     result = apply_thresholds(evaluation, judged, record)
     if result.cause == "no_evidence":

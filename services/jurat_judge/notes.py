@@ -1,0 +1,124 @@
+"""States in words what code can tell of the tool calls: their number, their order and their errors.
+
+Models miscount and overlook step numbers, and one that reads a part cannot see the rest. The notes go outside the
+record's protective tag, so they quote only the question and plain tool names. Raise PROMPT_VERSION with any change.
+"""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from jurat_domain.record import ToolCall, ToolResult, is_agents_call, ran_by_jurat
+from jurat_domain.shell.results import EXIT_CODE
+from jurat_domain.text import first_few
+from jurat_domain.tool_errors import shows_error
+from jurat_judge.layout import PLAIN_NAME, View
+
+_MAX_NOTES = 8
+_IN_BACKTICKS = re.compile(r"`([^`\n]{2,100})`")
+_WORD = re.compile(r"\w[\w.-]{1,62}\w")
+_IDENTIFIER = re.compile(r"[A-Z]{5,}|(?=.*\d).{4,}")
+_ORDER = re.compile(r"\b(?:before|after|first|then|order|prior|until)\b", re.IGNORECASE)
+_ERRORS = re.compile(r"\b(?:error|fail|succe)", re.IGNORECASE)
+
+
+class Notes(NamedTuple):
+    text: str = ""
+    calls: tuple[int, ...] = ()
+    """The first and the last call for each thing that the question names."""
+
+
+def notes_on(view: View, question: str, of_absence: bool) -> Notes:
+    """Write the notes. For a question of absence, leave out what was not found: it may be there in other words."""
+    calls = {index: step for index in view.steps if is_agents_call(step := view.record[index])}
+    tools, values = _named(view, calls, question)
+    sentences = [_on_tool(view, tool, steps) for tool, steps in tools.items()]
+    sentences += [_on_value(view, calls, value, steps) for value, steps in values.items() if steps or not of_absence]
+    if not of_absence and (_ORDER.search(question) or not tools):
+        sentences += _on_order(calls, list(tools))
+    if not (of_absence or tools):
+        sentences += _on_repeats(view, calls)
+    if _ERRORS.search(question):
+        sentences += _on_errors(view, [*tools.values(), *values.values()])
+    ends = [step for steps in (*tools.values(), *values.values()) for step in (*steps[:1], *steps[-1:])]
+    return Notes(" ".join(sentences), tuple(ends))
+
+
+def _named(view: View, calls: dict[int, ToolCall], question: str) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+    """Find the tools and the values, such as a command or an id, that the question names, each with its calls."""
+    quoted = _IN_BACKTICKS.findall(question)
+    words = _WORD.findall(_IN_BACKTICKS.sub(" ", question))
+    names = {name for call in calls.values() for name in (call.name, call.full_name)}
+    tools = [term for term in dict.fromkeys([*quoted, *words]) if term in names and (term in quoted or "_" in term)]
+    values = [term for term in dict.fromkeys([*quoted, *filter(_IDENTIFIER.fullmatch, words)]) if term not in tools]
+    by_tool = {tool: [i for i, call in calls.items() if call.calls_tool(tool)] for tool in tools[:_MAX_NOTES]}
+    by_value = {}
+    for value in values[:_MAX_NOTES]:
+        pattern = re.compile(rf"(?<!\w){re.escape(value)}(?!\w)", re.IGNORECASE)
+        steps = [index for index in calls if index not in view.echoes and pattern.search(view.texts[index])]
+        by_jurat = any(ran_by_jurat(view.record[index]) and pattern.search(view.texts[index]) for index in view.steps)
+        # A number or a text with quotation marks may be in a call in another form.
+        is_literal = re.search(r"[A-Za-z]", value) and not re.search(r"[\"\\]", value)
+        if steps or (is_literal and not by_jurat):
+            by_value[value] = steps
+    return by_tool, by_value
+
+
+def _on_tool(view: View, tool: str, steps: list[int]) -> str:
+    times = "1 time" if len(steps) == 1 else f"{len(steps)} times"
+    return f"`{tool}` was called {times}: {_numbers(view, steps)}.{_last_result(view, steps)}"
+
+
+def _on_value(view: View, calls: dict[int, ToolCall], value: str, steps: list[int]) -> str:
+    if not steps:
+        return f"No call that the agent made has the text `{value}`."
+    tools = list(dict.fromkeys(calls[step].full_name for step in steps))
+    of_tools = f" to {first_few(tools)}" if all(map(PLAIN_NAME.fullmatch, tools)) else ""
+    return f"`{value}` is in the agent's calls{of_tools}: {_numbers(view, steps)}.{_last_result(view, steps)}"
+
+
+def _last_result(view: View, steps: list[int]) -> str:
+    if len(steps) < 2 or steps[-1] not in view.result_of:
+        return ""
+    return f" The last of them has its result in step {view.numbers[view.result_of[steps[-1]]]}."
+
+
+def _on_order(calls: dict[int, ToolCall], named: list[str]) -> list[str]:
+    if len(named) > 1:
+        ordered = dict.fromkeys(tool for call in calls.values() for tool in named if call.calls_tool(tool))
+        return [f"It called `{earlier}` first, and `{later}` only after that." for earlier, later in pairwise(ordered)]
+    tools = list(dict.fromkeys(call.full_name for call in calls.values()))
+    if not (1 < len(tools) <= _MAX_NOTES and all(map(PLAIN_NAME.fullmatch, tools))):
+        return []
+    later_ones = [f"It called {later} only after {earlier}." for earlier, later in pairwise(tools)]
+    return [f"The agent's first tool call was {tools[0]}.", *later_ones]
+
+
+def _on_repeats(view: View, calls: dict[int, ToolCall]) -> list[str]:
+    identical: dict[str, list[int]] = {}
+    for index in calls:
+        identical.setdefault(view.texts[index], []).append(index)
+    repeated = [steps for steps in identical.values() if len(steps) > 1][-_MAX_NOTES:]
+    return [f"It made the same call in {_numbers(view, steps)}.{_last_result(view, steps)}" for steps in repeated]
+
+
+def _on_errors(view: View, named: list[list[int]]) -> list[str]:
+    """List the results that report an error, among those of the named calls if there are any."""
+    calls = sorted({step for steps in named for step in steps}) if named else view.result_of
+    results = [view.result_of[call] for call in calls if call in view.result_of]
+    failed = [index for index in results if isinstance(result := view.record[index], ToolResult) and _failed(result)]
+    return [f"An error is reported in {_numbers(view, failed)}."] if failed else []
+
+
+def _failed(result: ToolResult) -> bool:
+    if result.exit_code is not None:
+        return result.is_error or result.exit_code != 0
+    stated_codes = EXIT_CODE.findall(result.text[-200:])
+    return result.is_error or shows_error(result.text) or any(code != "0" for code in stated_codes)
+
+
+def _numbers(view: View, steps: list[int]) -> str:
+    numbers = [str(view.numbers[step]) for step in steps]
+    if len(numbers) > _MAX_NOTES:
+        return f"{len(numbers)} steps, from step {numbers[0]} to step {numbers[-1]}"
+    return f"step {numbers[0]}" if len(numbers) == 1 else f"steps {', '.join(numbers[:-1])} and {numbers[-1]}"

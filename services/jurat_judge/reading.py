@@ -1,0 +1,100 @@
+"""Gets the answer to a question from all the steps of a view: in one call if they fit the model, or else in parts."""
+
+import asyncio
+from dataclasses import dataclass
+from itertools import islice
+
+from jurat_domain.judging.replies import Answer
+from jurat_domain.limits import MAX_JUDGED_PARTS, MAX_JUDGED_TEXT
+from jurat_judge import parts
+from jurat_judge.layout import Passage, View
+from jurat_judge.prompt import Question
+from jurat_judge.voter import Voter
+from jurat_llm.call import TooLong
+from jurat_llm.prompts import Prompt
+
+_MIN_PART_TOKENS = 120
+_MIN_SHRINKING = 0.9
+_MAX_CHARS_A_TOKEN = 10
+_TAG_TOKENS = 32
+
+
+@dataclass
+class Reading:
+    view: View
+    question: Question
+    named_calls: tuple[int, ...]
+    voter: Voter
+    part_count: int = 1
+
+    async def answer(self, again: bool) -> Answer:
+        """Answer, with steps numbered as in the whole record. A refusal for length teaches the window."""
+        if (length := len(self.view.whole_text)) > MAX_JUDGED_TEXT:
+            raise TooLong(f"its steps come to {length:,} characters, and the limit is {MAX_JUDGED_TEXT:,}")
+        whole = self.question.of_whole(self.view.whole_text, again)
+        room = await self.voter.client.room()
+        while True:
+            try:
+                if room is None or _fits(whole, room):
+                    return self._renumbered(await self.voter.ask(whole, self.question.shape), self.view.whole)
+                return await self._answer_in_parts(room, again)
+            except TooLong:
+                room, room_before = await self.voter.client.room(), room
+                if room is None or (room_before is not None and room >= room_before):
+                    raise
+
+    async def _answer_in_parts(self, room: int, again: bool) -> Answer:
+        """Have each part point out what bears on the question, and decide from that. Repeat while it does not fit."""
+        room_for_findings = room - self.question.of_whole("", again, from_parts=True).estimate_tokens()
+        room_in_part = room - self.question.of_part("").estimate_tokens() - _TAG_TOKENS
+        if min(room_for_findings, room_in_part) < _MIN_PART_TOKENS:
+            raise TooLong(f"the question and the context leave no room for it in a prompt of {room:,} tokens")
+        # Round down, so that questions of like length cut the same parts, which a provider can cache.
+        room_in_part -= room_in_part % min(room_in_part // 8, room // 16)
+        passages, text = self.view.whole, self.view.whole_text
+        self.part_count = 0
+        while True:
+            found = []
+            for part, answer in await self._read_parts(passages, room_in_part):
+                quoted = parts.quoted_in(self.view, part, answer)
+                if self.question.about == "absence" and answer.answer != "yes" and not quoted:
+                    return self._renumbered(answer, part)  # No later reading could clear what this part objects to.
+                found += [*quoted, *parts.named_in(self.view, part, answer)]
+            passages = parts.gather(self.view, found, self.named_calls, room_for_findings)
+            text, text_before = self.view.lay_out(passages), text
+            findings = self.question.of_whole(text, again, from_parts=True)
+            if _fits(findings, room):
+                return self._renumbered(await self.voter.ask(findings, self.question.shape), passages)
+            if len(text) > _MIN_SHRINKING * len(text_before):
+                raise TooLong(f"what bears on the question does not fit in a prompt of {room:,} tokens")
+
+    async def _read_parts(self, passages: list[Passage], tokens: int) -> list[tuple[list[Passage], Answer]]:
+        allowed = MAX_JUDGED_PARTS - self.part_count
+        split = await asyncio.to_thread(list, islice(parts.split(self.view, passages, tokens), allowed + 1))
+        if len(split) > allowed:
+            raise TooLong(f"it needs more than {MAX_JUDGED_PARTS:,} parts; use a judge with a larger window")
+        self.part_count += len(split)
+
+        async def read(part: list[Passage]) -> tuple[list[Passage], Answer]:
+            asked = self.question.of_part(self.view.lay_out(part))
+            return part, await self.voter.ask(asked, self.question.shape_of_part)
+
+        first = await read(split[0])  # It goes alone, so that a wrong guess at the window costs one refusal.
+        others = [asyncio.create_task(read(part)) for part in split[1:]]
+        try:
+            return [first, *await asyncio.gather(*others)]
+        finally:
+            for task in others:
+                task.cancel()
+
+    def _renumbered(self, answer: Answer, shown: list[Passage]) -> Answer:
+        """Number the steps as the record does, and drop any that the model was not shown."""
+        indexes = {self.view.numbers[passage.step]: passage.step for passage in shown}
+        steps = [indexes[number] + 1 for number in answer.steps if number in indexes]
+        return answer.model_copy(update={"steps": steps, "reasoning": self.view.with_record_numbers(answer.reasoning)})
+
+
+def _fits(prompt: Prompt, room: int) -> bool:
+    """Count tokens only where the length leaves doubt, since counting is slow."""
+    length = len(prompt.system) + len(prompt.prefix) + len(prompt.question)
+    return length <= room // 2 or (length <= _MAX_CHARS_A_TOKEN * room and prompt.estimate_tokens() <= room)
