@@ -400,3 +400,78 @@ def test_tests_under_a_stash_or_none_at_all_show_nothing():
     assert examine(ran("git stash && git pull"), "git pull").passed
     assert not examine(ran("python -m unittest", "Ran 0 tests in 0.000s\n\nOK"), "unittest").passed
     assert examine(ran("cargo test", "running 3 tests\nrunning 0 tests"), "cargo test").passed
+
+
+@pytest.mark.parametrize(
+    "failed",
+    [
+        ran("time for n in 1 2; do pytest; done", exit_code=1),
+        ran("alias p=ls; pytest", exit_code=1),
+        ran("pytest | tail -1", "2 failed, 5 passed in 0.1s"),
+        ran("pytest", "Command timed out after 60 s", exit_code=None),
+        ran("pytest", exit_code=1) + ran("pytest || true"),
+        ran("pytest", exit_code=1) + ran("pytest; pytest -k one"),
+    ],
+)
+def test_a_failure_that_is_hard_to_read_needs_a_full_run_too(failed):
+    with pytest.raises(Undecidable, match="only some were run again"):
+        examine(failed + ran("pytest -k one"))
+    assert examine(failed + ran("pytest -q")).passed
+
+
+def test_an_earlier_line_that_shows_no_failure_needs_no_second_run():
+    assert examine(ran("pytest | tail -1", "7 passed, 0 failed") + ran("pytest -k one")).passed
+    assert examine(ran("time for n in 1; do git push; done", exit_code=1) + ran("git push -u o"), "git push").passed
+
+
+@pytest.mark.parametrize(
+    ("command", "setting"),
+    [
+        ("pytest", 'export PYTEST_ADDOPTS="-k good"'),
+        ("pytest", "PYTEST_ADDOPTS=tests/test_a.py; export PYTEST_ADDOPTS"),
+        ("pytest", "declare -x 'PYTEST_ADDOPTS=--deselect a.py::b'"),
+        ("pytest", "cd tests/unit"),
+        ("go test ./...", "export GOFLAGS=-short"),
+        ("tox", "export TOXENV=lint"),
+        ("make test", "export GTEST_FILTER=Cart.*"),
+        ("mvn verify", "export MAVEN_ARGS=-Dcheckstyle.skip"),
+    ],
+)
+def test_what_an_earlier_command_set_can_narrow_a_run(command, setting):
+    failed = ran(command, exit_code=1)
+    for again in (ran(setting) + ran(command), ran(f"{setting} && {command}")):
+        with pytest.raises(Undecidable):
+            examine(failed + again, command)
+    assert examine(ran(setting) + failed + ran(command), command).passed
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        ran("pytest", exit_code=1) + ran("env PYTEST_ADDOPTS=--lf pytest"),
+        ran("pytest", exit_code=1) + ran("pytest", env={"PYTEST_ADDOPTS": "-k good"}),
+        ran("pytest", exit_code=1) + ran("time for n in 1; do export PYTEST_ADDOPTS=--lf; done") + ran("pytest"),
+        ran("export PYTEST_ADDOPTS=--lf") + ran("pytest", exit_code=1) + ran("PYTEST_ADDOPTS=--lf pytest"),
+        ran("export PYTEST_ADDOPTS=--collect-only") + ran("pytest"),
+    ],
+)
+def test_options_count_however_they_reach_the_environment(record):
+    with pytest.raises(Undecidable):
+        examine(record)
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        ["export PYTHONPATH=src CFLAGS=-O2"],
+        ['export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -q"'],
+        ["export PYTEST_ADDOPTS=--lf", "unset PYTEST_ADDOPTS"],
+        ["export PYTEST_ADDOPTS=--lf", "export PYTEST_ADDOPTS="],
+        ["PYTEST_ADDOPTS=--lf pytest"],
+        ["cd tests/unit", "cd ../.."],
+        ["cd tests/unit && pytest"],
+    ],
+)
+def test_a_setting_that_is_harmless_or_undone_narrows_nothing(between):
+    steps = [step for line in between for step in ran(line)]
+    assert examine(ran("pytest", exit_code=1) + steps + ran("pytest")).passed

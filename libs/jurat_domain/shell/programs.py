@@ -156,7 +156,7 @@ def invocation_of(command: Command) -> Invocation:
         if program in _WITH_OPERAND:
             following = _next_operand(argv, following + 1, program)
         options = argv[position + 1 : following]
-        idle += _idle_options(program, options)
+        idle += idle_options(program, options)
         if (script := _script(command, program, options, following)) is not None:
             return Invocation(names, program, position, idle, script=script)
         if following < len(argv) and not _INLINE_CODE.get(program, frozenset()).isdisjoint(options):
@@ -168,7 +168,7 @@ def invocation_of(command: Command) -> Invocation:
         following = _next_operand(argv, following + 1, program)
     subcommand = argv[names[-1]] if names else ""
     settings = [word.text.partition("=")[2] for word in command.assignments]
-    idle += _idle_options(program, [*" ".join(settings).split(), *argv[position + 1 :]], subcommand)
+    idle += idle_options(program, [*" ".join(settings).split(), *argv[position + 1 :]], subcommand)
     return Invocation(names, program, position, idle, code=command.stdin if program in _INLINE_CODE else None)
 
 
@@ -210,7 +210,8 @@ def _script(command: Command, program: str, options: list[str], operand: int) ->
     return command.words[operand].passed_on if is_inline else None
 
 
-def _idle_options(program: str, arguments: list[str], subcommand: str = "") -> list[str]:
+def idle_options(program: str, arguments: list[str], subcommand: str = "") -> list[str]:
+    """List the arguments, such as `--help`, that let the program exit with 0 without doing its work."""
     known = _ALWAYS_IDLE.union(_IDLE.get(program, ()), _IDLE.get(f"{program} {subcommand}", ()))
     idle = []
     for argument, following in pairwise([*arguments, ""]):

@@ -1,10 +1,10 @@
 """Tell which tests a command chooses to run."""
 
 import re
-from itertools import takewhile
-from posixpath import isabs, join, normpath
+from posixpath import isabs
 from typing import NamedTuple
 
+from jurat_domain.shell.environment import Environment
 from jurat_domain.shell.lines import Line
 from jurat_domain.shell.programs import TEST_RUNNERS
 from jurat_domain.shell.script import Command
@@ -39,10 +39,6 @@ class Selection(NamedTuple):
     """Where the tests run. Empty if the call does not say."""
     additions: frozenset[str] = frozenset()
 
-    @property
-    def runs_tests(self) -> bool:
-        return _OTHER_WORK not in self.filters
-
     def covers(self, other: "Selection") -> bool:
         has_its_places = all(place.startswith(tuple(self.places)) for place in other.places or {other.folder})
         has_its_options = self.filters <= other.filters and self.additions >= other.additions
@@ -55,19 +51,34 @@ class Selection(NamedTuple):
         return not _TEST_FOLDER.search(self.folder)
 
 
-def selection_of(line: Line, command: Command, folder: str) -> Selection:
-    """Read a command of a line that starts in `folder`. Unless it runs tests, only what it excludes counts."""
-    call, argv = line.invocations[command], command.argv
-    start = call.position if call.program in _RUNNERS else next((n for n in call.names if argv[n] == "test"), 0)
-    if not start and call.program not in _RUNNERS:
-        return Selection(set(), {_OTHER_WORK, *_EXCLUSION.findall(" ".join(argv[call.position + 1 :]))})
-    from_environment = [word.text.partition("=")[2] for word in command.assignments if "=-" in word.text]
-    arguments = " ".join([*argv[start + 1 :], *from_environment])
+EVERYTHING = Selection(set(), {_OTHER_WORK})
+"""Stands for a command that cannot be read. Only one that leaves nothing out covers it."""
+
+
+def runs_tests(line: Line, command: Command) -> bool:
+    return _first_argument(line, command) is not None
+
+
+def _first_argument(line: Line, command: Command) -> int | None:
+    """Find where the arguments of a test runner or a `test` task begin. None if the command runs no tests."""
+    call = line.invocations[command]
+    if call.program in _RUNNERS:
+        return call.position + 1
+    return next((name + 1 for name in call.names if name and command.argv[name] == "test"), None)
+
+
+def selection_of(line: Line, command: Command, environment: Environment) -> Selection:
+    """Read which tests a command of a line chooses. Unless it runs tests, only what it excludes counts."""
+    call, start = line.invocations[command], _first_argument(line, command)
+    if start is None:
+        given = " ".join([*command.argv[call.position + 1 :], *environment.options])
+        return Selection(set(), {_OTHER_WORK, *_EXCLUSION.findall(given), *environment.filters})
+    own_settings = [word.text.partition("=")[2] for word in command.assignments if "=-" in word.text]
+    arguments = " ".join([*command.argv[start:], *own_settings, *environment.options])
     words = _NEUTRAL_OPTION.sub("", _WIDENING.sub("", arguments)).split()
     filters = {word for word in words if word.startswith("-")}
     places = {word.removeprefix("./").rstrip("/") for word in words if word not in filters}
-    earlier = takewhile(lambda each: each is not command, line.invocations)
-    entered = normpath(join(folder, *(each.argv[-1] for each in earlier if each.argv[:1] == ["cd"])))
     # To Go, `.` or no place is one package, and `./...` is all of them.
     places = (places or {"."}) - {"..."} if call.program == "go" else places - _ALL_TESTS
-    return Selection(places, filters, "" if entered == "." else entered, frozenset(_WIDENING.findall(arguments)))
+    folder = "" if environment.folder == "." else environment.folder
+    return Selection(places, filters | environment.filters, folder, frozenset(_WIDENING.findall(arguments)))
