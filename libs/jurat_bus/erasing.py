@@ -10,7 +10,7 @@ from jurat_bus.messages import one_by_one
 from jurat_domain.base import digest
 from jurat_domain.events import EventsErased, ExecutionDeleted
 
-ALL_GAPS = "gaps"
+_ALL_GAPS = "gaps"
 _COUNTS = subjects.erased("*")
 _WITHOUT_TEXT = re.compile(r"\.\d+\.(queued\.runner|started\.\d+|verdict)$")
 
@@ -79,5 +79,5 @@ async def count_all_gaps(log: Log) -> None:
     while True:
         last, position = await log.root.last_with_sequence(_COUNTS, EventsErased)
         total = (last.total if last else 0) + await uncounted_gaps(log)
-        if await _append(log.root, EventsErased(at=now(), digest=ALL_GAPS, up_to=0, total=total), position):
+        if await _append(log.root, EventsErased(at=now(), digest=_ALL_GAPS, up_to=0, total=total), position):
             return

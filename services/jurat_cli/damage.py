@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from jurat_bus import integrity
 from jurat_bus.settings import PostgresUrl, Settings
 from jurat_bus.streams import create_streams
-from jurat_bus.upkeep.backup import read_whole
+from jurat_bus.upkeep.backup import accept_lost_blobs
 from jurat_cli.nats_connection import NatsConnection, chosen_home, connect_nats, read_settings
 from jurat_cli.output import tell
 from jurat_commands.deletions import finish_erasing
@@ -64,8 +64,7 @@ async def accept_loss() -> None:
                 seal.forget(home)
     async with connect_nats() as nats:
         await create_streams(nats.log, nats.log.settings)
-        with suppress(Damaged):  # NATS may find the rest of the damage only as it reads.
-            await read_whole(nats.log)
+        await accept_lost_blobs(nats.log)  # First, since NATS may find the rest of the damage only as it reads.
         await finish_erasing(nats.log)
         await integrity.accept_loss(nats.log)
     tell("The log is accepted as it is. The read models will be built again from what is left.")

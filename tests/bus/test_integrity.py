@@ -7,6 +7,7 @@ import os
 import pytest
 
 from jurat_bus import integrity, subjects
+from jurat_bus.erasing import count_old_deletions
 from jurat_bus.log import now
 from jurat_bus.streams import create_streams
 from jurat_bus.upkeep.backup import back_up, read_whole
@@ -103,16 +104,39 @@ async def test_what_the_first_release_deleted_is_no_damage_but_a_later_loss_is(c
         await cluster.client.catch_up()
 
 
-async def test_a_missing_piece_of_a_large_record_is_damage(idle):
+def large_run(run_id, characters=300_000):
+    return RunCompleted(at=now(), run_id=run_id, record=[Said(type="message", text="x" * characters)])
+
+
+async def test_a_missing_piece_of_a_large_record_is_damage_until_that_very_loss_is_accepted(idle):
     log = idle.log.of("b")
-    await log.append(RunCompleted(at=now(), run_id="e-0", record=[Said(type="message", text="x" * 1_200_000)]))
+    await log.append(large_run("e-0", 1_200_000))
+    await log.append(large_run("e-1"))
     await read_whole(idle.log)
 
     await log.blobs.stream.delete(2, overwrite=False)
     with pytest.raises(Damaged, match="1 events lack their records"):
         await read_whole(idle.log)
-    await integrity.accept_loss(idle.log)
+    await damage.accept_loss()
     await read_whole(idle.log)
+
+    await log.blobs.stream.delete(4, overwrite=False)
+    with pytest.raises(Damaged, match=r"1 events lack their records.*the first at 2"):
+        await read_whole(idle.log)
+
+
+async def test_a_deletion_by_the_first_release_excuses_only_the_records_of_its_execution(idle):
+    log = idle.log
+    await log.append(large_run("kept-0"))
+    await log.append(large_run("gone-0"))
+    await log.append(ExecutionDeleted(at=now(), execution="gone", deleted_by="0.1.0"))
+    await log.blobs.erase(subjects.runs("gone", "*"))  # 0.1.0 erased these first, and could stop before the events.
+    await count_old_deletions(log)
+    await read_whole(log)
+
+    await log.blobs.stream.delete(1, overwrite=False)
+    with pytest.raises(Damaged, match=r"1 events lack their records.*the first at 1"):
+        await read_whole(log)
 
 
 async def test_a_lost_record_is_not_read_as_empty(cluster):

@@ -21,8 +21,24 @@ async def back_up(log: Log, file: BinaryIO) -> Contents:
     return contents
 
 
-async def read_whole(log: Log, save: Put = lambda _kind, _message: None) -> None:
+def _discard(_kind: Kind, _message: Message) -> None:
+    pass
+
+
+async def read_whole(log: Log, save: Put = _discard) -> None:
     """Pass all that a backup holds to `save`. Raise Damaged if an event or a blob is missing."""
+    references = await _copy_all(log, save)
+    await require_whole(log)  # Only now, since NATS may find damage as it reads.
+    await references.require_blobs(log)
+
+
+async def accept_lost_blobs(log: Log) -> None:
+    """Read the whole log, and accept the loss of each blob that it lacks."""
+    references = await _copy_all(log, _discard)
+    await references.accept_lost(log)
+
+
+async def _copy_all(log: Log, save: Put) -> BlobReferences:
     if (facts := await stream_facts(log.stream)) is None:
         raise NotFound("there is no log to back up: check JURAT_HOME and JURAT_NATS_URL")
     if facts.restoring:
@@ -45,8 +61,7 @@ async def read_whole(log: Log, save: Put = lambda _kind, _message: None) -> None
         if await log.stream.next(subjects.erased("*"), last_event) is None:
             break
     put(Kind.LAST_SEQUENCE, Message(last_event, "", b""))
-    await require_whole(log)  # Only now, since NATS may find damage as it reads.
-    await references.require_blobs(log)
+    return references
 
 
 async def _copy_queues(log: Log, put: Put) -> None:
