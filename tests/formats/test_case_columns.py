@@ -302,3 +302,18 @@ def test_an_input_that_holds_the_answer_stays_out_of_the_prompt():
 def test_a_demand_that_cannot_be_read_leaves_its_row_out(columns):
     with pytest.raises(Refusal, match="row 2"):
         only("a.csv", table(question="Help?", answer="Yes.", **columns))
+
+
+@pytest.mark.parametrize(
+    "column", ["max_tokens", "maxTokens", "Max cost (USD)", "token_limit", "timeout_s", "min_words", "passing_score"]
+)
+def test_a_row_with_a_limit_is_left_out_until_the_column_is_called_unused(column):
+    text = table(question="Hi", contains="Hello", **{column: "50"})
+    with pytest.raises(Refusal, match="may be a limit"):
+        read("a.csv", text)
+    assert checks(only("a.csv", text, column=[f"{column}=unused"])) == [{"contains": "Hello"}]
+
+
+@pytest.mark.parametrize("column", ["tokens", "latency_ms", "credit_limit", "max_temperature"])
+def test_a_measurement_or_other_data_is_no_limit(column):
+    assert checks(only("a.csv", table(question="Hi", contains="Hello", **{column: "50"})))

@@ -67,6 +67,15 @@ _RECORDED = _names(
 _DEMANDS = _names(
     "expected expect must should forbidden banned avoid prohibited disallowed required assert assertion assertions"
 )
+_BOUND = "max|maximum|min|minimum|limit|budget|threshold"
+_MEASURE = (
+    "tokens?|cost|usd|seconds|secs|ms|time|latency|duration|words?|chars|characters|length|len|sentences|lines"
+    "|steps|turns|calls|iterations|score"
+)
+_LIMIT = re.compile(
+    rf"(?:{_BOUND})\w*(?:{_MEASURE})s?|\w*(?:{_MEASURE})(?:{_BOUND})(?:s|{_MEASURE})?|timeout\w*"
+    r"|budget|tolerance|(?:pass|passing)?threshold|pass(?:ing)?(?:score|mark)"
+)
 _OPTION = re.compile(r"(?:option|choice|opt|op|answer|alternative)?([a-j])|(?:option|choice|opt|ending)(\d{1,2})")
 _ASSERTIONS = re.compile(r"__expected.*", re.IGNORECASE)
 
@@ -97,6 +106,11 @@ def is_recorded(name: str) -> bool:
 def is_demand(name: str) -> bool:
     """Say whether a name, such as `expected_intent`, suggests something that the agent must or must not do."""
     return _words(name)[0] in _DEMANDS
+
+
+def is_limit(name: str) -> bool:
+    """Say whether a name, such as `max_tokens` or `timeout`, suggests a bound on the run or its answer."""
+    return bool(_LIMIT.fullmatch(plain(name)))
 
 
 def is_assertions(name: str) -> bool:

@@ -76,6 +76,9 @@ class Rows:
         or_ignore = f"or --column {column}=unused"
         if names.is_demand(column):
             draft.leave_out(f"'{column}' may be a check: give --column {column}=ROLE, {or_ignore}")
+        elif names.is_limit(column):
+            how = f"give --column {column}=unused, and set any `budget` or `time_limit` in the project file"
+            draft.leave_out(f"'{column}' may be a limit that a run must keep: {how}")
         elif plain(column) in names.TURN_NUMBERS:
             draft.leave_out(f"'{column}' may make it one turn of a conversation: list those under 'turns', {or_ignore}")
         elif plain(column) in names.CHECK_KINDS:
