@@ -6,7 +6,7 @@ from jurat_domain.checks.command import CommandSucceeded
 from jurat_domain.checks.message import NotContains
 from jurat_domain.checks.tools import ToolNotCalled
 from jurat_domain.patterns import BadPattern
-from jurat_domain.record import Record, has_empty_reply, has_only_null
+from jurat_domain.record import Record, has_empty_reply, has_only_error, has_only_null
 from jurat_domain.results import Opinion
 from jurat_domain.text import shorten
 
@@ -25,6 +25,8 @@ def examine(check: Check, record: Record) -> Opinion:
         return undecided(f"The check's pattern {error}.")
     except Exception as error:
         return undecided(f"The check could not be made: {error!r}")
+    if finding.passed and isinstance(check, NotContains | ToolNotCalled) and has_only_error(record):
+        return undecided("The agent's whole answer is an error message, so it may not have done its work.")
     return Opinion(
         outcome="passed" if finding.passed else "failed",
         cause=None if finding.passed else "check",

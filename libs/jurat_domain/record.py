@@ -22,6 +22,7 @@ _ANNOUNCES_WORK = re.compile(
     r"\b(?:let me|let['\u2019]s|I['\u2019]ll|I will|one moment)\b(?! know)[^.!?\n]*[.!:…]*\s*\Z", re.IGNORECASE
 )
 _CLOSING_TOOL = re.compile(r"transfer|hand_?off|escalat|finish|submit|complet|final|done|\bend|hang_?up", re.IGNORECASE)
+_ERROR_LINE = re.compile(r"(?:\[(?i:error|critical|fatal) *\]|(?:[\w.]*(?:Error|Exception)|ERROR|CRITICAL|FATAL):).*")
 _NULLS = ("None", "null", "undefined", "nil", "[]", "{}", '""')
 
 TextType = Literal["user", "message", "reasoning", "document", "other"]
@@ -42,6 +43,11 @@ class ToolCall(Model):
     server: str | None = None
     """The MCP server that has the tool."""
     arguments: JsonValue = Field(default_factory=dict)
+    same_reply: bool = Field(
+        False,
+        description="The model asked for it in the same reply as for the call before, so without that call's result.",
+        exclude_if=lambda same: not same,
+    )
     by_jurat: bool = Field(False, description=_BY_JURAT)
 
     @field_validator("arguments", mode="before")
@@ -149,6 +155,12 @@ def has_only_null(record: Record) -> bool:
     """Whether all that the agent put out is a value such as `None` or `[]`."""
     said = (step for step in record if step.type != "user" and not ran_by_jurat(step))
     return all(step.type == "message" and step.text.strip() in _NULLS for step in said)
+
+
+def has_only_error(record: Record) -> bool:
+    """Whether the agent's answer is one line such as `Error: connection refused`, as a caught exception prints."""
+    answer = final_message(record)
+    return answer is not None and bool(_ERROR_LINE.fullmatch(answer[1].strip()))
 
 
 def results_by_call(record: Record) -> dict[int, int]:

@@ -8,7 +8,8 @@ import pytest
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.examining import examine
 from jurat_domain.record import final_message, has_empty_reply
-from jurat_formats.transcripts import read_output
+from jurat_formats.transcripts import read_output, read_value
+from jurat_formats.transcripts.reading import transcript_of
 from tests.formats.transcript_samples import lines
 from tests.support.projects import said, used_tool
 
@@ -430,3 +431,73 @@ def test_a_tool_named_in_metadata_is_no_absence(key):
 )
 def test_wanted_text_counts_only_in_a_whole_answer(output, expected):
     assert outcome(output, {"contains": "refund"}) == expected
+
+
+def chunk(text, **choice):
+    return {"choices": [{"delta": {"content": text}, **choice}]}
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([chunk("It is"), chunk(" here.")], "passed"),
+        ([chunk("It is", finish_reason=None), chunk(" here.", finish_reason="stop")], "passed"),
+        ([chunk("It is", finish_reason=None), chunk(" he", finish_reason=None)], "provider"),
+        ([chunk("Looking.", finish_reason="stop"), chunk("It is he")], "provider"),
+        ([{"type": "text-delta", "delta": "Here."}], "passed"),
+        ([{"type": "text-start"}, {"type": "text-delta", "delta": "Here."}, {"type": "text-end"}], "passed"),
+        ([{"type": "text-start"}, {"type": "text-delta", "delta": "He"}], "provider"),
+        ([{"type": "response.created"}, {"type": "response.output_text.delta", "delta": "He"}], "provider"),
+        ([{"type": "message_start"}, {"type": "content_block_delta", "delta": {"text": "He"}}], "provider"),
+        ([{"object": "response", "status": "in_progress", "output": said("He")}], "provider"),
+    ],
+)
+def test_done_ends_only_a_stream_that_has_no_end_of_its_own(events, expected):
+    stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    assert outcome(f"{stream}data: [DONE]\n\n", NO_CODE) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[ERROR] upstream timed out",
+        "\x1b[31m[error]\x1b[0m no key\n[WARN] giving up",
+        "[INFO] starting\n[FATAL] no key",
+        "/app/bot.py:3: DeprecationWarning: use invoke\n  chain.run(question)",
+        "C:\\app\\bot.py:3: UserWarning: no key\r\n  warnings.warn(\r\n",
+        "sys:1: RuntimeWarning: coroutine 'main' was never awaited\nRuntimeWarning: Enable tracemalloc to see it",
+        "(node:71) [DEP0040] DeprecationWarning: punycode\n(Use `node --trace-deprecation ...` to show where)",
+    ],
+)
+def test_a_logged_error_or_a_warning_is_no_answer(text):
+    for transcript in (read_output(text), transcript_of(read_value(text))):
+        assert has_empty_reply(transcript.record)
+        assert "other" in [step.type for step in transcript.record]
+    assert final_message(read_output(lines(LOOKS) + text).record) is None
+    assert outcome(f"{text}\nIt is on its way.", NO_CODE) == "passed"
+
+
+@pytest.mark.parametrize("text", ["Error: Connection refused", "ValueError: no key", "[ERROR] upstream timed out"])
+def test_an_answer_that_is_one_error_line_shows_no_absence(text):
+    output = json.dumps(said(text))
+    assert (outcome(output, NO_CODE), outcome(output, NO_CANCEL)) == ("error", "error")
+    assert outcome(output, {"contains": text}) == "passed"
+
+
+@pytest.mark.parametrize("text", ["WARNING: never mix these.", "The log says:\n[ERROR] disk full", "Errors happen."])
+def test_an_answer_may_warn_or_quote_an_error(text):
+    assert outcome(text, NO_CODE) == "passed"
+
+
+@pytest.mark.parametrize("tool", [None, "find_order"])
+def test_pydantic_ai_messages_that_end_in_a_retry_prompt_have_no_answer(tool):
+    def reply(text):
+        return {"kind": "response", "parts": [{"part_kind": "text", "content": text}]}
+
+    retry = {"part_kind": "retry-prompt", "content": "Not valid.", "tool_name": tool, "tool_call_id": "c1"}
+    messages = [reply("Maybe"), {"kind": "request", "parts": [retry]}]
+    assert outcome(json.dumps(messages), NO_CODE) == "agent"
+    assert outcome(json.dumps([*messages, reply("Shipped.")]), NO_CODE) == "passed"
+
+    messages[-1]["parts"].append({"part_kind": "tool-return", "tool_name": "x", "content": "Final result processed."})
+    assert outcome(json.dumps(messages), NO_CODE) == "passed"

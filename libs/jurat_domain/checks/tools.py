@@ -111,7 +111,7 @@ class ToolNotCalled(CheckBase):
 
 
 class CalledBefore(CheckBase):
-    """Both tools were called, and the first call of one came before any call of the other."""
+    """Both tools were called, and the agent waited for its first call of one before any call of the other."""
 
     about = "actions"
 
@@ -123,7 +123,15 @@ class CalledBefore(CheckBase):
         evidence = _cite_all(record, sorted(first + second))
         if not first or not second:
             return Finding(False, f"{later if first else earlier} was never called.", evidence)
-        if first < second:
-            _require_no_unlisted_calls(record, later)
-        order = "before" if first < second else "only after"
-        return Finding(first < second, f"{earlier} was called {order} {later}.", evidence)
+        if first >= second:
+            return Finding(False, f"{earlier} was called only after {later}.", evidence)
+        result = results_by_call(record).get(first[0])
+        calls_since = filter(is_agents_call, record[first[0] + 1 : second[0] + 1])
+        in_one_reply = all(call.same_reply for call in calls_since)
+        if in_one_reply and result is None:
+            # Some agents report all the calls of a run in their last message.
+            raise Undecidable(f"One message lists {earlier} and {later}, so the agent may have called both at once.")
+        if in_one_reply or (result is not None and result > second[0]):
+            return Finding(False, f"The agent called {later} without waiting for the result of {earlier}.", evidence)
+        _require_no_unlisted_calls(record, later)
+        return Finding(True, f"{earlier} was called before {later}.", evidence)

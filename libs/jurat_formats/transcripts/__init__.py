@@ -95,6 +95,8 @@ def _read_answer(text: str) -> Items:
     """Read text as the answer, with any cut or failure that it states as JSON. An error alone is no answer."""
     if lines.is_printed_error(text):
         return [reported_fault(text)]
+    if lines.is_only_logs(text):
+        return [BLANK, Leftover(text)]
     items: Items = [*said("message", text)]
     if text.startswith('{"') and text.count("{") > text.count("}") and decoded(text) is text:
         items.append(Fault(cause="agent", message="the reply was cut off (its JSON does not end)"))

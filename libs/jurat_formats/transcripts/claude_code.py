@@ -101,6 +101,7 @@ class _Session:
         self._prompts: dict[str, int] = {}  # The position of the first prompt under each parent line.
         self._rewound: dict[int, int] = {}  # The end of each undone range of items, by its start.
         self._has_subagent = self._has_reply = False
+        self._last_reply_with_calls = ""
 
     def add(self, line: Entry) -> None:
         items = self._read(line)
@@ -123,13 +124,22 @@ class _Session:
         skip(message, ("usage",))
         if line["type"] == "assistant":
             is_synthetic = message.get("model") == "<synthetic>" and not line.get("isApiErrorMessage")
+            reply_id = label(message.get("id"))
             items = read_message(message, "assistant")
-            self._calls.update({item.call_id: item for item in items if isinstance(item, ToolCall)})
+            self._note_calls(reply_id, [item for item in items if isinstance(item, ToolCall)])
             return as_subagent(items) if is_synthetic else items
         message["content"] = [block for block in listed(message["content"]) if not _is_injected(block)]
         details = mapping(first(line, "tool_use_result", "toolUseResult"))
         items = read_message(message, "user")
         return [self._with_exit_code(item, details) if isinstance(item, ToolResult) else item for item in items]
+
+    def _note_calls(self, reply_id: str, calls: list[ToolCall]) -> None:
+        """Remember the calls. Claude Code may write the result of one before the rest of the same reply."""
+        for call in calls:
+            self._calls[call.call_id] = call
+        if calls:
+            calls[0].same_reply = bool(reply_id) and reply_id == self._last_reply_with_calls
+            self._last_reply_with_calls = reply_id
 
     def _with_exit_code(self, found: ToolResult, details: Entry) -> ToolResult:
         """Fill in the exit code. A finished Bash call without `is_error` gets 0, as other codes set that flag."""

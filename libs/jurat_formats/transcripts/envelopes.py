@@ -7,6 +7,7 @@ from jurat_domain.record import Record, ToolCall
 from jurat_domain.replies import stop_fault
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts import langchain
+from jurat_formats.transcripts.call_order import is_later_call, with_results_after_calls
 from jurat_formats.transcripts.calls import NAME_KEYS, read_call, read_result
 from jurat_formats.transcripts.fields import (
     Entry,
@@ -172,7 +173,9 @@ def _new_tool_steps(envelope: Entry, used: list[Entry], known: Record) -> Record
     if not groups:
         return []
     seen = set(map(_identity, known))
-    return [step for group in groups if group and _identity(group[0]) not in seen for step in group]
+    steps = [step for group in groups if group and _identity(group[0]) not in seen for step in group]
+    is_one_reply = "tool" in label(first(envelope, *STOP_KEYS))
+    return steps if is_one_reply else with_results_after_calls(steps)
 
 
 def _identity(step: object) -> str:
@@ -185,9 +188,13 @@ def _langchain_action(pair: object) -> Record:
     if not (isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], dict)):
         return []
     action = mapping(pair[0].get("kwargs")) or pair[0]
-    skip(action, ("log", "message_log"))
+    replies = [mapping(reply.get("kwargs")) or reply for reply in mappings(take(action, "message_log"))]
+    skip(action, ("log",))
     call_id = first(action, "tool_call_id")
-    return [*read_call(action), result(call_id, pair.pop())]
+    steps = read_call(action)
+    assert isinstance(steps[0], ToolCall)
+    steps[0].same_reply = is_later_call(call_id, replies)
+    return [*steps, result(call_id, pair.pop())]
 
 
 def _searches(grounding: Entry) -> Record:

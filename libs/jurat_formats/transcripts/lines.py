@@ -21,6 +21,13 @@ _ROUTINE_LOG = re.compile(
     | \[\d\d/\d\d/\d\d\ [\d:]{{8}}\]\ {_LEVEL}\b | (?:time|ts)=\S+\ level=\w+\ """,
     re.VERBOSE,
 )
+_LOGGED_TROUBLE = re.compile(r"\[(?:ERROR|WARN|WARNING|CRITICAL|FATAL) *\]", re.IGNORECASE)
+# A warning of Python's with its line of source, or one of Node's with its advice.
+_WARNING = re.compile(
+    r"""^(?:(?:\S.{0,300}:\d+:\ )?\w+Warning:\ | \S.{0,300}:\d+:\ Warning:\ | \(node:\d+\)\ .{0,50}Warning:\ )
+    .*(?:\n(?:\ \ |\(Use\ `node\ ).*)*+""",
+    re.VERBOSE | re.MULTILINE,
+)
 _FRAMING = re.compile(r"(?:data:\s*(?:\[DONE\])?|(?:event|id|retry): ?[\w./|-]*|: ?[\w -]*|[\[\],\s]*)\Z")
 _ABOUT_A_CALL = re.compile(
     r"call(?:ing|ed|s?\b|tool)|invok|execut|running|using|\btool\b|tool(?:_|name|s used)|action|\w\(", re.IGNORECASE
@@ -74,6 +81,14 @@ def _signs_of_a_call(log: str) -> list[Leftover]:
 
 def _is_routine_log(line: str) -> bool:
     return bool(_ROUTINE_LOG.match(_COLOUR.sub("", line)))
+
+
+def is_only_logs(text: str) -> bool:
+    """Whether the text has nothing but log lines and warnings. Beside an answer, `[ERROR] …` may be part of it."""
+    plain = _COLOUR.sub("", text)
+    rest = _WARNING.sub("", plain) if "Warning: " in plain else plain
+    lines = filter(None, map(str.strip, rest.split("\n")))
+    return bool(plain.strip()) and all(_LOGGED_TROUBLE.match(line) or _ROUTINE_LOG.match(line) for line in lines)
 
 
 def split_answer_and_logs(text: str) -> tuple[str, list[str]]:

@@ -1,8 +1,10 @@
 """Reads one message in OpenAI's chat format or any of its relatives."""
 
 from jurat_domain.record import Record, ToolCall, ToolResult
+from jurat_domain.replies import Fault
 from jurat_domain.text import shorten
 from jurat_formats.transcripts import langchain
+from jurat_formats.transcripts.call_order import mark_one_reply
 from jurat_formats.transcripts.calls import read_call, read_result
 from jurat_formats.transcripts.fields import Entry, label, listed, mapping, mappings, names, skip, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
@@ -14,6 +16,7 @@ from jurat_formats.transcripts.tokens import take_usage
 from jurat_formats.transcripts.values import decoded
 
 CALL_KEYS = ("tool_calls", "toolCalls", "toolInvocations", "function_calls", "tool_call_chunks", "tools_called")
+_WHOLE_RUN_KEYS = ("toolInvocations", "tools_called")
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "model", "ai", "agent", "bot", "chatbot", "gpt"), "assistant"),
@@ -21,6 +24,7 @@ _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
 }
 _PYDANTIC_ROLES = {"request": "user", "response": "assistant"}
+_OUTPUT_ACCEPTED = "Final result processed."
 _CONTENT_KEYS = frozenset(("content", "parts", "text", "function_call", "refusal", *CALL_KEYS))
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "thought")
 _SKIPPED = names(
@@ -55,9 +59,20 @@ def read_message(message: Entry, default_role: str = "") -> Items:
         return []
     if role == "assistant":
         return _assistant(message)
+    retry = _retry_fault(message)
     steps = _tool(message) if role == "tool" else _user(message)
     skip(message, _SKIPPED_IN_INPUT)
-    return [*steps, *leftovers(message)]
+    return [*steps, *retry, *leftovers(message)]
+
+
+def _retry_fault(request: Entry) -> Items:
+    """Return a fault if Pydantic AI asks the model to try again. It counts only if no reply follows."""
+    parts = mappings(request.get("parts"))
+    asks_again = any(part.get("part_kind") == "retry-prompt" for part in parts)
+    # Another call of the same reply may have given the run's output.
+    if asks_again and not any(part.get("content") == _OUTPUT_ACCEPTED for part in parts):
+        return [Fault(cause="agent", message="the last reply was rejected, and none follows the retry prompt")]
+    return []
 
 
 def _content_key(message: Entry) -> str:
@@ -100,7 +115,10 @@ def _assistant(message: Entry) -> Items:
         body += said("message", take_text(audio, "transcript"))
         skip(audio, ("data",))
     is_one_text = len(body) == 1 and body[0].type == "message"
+    lists_whole_run = not message.keys().isdisjoint(_WHOLE_RUN_KEYS)
     _add_calls(body, message)
+    if not lists_whole_run:
+        mark_one_reply(body)
     if is_one_text and body[-1].type == "tool_result":
         body.append(body.pop(0))  # Move the text last: it was written after the tool results.
     sources = documents(take(message, "annotations", "citations"))

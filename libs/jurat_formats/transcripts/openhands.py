@@ -2,6 +2,7 @@
 
 from jurat_domain.record import ToolCall
 from jurat_domain.replies import reported_fault
+from jurat_formats.transcripts.call_order import is_later_call
 from jurat_formats.transcripts.calls import read_call
 from jurat_formats.transcripts.fields import (
     Entry,
@@ -110,13 +111,20 @@ def _action(event: Entry, kind: str) -> Items:
         kind, given = take_text(arguments, "name"), take(arguments, "arguments")
     else:
         given = take_all(arguments)
-    return [*items, call(event.get("id"), metadata.get("function_name") or kind, _model_arguments(metadata) or given)]
+    tool_call = call(event.get("id"), metadata.get("function_name") or kind, _model_arguments(metadata) or given)
+    tool_call.same_reply = is_later_call(metadata.get("tool_call_id"), _model_replies(metadata))
+    return [*items, tool_call]
+
+
+def _model_replies(metadata: Entry) -> list[Entry]:
+    choices = mappings(mapping(metadata.get("model_response")).get("choices"))
+    return [mapping(choice.get("message")) for choice in choices]
 
 
 def _model_arguments(metadata: Entry) -> object:
     """Return the arguments as the model wrote them, before OpenHands rewrote them as the action's `args`."""
-    for choice in mappings(mapping(metadata.get("model_response")).get("choices")):
-        for each in mappings(mapping(choice.get("message")).get("tool_calls")):
+    for reply in _model_replies(metadata):
+        for each in mappings(reply.get("tool_calls")):
             if each.get("id") == metadata.get("tool_call_id"):
                 return decoded(mapping(each.get("function")).get("arguments"))
     return None

@@ -4,6 +4,7 @@ from typing import Literal
 
 from jurat_domain.record import Record
 from jurat_formats.transcripts import responses
+from jurat_formats.transcripts.call_order import StepMarks
 from jurat_formats.transcripts.calls import read_call, read_result
 from jurat_formats.transcripts.fields import (
     Entry,
@@ -60,11 +61,14 @@ def read_content(holder: Entry, key: str, speaker: Speaker) -> Record:
         return said(speaker, holder.pop(key, None))
     record: Record = []
     words: list[str] = []
+    marks = StepMarks()
     for part in content:
+        marks.before_reading(mapping(part))
         found = _read_part(part, speaker) if isinstance(part, dict) else text_of(part)
         if isinstance(found, str):
             words.append(found)
         elif found:
+            marks.mark(found)
             record += _joined(words, speaker) + found
             words = []
     content[:] = mappings(content)

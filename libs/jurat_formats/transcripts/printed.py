@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from jurat_domain.replies import Fault
 from jurat_formats.transcripts.formats import Source, is_known
-from jurat_formats.transcripts.lines import fences_in, split_logs, unread_messages
+from jurat_formats.transcripts.lines import fences_in, is_only_logs, split_logs, unread_messages
 from jurat_formats.transcripts.literals import with_literals_as_json
 from jurat_formats.transcripts.reading import (
-    UNFINISHED,
     Items,
     Leftover,
     Reading,
+    ended_by_done,
     last_message,
     unreadable,
     with_answer,
@@ -40,7 +40,7 @@ class Printed:
         prose = [text for text, _ in parts if text]
         unread = self.broken or next(filter(None, map(unread_messages, prose)), None)
         if "data: [DONE]" in self.gaps[-1]:
-            runs = [Reading([item for item in run.items if item is not UNFINISHED], run.name) for run in runs]
+            runs = [Reading(ended_by_done(run.items), run.name) for run in runs]
         if prose and len(runs) == 1 and self.source.is_conversation and not unread and not last_message(runs[0].items):
             runs = [Reading(with_answer(runs[0].items, said("message", self._take_answer(prose, runs[0].items))))]
         rest: Items = [sign for _, logs in parts for sign in logs]
@@ -49,6 +49,8 @@ class Printed:
 
     def _take_answer(self, prose: list[str], items: Items) -> str:
         """Pop the last piece of prose if it follows all the JSON, or if the JSON holds no message."""
+        if is_only_logs(prose[-1]):
+            return ""
         has_message = any(last_message([item]) for item in items)
         return prose.pop() if split_logs(self.gaps[-1])[0] or not has_message else ""
 

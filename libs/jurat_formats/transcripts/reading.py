@@ -18,7 +18,9 @@ class Leftover(NamedTuple):
 Item = Step | Fault | Usage | Leftover
 Items = list[Item]
 
-UNFINISHED = Fault(cause="provider", message="the stream ended before the answer did")
+UNFINISHED = Fault(cause="provider", message="the stream ended before the answer did: no stop reason or final event")
+UNFINISHED_UNLESS_DONE = Fault(cause="provider", message="the stream ended before the answer did")
+"""For a stream that may have no other end than `data: [DONE]`."""
 LOGGED = "logged"
 """The field of a leftover that is a name from a log line."""
 _STEPS = (Said, ToolCall, ToolResult)
@@ -38,6 +40,11 @@ def unreadable(what: str) -> Fault:
 def is_unread(item: Item) -> bool:
     """Say whether an item marks output that was not understood. Readers must never drop such an item."""
     return isinstance(item, Leftover) or (isinstance(item, Fault) and item.cause == "unreadable")
+
+
+def ended_by_done(items: Items) -> Items:
+    """Take the `[DONE]` after a stream as its end, unless its sender owed an end of its own."""
+    return [item for item in items if item is not UNFINISHED_UNLESS_DONE]
 
 
 def steps_in(items: Iterable[Item]) -> Record:

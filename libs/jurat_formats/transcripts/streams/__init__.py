@@ -5,7 +5,7 @@ from itertools import groupby
 
 from jurat_domain.replies import Fault
 from jurat_formats.transcripts.fields import Entry
-from jurat_formats.transcripts.reading import UNFINISHED
+from jurat_formats.transcripts.reading import UNFINISHED, UNFINISHED_UNLESS_DONE
 from jurat_formats.transcripts.streams.base import Stream
 from jurat_formats.transcripts.streams.blocks import AnthropicStream, BedrockStream
 from jurat_formats.transcripts.streams.chat import ChatStream
@@ -44,4 +44,4 @@ def assembled(entries: list[Entry]) -> Iterator[Entry | Fault]:
             stream.add(event)
         yield from stream.replies()
         if not stream.finished:
-            yield UNFINISHED
+            yield UNFINISHED if stream.owes_end else UNFINISHED_UNLESS_DONE

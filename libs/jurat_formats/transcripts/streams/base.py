@@ -11,6 +11,8 @@ class Stream:
     """Assembles replies from events. `add` removes the fields that it reads, and the rest become leftovers."""
 
     finished = False
+    owes_end = False
+    """The sender has shown that it marks the end of a reply, so `[DONE]` alone does not finish one."""
 
     @staticmethod
     def recognises(event: Entry) -> bool:

@@ -51,6 +51,7 @@ class AnthropicStream(_BlockStream):
     def add(self, event: Entry) -> None:
         kind, index, delta = event.pop("type"), label(event.pop("index", None)), mapping(event.get("delta"))
         if kind == "message_start":
+            self.owes_end = True
             self._begin(take_all(mapping(event.get("message"))))
         elif kind == "content_block_start":
             self._current.parts.begin(index, **take_all(mapping(event.get("content_block"))))
@@ -84,6 +85,7 @@ class BedrockStream(_BlockStream):
             fields = mapping(value)
             index = label(fields.pop("contentBlockIndex", None))
             if kind == "messageStart":
+                self.owes_end = True
                 self._begin(take_all(fields))
             elif kind == "contentBlockStart" and (used := mapping(mapping(fields.get("start")).get("toolUse"))):
                 self._current.parts.begin(index, **take_all(used) | {"type": "tool_use"})

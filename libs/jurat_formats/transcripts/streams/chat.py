@@ -128,6 +128,7 @@ class ChatStream(Stream):
             choice = mapping(event["choices"][0]) if event.get("choices") else event
             delta = mapping(choice.get("delta") or choice.get("message"))
             self.finished = self.finished and not any(delta.values())
+        self.owes_end |= "finish_reason" in choice
         reason = take_text(choice, *STOP_KEYS)
         self._usage = take(event, "usage", "usage_metadata") or _ollama_usage(event) or self._usage
         self._add_delta(delta)

@@ -47,6 +47,7 @@ class ResponsesStream(Stream):
             event.clear()
         else:
             return
+        self.owes_end |= kind == "created"
         self.finished = kind in _ENDINGS
         skip(event, ("type", "logprobs"))
 

@@ -20,9 +20,10 @@ _CALL_STARTS = (
 )
 _CALL_DELTAS = ("tool-input-delta", "tool-call-delta", "tool-input-end")
 _RESULTS = ("tool-output-available", "tool-output-error", "tool-output-denied", "tool-result", "tool-error")
+_STEP_STARTS = ("start-step", "step-start")
 _STEP_ENDS = ("finish-step", "step-finish")
 _PARTS = ("source-url", "source-document")
-_KINDS = {*_TEXTS, *_CALL_STARTS, *_CALL_DELTAS, *_RESULTS, *_STEP_ENDS, *_PARTS, "start-step", "step-start"}
+_KINDS = {*_TEXTS, *_CALL_STARTS, *_CALL_DELTAS, *_RESULTS, *_STEP_ENDS, *_PARTS, *_STEP_STARTS}
 _SKIPPED = names(
     "type request response warnings performance raw_finish_reason provider_metadata experimental_provider_metadata "
     "message_metadata usage total_usage stopped_by logprobs"
@@ -86,12 +87,17 @@ class VercelStream(Stream):
         kind = event["type"]
         if not kind.startswith("data-"):
             self.finished = kind in ("finish", "tool-call", *_RESULTS)
+        # An app that writes its own stream often sends no `finish`, but it does close each text that it opens.
+        if kind in ("text-start", "text-end"):
+            self.owes_end = kind == "text-start"
         if kind in _TEXTS or kind == "reasoning":
             self._add_text(event, kind.partition("-")[0])
         elif kind in _CALL_STARTS or kind in _CALL_DELTAS:
             self._add_call(event, kind)
         elif kind in _RESULTS:
             self._add_result(event, failed=kind.endswith(("error", "denied")))
+        elif kind in _STEP_STARTS:
+            self._parts.begin(None, type="step-start")
         elif kind in _PARTS:
             self._parts.begin(None, **take_all(event))
         elif kind == "finish" or kind in _STEP_ENDS:

@@ -9,7 +9,7 @@ from jurat_domain.text import parse_json
 from jurat_formats.transcripts import read_value, streams
 from jurat_formats.transcripts.fields import label, mapping
 from jurat_formats.transcripts.formats import is_known
-from jurat_formats.transcripts.reading import UNFINISHED, transcript_of
+from jurat_formats.transcripts.reading import ended_by_done, transcript_of
 from jurat_runner.attempt import Ended
 from jurat_runner.drivers.http.answers import Event, follow, read_stream, read_whole
 from jurat_runner.endpoints import BUSY
@@ -57,7 +57,7 @@ class Reply:
             items = read_whole(self._events[0].value, self._path)
         else:
             items = read_value(self._events[0].value)
-        return transcript_of([item for item in items if not (self.done and item is UNFINISHED)])
+        return transcript_of(ended_by_done(items) if self.done else items)
 
     def require_answer(self) -> None:
         if self._path and not self._has_answer:
