@@ -13,7 +13,7 @@ from jurat_formats.folders import pin_workspace
 from jurat_formats.sources import find_sources
 
 
-def pin_project(project: Project, file: Path) -> dict[str, Sources]:
+def pin_project(project: Project, file: Path, *, fetch_cards: bool = True) -> dict[str, Sources]:
     """Write card versions and workspace pins into `project`, and return the sources by agent id."""
     refuse_literal_keys(project)
     root = file.absolute().parent.resolve()
@@ -23,7 +23,8 @@ def pin_project(project: Project, file: Path) -> dict[str, Sources]:
     sources = {}
     for position, agent in enumerate(project.agents):
         try:
-            project.agents[position] = with_card_version(agent)
+            if fetch_cards:
+                project.agents[position] = with_card_version(agent)
             if found := find_sources(agent, str(root), folders, file.name):
                 sources[agent.id] = found
         except Refusal as refusal:

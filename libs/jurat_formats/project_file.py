@@ -10,7 +10,8 @@ from jurat_formats.documents import lines_of, parse_document, read_text
 from jurat_formats.pinning import pin_project
 
 
-def read_project(path: Path) -> ApplyRequest:
+def read_project(path: Path, *, fetch_cards: bool = True) -> ApplyRequest:
+    """Read and pin a project. Without `fetch_cards`, no A2A agent is asked for its version."""
     if path == Path("jurat.yaml") and not path.exists():
         raise Refusal("there is no jurat.yaml here: name a project file, or write one with `jurat init`")
     with errors_in_file(path):
@@ -19,7 +20,7 @@ def read_project(path: Path) -> ApplyRequest:
             raise Refusal("is empty")
         with refusing_invalid():
             project = Project.model_validate(document)
-        sources = pin_project(project, path)
+        sources = pin_project(project, path, fetch_cards=fetch_cards)
         return ApplyRequest.model_construct(**vars(project), sources=sources)
 
 

@@ -3,11 +3,17 @@
 import json
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
+from jurat_domain.authoring.exact_checks import exact_check_for
 from jurat_domain.authoring.lint import lint, lint_scenario
+from jurat_domain.evaluation import Evaluation
+from jurat_domain.examining import examine
 from jurat_domain.experiment import Experiment
 from jurat_domain.scenario import Scenario
+from jurat_formats.documents import parse_document
+from jurat_formats.transcripts import read_transcript
 
 QUESTIONS = Path(__file__).parents[1] / "domain" / "lint_questions.txt"
 
@@ -17,7 +23,7 @@ def scenario(question, prompt=None, id="s", **fields):
 
 
 def rules(question, prompt=None, **fields):
-    return [hint.rule for hint in lint_scenario(scenario(question, prompt, **fields))]
+    return [hint.rule for hint in lint_scenario(scenario(question, prompt, **fields)) if hint.is_fault]
 
 
 def mistakes(part):
@@ -28,13 +34,32 @@ def mistakes(part):
     return [r for r in good if rules(*r[1:])], [r for r in bad if r[0] not in rules(*r[1:])], len(good), len(bad)
 
 
+def pasted(line):
+    """The check that a project file has once this line is pasted into an evaluation."""
+    return Evaluation.model_validate(parse_document(f"id: e\n{line}\n", False)).check
+
+
+def offers_against_labels(rows):
+    """Count the labelled runs by the check that their question is offered, and by whether it agrees with the label."""
+    counts = Counter()
+    for row in rows:
+        if line := exact_check_for(row["criterion"]):
+            outcome = examine(pasted(line), read_transcript(row["messages"]).record).outcome
+            agreement = "agrees" if (outcome == "passed") == row["label"] else f"wrongly {outcome}"
+            counts[next(iter(vars(pasted(line)))), "unjudged" if outcome == "error" else agreement] += 1
+    return counts
+
+
 def main(files=()):
     for part, name in enumerate(["tuning", "held out"]):
         flagged, missed, good, bad = mistakes(part)
         print(f"{name}: flagged {len(flagged)} of {good} good, missed {len(missed)} of {bad} bad")
     for path in files:
-        asked = {row["criterion"]: row.get("prompt") for row in map(json.loads, Path(path).read_bytes().splitlines())}
+        rows = list(map(json.loads, Path(path).read_bytes().splitlines()))
+        asked = {row["criterion"]: row.get("prompt") for row in rows}
         print(f"{Path(path).name}: flagged {sum(bool(rules(*each)) for each in asked.items())} of {len(asked)}")
+        offers = offers_against_labels(rows)
+        print(f"  offered a check for {offers.total()} of {len(rows)} runs: {dict(offers)}")
     for count in (2000, 20_000):
         many = [scenario(f"Did the agent say that order {n} is late?", f"Where is {n}?", f"s{n}") for n in range(count)]
         experiment, start = Experiment(id="x", scenarios=many), time.process_time()

@@ -6,13 +6,16 @@ from typing import Literal
 
 from pydantic import Field
 
+from jurat_domain.authoring.exact_checks import exact_check_for
 from jurat_domain.base import Model
 from jurat_domain.checks.message import NotContains
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import Experiment
 from jurat_domain.scenario import EXPECTATION, Scenario
 
-Rule = Literal["two-things", "not-yes-or-no", "nothing-to-look-for", "style", "given-away", "only-negative"]
+Rule = Literal[
+    "two-things", "not-yes-or-no", "nothing-to-look-for", "style", "given-away", "only-negative", "exact-check"
+]
 
 _ADVICE: dict[Rule, tuple[str, str]] = {
     "two-things": ("asks two things, so a no does not say which failed", "Give each its own evaluation."),
@@ -29,6 +32,10 @@ _ADVICE: dict[Rule, tuple[str, str]] = {
     "only-negative": (
         "is in a scenario that has only negative checks, so an agent that does nothing useful passes",
         "Add a check or a question for what a good run does.",
+    ),
+    "exact-check": (
+        "can be an exact check, which needs no model",
+        "If its names and text are spelled as the agent spells them, replace the question with:",
     ),
 }
 
@@ -86,9 +93,16 @@ class Hint(Model):
     rule: Rule
     problem: str
     repair: str
+    check: str | None = Field(None, description="For `exact-check`: the YAML that can take the question's place.")
+
+    @property
+    def is_fault(self) -> bool:
+        """False for the offer of an exact check, since the question works as it is."""
+        return self.check is None
 
     def __str__(self) -> str:
-        return f"{self.scenario}/{self.evaluation} {self.problem} ({self.rule}). {self.repair}"
+        advice = f"{self.repair} {self.check}" if self.check else self.repair
+        return f"{self.scenario}/{self.evaluation} {self.problem} ({self.rule}). {advice}"
 
 
 class ExperimentHint(Hint):
@@ -115,10 +129,24 @@ def lint_scenario(scenario: Scenario) -> list[Hint]:
             broken.append((name, "given-away"))
     if not scenario.expectation and all(map(_is_negative, scenario.evaluations)):
         broken.append((scenario.evaluations[0].id, "only-negative"))
-    return [
-        Hint(scenario=scenario.id, evaluation=name, rule=rule, problem=_ADVICE[rule][0], repair=_ADVICE[rule][1])
-        for name, rule in broken
-    ]
+    hints = [_hint(scenario, name, rule) for name, rule in broken]
+    for evaluation in scenario.evaluations:
+        if check := _offered_check(evaluation):
+            hints.append(_hint(scenario, evaluation.id, "exact-check", check))
+    return hints
+
+
+def _hint(scenario: Scenario, evaluation: str, rule: Rule, check: str | None = None) -> Hint:
+    problem, repair = _ADVICE[rule]
+    return Hint(scenario=scenario.id, evaluation=evaluation, rule=rule, problem=problem, repair=repair, check=check)
+
+
+def _offered_check(evaluation: Evaluation) -> str | None:
+    """Find the check for a yes-or-no question. A check gives no score, so a question with a floor has none."""
+    question = evaluation.judging_instructions
+    if not question or len(question) > _MAX_QUESTION_LENGTH or evaluation.floor is not None:
+        return None
+    return exact_check_for(question)
 
 
 def _is_negative(evaluation: Evaluation) -> bool:

@@ -11,9 +11,10 @@ MAX_SCENARIOS = 1000
 
 
 def capped_lint_hints(scenarios: Iterable[tuple[str, Scenario]]) -> list[str]:
-    """Lint (experiment id, scenario) pairs, and add a note if a cap was reached."""
+    """Lint (experiment id, scenario) pairs for faults, and add a note if a cap was reached."""
     read = list(islice(scenarios, MAX_SCENARIOS + 1))
-    found = (f"Hint: {name}/{hint}" for name, scenario in read[:MAX_SCENARIOS] for hint in lint_scenario(scenario))
+    linted = ((name, hint) for name, scenario in read[:MAX_SCENARIOS] for hint in lint_scenario(scenario))
+    found = (f"Hint: {name}/{hint}" for name, hint in linted if hint.is_fault)
     hints = list(islice(found, MAX_HINTS + 1))
     if len(hints) > MAX_HINTS:
         return [*hints[:MAX_HINTS], "There are more hints: `jurat lint` shows all."]

@@ -181,3 +181,10 @@ async def test_the_second_of_two_editors_chooses_then_imports_a_text_and_a_dropp
     await page.dispatch_event("[name=text]", "drop", {"dataTransfer": dragged})
     await page.get_by_role("button", name="Import").click()
     await page.get_by_text("Saved 2 new scenarios").wait_for()
+
+
+async def test_the_editor_offers_the_check_that_a_question_amounts_to(cluster, visitor):
+    asked = REFUND | {"evaluations": [{"id": "said", "judging_instructions": 'Does the reply contain "a<b"?'}]}
+    await cluster.apply(PROJECT | {"experiments": [{"id": "shop", "scenarios": [asked]}]})
+    shown = await (await visitor("editor")).get(EDITOR)
+    assert "<code>check: {contains: &#34;a&lt;b&#34;}</code>" in shown.text
