@@ -145,3 +145,15 @@ def test_an_import_that_ends_in_half_a_line_gets_no_verdict_and_one_with_a_broke
     assert (cut.record[-1].text, cut.fault.status, "line 2" in cut.fault.message) == ("Hi", "error", True)
     with pytest.raises(Refusal, match="line 2"):
         read_transcript(f'{ANSWER}\n{{"role": "assistant",}}')
+
+
+@pytest.mark.parametrize("write", [json.dumps, lines])
+def test_an_unknown_role_gives_no_verdict_in_a_list_or_on_a_line_of_its_own(write):
+    fault = read_transcript(write([*SAMPLES["chat"], {"role": "critic", "content": "No."}])).fault
+    assert (fault.cause, "'critic'" in fault.message) == ("unreadable", True)
+    assert read_output('{"role": "Engineer", "content": "Builds things."}').fault is None
+
+
+def test_a_transcript_that_was_saved_with_its_code_fence_is_refused_with_the_fix():
+    with pytest.raises(Refusal, match="remove the ``` lines"):
+        read_transcript(f"```json\n{ANSWER}\n```\n")

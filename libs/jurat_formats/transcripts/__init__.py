@@ -118,6 +118,8 @@ def _runs_in(source: object) -> list[Reading]:
         printed = scan(without_lone_surrogates(text))
         if line := printed.broken_line:
             raise Refusal(f"has JSON that is broken, cut off or nested too deeply at line {line}: {_EXPECTED}")
+        if not printed.source and text.lstrip().startswith("```"):
+            raise Refusal(f"is in a code fence, so remove the ``` lines: {_EXPECTED}")
         return printed.runs()
     except RecursionError:
         raise Refusal(f"is nested too deeply: {_EXPECTED}") from None

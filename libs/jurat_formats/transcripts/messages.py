@@ -46,6 +46,10 @@ def has_known_role(entry: Entry) -> bool:
     return "role" not in entry or label(entry["role"]).lower() in _ROLES
 
 
+def unknown_role_fault(role: str) -> Fault:
+    return unreadable(f"a message with the role '{shorten(role, 50)}'")
+
+
 def read_message(message: Entry, default_role: str = "") -> Items:
     """Read and empty a message. Skip system prompts, demonstrations and a simulated user's own tool use."""
     if "type" in message and langchain.is_message(message):
@@ -53,7 +57,7 @@ def read_message(message: Entry, default_role: str = "") -> Items:
     given = label(message.get("role")) or _PYDANTIC_ROLES.get(label(message.get("kind")), default_role)
     role = _ROLES.get(given.lower())
     if role is None:
-        return [unreadable(f"a message with the role '{shorten(given, 50)}'"), *leftovers(message)]
+        return [unknown_role_fault(given), *leftovers(message)]
     if role == "system" or message.get("is_demo") or (role != "assistant" and message.get("requestor") == "user"):
         message.clear()
         return []

@@ -4,9 +4,11 @@ import json
 from dataclasses import dataclass, field
 
 from jurat_domain.replies import Fault
+from jurat_formats.transcripts.fields import label, mapping
 from jurat_formats.transcripts.formats import Source, is_known
 from jurat_formats.transcripts.lines import fences_in, is_only_logs, split_logs, unread_messages
 from jurat_formats.transcripts.literals import with_literals_as_json
+from jurat_formats.transcripts.messages import has_known_role, unknown_role_fault
 from jurat_formats.transcripts.reading import (
     Items,
     Leftover,
@@ -30,6 +32,8 @@ class Printed:
     """The fault for the first malformed JSON value that starts a line or is in a known format."""
     broken_line: int = 0
     """The line number for `broken`, or 0 if the text is only cut off at its end, after a readable value."""
+    unknown_role: Fault | None = None
+    """The fault for a value that has `content` and an unknown `role`. It counts only among other messages."""
 
     def runs(self) -> list[Reading]:
         """Read the values as runs. Other text becomes leftovers, or the answer if the run has no final message."""
@@ -39,6 +43,8 @@ class Printed:
         parts = [split_logs(gap) for gap in self.gaps if not gap.isspace() and gap]
         prose = [text for text, _ in parts if text]
         unread = self.broken or next(filter(None, map(unread_messages, prose)), None)
+        if self.source.is_conversation:
+            unread = unread or self.unknown_role
         if "data: [DONE]" in self.gaps[-1]:
             runs = [Reading(ended_by_done(run.items), run.name) for run in runs]
         if prose and len(runs) == 1 and self.source.is_conversation and not unread and not last_message(runs[0].items):
@@ -71,6 +77,8 @@ def scan(text: str) -> Printed:
         if _is_worth_reading(found) and printed.source.add(found.value):
             printed.gaps.append(text[at : found.start])
             at = found.end
+        elif "content" in mapping(found.value) and not has_known_role(mapping(found.value)):
+            printed.unknown_role = unknown_role_fault(label(mapping(found.value)["role"]))
     printed.gaps.append(text[at:])
     return printed
 
