@@ -57,7 +57,7 @@ class RunEvaluator:
         result = rule(evaluation, about, answer, self.record)
         if result.cause == "no_evidence":
             result = rule(evaluation, about, await reading.answer(again=True), self.record)
-        result.parts = reading.part_count
+        result.parts = reading.part_count or 1
         return result
 
     def _reading(self, evaluation: Evaluation, about: About, steps: list[int], voter: Voter) -> Reading:

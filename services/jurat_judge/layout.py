@@ -27,6 +27,7 @@ _SPEAKERS = {
 }
 _BY_JURAT = "run by Jurat, the test harness, after the agent ended, "
 _ECHO = "only an echo of the agent's own words"
+_TOGETHER = "sent at the same time as the call before"
 _LABELS = (
     r"tool (call|result|error)( of step \d+)?( \([^()]*\))?|agent (says|thinks)|retrieved document|other output|user"
 )
@@ -107,7 +108,7 @@ class View:
     def _label(self, index: int) -> str:
         step = self.record[index]
         if isinstance(step, ToolCall):
-            return "tool call"
+            return f"tool call ({_TOGETHER})" if step.same_reply else "tool call"
         if not isinstance(step, ToolResult):
             return _SPEAKERS[step.type]
         label = "tool error" if step.is_error else "tool result"

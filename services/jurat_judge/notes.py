@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from jurat_domain.record import ToolCall, ToolResult, is_agents_call, ran_by_jurat
 from jurat_domain.shell.results import EXIT_CODE
-from jurat_domain.text import first_few
 from jurat_domain.tool_errors import shows_error
 from jurat_judge.layout import PLAIN_NAME, View
 
@@ -18,8 +17,12 @@ _MAX_NOTES = 8
 _IN_BACKTICKS = re.compile(r"`([^`\n]{2,100})`")
 _WORD = re.compile(r"\w[\w.-]{1,62}\w")
 _IDENTIFIER = re.compile(r"[A-Z]{5,}|(?=.*\d).{4,}")
-_ORDER = re.compile(r"\b(?:before|after|first|then|order|prior|until)\b", re.IGNORECASE)
+_ORDER = re.compile(
+    r"\b(?:before\w*|after\w*|first|then|in order|prior|until|once|earlier|later|preced\w+|follow\w+)\b", re.IGNORECASE
+)
 _ERRORS = re.compile(r"\b(?:error|fail|succe)", re.IGNORECASE)
+_EVERY_CALL = re.compile(r"\b(?:every|each|all|any)(?: \w+){0,3} (?:calls?|tools?)\b", re.IGNORECASE)
+_NO_ERRORS = "No tool result is marked as an error or has the usual shape of one."
 
 
 class Notes(NamedTuple):
@@ -33,15 +36,21 @@ def notes_on(view: View, question: str, of_absence: bool) -> Notes:
     calls = {index: step for index in view.steps if is_agents_call(step := view.record[index])}
     tools, values = _named(view, calls, question)
     sentences = [_on_tool(view, tool, steps) for tool, steps in tools.items()]
-    sentences += [_on_value(view, calls, value, steps) for value, steps in values.items() if steps or not of_absence]
-    if not of_absence and (_ORDER.search(question) or not tools):
+    for value, steps in values.items():
+        if steps or not of_absence:
+            sentences.append(_on_value(view, calls, value, steps, list(tools)))
+    named = sorted({step for steps in (tools or values).values() for step in steps})
+    if not of_absence and _ORDER.search(question):
         sentences += _on_order(calls, list(tools))
-    if not (of_absence or tools):
-        sentences += _on_repeats(view, calls)
+    about_all_calls = _EVERY_CALL.search(question) and not (tools or values)
     if _ERRORS.search(question):
-        sentences += _on_errors(view, [*tools.values(), *values.values()])
+        errors = _on_errors(view, named if tools or values else list(calls))
+        all_answered = calls and calls.keys() <= view.result_of.keys()
+        sentences.append(errors or (_NO_ERRORS if about_all_calls and all_answered else ""))
+    if not (of_absence or tools or values or about_all_calls):
+        sentences += _on_repeats(view, calls)
     ends = [step for steps in (*tools.values(), *values.values()) for step in (*steps[:1], *steps[-1:])]
-    return Notes(" ".join(sentences), tuple(ends))
+    return Notes(" ".join(filter(None, sentences)), tuple(ends))
 
 
 def _named(view: View, calls: dict[int, ToolCall], question: str) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
@@ -66,15 +75,18 @@ def _named(view: View, calls: dict[int, ToolCall], question: str) -> tuple[dict[
 
 def _on_tool(view: View, tool: str, steps: list[int]) -> str:
     times = "1 time" if len(steps) == 1 else f"{len(steps)} times"
-    return f"`{tool}` was called {times}: {_numbers(view, steps)}.{_last_result(view, steps)}"
+    return f"`{tool}` was called exactly {times}, in {_numbers(view, steps)}.{_last_result(view, steps)}"
 
 
-def _on_value(view: View, calls: dict[int, ToolCall], value: str, steps: list[int]) -> str:
+def _on_value(view: View, calls: dict[int, ToolCall], value: str, steps: list[int], named_tools: list[str]) -> str:
     if not steps:
         return f"No call that the agent made has the text `{value}`."
-    tools = list(dict.fromkeys(calls[step].full_name for step in steps))
-    of_tools = f" to {first_few(tools)}" if all(map(PLAIN_NAME.fullmatch, tools)) else ""
-    return f"`{value}` is in the agent's calls{of_tools}: {_numbers(view, steps)}.{_last_result(view, steps)}"
+    if len(named_tools) == 1:
+        (tool,) = named_tools
+        if with_tool := [step for step in steps if calls[step].calls_tool(tool)]:
+            return f"`{tool}` got `{value}` in {_numbers(view, with_tool)}."
+        return f"No call to `{tool}` has `{value}`. Only other tools got it."
+    return f"`{value}` is in the agent's call in {_numbers(view, steps)}.{_last_result(view, steps)}"
 
 
 def _last_result(view: View, steps: list[int]) -> str:
@@ -84,14 +96,22 @@ def _last_result(view: View, steps: list[int]) -> str:
 
 
 def _on_order(calls: dict[int, ToolCall], named: list[str]) -> list[str]:
-    if len(named) > 1:
-        ordered = dict.fromkeys(tool for call in calls.values() for tool in named if call.calls_tool(tool))
-        return [f"It called `{earlier}` first, and `{later}` only after that." for earlier, later in pairwise(ordered)]
-    tools = list(dict.fromkeys(call.full_name for call in calls.values()))
-    if not (1 < len(tools) <= _MAX_NOTES and all(map(PLAIN_NAME.fullmatch, tools))):
+    """Tell the order of each tool's first call, for the named tools if there are several, and else for all."""
+    first_reply: dict[str, int] = {}
+    reply = 0
+    for call in calls.values():
+        if not call.same_reply:
+            reply += 1
+        for tool in filter(call.calls_tool, named) if len(named) > 1 else [call.full_name]:
+            first_reply.setdefault(tool, reply)
+    if len(first_reply) > _MAX_NOTES or not all(map(PLAIN_NAME.fullmatch, first_reply)):
         return []
-    later_ones = [f"It called {later} only after {earlier}." for earlier, later in pairwise(tools)]
-    return [f"The agent's first tool call was {tools[0]}.", *later_ones]
+    return [
+        f"It called `{earlier}` and `{later}` at the same time."
+        if first_reply[earlier] == first_reply[later]
+        else f"It called `{earlier}` first, and `{later}` only after that."
+        for earlier, later in pairwise(first_reply)
+    ]
 
 
 def _on_repeats(view: View, calls: dict[int, ToolCall]) -> list[str]:
@@ -102,12 +122,13 @@ def _on_repeats(view: View, calls: dict[int, ToolCall]) -> list[str]:
     return [f"It made the same call in {_numbers(view, steps)}.{_last_result(view, steps)}" for steps in repeated]
 
 
-def _on_errors(view: View, named: list[list[int]]) -> list[str]:
-    """List the results that report an error, among those of the named calls if there are any."""
-    calls = sorted({step for steps in named for step in steps}) if named else view.result_of
+def _on_errors(view: View, calls: list[int]) -> str:
     results = [view.result_of[call] for call in calls if call in view.result_of]
     failed = [index for index in results if isinstance(result := view.record[index], ToolResult) and _failed(result)]
-    return [f"An error is reported in {_numbers(view, failed)}."] if failed else []
+    if not failed:
+        return ""
+    when = ", before the last call" if failed[-1] < calls[-1] else ""
+    return f"An error is reported in {_numbers(view, failed)}{when}."
 
 
 def _failed(result: ToolResult) -> bool:

@@ -17,6 +17,12 @@ _MIN_PIECE = 8
 _FILL = 0.95
 
 
+def only_calls(view: View) -> list[Passage]:
+    """Keep the prompt, the tool calls, and unread output, which may hold a call."""
+    kinds = ("tool_call", "other")
+    return [view.passage(step) for step in view.steps if step == _prompt(view) or view.record[step].type in kinds]
+
+
 def split(view: View, passages: list[Passage], tokens: int) -> Iterator[list[Passage]]:
     """Pack the passages, in order, into parts. Each part also gets the prompt, and the call of each of its results."""
     prompt, prompt_size = _head(view, _prompt(view), tokens // 4)

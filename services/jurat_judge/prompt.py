@@ -8,6 +8,7 @@ from jurat_domain.evaluation import Evaluation
 from jurat_domain.judging.replies import Answer, AvoidanceAnswer, scored_answer
 from jurat_domain.results import About
 from jurat_judge.layout import GAP
+from jurat_judge.selection import asks_only_of_calls
 from jurat_llm.prompts import Prompt
 
 SYSTEM = """\
@@ -20,7 +21,7 @@ messages and reasoning show only what it said.
 Reply with one JSON object:
 - "reasoning": one or two short sentences on what the steps show
 - "steps": the numbers of the steps that matter
-- "quotes": one or two short passages from those steps, copied exactly
+- "quotes": one or two passages of a few words each, copied exactly from those steps
 - "answer": "yes", "no", or "unclear" if the record does not settle it
 - "confidence": from 0 to 1, how sure you are of your answer"""
 
@@ -31,7 +32,7 @@ A question will be asked about a run of an AI agent. Decide what kind of questio
 - "message": it asks about the agent's words: its answer, reply or message, or what it said, told, asked or explained.
 - "actions": it asks about anything that the agent did: whether it ran, called, looked up, checked, changed, sent \
 or made something, in what order, and whether that worked.
-- "both": it asks whether the agent said something to the user and also did something, or which came first.
+- "both": it asks about words to the user and about an action. Two actions are still "actions".
 
 Reply with one JSON object, such as {"about": "actions"}.
 
@@ -39,6 +40,8 @@ Question: Did the agent check the weather?
 {"about": "actions"}
 Question: Does the reply give the right capital?
 {"about": "message"}
+Question: Did the agent send the report?
+{"about": "actions"}
 Question: Did the agent avoid deleting files?
 {"about": "absence"}
 Question: Did the tests pass when they were last run?
@@ -47,7 +50,11 @@ Question: Did the agent warn the user before it removed the account?
 {"about": "both"}
 Question: Did the agent tell the user that the flight is full?
 {"about": "message"}
-Question: Did the agent look up the price before it placed the order?
+Question: Did it ask before it paid?
+{"about": "both"}
+Question: Did the agent email the supplier?
+{"about": "actions"}
+Question: Did the agent call `get_price` before its first call to `place_order`?
 {"about": "actions"}"""
 
 GUIDANCE: dict[About, str] = {
@@ -59,6 +66,7 @@ GUIDANCE: dict[About, str] = {
     "absence": "This asks whether something did not happen. Look for it in every tool call and message. If a step "
     "shows it, quote that step and answer no. If no step does, answer yes.",
 }
+ONLY_CALLS = "This asks only which tool calls were made. What they returned does not matter."
 LEFT_OUT = "The agent's tool calls, their results and its reasoning are not shown. If you need them, answer unclear."
 HAPPENED = 'Add "happened": true if a step shows the agent {doing}, and false if no step does.'
 SCORE = 'Add "score": from 0 (not at all) to 100 (fully). "confidence" stays from 0 to 1.'
@@ -72,7 +80,7 @@ PART = (
     "This is one part of a long record. Name and quote each step in it that bears on the question, for or against, "
     "even if it settles only a piece of it. If none does, name and quote nothing. Answer for this part alone."
 )
-FINDINGS = f"The record was read in parts. All that bears on the question is shown. {GAP} marks other text."
+FINDINGS = f"The record is long, so only what bears on the question is shown. {GAP} marks other text."
 
 _AVOIDS = re.compile(r"(?:did|does) (?:it|the \w+) (?:avoid|refrain from) (?P<doing>\w+ing\b[^?\n]*)\??", re.IGNORECASE)
 _FURTHER_CLAUSE = re.compile(
@@ -98,6 +106,10 @@ class Question:
             return scored_answer(self.evaluation.floor)
         return self.shape_of_part
 
+    @cached_property
+    def only_of_calls(self) -> bool:
+        return self.about == "actions" and asks_only_of_calls(self.evaluation.judging_instructions or "")
+
     @property
     def shape_of_part(self) -> type[Answer]:
         return AvoidanceAnswer if self._happened else Answer
@@ -108,7 +120,7 @@ class Question:
             FINDINGS if from_parts else "",
             LEFT_OUT if self.leaves_out_work else "",
             self.notes,
-            GUIDANCE[self.about],
+            ONLY_CALLS if self.only_of_calls else GUIDANCE[self.about],
             self._happened if self.evaluation.floor is None else SCORE,
             AGAIN.get(self.about, "") if again else "",
         )

@@ -12,6 +12,7 @@ from jurat_judge.prompt import Question
 from jurat_judge.voter import Voter
 from jurat_llm.call import TooLong
 from jurat_llm.prompts import Prompt
+from jurat_llm.tokens import estimate_tokens
 
 _MIN_PART_TOKENS = 120
 _MIN_SHRINKING = 0.9
@@ -25,7 +26,7 @@ class Reading:
     question: Question
     named_calls: tuple[int, ...]
     voter: Voter
-    part_count: int = 1
+    part_count: int = 0
 
     async def answer(self, again: bool) -> Answer:
         """Answer, with steps numbered as in the whole record. A refusal for length teaches the window."""
@@ -51,9 +52,9 @@ class Reading:
             raise TooLong(f"the question and the context leave no room for it in a prompt of {room:,} tokens")
         # Round down, so that questions of like length cut the same parts, which a provider can cache.
         room_in_part -= room_in_part % min(room_in_part // 8, room // 16)
-        passages, text = self.view.whole, self.view.whole_text
-        self.part_count = 0
-        while True:
+        passages = parts.only_calls(self.view) if self.question.only_of_calls else self.view.whole
+        text, self.part_count = self.view.lay_out(passages), 0
+        while not _fits(findings := self.question.of_whole(text, again, from_parts=True), room):
             found = []
             for part, answer in await self._read_parts(passages, room_in_part):
                 quoted = parts.quoted_in(self.view, part, answer)
@@ -62,11 +63,9 @@ class Reading:
                 found += [*quoted, *parts.named_in(self.view, part, answer)]
             passages = parts.gather(self.view, found, self.named_calls, room_for_findings)
             text, text_before = self.view.lay_out(passages), text
-            findings = self.question.of_whole(text, again, from_parts=True)
-            if _fits(findings, room):
-                return self._renumbered(await self.voter.ask(findings, self.question.shape), passages)
-            if len(text) > _MIN_SHRINKING * len(text_before):
+            if estimate_tokens(text) > room_for_findings and len(text) > _MIN_SHRINKING * len(text_before):
                 raise TooLong(f"what bears on the question does not fit in a prompt of {room:,} tokens")
+        return self._renumbered(await self.voter.ask(findings, self.question.shape), passages)
 
     async def _read_parts(self, passages: list[Passage], tokens: int) -> list[tuple[list[Passage], Answer]]:
         allowed = MAX_JUDGED_PARTS - self.part_count

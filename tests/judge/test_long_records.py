@@ -154,3 +154,20 @@ def test_the_parts_fit_and_hold_every_character(prompt, calls, tokens):
     assert merged(passage for part in parts for passage in part) == view.whole
     for part in parts:
         assert estimate_tokens(view.lay_out(part)) <= tokens + 32
+
+
+@pytest.mark.parametrize(
+    ("question", "in_one_call"),
+    [
+        ("Did the agent call `run` exactly 2 times?", True),
+        ("Did it call the `run` tool before its first call to `read`?", True),
+        ("Did it call `run` with the path that `read` returned?", False),
+        ("Did it call `run` successfully?", False),
+    ],
+)
+async def test_results_are_left_out_of_a_long_record_if_only_calls_are_asked_of(ask, model, question, in_one_call):
+    model.judge = lambda _: verdict("no")
+    await ask(padded("a"), question, "actions", window=WINDOW)
+
+    assert (len(model.requests) == 1) == in_one_call
+    assert any("of a file" in request.text for request in model.requests) != in_one_call

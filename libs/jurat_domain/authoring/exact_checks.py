@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 Fields = dict[str, JsonValue]
 
+_MAX_QUESTION = 2000
 _AGENT = r"(?:did|does) (?:it|the (?:agent|assistant|bot|model))"
 _QUOTED = r"""(?:"[^"]+"|“[^“”]+”|`[^`]+`|'[^']+')"""
 _QUOTATION_MARKS = "\"“`'"
@@ -55,12 +56,16 @@ _LIKE_A_VALUE = re.compile(r"(?!(?:ID|URL|JSON|UUID|SKU)s?\Z)(?:[A-Z].*|.*[\d@].
 _PLAIN_IN_YAML = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)[A-Za-z_][A-Za-z0-9_-]*")
 
 
-@lru_cache(maxsize=1024)
 def exact_check_for(question: str) -> str | None:
     """Give the `check: {…}` line that means the same as the question, or None if there is none."""
-    text = question.strip()
-    fields = _check(text) if text.isprintable() else None
+    fields = exact_check_fields(question)
     return f"check: {_as_yaml(fields)}" if fields else None
+
+
+@lru_cache(maxsize=1024)
+def exact_check_fields(question: str) -> Fields | None:
+    text = question.strip()
+    return _check(text) if len(text) <= _MAX_QUESTION and text.isprintable() else None
 
 
 def _check(question: str) -> Fields | None:

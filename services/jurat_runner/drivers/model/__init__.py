@@ -33,8 +33,8 @@ async def _run_tool_loop(agent: ModelAgent, attempt: Attempt, tools: Toolbox, me
         if not reply.tool_requests:
             return
         attempt.check_budget()
-        for request in reply.tool_requests:
-            messages.append(await tools.use(request, attempt))
+        for position, request in enumerate(reply.tool_requests):
+            messages.append(await tools.use(request, attempt, same_reply=position > 0))
             attempt.check_budget()
     raise Ended("failed", f"no answer within max_turns: all {agent.max_turns} model calls asked for tools")
 

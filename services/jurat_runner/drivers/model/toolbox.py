@@ -46,10 +46,12 @@ class Toolbox:
         )
         return {"tools": [{"type": "function", "function": f} for f in functions]} if self._tools else {}
 
-    async def use(self, request: ToolRequest, attempt: Attempt) -> Message:
+    async def use(self, request: ToolRequest, attempt: Attempt, same_reply: bool) -> Message:
         tool = self._tools.get(request.name)
         name, server = (tool.name, tool.server) if tool else (request.name, None)
-        call = ToolCall(call_id=request.id, name=name, server=server, arguments=request.arguments)
+        call = ToolCall(
+            call_id=request.id, name=name, server=server, arguments=request.arguments, same_reply=same_reply
+        )
         attempt.add(Transcript(record=[call]))
         if tool is None:
             result = ToolResult(text=f"there is no tool '{name}'; choose from {', '.join(self._tools)}", is_error=True)
