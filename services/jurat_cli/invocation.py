@@ -7,12 +7,14 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Any
 
 import typer
 from typer.main import get_group
 
 from jurat_cli import project_option
+from jurat_cli.env_file import load_env_file
 from jurat_cli.output import tell
 from jurat_domain.refusals import Refusal, Unavailable, refusing_invalid
 
@@ -30,6 +32,8 @@ _WITHOUT_PROJECT = (
     "backup",
     "restore",
 )
+_WITH_PROJECT_FILE = ("run", "apply", "lint")
+_WITHOUT_ENV_FILE = ("init", "schema", "serve", "provision")
 
 
 def load_command(name: str, module_name: str, summary: str) -> object:
@@ -48,6 +52,17 @@ def load_command(name: str, module_name: str, summary: str) -> object:
         app.command(command)(run if name in _WITHOUT_PROJECT else project_option.add_to(run))
     group = get_group(app)
     return group.commands.get(name, group)
+
+
+def load_settings(name: str, command: Any, arguments: list[str]) -> None:
+    """Load the `.env` of the project that the command will work in. A server's settings are its operator's alone."""
+    if name in _WITHOUT_ENV_FILE:
+        return
+    project_file = None
+    if name in _WITH_PROJECT_FILE:
+        # A trial parse, which reports no errors and runs no callbacks.
+        project_file = command.make_context(name, list(arguments), resilient_parsing=True).params.get("file")
+    load_env_file(Path(project_file) if project_file else None)
 
 
 def _run_async(function: Callable[..., Any]) -> Callable[..., None]:

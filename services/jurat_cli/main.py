@@ -52,10 +52,12 @@ class LazyGroup(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         _, _, rest = super().resolve_command(ctx, args)
-        from jurat_cli.invocation import load_command  # Imported late to keep `jurat --help` fast.
+        from jurat_cli.invocation import load_command, load_settings  # Imported late to keep `jurat --help` fast.
 
         name = args[0]
-        return name, load_command(name, MODULES.get(name, name), SUMMARIES[name]), rest
+        command = load_command(name, MODULES.get(name, name), SUMMARIES[name])
+        load_settings(name, command, rest)
+        return name, command, rest
 
 
 def main() -> None:
