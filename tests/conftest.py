@@ -15,9 +15,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # No test may find the developer's own server or spend their keys.
-for name in [name for name in os.environ if name.startswith(("JURAT_", "OPENAI_", "ANTHROPIC_"))]:
-    if name != "JURAT_CACHE":
-        del os.environ[name]
+REMOVED_SETTINGS = {
+    name: os.environ.pop(name)
+    for name in list(os.environ)
+    if name.startswith(("JURAT_", "OPENAI_", "ANTHROPIC_")) and name != "JURAT_CACHE"
+}
 
 
 # FastAPI takes a tenth of a second to prepare an app's routes, so the tests of a process share one app.

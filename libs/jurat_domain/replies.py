@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from jurat_domain.base import Model
+from jurat_domain.provider_limits import ACCOUNT_SPENT, INPUT_FLAGGED, OVER_TOKEN_RATE
 from jurat_domain.text import shorten
 
 EMPTY_REPLY = "the agent's reply is empty"
@@ -55,7 +56,8 @@ def stop_fault(reason: str, has_text: bool = True) -> Fault | None:
 
 
 def reported_fault(report: str) -> Fault:
-    cause: Literal["agent", "provider"] = "provider" if _OUTAGE.search(report) else "agent"
+    is_providers = any(sign.search(report) for sign in (_OUTAGE, ACCOUNT_SPENT, OVER_TOKEN_RATE, INPUT_FLAGGED))
+    cause: Literal["agent", "provider"] = "provider" if is_providers else "agent"
     return Fault(cause=cause, message=f"the agent reports an error: {report}")
 
 

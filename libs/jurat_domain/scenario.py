@@ -34,7 +34,8 @@ class Budget(Model):
         if self.cost and usage.cost and usage.cost > self.cost:
             return "budget_limit", f"spent ${usage.cost:g} of a budget of ${self.cost:g}"
         if self.cost and usage.unpriced:
-            return "error", "the cost budget cannot be held: the agent reported tokens but no cost"
+            advice = "have it report a cost, or a model that LiteLLM's list or JURAT_PRICES has a price for"
+            return "error", f"the cost budget cannot be held: the agent reported tokens but no cost; {advice}"
         return None
 
     def is_unconfirmed(self, usage: Usage) -> bool:

@@ -15,6 +15,8 @@ class Call:
     model: str
     messages: list[Message]
     parameters: dict[str, Any] = field(default_factory=dict)
+    last_input_tokens: int = 0
+    """What the provider counted for the previous call of this conversation, if any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +36,32 @@ class Reply:
     tool_requests: list[ToolRequest]
     message: Message
     """The assistant message to append to the conversation."""
+    check_usage: Usage = field(default_factory=Usage)
+    """Spent on checking that the server read the whole prompt."""
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.fault is not None and "cut off" in self.fault.message
 
 
 class ModelError(Exception):
     """A model call failed."""
 
 
+class BadRequest(ModelError):
+    """The provider refused the request for a reason that Jurat does not recognise."""
+
+
+class NotACompletion(ModelError):
+    """The server answered with something other than a chat completion."""
+
+
+class NoAnswer(ModelError):
+    """This request failed or timed out again and again, while the server answered others."""
+
+
 class RequestRefused(ModelError):
-    """This request failed in a way that sending it again will not cure. Other requests may work."""
+    """Sending this request again will not help. Other requests may work."""
 
 
 class TooLong(RequestRefused):
@@ -51,16 +71,26 @@ class TooLong(RequestRefused):
         super().__init__(message)
         self.window = window
         self.counted = counted
+        self.usage = Usage()
+        """Spent before the error showed."""
+
+
+class WindowTooSmall(TooLong):
+    """The server cut the prompt, or would have, because of the window that it runs the model with."""
 
 
 class FatalProviderError(ModelError):
     """No call will work until a person acts: a wrong key, an unknown model, a spent quota, a long outage."""
 
 
-class ParameterRefused(FatalProviderError):
-    """The model does not take one of the request's parameters, or not with that value."""
+class Outage(FatalProviderError):
+    """The provider has answered nobody for longer than the caller's patience."""
 
-    def __init__(self, message: str, parameter: str) -> None:
+
+class ParameterRefused(FatalProviderError):
+    """The model does not take one of the parameters. `parameter` is None if the provider does not say which."""
+
+    def __init__(self, message: str, parameter: str | None) -> None:
         super().__init__(message)
         self.parameter = parameter
 
@@ -72,3 +102,6 @@ class RequestFailed(Exception):
     message: str
     status: int = 0
     retry_after: float = 0
+    timed_out: bool = False
+    too_long: bool = False
+    """Set if LiteLLM recognised that the input exceeds the window."""

@@ -10,7 +10,7 @@ from pydantic import AliasPath, BaseModel, Field, JsonValue, ValidationError
 from jurat_domain.replies import split_reasoning, stop_fault
 from jurat_domain.text import parse_json
 from jurat_domain.usage import Usage
-from jurat_llm.call import Message, ModelError, Reply, ToolRequest
+from jurat_llm.call import Message, NotACompletion, Reply, ToolRequest
 from jurat_llm.prices import Price
 
 # Resent with tool calls. Without these fields, providers refuse the tool's result or lose context.
@@ -89,7 +89,7 @@ def read_completion(body: object, own_price: Price | None, listed_price: Price |
     try:
         completion = _Completion.model_validate(body)
     except ValidationError:
-        raise ModelError(f"the provider's answer is not a chat completion: {str(body)[:300]}") from None
+        raise NotACompletion(f"the provider's answer is not a chat completion: {str(body)[:300]}") from None
     message, used = completion.choices[0].message, completion.usage or _Usage()
     content = message.content or message.refusal or ""
     text = content if isinstance(content, str) else "".join(part.text for part in content)

@@ -1,6 +1,7 @@
 """Calls `openai/NAME` at OPENAI_BASE_URL without LiteLLM, which saves its import and most of the CPU per call."""
 
 import os
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -9,24 +10,13 @@ from pydantic_core import to_json
 
 from jurat_domain.text import parse_json
 from jurat_llm.call import Call, FatalProviderError, RequestFailed
-from jurat_llm.rate_limiter import parse_retry_after
-
-CONNECT_SECONDS = 10
+from jurat_llm.connections import http_session, proxy_for
+from jurat_llm.retry_after import parse_retry_after
+from jurat_llm.setting_names import missing_setting
 
 
 def handles(model: str) -> bool:
     return model.startswith("openai/") and bool(os.environ.get("OPENAI_BASE_URL"))
-
-
-def http_session(keepalive_seconds: float = 15) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=keepalive_seconds),
-        timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
-        headers={"Content-Type": "application/json"},
-        cookie_jar=aiohttp.DummyCookieJar(),
-        # With trust_env, aiohttp looks for a proxy in a thread on every call, which is slow.
-        trust_env=any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ),
-    )
 
 
 class Direct:
@@ -37,7 +27,8 @@ class Direct:
 
     async def check(self, model: str) -> None:
         if not self._key:
-            raise FatalProviderError(f"{model} needs OPENAI_API_KEY. Any value will do for a server that checks none")
+            needs = missing_setting(model, "OPENAI_API_KEY")
+            raise FatalProviderError(f"{needs}. Any value will do for a server that checks none")
         if not self._url.startswith(("http://", "https://")):
             raise FatalProviderError("OPENAI_BASE_URL should start with http:// or https://")
 
@@ -49,17 +40,33 @@ class Direct:
         headers = {"Authorization": f"Bearer {self._key}"}
         body = to_json({"model": call.model.removeprefix("openai/"), "messages": call.messages, **call.parameters})
         try:
-            async with self._session.post(self._url, data=body, headers=headers, allow_redirects=False) as response:
+            async with self._session.post(
+                self._url, data=body, headers=headers, allow_redirects=False, proxy=proxy_for(self._url)
+            ) as response:
                 content = await response.read()
         except aiohttp.ClientError as error:
             raise RequestFailed(f"{type(error).__name__}: {error}") from None
-        if response.status != 200:
-            message = f"HTTP {response.status}: {content.decode(errors='replace')}"
-            raise RequestFailed(message, response.status, parse_retry_after(response.headers))
+        answer = None
         with suppress(ValueError):
-            return parse_json(content)
-        return None
+            answer = parse_json(content)
+        status = _status_in_body(answer) if response.status == 200 else response.status
+        if status != 200:
+            message = f"HTTP {status}: {content.decode(errors='replace')}"
+            raise RequestFailed(message, status, parse_retry_after(response.headers, message))
+        return answer
 
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
+
+
+def _status_in_body(answer: object) -> int:
+    """Return the status of an error that came with HTTP 200, as OpenRouter sends once it has begun to answer."""
+    match answer:
+        case {"error": {"code": code}} | {"choices": [{"error": {"code": code}}]} if _is_error_status(code):
+            return int(code)
+    return 200
+
+
+def _is_error_status(code: object) -> bool:
+    return re.fullmatch(r"[45]\d\d", str(code)) is not None

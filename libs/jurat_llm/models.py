@@ -1,11 +1,10 @@
-"""Calls a model through its transport and rate limiter, and tells which errors are final."""
+"""Calls a model through its rate limiter, and makes sure that it read the whole prompt."""
 
 import asyncio
-import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from time import monotonic
@@ -14,28 +13,35 @@ from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from structlog.contextvars import get_contextvars
 
-from jurat_domain.secrets import Secrets
-from jurat_domain.text import shorten
+from jurat_domain.limits import MAX_SECONDS
 from jurat_domain.waiting import Wait
-from jurat_llm import direct
-from jurat_llm.call import Call, FatalProviderError, ModelError, Reply, RequestFailed
-from jurat_llm.completion import read_completion
-from jurat_llm.dialects import Dialects
-from jurat_llm.lite import Lite
-from jurat_llm.prices import Price, listed_price
-from jurat_llm.rate_limiter import RateLimiter, RequestKeepsFailing, ServerDown
-from jurat_llm.windows import LearnedWindows, too_long
-from jurat_telemetry import metrics, traces
-
-PROBE_SECONDS = 10
-MAX_LONE_FAILURES = 6
-
-_QUOTA = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|OpenAIException - You exceeded your", re.I)
-_WRONG_KEY = re.compile(r"API.key.(not.valid|invalid)|invalid.api.key", re.I)
-_UNKNOWN_MODEL = re.compile(r"model_not_found|invalid model|not a valid model|unknown model", re.I)
-_TOO_LONG = re.compile(
-    r"context.(length|window|size)|(prompt|input) is too long|above_max_length|request too large", re.I
+from jurat_llm import ollama
+from jurat_llm.call import (
+    BadRequest,
+    Call,
+    ModelError,
+    NoAnswer,
+    NotACompletion,
+    Outage,
+    ParameterRefused,
+    Reply,
+    RequestFailed,
+    TooLong,
+    WindowTooSmall,
 )
+from jurat_llm.cut_prompts import CutPrompts, padded
+from jurat_llm.dialects import Dialects
+from jurat_llm.prices import Price, listed_price, reported_price
+from jurat_llm.rate_limiter import RateLimiter, RequestKeepsFailing, ServerDown
+from jurat_llm.sender import Sender
+from jurat_llm.windows import Windows
+
+PROBE_SECONDS = 30
+PROBE_TOKENS = 16
+MAX_LONE_FAILURES = 6
+_RAN_OUT = re.compile(r"max_tokens|failed_generation")
+
+ExtendDeadline = Callable[[float], None]
 
 
 class ModelSettings(BaseSettings):
@@ -46,42 +52,49 @@ class ModelSettings(BaseSettings):
 
 
 class Models:
+    """Holds what one process knows of the models that it calls."""
+
     def __init__(self) -> None:
-        self._settings = ModelSettings()
-        self._secrets = Secrets(os.environ)
-        self._direct, self._lite = direct.Direct(), Lite()
-        self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
-        self.windows = LearnedWindows()
+        self.windows = Windows()
         self.dialects = Dialects()
+        self._settings = ModelSettings()
+        self._sender = Sender(self._settings.prices)
+        self._cut_prompts = CutPrompts()
+        self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
         self._checked: set[str] = set()
         self._calls_in_flight: dict[object, tuple[str, str]] = {}
 
     async def aclose(self) -> None:
-        await self._direct.aclose()
+        await self._sender.aclose()
 
     async def check(self, model: str) -> None:
         """Raise FatalProviderError if settings are missing. Makes no request."""
         if model not in self._checked:
-            await self._transport(model).check(model)
+            await self._sender.check(model)
             self._checked.add(model)
 
     async def has_price(self, model: str) -> bool:
         return model in self._settings.prices or await asyncio.to_thread(listed_price, model) is not None
 
-    async def complete(
-        self, call: Call, patience: float, extend_deadline: Callable[[float], None] = lambda _: None
-    ) -> Reply:
+    def price_of_reported(self, name: str) -> Price | None:
+        """Return the price of a model that an agent called by itself, under the name that the agent reports."""
+        return reported_price(name, self._settings.prices)
+
+    async def complete(self, call: Call, patience: float, extend_deadline: ExtendDeadline = lambda _: None) -> Reply:
         """Call the model, waiting out rate limits and outages. Pass the seconds lost to `extend_deadline`."""
         await self.check(call.model)
         token = object()
         self._calls_in_flight[token] = get_contextvars().get("execution", ""), call.model
-        request, probe = partial(self._send_once, call), partial(self._probe, call, extend_deadline)
         try:
-            return await self._limiters[call.model].send(request, patience, extend_deadline, MAX_LONE_FAILURES, probe)
-        except RequestKeepsFailing as error:
-            raise ModelError(f"{call.model} {error}") from None
-        except ServerDown as error:
-            raise FatalProviderError(f"{call.model} {error}") from None
+            reply = await self._send_patiently(call, patience, extend_deadline)
+            if self._cut_prompts.suspects(call, reply.usage.input_tokens):
+                return await self._confirm_whole(call, reply, patience, extend_deadline)
+            return reply
+        except BadRequest as error:
+            if not self._limiters[call.model].has_answered and await self._refuses_anything(call):
+                advice = "check the model's name, its parameters and the account"
+                raise ParameterRefused(f"{call.model} refuses every request: {advice}. {error}", None) from None
+            raise
         finally:
             del self._calls_in_flight[token]
 
@@ -93,63 +106,67 @@ class Models:
             if (wait := self._limiters[model].wait)
         }
 
-    async def _send_once(self, call: Call) -> Reply:
+    async def _send_patiently(self, call: Call, patience: float, extend_deadline: ExtendDeadline) -> Reply:
+        limiter = self._limiters[call.model]
+        request = partial(self._sender.send, call, self._settings.model_timeout)
+        probe = partial(self._probe, call, extend_deadline)
         try:
-            return await self._send_traced(call)
-        except RequestFailed as refusal:
-            refusal.message = shorten(self._secrets.mask(refusal.message), 1000)
-            self._raise_if_final(call.model, refusal.status, refusal.message)
+            return await limiter.send(request, patience, extend_deadline, MAX_LONE_FAILURES, probe)
+        except NotACompletion:
+            limiter.answered()
             raise
+        except RequestKeepsFailing as error:
+            raise NoAnswer(f"{call.model} {error}") from None
+        except ServerDown as error:
+            raise Outage(f"{call.model} {error}") from None
 
-    async def _send_traced(self, call: Call) -> Reply:
-        with traces.span("model") as note:
-            note({"gen_ai.request.model": call.model})
-            sent_at = monotonic()
-            try:
-                body = await self._send(call)
-            except RequestFailed as refusal:
-                note({"http.response.status_code": refusal.status})
-                if metrics.meters:
-                    metrics.meters.model_refused(call.model, refusal.status)
-                raise
-            seconds = monotonic() - sent_at
-            self._limiters[call.model].answered()  # The server is up, even if parsing fails below.
-            reply = read_completion(body, self._settings.prices.get(call.model), listed_price(call.model))
-            usage = reply.usage
-            note({"gen_ai.usage.input_tokens": usage.input_tokens, "gen_ai.usage.output_tokens": usage.output_tokens})
-            if metrics.meters:
-                metrics.meters.model_answered(call.model, seconds, usage)
-            return reply
-
-    async def _probe(self, call: Call, extend_deadline: Callable[[float], None]) -> None:
-        """Send a trivial prompt, to tell an outage from an HTTP 500 that only `call` causes."""
-        system = [message for message in call.messages[:1] if message["role"] == "system"]
-        extend_deadline(PROBE_SECONDS)
-        with suppress(RequestFailed, ModelError, TimeoutError):
-            async with asyncio.timeout(PROBE_SECONDS):
-                await self._send(replace(call, messages=[*system, {"role": "user", "content": "Are you there?"}]))
-            self._limiters[call.model].answered()
-
-    def _transport(self, model: str) -> direct.Direct | Lite:
-        return self._direct if direct.handles(model) else self._lite
-
-    async def _send(self, call: Call) -> object:
+    async def _confirm_whole(self, call: Call, reply: Reply, patience: float, extend_deadline: ExtendDeadline) -> Reply:
+        """Return the reply if the server read the whole prompt, and otherwise raise WindowTooSmall."""
+        counted = reply.usage.input_tokens
         try:
-            async with asyncio.timeout(self._settings.model_timeout):
-                return await self._transport(call.model).send(call)
-        except TimeoutError:
-            raise RequestFailed(f"no reply in {self._settings.model_timeout:g} seconds (JURAT_MODEL_TIMEOUT)") from None
+            with _clock_stopped(extend_deadline):
+                check = await self._send_patiently(padded(call), patience, lambda _: None)
+        except TooLong:  # A server that refuses a long prompt has not cut a shorter one.
+            return reply
+        if self._cut_prompts.was_whole(call, counted, check.usage.input_tokens):
+            return replace(reply, check_usage=check.usage)
+        error = WindowTooSmall(f"{call.model} read only {counted} tokens of the prompt: {ollama.ADVICE}", counted)
+        error.usage = reply.usage + check.usage
+        raise error
 
-    def _raise_if_final(self, model: str, status: int, message: str) -> None:
-        client_error = 400 <= status < 500
-        names = partial(self._transport(model).setting_names, model)
-        if status == 402 or (client_error and _QUOTA.search(message)):
-            raise FatalProviderError(f"the quota for {model} is spent: top up the account of {names()}. {message}")
-        if status in (401, 403) or (client_error and _WRONG_KEY.search(message)):
-            raise FatalProviderError(f"{model} refused the key: check {names()}. {message}")
-        if status == 404 or 300 <= status < 400 or (client_error and _UNKNOWN_MODEL.search(message)):
-            raise FatalProviderError(f"the model {model} is unknown: check its name, and {names()}. {message}")
-        if status == 413 or (status and _TOO_LONG.search(message)):
-            raise too_long(message)
-        if client_error and status not in (408, 409, 429):
-            raise ModelError(f"{model} refused the request: {message}")
+    async def _probe(self, call: Call, extend_deadline: ExtendDeadline) -> RequestFailed | None:
+        """Send a trivial request, to tell an outage from a failure that only `call` causes."""
+        try:
+            with _clock_stopped(extend_deadline), suppress(ModelError):  # A server that refuses is up.
+                await self._send_trivial(call)
+        except RequestFailed as failure:
+            return failure
+        return None
+
+    async def _refuses_anything(self, call: Call) -> bool:
+        """Say whether a trivial request with the same parameters is refused too."""
+        try:
+            await self._send_trivial(call)
+        except (ModelError, RequestFailed) as error:
+            # A reasoning model may fail within so few tokens, with a 400 that says so.
+            return isinstance(error, BadRequest) and not _RAN_OUT.search(str(error))
+        self._limiters[call.model].answered()
+        return False
+
+    async def _send_trivial(self, call: Call) -> None:
+        system = [message for message in call.messages[:1] if message["role"] == "system"]
+        parameters = {name: value for name, value in call.parameters.items() if name != "max_completion_tokens"}
+        messages = [*system, {"role": "user", "content": "Are you there?"}]
+        trivial = Call(call.model, messages, parameters | {"max_tokens": PROBE_TOKENS})
+        await self._sender.send(trivial, min(PROBE_SECONDS, self._settings.model_timeout))
+
+
+@contextmanager
+def _clock_stopped(extend_deadline: ExtendDeadline) -> Iterator[None]:
+    """Keep a request of Jurat's own off the agent's time limit."""
+    began = monotonic()
+    extend_deadline(MAX_SECONDS)
+    try:
+        yield
+    finally:
+        extend_deadline(monotonic() - began - MAX_SECONDS)

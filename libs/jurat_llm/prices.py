@@ -1,6 +1,7 @@
 """Looks up what tokens cost."""
 
-from functools import cache
+import re
+from functools import lru_cache
 
 from pydantic import Field
 
@@ -24,7 +25,7 @@ class Price(Model):
         return (fresh * self.input + usage.cached_tokens * cached + usage.output_tokens * self.output) / _MILLION
 
 
-@cache
+@lru_cache(1000)
 def listed_price(model: str) -> Price | None:
     entry = list_entry(model)
     if "input_cost_per_token" not in entry or "output_cost_per_token" not in entry:
@@ -34,3 +35,12 @@ def listed_price(model: str) -> Price | None:
         output=entry["output_cost_per_token"] * _MILLION,
         cached=entry["cache_read_input_token_cost"] * _MILLION if "cache_read_input_token_cost" in entry else None,
     )
+
+
+def reported_price(name: str, own_prices: dict[str, Price]) -> Price | None:
+    """Find a price by the name in a provider's response, which lacks the provider and may end in a date."""
+    for candidate in (name, re.sub(r"-\d{4}-?\d\d-?\d\d$", "", name)):
+        for model, price in own_prices.items():
+            if candidate in (model, model.partition("/")[2]):
+                return price
+    return listed_price(name)

@@ -2,31 +2,29 @@
 
 import asyncio
 import random
-import re
-from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from math import inf
-from time import monotonic, time
+from time import monotonic
 from typing import TypeVar
 
-from jurat_domain.limits import MAX_SECONDS
 from jurat_domain.waiting import Wait
 from jurat_llm.call import RequestFailed
+from jurat_llm.pace import Pace
 
 T = TypeVar("T")
+Probe = Callable[[], Awaitable[RequestFailed | None]]
+"""Sends a trivial request, and returns its failure, or None if the server answered."""
 
 _POLL_SECONDS = 0.2
 _JITTER = 0.01
 _MAX_BACKOFF = 5
-_SLOWDOWN_FACTOR = 0.95
-_RATE_DOUBLING_SECONDS = 2
-_BURST_SECONDS = 0.1
-"""After a lull, this many seconds' worth of requests may go out at once."""
 _PAUSE_ALL_AFTER_SECONDS = 1
 """Once a provider has refused every call for this long, a Retry-After pauses all calls."""
+_MAX_PAUSE_SECONDS = 120
+"""The longest that one Retry-After holds up other calls, which may belong to other executions."""
+_MAX_LONG_WAITS = 2
+"""How often one request may time out, or be told to wait too long, while the server answers others."""
 
 
 class RequestKeepsFailing(Exception):
@@ -37,41 +35,24 @@ class ServerDown(Exception):
     """The server has answered nobody for longer than the caller's patience."""
 
 
-class _Pace:
-    """Finds the allowed requests per second. The rate drops at a refusal, and grows quadratically after it."""
-
-    def __init__(self) -> None:
-        self.next_at = 0.0
-        self._rate = 0.0
-        self._lowered_at = -inf
-        self._recent_sends: deque[float] = deque()
-
-    def sent(self, now: float) -> None:
-        self.next_at = max(self.next_at, now - _BURST_SECONDS) + 1 / self._allowed_rate(now)
-        self._recent_sends.append(now)
-        while self._recent_sends[0] < now - 1:
-            self._recent_sends.popleft()
-
-    def lower(self, now: float, least: float) -> None:
-        reached = max(len(self._recent_sends), self._rate)
-        self._rate = max(least, _SLOWDOWN_FACTOR * min(reached, self._allowed_rate(now)))
-        self._lowered_at = now
-
-    def _allowed_rate(self, now: float) -> float:
-        return self._rate * (1 + ((now - self._lowered_at) / _RATE_DOUBLING_SECONDS) ** 2) if self._rate else inf
-
-
 class RateLimiter:
     def __init__(self) -> None:
         self.wait: Wait | None = None
         self._answered_at = 0.0
         self._last_error = ""
-        self._pace = _Pace()
+        self._pace = Pace()
         self._waiting = 0
         self._failures = 0
         self._unanswered_since = inf
         self._failed_at = 0.0
         self._paused_until = 0.0
+        self._in_flight = 0
+        self._last_retry_after = 0.0
+        self._last_refused_at = 0.0
+
+    @property
+    def has_answered(self) -> bool:
+        return self._answered_at > 0
 
     async def send(
         self,
@@ -79,24 +60,32 @@ class RateLimiter:
         patience: float,
         extend_deadline: Callable[[float], None],
         max_lone_failures: int,
-        probe: Callable[[], Awaitable[None]] | None = None,
+        probe: Probe | None = None,
     ) -> T:
         """Retry `request` while it raises RequestFailed, and pass the seconds that this costs to `extend_deadline`.
 
         A failure is "lone" if the server answered other requests since this request last failed.
-        After a repeated HTTP 500, `probe` sends such a request.
+        `probe` sends such a request: after a repeated HTTP 500, a timeout, or a Retry-After too long to obey.
         """
         began = retry_at = monotonic()
-        failed_at, lone_failures = inf, 0
+        failed_at, lone_failures, long_waits = inf, 0, 0
         while await self._wait_for_turn(began, patience, extend_deadline, retry_at):
             sent_at = monotonic()
             try:
-                result = await request()
-            except RequestFailed as refusal:
-                retry_at = self._note_refusal(sent_at, refusal)
+                result = await self._counted(request)
+            except RequestFailed as failure:
                 extend_deadline(monotonic() - sent_at)
+                refusal: RequestFailed | None = failure
+                if probe and (failure.timed_out or _is_too_long_to_obey(failure, patience)):
+                    refusal = await self._refusal_of_everyone(sent_at, probe, patience)
+                if refusal is None:
+                    long_waits += 1
+                    if long_waits == _MAX_LONG_WAITS:
+                        raise RequestKeepsFailing(f"keeps failing on this request: {failure.message}") from None
+                    continue
+                retry_at = self._note_refusal(sent_at, refusal)
                 if probe and refusal.status == 500 and self._answered_at < failed_at < sent_at:
-                    await probe()
+                    await self._probe(probe)
                 if refusal.status != 429 and self._answered_at > failed_at:
                     lone_failures += 1
                 if lone_failures >= max_lone_failures:
@@ -107,13 +96,36 @@ class RateLimiter:
                 return result
         raise ServerDown(f"has not answered for {patience:g} seconds: {self._last_error}")
 
+    async def _probe(self, probe: Probe) -> RequestFailed | None:
+        failure = await probe()
+        if failure is None:
+            self.answered()
+        return failure
+
+    async def _refusal_of_everyone(self, since: float, probe: Probe, patience: float) -> RequestFailed | None:
+        """Return how the server fails even a trivial request, or None if it has answered any `since`."""
+        failure = await self._probe(probe) if self._answered_at < since else None
+        if failure is None or self._answered_at >= since:
+            return None
+        if _is_too_long_to_obey(failure, patience):
+            raise ServerDown(f"asks every request to wait {failure.retry_after:.0f} seconds: {failure.message}")
+        return failure
+
+    async def _counted(self, request: Callable[[], Awaitable[T]]) -> T:
+        self._in_flight += 1
+        try:
+            return await request()
+        finally:
+            self._in_flight -= 1
+
     async def _wait_for_turn(
         self, since: float, patience: float, extend_deadline: Callable[[float], None], not_before: float
     ) -> bool:
         """Sleep until this call may be sent. Return False if the server answers nobody for `patience` seconds."""
         while True:
             now = monotonic()
-            if (self._failures or now < not_before) and now - max(since, self._answered_at) > patience:
+            deadline = max(since, self._answered_at) + patience
+            if (self._failures or now < not_before) and now > deadline and not self._owes_a_retry(deadline, patience):
                 return False
             if now >= (turn := max(self._paused_until, self._pace.next_at, not_before)):
                 if self._probing:
@@ -130,6 +142,14 @@ class RateLimiter:
             finally:
                 self._waiting -= 1
 
+    def _owes_a_retry(self, deadline: float, patience: float) -> bool:
+        """Say whether to wait past the deadline for the retry that a Retry-After asked for, or for its outcome.
+
+        Otherwise a delay as long as the patience, such as Azure's 60 seconds, would be waited out and never retried.
+        """
+        is_worth_waiting = 0 < self._last_retry_after <= 2 * patience
+        return is_worth_waiting and (self._last_refused_at <= deadline or self._in_flight > 0)
+
     def answered(self) -> None:
         if self._probing:
             self._paused_until = 0
@@ -142,7 +162,7 @@ class RateLimiter:
     def _note_refusal(self, sent_at: float, refusal: RequestFailed) -> float:
         """Slow down, and return the time to retry. Calls that were in flight together count as one refusal."""
         now, limited, retry_after = monotonic(), refusal.status == 429, refusal.retry_after
-        self._last_error = refusal.message
+        self._last_error, self._last_retry_after, self._last_refused_at = refusal.message, retry_after, now
         since = self.wait.since if self.wait else datetime.now(UTC)
         self.wait = Wait(what="rate_limit" if limited else "outage", since=since, detail=refusal.message)
         self._unanswered_since = min(self._unanswered_since, now)
@@ -157,7 +177,7 @@ class RateLimiter:
                 self._failures += 1
                 self._paused_until = now + self._backoff()
         if pauses_all:
-            self._paused_until = max(self._paused_until, now + retry_after)
+            self._paused_until = max(self._paused_until, now + min(retry_after, _MAX_PAUSE_SECONDS))
         # In an outage, let other calls retry first, as this call may be causing the errors.
         return now + retry_after if limited else self._paused_until + _JITTER
 
@@ -169,10 +189,5 @@ class RateLimiter:
         return min(_MAX_BACKOFF, 0.05 * 2.0 ** min(self._failures, 10))
 
 
-def parse_retry_after(headers: Mapping[str, str]) -> float:
-    retry_after = headers.get("retry-after", "")
-    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
-        return min(float(retry_after), MAX_SECONDS)
-    with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(retry_after).timestamp() - time()
-    return 0
+def _is_too_long_to_obey(refusal: RequestFailed, patience: float) -> bool:
+    return refusal.retry_after > max(2 * patience, _MAX_PAUSE_SECONDS)

@@ -14,8 +14,8 @@ from jurat_llm.call import ModelError, Reply
 
 M = TypeVar("M", bound=BaseModel)
 
-_OBJECT_START = re.compile(r'\{\s*"')
-_LENIENT = json.JSONDecoder(strict=False)  # Allows a raw line break in a string.
+_OBJECT_START = re.compile(r"""\{\s*(["']|\w+\s*:)""")
+_SEVERAL = "the reply has more than one answer"
 
 
 class BadReply(ModelError):
@@ -72,7 +72,7 @@ def read_reply(reply: Reply, shape: type[M]) -> M:
     attempts = [found for found in candidates if required <= found.keys()] or candidates[-1:]
     # Never choose between two: one may be a verdict that the agent planted, and the model quoted.
     if any(attempt != attempts[0] for attempt in attempts):
-        raise BadReply("the reply has more than one answer")
+        raise BadReply(_SEVERAL)
     try:
         return shape.model_validate(attempts[0])
     except ValidationError as error:
@@ -81,7 +81,15 @@ def read_reply(reply: Reply, shape: type[M]) -> M:
 
 def _objects_in(text: str) -> Iterator[dict[str, Any]]:
     """Yield the outermost JSON objects. Raise ValueError at a broken one, as what is inside it may be a quote."""
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_rival_values)  # Allows raw line breaks.
     position = 0
     while start := _OBJECT_START.search(text, position):
-        found, position = _LENIENT.raw_decode(text, start.start())
+        found, position = decoder.raw_decode(text, start.start())
         yield parse_json(json.dumps(found))
+
+
+def _without_rival_values(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if any(fields[name] != value for name, value in pairs):
+        raise BadReply(_SEVERAL)
+    return fields

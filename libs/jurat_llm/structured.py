@@ -1,6 +1,5 @@
 """Asks a model for JSON of a given shape."""
 
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
@@ -8,8 +7,18 @@ from pydantic import BaseModel
 
 from jurat_domain.experiment import Judge
 from jurat_domain.usage import Usage
-from jurat_llm.call import Call, FatalProviderError, ModelError, ParameterRefused, Reply, RequestRefused, TooLong
-from jurat_llm.model_list import list_entry
+from jurat_llm import ollama
+from jurat_llm.call import (
+    Call,
+    FatalProviderError,
+    ModelError,
+    NoAnswer,
+    ParameterRefused,
+    Reply,
+    RequestRefused,
+    TooLong,
+)
+from jurat_llm.dialects import Dialect
 from jurat_llm.models import Models
 from jurat_llm.prompts import Prompt
 from jurat_llm.shapes import BadReply, read_reply, schema_format, schema_in_words
@@ -19,10 +28,8 @@ __all__ = ["Prompt", "StructuredClient"]
 
 M = TypeVar("M", bound=BaseModel)
 
-TRIES = 3
-REPLY_TOKENS = 512
-REASONING_TOKENS = 8192
-_MIN_CONTEXT_TOKENS = 1024
+_SCHEMA_TOKENS = 100
+_AGAIN = "Reply {number} was rejected, because {fault}. Reply with one JSON object, and keep it brief."
 
 
 @dataclass
@@ -36,12 +43,23 @@ class StructuredClient:
     """Leave the temperature to the provider. Otherwise it is 0, if the model takes that."""
     bounded: bool = True
     """Send an output limit that suits a short reply."""
+    tries: int = 3
     usage: Usage = field(default_factory=Usage)
+
+    def __post_init__(self) -> None:
+        if self.window and ollama.serves(self.model):
+            self.parameters = {"num_ctx": self.window} | self.parameters
 
     @classmethod
     def panel(cls, models: Models, judge: Judge, patience: float) -> list[Self]:
-        """Make a client for each of the judge's votes."""
-        return [cls(models, model, patience, judge.parameters, judge.window, judge.votes > 1) for model in judge.voters]
+        """Make a client for each of the judge's votes. Of its `others`, only Ollama's models get `num_ctx`."""
+        clients = []
+        for model in judge.voters:
+            parameters = dict(judge.parameters)
+            if model != judge.model and not ollama.serves(model):
+                parameters.pop("num_ctx", None)
+            clients.append(cls(models, model, patience, parameters, judge.window, sample=judge.votes > 1))
+        return clients
 
     @classmethod
     def for_writing(cls, models: Models, model: str, patience: float) -> Self:
@@ -49,80 +67,109 @@ class StructuredClient:
         return cls(models, model, patience, sample=True, bounded=False)
 
     async def room(self) -> int | None:
-        """Return how many estimated tokens a whole prompt may have, or None if the window is unknown."""
-        await self.models.check(self.model)
-        limit = self._limit()
-        beside_reply = limit.window - min(self._reply_tokens(), limit.window // 5) if limit.window else None
-        return least(beside_reply, limit.prompt)
+        """Return how many estimated tokens a whole prompt may have, or None if the window is unknown.
+
+        After `ask` has raised TooLong, this is below the estimate of the refused prompt.
+        """
+        limit, dialect = await self._limit(), self._dialect()
+        if limit.window is None:
+            return limit.prompt
+        reply = self._users_output_limit() or min(dialect.reply_tokens, limit.window // 5)
+        schema = 0 if dialect.response_format == "json_schema" else min(_SCHEMA_TOKENS, limit.window // 10)
+        return least(limit.window - min(reply, limit.window // 2) - schema, limit.prompt)
 
     async def ask(self, prompt: Prompt, shape: type[M]) -> M:
-        await self.models.check(self.model)
-        asked, tries, reply_tokens = prompt, 0, self._reply_tokens()
+        """Return the model's reply. After a bad one, tell the model the fault and ask again."""
+        asked, tried, cut_off = prompt, 0, 0
         while True:
-            tries += 1
+            tried += 1
             try:
-                reply = await self._complete(asked, shape, reply_tokens)
+                reply = await self._complete(asked, shape, cut_off)
                 return read_reply(reply, shape)
-            except TooLong as error:
-                await self._learn(error, prompt.estimate_tokens())
+            except TooLong:
+                await self._lower_room_below(prompt.estimate_tokens())
                 raise
             except ModelError as error:
-                if isinstance(error, RequestRefused | FatalProviderError) or tries == TRIES:
+                if isinstance(error, RequestRefused | NoAnswer | FatalProviderError) or tried == self.tries:
                     raise
                 if isinstance(error, BadReply):
-                    note = f"Your reply {tries} was rejected, as {error.fault}. Reply with one short JSON object."
+                    note = _AGAIN.format(number=tried, fault=error.fault)
                     asked = replace(prompt, question=f"{note}\n{prompt.question}")
-                    reply_tokens *= 2 if reply.fault else 1
+                    if reply.is_cut_off:
+                        cut_off += 1
 
-    async def _complete(self, prompt: Prompt, shape: type[BaseModel], reply_tokens: int) -> Reply:
-        dialect = self.models.dialects.of(self.model)
+    async def _complete(self, prompt: Prompt, shape: type[BaseModel], cut_off: int) -> Reply:
+        """Send the prompt, adapting Jurat's own parameters until the model takes them."""
+        dialect = self._dialect()
         while True:
-            own: dict[str, Any] = {}
             sent = prompt
-            if dialect.response_format == "json_schema":
-                own["response_format"] = schema_format(shape)
-            else:
+            if dialect.response_format != "json_schema":
                 sent = replace(prompt, system=f"{prompt.system}\n\n{schema_in_words(shape)}")
-                if dialect.response_format:
-                    own["response_format"] = {"type": "json_object"}
-            if dialect.takes_temperature and not self.sample:
-                own["temperature"] = 0
-            if self.bounded and "max_completion_tokens" not in self.parameters:
-                window = self._limit().window
-                left = max(window - sent.estimate_tokens(), window // 5) if window else None
-                own["max_tokens"] = least(reply_tokens, left)
+            output_limit = await self._output_limit(sent, dialect, cut_off)
+            own = self._own_parameters(shape, dialect, output_limit)
             try:
                 call = Call(self.model, sent.messages(self.model), own | self.parameters)
                 reply = await self.models.complete(call, self.patience)
             except ParameterRefused as error:
-                if error.parameter in self.parameters or not dialect.give_up(error.parameter, own):
+                if (plainer := dialect.after_refusal(error.parameter, own)) is None:
+                    raise
+                dialect = plainer
+            except TooLong as error:
+                self.usage += error.usage
+                self._lower(Limit(window=window_in_estimated_tokens(error, sent.estimate_tokens())))
+                # vLLM also refuses a prompt that fits, if the output limit does not fit beside it.
+                fits = prompt.estimate_tokens() <= (await self.room() or 0)
+                if not fits or await self._output_limit(sent, dialect, cut_off) == output_limit:
                     raise
             else:
-                self.usage += reply.usage
-                _raise_if_truncated(prompt, reply)
+                self.usage += reply.usage + reply.check_usage
+                thought = bool(reply.reasoning) or (reply.is_cut_off and not reply.text)
+                self._remember(replace(dialect, reasons=dialect.reasons or thought))
                 return reply
 
-    def _reply_tokens(self) -> int:
-        return REASONING_TOKENS if self.models.dialects.of(self.model).reasons else REPLY_TOKENS
+    def _own_parameters(self, shape: type[BaseModel], dialect: Dialect, output_limit: int | None) -> dict[str, Any]:
+        """Return the parameters that Jurat adds to those that the user has set."""
+        own: dict[str, Any] = {}
+        if dialect.response_format == "json_schema":
+            own["response_format"] = schema_format(shape)
+        elif dialect.response_format == "json_object":
+            own["response_format"] = {"type": "json_object"}
+        if dialect.takes_temperature and not self.sample and "temperature" not in self.parameters:
+            own["temperature"] = 0
+        if output_limit:
+            own["max_tokens"] = output_limit
+        return own
 
-    def _limit(self) -> Limit:
-        num_ctx = self.parameters.get("num_ctx")
-        window = self.window or num_ctx or list_entry(self.model).get("max_input_tokens")
-        return Limit(window) & self.models.windows.of(self.model, num_ctx)
+    async def _output_limit(self, prompt: Prompt, dialect: Dialect, cut_off: int) -> int | None:
+        """Choose an output limit that fits in the window. It grows with each reply that was `cut_off`."""
+        if not self.bounded or not dialect.takes_output_limit or self._users_output_limit():
+            return None
+        growth = 3 if dialect.reasons else 2
+        wanted = least(dialect.reply_tokens * growth**cut_off, dialect.most_reply_tokens)
+        if (window := (await self._limit()).window) is None:
+            return wanted
+        # The estimate is a little high, so a reply that needs more room can have that margin too.
+        prompt_tokens = int(prompt.estimate_tokens() * (0.85 if cut_off else 1))
+        return least(wanted, max(window - prompt_tokens, window // 5, 1))
 
-    async def _learn(self, error: TooLong, estimate: int) -> None:
-        num_ctx = self.parameters.get("num_ctx")
-        window = window_in_estimated_tokens(error, estimate)
-        self.models.windows.lower(self.model, num_ctx, Limit(window))
+    def _users_output_limit(self) -> int | None:
+        return self.parameters.get("max_tokens") or self.parameters.get("max_completion_tokens")
+
+    async def _lower_room_below(self, estimate: int) -> None:
+        """Halve a refused prompt, not the room, so that many refusals of like prompts count as one."""
         room = await self.room()
-        if window is None or room is None or room >= estimate:
-            self.models.windows.lower(self.model, num_ctx, Limit(prompt=estimate // 2))
+        if room is None or room >= estimate:
+            self._lower(Limit(prompt=estimate // 2))
 
+    async def _limit(self) -> Limit:
+        return await self.models.windows.limit(self.model, self.window, self.parameters.get("num_ctx"))
 
-def _raise_if_truncated(prompt: Prompt, reply: Reply) -> None:
-    """Raise TooLong if the server silently cut the prompt, as shown by far fewer input tokens than words."""
-    read = reply.usage.input_tokens
-    if read >= _MIN_CONTEXT_TOKENS and len(prompt.prefix) > 4 * read:
-        words = sum(1 for _ in re.finditer(r"\w{1,12}", prompt.prefix))
-        if words > 1.25 * read:
-            raise TooLong(f"the model read only {read} tokens of about {words} words", window=read)
+    def _lower(self, limit: Limit) -> None:
+        self.models.windows.lower(self.model, self.parameters.get("num_ctx"), limit)
+
+    def _dialect(self) -> Dialect:
+        return self.models.dialects.of(self.model, self.parameters.get("reasoning_effort"))
+
+    def _remember(self, dialect: Dialect) -> None:
+        if dialect != self._dialect():
+            self.models.dialects.remember(self.model, self.parameters.get("reasoning_effort"), dialect)

@@ -1,14 +1,17 @@
-"""Learns from a provider's refusals how long a prompt may be."""
+"""Knows how long a prompt may be: from a setting, from the model list, and from a provider's refusals."""
 
 import re
 from dataclasses import dataclass
 
 from cachetools import TTLCache
 
+from jurat_llm import ollama
 from jurat_llm.call import TooLong
+from jurat_llm.model_list import list_entry
 
 REMEMBERED_SECONDS = 600
 """An operator may restart a server with a larger window."""
+_OLLAMA_SECONDS = 60
 _MARGIN = 0.95
 
 _WINDOW = re.compile(
@@ -25,9 +28,9 @@ _COUNTED = re.compile(
 )
 
 
-def too_long(message: str) -> TooLong:
-    """Make the error for a provider's refusal, with the numbers that its message gives."""
-    return TooLong(message, window=_number(_WINDOW, message), counted=_number(_COUNTED, message))
+def numbers_in_refusal(message: str) -> tuple[int | None, int | None]:
+    """Return the window and the prompt's tokens, as far as a provider's refusal gives them."""
+    return _number(_WINDOW, message), _number(_COUNTED, message)
 
 
 def _number(pattern: re.Pattern[str], message: str) -> int | None:
@@ -60,14 +63,26 @@ def window_in_estimated_tokens(error: TooLong, estimate: int) -> int | None:
     return error.window
 
 
-class LearnedWindows:
+class Windows:
     """Keeps the lowest limit seen for each model. The same model with another `num_ctx` has its own."""
 
     def __init__(self) -> None:
-        self._limits: TTLCache[tuple[str, int | None], Limit] = TTLCache(1000, REMEMBERED_SECONDS)
+        self._learned: TTLCache[tuple[str, int | None], Limit] = TTLCache(1000, REMEMBERED_SECONDS)
+        self._of_ollama: TTLCache[str, int] = TTLCache(1000, _OLLAMA_SECONDS)
 
-    def of(self, model: str, num_ctx: int | None) -> Limit:
-        return self._limits.get((model, num_ctx), Limit())
+    async def limit(self, model: str, window: int | None, num_ctx: int | None) -> Limit:
+        """Return the window that is set, or else the usual one, lowered by what has been learned."""
+        known = least(window, num_ctx) or await self._usual_window(model)
+        return Limit(known) & self._learned.get((model, num_ctx), Limit())
 
     def lower(self, model: str, num_ctx: int | None, limit: Limit) -> None:
-        self._limits[model, num_ctx] = self.of(model, num_ctx) & limit
+        self._learned[model, num_ctx] = self._learned.get((model, num_ctx), Limit()) & limit
+
+    async def _usual_window(self, model: str) -> int | None:
+        if not ollama.serves(model):
+            return list_entry(model).get("max_input_tokens")
+        if (window := self._of_ollama.get(model)) is None:
+            window = await ollama.loaded_window(model)
+        if window:
+            self._of_ollama.setdefault(model, window)
+        return window or ollama.DEFAULT_WINDOW

@@ -8,9 +8,11 @@ import aiohttp
 from pydantic import JsonValue
 
 from jurat_domain.base import digest
+from jurat_domain.provider_limits import ACCOUNT_SPENT, INPUT_FLAGGED, OVER_TOKEN_RATE
 from jurat_llm.call import RequestFailed
-from jurat_llm.direct import http_session
-from jurat_llm.rate_limiter import RateLimiter, RequestKeepsFailing, ServerDown, parse_retry_after
+from jurat_llm.connections import http_session, proxy_for
+from jurat_llm.rate_limiter import RateLimiter, RequestKeepsFailing, ServerDown
+from jurat_llm.retry_after import parse_retry_after
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.streams import bounded
 
@@ -51,7 +53,9 @@ async def ask(
 
     async def send() -> aiohttp.ClientResponse:
         try:
-            response = await pool.session.request(method, url, data=body, headers=headers, allow_redirects=False)
+            response = await pool.session.request(
+                method, url, data=body, headers=headers, allow_redirects=False, proxy=proxy_for(url)
+            )
         except aiohttp.ClientSSLError as error:
             raise Ended("error", f"no trusted connection to {safe_url}: {error}", halts=True) from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -101,7 +105,9 @@ async def _start_of_body(response: aiohttp.ClientResponse) -> bytes:
 
 def _error_of(status: int, body: bytes, retry_after: float) -> Exception:
     message = f"HTTP {status}: {body.decode(errors='replace').strip()}".removesuffix(": ")
-    if status == 402 or (status == 429 and b"insufficient_quota" in body):
+    if INPUT_FLAGGED.search(message) or OVER_TOKEN_RATE.search(message):
+        return Ended("error", f"its model's provider refused this request. {message}", final=True)
+    if status == 402 or (status in (400, 429) and ACCOUNT_SPENT.search(message)):
         return Ended("error", f"its quota is spent. {message}", halts=True)
     if status in BUSY:
         return RequestFailed(message, status, retry_after)

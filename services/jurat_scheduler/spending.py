@@ -21,7 +21,7 @@ async def enforce_max_cost(log: Log, execution: str, max_cost: float | None, sin
                 case EvaluationJudged(result=result):
                     spent += result.usage
         if spent.unpriced:
-            advice = "set JURAT_PRICES for a model that Jurat calls, or have the agent report its cost"
+            advice = "set JURAT_PRICES for the model, and have the agent report its model or its cost"
             return await halt(log, execution, f"max_cost cannot be held, as some tokens have no price: {advice}")
         if (spent.cost or 0) > max_cost:
             return await halt(log, execution, f"it has cost ${spent.cost:g}, and its max_cost is ${max_cost:g}")

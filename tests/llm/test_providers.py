@@ -24,19 +24,7 @@ def run(provider, cluster, model, monkeypatch):
 async def test_a_run_is_judged(run, model):
     _, (slot,) = await run()
     assert (slot.verdict, slot.agent_usage.tokens, slot.agent_usage.cost) == ("pass", 110, None)
-    assert [call.body.get("temperature") for call in model.requests] == [0.5, 0]
-
-
-async def test_retry_after_is_obeyed(run, model):
-    times = []
-
-    def limited(request):
-        times.append(time.monotonic())
-        return refusal(429, **{"Retry-After": "1"}) if len(times) == 1 else quote_the_agent(request)
-
-    model.judge = limited
-    assert (await run())[0].verdict == "pass"
-    assert times[1] - times[0] >= 1
+    assert [(call.kind, call.body["temperature"]) for call in model.requests[1:]] == [("agent", 0.5), ("judge", 0)]
 
 
 async def test_a_refused_or_missing_key_is_named(run, model, provider, monkeypatch):
@@ -65,7 +53,7 @@ def test_a_price_is_the_same_with_and_without_litellm(monkeypatch):
 @pytest.mark.parametrize("who", ["agent", "judge"])
 @pytest.mark.parametrize(
     ("status", "code", "told"),
-    [(401, None, "OPENAI_API_KEY"), (404, "model_not_found", "unknown"), (429, "insufficient_quota", "quota")],
+    [(401, None, "OPENAI_API_KEY"), (429, "insufficient_quota", "quota")],
 )
 async def test_what_only_a_person_can_mend_halts_the_execution(cluster, model, who, status, code, told):
     setattr(model, who, lambda _: refusal(status, f"No: {model.env['OPENAI_API_KEY']}", code))
@@ -110,3 +98,12 @@ async def test_one_request_that_always_fails_costs_its_own_slot_alone(cluster, m
     execution, slots = await cluster.run(project(cases(3), concurrency=1))
 
     assert (execution.status, [slot.reason for slot in slots]) == ("finished", ["judge_error", None, None])
+
+
+async def test_a_flagged_input_costs_its_own_slot_and_is_not_sent_again(cluster, model):
+    flagged = "m requires moderation on OpenAI. Your input was flagged."
+    model.agent = lambda request: refusal(403, flagged) if "Question 0" in request.text else echo(request)
+    execution, slots = await cluster.run(project(cases(2)))
+
+    assert (execution.status, [slot.status for slot in slots]) == ("finished", ["error", "completed"])
+    assert len(model.calls("agent")) == 2

@@ -3,11 +3,12 @@
 import asyncio
 import random
 import selectors
+from collections import Counter
 
 import pytest
 
 from jurat_llm.call import RequestFailed
-from jurat_llm.rate_limiter import RateLimiter
+from jurat_llm.rate_limiter import RateLimiter, RequestKeepsFailing, ServerDown
 from tests.support.limiters import LIMIT, LIMITERS
 
 
@@ -18,16 +19,27 @@ class Clock(selectors.DefaultSelector):
         self.now += timeout or 0
         return []
 
+    def run(self, coroutine):
+        with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(self)) as runner:
+            runner.get_loop().time = lambda: self.now
+            return runner.run(coroutine)
+
 
 @pytest.fixture
-def simulate(monkeypatch):
+def clock(monkeypatch):
+    clock = Clock()
+    monkeypatch.setattr("jurat_llm.rate_limiter.monotonic", lambda: clock.now)
+    monkeypatch.setattr("jurat_llm.rate_limiter.random", random.Random(1))
+    return clock
+
+
+@pytest.fixture
+def simulate(clock):
     """Gives the times of the calls that passed, and of those that were refused."""
 
-    def run(admit, calls, callers, retry_after=1):
-        clock, limiter, left = Clock(), RateLimiter(), iter(range(calls))
+    def run(admit, calls, callers, retry_after=1, patience=600):
+        limiter, left = RateLimiter(), iter(range(calls))
         passed, refused = [], []
-        monkeypatch.setattr("jurat_llm.rate_limiter.monotonic", lambda: clock.now)
-        monkeypatch.setattr("jurat_llm.rate_limiter.random", random.Random(1))
 
         async def call():
             admitted = admit(clock.now)
@@ -38,14 +50,12 @@ def simulate(monkeypatch):
 
         async def caller():
             for _ in left:
-                await limiter.send(call, 600, lambda _: None, 1)
+                await limiter.send(call, patience, lambda _: None, 1)
 
         async def everyone():
             await asyncio.gather(*(caller() for _ in range(callers)))
 
-        with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(clock)) as runner:
-            runner.get_loop().time = lambda: clock.now
-            runner.run(everyone())
+        clock.run(everyone())
         assert len(passed) == calls
         return passed, refused
 
@@ -73,3 +83,42 @@ def test_a_provider_that_refuses_all_gets_only_probes_and_the_full_rate_again_af
     assert sum(at > 3 for at in refused) < 60
     assert sum(at > passed[-1] - 1 for at in passed) > 250
     assert passed[-1] < 60 + retry_after + 45
+
+
+@pytest.mark.parametrize("callers", [1, 8])
+def test_a_retry_after_as_long_as_the_patience_is_waited_out_and_retried(simulate, callers):
+    passes = Counter()
+
+    def three_a_minute_after_the_first(now):
+        minute = int(now - 1000) // 60
+        passes[minute] += 1
+        return minute > 0 and passes[minute] <= 3
+
+    passed, _ = simulate(three_a_minute_after_the_first, 12, callers, retry_after=60, patience=60)
+    assert 60 <= passed[0] < 62
+
+
+def test_a_provider_that_still_refuses_after_that_retry_is_given_up(simulate, clock):
+    with pytest.raises(ServerDown):
+        simulate(lambda _: False, 8, 8, retry_after=60, patience=60)
+    assert 60 <= clock.now - 1000 < 62
+
+
+@pytest.mark.parametrize(("others_too", "error"), [(False, RequestKeepsFailing), (True, ServerDown)])
+def test_a_retry_after_of_a_day_holds_up_no_other_request(clock, others_too, error):
+    limiter, refusal = RateLimiter(), RequestFailed("Too large.", 429, 86_400)
+
+    async def refused():
+        await asyncio.sleep(0.1)
+        raise refusal
+
+    async def probe():
+        return refusal if others_too else None
+
+    async def one_after_the_other():
+        with pytest.raises(error, match="Too large"):
+            await limiter.send(refused, 900, lambda _: None, 6, probe)
+        await limiter.send(lambda: asyncio.sleep(0.1), 900, lambda _: None, 6)
+
+    clock.run(one_after_the_other())
+    assert clock.now - 1000 < 1

@@ -33,6 +33,9 @@ def with_settings(known: Experiment, fields: Fields) -> Experiment:
     values = _from_fields(known, _SETTINGS, fields) | {"agents": selectors(fields)}
     model = fields.get("judge", "").strip()
     judge = vars(known.judge) if known.judge else {}
+    if judge and judge["model"] != model:
+        # The form does not show these, and they were chosen for the other model.
+        judge = judge | {"parameters": {}, "window": None}
     values["judge"] = judge | {"model": model} if model else None
     values.pop("revision", None)
     return validate(Experiment, values)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from jurat_cli import damage
-from jurat_cli.doctor import environment, servers
+from jurat_cli.doctor import environment, models, servers
 from jurat_cli.doctor.findings import Finding, ok, problem
 from jurat_cli.nats_connection import connect_nats
 from jurat_cli.output import Json
@@ -20,7 +20,7 @@ async def doctor(
     monitor: Annotated[
         list[str] | None, Option(help="A NATS server's monitoring URL, for its sync setting and space. Repeatable.")
     ] = None,
-    call: Annotated[bool, Option("--call", help="Try each model's key with one small, paid call.")] = False,
+    call: Annotated[bool, Option("--call", help="Send each model a small, paid request like its real ones.")] = False,
     accept_loss: Annotated[
         bool, Option("--accept-loss", help="Go on with a damaged log, and rebuild the read models from what is left.")
     ] = False,
@@ -50,7 +50,7 @@ async def run_checks(monitors: list[str], call: bool) -> list[Finding]:
                 "read_models": servers.read_models(nats),
                 "services": servers.services(nats),
                 "sandbox": environment.sandbox(nats),
-                "models": environment.model_keys(nats, call),
+                "models": models.model_keys(nats, call),
             }
             for name, check in checks.items():
                 try:

@@ -4,9 +4,13 @@ import json
 from functools import partial
 
 from jurat_domain.agents.command import CommandAgent
+from jurat_domain.record import Transcript
 from jurat_formats.transcripts import read_output
+from jurat_formats.transcripts.values import values_in
+from jurat_llm.models import Models
 from jurat_runner.attempt import Attempt
 from jurat_runner.programs import resolved, running
+from jurat_runner.reported_costs import priced, usage_by_model
 from jurat_runner.streams import add_parsed
 
 
@@ -23,6 +27,14 @@ async def drive(agent: CommandAgent, attempt: Attempt) -> None:
             async with running(attempt, agent, command, {"JURAT_HISTORY": str(history)}) as program:
                 code = await program.communicate(text.encode(), output)
         finally:
-            await add_parsed(attempt, partial(read_output, output.decode(errors="replace")), len(output))
+            read = partial(_read, output.decode(errors="replace"), attempt.shared.models)
+            await add_parsed(attempt, read, len(output))
         if code:
             raise program.failure(code)
+
+
+def _read(printed: str, models: Models) -> Transcript:
+    transcript = read_output(printed)
+    if not transcript.usage.unpriced:
+        return transcript
+    return priced(transcript, usage_by_model([found.value for found in values_in(printed)]), models)

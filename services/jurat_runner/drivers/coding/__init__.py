@@ -6,6 +6,7 @@ from typing import Any
 
 from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.record import Transcript
+from jurat_domain.usage import Usage
 from jurat_formats.transcripts import read_output
 from jurat_formats.transcripts.values import values_in
 from jurat_runner.attempt import Attempt, Ended
@@ -13,6 +14,7 @@ from jurat_runner.drivers.coding import claude, codex
 from jurat_runner.drivers.coding.faults import classify_error
 from jurat_runner.drivers.coding.servers import servers_of
 from jurat_runner.programs import Running, resolved, running
+from jurat_runner.reported_costs import priced
 from jurat_runner.streams import add_parsed
 
 
@@ -21,9 +23,10 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
     preset = claude if agent.kind == "claude-code" else codex
     key = preset.KEY if agent.api_key is None else agent.api_key
     command, env = _prepare_home(agent, attempt, preset, key)
+    model_to_price = agent.model if agent.kind == "codex" else None
     resuming: list[str] = []
     async for text in attempt.turns(with_context=True):
-        turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}")
+        turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}", model_to_price)
         try:
             async with running(attempt, agent.with_server_paths(), command + resuming, env) as program:
                 code = await program.communicate(text.encode(), turn.output)
@@ -57,6 +60,8 @@ class _Turn:
     attempt: Attempt
     preset: ModuleType
     what_to_check: str
+    model_to_price: str | None
+    """Set for Codex, which reports tokens but no cost."""
     output: bytearray = field(default_factory=bytearray)
     events: list[dict[str, Any]] = field(default_factory=list)
 
@@ -67,7 +72,7 @@ class _Turn:
     def read(self) -> Transcript:
         printed = self.output.decode(errors="replace")
         self.events = [one.value for one in values_in(printed) if one.whole and isinstance(one.value, dict)]
-        transcript = read_output(printed)
+        transcript = priced(read_output(printed), {self.model_to_price: Usage()}, self.attempt.shared.models)
         self.attempt.usage = self.preset.total_usage(self.attempt.usage, transcript.usage)
         # If read_output found no steps, it returns the whole output as the answer. That is only a log: drop it.
         if [step.text for step in transcript.record] == [printed.strip()]:

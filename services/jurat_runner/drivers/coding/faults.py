@@ -2,12 +2,13 @@
 
 import re
 
+from jurat_domain.provider_limits import ACCOUNT_SPENT, INPUT_FLAGGED, OVER_TOKEN_RATE
 from jurat_runner.attempt import Ended
 
 _STATUS = r"(?:status|API Error|HTTP):? "
 _FATAL = re.compile(
     rf"{_STATUS}40[1-4]\b|authentication_(?:failed|error)|billing_error|(?:invalid|incorrect)[ _](?:x-)?api[ _-]key"
-    r"|credit balance|insufficient_quota|quota exceeded|model_not_found|not logged in",
+    r"|quota exceeded|model_not_found|not logged in",
     re.IGNORECASE,
 )
 _TRANSIENT = re.compile(
@@ -19,6 +20,12 @@ _TRANSIENT = re.compile(
 
 
 def classify_error(report: str, what_to_check: str) -> Ended:
+    if INPUT_FLAGGED.search(report):
+        return Ended("error", f"the provider's moderation refused the input: {report}", final=True)
+    if OVER_TOKEN_RATE.search(report):
+        return Ended("error", f"a request is over the account's limit of tokens per minute: {report}", final=True)
+    if ACCOUNT_SPENT.search(report):
+        return Ended("error", f"its quota is spent (check {what_to_check}): {report}", halts=True)
     if _FATAL.search(report):
         return Ended("error", f"the provider refuses it (check {what_to_check}): {report}", halts=True)
     if _TRANSIENT.search(report):

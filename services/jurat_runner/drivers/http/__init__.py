@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 
 from aiohttp import ClientResponse
 from pydantic_core import to_json
@@ -26,7 +27,7 @@ async def drive(agent: HttpAgent, attempt: Attempt) -> None:
             async with await ask(attempt, agent.url, "POST", url, headers, body) as response:
                 await _read(response.content_type, _body_as_utf8(response, agent.url), reply)
         finally:
-            await add_parsed(attempt, reply.transcript, reply.size)
+            await add_parsed(attempt, partial(reply.transcript, attempt.shared.models), reply.size)
         reply.require_answer()
 
 

@@ -10,9 +10,11 @@ from jurat_formats.transcripts import read_value, streams
 from jurat_formats.transcripts.fields import label, mapping
 from jurat_formats.transcripts.formats import is_known
 from jurat_formats.transcripts.reading import ended_by_done, transcript_of
+from jurat_llm.models import Models
 from jurat_runner.attempt import Ended
 from jurat_runner.drivers.http.answers import Event, follow, read_stream, read_whole
 from jurat_runner.endpoints import BUSY
+from jurat_runner.reported_costs import priced, usage_by_model
 
 _ERROR_SAMPLE_CHARS = 100_000
 """Longer than error messages show, so that secrets are masked before being cut."""
@@ -49,15 +51,17 @@ class Reply:
             self._has_answer |= not self._path and (not self._must_be_chat or is_known(value))
         self._events.append(Event(name, value if isinstance(value, (dict, list)) or is_json else data))
 
-    def transcript(self) -> Transcript:
+    def transcript(self, models: Models) -> Transcript:
         """Call only once: parsing mutates the events."""
+        by_model = usage_by_model([event.value for event in self._events])
         if len(self._events) != 1:
             items = read_stream(self._events, self._path)
         elif self._path:
             items = read_whole(self._events[0].value, self._path)
         else:
             items = read_value(self._events[0].value)
-        return transcript_of(ended_by_done(items) if self.done else items)
+        transcript = transcript_of(ended_by_done(items) if self.done else items)
+        return priced(transcript, by_model, models)
 
     def require_answer(self) -> None:
         if self._path and not self._has_answer:

@@ -20,7 +20,7 @@ from jurat_domain.agents.mcp import McpServer
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.record import ToolResult
 from jurat_domain.text import without_lone_surrogates
-from jurat_llm.direct import CONNECT_SECONDS
+from jurat_llm.connections import CONNECT_SECONDS
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.model.toolbox import Tool
 from jurat_runner.endpoints import headers_of

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from jurat_domain.agents.python import PythonAgent
 from jurat_runner.attempt import Attempt
@@ -19,7 +20,7 @@ async def drive(agent: PythonAgent, attempt: Attempt) -> None:
             messages[0]["content"] = first_prompt
             channel.send({"prompt": text, "messages": messages, "context": attempt.context})
             reply = await channel.receive()
-            await add_parsed(attempt, reply.transcript, channel.last_reply_size)
+            await add_parsed(attempt, partial(reply.transcript, attempt.shared.models), channel.last_reply_size)
 
 
 @asynccontextmanager

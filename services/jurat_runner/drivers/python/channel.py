@@ -14,8 +14,10 @@ from jurat_domain.agents.python import PythonAgent
 from jurat_domain.record import Transcript
 from jurat_formats.transcripts import read_value
 from jurat_formats.transcripts.reading import transcript_of
+from jurat_llm.models import Models
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.programs import exited, resolved, running
+from jurat_runner.reported_costs import priced, usage_by_model
 from jurat_runner.streams import bounded, chunks, lines
 
 IMPORT_SECONDS = 120
@@ -37,8 +39,9 @@ class Reply(BaseModel):
     fault: Literal["agent", "provider", "setup"] | None = None
     exit_code: int | None = None
 
-    def transcript(self) -> Transcript:
-        return transcript_of(read_value(self.returned))
+    def transcript(self, models: Models) -> Transcript:
+        by_model = usage_by_model(self.returned)
+        return priced(transcript_of(read_value(self.returned)), by_model, models)
 
 
 class Channel:

@@ -9,6 +9,15 @@ from pathlib import Path
 _PROVIDERS = {"openai", "anthropic", "litellm", "pydantic_ai", "google", "groq", "mistralai", "cohere", "ollama"}
 _OUTAGES = {"APIConnectionError", "APITimeoutError", "RateLimitError", "ThrottlingException", "ModelTimeoutException"}
 _EX_TEMPFAIL = 75
+# The worker runs in the user's interpreter, so it cannot import jurat_domain.provider_limits.
+_NEEDS_A_PERSON = (
+    *("insufficient_quota", "model_not_found", "credit balance is too low"),
+    *("api usage limits", "spend_limit_reached"),
+)
+_REFUSES_ONE_REQUEST = (
+    *("input was flagged", "prompt was flagged", "content management policy", "content_policy_violation"),
+    "tokens per min",
+)
 
 
 def fault_of(error: BaseException) -> str:
@@ -42,9 +51,11 @@ def _fault(error: BaseException) -> str:
         return "provider" if status == _EX_TEMPFAIL else "agent"
     if any(kind.__module__.partition(".")[0] in _PROVIDERS for kind in kinds):
         words = str(error).lower()
+        if any(sign in words for sign in _REFUSES_ONE_REQUEST):
+            return "provider"
         if status in (401, 402, 403) or (not status and "api_key" in words):
             return "setup"
-        if any(sign in words for sign in ("insufficient_quota", "model_not_found", "credit balance is too low")):
+        if any(sign in words for sign in _NEEDS_A_PERSON):
             return "setup"
         if status == 408 or status >= 500:
             return "provider"

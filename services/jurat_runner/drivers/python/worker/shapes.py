@@ -49,11 +49,21 @@ def _with_messages(result: Any) -> Any:
     if hasattr(result, "to_input_list"):
         usage = getattr(getattr(result, "context_wrapper", None), "usage", None)
         run = {"messages": result.to_input_list(), "output": result.final_output, "usage": usage}
+        if model := _only_model(result):
+            run["model"] = model
         return {**run, "__interrupt__": bool(getattr(result, "interruptions", None))}
     if getattr(result, "interrupts", None):
         state = getattr(result, "value", None) or getattr(result, "values", None)
         return {"state": state, "__interrupt__": result.interrupts}
     return result
+
+
+def _only_model(result: Any) -> str | None:
+    """Name the model of an Agents SDK result, for its price. None if its agents differ, or use the default."""
+    models = [getattr(getattr(item, "agent", None), "model", None) for item in getattr(result, "new_items", [])]
+    names = [getattr(model, "model", model) for model in models]
+    is_one = bool(names) and isinstance(names[0], str) and names.count(names[0]) == len(names)
+    return names[0] if is_one else None
 
 
 def _to_jsonable(value: Any) -> Any:
