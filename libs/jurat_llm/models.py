@@ -62,6 +62,7 @@ class Models:
         self._cut_prompts = CutPrompts()
         self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
         self._checked: set[str] = set()
+        self._forms_answered: set[tuple[str, ...]] = set()
         self._calls_in_flight: dict[object, tuple[str, str]] = {}
 
     async def aclose(self) -> None:
@@ -87,11 +88,12 @@ class Models:
         self._calls_in_flight[token] = get_contextvars().get("execution", ""), call.model
         try:
             reply = await self._send_patiently(call, patience, extend_deadline)
+            self._forms_answered.add(_form_of(call))
             if self._cut_prompts.suspects(call, reply.usage.input_tokens):
                 return await self._confirm_whole(call, reply, patience, extend_deadline)
             return reply
         except BadRequest as error:
-            if not self._limiters[call.model].has_answered and await self._refuses_anything(call):
+            if _form_of(call) not in self._forms_answered and await self._refuses_anything(call):
                 advice = "check the model's name, its parameters and the account"
                 raise ParameterRefused(f"{call.model} refuses every request: {advice}. {error}", None) from None
             raise
@@ -150,7 +152,7 @@ class Models:
         except (ModelError, RequestFailed) as error:
             # A reasoning model may fail within so few tokens, with a 400 that says so.
             return isinstance(error, BadRequest) and not _RAN_OUT.search(str(error))
-        self._limiters[call.model].answered()
+        self._forms_answered.add(_form_of(call))
         return False
 
     async def _send_trivial(self, call: Call) -> None:
@@ -159,6 +161,13 @@ class Models:
         messages = [*system, {"role": "user", "content": "Are you there?"}]
         trivial = Call(call.model, messages, parameters | {"max_tokens": PROBE_TOKENS})
         await self._sender.send(trivial, min(PROBE_SECONDS, self._settings.model_timeout))
+
+
+def _form_of(call: Call) -> tuple[str, ...]:
+    """Tell apart requests of which a model may take one and refuse the other, whatever their prompts."""
+    response_format = call.parameters.get("response_format")
+    kind = response_format.get("type") if isinstance(response_format, dict) else None
+    return call.model, str(kind), *sorted(call.parameters)
 
 
 @contextmanager

@@ -50,10 +50,6 @@ class RateLimiter:
         self._last_retry_after = 0.0
         self._last_refused_at = 0.0
 
-    @property
-    def has_answered(self) -> bool:
-        return self._answered_at > 0
-
     async def send(
         self,
         request: Callable[[], Awaitable[T]],

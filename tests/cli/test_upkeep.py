@@ -159,7 +159,17 @@ async def test_the_doctor_names_what_is_wrong_and_pays_for_no_call_unasked(clust
     await cluster.log.stream.api("STREAM.UPDATE.JURAT_EVENTS", config | {"discard": "old"})
     await cluster.stop("judge")
     assert await problems(call=True) == ["JURAT_EVENTS may drop old messages", "no judge answers"]
-    assert model.calls("agent")
+    assert (len(model.calls("agent")), len(model.calls("judge"))) == (1, 1)
+
+
+async def test_the_doctor_checks_the_models_of_every_project(cluster, monkeypatch):
+    await cluster.apply({"project": "support", **project(cases(1))})
+    monkeypatch.delenv("OPENAI_API_KEY")
+    found = [f.found for f in await run_checks([], False) if (f.check, f.status) == ("models", "problem")]
+    assert [text.rpartition("used by ")[2] for text in found] == [
+        "the agent bot of the project support)",
+        "the experiment exp of the project support)",
+    ]
 
 
 async def test_a_deletion_during_a_backup_leaves_no_execution_with_runs_missing(cluster, tmp_path, monkeypatch):

@@ -48,7 +48,8 @@ def test_num_ctx_goes_to_no_other_judge_that_would_refuse_it(models):
 
 @pytest.mark.parametrize("message", ["This response_format type is unavailable now", "Bad request"])
 @pytest.mark.parametrize("taken", ["json_object", None])
-async def test_the_format_falls_back_and_is_remembered(server, ask, taken, message):
+async def test_the_format_falls_back_and_is_remembered(server, models, ask, taken, message):
+    await models.complete(Call(MODEL, PROMPT.messages(MODEL)), patience=0)  # As an agent, it takes every request.
     server.answer = lambda body: completion(YES) if format_of(body) == taken else refusal(400, message)
     await asyncio.gather(ask(), ask(), ask())
     server.bodies.clear()
@@ -96,6 +97,7 @@ async def test_a_400_halts_only_if_a_trivial_request_gets_it_too(server, models)
         '{"reasoning": "one\ntwo", "answer": "yes"}',
         f'The call was {{"order": 1}}, so: {YES}',
         '{"quote": {"answer": "no"}, "answer": "yes"}',
+        '{"reasoning": "\\ud800\\u0000", "answer": "yes"}',
     ],
 )
 async def test_one_verdict_in_a_reply_is_read(server, ask, text):
