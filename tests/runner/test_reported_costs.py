@@ -27,6 +27,6 @@ def from_langchain(model, **more):
 )
 def test_tokens_are_priced_only_if_their_model_is_known(monkeypatch, returned, cost):
     monkeypatch.setenv("JURAT_PRICES", '{"openai/mine": {"input": 7, "output": 9}}')
-    usage = Reply(returned=returned).transcript(Models()).usage
+    usage = Reply(returned=returned).priced_transcript(Models()).usage
     assert usage.tokens > 0
     assert usage.cost == (cost and pytest.approx(cost))

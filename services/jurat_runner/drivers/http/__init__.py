@@ -27,7 +27,7 @@ async def drive(agent: HttpAgent, attempt: Attempt) -> None:
             async with await ask(attempt, agent.url, "POST", url, headers, body) as response:
                 await _read(response.content_type, _body_as_utf8(response, agent.url), reply)
         finally:
-            await add_parsed(attempt, partial(reply.transcript, attempt.shared.models), reply.size)
+            await add_parsed(attempt, partial(reply.priced_transcript, attempt.shared.models), reply.size)
         reply.require_answer()
 
 

@@ -51,17 +51,19 @@ class Reply:
             self._has_answer |= not self._path and (not self._must_be_chat or is_known(value))
         self._events.append(Event(name, value if isinstance(value, (dict, list)) or is_json else data))
 
-    def transcript(self, models: Models) -> Transcript:
-        """Call only once: parsing mutates the events."""
+    def priced_transcript(self, models: Models) -> Transcript:
         by_model = usage_by_model([event.value for event in self._events])
+        return priced(self.transcript(), by_model, models)
+
+    def transcript(self) -> Transcript:
+        """Call only once: parsing mutates the events."""
         if len(self._events) != 1:
             items = read_stream(self._events, self._path)
         elif self._path:
             items = read_whole(self._events[0].value, self._path)
         else:
             items = read_value(self._events[0].value)
-        transcript = transcript_of(ended_by_done(items) if self.done else items)
-        return priced(transcript, by_model, models)
+        return transcript_of(ended_by_done(items) if self.done else items)
 
     def require_answer(self) -> None:
         if self._path and not self._has_answer:

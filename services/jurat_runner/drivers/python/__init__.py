@@ -20,7 +20,7 @@ async def drive(agent: PythonAgent, attempt: Attempt) -> None:
             messages[0]["content"] = first_prompt
             channel.send({"prompt": text, "messages": messages, "context": attempt.context})
             reply = await channel.receive()
-            await add_parsed(attempt, partial(reply.transcript, attempt.shared.models), channel.last_reply_size)
+            await add_parsed(attempt, partial(reply.priced_transcript, attempt.shared.models), channel.last_reply_size)
 
 
 @asynccontextmanager

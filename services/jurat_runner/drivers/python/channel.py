@@ -39,9 +39,12 @@ class Reply(BaseModel):
     fault: Literal["agent", "provider", "setup"] | None = None
     exit_code: int | None = None
 
-    def transcript(self, models: Models) -> Transcript:
+    def transcript(self) -> Transcript:
+        return transcript_of(read_value(self.returned))
+
+    def priced_transcript(self, models: Models) -> Transcript:
         by_model = usage_by_model(self.returned)
-        return priced(transcript_of(read_value(self.returned)), by_model, models)
+        return priced(self.transcript(), by_model, models)
 
 
 class Channel:
