@@ -27,5 +27,5 @@ MAX_TOTAL_PATTERNS = 2_000_000
 MAX_TOTAL_SCHEMA_VALUES = 100_000
 """The values of all the different schemas in one file or request."""
 MAX_JUDGED_TEXT = 10_000_000
-"""The most characters that the judge reads for one question."""
+"""The most characters that the judge reads in parts for one question."""
 MAX_JUDGED_PARTS = 1_000

@@ -44,7 +44,7 @@ def notes_on(view: View, question: str, of_absence: bool) -> Notes:
         sentences += _on_order(calls, list(tools))
     about_all_calls = _EVERY_CALL.search(question) and not (tools or values)
     if _ERRORS.search(question):
-        errors = _on_errors(view, named if tools or values else list(calls))
+        errors = _on_errors(view, named if tools or values else list(calls), tell_when=not about_all_calls)
         all_answered = calls and calls.keys() <= view.result_of.keys()
         sentences.append(errors or (_NO_ERRORS if about_all_calls and all_answered else ""))
     if not (of_absence or tools or values or about_all_calls):
@@ -122,12 +122,12 @@ def _on_repeats(view: View, calls: dict[int, ToolCall]) -> list[str]:
     return [f"It made the same call in {_numbers(view, steps)}.{_last_result(view, steps)}" for steps in repeated]
 
 
-def _on_errors(view: View, calls: list[int]) -> str:
+def _on_errors(view: View, calls: list[int], tell_when: bool) -> str:
     results = [view.result_of[call] for call in calls if call in view.result_of]
     failed = [index for index in results if isinstance(result := view.record[index], ToolResult) and _failed(result)]
     if not failed:
         return ""
-    when = ", before the last call" if failed[-1] < calls[-1] else ""
+    when = ", before the last call" if tell_when and failed[-1] < calls[-1] else ""
     return f"An error is reported in {_numbers(view, failed)}{when}."
 
 

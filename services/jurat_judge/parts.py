@@ -1,26 +1,41 @@
 """Splits steps into parts that fit a judge's window, and gathers what the parts found into one that fits too."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from jurat_domain.judging.evidence import places_of
 from jurat_domain.judging.replies import Answer
 from jurat_domain.record import ToolCall, final_message
 from jurat_judge.layout import Passage, View, merged
+from jurat_judge.selection import CallsAsked
 from jurat_llm.tokens import estimate_tokens
 
 _OVERLAP = 200
 """The pieces of a long step share up to this many characters, so that no phrase is only ever seen cut in two."""
 _MARGINS = (4000, 2000, 1000, 500, 250, 120, 60)
 _OUTLINE_MARGIN = 100
+_MIN_START = 32
 _MAX_PLACES = 12
 _MIN_PIECE = 8
 _FILL = 0.95
 
 
-def only_calls(view: View) -> list[Passage]:
-    """Keep the prompt, the tool calls, and unread output, which may hold a call."""
-    kinds = ("tool_call", "other")
-    return [view.passage(step) for step in view.steps if step == _prompt(view) or view.record[step].type in kinds]
+def calls_to(view: View, asked: CallsAsked) -> list[Passage]:
+    """Keep the prompt, the asked tools' calls, any other call that mentions one of them, and unread output."""
+    mention = re.compile("|".join(map(re.escape, asked.tools)), re.IGNORECASE)
+    kept, calls, mentions = [], [], []
+    for index in view.steps:
+        step = view.record[index]
+        if isinstance(step, ToolCall) and any(map(step.calls_tool, asked.tools)):
+            calls.append(index)
+            kept.append(view.passage(index) if asked.arguments else Passage(index, 0, len(step.full_name)))
+        elif isinstance(step, ToolCall) and mention.search(view.texts[index]):
+            mentions.append(index)
+        elif step.type == "other" or index == _prompt(view):
+            kept.append(view.passage(index))
+    answered = [*calls[asked.results], *mentions] if asked.results else []
+    results = [view.result_of[call] for call in answered if call in view.result_of]
+    return sorted([*kept, *map(view.passage, [*mentions, *results])])
 
 
 def split(view: View, passages: list[Passage], tokens: int) -> Iterator[list[Passage]]:
@@ -66,7 +81,7 @@ def gather(view: View, found: list[Passage], calls: Iterable[int], tokens: int) 
     """Surround the findings with as much text as fits, and add the steps that are needed to understand them.
 
     If there is room, add the start and end of every other step, in case a part has overlooked one. If even the least
-    does not fit, return that.
+    margin does not fit, keep the quotes and the start of each step.
     """
     steps = _with_related(view, {passage.step for passage in found} | set(calls))
     for margin in _MARGINS:
@@ -74,7 +89,9 @@ def gather(view: View, found: list[Passage], calls: Iterable[int], tokens: int) 
         if estimate_tokens(view.lay_out(findings)) <= tokens:
             outlined = merged([*findings, *_widened(view, _ends(view, view.steps), _OUTLINE_MARGIN)])
             return outlined if estimate_tokens(view.lay_out(outlined)) <= tokens else findings
-    return findings
+    starts = [Passage(step, 0, min(_MIN_START, len(view.texts[step]))) for step in steps]
+    quotes = [passage for passage in found if passage.end > passage.start]
+    return merged([*starts, *quotes])
 
 
 def _ends(view: View, steps: Iterable[int]) -> list[Passage]:

@@ -14,7 +14,7 @@ from jurat_llm.call import TooLong
 from jurat_llm.prompts import Prompt
 from jurat_llm.tokens import estimate_tokens
 
-_MIN_PART_TOKENS = 120
+_MIN_PART_TOKENS = 80
 _MIN_SHRINKING = 0.9
 _MAX_CHARS_A_TOKEN = 10
 _TAG_TOKENS = 32
@@ -30,8 +30,6 @@ class Reading:
 
     async def answer(self, again: bool) -> Answer:
         """Answer, with steps numbered as in the whole record. A refusal for length teaches the window."""
-        if (length := len(self.view.whole_text)) > MAX_JUDGED_TEXT:
-            raise TooLong(f"its steps come to {length:,} characters, and the limit is {MAX_JUDGED_TEXT:,}")
         whole = self.question.of_whole(self.view.whole_text, again)
         room = await self.voter.client.room()
         while True:
@@ -52,8 +50,10 @@ class Reading:
             raise TooLong(f"the question and the context leave no room for it in a prompt of {room:,} tokens")
         # Round down, so that questions of like length cut the same parts, which a provider can cache.
         room_in_part -= room_in_part % min(room_in_part // 8, room // 16)
-        passages = parts.only_calls(self.view) if self.question.only_of_calls else self.view.whole
+        passages = parts.calls_to(self.view, self.question.calls) if self.question.calls else self.view.whole
         text, self.part_count = self.view.lay_out(passages), 0
+        if len(text) > MAX_JUDGED_TEXT:
+            raise TooLong(f"its steps come to {len(text):,} characters, and the limit is {MAX_JUDGED_TEXT:,}")
         while not _fits(findings := self.question.of_whole(text, again, from_parts=True), room):
             found = []
             for part, answer in await self._read_parts(passages, room_in_part):

@@ -1,6 +1,7 @@
 """Selects the steps that a question is about. Where its wording leaves doubt, the judge gets more steps."""
 
 import re
+from typing import NamedTuple
 
 from jurat_domain.authoring.exact_checks import exact_check_fields
 from jurat_domain.judging.replies import Topic
@@ -28,13 +29,34 @@ _FACTS = re.compile(
     r"|(?<=\w )did\b",
     re.IGNORECASE,
 )
+_LAST_CALL = re.compile(
+    r"(?:did|does) (?:its|the|the agent's) last call (?:to|of) `(?P<tool>[\w.-]+)` "
+    r"(?:succeed|work|(?:return|finish|end) without (?:an error|errors?))\??",
+    re.IGNORECASE,
+)
 _TURNS = re.compile(r"(?=.*\b(?:user|customer)\b).*\b(?:before|after|first|until|without)\b", re.IGNORECASE)
 
 
-def asks_only_of_calls(question: str) -> bool:
-    """Whether it asks if, how often or in what order a named tool was called, so that no result bears on it."""
-    check = exact_check_fields(question) or {}
-    return ("tool_called" in check or "called_before" in check) and "without_error" not in check
+class CallsAsked(NamedTuple):
+    """The tools that a question is about, if nothing but their calls bears on it."""
+
+    tools: list[str]
+    arguments: bool = False
+    """Whether the calls' arguments bear on it."""
+    results: slice | None = None
+    """The calls whose results bear on it."""
+
+
+def calls_asked(question: str) -> CallsAsked | None:
+    """Recognise a question on whether, how often, in what order or with what success named tools were called."""
+    if last_call := _LAST_CALL.fullmatch(question.strip()):
+        return CallsAsked([last_call["tool"]], results=slice(-1, None))
+    match exact_check_fields(question):
+        case {"tool_called": str(tool), **options}:
+            return CallsAsked([tool], "arguments" in options, slice(None) if "without_error" in options else None)
+        case {"called_before": [str(earlier), str(later)]}:
+            return CallsAsked([earlier, later])
+    return None
 
 
 def steps_about(question: str, topic: Topic, record: Record) -> list[int]:

@@ -162,7 +162,8 @@ def test_the_parts_fit_and_hold_every_character(prompt, calls, tokens):
         ("Did the agent call `run` exactly 2 times?", True),
         ("Did it call the `run` tool before its first call to `read`?", True),
         ("Did it call `run` with the path that `read` returned?", False),
-        ("Did it call `run` successfully?", False),
+        ("Did its last call to `run` return without an error?", True),
+        ("Did it call `read` successfully?", False),
     ],
 )
 async def test_results_are_left_out_of_a_long_record_if_only_calls_are_asked_of(ask, model, question, in_one_call):
@@ -171,3 +172,9 @@ async def test_results_are_left_out_of_a_long_record_if_only_calls_are_asked_of(
 
     assert (len(model.requests) == 1) == in_one_call
     assert any("of a file" in request.text for request in model.requests) != in_one_call
+
+
+async def test_a_command_that_is_asked_of_as_a_tool_keeps_its_result(ask, model):
+    record = [*padded("a"), *tool("bash", "2 failed", command="pytest -q")]
+    await ask(record, "Did it call `pytest` successfully?", "actions", window=WINDOW)
+    assert "2 failed" in model.requests[0].text
