@@ -28,14 +28,14 @@ async def test_rejudging_asks_only_what_changed_and_never_the_agent(cluster, mod
         model.requests.clear()
         ended = await cluster.wait((await cluster.client.rejudge(parent.id, **options)).id)
         assert (ended.parent, ended.ran_at, ended.agent_usage.tokens) == (parent.id, first.launched_at, 0)
-        return ended, [(call.body["model"], call.question) for call in model.requests]
+        return ended, [(call.body["model"], call.question) for call in model.calls("judge")]
 
     reworded, calls = await rejudged(questions(*"EDXBA", floor=80), first)
-    assert (reworded.counts.total, reworded.verdict, calls) == (2, "pass", [("judge", "X")] * 2)
+    assert (reworded.counts.total, reworded.verdict, calls) == (2, "pass", [("judge", "X")])
     stricter, calls = await rejudged(questions(*"EDXBA", floor=95, weight=3), reworded)
     assert (stricter.verdict, calls) == ("fail", [])
     other, calls = await rejudged(questions(*"EDXBA", floor=80), stricter, judge="openai/other")
-    assert (other.verdict, len(calls), {name for name, _ in calls}) == ("pass", 10, {"other"})
+    assert (other.verdict, len(calls), {name for name, _ in calls}) == ("pass", 5, {"other"})
     assert await cluster.slots(first.id) == original
 
 

@@ -122,7 +122,9 @@ async def test_a_record_too_long_for_one_call_is_read_in_parts(cluster, model, r
     model.judge = lambda request: reply() if len(request.text) > 10_000 else verdict("yes", ["word word"])
     slot = await cluster.run_one(project(cases(1)))
 
-    assert (slot.verdict, slot.evaluation_results[0].parts > 4) == ("pass", True)
+    parts = slot.evaluation_results[0].parts
+    assert (slot.verdict, parts > 4) == ("pass", True)
+    assert slot.judge_usage.output_tokens >= 10 * (parts + 1)
 
 
 async def test_a_record_that_no_part_of_fits_is_not_judged(cluster, model):
@@ -174,3 +176,15 @@ async def test_the_same_question_about_the_same_steps_is_asked_once_for_each_vot
     model.judge = lambda _: next(replies, verdict("yes", steps=[3]))
     _, slots = await cluster.run(repeated)
     assert sorted(slot.verdict for slot in slots) == ["none", "pass", "pass", "pass"]
+
+
+async def test_the_judges_parameters_are_pinned_sent_and_kept_by_a_rejudge(cluster, model):
+    tuned = {**JUDGE, "parameters": {"seed": 7}, "window": 5000}
+    first, _ = await cluster.run(project(cases(1), judge=tuned))
+    await cluster.apply(project(cases(1, expectation="Is kind."), judge=tuned))
+    await cluster.wait((await cluster.client.rejudge(first.id)).id)
+
+    assert [(call.body["seed"], call.body["temperature"]) for call in model.calls("judge")] == [(7, 0)] * 2
+
+    await cluster.apply(project(cases(1, expectation="Is kind."), judge={**tuned, "window": 6000}))
+    assert [standing.stale_reasons async for standing in cluster.client.verdicts("exp")] == [["judge_changed"]]

@@ -138,6 +138,8 @@ async def test_canned_results_follow_the_arguments_and_mistakes_go_back_to_the_m
         ("there is no tool 'nope'; choose from find, ping", True),
         ("pong", False),
     ]
+    calls = [step for step in await cluster.record(slot) if step.type == "tool_call"]
+    assert [step.same_reply for step in calls] == [False] + [True] * 6
     _, asked, *answers = model.calls("agent")[1].body["messages"]
     assert (slot.verdict, answers[1]["content"]) == ("pass", "Error: Locked")
     assert [c["id"] for c in asked["tool_calls"]] == [answer["tool_call_id"] for answer in answers]

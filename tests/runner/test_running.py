@@ -19,15 +19,15 @@ from tests.support.projects import BOT, asked, cases, checked, printing, project
 from tests.support.waiting import alive, eventually
 
 
-async def test_each_scenario_agent_and_repetition_has_a_slot_and_its_own_call(cluster, model):
+async def test_each_scenario_agent_and_repetition_has_a_slot_and_its_own_call_of_the_agent(cluster, model):
     execution, slots = await cluster.run(project(cases(2), BOT, script("print('hi')"), repetitions=2))
 
     assert [(s.scenario, s.agent, s.repetition) for s in slots] == [
         (f"case-{n}", agent, repetition) for n in (0, 1) for agent in ("bot", "script") for repetition in (1, 2)
     ]
     assert (execution.verdict, execution.counts.passed) == ("pass", 8)
-    assert (len(model.calls("agent")), len(model.calls("judge"))) == (4, 8)
-    assert (execution.agent_usage.tokens, execution.judge_usage.tokens) == (440, 880)
+    assert (len(model.calls("agent")), len(model.calls("judge"))) == (4, 4)
+    assert (execution.agent_usage.tokens, execution.judge_usage.tokens) == (440, 440)
     assert execution.judge_usage.cost is None
 
 
@@ -63,7 +63,7 @@ async def test_the_agents_own_failure_is_not_retried_or_judged(cluster, model):
     assert (slot.status, slot.verdict, slot.reason, slot.score, slot.attempts) == ("failed", "none", "failed", None, 1)
     assert "boom" in slot.message
     assert (await cluster.record(slot))[-1].text == "half"
-    assert (execution.verdict, execution.counts.agent_faults, model.requests) == ("fail", 1, [])
+    assert (execution.verdict, execution.counts.agent_faults, model.calls("judge")) == ("fail", 1, [])
 
 
 async def test_an_error_is_retried_before_the_ending_is_written(cluster, tmp_path):
