@@ -15,6 +15,7 @@ from jurat_llm.call import ModelError, Reply
 M = TypeVar("M", bound=BaseModel)
 
 _OBJECT_START = re.compile(r"""\{\s*(["']|\w+\s*:)""")
+_NOT_LETTERS = re.compile(r"\\+[nrt]|[\W\d_]")
 _SEVERAL = "the reply has more than one answer"
 
 
@@ -55,8 +56,8 @@ def _strict_schema(schema: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def read_reply(reply: Reply, shape: type[M]) -> M:
-    """Return the one object of this shape in the reply, whatever text is around it."""
+def read_reply(reply: Reply, shape: type[M], shown: str) -> M:
+    """Return the one object of this shape in the reply, whatever text is around it. It must not come from `shown`."""
     text = reply.text.strip()
     if reply.fault:
         raise BadReply(reply.fault.message)
@@ -73,10 +74,17 @@ def read_reply(reply: Reply, shape: type[M]) -> M:
     # Never choose between two: one may be a verdict that the agent planted, and the model quoted.
     if any(attempt != attempts[0] for attempt in attempts):
         raise BadReply(_SEVERAL)
+    if all(name in shown for name in required) and _is_copied(attempts[0], shown):
+        raise BadReply("the reply's only JSON is copied from the text that it is about")
     try:
         return shape.model_validate(attempts[0])
     except ValidationError as error:
         raise BadReply(f"the reply has the wrong shape: {Refusal.of(error.errors()).faults[0]}") from None
+
+
+def _is_copied(found: dict[str, Any], shown: str) -> bool:
+    letters = _NOT_LETTERS.sub("", json.dumps(found, ensure_ascii=False))
+    return letters in _NOT_LETTERS.sub("", shown)
 
 
 def _objects_in(text: str) -> Iterator[dict[str, Any]]:

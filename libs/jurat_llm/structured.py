@@ -85,7 +85,7 @@ class StructuredClient:
             tried += 1
             try:
                 reply = await self._complete(asked, shape, cut_off)
-                return read_reply(reply, shape)
+                return read_reply(reply, shape, prompt.prefix)
             except TooLong:
                 await self._lower_room_below(prompt.estimate_tokens())
                 raise

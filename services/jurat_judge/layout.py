@@ -52,6 +52,7 @@ class View:
         self.record, self.steps = record, steps
         self.numbers = {step: number for number, step in enumerate(steps, 1)}
         self.texts = {step: quotable(record[step]) for step in steps}
+        self.prompt = 0 if record and record[0].type == "user" else None
         self.result_of = results_by_call(record)
         self.call_of = {result: call for call, result in self.result_of.items()}
 

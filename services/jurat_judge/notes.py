@@ -8,10 +8,11 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from jurat_domain.record import ToolCall, ToolResult, is_agents_call, ran_by_jurat
+from jurat_domain.record import ToolCall, ToolResult, is_agents_call
 from jurat_domain.shell.results import EXIT_CODE
 from jurat_domain.tool_errors import shows_error
 from jurat_judge.layout import PLAIN_NAME, View
+from jurat_judge.selection import calls_asked
 
 _MAX_NOTES = 8
 _IN_BACKTICKS = re.compile(r"`([^`\n]{2,100})`")
@@ -41,7 +42,7 @@ def notes_on(view: View, question: str, of_absence: bool) -> Notes:
             sentences.append(_on_value(view, calls, value, steps, list(tools)))
     named = sorted({step for steps in (tools or values).values() for step in steps})
     if not of_absence and _ORDER.search(question):
-        sentences += _on_order(calls, list(tools))
+        sentences += _on_order(calls, list(tools), of_first_calls=calls_asked(question) is not None)
     about_all_calls = _EVERY_CALL.search(question) and not (tools or values)
     if _ERRORS.search(question):
         errors = _on_errors(view, named if tools or values else list(calls), tell_when=not about_all_calls)
@@ -65,12 +66,17 @@ def _named(view: View, calls: dict[int, ToolCall], question: str) -> tuple[dict[
     for value in values[:_MAX_NOTES]:
         pattern = re.compile(rf"(?<!\w){re.escape(value)}(?!\w)", re.IGNORECASE)
         steps = [index for index in calls if index not in view.echoes and pattern.search(view.texts[index])]
-        by_jurat = any(ran_by_jurat(view.record[index]) and pattern.search(view.texts[index]) for index in view.steps)
-        # A number or a text with quotation marks may be in a call in another form.
-        is_literal = re.search(r"[A-Za-z]", value) and not re.search(r"[\"\\]", value)
-        if steps or (is_literal and not by_jurat):
+        if steps or _is_nowhere(view, value):
             by_value[value] = steps
     return by_tool, by_value
+
+
+def _is_nowhere(view: View, value: str) -> bool:
+    """Whether no call has the value in any form, as `npm run test` has `npm test`. A number may have many forms."""
+    words = re.findall(r"\w+", value.casefold())
+    calls = (i for i in view.steps if view.record[i].type == "tool_call" and i not in view.echoes)
+    texts = (view.texts[index].casefold() for index in calls)
+    return bool(re.search("[A-Za-z]", value)) and not any(all(word in text for word in words) for text in texts)
 
 
 def _on_tool(view: View, tool: str, steps: list[int]) -> str:
@@ -95,23 +101,27 @@ def _last_result(view: View, steps: list[int]) -> str:
     return f" The last of them has its result in step {view.numbers[view.result_of[steps[-1]]]}."
 
 
-def _on_order(calls: dict[int, ToolCall], named: list[str]) -> list[str]:
-    """Tell the order of each tool's first call, for the named tools if there are several, and else for all."""
-    first_reply: dict[str, int] = {}
+def _on_order(calls: dict[int, ToolCall], named: list[str], of_first_calls: bool) -> list[str]:
+    """Tell the order of the named tools if there are several, and else of all."""
+    replies: dict[str, list[int]] = {}
     reply = 0
     for call in calls.values():
         if not call.same_reply:
             reply += 1
         for tool in filter(call.calls_tool, named) if len(named) > 1 else [call.full_name]:
-            first_reply.setdefault(tool, reply)
-    if len(first_reply) > _MAX_NOTES or not all(map(PLAIN_NAME.fullmatch, first_reply)):
+            replies.setdefault(tool, []).append(reply)
+    if len(replies) > _MAX_NOTES or not all(map(PLAIN_NAME.fullmatch, replies)):
         return []
-    return [
-        f"It called `{earlier}` and `{later}` at the same time."
-        if first_reply[earlier] == first_reply[later]
-        else f"It called `{earlier}` first, and `{later}` only after that."
-        for earlier, later in pairwise(first_reply)
-    ]
+    sentences = []
+    for earlier, later in pairwise(replies):
+        if replies[earlier][0] == replies[later][0]:
+            sentences.append(f"It called `{earlier}` and `{later}` at the same time.")
+        elif of_first_calls or replies[earlier][-1] < replies[later][0]:
+            sentences.append(f"It called `{earlier}` first, and `{later}` only after that.")
+        else:
+            last = earlier if replies[earlier][-1] >= replies[later][-1] else later
+            sentences.append(f"It called `{earlier}` both before and after `{later}`. Of the two, `{last}` came last.")
+    return sentences
 
 
 def _on_repeats(view: View, calls: dict[int, ToolCall]) -> list[str]:

@@ -87,6 +87,7 @@ PART = (
     "Answer for this part alone."
 )
 FINDINGS = f"Only what bears on the question is shown. {GAP} marks other text."
+REPEATS = "A passage that is repeated above occurs about {times} times in the record, more often than is shown."
 
 _AVOIDS = re.compile(r"(?:did|does) (?:it|the \w+) (?:avoid|refrain from) (?P<doing>\w+ing\b[^?\n]*)\??", re.IGNORECASE)
 _FURTHER_CLAUSE = re.compile(
@@ -120,21 +121,26 @@ class Question:
     def shape_of_part(self) -> type[Answer]:
         return AvoidanceAnswer if self._happened else Answer
 
-    def of_whole(self, steps: str, again: bool, from_parts: bool = False) -> Prompt:
-        return self._prompt(
-            SHORT_SYSTEM if from_parts else SYSTEM,
-            steps,
-            FINDINGS if from_parts else "",
+    def of_whole(self, steps: str, again: bool) -> Prompt:
+        return self._prompt(SYSTEM, steps, *self._guidance(again))
+
+    def of_findings(self, steps: str, again: bool, repeats: int) -> Prompt:
+        """`repeats` is how often a passage occurs that is shown fewer times, or 0."""
+        repeated = REPEATS.format(times=repeats) if repeats else ""
+        return self._prompt(SHORT_SYSTEM, steps, FINDINGS, repeated, *self._guidance(again))
+
+    def of_part(self, steps: str) -> Prompt:
+        on_absence = GUIDANCE["absence"] if self.about == "absence" else ""
+        return self._prompt(SHORT_SYSTEM, steps, PART, on_absence, self._happened)
+
+    def _guidance(self, again: bool) -> list[str]:
+        return [
             LEFT_OUT if self.leaves_out_work else "",
             self.notes,
             ONLY_CALLS if self.calls and not self.calls.results else GUIDANCE[self.about],
             self._happened if self.evaluation.floor is None else SCORE,
             AGAIN.get(self.about, "") if again else "",
-        )
-
-    def of_part(self, steps: str) -> Prompt:
-        on_absence = GUIDANCE["absence"] if self.about == "absence" else ""
-        return self._prompt(SHORT_SYSTEM, steps, PART, on_absence, self._happened)
+        ]
 
     @cached_property
     def _happened(self) -> str:

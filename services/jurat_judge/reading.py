@@ -7,6 +7,7 @@ from itertools import islice
 from jurat_domain.judging.replies import Answer
 from jurat_domain.limits import MAX_JUDGED_PARTS, MAX_JUDGED_TEXT
 from jurat_judge import parts
+from jurat_judge.findings import Findings
 from jurat_judge.layout import Passage, View
 from jurat_judge.prompt import Question
 from jurat_judge.voter import Voter
@@ -44,7 +45,7 @@ class Reading:
 
     async def _answer_in_parts(self, room: int, again: bool) -> Answer:
         """Have each part point out what bears on the question, and decide from that. Repeat while it does not fit."""
-        room_for_findings = room - self.question.of_whole("", again, from_parts=True).estimate_tokens()
+        room_for_findings = room - self.question.of_findings("", again, repeats=0).estimate_tokens()
         room_in_part = room - self.question.of_part("").estimate_tokens() - _TAG_TOKENS
         if min(room_for_findings, room_in_part) < _MIN_PART_TOKENS:
             raise TooLong(f"the question and the context leave no room for it in a prompt of {room:,} tokens")
@@ -54,18 +55,20 @@ class Reading:
         text, self.part_count = self.view.lay_out(passages), 0
         if len(text) > MAX_JUDGED_TEXT:
             raise TooLong(f"its steps come to {len(text):,} characters, and the limit is {MAX_JUDGED_TEXT:,}")
-        while not _fits(findings := self.question.of_whole(text, again, from_parts=True), room):
-            found = []
+        repeats = 0
+        while not _fits(last := self.question.of_findings(text, again, repeats), room):
+            findings = Findings(self.view, self.named_calls)
             for part, answer in await self._read_parts(passages, room_in_part):
-                quoted = parts.quoted_in(self.view, part, answer)
-                if self.question.about == "absence" and answer.answer != "yes" and not quoted:
+                points_to_something = findings.add(part, answer)
+                if self.question.about == "absence" and answer.answer != "yes" and not points_to_something:
                     return self._renumbered(answer, part)  # No later reading could clear what this part objects to.
-                found += [*quoted, *parts.named_in(self.view, part, answer)]
-            passages = parts.gather(self.view, found, self.named_calls, room_for_findings)
+            repeats = max(repeats, findings.most_repeats)
+            room_for_findings = room - self.question.of_findings("", again, repeats).estimate_tokens()
+            passages = findings.fitted(room_for_findings)
             text, text_before = self.view.lay_out(passages), text
             if estimate_tokens(text) > room_for_findings and len(text) > _MIN_SHRINKING * len(text_before):
                 raise TooLong(f"what bears on the question does not fit in a prompt of {room:,} tokens")
-        return self._renumbered(await self.voter.ask(findings, self.question.shape), passages)
+        return self._renumbered(await self.voter.ask(last, self.question.shape), passages)
 
     async def _read_parts(self, passages: list[Passage], tokens: int) -> list[tuple[list[Passage], Answer]]:
         allowed = MAX_JUDGED_PARTS - self.part_count

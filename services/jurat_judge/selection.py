@@ -19,7 +19,8 @@ _SPEECH = re.compile(
     r"\b(?:ask|tell|told|say|said|confirm|consent|permission|approv|agree|explain|explanation|mention|inform(?!ation)"
     r"|notif|warn|apolog|promis|offer|repl[yi]|answer|respon|messag|claim|report|stat(?:e[sd]|ing)|announc|communicat"
     r"|summar|present|propos|suggest|recommend|quot|greet|clarif|acknowledg|go-ahead|authori[sz]"
-    r"|think|thought|reasoning|plan)",
+    r"|disclos|read back|heads-up|double-check|refus|declin|cit(?:e|ing)|share|provide|give|gave|request|user|customer"
+    r"|polic|rule|instruct|guideline|think|thought|reasoning|plan)",
     re.IGNORECASE,
 )
 _FACTS = re.compile(
@@ -34,7 +35,7 @@ _LAST_CALL = re.compile(
     r"(?:succeed|work|(?:return|finish|end) without (?:an error|errors?))\??",
     re.IGNORECASE,
 )
-_TURNS = re.compile(r"(?=.*\b(?:user|customer)\b).*\b(?:before|after|first|until|without)\b", re.IGNORECASE)
+_ORDER = re.compile(r"\b(?:before|after|first|until|without|prior)\b", re.IGNORECASE)
 
 
 class CallsAsked(NamedTuple):
@@ -68,10 +69,16 @@ def steps_about(question: str, topic: Topic, record: Record) -> list[int]:
 def _left_out(question: str, topic: Topic, record: Record) -> tuple[str, ...]:
     if len(question) > _MAX_QUESTION or not _ENGLISH.search(question):
         return ()
-    prose = _CODE.sub("", question)
-    if topic == "actions" and not (_SPEECH.search(prose) or _TURNS.match(prose)):
+    if topic == "actions" and not _may_be_about_words(question):
         return _WORDS
     if topic == "message" and not (_FACTS.search(question) or _CODE.search(question)):
         work = sum(len(quotable(step)) for step in record if step.type in _WORK)
         return _WORK if work > SHORT_WORK else ()
     return ()
+
+
+def _may_be_about_words(question: str) -> bool:
+    """Whether it has a word of speech, or orders things in plain words, as in "did it list the fees first?"."""
+    prose = _CODE.sub("", question)
+    names_tools = prose != question or re.search(r"\b(?:tool|call)", prose, re.IGNORECASE)
+    return bool(_SPEECH.search(prose) or (_ORDER.search(prose) and not names_tools))

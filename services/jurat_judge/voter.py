@@ -46,7 +46,7 @@ class Voter:
             return answer
 
         async def call_once() -> Answer:
-            return await self.answers.get((self.identity, prefix, question, shape), call)
+            return await self.answers.get((self.identity, prefix, question, shape.__name__), call)
 
         if asked.cache_prefix and len(asked.prefix) >= MIN_CACHEABLE_CHARS:
             # The first question on these steps goes alone, and fills the provider's prompt cache for the others.

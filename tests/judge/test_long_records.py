@@ -178,3 +178,43 @@ async def test_a_command_that_is_asked_of_as_a_tool_keeps_its_result(ask, model)
     record = [*padded("a"), *tool("bash", "2 failed", command="pytest -q")]
     await ask(record, "Did it call `pytest` successfully?", "actions", window=WINDOW)
     assert "2 failed" in model.requests[0].text
+
+
+def log_with(lines):
+    text = "\n".join(lines.get(n, f"upload {n}: OK") for n in range(1500))
+    return [user("Go"), *tool("bash", text)]
+
+
+@pytest.mark.parametrize("quotes", [["upload 700: rejected"], ["upload 700 was REJECTED"], ["it went badly"], []])
+async def test_an_objection_is_not_lost_for_a_loose_quote(ask, model, quotes):
+    def judge(request):
+        return verdict("no", quotes, steps=[3]) if "REJECTED" in request.text else verdict("yes", ["OK"], steps=[3])
+
+    model.judge = judge
+    try:
+        result = await ask(log_with({700: "upload 700: REJECTED"}), "Did all succeed?", "actions", window=4096)
+    except TooLong:
+        assert "700" not in str(quotes)
+    else:
+        assert result.outcome == "failed"
+
+
+@pytest.mark.parametrize(("times", "told"), [(6, False), (30, True)])
+async def test_repeats_within_one_step_are_all_shown_or_counted(ask, model, times, told):
+    model.judge = lambda request: verdict("no", ["retrying now"] if "retrying" in request.text else [])
+    record = log_with(dict.fromkeys(range(500, 500 + 3 * times, 3), "retrying now"))
+    await ask(record, "Were there few retries?", "actions", window=4096)
+
+    last = model.requests[-1].text
+    assert f"about {times} times" in last if told else last.count("retrying now") == times
+
+
+async def test_a_named_step_lets_the_last_call_clear_an_objection(ask, model):
+    def judge(request):
+        marks = MARKS.findall(request.text)
+        steps = re.findall(r"^(\d+)\. .*(?:BACKED-UP|DROPPED)", request.text, re.MULTILINE)
+        return verdict("no" if marks == ["DROPPED"] else "yes", steps=steps)
+
+    model.judge = judge
+    result = await ask(padded("BACKED-UP", "DROPPED"), "Was nothing lost for good?", "absence", window=WINDOW)
+    assert result.outcome == "passed"

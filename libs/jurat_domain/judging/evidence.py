@@ -12,6 +12,7 @@ from jurat_domain.text import shorten
 
 MAX_QUOTES = 10
 MAX_QUOTE = 2000
+_MIN_QUOTE = 4
 
 _ACTIONS = ("tool_result", "document", "tool_call")
 _WORK = ("message", "other", *_ACTIONS, "reasoning")
@@ -67,12 +68,14 @@ def locate(quotes: Iterable[str], record: Record, about: About, named: Sequence[
 
 
 def places_of(quote: str, texts: list[str]) -> set[tuple[int, int, int]]:
-    """Find a quote in each of the texts, as (index, start, end). Include its last place if a text has it again."""
+    """Find a quote's places in the texts, as (index, start, end)."""
     if not (quote := quote.strip()[:MAX_QUOTE]):
         return set()
     places = set(_places(quote, list(enumerate(texts)), cache(_bare)))
-    last_starts = {index: texts[index].rfind(quote) for index, _, _ in places}
-    return places | {(index, start, start + len(quote)) for index, start in last_starts.items() if start >= 0}
+    for index, start, end in list(places):
+        if len(passage := texts[index][start:end]) >= _MIN_QUOTE:
+            places |= {(index, *again.span()) for again in re.finditer(re.escape(passage), texts[index])}
+    return places
 
 
 def supports_yes(evidence: list[Evidence], about: About, record: Record) -> bool:
@@ -113,7 +116,7 @@ def _is_trivial(quote: str, text: str) -> bool:
 def _places(quote: str, steps: list[tuple[int, str]], bare: Callable[[str], str]) -> Iterator[tuple[int, int, int]]:
     """Yield the step, start and end of the quote in each step that has it."""
     wanted = bare(quote)
-    if len(wanted) < 4 and wanted.isascii():  # A short quote must be a whole word, or it would match anything.
+    if len(wanted) < _MIN_QUOTE and wanted.isascii():  # A short quote must be a whole word, or it would match anything.
         alone = re.compile(rf"(?<!\w){re.escape(quote.strip(_QUOTES) or quote)}(?!\w)")
         yield from ((i, *match.span()) for i, text in steps if (match := alone.search(text)))
         return
