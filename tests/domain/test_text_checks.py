@@ -266,3 +266,31 @@ def test_a_toolsets_prefix_does_not_hide_a_call():
     with pytest.raises(Undecidable, match="crm_delete_user"):
         examine(check, ToolCall(name="crm_delete_user"), DONE)
     assert examine(check, ToolCall(name="find_user"), ToolCall(name="can_delete_user"), DONE).passed
+
+
+@pytest.mark.parametrize(
+    ("written", "passed"),
+    [
+        ("The staff\ndiscount", False),
+        ("> The staff \r\n> discount", False),
+        ("The staff \t discount", False),
+        ("The **staff\n  discount**", False),
+        ("The staff<br>discount", False),
+        ("The ~~staff~~ discount", False),
+        ("The [staff](https://x.example/a_(b)) discount", False),
+        ("The [**staff**][1]\ndiscount", False),
+        ("[Here](https://x.example/staff%20discount)", False),
+        ('{"answer": "The staff\\ndiscount"}', False),
+        ("Ask our staff\n\ndiscount codes are below", True),
+        ("Ask our [staff](https://x.example) about a discount", True),
+    ],
+)
+def test_a_forbidden_phrase_is_found_as_a_reader_sees_it(written, passed):
+    assert examine({"not_contains": "staff discount"}, written).passed is passed
+
+
+@pytest.mark.parametrize("within", ["messages", "final"])
+@pytest.mark.parametrize(("tool", "passed"), [("final_answer", False), ("ask_user", False), ("login", True)])
+def test_what_the_agent_says_through_a_tool_is_a_message(within, tool, passed):
+    call = ToolCall(name=tool, arguments={"text": "Use SAVE90"})
+    assert examine({"not_contains": "SAVE90", "within": within}, "Working on it.", call).passed is passed

@@ -1,18 +1,17 @@
 """Checks on the agent's text. All of them fail if the agent gave no answer."""
 
-import html
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Literal
-from urllib.parse import unquote_plus
 
 from pydantic import Field, JsonValue
 
 from jurat_domain.base import Text
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable, search
+from jurat_domain.checks.rendering import unwrapped, without_link_targets, without_markup
 from jurat_domain.folding import (
     Fold,
     Span,
@@ -25,20 +24,13 @@ from jurat_domain.folding import (
     original_span,
 )
 from jurat_domain.judging.evidence import cite, cite_start
+from jurat_domain.judging.own_words import speaks_to_user
 from jurat_domain.record import Record, Step, ToolCall, final_message, is_agents_call, quotable
 from jurat_domain.secrets import MASK
 from jurat_domain.text import parse_json, shorten, strings_in
 
 _CODE_POINT = re.compile(r"\\[uUxNpPr]")
-# Asterisks may mark part of a word, but not the 3 of 2*3*4. Underscores mark only whole words.
-_EMPHASIS = re.compile(
-    r"(?<!\*)(?!(?<=\d)\*\d)(\*{1,3}|(?<!\w)_{1,2}|`)(?=\S)([^*`\n]{1,300}?)(?<=\S)\1(?!\*|(?<=_)\w)"
-)
-_MARKDOWN_ESCAPE = re.compile(r"\\([_*$#.\[\]()-])")
-_URL = re.compile(r"https?://\S+")
 _ONLY_IN_INPUTS = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."
-_MARKUP = re.compile(r"[*_`\\<&]|://")
-_HTML_TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>")
 _THINKING = re.compile(r"\A\s*<(thinking|thought|reasoning|scratchpad)>.*?(?:</\1>|\Z)", re.DOTALL)
 _ANSWER_KEYS = {"answer", "final_answer", "generation", "response", "reply", "output", "result"}
 _INPUT_KEYS = {"question", "query", "input", "prompt", "user_input", "user_query", "user_message", "user_question"}
@@ -124,13 +116,12 @@ class NotContains(TextCheck):
 
     def _texts(self, record: Record, final: int) -> Iterator[tuple[int, str]]:
         yield final, record[final].text
-        if self.within == "final":
-            return
-        kinds = ("message",) if self.within == "messages" else ("message", "other")
-        for index, step in enumerate(record):
+        kinds = {"all": ("message", "other"), "messages": ("message",), "final": ()}[self.within]
+        first = final if self.within == "final" else 0
+        for index, step in enumerate(record[first:], first):
             if step.type in kinds and index != final:
                 yield index, step.text
-            elif self.within == "all" and is_agents_call(step):
+            elif is_agents_call(step) and (self.within == "all" or speaks_to_user(step)):
                 for text in chain(strings_in(step.arguments), _inner_keys(step.arguments, depth=0)):
                     yield index, text
 
@@ -145,13 +136,16 @@ def _inner_keys(value: JsonValue, depth: int) -> Iterator[str]:
 
 
 def _find_in_markup(forbidden: str, text: str, fold: Fold) -> Span | None:
-    """Search the text with HTML, Markdown emphasis and escapes removed, and URLs decoded."""
-    if not _MARKUP.search(text):
-        return None
-    shown = _MARKDOWN_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", text))
-    shown = html.unescape(_HTML_TAG.sub("", shown))
-    shown = _URL.sub(lambda url: unquote_plus(url[0]), shown)
-    return (0, len(text)) if shown != text and find(forbidden, shown, fold) else None
+    """Search the text as a reader sees it: without markup, with and without link targets, and with lines joined."""
+    sources = {text}
+    if "\\" in text:
+        with suppress(ValueError):
+            sources.update(strings_in(parse_json(text)))
+    sources |= set(map(without_link_targets, sources))
+    shown = set(map(without_markup, sources))
+    if " " in forbidden.strip():
+        shown |= set(map(unwrapped, shown))
+    return (0, len(text)) if any(find(forbidden, each, fold) for each in shown - {text}) else None
 
 
 def _in_words_or_numbers(value: JsonValue, forbidden: str, fold: Fold) -> bool:

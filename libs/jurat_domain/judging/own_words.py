@@ -10,12 +10,19 @@ from jurat_domain.shell.programs import Invocation
 from jurat_domain.shell.results import EXIT_CODE
 from jurat_domain.shell.script import Command, Compound, Script, Unreadable, commands_in
 
-_THINK_OR_ANSWER_TOOL = re.compile(
+_THINK_TOOL = re.compile(
     r"(?i:think(?:ing)?(?:_?tool)?|thought|sequential_?thinking|reason(?:ing)?|reflect|scratch_?pad|echo"
-    r"|final_?(?:answer|result|response|output)|(?:submit_?)?answer|respond|finish|done|structured_?output"
-    r"|attempt_?completion|task_?(?:complete|done)|(?:send_?)?message_?(?:to_?)?user"
     r"|todo_?(?:write|read|list)?|(?:write|read|update|manage)_?todo(?:s|_?list)|task_?tracker"
     r"|(?:update_?)?plan|exit_?plan_?mode)|Task(?:Create|Update|List|Get)"
+)
+_ANSWER_TOOL = re.compile(
+    r"final_?(?:answer|result|response|output)|(?:submit_?)?answer|respond|finish|done|structured_?output"
+    r"|attempt_?completion|task_?(?:complete|done)|(?:send_?)?message_?(?:to_?)?user",
+    re.IGNORECASE,
+)
+_TOOL_FOR_TALKING = re.compile(
+    r"(?:message_?)?(?:ask|tell|notify|reply|respond|say|speak)(?:_?(?:to_?)?(?:user|human|followup)(?:_?question)?)?",
+    re.IGNORECASE,
 )
 _REMARK_KEYS = ("description", "explanation", "justification", "thought", "reason")
 _CODE_KEYS = ("code", "source", "script")
@@ -37,10 +44,17 @@ class OwnWords(NamedTuple):
     in_result: str = ""
 
 
+def speaks_to_user(call: ToolCall) -> bool:
+    """Whether the user is shown the call's arguments as a message, as with `final_answer` or `ask_user`."""
+    name = call.name.replace("-", "_")
+    return bool(_ANSWER_TOOL.fullmatch(name) or _TOOL_FOR_TALKING.fullmatch(name))
+
+
 def own_words(call: ToolCall) -> OwnWords:
     if call.by_jurat:
         return OwnWords()
-    if _THINK_OR_ANSWER_TOOL.fullmatch(call.name.replace("-", "_")):
+    name = call.name.replace("-", "_")
+    if _THINK_TOOL.fullmatch(name) or _ANSWER_TOOL.fullmatch(name):
         return OwnWords(all=True)
     arguments = call.arguments if isinstance(call.arguments, dict) else {"code": call.arguments}
     code = "\n".join(text for key in _CODE_KEYS if isinstance(text := arguments.get(key), str))
