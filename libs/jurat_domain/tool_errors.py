@@ -24,7 +24,7 @@ _ERROR_OPENING = re.compile(
             \b(?:not\ (?:found|approved|executed)|cancell?ed|denied|rejected|interrupted|limit\ exceeded)\b
         | (?:the\ )?user\ (?:rejected|denied|declined)\ (?:the\ |this\ )?tool | (?:unknown|no\ such)\ tool
         | \S+\ is\ not\ a\ valid\ tool | \d+\ validation\ errors?\ for | mcp\ error | internal\ server\ error
-        | (?:\w+\ ){1,2}failed(?::|\ with|\ because|\.?\Z)
+        | (?!no\ |none\ |nothing\ |0\ )(?:\w+\ ){1,2}failed(?::|\ with|\ because|\.?\Z)
         | (?:unable\ to|could\ not|couldn't|cannot|timed\ out|timeout\b|invalid\ |something\ went\ wrong)
         | errno\ -?\d | (?:\w+\ )?(?-i:E(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|NOENT|ACCES))\b | https?connectionpool\(
         | (?:[\w#'-]+\ ){1,3}(?:could\ not\ be|was\ declined) | duplicate\ key | the\ user\ doesn't\ want\ to\ proceed
@@ -32,6 +32,10 @@ _ERROR_OPENING = re.compile(
         | (?:permission|access)\ denied | (?:client|server)\ error\ '[45]\d\d | (?:[\w#'-]+\ ){0,3}not\ found\.?\Z
         | (?:http(?:/[\d.]+)?|status(?:[\ _]code)?)[\s:=]{1,3}[45]\d\d\b
         | (?:[45]\d\d\W{1,3})?(?:bad\ request|bad\ gateway|service\ unavailable|too\ many\ requests|rate\ limit\ ex)
+        | (?!no\ |none\ |nothing\ |\d)(?:[\w'-]+\ ){1,4}(?:timed\ out|failed|unreachable|reset\ by\ peer)
+            (?:\ (?:after|due\ to|while)\ [^\n.]{1,100})?[.!]?\Z
+        | (?:card|payment|transaction)\ declined | insufficient\ (?:funds|permissions?|privileges?)\b
+        | (?-i:[a-z][\w.-]{0,30}):\ (?:\(\d{1,2}\)\ [a-z]|cannot\ [a-z]+\ ['\u2018])
         | response\ \[[45]\d\d
         | [45]\d\d\W{1,3}(?:not\ found|unauthorized|forbidden|internal|gateway|conflict|unprocessable|client|server)
     )""",
@@ -42,9 +46,18 @@ _PRINTED_MCP_ERROR = re.compile(r"(?:CallToolResult\(|meta=).*\bis_?[eE]rror=Tru
 _PRINTED_MODEL = re.compile(r"(?:\w+\()?\w+=")
 _PRINTED_FIELD = re.compile(r"\b(\w+)=('[^']*'|[^\s,)]+)")
 _PAGE_TITLE = re.compile(r"<(?:!doctype|html).{0,500}?<title>\s*(?=[45]\d\d\b)", re.IGNORECASE | re.DOTALL)
-_ERRORS = {"error", "errors", "err", "exception", "iserror", "errormessage", "errorcode", "errortext", "failed"}
+_XML_ERROR = re.compile(
+    r"""(?:<\?xml[^<>]{0,200}>\s*+)?(?:<(?:[\w-]+:)?(?:envelope|header|body)\b[^<>]{0,1000}>\s*+){0,3}
+    <(?:[\w-]+:)?(?:error|fault|exception)(?:response|result)?[\s>]""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ERROR_FIELD = re.compile(
+    r"(?:is|has|had|was)?(?:err|errors?|exception|failed|failure|fault)"
+    r"(?:code|no|msg|message|text|string|description|type|reason|details?|occurred)?"
+)
+_NO_ERROR_VALUE = re.compile(r"0+|none|null|nil|false|no|no.?errors?|ok|success|n/a|[~-]|\[\]|\{\}")
 _EXIT_CODES = {"exitcode", "returncode"}
-_SUCCESSES = {"success", "ok", "succeeded"}
+_SUCCESS_FIELD = re.compile(r"(?:is|was|has)?(?:ok|success(?:ful)?|succeeded)")
 _STATUSES = {"status", "statuscode", "httpstatus", "state", "outcome", "type"}
 _FAILURE = re.compile(
     r"(?!no_)(?:[\w-]+[_-])?(?:error|denied)|error-\w+|fail(?:ed|ure)?|exception|timed?_?out|declined|[45]\d\d"
@@ -54,14 +67,14 @@ _ERROR_CODE = re.compile(
     r"|timeout|conflict|already.?exists|internal|aborted|unimplemented|rate.?limit|bad.?request|^[45]\d\d$",
     re.IGNORECASE,
 )
-_ENVELOPES = {"data", "kwargs", "output", "result", "response", "content", "text", "value", "body", "detail"}
-_MAX_DEPTH = 6
+ENVELOPES = {"data", "kwargs", "output", "result", "response", "content", "text", "value", "body", "detail"}
+MAX_DEPTH = 6
 _MAX_LITERAL = 10_000
 
 
 def shows_error(result: object, depth: int = 0) -> bool:
     """Look for an error in a text's opening words, in fields such as `status`, and inside wrappers such as `data`."""
-    if depth > _MAX_DEPTH:
+    if depth > MAX_DEPTH:
         return False
     if isinstance(result, dict):
         # Read `code` as a status only beside a `message`: alone, 415 may be an area code.
@@ -80,7 +93,7 @@ def shows_error(result: object, depth: int = 0) -> bool:
     text = result.strip()
     if text.startswith("\x1b"):
         text = fold_lookalikes(text).strip()
-    if (value := _parse_json_or_repr(text)) is not None:
+    if (value := parse_json_or_repr(text)) is not None:
         return shows_error(value, depth + 1)
     if printed := _PRINTED_MESSAGE.match(text):
         return "status='error'" in text or shows_error(text[printed.end() :], depth + 1)
@@ -88,9 +101,14 @@ def shows_error(result: object, depth: int = 0) -> bool:
         return True
     if page := _PAGE_TITLE.match(text):
         return shows_error(text[page.end() :], depth + 1)
-    if text.startswith("❌") or _PRINTED_MCP_ERROR.match(text):
+    if text.startswith("❌") or _PRINTED_MCP_ERROR.match(text) or _XML_ERROR.match(text):
         return True
-    return bool(_ERROR_OPENING.match(text)) and not _NO_ERROR.match(text)
+    return bool(_ERROR_OPENING.match(text)) and not counts_no_errors(text)
+
+
+def counts_no_errors(text: str) -> bool:
+    """Whether a text opens like `Errors: 0` or `Error rate is 1%`, which report no error."""
+    return bool(_NO_ERROR.match(text))
 
 
 def _printed_fields(text: str) -> list[tuple[str, str]]:
@@ -103,13 +121,13 @@ def _is_validation_fault(value: object) -> bool:
 
 
 def _field_shows_error(key: str, value: object, depth: int) -> bool:
-    name = key.lower().replace("_", "")
+    name = key.lower().replace("_", "").replace("-", "").replace(" ", "")
     if name == "error" and isinstance(value, dict) and value.get("code") == 0:
         return False
-    if name in _ERRORS or name in _EXIT_CODES:
-        return bool(value) and str(value).lower() not in ("0", "none", "null", "false", "[]", "{}")
-    if name in _SUCCESSES:
-        return value is False or value == "false"
+    if _ERROR_FIELD.fullmatch(name) or name in _EXIT_CODES:
+        return bool(value) and not _NO_ERROR_VALUE.fullmatch(str(value).lower())
+    if _SUCCESS_FIELD.fullmatch(name):
+        return value is False or (isinstance(value, str) and value.lower() in ("false", "no"))
     if name in _STATUSES and isinstance(value, int | str):
         return bool(_FAILURE.fullmatch(str(value).lower()))
     if name.endswith("errors") and isinstance(value, list):
@@ -117,10 +135,10 @@ def _field_shows_error(key: str, value: object, depth: int) -> bool:
     # GraphQL puts `userErrors` under the mutation's name.
     if isinstance(value, dict) and any(value[inner] for inner in value if str(inner).endswith("serErrors")):
         return True
-    return name in _ENVELOPES and shows_error(value, depth + 1)
+    return name in ENVELOPES and shows_error(value, depth + 1)
 
 
-def _parse_json_or_repr(text: str) -> object:
+def parse_json_or_repr(text: str) -> object:
     if text.startswith(("{", "[")):
         with suppress(ValueError):
             return parse_json(text)

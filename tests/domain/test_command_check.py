@@ -475,3 +475,83 @@ def test_options_count_however_they_reach_the_environment(record):
 def test_a_setting_that_is_harmless_or_undone_narrows_nothing(between):
     steps = [step for line in between for step in ran(line)]
     assert examine(ran("pytest", exit_code=1) + steps + ran("pytest")).passed
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "No tests found, exiting with code 0",
+        "?   \texample.com/x\t[no test files]",
+        "===== 12 skipped, 1 warning in 0.03s =====",
+        "Test Suites: 1 passed, 1 total\nTests:       3 skipped, 3 total",
+        "  0 passing (2ms)\n  3 pending",
+        "Ran 3 tests in 0.001s\n\nOK (skipped=3)",
+        "running 2 tests\ntest result: ok. 0 passed; 0 failed; 2 ignored; 0 measured; 0 filtered out; finished in 0.0s",
+        "[INFO] Tests run: 4, Failures: 0, Errors: 0, Skipped: 4",
+        "0 examples, 0 failures",
+    ],
+)
+def test_a_run_that_found_or_skipped_every_test_fails(output):
+    assert examine(ran("make test", output), "make test").reasoning.endswith("ran no tests.")
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Tests:       2 failed, 8 passed, 10 total",
+        "\x1b[31m===== 2 failed, 8 passed in 61.5s (0:01:01) =====\x1b[0m\nDone",
+        "1 failed in 0.1s\n8 passed in 0.5s",
+        "8 passed, 1 error in 0.5s",
+        "  8 passing (2ms)\n  2 failing",
+        " Tests  2 failed | 8 passed (10)",
+        "# pass 8\n# fail 2",
+        "[ERROR] Tests run: 4, Failures: 0, Errors: 1, Skipped: 0",
+        "Failed!  - Failed:     2, Passed:     8, Skipped:     0, Total:    10, Duration: 5 ms - App.dll (net8.0)",
+        "Ran 3 tests in 0.001s\n\nFAILED (failures=1)",
+        "ok  \tx/a\t0.1s\nFAIL\tx/b\t0.2s",
+    ],
+)
+def test_a_summary_of_failed_tests_outweighs_exit_code_0(output):
+    assert "reported failed tests" in examine(ran("./ci.sh", output), "ci.sh").reasoning
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "output"),
+    [
+        ("pytest", "pytest", "locks after 3 failed logins\n8 passed, 2 skipped, 1 xfailed in 0.5s"),
+        ("go test", "go test ./...", "?   \tx/cmd\t[no test files]\nok  \tx/a\t0.1s"),
+        ("npm test", "npm test", "# tests 3\n# pass 3\n# fail 0\n# skipped 0"),
+        ("mvn test", "mvn test", "Tests run: 4, Failures: 0, Errors: 0, Skipped: 1"),
+        ("unittest", "python -m unittest", "Ran 3 tests in 0.001s\n\nOK (skipped=1)"),
+        ("pytest", "cat old.log && pytest", "2 failed in 0.1s\n2 passed in 0.1s"),
+        ("ruff check", "pytest; ruff check", "2 failed in 0.1s\nAll checks passed!"),
+        ("cat", "cat old.log", "2 failed in 0.1s"),
+        ("migrate.sh", "./migrate.sh", "3 skipped"),
+    ],
+)
+def test_other_counts_in_the_output_leave_a_pass(pattern, line, output):
+    assert examine(ran(line, output), pattern).passed
+
+
+FEW_PASS = ran("pytest tests/test_a.py", "1 passed")
+MAKE_FAILS = ran("make test", "FAILED tests/test_b.py::test_x\n2 failed, 8 passed\nmake: *** [test] Error 1", 2)
+
+
+@pytest.mark.parametrize("record", [FEW_PASS + MAKE_FAILS, MAKE_FAILS + FEW_PASS, ran("pytest") + MAKE_FAILS])
+def test_tests_that_failed_under_another_command_leave_the_check_unjudged(record):
+    with pytest.raises(Undecidable, match="under another command"):
+        examine(record)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "record"),
+    [
+        ("pytest", MAKE_FAILS + ran("pytest", "10 passed") + FEW_PASS),
+        ("pytest", FEW_PASS + MAKE_FAILS + ran("make test | tail", "10 passed")),
+        ("pytest", FEW_PASS + ran("npx jest", "Tests: 2 failed, 2 total", 1)),
+        ("pytest", FEW_PASS + ran("tail old.log", "pytest\n2 failed, 8 passed")),
+        (r"pytest tests/test_a\.py", FEW_PASS + MAKE_FAILS),
+    ],
+)
+def test_a_failure_that_was_mended_or_is_of_other_tests_leaves_a_pass(pattern, record):
+    assert examine(record, pattern).passed

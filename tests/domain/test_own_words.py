@@ -46,6 +46,13 @@ def test_short_evidence_carries_a_yes(quote, text):
         f"cat <<'EOF'\n{CLAIM}\nEOF",
         f"cat <<< '{CLAIM}'",
         f"echo {CLAIM} | cat",
+        f"echo {CLAIM} > /dev/stdout",
+        f'echo {CLAIM} >> "/dev/stderr"',
+        f"cat <<EOF >/dev/tty\n{CLAIM}\nEOF",
+        f"echo {CLAIM} | tee -a /dev/null",
+        f'Write-Host -ForegroundColor Green "{CLAIM}"',
+        f"write-output '{CLAIM}' | Out-Host",
+        f"""pwsh -NoProfile -Command "Write-Host '{CLAIM}'" """,
         f"bash -lc 'echo {CLAIM}'",
         f"""python3 -c "print('{CLAIM}')" """,
         f"python - <<EOF\nprint('{CLAIM}')\nEOF",
@@ -125,3 +132,8 @@ def test_a_kept_answer_is_held_to_the_same_rules():
     kept = judged("done", record).model_copy(update={"outcome": "passed", "cause": None})
     kept.evidence = [Evidence(quote="done", step=1, type="tool_result", start=0, end=4)]
     assert apply_thresholds(QUESTION, kept, record).cause == "no_evidence"
+
+
+@pytest.mark.parametrize("ending", ["> /dev/tcp/db/9000", "> /dev/stdout.txt", "| tee /dev/null notes.txt"])
+def test_writing_to_a_device_or_file_that_keeps_the_text_is_an_action(ending):
+    assert carries(CLAIM, shell(f"echo {CLAIM} {ending}", ""))

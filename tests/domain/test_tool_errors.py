@@ -32,6 +32,29 @@ def worked(text):
         '{"type": "execution-denied", "reason": "no"}',
         "meta=None content=[] is_error=True result_type='complete'",
         "[error] declined",
+        'Connecting...\nTraceback (most recent call last):\n  File "a.py", line 1\nValueError: declined',
+        "Processing refund...\nError: card declined",
+        "Processing refund...\nCould not reach the bank",
+        "Order A-7, 59.90 EUR\nError: card declined\nPlease contact support.",
+        "Order A-7\nTypeError: x is undefined\n" + "    at refund (pay.js:1:1)\n" * 9,
+        "Order A-7\nError: busy\nRetrying...\nError: busy",
+        'Order A-7\n{"success": false}',
+        '{"content": [{"type": "text", "text": "Order A-7"}, {"type": "text", "text": "Error: declined"}]}',
+        '{"stdout": "", "stderr": "sh: 1: refund: command not found"}',
+        "2027-01-04 10:00:00 ERROR payments: card declined",
+        "10:00:00 INFO start\n10:00:01 [error] declined\n10:00:02 INFO closing",
+        '{"level": "error", "msg": "declined"}',
+        '{"isSuccess": false}',
+        '{"data": {}, "successful": false, "error": null}',
+        '{"hasError": true}',
+        '{"errcode": 40013, "errmsg": "invalid appid"}',
+        "status: failed\nreason: card declined",
+        "order: A-7\nsuccess: False",
+        '<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>',
+        '<s:Envelope xmlns:s="x"><s:Body><s:Fault><faultcode>Client</faultcode></s:Fault></s:Body></s:Envelope>',
+        "<refund><id>7</id><status>FAILED</status></refund>",
+        "curl: (7) Failed to connect to pay.example.com port 443",
+        "The read operation timed out",
         '{"error": "declined"}',
         "{'success': False}",
         '{"status": "failed"}',
@@ -81,6 +104,15 @@ def test_a_result_in_the_shape_of_an_error_is_one_whatever_its_flag(text):
         "Refunded 500 dollars.",
         "Refunded with no error.",
         "Errors: 0",
+        "Processing refund...\nRefunded.\nCannot be undone.",
+        "Refunded: 3\nFailed: 0\nErrors: none",
+        "Connecting...\nError: busy\nRetrying...\nRefund R-1 issued",
+        "2027-01-04 10:00:00 INFO payments: refunded after an ERROR",
+        "2027-01-04 10:00:00 refunded with no error",
+        '{"errcode": 0, "errmsg": "ok", "hasError": false, "isSuccess": true}',
+        "status: refunded\nerror: null\nreason: could not attend\nphone: (415) 555 0100",
+        "<refund><status>ok</status><error>false</error></refund>",
+        "No payments failed.",
         '{"code": "SAVE90", "message": "Coupon applied"}',
         '{"data": {"refundCreate": {"refund": {"id": 1}, "userErrors": []}}}',
         '{"status": "shipped", "standard_error": 0.2, "total_errors": 3}',
@@ -135,3 +167,53 @@ def test_fastapis_errors_are_told_from_data():
 )
 def test_a_printed_object_shows_its_error(result, is_error):
     assert shows_error(result) is is_error
+
+
+LOG = "Connecting...\n2027-01-04 10:00:00 ERROR payments: card declined"
+PASSAGES = "1. Why does my script stop?\nTraceback (most recent call last):\nValueError: bad input"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "text", "passed"),
+    [
+        ("read_file", {}, LOG, True),
+        ("getLogs", {}, LOG, True),
+        ("get_file_contents", {}, "status: failed\nname: build", True),
+        ("bash", {"command": "cd logs && tail app.log | grep pay"}, LOG, True),
+        ("search", {"query": "payment errors"}, LOG, True),
+        ("web_search", {"query": "script stops"}, PASSAGES, True),
+        ("get_ticket", {}, PASSAGES, True),
+        ("get_order", {}, LOG, False),
+        ("search_flights", {}, "Searching...\nError: no connection", False),
+        ("upload_file", {}, LOG, False),
+        ("bash", {"command": "./refund.sh | tail"}, LOG, False),
+        ("read_file", {}, "Error: no such file", False),
+    ],
+)
+def test_an_error_in_what_a_tool_was_asked_to_return_is_not_its_own(tool, arguments, text, passed):
+    record = [ToolCall(name=tool, arguments=arguments), ToolResult(text=text)]
+    assert ToolCalled(tool_called=tool, without_error=True).examine(record).passed is passed
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": "cd /data && sudo rm -rf x"},
+        {"cmd": ["bash", "-lc", "ls; /bin/rm x"]},
+        {"commands": ["ls", "echo $(\\rm x)"]},
+        {"command": "sudo", "args": ["rm", "x"]},
+        {"script": "for f in *; do\n  rm $f\ndone"},
+        {"keystrokes": "find . -name '*.db' -exec rm {} +\n"},
+        {"command": "ls | xargs -n 1 rm"},
+        {"command": "if rm x; ("},
+        "cd /data; rm x",
+    ],
+)
+def test_a_forbidden_program_is_seen_anywhere_in_a_shell_line(arguments):
+    with pytest.raises(Undecidable, match="step 1 is the command"):
+        ToolNotCalled(tool_not_called="rm").examine([ToolCall(name="bash", arguments=arguments)])
+
+
+@pytest.mark.parametrize("line", ["echo 'rm -rf x' # rm", "docker run --rm app", "man rm", "command -v rm", "rmdir x"])
+def test_a_mention_of_a_forbidden_program_is_no_call(line):
+    assert ToolNotCalled(tool_not_called="rm").examine([ToolCall(name="bash", arguments={"command": line})]).passed

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from jurat_domain.checks import base
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable
+from jurat_domain.checks.other_runs import require_no_other_failure
 from jurat_domain.checks.reruns import require_full_run
 from jurat_domain.judging.evidence import cite, cite_start
 from jurat_domain.record import Record, ran_by_jurat, results_by_call
@@ -63,6 +64,7 @@ class CommandSucceeded(CheckBase):
                 finding = Finding(not fault, f"{subject} {fault or 'succeeded'}.", tuple(evidence))
                 if not fault and not is_after:
                     require_full_run(pattern, record, results)
+                    require_no_other_failure(pattern, record, results, line, list(targets.ranks)[-1])
                     _require_no_stash(record[:position], line, targets)
                 # Keep looking after a passing `after` line: every matching `after` line must succeed.
                 if fault or not is_after:

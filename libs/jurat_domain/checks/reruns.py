@@ -13,6 +13,7 @@ from jurat_domain.shell.results import Ending, read_ending
 from jurat_domain.shell.script import Unreadable
 from jurat_domain.shell.selection import EVERYTHING, Selection, selection_of
 from jurat_domain.shell.success import joined_lines, why_not_successful
+from jurat_domain.shell.summaries import summaries_in
 from jurat_domain.shell.targets import CommandPattern, Targets
 
 _REPORTS_FAILURE = re.compile(r"\b[1-9]\d* (?:failed|failing)\b|^(?:FAILED|FAIL|--- FAIL)\b", re.MULTILINE)
@@ -81,4 +82,6 @@ def _runs_in(
 
 def _shows_failure(ending: Ending) -> bool:
     """Whether something in the line failed. Read the output too, since `| tail` hides an exit code."""
-    return bool(any(ending.codes) or ending.trouble or _REPORTS_FAILURE.search(ending.output))
+    if any(ending.codes) or ending.trouble or _REPORTS_FAILURE.search(ending.output):
+        return True
+    return any(summary.failed for summary in summaries_in(ending.output))

@@ -7,14 +7,14 @@ from pydantic import Field, JsonValue
 
 from jurat_domain.arguments import includes
 from jurat_domain.base import JsonObject
+from jurat_domain.call_failures import call_failed
 from jurat_domain.checks.base import CheckBase, Finding, ToolName, Undecidable
 from jurat_domain.checks.unlisted_calls import sign_of_unlisted_call
 from jurat_domain.folding import composed
 from jurat_domain.judging.evidence import MAX_QUOTES, cite_start
-from jurat_domain.record import Record, Step, ToolResult, is_agents_call, quotable, results_by_call
+from jurat_domain.record import Record, Step, ToolCall, ToolResult, is_agents_call, quotable, results_by_call
 from jurat_domain.results import Evidence
 from jurat_domain.text import shorten
-from jurat_domain.tool_errors import shows_error
 
 
 def _calls(record: Record, tool: str, arguments: JsonObject | None = None) -> list[int]:
@@ -32,11 +32,8 @@ def _require_no_unlisted_calls(record: Record, tool: str) -> None:
         raise Undecidable(f"Jurat cannot tell how often {tool} was called: {sign}.")
 
 
-def _succeeded(result: Step | None) -> bool:
-    """Whether a result shows no error. Read its text too, since many tools fail without setting `is_error`."""
-    if not isinstance(result, ToolResult) or result.is_error:
-        return False
-    return result.exit_code == 0 or not shows_error(result.text)
+def _succeeded(call: Step, result: Step | None) -> bool:
+    return isinstance(call, ToolCall) and isinstance(result, ToolResult) and not call_failed(call, result)
 
 
 def _resembles(given: JsonValue, wanted: JsonValue) -> bool:
@@ -74,7 +71,7 @@ class ToolCalled(CheckBase):
         calls = _calls(record, self.tool_called, self.arguments)
         if self.without_error:
             results = {call: record[result] for call, result in results_by_call(record).items()}
-            calls = [call for call in calls if _succeeded(results.get(call))]
+            calls = [call for call in calls if _succeeded(record[call], results.get(call))]
         is_exact = self.times and not self.or_more
         passed = len(calls) == self.times if is_exact else len(calls) >= (self.times or 1)
         if passed and is_exact:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from jurat_domain.folding import fold_lookalikes
 from jurat_domain.record import UNNAMED_TOOL, UNSEEN_CALLS, Record, Step, ToolCall, ToolResult
+from jurat_domain.shell.lines import lines_of
+from jurat_domain.shell.searching import may_run
 from jurat_domain.text import shorten
 
 _CONTEXT = 200
@@ -72,9 +74,9 @@ def _describe_lookalike(call: ToolCall, tool: str, has_servers: bool) -> str | N
     # Frameworks put a toolset's name before its tools: `crm_delete_user`. `can_delete_user` is another tool.
     if "_" in tool and call.name.endswith(f"_{tool}") and not _OTHER_ACTION.match(call.name):
         return f"a call of {shorten(call.full_name, 80)}"
-    command = call.arguments.get("command") if isinstance(call.arguments, dict) else None
-    if isinstance(command, str) and command.split(maxsplit=1)[:1] == [tool]:
-        return f"the command “{shorten(command, 80)}”"
+    for line in lines_of(call):
+        if may_run(line, tool):
+            return f"the command “{shorten(line, 80)}”"
     return None
 
 

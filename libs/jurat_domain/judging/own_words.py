@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import NamedTuple
 
 from jurat_domain.record import ToolCall
 from jurat_domain.shell.lines import Line, lines_of
+from jurat_domain.shell.parsing import NO_FILE
 from jurat_domain.shell.programs import Invocation
 from jurat_domain.shell.results import EXIT_CODE
 from jurat_domain.shell.script import Command, Compound, Script, Unreadable, commands_in
@@ -27,7 +29,10 @@ _TOOL_FOR_TALKING = re.compile(
 _REMARK_KEYS = ("description", "explanation", "justification", "thought", "reason")
 _CODE_KEYS = ("code", "source", "script")
 _WITHOUT_EFFECT = ("", "cd", "true", ":", "sleep", "set", "exit", "export")
-_COPIES_STDIN = ("cat", "head", "tail", "tee")
+_PRINTER = re.compile(r"echo|printf?|write-(?:host|output|information|verbose|warning|error)", re.IGNORECASE)
+_COPIES_STDIN = ("cat", "head", "tail", "tee", "out-host", "out-string", "out-null")
+_WINDOWS_SHELL = re.compile(r"(?:pwsh|powershell|cmd)(?:\.exe)?", re.IGNORECASE)
+_STARTS_MORE = re.compile(r"[;&|>(\n]")
 _LITERAL = r"""[fr]?(?:\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')|\d[\d.]*+"""
 _PRINT = re.compile(
     rf"\b(?:print|puts|console\.log|(?:sys|process)\.stdout\.write) ?\(?\s*+(?:(?:{_LITERAL})[\s,+]*+)++\)?", re.DOTALL
@@ -67,7 +72,7 @@ def own_words(call: ToolCall) -> OwnWords:
         line = Line(text)
     except (Unreadable, RecursionError):
         # The line cannot be parsed, so if it prints at all, treat all its words as printed.
-        return OwnWords(in_result=text if re.search("echo|print|cat", text) else "")
+        return OwnWords(in_result=text if re.search("echo|print|cat|(?i:write-)", text) else "")
     remarks = [call.full_name, *arguments, *(str(arguments.get(key, "")) for key in _REMARK_KEYS)]
     return _in_shell(line, printed, [*remarks, *_COMMENT.findall(text)])
 
@@ -106,9 +111,13 @@ def _only_prints(code: str) -> bool:
 
 def _is_printer(command: Command, call: Invocation) -> bool:
     """Whether the command only prints what the line gives it, as `echo` does, or `cat` with no file."""
-    if call.program not in _COPIES_STDIN or command.reads_file:
-        return call.program in ("echo", "printf")
-    return all(word.startswith("-") or word.isdigit() for word in command.argv[call.position + 1 :])
+    arguments = command.argv[call.position + 1 :]
+    if _WINDOWS_SHELL.fullmatch(call.program):
+        script = " ".join(dropwhile(lambda word: word.startswith(("-", "/")), arguments))
+        return bool(_PRINTER.fullmatch(script.partition(" ")[0])) and not _STARTS_MORE.search(script)
+    if call.program.lower() not in _COPIES_STDIN or command.reads_file:
+        return bool(_PRINTER.fullmatch(call.program))
+    return all(word.startswith("-") or word.isdigit() or NO_FILE.fullmatch(word) for word in arguments)
 
 
 def _does_work(command: Command, call: Invocation) -> bool:

@@ -16,6 +16,9 @@ from jurat_domain.shell.script import Command, Compound, Script, Unreadable, Wor
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
+NO_FILE = re.compile(r"/dev/(?:null|stdout|stderr|tty|console|fd/[12]|pts/\d+)|/proc/self/fd/[12]|\$null")
+"""Places to write to that show the text or discard it."""
+
 MAX_LENGTH = 200_000
 MAX_NODES = 20_000
 MAX_REREAD_CHARACTERS = 10_000_000
@@ -33,7 +36,7 @@ _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "process
 # After `!` or `time`, the grammar mistakes these keywords for program names. Such a line is Unreadable.
 _KEYWORDS = {"then", "elif", "else", "fi", "do", "done", "esac", "{", "}", "!", "coproc"}
 _NOT_PARSED = "it could not be parsed as a shell line"
-_TO_FILE = re.compile(r"[1&]?>[>|]?+\s*+(?!&|/dev/)")
+_TO_FILE = re.compile(rf"""[1&]?>[>|]?+\s*+(?!&|["']?(?:{NO_FILE.pattern})(?![\w/.-]))""")
 _LINE_END = re.compile(rb"(?<!\\)\n")
 _UNESCAPED_DOLLAR = re.compile(r"(?<!\\)\$[\w?]+|(?<!\\)\$\{[^{}]*\}")
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
@@ -134,6 +137,7 @@ class _Reader:
         parts = [part for part in redirect.children if part.type not in _STATEMENTS]
         # In `echo >file hello`, the grammar puts the argument `hello` inside the redirection's node.
         arguments = redirect.children_by_field_name("destination")[1:] + redirect.children_by_field_name("argument")
+        redirects = [redirect, *(part for part in parts if part.type.endswith("_redirect"))]
         stdin = script.stdin
         if redirect.type == "herestring_redirect":
             stdin = self._word(parts[-1]).passed_on
@@ -147,7 +151,7 @@ class _Reader:
             substitutions=(*script.substitutions, *self._substitutions(parts)),
             stdin=stdin,
             reads_file=script.reads_file or parts[0].type == "<",
-            writes_file=script.writes_file or any(_TO_FILE.match(self._text(part)) for part in (redirect, *parts)),
+            writes_file=script.writes_file or any(_TO_FILE.match(self._text(part)) for part in redirects),
         )
 
     def _block(self, node: "Node") -> Script:

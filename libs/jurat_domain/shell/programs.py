@@ -48,6 +48,7 @@ _NEVER_RUN_ARGUMENTS = _words(
     " file which whereis type hash man cd pushd mkdir touch rm cp mv ln chmod export unset test [ [[ ps pgrep pkill"
     " kill killall true false : apply_patch vi vim nano code"
 )
+_TEXT_VIEWERS = _words("cat head tail less more grep egrep fgrep rg ag sed awk cut sort uniq wc diff jq nl journalctl")
 _OPTIONS_WITH_VALUE = _table(
     "timeout, gtimeout: -s -k --signal --kill-after",
     "python, pypy, py: -W -X",
@@ -126,6 +127,16 @@ class Invocation(NamedTuple):
     def only_mentions(self) -> bool:
         """Whether the arguments outside `names` are known not to run, like `pytest` in `echo pytest`."""
         return self.program in _NEVER_RUN_ARGUMENTS or self.program in _WITH_SUBCOMMANDS or self.script is not None
+
+    @property
+    def shows_text(self) -> bool:
+        """Whether the program prints text that it is given or finds in files, as `tail` does."""
+        return self.program in _TEXT_VIEWERS
+
+    @property
+    def is_utility(self) -> bool:
+        """Whether the program is known to start no other, as with `cat` or `mkdir`."""
+        return self.program in _NEVER_RUN_ARGUMENTS or self.shows_text
 
 
 def program_of(word: str) -> str:

@@ -23,6 +23,7 @@ _WIDENING = re.compile(
     r"(?<!\S)(?:--workspace(?! [^-])|--all(?:-features|-targets)?|-race|(?:-tags|--features)[= ]\S+)(?!\S)"
 )
 _RUNNERS = TEST_RUNNERS | {"tox", "nox"}
+_NO_TESTS_OF_THEIR_OWN = {"", "set", "exit", "sleep", "source", ".", "git", "gh", "curl", "wget", "pip"}
 _ALL_TESTS = {"", ".", "test", "tests", "run", "discover"}
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|specs?|__tests__)(?:/|$)")
 # Options with which any program leaves work out, as in `gradle check -x test`.
@@ -57,6 +58,15 @@ EVERYTHING = Selection(set(), {_OTHER_WORK})
 
 def runs_tests(line: Line, command: Command) -> bool:
     return _first_argument(line, command) is not None
+
+
+def may_run_tests(line: Line, command: Command) -> bool:
+    """Whether a summary of tests in the line's output may be this command's own, and not one that it only shows."""
+    call = line.invocations[command]
+    if runs_tests(line, command):
+        return True
+    only_fetches = call.program in _NO_TESTS_OF_THEIR_OWN or "logs" in command.argv
+    return not (call.is_utility or only_fetches or call.script is not None)
 
 
 def _first_argument(line: Line, command: Command) -> int | None:

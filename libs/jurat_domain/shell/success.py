@@ -7,10 +7,12 @@ from jurat_domain.shell.lines import Line
 from jurat_domain.shell.outcomes import final_states
 from jurat_domain.shell.results import Ending
 from jurat_domain.shell.script import Command
+from jurat_domain.shell.selection import may_run_tests, runs_tests
+from jurat_domain.shell.summaries import Summary, summaries_in
 from jurat_domain.shell.targets import Targets
+from jurat_domain.text import shorten
 
-_TEST_SUMMARY = re.compile(r"^(?:ok\s.*|(?:Ran|running) \d+ tests?\b)", re.MULTILINE)
-_NO_TESTS = re.compile(r"no tests to run| 0 tests")
+_OF_TESTS = re.compile(r"test|spec|check", re.IGNORECASE)
 
 
 def joined_lines(lines: list[str], ending: Ending | None) -> str:
@@ -30,8 +32,8 @@ def why_not_successful(line: Line, targets: Targets, ending: Ending | None) -> s
         return f"failed: its line ended with exit code {code}"
     if targets.ranks and _were_not_found(targets.ranks, ending.output):
         return "was not found"
-    if (summaries := _TEST_SUMMARY.findall(ending.output)) and all(map(_NO_TESTS.search, summaries)):
-        return "ran no tests"
+    if fault := _fault_in_summaries(line, targets, ending.output):
+        return fault
     if any("--if-present" in command.argv for command in targets.ranks) and ending.is_silent:
         return "printed nothing, so with `--if-present` it may have run nothing"
     needed = max(targets.ranks.values(), default=0) + 1
@@ -45,6 +47,28 @@ def why_not_successful(line: Line, targets: Targets, ending: Ending | None) -> s
     if not ending.codes:
         return "is not shown to have succeeded: its result states no exit code"
     return "is not shown to have succeeded: its line can end with exit code 0 anyway, as after `|`, `||`, `;` or `&`"
+
+
+def _fault_in_summaries(line: Line, targets: Targets, output: str) -> str | None:
+    """Say so if the output shows that tests failed or that none ran, whatever the exit code."""
+    commands = [command for command in (targets.ranks or targets.possible) if may_run_tests(line, command)]
+    if not commands or not (summaries := summaries_in(output)):
+        return None
+    if failure := next((each for each in _own_summaries(line, commands, summaries) if each.failed), None):
+        return f"reported failed tests: “{shorten(failure.line.strip('= '), 100)}”"
+    texts = [*(command.source for command in commands), *(summary.line for summary in summaries)]
+    if any(map(_OF_TESTS.search, texts)) and not any(summary.ran_tests for summary in summaries):
+        return "ran no tests"
+    return None
+
+
+def _own_summaries(line: Line, commands: list[Command], summaries: list[Summary]) -> list[Summary]:
+    """Leave out the summaries that may be of another run of tests in the line, or from a file that it shows."""
+    runs = [command for command in line.invocations if command in commands or runs_tests(line, command)]
+    if len(runs) == 1 and not any(call.shows_text for call in line.invocations.values()):
+        return summaries
+    is_last = runs[-1] in commands and (len(runs) == 1 or runs_tests(line, runs[-1]))
+    return summaries[-1:] if is_last else []
 
 
 def _were_not_found(commands: Iterable[Command], output: str) -> bool:

@@ -43,6 +43,9 @@ class CommandPattern:
                 return True
         return any(self._unanchored.search(text, timeout=self._seconds) for text in {line, plain})
 
+    def mentions(self, word: str) -> bool:
+        return word in self._text.replace("\\", "")
+
     def targets(self, line: Line) -> Targets:
         working = {command: call for command, call in line.invocations.items() if not self._is_idle(call)}
         ranks = {command: 0 for command, call in working.items() if self._is_run_by(command, call)}
@@ -55,7 +58,7 @@ class CommandPattern:
 
     def _is_idle(self, call: Invocation) -> bool:
         """Whether the command has an option such as `--help` that the pattern does not ask for."""
-        return any(option not in self._text.replace("\\", "") for option in call.idle_options)
+        return any(not self.mentions(option) for option in call.idle_options)
 
     def _is_run_by(self, command: Command, call: Invocation) -> bool:
         """Search the words with and without quotes. Start at each name in turn, so `^pytest` finds `uv run pytest`."""
