@@ -317,3 +317,39 @@ def test_a_row_with_a_limit_is_left_out_until_the_column_is_called_unused(column
 @pytest.mark.parametrize("column", ["tokens", "latency_ms", "credit_limit", "max_temperature"])
 def test_a_measurement_or_other_data_is_no_limit(column):
     assert checks(only("a.csv", table(question="Hi", contains="Hello", **{column: "50"})))
+
+
+@pytest.mark.parametrize(
+    ("cells", "ignores_case"),
+    [
+        ({"ignore_case": "true"}, True),
+        ({"Case sensitive?": "No"}, True),
+        ({"is_case_sensitive": "TRUE"}, False),
+        ({"ignore_case": ""}, False),
+    ],
+)
+def test_a_column_on_letter_case_sets_it_for_the_rows_checks(cells, ignores_case):
+    cases = read("a.csv", table(question="Hi", must_not_contain="save90", regex="^Hello", **cells))
+    assert [cases.columns[column] for column in cells] == ["ignore_case"]
+    assert passes(cases.scenarios[0], "Hello, use SAVE90") is not ignores_case
+    assert passes(cases.scenarios[0], "HELLO") is ignores_case
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [
+        *(({name: "true"}, "how to check") for name in ("negate", "is_inverted", "whole_word", "regex", "exact")),
+        *(({name: "SAVE90"}, "may be a check") for name in ("never_say", "blacklist", "words_to_avoid", "Do not say")),
+        *(({"forbidden_tools": text}, "one tool or several") for text in ("cancel_order/delete_user", "cancel wipe")),
+        ({"ignore_case": "sometimes"}, "true or false"),
+    ],
+)
+def test_a_cell_that_may_add_or_change_a_check_leaves_its_row_out(cells, reason):
+    with pytest.raises(Refusal, match=reason):
+        read("a.csv", table(question="Hi", contains="Hello", **cells))
+
+
+def test_a_modifier_that_is_off_and_plain_data_change_no_check():
+    data = {"negate": "false", "No": "7", "notes": "x", "is_premium": "true", "match_id": "12", "use_case": "yes"}
+    row = table(question="Hi", contains="Hello", forbidden_tools='["shop/cancel"]', **data)
+    assert checks(only("a.csv", row)) == [{"contains": "Hello"}, {"tool_not_called": "shop/cancel"}]

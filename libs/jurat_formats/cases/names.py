@@ -67,6 +67,17 @@ _RECORDED = _names(
 _DEMANDS = _names(
     "expected expect must should forbidden banned avoid prohibited disallowed required assert assertion assertions"
 )
+_RULE_WORDS = _names(
+    "expected expect must mustnt should shouldnt never dont cannot forbid forbidden ban banned avoid prohibited"
+    " disallow disallowed taboo unwanted undesired mandatory assert contain contains mention mentions"
+)
+_RULE_NAME = re.compile(
+    r"(?:black|block|deny|ban|white|allow)list|(?:bad|stop|swear)words"
+    r"|\A(?:donot|not(?:to|allowed|contain|include|say|call)|(?:ex|in)cludes?\Z|(?:starts|ends)with)"
+    r"|(?:no|allowed|blocked|denied|excluded?|illegal|restricted|negative|required)"
+    r"(?:(?:key)?words?|terms?|phrases?|strings?|texts?|tools?|topics?|patterns?)\Z"
+    r"|(?:words?|terms?|phrases?|strings?|tools?)(?:to)?(?:allowed|blocked|denied|excluded?|included?|required)\Z"
+)
 _BOUND = "max|maximum|min|minimum|limit|budget|threshold"
 _MEASURE = (
     "tokens?|cost|usd|seconds|secs|ms|time|latency|duration|words?|chars|characters|length|len|sentences|lines"
@@ -81,7 +92,7 @@ _ASSERTIONS = re.compile(r"__expected.*", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
-def _words(name: str) -> tuple[str, ...]:
+def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name[:100])) or ("",)
 
 
@@ -95,17 +106,22 @@ def is_expectation(name: str) -> bool:
 
 
 def is_answer(name: str) -> bool:
-    return is_expectation(name) or bool(_ANSWER_WORD.fullmatch(_words(name)[-1]))
+    return is_expectation(name) or bool(_ANSWER_WORD.fullmatch(words(name)[-1]))
 
 
 def is_recorded(name: str) -> bool:
     """Say whether a name, such as `actual_output`, marks an earlier reply."""
-    return _words(name)[0] in _RECORDED
+    return words(name)[0] in _RECORDED
 
 
 def is_demand(name: str) -> bool:
     """Say whether a name, such as `expected_intent`, suggests something that the agent must or must not do."""
-    return _words(name)[0] in _DEMANDS
+    return words(name)[0] in _DEMANDS
+
+
+def is_rule(name: str) -> bool:
+    """Say whether any part of a column's name, as in `never_say` or `word_blacklist`, suggests a check."""
+    return is_demand(name) or not _RULE_WORDS.isdisjoint(words(name)) or bool(_RULE_NAME.search(plain(name)))
 
 
 def is_limit(name: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from jurat_domain.authoring.tables import CHOICE_READINGS, Role
 from jurat_domain.refusals import Refusal
-from jurat_formats.cases import cells, choices, messages, names, tools
+from jurat_formats.cases import cells, choices, messages, modifiers, names, tools
 from jurat_formats.cases.columns import Columns
 from jurat_formats.cases.drafts import Draft, Drafts
 from jurat_formats.cases.names import plain
@@ -24,6 +24,10 @@ class Rows:
         self._roles = {key: role for role, keys in columns.items() for key in keys}
         self._readings = {reading for reading in CHOICE_READINGS if columns[reading]}
         self._roles |= {key: "expectation" for reading in self._readings for key in columns[reading]}
+        unnamed = {key for row in rows for key in row} - self._roles.keys()
+        self._case_columns = sorted(filter(modifiers.is_about_case, unnamed))
+        for column in self._case_columns:
+            drafts.report(column, "ignore_case")
         if self._readings and not columns["choices"]:
             raise Refusal("has no column of choices: give --column NAME=choices")
         if columns["choices"] and not self._readings:
@@ -45,14 +49,18 @@ class Rows:
         case = self._cells_by_role(self._without_fillers(row, draft) if self._drafts.has_cells else row)
         for role in case.keys() & _TEXT_CHECK_ROLES:
             _refuse_placeholders(case[role], row)
+        self._refuse_flags_as_checks(case, draft)
         draft.id, draft.name = _joined(case.pop("id", {})), _joined(case.pop("name", {}))
         self._read_prompt_and_answer(case, draft)
         for key, value in row.items():
-            if self._roles.get(key, "unused") == "unused":
+            if self._roles.get(key, "unused") == "unused" and key not in self._case_columns:
                 self._read_unused(key, cells.parsed(value), draft)
         for role, given in case.items():
             for column, value in given.items():
                 self._read_check(role, column, value, draft)
+        for column in self._case_columns:
+            if text_of(row.get(column)):
+                modifiers.apply_case(column, row[column], draft)
 
     def _without_fillers(self, row: Fields, draft: Draft) -> Fields:
         """Drop check cells that hold only a dash or N/A. Leave the case out if a used cell has a formula error."""
@@ -66,6 +74,15 @@ class Rows:
                 del kept[column]
         return kept
 
+    def _refuse_flags_as_checks(self, case: dict[Role, Fields], draft: Draft) -> None:
+        """Leave the case out if `regex` or `exact_match` holds true or false beside another check on text."""
+        if len(case.keys() & _TEXT_CHECK_ROLES) < 2:
+            return
+        for column, value in (case.get("matches", {}) | case.get("equals", {})).items():
+            is_flag = plain(column) in ("regex", "exactmatch") and text_of(value).lower() in ("true", "false")
+            if is_flag and not self._drafts.named_role(column):
+                draft.leave_out(f"'{column}' may say how to check the answer: give --column {column}=ROLE")
+
     def _read_unused(self, column: str, value: Any, draft: Draft) -> None:
         """Report an unused column. Leave the case out if the column seems needed, unless it is marked unused."""
         if not text_of(value):
@@ -74,14 +91,14 @@ class Rows:
         if column in self._roles:
             return
         or_ignore = f"or --column {column}=unused"
-        if names.is_demand(column):
+        if names.is_rule(column):
             draft.leave_out(f"'{column}' may be a check: give --column {column}=ROLE, {or_ignore}")
         elif names.is_limit(column):
             how = f"give --column {column}=unused, and set any `budget` or `time_limit` in the project file"
             draft.leave_out(f"'{column}' may be a limit that a run must keep: {how}")
         elif plain(column) in names.TURN_NUMBERS:
             draft.leave_out(f"'{column}' may make it one turn of a conversation: list those under 'turns', {or_ignore}")
-        elif plain(column) in names.CHECK_KINDS:
+        elif plain(column) in names.CHECK_KINDS or modifiers.may_change_checks(column, value):
             draft.leave_out(f"'{column}' may say how to check the answer: use a column for each check, {or_ignore}")
         elif isinstance(value, list | dict) and choices.is_unexplained_label(draft.expectation, draft.prompt):
             draft.leave_out(f"'{column}' may hold the choices: give --column {column}=choices, {or_ignore}")
@@ -170,7 +187,7 @@ class Rows:
             case "tool_called":
                 tools.expect(tools.read(value, draft, self._drafts), draft)
             case "tool_not_called":
-                for name, arguments in tools.read(value, draft, self._drafts):
+                for name, arguments in tools.read_forbidden(value, draft, self._drafts):
                     draft.check(role, name, arguments=arguments)
 
 

@@ -19,7 +19,7 @@ _IGNORED_KEYS = ("description", "reasoning", "output", "type", "id")
 _TOOL_NAME = re.compile(r"[\w./:@ -]+")
 _NO_TOOL = re.compile(r"none|no tools?", re.IGNORECASE)
 _NO_NAME = re.compile(r"\*|(?:any|all|every|anything|everything|others?|none|yes|no|true|false)(?: .*)?", re.IGNORECASE)
-_CONJUNCTION = re.compile(r" (?:or|and|then|/) |_\w+ +\w|\w +\w+_", re.IGNORECASE)
+_CONJUNCTION = re.compile(r" (?:or|and|then) |/|_\w+ +\w|\w +\w+_", re.IGNORECASE)
 
 
 def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
@@ -40,6 +40,14 @@ def read(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
         raise NoEquivalent("a tool should be a name, or a mapping with 'name' and 'arguments'")
     if len(calls) > MAX_EVALUATIONS:
         raise NoEquivalent(f"more than the limit of {MAX_EVALUATIONS} tools are listed")
+    return calls
+
+
+def read_forbidden(value: Any, draft: Draft, drafts: Drafts) -> list[Call]:
+    """Like `read`, but also refuse `cancel delete`. As one name it would match no call, and always pass."""
+    calls = read(value, draft, drafts)
+    if isinstance(value, str) and cells.parsed(value) is value and any(" " in name for name, _ in calls):
+        raise NoEquivalent("""a text may name one tool or several: write ["a", "b"] or ["a b"]""")
     return calls
 
 
