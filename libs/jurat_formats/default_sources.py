@@ -11,7 +11,8 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.scripts import is_code
 from jurat_domain.versions import Sources
 from jurat_formats.homes import is_in_home
-from jurat_formats.named_paths import folders_around, is_installed_program, named_paths
+from jurat_formats.named_paths import folders_around, is_installed_program, named_paths, with_project_folder
+from jurat_formats.outside_paths import outside_paths
 from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import files_under, is_skipped
 from jurat_formats.stamps import Stamps, digest_at, path_from, stamps_of
@@ -23,9 +24,10 @@ _ADVICE = "Set `sources` to the files, folders or patterns that the agent uses"
 
 def default_sources(agent: Agent, root: str, workspaces: Collection[str], project_file: str) -> Sources | None:
     named = [name for name in named_paths(agent, root) if not is_in_home(name, root)]
-    folders = folders_around(named, root)
+    outside_files, outside_folders = outside_paths(agent, root)
+    folders = with_project_folder({*folders_around(named, root), *outside_folders}, root)
     names = (name for name in named if not is_skipped(PurePath(name).name) and not is_installed_program(name))
-    named_files = stamps_of(root, names)
+    named_files = stamps_of(root, [*names, *outside_files])
     if not folders and not named_files:
         return None if all(map(os.path.isabs, named)) else Sources(root=root, files={})
 

@@ -47,9 +47,13 @@ def folders_around(named: list[str], root: str) -> list[str]:
             folders.add(name)
         elif is_code(name) and INSTALLED.isdisjoint(path.parts):
             folders.add(str(path.parent))
-    if any(Path(root).is_relative_to(os.path.normpath(Path(root, folder))) for folder in folders):
-        folders.add(".")
     return sorted(folders)
+
+
+def with_project_folder(folders: set[str], root: str) -> list[str]:
+    """Add "." if one of the folders has the project's folder inside it."""
+    holds_project = any(Path(root).is_relative_to(os.path.normpath(Path(root, folder))) for folder in folders)
+    return sorted(folders | {"."} if holds_project else folders)
 
 
 def is_installed_program(name: str) -> bool:

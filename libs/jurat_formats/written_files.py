@@ -46,12 +46,18 @@ def may_be_written(pinned: Sources, name: str) -> bool:
     """Guess from names, content and the agent's code whether the agent, and not a person, changed a file."""
     if is_always_source(name) or _PROMPT_NAME.search(name.lower()):
         return False
-    if not name.lower().endswith(_PROSE):
-        if name in written_files(pinned.root) or _STATE_NAME.search(name.lower()):
-            return True
-        if _STATE_CONTENT.match(read_head(Path(pinned.root, name), 100)):
-            return True
+    if not name.lower().endswith(_PROSE) and name in written_files(pinned.root):
+        return True
+    if looks_like_state(name, Path(pinned.root, name)):
+        return True
     return is_written_by(pinned.root, pinned.files, name)
+
+
+def looks_like_state(name: str, file: Path) -> bool:
+    """Whether a file's name or its start is that of a log, a cache, a counter or a database."""
+    if name.lower().endswith(_PROSE):
+        return False
+    return bool(_STATE_NAME.search(name.lower()) or _STATE_CONTENT.match(read_head(file, 100)))
 
 
 def written_files(root: str) -> dict[str, Written]:

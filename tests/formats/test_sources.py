@@ -164,3 +164,49 @@ def test_a_version_that_pinned_only_the_named_file_is_held_to_that_alone(folder)
     assert changed_source(agent, stored) is None
     write(folder, {"agent.py": "new"})
     assert changed_source(agent, stored) == "agent.py"
+
+
+def outside(agent, far):
+    return json.loads(json.dumps(AGENT | agent).replace("FAR", str(far)))
+
+
+@pytest.mark.parametrize(
+    ("agent", "edited"),
+    [
+        ({"command": ["sh", "-c", "python3 FAR/bot.py"]}, "bot.py"),
+        ({"command": ["bash", "-lc", "cd FAR && exec python3 bot.py"]}, "helper.py"),
+        ({"command": ["sh", "-c", "llm --system=FAR/tone.txt"]}, "tone.txt"),
+        ({"command": "python3 -m bot", "env": {"PYTHONPATH": "/nowhere:FAR"}}, "helper.py"),
+        ({"env": {"PROMPT_FILE": "FAR/tone.txt"}}, "tone.txt"),
+        ({"env": {"PROMPT_DIR": "FAR"}}, "tone.txt"),
+    ],
+)
+def test_a_file_that_a_shell_line_or_a_variable_names_elsewhere_is_a_source(folder, agent, edited):
+    far = folder.parent / "far"
+    write(far, dict.fromkeys(["bot.py", "helper.py", "tone.txt"], "one"))
+    first = version(folder, outside(agent, far))
+    assert changed_source(*pin(folder, outside(agent, far))) is None
+    write(far, {edited: "other"})
+    assert version(folder, outside(agent, far)) != first
+
+
+def test_a_module_in_a_home_brings_no_other_file_of_it(folder, monkeypatch):
+    home = folder.parent / "home"
+    monkeypatch.setenv("HOME", str(home))
+    write(home, {"bot.py": "x", "taxes.txt": "x"})
+    function = {"id": "a", "kind": "python", "function": "bot:run", "env": {"PYTHONPATH": str(home)}}
+    for agent in (function, AGENT | {"command": ["sh", "-c", "python3 ~/bot.py"]}):
+        assert list(pin(folder, agent)[1].files) == [str(home / "bot.py")]
+
+
+def test_a_secret_output_or_installed_file_named_elsewhere_is_no_source(folder, monkeypatch):
+    far = folder.parent / "far"
+    monkeypatch.setenv("HOME", str(far))
+    names = "sa.json prod.env .aws/config.ini seen.txt calls.txt answer.txt lib/site-packages/a.py v/pyvenv.cfg v/a.py"
+    write(far, dict.fromkeys(names.split(), "x"))
+    (far / "linked.txt").symlink_to(".aws/config.ini")
+    env = {"GOOGLE_APPLICATION_CREDENTIALS": "FAR/sa.json", "A": "FAR/prod.env", "B": "FAR/.aws/config.ini"}
+    env |= {"C": "FAR/linked.txt", "OUT_FILE": "FAR/seen.txt", "D": "FAR/calls.txt", "PROMPT_DIR": "FAR"}
+    env |= {"PYTHONPATH": "FAR/lib/site-packages:FAR/v:/"}
+    agent = {"command": ["sh", "-c", "llm > FAR/answer.txt"], "env": env}
+    assert pin(folder, outside(agent, far))[1] is None
