@@ -26,16 +26,19 @@ _ACTING_VERBS = {"create", "update", "delete", "remove", "write", "send", "set",
 _QUOTED_THINGS = {"file", "files", "log", "logs", "content", "contents", "code", "error", "errors", "output"}
 _ASKS_FOR_ERRORS = re.compile(r"error|exception|traceback|fail", re.IGNORECASE)
 _OUTPUT_KEYS = ENVELOPES | {"stdout", "stderr", "message"}
+_FREE_TEXT_KEYS = _OUTPUT_KEYS | {"type"}
 
 _PROGRESS = re.compile(r"\W{0,5}[A-Za-z]{2,20}ing\b.{0,200}(?:\.\.\.|…)[\w. ]{0,10}\Z")
 _LOG_START = re.compile(r"\W{0,2}(?:\d{2,4}[-/:]\d\d[-/:]\d\d|[A-Z][a-z]{2} +\d+ \d\d:|(?:time|ts|level)\w*\"?[=:])")
 _LEVEL = re.compile(r"\b(?:(error|fatal|critical|severe|panic)|info|debug|trace|notice|warn|warning)\b", re.IGNORECASE)
 _ERROR_LINE = re.compile(
     r"""\W{0,5}(?:
-        (?:[\w./-]{1,40}:?\ )?(?:error|err|fatal|exception|panic)(?:[:!\]]|\[\w+\]:|\ [A-Z]{0,4}\d+:)
+        (?:(?-i:[a-z./][\w./-]{0,40}):\ |(?!standard|mean)\w{1,40}\ )?
+            (?:error|err|fatal|exception|panic)(?:[:!\]]|\[\w+\]:|\ [A-Z]{0,4}\d+:)
         | (?-i:[\w.]{0,80}[a-z](?:Error|Exception)(?:[:(]|\Z) | (?:npm\ error|ERROR|FATAL|CRITICAL|FAILED)\b)
         | traceback\ \(most | an?\ (?:\w+\ )?error\ (?:has\ )?occurred | (?:failed|unable)\ to\ \w
         | (?!no\ |none\ |nothing\ |0\ )(?:\w+\ ){0,3}(?:failed|timed\ out)(?::|\ with|\ because|\ after|[.!]?\Z)
+        | (?:permission|access)\ denied | http(?:/[\d.]+)?\ [45]\d\d\b
         | [\w./-]{1,40}:\ \(\d{1,2}\)\ [a-z]
         | [\w./-]{1,40}:\ (?:.*:\ )?
             (?:no\ such\ file\ or\ directory|permission\ denied|command\ not\ found|connection\ refused)\Z
@@ -43,7 +46,7 @@ _ERROR_LINE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _STACK_FRAME = re.compile(r"\s+(?:at |File \"|from |\.\.\. \d+ more)")
-_RECOVERY = re.compile(r"(?<!not )(?<!n't )\b(?:succeeded|successful(?:ly)?)\b|\Asuccess\W?\Z", re.IGNORECASE)
+_LATER_SUCCESS = re.compile(r"\b(?:attempt|retry)(?: \d+)? succeeded\b", re.IGNORECASE)
 _RETRY = re.compile(r"\b(?:retrying|falling back)\b", re.IGNORECASE)
 _YAML_FIELD = re.compile(r"([A-Za-z][\w -]{0,40}): +(\S.*)")
 _XML_FIELD = re.compile(r"<(?:\w{1,40}:)?(\w{1,40})>([^<>]{1,200})</")
@@ -133,16 +136,17 @@ def _is_progress(line: str) -> bool:
 
 def _is_error_line(line: str) -> bool:
     if _LOG_START.match(line) and (level := _level_of(line)):
-        # In lower case, `error` is a level only as `[error]` or `level=error`, not as a word of the message.
-        return bool(level[1]) and (level[1].isupper() or line[level.start() - 1] in '[="')
+        # In lower case, `error` may be a word of the message. It is a level in `[error]`, `level=error` and `error:`.
+        is_marked = line[level.start() - 1] in '[="' or line.startswith(":", level.end())
+        return bool(level[1]) and (level[1].isupper() or is_marked)
     if line.startswith("{"):
         return shows_error(line)
     return line.startswith("❌") or (bool(_ERROR_LINE.match(line)) and not counts_no_errors(line))
 
 
 def _recovers(lines: list[str]) -> bool:
-    """Whether the lines from the last error on tell of a success, or of another try that then printed more."""
-    says_success = any(_RECOVERY.search(line) for line in lines[1:])
+    """Whether the lines from the last error on tell of another try, which succeeded or printed more."""
+    says_success = any(_LATER_SUCCESS.search(line) for line in lines[1:])
     return says_success or any(_RETRY.search(line) for line in lines[:-1])
 
 
@@ -153,6 +157,6 @@ def _fields_show_error(text: str) -> bool:
     else:
         lines = (line for line in text.splitlines() if not counts_no_errors(line))
         fields = [found.groups() for found in map(_YAML_FIELD.fullmatch, lines) if found]
-    values = {name: value.strip("'\" ").lower() for name, value in fields if name.lower() not in _OUTPUT_KEYS}
+    values = {name: value.strip("'\" ").lower() for name, value in fields if name.lower() not in _FREE_TEXT_KEYS}
     is_one_record = len({name for name, _ in fields}) == len(fields)
     return is_one_record and shows_error(values)

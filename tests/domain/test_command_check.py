@@ -501,7 +501,7 @@ def test_a_run_that_found_or_skipped_every_test_fails(output):
         "Tests:       2 failed, 8 passed, 10 total",
         "\x1b[31m===== 2 failed, 8 passed in 61.5s (0:01:01) =====\x1b[0m\nDone",
         "1 failed in 0.1s\n8 passed in 0.5s",
-        "8 passed, 1 error in 0.5s",
+        "8 passed, 1 error, 4 subtests passed in 0.5s",
         "  8 passing (2ms)\n  2 failing",
         " Tests  2 failed | 8 passed (10)",
         "# pass 8\n# fail 2",

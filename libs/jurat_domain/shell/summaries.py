@@ -16,7 +16,7 @@ _KINDS = {
 }
 _KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words.split()}
 _COUNTED = "|".join(_KIND_OF)
-_NUMBER_FIRST = re.compile(rf"(?<![\w.])(\d{{1,9}}) (?:tests? )?({_COUNTED})\b")
+_NUMBER_FIRST = re.compile(rf"(?<![\w.])(\d{{1,9}}) (?:(?:sub)?tests? )?({_COUNTED})\b")
 _WORD_FIRST = re.compile(rf"\b({_COUNTED})[:= ] *(\d{{1,9}})\b(?! (?:{_COUNTED})\b(?![:=]))")
 # Besides its counts, a summary has only such words. This keeps out a sentence such as "2 failed logins".
 _FILLER = re.compile(
