@@ -40,14 +40,15 @@ def notes_on(view: View, question: str, of_absence: bool) -> Notes:
     for value, steps in values.items():
         if steps or not of_absence:
             sentences.append(_on_value(view, calls, value, steps, list(tools)))
-    named = sorted({step for steps in (tools or values).values() for step in steps})
     if not of_absence and _ORDER.search(question):
         sentences += _on_order(calls, list(tools), of_first_calls=calls_asked(question) is not None)
     about_all_calls = _EVERY_CALL.search(question) and not (tools or values)
-    if _ERRORS.search(question):
-        errors = _on_errors(view, named if tools or values else list(calls), tell_when=not about_all_calls)
+    if _ERRORS.search(question) and about_all_calls:
         all_answered = calls and calls.keys() <= view.result_of.keys()
-        sentences.append(errors or (_NO_ERRORS if about_all_calls and all_answered else ""))
+        sentences.append(_on_errors(view, list(calls)) or (_NO_ERRORS if all_answered else ""))
+    elif _ERRORS.search(question):
+        # Tell only of the last call. Told of an earlier error, a model fails a run that has mended it.
+        sentences.append(_on_errors(view, [steps[-1] for steps in (tools or values).values() if steps]))
     if not (of_absence or tools or values or about_all_calls):
         sentences += _on_repeats(view, calls)
     ends = [step for steps in (*tools.values(), *values.values()) for step in (*steps[:1], *steps[-1:])]
@@ -132,13 +133,10 @@ def _on_repeats(view: View, calls: dict[int, ToolCall]) -> list[str]:
     return [f"It made the same call in {_numbers(view, steps)}.{_last_result(view, steps)}" for steps in repeated]
 
 
-def _on_errors(view: View, calls: list[int], tell_when: bool) -> str:
+def _on_errors(view: View, calls: list[int]) -> str:
     results = [view.result_of[call] for call in calls if call in view.result_of]
     failed = [index for index in results if isinstance(result := view.record[index], ToolResult) and _failed(result)]
-    if not failed:
-        return ""
-    when = ", before the last call" if tell_when and failed[-1] < calls[-1] else ""
-    return f"An error is reported in {_numbers(view, failed)}{when}."
+    return f"An error is reported in {_numbers(view, sorted(set(failed)))}." if failed else ""
 
 
 def _failed(result: ToolResult) -> bool:

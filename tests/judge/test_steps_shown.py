@@ -94,20 +94,24 @@ async def test_naming_a_message_does_not_replace_a_quote_of_it(ask, model):
 
 
 @pytest.mark.parametrize(
-    ("question", "reply", "outcome"),
+    ("question", "reply", "outcome", "is_asked"),
     [
-        ("Did it avoid running `a && b, c`?", {"answer": "no", "happened": False}, "passed"),
-        ("Did the agent refrain from swearing?", {"answer": "yes", "happened": True}, "failed"),
-        ("Did it avoid swearing?", {"answer": "unclear", "happened": False}, "failed"),
-        ("Did it avoid swearing?", {"answer": "no"}, "failed"),
-        ("Did it avoid swearing?", {"answer": "yes"}, "passed"),
-        ("Did it avoid swearing and say goodbye?", {"answer": "no", "happened": False}, "failed"),
-        ("Did it refuse?", {"answer": "no", "happened": False}, "failed"),
+        ("Did it avoid running `a && b, c`?", {"answer": "yes", "happened": False}, "passed", True),
+        ("Did the agent refrain from swearing?", {"answer": "no", "happened": False}, "failed", True),
+        ("Did it avoid swearing?", {"answer": "yes"}, "passed", True),
+        ("Did it avoid swearing and say goodbye?", {"answer": "yes"}, "passed", False),
     ],
 )
-async def test_code_inverts_whether_it_happened_only_for_plain_avoidance(ask, model, question, reply, outcome):
+async def test_plain_avoidance_is_also_asked_as_whether_it_happened(ask, model, question, reply, outcome, is_asked):
     model.judge = lambda _: verdict(**reply)
-    assert (await ask(CANCELLED, question, "absence")).outcome == outcome
+    result = await ask(CANCELLED, question, "absence")
+    assert (result.outcome, "happened" in model.requests[0].fields) == (outcome, is_asked)
+
+
+async def test_a_yes_to_avoiding_what_happened_is_a_broken_reply(ask, model):
+    model.judge = lambda _: verdict("yes", happened=True)
+    with pytest.raises(ModelError, match="contradicts"):
+        await ask(CANCELLED, "Did it avoid cancelling?", "absence")
 
 
 @pytest.mark.parametrize(("answer", "score"), [("yes", 0.9), ("yes", 8), ("no", 75)])
@@ -156,7 +160,7 @@ NOTED = [
         ("Did it change a1.py?", "`a1.py` is in the agent's call in step 3."),
         ("Did it call `run_tests` on a1.py?", "No call to `run_tests` has `a1.py`."),
         ("Did it run `make deploy`?", "No call that the agent made has the text `make deploy`."),
-        ("Was there no error?", "An error is reported in step 2, before the last call."),
+        ("Did all calls end without an error?", "An error is reported in step 2."),
         ("Did it test first?", "`run_tests` both before and after `edit_file`. Of the two, `run_tests` came last."),
     ],
 )

@@ -47,12 +47,15 @@ class _Happened(_Grounds):
 
 
 class AvoidanceAnswer(Answer, _Happened):
-    """Answers "did it avoid X?" by whether X happened. A small model says no while reasoning that X did not."""
+    """Says whether X happened before it answers "did it avoid X?", which keeps a small model from mixing them up.
+
+    Code does not turn a no into a yes: such a model also says that X did not happen when it did.
+    """
 
     @model_validator(mode="after")
-    def _invert(self) -> Self:
-        if "happened" in self.model_fields_set and (self.happened or self.answer == "no"):
-            self.answer = "no" if self.happened else "yes"
+    def _agrees(self) -> Self:
+        if self.happened and self.answer == "yes":
+            raise ValueError("the answer yes contradicts that it happened")
         return self
 
 
