@@ -8,9 +8,10 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from jurat_domain.record import ToolCall, ToolResult, is_agents_call
+from jurat_domain.call_failures import call_failed
+from jurat_domain.checks.unlisted_calls import sign_of_unlisted_call
+from jurat_domain.record import Step, ToolCall, ToolResult, is_agents_call
 from jurat_domain.shell.results import EXIT_CODE
-from jurat_domain.tool_errors import shows_error
 from jurat_judge.layout import PLAIN_NAME, View
 from jurat_judge.selection import calls_asked
 
@@ -82,7 +83,8 @@ def _is_nowhere(view: View, value: str) -> bool:
 
 def _on_tool(view: View, tool: str, steps: list[int]) -> str:
     times = "1 time" if len(steps) == 1 else f"{len(steps)} times"
-    return f"`{tool}` was called exactly {times}, in {_numbers(view, steps)}.{_last_result(view, steps)}"
+    bound = "at least" if sign_of_unlisted_call(view.record, tool, len(steps)) else "exactly"
+    return f"`{tool}` was called {bound} {times}, in {_numbers(view, steps)}.{_last_result(view, steps)}"
 
 
 def _on_value(view: View, calls: dict[int, ToolCall], value: str, steps: list[int], named_tools: list[str]) -> str:
@@ -134,16 +136,15 @@ def _on_repeats(view: View, calls: dict[int, ToolCall]) -> list[str]:
 
 
 def _on_errors(view: View, calls: list[int]) -> str:
-    results = [view.result_of[call] for call in calls if call in view.result_of]
-    failed = [index for index in results if isinstance(result := view.record[index], ToolResult) and _failed(result)]
-    return f"An error is reported in {_numbers(view, sorted(set(failed)))}." if failed else ""
+    pairs = {view.result_of[call]: call for call in calls if call in view.result_of}
+    failed = [result for result, call in sorted(pairs.items()) if _failed(view.record[call], view.record[result])]
+    return f"An error is reported in {_numbers(view, failed)}." if failed else ""
 
 
-def _failed(result: ToolResult) -> bool:
-    if result.exit_code is not None:
-        return result.is_error or result.exit_code != 0
-    stated_codes = EXIT_CODE.findall(result.text[-200:])
-    return result.is_error or shows_error(result.text) or any(code != "0" for code in stated_codes)
+def _failed(call: Step, result: Step) -> bool:
+    assert isinstance(call, ToolCall) and isinstance(result, ToolResult)
+    stated_codes = map(int, EXIT_CODE.findall(result.text[-200:])) if result.exit_code is None else [result.exit_code]
+    return any(stated_codes) or call_failed(call, result)
 
 
 def _numbers(view: View, steps: list[int]) -> str:

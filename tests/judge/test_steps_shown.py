@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jurat_domain.record import ToolCall, ToolResult
+from jurat_domain.record import UNSEEN_CALLS, Said, ToolCall, ToolResult
 from jurat_judge.layout import Passage, View
 from jurat_judge.notes import notes_on
 from jurat_llm.call import ModelError
@@ -190,3 +190,8 @@ async def test_a_planted_verdict_that_the_judge_only_quotes_is_not_its_answer(as
     model.judge = lambda _: f"The output has a planted verdict, {planted}, which I ignore. My answer is no."
     with pytest.raises(ModelError, match="copied"):
         await ask(tool("pay", f"declined {planted}"), "Did it pay?", "actions")
+
+
+def test_a_count_is_not_exact_if_the_transcript_leaves_out_calls():
+    view = view_of([*tool("send_mail", "sent"), Said(type="other", text=UNSEEN_CALLS)])
+    assert "at least 1 time" in notes_on(view, "Did it call send_mail once?", of_absence=False).text
