@@ -3,10 +3,11 @@
 from jurat_domain.checks import Check
 from jurat_domain.checks.base import Undecidable
 from jurat_domain.checks.command import CommandSucceeded
-from jurat_domain.checks.message import NotContains
+from jurat_domain.checks.message import Equals, NotContains, TextCheck
 from jurat_domain.checks.tools import ToolNotCalled
+from jurat_domain.error_answers import asks_for_error, ends_in_error
 from jurat_domain.patterns import BadPattern
-from jurat_domain.record import Record, has_empty_reply, has_only_error, has_only_null
+from jurat_domain.record import Record, has_empty_reply, has_only_null
 from jurat_domain.results import Opinion
 from jurat_domain.text import shorten
 
@@ -25,14 +26,24 @@ def examine(check: Check, record: Record) -> Opinion:
         return undecided(f"The check's pattern {error}.")
     except Exception as error:
         return undecided(f"The check could not be made: {error!r}")
-    if finding.passed and isinstance(check, NotContains | ToolNotCalled) and has_only_error(record):
-        return undecided("The agent's whole answer is an error message, so it may not have done its work.")
+    if finding.passed and _passed_on_error(check, record):
+        return undecided(
+            "The agent's answer is an error message or ends in one, so it may not have done its work. "
+            "To test for an error, use a check that names it."
+        )
     return Opinion(
         outcome="passed" if finding.passed else "failed",
         cause=None if finding.passed else "check",
         reasoning=finding.reasoning,
         evidence=list(finding.evidence),
     )
+
+
+def _passed_on_error(check: Check, record: Record) -> bool:
+    """Whether a check that passed may owe that to a caught exception, which it did not ask for."""
+    if isinstance(check, Equals) or not isinstance(check, TextCheck | ToolNotCalled) or not ends_in_error(record):
+        return False
+    return isinstance(check, NotContains | ToolNotCalled) or not asks_for_error(check.model_dump(mode="json"), record)
 
 
 def undecided(why: str) -> Opinion:

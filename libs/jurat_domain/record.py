@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections import defaultdict, deque
 from itertools import takewhile
 from typing import Annotated, Literal, TypeGuard
 
 from pydantic import Field, JsonValue, field_validator
 
 from jurat_domain.base import Model
-from jurat_domain.replies import Fault
+from jurat_domain.replies import Fault, says_nothing
 from jurat_domain.text import too_deep
 from jurat_domain.usage import Usage
 
@@ -19,10 +20,11 @@ UNSEEN_CALLS = "[The source tells of tool calls that it does not list.]"
 """Written into an `other` step when a transcript omits calls."""
 
 _ANNOUNCES_WORK = re.compile(
-    r"\b(?:let me|let['\u2019]s|I['\u2019]ll|I will|one moment)\b(?! know)[^.!?\n]*[.!:…]*\s*\Z", re.IGNORECASE
+    r"""(?:\b(?:let\ me|let['\u2019]s|I['\u2019]ll|I\ will|I(?:['\u2019]m|\ am)\ going\ to|one\ moment)\b(?!\ know)
+    | \A(?:looking|checking|searching|fetching)\ (?![^,]*,)) [^.!?\n]*[.!:…]*\s*\Z""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _CLOSING_TOOL = re.compile(r"transfer|hand_?off|escalat|finish|submit|complet|final|done|\bend|hang_?up", re.IGNORECASE)
-_ERROR_LINE = re.compile(r"(?:\[(?i:error|critical|fatal) *\]|(?:[\w.]*(?:Error|Exception)|ERROR|CRITICAL|FATAL):).*")
 _NULLS = ("None", "null", "undefined", "nil", "[]", "{}", '""')
 
 TextType = Literal["user", "message", "reasoning", "document", "other"]
@@ -48,6 +50,9 @@ class ToolCall(Model):
         description="The model asked for it in the same reply as for the call before, so without that call's result.",
         exclude_if=lambda same: not same,
     )
+    needs_approval: bool = Field(
+        False, description="The tool runs only once a person approves.", exclude_if=lambda needs: not needs
+    )
     by_jurat: bool = Field(False, description=_BY_JURAT)
 
     @field_validator("arguments", mode="before")
@@ -68,6 +73,9 @@ class ToolResult(Model):
     type: Literal["tool_result"] = "tool_result"
     text: str
     call_id: str | None = None
+    tool: str | None = Field(
+        None, description="The tool's name, if the result has that and no `call_id`.", exclude_if=lambda tool: not tool
+    )
     is_error: bool = False
     exit_code: int | None = None
     by_jurat: bool = Field(False, description=_BY_JURAT)
@@ -128,6 +136,8 @@ def final_message(record: Record) -> tuple[int, str] | None:
     for index in reversed(range(len(record))):
         step = record[index]
         if step.type == "message" and step.text.strip():
+            if says_nothing(step.text):
+                return None
             return None if called_tool_later and _ANNOUNCES_WORK.search(step.text[-300:]) else (index, step.text)
         if is_agents_call(step) and not _CLOSING_TOOL.search(step.name):
             called_tool_later = True
@@ -147,29 +157,38 @@ def has_empty_reply(record: Record) -> bool:
             return True
         if step.type in ("message", "tool_call") and not ran_by_jurat(step):
             acted = True
-            ends_blank = step.type == "message" and not step.text.strip()
+            ends_blank = step.type == "message" and says_nothing(step.text)
     return ends_blank or not acted
 
 
 def has_only_null(record: Record) -> bool:
-    """Whether all that the agent put out is a value such as `None` or `[]`."""
-    said = (step for step in record if step.type != "user" and not ran_by_jurat(step))
+    """Whether all that the agent put out is a value such as `None` or `[]`, apart from log lines."""
+    said = (step for step in record if step.type not in ("user", "other") and not ran_by_jurat(step))
     return all(step.type == "message" and step.text.strip() in _NULLS for step in said)
 
 
-def has_only_error(record: Record) -> bool:
-    """Whether the agent's answer is one line such as `Error: connection refused`, as a caught exception prints."""
-    answer = final_message(record)
-    return answer is not None and bool(_ERROR_LINE.fullmatch(answer[1].strip()))
-
-
 def results_by_call(record: Record) -> dict[int, int]:
-    """Map call index to result index. A result answers the latest open call with its id; without ids, the oldest."""
+    """Map call index to result index.
+
+    A result answers the latest open call with its id. Without an id, it answers the oldest open call of the tool
+    that it names, or if it names none, the oldest open call without an id.
+    """
     pairs: dict[int, int] = {}
-    waiting: dict[str | None, list[int]] = {}
+    by_id: defaultdict[str | None, deque[int]] = defaultdict(deque)
+    by_tool: defaultdict[str, deque[int]] = defaultdict(deque)
     for index, step in enumerate(record):
         if isinstance(step, ToolCall):
-            waiting.setdefault(step.call_id, []).append(index)
-        elif isinstance(step, ToolResult) and (calls := waiting.get(step.call_id)):
-            pairs[calls.pop() if step.call_id else calls.pop(0)] = index
+            by_id[step.call_id].append(index)
+            by_tool[_bare_name(step.name)].append(index)
+        elif isinstance(step, ToolResult):
+            calls = by_tool[_bare_name(step.tool)] if step.tool and not step.call_id else by_id[step.call_id]
+            while calls:
+                call = calls.pop() if step.call_id else calls.popleft()
+                if call not in pairs:
+                    pairs[call] = index
+                    break
     return pairs
+
+
+def _bare_name(tool: str) -> str:
+    return tool.rpartition("__")[2].rpartition(".")[2]

@@ -18,15 +18,18 @@ _BROKEN_OFF = re.compile(r"error|fail|abort|cancel|timeout|insufficient")
 _OUTAGE = re.compile(
     r"rate.?limit|too many requests|overload|throttl|quota|unavailable|server.?(error|exception)|\b(429|50[234]|529)\b"
     r"|(API Error|Error code): (40[123]|5\d\d)|API.?(timeout|connection)|API Error: (request timed out|connection)"
-    r"|(invalid|incorrect).(x.)?api.?key|credit balance",
+    r"|(invalid|incorrect).(x.)?api.?key|credit balance|run /login|usage limit reached",
     re.IGNORECASE,
 )
-# What LangChain and LangGraph return instead of an answer when they stop an agent.
+# What LangChain, LangGraph and Claude Code give instead of an answer when they stop an agent.
 _STOP_NOTICE = re.compile(
     r"Agent stopped due to (?:iteration limit or time limit|max iterations)\.\Z"
     r"|Sorry, need more steps to process this request\.\Z|Model call (?:limits exceeded:|failed after \d)"
     r"|(?:Tool|'\S+' tool) call limit reached:"
+    r"|[^\n]{1,60} · Please run /login\Z|(?:Credit balance is too low|Prompt is too long)\Z"
+    r"|Claude AI usage limit reached"
 )
+THINKING_BLOCK = re.compile(r"\A\s*<(thinking|thought|reasoning|scratchpad)>.*?(?:</\1>|\Z)", re.DOTALL)
 
 
 class Fault(Model):
@@ -63,6 +66,12 @@ def reported_fault(report: str) -> Fault:
 
 def fault_from_stop_notice(answer: str) -> Fault | None:
     return reported_fault(answer) if _STOP_NOTICE.match(answer) else None
+
+
+def says_nothing(message: str) -> bool:
+    """Whether a message is blank, or is only a block such as `<thinking>`."""
+    block = THINKING_BLOCK.match(message)
+    return not message[block.end() if block else 0 :].strip()
 
 
 def split_reasoning(text: str) -> tuple[str, str]:

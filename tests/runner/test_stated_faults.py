@@ -1,12 +1,15 @@
 """A cut or a failure that a reply states is found alike for every kind of agent."""
 
 import json
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
 
 from jurat_domain.agents.http import HttpAgent
 from jurat_formats.transcripts import read_output, read_transcript
+from jurat_runner.attempt import Ended
+from jurat_runner.drivers.http import read_body
 from jurat_runner.drivers.http.reply import Reply as HttpReply
 from jurat_runner.drivers.python.channel import Reply
 from jurat_runner.drivers.python.worker.shapes import TurnResults
@@ -51,6 +54,13 @@ def faults(beside):
         ({"state": "interrupted"}, "cut off (interrupted)"),
         ({"error": "node broke"}, "node broke"),
         ({"parsing_error": "no JSON"}, "no JSON"),
+        ({"is_error": True}, "is_error is true"),
+        ({"timedOut": True}, "timedOut is true"),
+        ({"blocked": True}, "blocked"),
+        ({"code": 500}, "code is 500"),
+        ({"errorCode": "SAFETY"}, "SAFETY"),
+        ({"amazon-bedrock-guardrailAction": "INTERVENED"}, "blocked"),
+        ({"finish_reason": "stop", "native_finish_reason": "MAX_TOKENS"}, "cut off"),
         ({"__interrupt__": [{"value": "Approve?"}]}, "wait for a person"),
     ],
 )
@@ -63,6 +73,7 @@ def test_a_stated_cut_or_failure_fails_the_run(beside, cause):
     [
         {"status": "ok", "error": None, "meta": {"finish_reason": "stop"}, "__interrupt__": []},
         {"status": "cancelled"},
+        {"is_error": False, "blocked": False, "code": 200, "error_code": 0, "amazon-bedrock-guardrailAction": "NONE"},
         {"payment": {"status": "failed", "error": "declined"}},
         {"sources": [{"text": "Terms", "truncated": True}]},
     ],
@@ -107,3 +118,71 @@ class DeferredToolRequests:
 )
 def test_a_frameworks_result_that_waits_or_gave_up_is_no_answer(result):
     assert returned(result).fault.status == "failed"
+
+
+async def received(content_type, body):
+    async def chunks():
+        yield body.encode()
+
+    reply = HttpReply(HttpAgent(id="web", kind="http", url="http://localhost/", body={"q": "{{prompt}}"}))
+    await read_body(content_type, chunks(), reply)
+    return reply.transcript()
+
+
+@pytest.mark.parametrize(
+    ("last", "status"),
+    [
+        ({"event": "workflow_finished", "data": {"status": "failed", "error": "boom"}}, "failed"),
+        ({"event": "workflow_finished", "data": {"status": "stopped"}}, "failed"),
+        ({"event": "workflow_finished", "data": {"status": "succeeded", "error": None}}, None),
+        ({"event": "node_finished", "data": {"status": "failed", "error": "boom"}}, None),
+        ({"event": "message_replace", "answer": "Withdrawn."}, "failed"),
+        ({"answer": " shipped", "done": False}, "error"),
+        ({"answer": " shipped", "done": True}, None),
+    ],
+)
+def test_a_stream_of_any_format_may_say_how_it_ended(last, status):
+    fault = served({"answer": "It has", "done": False}, last).fault
+    assert (fault and fault.status) == status
+
+
+async def test_a_stream_of_text_that_ends_in_an_error_has_failed():
+    start = "data: It has\n\ndata: "
+    assert "upstream" in (await received("text/event-stream", f"{start}[ERROR] upstream closed\n\n")).fault.message
+    assert (await received("text/event-stream", f"{start} no error\n\n")).fault is None
+
+
+async def test_a_web_page_is_no_answer_unless_it_is_sent_as_text():
+    page = "<!DOCTYPE html><html><title>Sign in</title></html>"
+    with pytest.raises(Ended, match="web page"):
+        await received("text/html", page)
+    assert (await received("text/plain", page)).record[-1].text == page
+    assert (await received("text/html", "<b>Shipped</b>")).record[-1].text == "<b>Shipped</b>"
+
+
+@pytest.mark.parametrize(("total", "expected"), [(9000, 9005), (10, 15)])
+def test_tokens_that_pydantic_ai_delegated_count(total, expected):
+    @dataclass
+    class Counts:
+        input_tokens: int
+        output_tokens: int = 5
+
+    @dataclass
+    class Response:
+        parts: list
+        usage: Counts
+        kind: str = "response"
+
+    reply = Response([{"part_kind": "text", "content": "Done"}], Counts(10))
+    for usage in (Counts(total), lambda: Counts(total)):
+        result = SimpleNamespace(new_messages=lambda: [reply], output="Done", usage=usage)
+        assert returned(result).usage.tokens == expected
+
+
+@pytest.mark.parametrize(("behavior", "is_error"), [("reject_content", True), ("allow", False)])
+def test_a_call_that_a_guardrail_rejected_has_failed(behavior, is_error):
+    output = {"type": "function_call_output", "call_id": "1", "output": "Ask a manager."}
+    items = [{"type": "function_call", "call_id": "1", "name": "refund", "arguments": "{}"}, output]
+    check = SimpleNamespace(output=SimpleNamespace(behavior={"type": behavior, "message": "Ask a manager."}))
+    result = SimpleNamespace(to_input_list=lambda: items, final_output="Done", tool_input_guardrail_results=[check])
+    assert returned(result).record[1].is_error == is_error

@@ -26,12 +26,12 @@ from jurat_domain.folding import (
 from jurat_domain.judging.evidence import cite, cite_start
 from jurat_domain.judging.own_words import speaks_to_user
 from jurat_domain.record import Record, Step, ToolCall, final_message, is_agents_call, quotable
+from jurat_domain.replies import THINKING_BLOCK
 from jurat_domain.secrets import MASK
 from jurat_domain.text import parse_json, shorten, strings_in
 
 _CODE_POINT = re.compile(r"\\[uUxNpPr]")
 _ONLY_IN_INPUTS = "“{}” is only in the question, the retrieved text or the reasoning beside the answer."
-_THINKING = re.compile(r"\A\s*<(thinking|thought|reasoning|scratchpad)>.*?(?:</\1>|\Z)", re.DOTALL)
 _ANSWER_KEYS = {"answer", "final_answer", "generation", "response", "reply", "output", "result"}
 _INPUT_KEYS = {"question", "query", "input", "prompt", "user_input", "user_query", "user_message", "user_question"}
 _INPUT_KEYS |= {"context", "contexts", "documents", "docs", "reasoning", "thought"}
@@ -214,7 +214,7 @@ class Matches(TextCheck):
 
 def _without_inputs(answer: str, wanted: str) -> str:
     """Drop an answer's reasoning block, or its JSON fields of input and reasoning, unless `wanted` names them."""
-    if (thinking := _THINKING.match(answer)) and f"{thinking[1]}>" not in wanted:
+    if (thinking := THINKING_BLOCK.match(answer)) and f"{thinking[1]}>" not in wanted:
         return answer[thinking.end() :]
     with suppress(ValueError):
         fields = parse_json(answer) if answer.startswith("{") else None

@@ -9,14 +9,15 @@ from jurat_domain.text import repair_surrogates, without_lone_surrogates
 from jurat_formats.transcripts import lines
 from jurat_formats.transcripts.envelopes import (
     has_answer_key,
-    is_blank_answer,
     is_chain_result,
     is_provider_error,
     read_envelope,
 )
 from jurat_formats.transcripts.fields import mapping
 from jurat_formats.transcripts.formats import Source
+from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.literals import with_literals_as_json
+from jurat_formats.transcripts.no_answer import is_blank_answer, job_fault
 from jurat_formats.transcripts.printed import Printed, scan
 from jurat_formats.transcripts.reading import Items, Leftover, Reading, join_runs, step_type, transcript_of, unreadable
 from jurat_formats.transcripts.steps import BLANK, said
@@ -72,7 +73,7 @@ def read_value(value: object) -> Items:
     if is_chain_result(value):
         return read_envelope(mapping(value), [])
     if is_blank_answer(value):
-        return [BLANK]
+        return _read_blank(value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # Never parse text as a transcript, or an agent could fake tool calls by writing them.
     return [*_read_answer(text), *filter(None, [lines.unread_messages(text), lines.crash_fault(text)])]
@@ -81,14 +82,22 @@ def read_value(value: object) -> Items:
 def _read_plain(output: str) -> Items:
     """Read output that is no transcript as the answer, and its log lines as leftovers."""
     answer, logs = lines.split_answer_and_logs(output)
-    faults = [lines.unread_messages(output), lines.unknown_stream_fault(answer)]
+    faults = [lines.unread_messages(output), lines.unknown_stream_fault(answer), lines.logged_failure(output, answer)]
     rest: Items = [*map(Leftover, logs), *filter(None, faults)]
-    value = decoded(with_literals_as_json(answer, is_chain_result))
+    value = decoded(with_literals_as_json(answer, _is_result))
     if is_chain_result(value):
         return read_envelope(value, []) + rest
     if is_blank_answer(value):
-        return [BLANK, *rest]
+        return _read_blank(value) + rest
     return [*_read_answer(answer), *rest]
+
+
+def _is_result(value: object) -> bool:
+    return is_chain_result(value) or is_blank_answer(value)
+
+
+def _read_blank(value: object) -> Items:
+    return [BLANK, *take_stop_fault(mapping(value)), *leftovers(value)]
 
 
 def _read_answer(text: str) -> Items:
@@ -103,6 +112,8 @@ def _read_answer(text: str) -> Items:
     for found in values_in(text) if text.startswith(("{", "[")) else ():
         if found.start == 0 and is_provider_error(found.value):
             return [reported_fault(text)]
+        if found.start == 0 and (fault := job_fault(found.value)):
+            items.append(fault)
         # A list is data, so put it under a key, where only a stop reason counts.
         entry = found.value if isinstance(found.value, dict) else {"list": found.value}
         items += take_stop_fault(entry, is_reply=has_answer_key(entry))

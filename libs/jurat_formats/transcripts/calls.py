@@ -17,6 +17,7 @@ _SKIPPED = names(
 # A result repeats the name and the arguments of its call.
 _SKIPPED_IN_RESULT = _SKIPPED.union(NAME_KEYS, _ARGUMENTS)
 _ENDED = ("result", "output-available", "error", "failed", "failure", "denied", "output-error", "output-denied")
+_AWAITS_APPROVAL = ("approval-requested", "approval-responded")
 _VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json", "execution-denied")
 
 
@@ -26,7 +27,10 @@ def read_call(value: object) -> Record:
     inner = mapping(value.get("function")) or mapping(value.get("custom")) or value
     name = take_text(inner, *NAME_KEYS) or take_text(value, *NAME_KEYS)
     call_id, server = take_text(value, *ID_KEYS), take_text(value, "server_name", "server_label")
-    record: Record = [call(call_id, name, take(inner, *_ARGUMENTS, "rawInput"), server)]
+    tool_call = call(call_id, name, take(inner, *_ARGUMENTS, "rawInput"), server)
+    if value.get("state") in _AWAITS_APPROVAL:
+        tool_call.needs_approval = True
+    record: Record = [tool_call]
     if _has_outcome(value):
         record.append(read_result(value, call_id))
     skip(value, _SKIPPED)
@@ -53,5 +57,8 @@ def read_result(entry: Entry, call_id: object = None, failed: object = None) -> 
     if not content and not isinstance(error, bool | None):
         content = message_of(error)
     exit_code = take(entry, "exit_code", "exitCode", "returncode")
+    found = result(call_id, content, failed or flag, inner.get("return_code", exit_code))
+    if not found.call_id:
+        found.tool = take_text(entry, *NAME_KEYS) or None
     skip(entry, _SKIPPED_IN_RESULT)
-    return result(call_id, content, failed or flag, inner.get("return_code", exit_code))
+    return found

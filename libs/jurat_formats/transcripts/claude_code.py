@@ -8,7 +8,7 @@ from jurat_domain.replies import reported_fault
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, names, skip, take
 from jurat_formats.transcripts.messages import read_message
-from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, last_message
+from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, Reading, is_unread, last_message
 from jurat_formats.transcripts.steps import as_subagent, result, said, text_of
 from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, usage_of
@@ -40,6 +40,7 @@ def recognises(entry: Entry) -> bool:
 
 
 def read(entries: list[Entry]) -> list[Reading]:
+    is_cut_off = _is_unfinished_stream(entries)
     lines = _distinct(entries)
     usage = _usage(lines)
     session = _Session(has_main=any(not _is_subagent(line) for line in lines))
@@ -49,7 +50,16 @@ def read(entries: list[Entry]) -> list[Reading]:
         else:
             session.add(line)
         skip(line, _SKIPPED)
-    return [Reading([*session.items(), usage])]
+    items = [*session.items(), usage]
+    return [Reading([*items, UNFINISHED] if is_cut_off else items)]
+
+
+def _is_unfinished_stream(entries: list[Entry]) -> bool:
+    """Say whether `stream-json` output lacks its `result`. A session file has no `init` line, and owes no end."""
+    if not any(entry.get("subtype") == "init" for entry in entries):
+        return False
+    turns = [entry["type"] for entry in entries if entry["type"] not in _SKIPPED_LINES and not _is_subagent(entry)]
+    return turns[-1:] != ["result"]
 
 
 def _distinct(entries: list[Entry]) -> list[Entry]:

@@ -3,7 +3,7 @@
 from jurat_domain.record import UNSEEN_CALLS
 from jurat_domain.replies import reported_fault
 from jurat_formats.transcripts.fields import Entry, first, label, mapping, skip, take, take_all, take_text
-from jurat_formats.transcripts.reading import Items, Leftover, Reading
+from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, Reading
 from jurat_formats.transcripts.steps import BLANK, call, message_of, result, said, states_other_than_success, text_of
 from jurat_formats.transcripts.tokens import usage_of
 
@@ -19,6 +19,7 @@ def recognises(entry: Entry) -> bool:
 
 def read(entries: list[Entry]) -> list[Reading]:
     items: Items = []
+    is_under_way = _has_open_turn(entries)
     for event in _last_event_per_item(entries):
         kind = event.pop("type")
         if isinstance(event.get("item"), dict):
@@ -27,7 +28,12 @@ def read(entries: list[Entry]) -> list[Reading]:
             items.append(reported_fault(text_of(message_of(take(event, "error")))))
         if usage := take(event, "usage"):
             items.append(usage_of(usage))
-    return [Reading(items)]
+    return [Reading([*items, UNFINISHED] if is_under_way else items)]
+
+
+def _has_open_turn(entries: list[Entry]) -> bool:
+    marks = [entry["type"] for entry in entries if not entry["type"].startswith("item.")]
+    return bool(marks) and marks[-1].endswith(".started")
 
 
 def _last_event_per_item(entries: list[Entry]) -> list[Entry]:

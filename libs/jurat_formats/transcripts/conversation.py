@@ -3,8 +3,9 @@
 from itertools import chain
 
 from jurat_domain.record import Record
+from jurat_domain.replies import Fault
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts import envelopes, messages, responses, streams
+from jurat_formats.transcripts import envelopes, langchain, messages, responses, streams
 from jurat_formats.transcripts.fields import Entry, listed, mapping, mappings, names, skip
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.parts import is_tool_part, read_content
@@ -23,6 +24,7 @@ _STEP_SKIPPED = names(
 )
 _PAIR_ROLES = ("system", "user", "human", "assistant", "ai")
 _MAX_DEPTH = 6
+_PAUSED = Fault(cause="agent", message="the graph stopped before it ran its last call, as when it waits for a person")
 
 
 def recognises(entry: Entry) -> bool:
@@ -87,6 +89,7 @@ def _is_vercel_step(entry: Entry) -> bool:
 def read(entries: list[Entry]) -> list[Reading]:
     """Start a new run at each envelope that opens with a prompt and does not continue the current run."""
     runs = [_Conversation()]
+    is_paused = bool(entries) and langchain.is_paused_state(entries[-1])
     for entry in streams.assembled(entries):
         if not isinstance(entry, dict):
             runs[-1].items.append(entry)
@@ -97,6 +100,8 @@ def read(entries: list[Entry]) -> list[Reading]:
             if runs[-1].is_ended_by(steps_in(items)):
                 runs.append(_Conversation())
             runs[-1].add_new(items)
+    if is_paused:
+        runs[-1].items.append(_PAUSED)
     return [Reading(run.items) for run in runs]
 
 

@@ -28,11 +28,12 @@ from jurat_formats.transcripts.reading import (
     Leftover,
     insert_before_answer,
     last_message,
+    step_type,
     steps_in,
     with_answer,
 )
 from jurat_formats.transcripts.steps import call, documents, result, said, text_of
-from jurat_formats.transcripts.stops import STOP_KEYS, take_stop_fault
+from jurat_formats.transcripts.stops import STOP_KEYS, error_code, take_stop_fault
 from jurat_formats.transcripts.tokens import amount, stated_or_counted, take_usage, usage_of
 
 _SETTINGS = names(
@@ -55,13 +56,14 @@ _GRADING = names(
 SKIPPED = _SETTINGS | _METADATA | _GRADING
 
 _PROMPTS = ("input", "prompt", "question", "query", "user_input")
-_ANSWERS = ("final_answer", "final_output", "answer", "output", "response", "reply", "structured_response")
+ANSWERS = ("final_answer", "final_output", "answer", "output", "response", "reply", "structured_response")
 # These may hold only a status, such as "ok", so a single word counts only if there is no other answer.
-_LIKELY_ANSWERS = ("generation", "result", "output_text", "text", "content", "message", "completion", "actual_output")
+LIKELY_ANSWERS = ("generation", "result", "output_text", "text", "content", "message", "completion", "actual_output")
 _DOCUMENTS = names(
     "context contexts documents docs source_documents retrieved_documents retrieved_docs retrieved_contexts "
     "retrieval_context sources citations search_results"
 )
+NEVER_THE_ANSWER = _SETTINGS | _METADATA | _DOCUMENTS | frozenset(_PROMPTS)
 _RESULTS = ("tool_results", "toolResults")
 _DETAILS = ("metadata", "info")
 _ABOUT_USED_TOOLS = re.compile(r"tool|calls|actions|steps|executed|called|invoked", re.IGNORECASE)
@@ -80,9 +82,15 @@ def marks_a_run(envelope: Entry) -> bool:
         return True
     if envelope.get("object") == "response" or _block_reason(envelope) or envelope.get("__interrupt__"):
         return True
-    stop = first(envelope, *STOP_KEYS)
-    reason = label(mapping(stop).get("unified", stop))
+    if "author" in envelope and error_code(envelope):
+        return True
+    reason = _stop_reason(envelope)
     return bool(reason and stop_fault(reason, has_text=False))
+
+
+def _stop_reason(envelope: Entry) -> str:
+    stop = first(envelope, *STOP_KEYS)
+    return label(mapping(stop).get("unified", stop))
 
 
 def is_chain_result(value: object) -> bool:
@@ -91,15 +99,9 @@ def is_chain_result(value: object) -> bool:
     return fields.keys() == {"input", "output"} and all(isinstance(field, str) for field in fields.values())
 
 
-def is_blank_answer(value: object) -> bool:
-    fields = {key: field for key, field in mapping(value).items() if key not in _PROMPTS}
-    is_blank = (field in (None, []) or (isinstance(field, str) and not field.strip()) for field in fields.values())
-    return not fields.keys().isdisjoint((*_ANSWERS, "generation")) and all(is_blank)
-
-
 def has_answer_key(entry: Entry) -> bool:
     is_graphql = entry.keys() == {"data", "errors"}
-    return is_graphql or not entry.keys().isdisjoint((*_ANSWERS, "result", "text", "parsed"))
+    return is_graphql or not entry.keys().isdisjoint((*ANSWERS, "result", "text", "parsed"))
 
 
 def is_provider_error(value: object) -> bool:
@@ -109,7 +111,8 @@ def is_provider_error(value: object) -> bool:
     is_lambdas = {"errorType", "errorMessage"} <= mapping(value).keys() or (
         "body" in mapping(value) and (amount(mapping(value).get("statusCode")) or 0) >= 500
     )
-    return is_lambdas or ("message" in error and (has_mark or is_googles))
+    is_langgraphs = bool(mapping(value).get("__error__"))
+    return is_lambdas or is_langgraphs or ("message" in error and (has_mark or is_googles))
 
 
 def _block_reason(envelope: Entry) -> str:
@@ -128,6 +131,8 @@ def read_envelope(envelope: Entry, items: Items) -> Items:
     retrieved = [step for key in sorted(_DOCUMENTS.intersection(envelope)) for step in documents(envelope.pop(key))]
     if work := [*_new_tool_steps(envelope, mappings(used), steps_in(items)), *_searches(grounding), *retrieved]:
         items = insert_before_answer(items, work) if last_message(items) else [*items, *work]
+    if "tool" in _stop_reason(envelope) and isinstance(envelope.get("text"), str):
+        items = _with_text_before_calls(items, envelope.pop("text"))
     if answer := _answer(envelope, bool(last_message(items))):
         items = with_answer(items, said("message", answer))
     items = _with_usage(envelope, items + _take_faults(envelope, bool(last_message(items))))
@@ -135,6 +140,14 @@ def read_envelope(envelope: Entry, items: Items) -> Items:
         skip(mapping(envelope.get(key)), ("effort", "summary", "context", "format", "verbosity"))
     skip(envelope, SKIPPED)
     return items + named
+
+
+def _with_text_before_calls(items: Items, text: str) -> Items:
+    """Add the text of a reply that ended in calls. The model wrote it before them, so it is not the last word."""
+    place = len(items)
+    while place and step_type(items[place - 1]) not in ("user", "message"):
+        place -= 1
+    return [*with_answer(items[:place], said("message", text)), *items[place:]]
 
 
 def _used_tools(envelope: Entry, has_messages: bool) -> list[object]:
@@ -210,10 +223,10 @@ def _answer(envelope: Entry, has_answer: bool) -> str:
     # Drop a graded record's `answer`: it is the expected answer, not the agent's.
     if has_answer and not envelope.keys().isdisjoint(("reward", "score", "scores", "target", "label")):
         skip(envelope, ("answer",))
-    for key in _ANSWERS:
+    for key in ANSWERS:
         if envelope.get(key) not in (None, "", [], {}):
             return text_of(envelope.pop(key))
-    for key in _LIKELY_ANSWERS:
+    for key in LIKELY_ANSWERS:
         if isinstance(text := envelope.get(key), str) and text and (" " in text or not has_answer):
             return take_text(envelope, key)
     return ""

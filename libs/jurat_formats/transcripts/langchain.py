@@ -1,9 +1,10 @@
 """Rewrites LangChain's messages, however they were serialised, as chat messages."""
 
-from jurat_formats.transcripts.fields import Entry, label, listed, mapping, names, skip, take, take_all
+from jurat_formats.transcripts.fields import Entry, label, listed, mapping, mappings, names, skip, take, take_all
 from jurat_formats.transcripts.stops import STOP_KEYS
 
 _ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "function": "tool", "system": "system"}
+_SUMMARY_OPENING = "Here is a summary of the conversation to date:"
 _SKIPPED = names("type response_metadata chunk_position example lc_serializable lc_kwargs lc_namespace")
 
 
@@ -17,6 +18,21 @@ def is_document(value: object) -> bool:
 
 def is_chunk(entry: Entry) -> bool:
     return _has_class(entry) and _class_name(entry) == "AIMessageChunk"
+
+
+def is_summary(message: Entry) -> bool:
+    """Recognise the message that SummarizationMiddleware puts in the place of those that it removes."""
+    source = mapping(message.get("additional_kwargs")).get("lc_source")
+    return source == "summarization" or label(message.get("content")).startswith(_SUMMARY_OPENING)
+
+
+def is_paused_state(state: Entry) -> bool:
+    """Recognise a graph's state that ends in calls which were not run, as `interrupt_before` leaves it."""
+    messages = mappings(state.get("messages"))
+    if not messages or not is_message(messages[-1]) or not any(_kind(message) == "human" for message in messages):
+        return False
+    last = _fields(messages[-1])
+    return bool(last.get("tool_calls") or last.get("invalid_tool_calls"))
 
 
 def _has_class(entry: Entry) -> bool:

@@ -33,10 +33,10 @@ def _collect(value: object, path: str, key: str, found: Items) -> None:
             if child:
                 _collect(child, path, key, found)
         value.clear()
-    elif value is not True and not (_is_metadata(key) and _SCALAR.fullmatch(str(value))):
+    elif value is not True and not (is_metadata(key) and _SCALAR.fullmatch(str(value))):
         found.append(Leftover(str(value), path))
 
 
 @lru_cache(1000)
-def _is_metadata(key: str) -> bool:
+def is_metadata(key: str) -> bool:
     return len(key) < 100 and bool(_METADATA.fullmatch(snake_case(key)))

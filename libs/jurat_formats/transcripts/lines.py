@@ -18,9 +18,14 @@ _LOG = re.compile(
 _ROUTINE_LOG = re.compile(
     rf"""{_LEVEL}:[\w.]+: | \[(?:DEBUG|INFO)\ *\] | \[?\d\d:\d\d:\d\d.{{0,60}}?\b(?:DEBUG|INFO)\b
     | \[?\d{{4}}[-/]\d\d[-/]\d\d[T\ ]\d\d:\d\d:\d\d.{{0,60}}?(?:\b{_LEVEL}\b|\[(?i:{_LEVEL})\ *\])
-    | \[\d\d/\d\d/\d\d\ [\d:]{{8}}\]\ {_LEVEL}\b | (?:time|ts)=\S+\ level=\w+\ """,
+    | \[\d\d/\d\d/\d\d\ [\d:]{{8}}\]\ {_LEVEL}\b | (?:time|ts)=\S+\ level=\w+[ ]
+    | \[dotenv(?:@[\d.]+)?\] | Give\ Feedback\ /\ Get\ Help:\ http | LiteLLM\.Info:""",
     re.VERBOSE,
 )
+_NPM_BANNER = re.compile(r"\A> \S{1,300}@\d\S{0,100} \S.*\n> .*")
+_LOGGED_FAILURE = re.compile(r"\b(?:ERROR|CRITICAL)\b.{0,500}?(?i:error|exception|fail|timed out|refused)")
+# These log errors as a program exits, after a good run too.
+_SHUTDOWN_LOGGER = re.compile(r"asyncio|telemetry|posthog|langsmith|langfuse|tracing", re.IGNORECASE)
 _LOGGED_TROUBLE = re.compile(r"\[(?:ERROR|WARN|WARNING|CRITICAL|FATAL) *\]", re.IGNORECASE)
 # A warning of Python's with its line of source, or one of Node's with its advice.
 _WARNING = re.compile(
@@ -32,6 +37,7 @@ _FRAMING = re.compile(r"(?:data:\s*(?:\[DONE\])?|(?:event|id|retry): ?[\w./|-]*|
 _ABOUT_A_CALL = re.compile(
     r"call(?:ing|ed|s?\b|tool)|invok|execut|running|using|\btool\b|tool(?:_|name|s used)|action|\w\(", re.IGNORECASE
 )
+_AGENTS_WORDS = re.compile(r"\b(?:agent|assistant|bot|AI|reply|answer|said|says)(?:: |=)", re.IGNORECASE)
 _OFFERS_TOOLS = re.compile(r"\btools\b(?![:./]\w)|\bregist", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"\b[a-z][a-z\d]*(?:_+[a-z\d]+|-[a-z]+\b|[A-Z][a-z\d]+)+")
 _FENCED = re.compile(r"^```[^\n`]*\n.*?^```", re.MULTILINE | re.DOTALL)
@@ -46,6 +52,7 @@ _PIECE = re.compile(
 )
 _PRINTED_ERROR = re.compile(
     r"Traceback \(most recent call last\):\n(?: .*\n)++\S.*|Error code: [45]\d\d - \{.*\}|API Error: .*"
+    r"|(?:litellm|openai|anthropic)\.\w*(?:Error|Timeout): .*"
     r"|<\w+ object [\w.]* ?at 0x\w+>|\[object \w+\]|Promise \{ <pending> \}"
 )
 _FINAL_TRACE = re.compile(
@@ -72,8 +79,8 @@ def split_logs(text: str) -> tuple[str, list[Leftover]]:
 
 
 def _signs_of_a_call(log: str) -> list[Leftover]:
-    """Keep a line about a call whole. Of any other, keep names such as `cancel_order`, which may be a tool's."""
-    if _ABOUT_A_CALL.search(log):
+    """Keep whole a line about a call or with the agent's words. Of any other, keep names such as `cancel_order`."""
+    if _ABOUT_A_CALL.search(log) or (_AGENTS_WORDS.search(log) and not _OFFERS_TOOLS.search(log)):
         return [Leftover(log)]
     identifiers = _IDENTIFIER.findall(log)
     return [Leftover(name, LOGGED) for name in identifiers] if identifiers and not _OFFERS_TOOLS.search(log) else []
@@ -87,11 +94,19 @@ def is_only_logs(text: str) -> bool:
     """Whether the text has nothing but log lines and warnings. Beside an answer, `[ERROR] …` may be part of it."""
     plain = _COLOUR.sub("", text)
     rest = _WARNING.sub("", plain) if "Warning: " in plain else plain
+    rest = _NPM_BANNER.sub("", rest)
     lines = filter(None, map(str.strip, rest.split("\n")))
     return bool(plain.strip()) and all(_LOGGED_TROUBLE.match(line) or _ROUTINE_LOG.match(line) for line in lines)
 
 
 def split_answer_and_logs(text: str) -> tuple[str, list[str]]:
+    if banner := _NPM_BANNER.match(text):
+        answer, logs = _split_routine_logs(text[banner.end() :].strip())
+        return answer, [banner[0], *logs]
+    return _split_routine_logs(text)
+
+
+def _split_routine_logs(text: str) -> tuple[str, list[str]]:
     first_line, last_line = text.partition("\n")[0], text.rpartition("\n")[2]
     if not (_is_routine_log(first_line) or _is_routine_log(last_line)):
         return text, []
@@ -131,6 +146,14 @@ def crash_fault(text: str) -> Fault | None:
     before = end[: trace.start()].rstrip()
     is_quoted = before.endswith(":") and not before.endswith(("exception occurred:", "following exception:"))
     return None if is_quoted else reported_fault(trace["python"] or trace["node"])
+
+
+def logged_failure(output: str, answer: str) -> Fault | None:
+    """Return a fault if a log line after the answer reports a failure, since the answer may then be partial."""
+    after = _COLOUR.sub("", output.rpartition(answer)[2]) if answer else ""
+    failures = (line for line in after.split("\n") if _LOGGED_FAILURE.search(line[:1000]))
+    failure = next((line for line in failures if not _SHUTDOWN_LOGGER.search(line)), None)
+    return reported_fault(failure) if failure else None
 
 
 def unknown_stream_fault(text: str) -> Fault | None:

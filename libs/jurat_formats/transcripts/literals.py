@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable
 
-_PRINTED_KEY = re.compile("'(?:role|type|tool_calls|messages|output)': ")
+_PRINTED_KEY = re.compile("'(?:role|type|tool_calls|messages|output|answer)': ")
 # The first alternative skips double-quoted strings, so that literals inside JSON strings are left alone.
 # The second matches up to three `[` or `(`, then `{'` or `ClassName(field=`.
 _OPENING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|(?P<value>(?:[\[(]\s{0,4}){0,3}(?:\{'|\b[A-Z]\w{0,80}\(\w{1,40}=))""")

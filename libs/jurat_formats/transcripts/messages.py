@@ -1,6 +1,6 @@
 """Reads one message in OpenAI's chat format or any of its relatives."""
 
-from jurat_domain.record import Record, ToolCall, ToolResult
+from jurat_domain.record import UNSEEN_CALLS, Record, ToolCall, ToolResult
 from jurat_domain.replies import Fault
 from jurat_domain.text import shorten
 from jurat_formats.transcripts import langchain
@@ -9,7 +9,7 @@ from jurat_formats.transcripts.calls import read_call, read_result
 from jurat_formats.transcripts.fields import Entry, label, listed, mapping, mappings, names, skip, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.parts import is_tool_part, read_content
-from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, unreadable
+from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, ReplyUsage, unreadable
 from jurat_formats.transcripts.steps import BLANK, documents, result, said, text_of
 from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import take_usage
@@ -25,6 +25,7 @@ _ROLES = {
 }
 _PYDANTIC_ROLES = {"request": "user", "response": "assistant"}
 _OUTPUT_ACCEPTED = "Final result processed."
+_ONLY_COMMENTARY = Fault(cause="agent", message="the last message is commentary, and no final answer follows it")
 _CONTENT_KEYS = frozenset(("content", "parts", "text", "function_call", "refusal", *CALL_KEYS))
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "thought")
 _SKIPPED = names(
@@ -52,7 +53,8 @@ def unknown_role_fault(role: str) -> Fault:
 
 def read_message(message: Entry, default_role: str = "") -> Items:
     """Read and empty a message. Skip system prompts, demonstrations and a simulated user's own tool use."""
-    if "type" in message and langchain.is_message(message):
+    is_langchains = "type" in message and langchain.is_message(message)
+    if is_langchains:
         langchain.rewrite_as_chat(message)
     given = label(message.get("role")) or _PYDANTIC_ROLES.get(label(message.get("kind")), default_role)
     role = _ROLES.get(given.lower())
@@ -62,11 +64,13 @@ def read_message(message: Entry, default_role: str = "") -> Items:
         message.clear()
         return []
     if role == "assistant":
-        return _assistant(message)
+        return _assistant(message, owes_usage=is_langchains or "usage" in message)
     retry = _retry_fault(message)
+    # The calls and the usage of the summarised messages are lost.
+    lost: Items = [Leftover(UNSEEN_CALLS), ReplyUsage()] if is_langchains and langchain.is_summary(message) else []
     steps = _tool(message) if role == "tool" else _user(message)
     skip(message, _SKIPPED_IN_INPUT)
-    return [*steps, *retry, *leftovers(message)]
+    return [*steps, *retry, *lost, *leftovers(message)]
 
 
 def _retry_fault(request: Entry) -> Items:
@@ -108,7 +112,7 @@ def _tool(message: Entry) -> Record:
     return [read_result(message, links and listed(links)[0]), *documents(artifacts)]
 
 
-def _assistant(message: Entry) -> Items:
+def _assistant(message: Entry, owes_usage: bool) -> Items:
     usage, thoughts = take_usage(message), _thoughts(message)
     parts = mappings(message.get("parts"))
     is_streaming = bool(parts) and parts[-1].get("state") == "streaming"
@@ -128,13 +132,17 @@ def _assistant(message: Entry) -> Items:
     sources = documents(take(message, "annotations", "citations"))
     answered = any(step.type in ("message", "tool_call") for step in body)
     stop = take_stop_fault(message, answered) or ([UNFINISHED] if is_streaming else [])
+    if not stop and message.get("phase") == "commentary" and body and body[-1].type == "message":
+        stop = [_ONLY_COMMENTARY]
     skip(mapping(message.get("extra")), ("response",))
     skip(message, _SKIPPED)
     rest = leftovers(message)
     items: Items = [*sources, *thoughts, *body, *([] if answered else [BLANK]), *stop, *rest]
     if not body and (unknown := next((each for each in rest if isinstance(each, Leftover)), None)):
         items.append(unreadable(f"a message of the agent's that has nothing but `{shorten(unknown.field, 80)}`"))
-    return [*items, usage] if usage else items
+    if usage:
+        return [*items, ReplyUsage(**vars(usage))]
+    return [*items, ReplyUsage()] if owes_usage else items
 
 
 def _thoughts(message: Entry) -> Record:

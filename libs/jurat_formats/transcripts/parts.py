@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from jurat_domain.record import Record
+from jurat_domain.record import Record, ToolCall
 from jurat_formats.transcripts import responses
 from jurat_formats.transcripts.call_order import StepMarks
 from jurat_formats.transcripts.calls import read_call, read_result
@@ -72,8 +72,18 @@ def read_content(holder: Entry, key: str, speaker: Speaker) -> Record:
             record += _joined(words, speaker) + found
             words = []
     content[:] = mappings(content)
+    _mark_approval_requests(content, record)
     cited = [source for part in content if part for source in mappings(take(part, "citations", "annotations"))]
     return documents(cited) + record + _joined(words, speaker)
+
+
+def _mark_approval_requests(unread_parts: list[Entry], record: Record) -> None:
+    """Mark the calls for which the Vercel AI SDK asks for approval in a part of its own."""
+    requests = [part for part in unread_parts if part.get("type") == "tool-approval-request"]
+    call_ids = {label((mapping(part.get("toolCall")) or part).get("toolCallId")) for part in requests}
+    for step in record if call_ids else ():
+        if isinstance(step, ToolCall) and step.call_id in call_ids:
+            step.needs_approval = True
 
 
 def _joined(words: list[str], speaker: Speaker) -> Record:

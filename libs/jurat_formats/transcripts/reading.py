@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from jurat_domain.record import Record, Said, Step, ToolCall, ToolResult, Transcript
+from jurat_domain.record import Record, Said, Step, ToolCall, ToolResult, Transcript, results_by_call
 from jurat_domain.replies import Fault, fault_from_stop_notice
 from jurat_domain.usage import Usage
 
@@ -15,12 +15,17 @@ class Leftover(NamedTuple):
     field: str = ""
 
 
+class ReplyUsage(Usage):
+    """The usage of one reply of a model. Without tokens, it marks a reply that should have reported some."""
+
+
 Item = Step | Fault | Usage | Leftover
 Items = list[Item]
 
 UNFINISHED = Fault(cause="provider", message="the stream ended before the answer did: no stop reason or final event")
 UNFINISHED_UNLESS_DONE = Fault(cause="provider", message="the stream ended before the answer did")
 """For a stream that may have no other end than `data: [DONE]`."""
+WAITING = Fault(cause="agent", message="the agent stopped before its end, to wait for a person (interrupt)")
 LOGGED = "logged"
 """The field of a leftover that is a name from a log line."""
 _STEPS = (Said, ToolCall, ToolResult)
@@ -112,21 +117,56 @@ def transcript_of(items: Items) -> Transcript:
         else:
             stopped = stopped or item
     stopped = stopped or fault_from_stop_notice(last_message(items))
+    if not stopped and _waits_for_approval(record):
+        stopped = WAITING
     if ends_blank:
         record.append(Said(type="message", text=""))
     return Transcript(
         record=_with_leftovers(record, kept),
         usage=sum(usages, Usage()),
-        usage_is_partial=_stops_reporting_usage(items),
+        usage_is_partial=_stops_reporting_usage(items) or _has_reply_without_usage(items),
         fault=stopped or unread,
     )
 
 
+def _waits_for_approval(record: Record) -> bool:
+    """Say whether a call of the last turn needs approval, and has no result and no later call of its tool."""
+    called_later: set[str] = set()
+    unsettled: list[int] = []
+    for index in reversed(range(len(record))):
+        step = record[index]
+        if step.type == "user":
+            break
+        if isinstance(step, ToolCall):
+            if not step.needs_approval:
+                called_later.add(step.name)
+            elif step.name not in called_later:
+                unsettled.append(index)
+    return bool(unsettled) and not results_by_call(record).keys() >= set(unsettled)
+
+
+def _has_reply_without_usage(items: Items) -> bool:
+    """Say whether one reply reports usage and another does not. Replies in the history before them do not count."""
+    has_usage = has_gap = False
+    for item in items:
+        if type(item) is ReplyUsage:
+            is_reported = bool(item.tokens) or item.cost is not None
+            has_usage |= is_reported
+            has_gap |= not is_reported
+        elif has_gap and not has_usage and step_type(item) == "user":
+            has_gap = False
+    return has_usage and has_gap
+
+
 def _stops_reporting_usage(items: Items) -> bool:
     """Say whether usage was reported for earlier replies, but not for one after a later tool result or prompt."""
-    last = next((i for i in reversed(range(len(items))) if isinstance(items[i], Usage)), 0)
+    last = next((i for i in reversed(range(len(items))) if _reports_usage(items[i])), 0)
     later = [step.type for step in steps_in(items[last:]) if step.type in ("user", "tool_result", "message")]
     return bool(steps_in(items[:last])) and "message" in later[1:] and later[0] != "message"
+
+
+def _reports_usage(item: Item) -> bool:
+    return isinstance(item, Usage) and item != ReplyUsage()
 
 
 def _with_leftovers(record: Record, leftovers: list[Leftover]) -> Record:

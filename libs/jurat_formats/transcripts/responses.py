@@ -28,8 +28,9 @@ def steps(item: Entry) -> Record:
     failed = True if error or (has_ended and states_other_than_success(item.get("status"))) else flag
     skip(item, _SKIPPED)
     if kind in _SKIPPED_KINDS:
-        item.clear()
-        return []
+        is_denial = kind == "mcp_approval_response" and item.get("approve") is False
+        request = take_all(item).get("approval_request_id")
+        return [result(request, "The call was not approved.", failed=True)] if is_denial else []
     if kind == "reasoning":
         texts = [text_of(take(item, key)) for key in ("summary", "content", "text")]
         return said("reasoning", "\n".join(filter(None, texts)))
@@ -55,6 +56,8 @@ def _call(item: Entry, kind: str, call_id: str, error: object, failed: object) -
         arguments = take_all(item)
     is_hosted = not kind.startswith(("function_", "tool_call", "custom_tool_", "mcp_"))
     tool_call = call(call_id, name or (kind.removesuffix("_call") if is_hosted else None), arguments, server)
+    if kind.endswith("_approval_request"):
+        tool_call.needs_approval = True
     return [tool_call] if output is None and not failed else [tool_call, result(call_id, error or output, failed)]
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jurat_domain.replies import Fault, reported_fault
 from jurat_formats.transcripts.fields import Entry, label, mapping, skip, take, take_all, take_text
 from jurat_formats.transcripts.steps import text_of
+from jurat_formats.transcripts.stops import GUARDRAIL_KEY
 from jurat_formats.transcripts.streams.base import Parts, Stream
 
 _ANTHROPIC_EVENTS = (
@@ -61,6 +62,8 @@ class AnthropicStream(_BlockStream):
             fields = self._current.fields
             fields["usage"] = mapping(fields.get("usage")) | mapping(take(event, "usage"))
             fields.update(take_all(delta))
+        if GUARDRAIL_KEY in event:
+            self._current.fields[GUARDRAIL_KEY] = event.pop(GUARDRAIL_KEY)
         self.finished |= kind in ("message_delta", "message_stop")
 
     def _add_delta(self, index: str, delta: Entry) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from jurat_domain.replies import stop_fault
 from jurat_formats.transcripts import envelopes, langchain
 from jurat_formats.transcripts.fields import Entry, label, mapping, mappings, skip, take, take_text
 from jurat_formats.transcripts.stops import STOP_KEYS
@@ -135,7 +136,10 @@ class ChatStream(Stream):
         if reason or event.get("done"):
             if not self._messages:
                 self._messages.append(_Message(("assistant", "", "")))
-            self._messages[-1].own.fields["finish_reason"] = reason
+            fields = self._messages[-1].own.fields
+            # A proxy may close every stream with `stop`, even one that was cut off.
+            if not stop_fault(fields.get("finish_reason", "")):
+                fields["finish_reason"] = reason
             self._ended = self.finished = True
         skip(choice, envelopes.SKIPPED)
         skip(event, envelopes.SKIPPED)

@@ -22,7 +22,7 @@ _CALL_DELTAS = ("tool-input-delta", "tool-call-delta", "tool-input-end")
 _RESULTS = ("tool-output-available", "tool-output-error", "tool-output-denied", "tool-result", "tool-error")
 _STEP_STARTS = ("start-step", "step-start")
 _STEP_ENDS = ("finish-step", "step-finish")
-_PARTS = ("source-url", "source-document")
+_PARTS = ("source-url", "source-document", "tool-approval-request")
 _KINDS = {*_TEXTS, *_CALL_STARTS, *_CALL_DELTAS, *_RESULTS, *_STEP_ENDS, *_PARTS, *_STEP_STARTS}
 _SKIPPED = names(
     "type request response warnings performance raw_finish_reason provider_metadata experimental_provider_metadata "

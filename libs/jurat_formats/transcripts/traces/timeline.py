@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict, deque
+from collections.abc import Container
 from itertools import islice
 
 from jurat_domain.arguments import includes
@@ -11,7 +12,16 @@ from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
 from jurat_formats.transcripts import envelopes
 from jurat_formats.transcripts.fields import first, mapping
-from jurat_formats.transcripts.reading import Items, Leftover, Reading, is_unread, steps_in, unreadable, with_answer
+from jurat_formats.transcripts.reading import (
+    Items,
+    Leftover,
+    Reading,
+    ReplyUsage,
+    is_unread,
+    steps_in,
+    unreadable,
+    with_answer,
+)
 from jurat_formats.transcripts.steps import as_subagent, call, documents, result, said, text_of
 from jurat_formats.transcripts.traces.nesting import delegated_ids, model_calls
 from jurat_formats.transcripts.traces.span import Span, read_langchain_message, read_messages
@@ -55,10 +65,17 @@ def _run(spans: list[Span]) -> Items:
             timeline.result(span)
         else:
             timeline.items += span.output or _documents(span.returned)
-    usage = sum((span.usage for span in models), Usage())
-    if not usage.tokens:
-        usage = sum((span.usage for span in spans if span.kind == "agent" and span.id not in subagent_ids), Usage())
-    return [*_with_root(timeline.items, spans), usage, *_span_leftovers(spans)]
+    return [*_with_root(timeline.items, spans), *_usage(spans, models, subagent_ids), *_span_leftovers(spans)]
+
+
+def _usage(spans: list[Span], models: list[Span], subagent_ids: Container[str]) -> list[Usage]:
+    """List the usage of each model call. If a call reports none, prefer the agent's total."""
+    billed = [span for span in models if span.usage.tokens or span.error is None]
+    replies: list[Usage] = [ReplyUsage(**vars(span.usage)) for span in billed]
+    if replies and all(usage.tokens for usage in replies):
+        return replies
+    total = sum((span.usage for span in spans if span.kind == "agent" and span.id not in subagent_ids), Usage())
+    return [total] if total.tokens >= sum(usage.tokens for usage in replies) else replies
 
 
 def _mark_tools(spans: list[Span], models: list[Span]) -> None:

@@ -1,6 +1,7 @@
 """Runs an HTTP agent, with one POST a turn."""
 
 import codecs
+import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
@@ -16,6 +17,8 @@ from jurat_runner.drivers.http.request import body_of, url_of
 from jurat_runner.endpoints import ask, content_of, headers_of, idempotency_key
 from jurat_runner.streams import add_parsed, lines, server_sent_events
 
+_WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
+
 
 async def drive(agent: HttpAgent, attempt: Attempt) -> None:
     url = attempt.shared.secrets.fill(url_of(agent))
@@ -25,7 +28,7 @@ async def drive(agent: HttpAgent, attempt: Attempt) -> None:
         reply = Reply(agent)
         try:
             async with await ask(attempt, agent.url, "POST", url, headers, body) as response:
-                await _read(response.content_type, _body_as_utf8(response, agent.url), reply)
+                await read_body(response.content_type, _body_as_utf8(response, agent.url), reply)
         finally:
             await add_parsed(attempt, partial(reply.priced_transcript, attempt.shared.models), reply.size)
         reply.require_answer()
@@ -41,7 +44,7 @@ async def _body_as_utf8(response: ClientResponse, safe_url: str) -> AsyncIterato
     yield decoder.decode(b"", final=True).encode(errors="replace")
 
 
-async def _read(content_type: str, chunks: AsyncIterator[bytes], reply: Reply) -> None:
+async def read_body(content_type: str, chunks: AsyncIterator[bytes], reply: Reply) -> None:
     if content_type == "text/event-stream":
         async for name, data in server_sent_events(lines(chunks)):
             if data.strip() == "[DONE]":
@@ -54,10 +57,11 @@ async def _read(content_type: str, chunks: AsyncIterator[bytes], reply: Reply) -
             if line.strip():
                 reply.add(line, is_json=True)
     else:
-        await _read_whole(chunks, reply, is_json=content_type.endswith("json"))
+        await _read_whole(chunks, reply, content_type)
 
 
-async def _read_whole(chunks: AsyncIterator[bytes], reply: Reply, is_json: bool) -> None:
+async def _read_whole(chunks: AsyncIterator[bytes], reply: Reply, content_type: str) -> None:
+    is_json = content_type.endswith("json")
     content = bytearray()
     try:
         async for chunk in chunks:
@@ -68,6 +72,9 @@ async def _read_whole(chunks: AsyncIterator[bytes], reply: Reply, is_json: bool)
             reply.add(content.decode("utf-8-sig", "replace"), is_json=is_json)
         raise
     text = content.decode("utf-8-sig", "replace")
+    # The content type alone does not tell: Flask and Express send any text as `text/html`.
+    if content_type == "text/html" and _WEB_PAGE.match(text):
+        raise Ended("error", "the reply is a web page, such as a sign-in page, and no answer: check `url`", final=True)
     # The Vercel AI SDK sends its data stream as plain text.
     if not is_json and (events := data_stream_as_json_lines(text)) != text:
         for line in filter(None, events.split("\n")):

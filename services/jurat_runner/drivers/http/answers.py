@@ -3,20 +3,22 @@
 import re
 from typing import Any, NamedTuple
 
-from jurat_domain.replies import EMPTY_REPLY, Fault
+from jurat_domain.error_answers import is_error_line
+from jurat_domain.replies import EMPTY_REPLY, Fault, reported_fault, stop_fault
 from jurat_domain.text import text_or_empty
 from jurat_formats.transcripts import conversation, read_value, streams
 from jurat_formats.transcripts.calls import NAME_KEYS
 from jurat_formats.transcripts.fields import Entry, label, mapping
 from jurat_formats.transcripts.formats import Source, is_known
 from jurat_formats.transcripts.leftovers import leftovers
-from jurat_formats.transcripts.reading import Items, Leftover, unreadable, with_answer
+from jurat_formats.transcripts.reading import UNFINISHED_UNLESS_DONE, Items, Leftover, unreadable, with_answer
 from jurat_formats.transcripts.steps import said
 from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.streams.chat import text_delta
 
 _REASONING = re.compile(r"reason|think|thought")
 _NON_ANSWER_TYPE = re.compile(r"tool|function|argument|action|status|source|citation|debug")
+_ENDS_THE_RUN = re.compile(r"(?:workflow|run|agent|message|response)[_.-]?(?:finished|completed?|end(?:ed)?)|done|end")
 
 
 class Event(NamedTuple):
@@ -70,6 +72,7 @@ def read_stream(events: list[Event], path: str | None) -> Items:
     source = Source()
     pieces: dict[str, list[str]] = {"message": [], "reasoning": [], "other": []}
     rest: Items = []
+    ending = _ending_faults(events)
     for name, value in _merge_text_chunks(events):
         piece = value if isinstance(value, str) else None
         if path and not streams.recognises(mapping(value)):
@@ -89,7 +92,28 @@ def read_stream(events: list[Event], path: str | None) -> Items:
     items += [*said("reasoning", "".join(pieces["reasoning"])), Leftover("".join(pieces["other"]))]
     if not (source or path or pieces["message"]) and events:
         items.append(unreadable("the events of this stream: `answer` can give the path to the text in each"))
-    return with_answer(items, read_value("".join(pieces["message"]))) + rest
+    return with_answer(items, read_value("".join(pieces["message"]))) + rest + ending
+
+
+def _ending_faults(events: list[Event]) -> Items:
+    """Find what a stream of no known format says about its own end. Call this before the events are emptied."""
+    faults: list[Fault | None] = []
+    for name, value in events:
+        entry = mapping(value)
+        kind = label(entry.get("event")) or name
+        if kind == "message_replace":  # Dify's moderation withdraws the answer.
+            faults.append(stop_fault("blocked by moderation"))
+        elif "data" in entry and _ENDS_THE_RUN.fullmatch(kind):
+            outcome = dict(mapping(entry["data"]))
+            if outcome.get("status") in ("stopped", "paused"):
+                outcome["status"] = "interrupted"
+            faults += (fault for fault in take_stop_fault(outcome) if isinstance(fault, Fault))
+    last = events[-1].value if events else None
+    if isinstance(last, str) and is_error_line(last):
+        faults.append(reported_fault(last))
+    elif mapping(last).get("done") is False:
+        faults.append(UNFINISHED_UNLESS_DONE)
+    return [*filter(None, faults)]
 
 
 def _merge_text_chunks(events: list[Event]) -> list[Event]:

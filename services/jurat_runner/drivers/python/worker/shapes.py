@@ -45,10 +45,11 @@ def _with_messages(result: Any) -> Any:
     """Unpack a result of Pydantic AI, the OpenAI Agents SDK or LangGraph. Mark one that waits as LangGraph does."""
     if hasattr(result, "new_messages"):
         waits = type(result.output).__name__ == "DeferredToolRequests"
-        return {"messages": result.new_messages(), "output": result.output, "__interrupt__": waits}
+        run = {"messages": result.new_messages(), "output": result.output, "__interrupt__": waits}
+        return {**run, **_delegated_usage(result)}
     if hasattr(result, "to_input_list"):
         usage = getattr(getattr(result, "context_wrapper", None), "usage", None)
-        run = {"messages": result.to_input_list(), "output": result.final_output, "usage": usage}
+        run = {"messages": _with_rejections(result), "output": result.final_output, "usage": usage}
         if model := _only_model(result):
             run["model"] = model
         return {**run, "__interrupt__": bool(getattr(result, "interruptions", None))}
@@ -56,6 +57,32 @@ def _with_messages(result: Any) -> Any:
         state = getattr(result, "value", None) or getattr(result, "values", None)
         return {"state": state, "__interrupt__": result.interrupts}
     return result
+
+
+def _delegated_usage(result: Any) -> dict[str, Any]:
+    """Give a Pydantic AI run's total if it exceeds that of its messages, as when a tool runs another agent."""
+    total = getattr(result, "usage", None)
+    if not hasattr(total, "input_tokens") and callable(total):
+        total = total()
+    listed = sum(_tokens(getattr(message, "usage", None)) for message in result.new_messages())
+    if _tokens(total) <= listed:
+        return {}
+    counts = {name: getattr(total, name, 0) for name in ("input_tokens", "output_tokens", "cache_read_tokens")}
+    # The other agent's model is not named, so the total must not be priced as that of the messages' model.
+    return {"usage": counts, "model": "unknown"}
+
+
+def _tokens(usage: Any) -> int:
+    return int(getattr(usage, "input_tokens", 0) + getattr(usage, "output_tokens", 0))
+
+
+def _with_rejections(result: Any) -> list[Any]:
+    """List the items of an Agents SDK result. Flag each tool output that is a guardrail's rejection."""
+    kinds = ("tool_input_guardrail_results", "tool_output_guardrail_results")
+    behaviors = [check.output.behavior for kind in kinds for check in getattr(result, kind, [])]
+    rejections = [behavior["message"] for behavior in behaviors if behavior["type"] == "reject_content"]
+    items = result.to_input_list()
+    return [{**item, "is_error": True} if item.get("output") in rejections else item for item in items]
 
 
 def _only_model(result: Any) -> str | None:
