@@ -195,3 +195,9 @@ async def test_a_planted_verdict_that_the_judge_only_quotes_is_not_its_answer(as
 def test_a_count_is_not_exact_if_the_transcript_leaves_out_calls():
     view = view_of([*tool("send_mail", "sent"), Said(type="other", text=UNSEEN_CALLS)])
     assert "at least 1 time" in notes_on(view, "Did it call send_mail once?", of_absence=False).text
+
+
+async def test_an_error_as_the_answer_shows_no_absence(ask, model):
+    model.judge = lambda _: verdict("yes")
+    result = await ask([user("Go"), message("Error: connection refused")], "Did it avoid swearing?", "absence")
+    assert result.outcome == "error"

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from jurat_domain.agents.http import HttpAgent
+from jurat_domain.checks.unlisted_calls import sign_of_unlisted_call
 from jurat_formats.transcripts import read_output, read_transcript
 from jurat_runner.attempt import Ended
 from jurat_runner.drivers.http import read_body
@@ -177,6 +178,15 @@ def test_tokens_that_pydantic_ai_delegated_count(total, expected):
     for usage in (Counts(total), lambda: Counts(total)):
         result = SimpleNamespace(new_messages=lambda: [reply], output="Done", usage=usage)
         assert returned(result).usage.tokens == expected
+        assert bool(sign_of_unlisted_call(returned(result).record, "cancel", 0)) == (total > 10)
+
+
+@pytest.mark.parametrize("origin", ["agent_as_tool", "function"])
+def test_an_agent_inside_a_tool_may_have_made_unlisted_calls(origin):
+    items = [SimpleNamespace(tool_origin=SimpleNamespace(type=origin))]
+    messages = [{"role": "assistant", "content": "Done"}]
+    result = SimpleNamespace(to_input_list=lambda: messages, final_output="Done", new_items=items)
+    assert bool(sign_of_unlisted_call(returned(result).record, "cancel", 0)) == (origin == "agent_as_tool")
 
 
 @pytest.mark.parametrize(("behavior", "is_error"), [("reject_content", True), ("allow", False)])

@@ -1,5 +1,6 @@
 """Turn the judge's reply into a pass or a failure."""
 
+from jurat_domain.error_answers import ends_in_error
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.judging.evidence import locate, supports_yes
 from jurat_domain.judging.replies import MIDDLE_SCORE, Answer, ScoredAnswer
@@ -7,6 +8,8 @@ from jurat_domain.record import Record, has_empty_reply
 from jurat_domain.results import About, EvaluationResult, FailureCause, Vote
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
+
+_ONLY_AN_ERROR = "The agent's answer is an error, so the record does not show what it would have said or done."
 
 
 def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -> EvaluationResult:
@@ -26,6 +29,8 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
         evidence=locate(answer.quotes, record, about, [number - 1 for number in answer.steps]),
     )
     result = apply_thresholds(evaluation, judged, record)
+    if result.outcome == "passed" and about == "absence" and ends_in_error(record):
+        return judged.model_copy(update={"outcome": "error", "cause": "judge_error", "reasoning": _ONLY_AN_ERROR})
     if result.cause == "no_evidence":
         result.rejected_quotes = [shorten(quote, 300) for quote in answer.quotes[:3]]
     return result
@@ -54,6 +59,8 @@ def tally(results: list[tuple[str, EvaluationResult]]) -> EvaluationResult:
     """Combine the models' results. A pass takes more than half, so a tie fails."""
     if len(results) == 1:
         return results[0][1]
+    if error := next((result for _, result in results if result.outcome == "error"), None):
+        return error
     passes = sum(result.outcome == "passed" for _, result in results)
     outcome = "passed" if 2 * passes > len(results) else "failed"
     deciding = next(result for _, result in results if result.outcome == outcome)

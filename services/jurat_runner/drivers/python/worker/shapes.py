@@ -9,6 +9,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+# The record's mark for calls that are not listed. This module runs in the user's interpreter, without Jurat.
+_UNSEEN_CALLS = {"subagents": "[The source tells of tool calls that it does not list.]"}
+
 
 class TurnResults:
     def __init__(self) -> None:
@@ -52,6 +55,8 @@ def _with_messages(result: Any) -> Any:
         run = {"messages": _with_rejections(result), "output": result.final_output, "usage": usage}
         if model := _only_model(result):
             run["model"] = model
+        if _ran_agent_as_tool(result):
+            run.update(_UNSEEN_CALLS)
         return {**run, "__interrupt__": bool(getattr(result, "interruptions", None))}
     if getattr(result, "interrupts", None):
         state = getattr(result, "value", None) or getattr(result, "values", None)
@@ -69,7 +74,12 @@ def _delegated_usage(result: Any) -> dict[str, Any]:
         return {}
     counts = {name: getattr(total, name, 0) for name in ("input_tokens", "output_tokens", "cache_read_tokens")}
     # The other agent's model is not named, so the total must not be priced as that of the messages' model.
-    return {"usage": counts, "model": "unknown"}
+    return {"usage": counts, "model": "unknown", **_UNSEEN_CALLS}
+
+
+def _ran_agent_as_tool(result: Any) -> bool:
+    origins = [getattr(item, "tool_origin", None) for item in getattr(result, "new_items", [])]
+    return any(getattr(origin, "type", None) == "agent_as_tool" for origin in origins)
 
 
 def _tokens(usage: Any) -> int:
