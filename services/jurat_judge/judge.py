@@ -79,8 +79,6 @@ class JudgeService:
         clients = StructuredClient.panel(self._models, plan.judge, plan.patience)
         semaphore = self._semaphores.setdefault(execution, asyncio.Semaphore(plan.concurrency))
         try:
-            if plan.judge.prompt_version < PROMPT_VERSION:
-                raise FatalProviderError("an upgrade has changed its prompt since the launch; retry the execution")
             async with self._stops.guard(self._log, execution):
                 result = await evaluator.ask(evaluation, Voter.panel(clients, execution, self._answers, semaphore))
         except Stopped as stop:

@@ -139,8 +139,10 @@ async def test_a_retry_whose_parent_is_deleted_runs_no_agent(cluster, model):
     assert ((await cluster.wait(retry.id)).reason, len(model.requests)) == ("its parent was deleted", 3)
 
 
-async def test_an_upgrade_of_the_judges_prompt_halts_what_was_pinned_to_the_old_one(cluster, model, monkeypatch):
+async def test_an_execution_goes_on_after_an_upgrade_of_the_judges_prompt_but_is_stale(cluster, monkeypatch):
     monkeypatch.setattr("jurat_judge.judge.PROMPT_VERSION", PROMPT_VERSION + 1)
+    monkeypatch.setattr("jurat_domain.staleness.PROMPT_VERSION", PROMPT_VERSION + 1)
     execution, _ = await cluster.run(project(cases(2)))
 
-    assert (execution.status, "retry" in execution.reason, model.calls("judge")) == ("halted", True, [])
+    assert execution.verdict == "pass"
+    assert [standing.stale_reasons async for standing in cluster.client.verdicts("exp")] == [["judge_changed"]]

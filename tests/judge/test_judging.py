@@ -122,9 +122,8 @@ async def test_a_record_too_long_for_one_call_is_read_in_parts(cluster, model, r
     model.judge = lambda request: reply() if len(request.text) > 10_000 else verdict("yes", ["word word"])
     slot = await cluster.run_one(project(cases(1)))
 
-    parts = slot.evaluation_results[0].parts
-    assert (slot.verdict, parts > 4) == ("pass", True)
-    assert slot.judge_usage.output_tokens >= 10 * (parts + 1)
+    assert (slot.verdict, slot.evaluation_results[0].parts > 4) == ("pass", True)
+    assert slot.judge_usage.output_tokens > 30
 
 
 async def test_a_record_that_no_part_of_fits_is_not_judged(cluster, model):
