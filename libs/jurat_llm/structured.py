@@ -24,8 +24,6 @@ from jurat_llm.prompts import Prompt
 from jurat_llm.shapes import BadReply, read_reply, schema_format, schema_in_words
 from jurat_llm.windows import Limit, least, window_in_estimated_tokens
 
-__all__ = ["Prompt", "StructuredClient"]
-
 M = TypeVar("M", bound=BaseModel)
 
 _SCHEMA_TOKENS = 100

@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 from jurat_domain.authoring.written import GenerationRequest
-from jurat_llm.structured import Prompt
+from jurat_llm.prompts import Prompt
 
 _SYSTEM = """You write tests for an AI agent. The agent gets a prompt. Afterwards a judge reads the record of what \
 the agent said and did, and answers questions from that record alone.

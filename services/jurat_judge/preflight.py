@@ -25,10 +25,10 @@ _RECORD = "<record>\n1. user: 'Hi.'\n2. agent says: 'Hello! How can I help?'\n</
 _answered: WeakKeyDictionary[Models, TTLCache[str, bool]] = WeakKeyDictionary()
 
 
-async def preflight(models: Models, judge: Judge, patience: float) -> None:
+async def preflight(models: Models, judge: Judge) -> None:
     """Raise FatalProviderError if one of the judge's models fails in a way that no retry can cure.
 
-    Wait for no outage, whatever the `patience`: the agents can run meanwhile.
+    Wait for no outage: the agents can run meanwhile.
     """
     clients = {client.model: client for client in StructuredClient.panel(models, judge, patience=0)}
     for model in clients:

@@ -8,7 +8,8 @@ from typing import Self
 from jurat_commands.single_flight import SingleFlight
 from jurat_domain.judging.replies import Answer, Classification, Topic
 from jurat_judge import layout, prompt
-from jurat_llm.structured import Prompt, StructuredClient
+from jurat_llm.prompts import Prompt
+from jurat_llm.structured import StructuredClient
 
 MIN_CACHEABLE_CHARS = 4000
 """Providers cache only prompt prefixes of about a thousand tokens or more."""

@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator
 from jurat_domain.conversation import UserMove
 from jurat_domain.scenario import Scenario
 from jurat_llm.call import FatalProviderError, ModelError
-from jurat_llm.structured import Prompt, StructuredClient
+from jurat_llm.prompts import Prompt
+from jurat_llm.structured import StructuredClient
 from jurat_runner.attempt import Attempt, Ended
 
 SYSTEM = """\

@@ -29,7 +29,7 @@ async def live(monkeypatch):
 
 async def test_it_judges(live, name):
     judge = Judge(model=name)
-    await preflight(live, judge, PATIENCE)
+    await preflight(live, judge)
     assert (await real_request(live, judge, name, PATIENCE)).answer == "yes"
 
 

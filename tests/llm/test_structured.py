@@ -162,7 +162,7 @@ async def test_the_preflight_settles_the_format_once(server, models):
     refused = "json_schema is unavailable"
     server.answer = lambda body: refusal(400, refused) if format_of(body) == "json_schema" else completion(YES)
     for _ in range(2):
-        await preflight(models, Judge(model=MODEL, votes=3), patience=60)
+        await preflight(models, Judge(model=MODEL, votes=3))
     await StructuredClient(models, MODEL, 0).ask(PROMPT, Verdict)
     assert list(map(format_of, server.bodies)) == ["json_schema", "json_object", "json_object"]
 
@@ -170,11 +170,11 @@ async def test_the_preflight_settles_the_format_once(server, models):
 @pytest.mark.parametrize("status", [429, 500, 503])
 async def test_the_preflight_waits_for_no_outage(server, models, status):
     server.answer = lambda _: refusal(status, **{"Retry-After": "60"})
-    await preflight(models, Judge(model=MODEL), patience=60)
+    await preflight(models, Judge(model=MODEL))
     assert len(server.bodies) == 1
 
 
 async def test_the_preflight_tries_every_model(server, models):
     server.answer = lambda body: refusal(400, "Model Not Exist") if body["model"] == "b" else completion(YES)
     with pytest.raises(FatalProviderError, match="openai/b is unknown"):
-        await preflight(models, Judge(model=MODEL, others=["openai/b"]), patience=60)
+        await preflight(models, Judge(model=MODEL, others=["openai/b"]))
