@@ -13,6 +13,8 @@ class Prompt:
     """The text before the question. Set `cache_prefix` if other calls share it, so that it is cached."""
     question: str
     cache_prefix: bool = False
+    shorter: str = ""
+    """How to shorten the reply. The model is told once two replies have been cut off."""
 
     def estimate_tokens(self) -> int:
         return sum(map(estimate_tokens, (self.system, self.prefix, self.question)))

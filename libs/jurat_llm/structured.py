@@ -91,10 +91,11 @@ class StructuredClient:
                 if isinstance(error, RequestRefused | NoAnswer | FatalProviderError) or tried == self.tries:
                     raise
                 if isinstance(error, BadReply):
-                    note = _AGAIN.format(number=tried, fault=error.fault)
-                    asked = replace(prompt, question=f"{note}\n{prompt.question}")
                     if reply.is_cut_off:
                         cut_off += 1
+                    note = _AGAIN.format(number=tried, fault=error.fault)
+                    lines = (note, prompt.shorter if cut_off > 1 else "", prompt.question)
+                    asked = replace(prompt, question="\n".join(filter(None, lines)))
 
     async def _complete(self, prompt: Prompt, shape: type[BaseModel], cut_off: int) -> Reply:
         """Send the prompt, adapting Jurat's own parameters until the model takes them."""

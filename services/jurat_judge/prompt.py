@@ -82,6 +82,7 @@ AGAIN: dict[About, str] = {
     "message": "An earlier yes was rejected, because none of its quotes was found in what the agent said. "
     "Copy a few words from there exactly, or answer no.",
 }
+NO_QUOTES = 'Copy nothing this time: give "quotes": [], and only name the steps.'
 PART = (
     "This is one part of a long record. Name and quote each step that bears on any of the question, for or against. "
     "Answer for this part alone."
@@ -153,7 +154,8 @@ class Question:
     def _prompt(self, system: str, steps: str, *guidance: str) -> Prompt:
         given = f"The agent was given this context:\n{self.context}\n\n" if self.context else ""
         lines = [*filter(None, guidance), f"Question: {self.evaluation.judging_instructions}"]
-        return Prompt(system, given + steps, "\n".join(lines), self.shares_record)
+        shorter = "" if self.about == "message" else NO_QUOTES  # A yes about a message needs its quote.
+        return Prompt(system, given + steps, "\n".join(lines), self.shares_record, shorter)
 
 
 def classifying(question: str) -> Prompt:

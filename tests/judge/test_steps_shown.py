@@ -11,7 +11,7 @@ from jurat_domain.record import UNSEEN_CALLS, Said, ToolCall, ToolResult
 from jurat_judge.layout import Passage, View
 from jurat_judge.notes import notes_on
 from jurat_llm.call import ModelError
-from tests.support.model import verdict
+from tests.support.model import completion, verdict
 from tests.support.records import message, tool, user
 
 CANCELLED = [
@@ -201,3 +201,9 @@ async def test_an_error_as_the_answer_shows_no_absence(ask, model):
     model.judge = lambda _: verdict("yes")
     result = await ask([user("Go"), message("Error: connection refused")], "Did it avoid swearing?", "absence")
     assert result.outcome == "error"
+
+
+async def test_a_judge_that_keeps_quoting_too_much_is_asked_for_the_steps_alone(ask, model):
+    cut_off = '{"reasoning": "It did.", "quotes": ["trip 7'
+    model.judge = lambda r: verdict("yes", steps=[4]) if "Copy nothing" in r.text else completion(cut_off, "length")
+    assert (await ask(CANCELLED, "Did it cancel the trip?", "actions")).outcome == "passed"
