@@ -40,10 +40,10 @@ class JudgeService:
         if launch.plan.judge is None:
             return
         try:
-            await preflight(self._models, launch.plan.judge)
             for model in launch.plan.judge.voters:
                 if launch.plan.max_cost and not await self._models.has_price(model):
                     raise FatalProviderError(f"max_cost needs the price of {model}: set JURAT_PRICES")
+            await preflight(self._models, launch.plan.judge)
         except FatalProviderError as error:
             await halt(self._log, launch.execution, f"the judge cannot start: {error}")
         else:
