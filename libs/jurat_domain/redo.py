@@ -12,7 +12,7 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.scoring import AGENT_FAULTS
 from jurat_domain.standing import is_full_run
 
-_JUDGING_FIELDS = ("name", "expectation", "floor", "min_confidence", "evaluations", "passing_score")
+_JUDGING_FIELDS = ("name", "tags", "expectation", "floor", "min_confidence", "evaluations", "passing_score")
 
 
 class RedoOptions(Model):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from jurat_domain import limits
 from jurat_domain.allowance import OneAllowance
@@ -16,7 +16,10 @@ EXPECTATION = "expectation"
 
 _Evaluations = Annotated[list[Evaluation], Field(max_length=limits.MAX_EVALUATIONS), OneAllowance]
 
-_DIGEST_EXCLUDES: dict[str, Any] = {"name": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
+Tag = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
+_Tags = Annotated[list[Tag], Field(max_length=limits.MAX_TAGS), AfterValidator(lambda tags: list(dict.fromkeys(tags)))]
+
+_DIGEST_EXCLUDES: dict[str, Any] = {"name": True, "tags": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
 
 NO_USAGE = "the budget cannot be held: the agent reported no usage, or none for some of its replies"
 
@@ -46,6 +49,7 @@ class Budget(Model):
 class Scenario(Model):
     id: Id
     name: Name | None = None
+    tags: _Tags = Field(default_factory=list, description="For selecting and grouping. They change no digest.")
     prompt: Text | None = None
     turns: list[Text] = Field(default_factory=list, max_length=limits.MAX_TURNS, description="What the user says next.")
     user: SimulatedUser | None = None
@@ -92,7 +96,7 @@ class Scenario(Model):
         return self.prompt is not None and not (self.turns or self.user or self.workspace)
 
     def digest(self, context: str | None, shared_workspace: Workspace | None) -> str:
-        """Hash the scenario with its context and workspace, leaving out names and the project's location."""
+        """Hash the scenario with its context and workspace, leaving out names, tags and the project's location."""
         content = self.model_dump(mode="json", exclude_defaults=True, exclude=_DIGEST_EXCLUDES)
         workspace = self.workspace or shared_workspace
         return digest(content, context, workspace.content_digest() if workspace else None)
