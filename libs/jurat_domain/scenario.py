@@ -16,7 +16,9 @@ EXPECTATION = "expectation"
 
 _Evaluations = Annotated[list[Evaluation], Field(max_length=limits.MAX_EVALUATIONS), OneAllowance]
 
-Tag = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
+Tag = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=limits.MAX_TAG_LENGTH, pattern=r"^[^\x00-\x1f]+$")
+]
 _Tags = Annotated[list[Tag], Field(max_length=limits.MAX_TAGS), AfterValidator(lambda tags: list(dict.fromkeys(tags)))]
 
 _DIGEST_EXCLUDES: dict[str, Any] = {"name": True, "tags": True, "workspace": True, "evaluations": {"__all__": {"name"}}}

@@ -33,6 +33,7 @@ Role = Literal[
     "tool_not_called",
     "id",
     "name",
+    "tags",
     "unused",
 ]
 CHOICE_READINGS: tuple[Role, ...] = ("choice_label", "choice_text", "choice_from_0", "choice_from_1")
@@ -124,5 +125,5 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
 
 
 def _content(scenario: Scenario) -> str:
-    """Serialize a scenario without its id, which may be only a row number."""
-    return scenario.model_dump_json(exclude={"id"}, exclude_defaults=True)
+    """Serialize a scenario without its id, which may be only a row number, and its tags, which change no test."""
+    return scenario.model_dump_json(exclude={"id", "tags"}, exclude_defaults=True)

@@ -34,6 +34,7 @@ class Draft:
     place: str
     id: str = ""
     name: str = ""
+    tags: list[str] = field(default_factory=list)
     prompt: str = ""
     context: str = ""
     expectation: str = ""
@@ -197,6 +198,6 @@ def _scenario(draft: Draft, id: str) -> Scenario:
         ids = unique([evaluation["id"] for evaluation in draft.evaluations])
         fields["evaluations"] = [e | {"id": id} for e, id in zip(draft.evaluations, ids, strict=True)]
     try:
-        return Scenario.model_validate({"id": id, **fields, **draft.extra})
+        return Scenario.model_validate({"id": id, "tags": draft.tags, **fields, **draft.extra})
     except ValidationError as error:
         raise Refusal(*(f"{draft.place}: {fault}" for fault in Refusal.of(error.errors()).faults)) from None

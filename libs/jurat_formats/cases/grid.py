@@ -29,7 +29,7 @@ def _header_score(cells: list[str], named: Collection[str]) -> int:
     if not any(map(names.is_prompt, cells)) and not deepeval.recognises(cells):
         return 0
     answers = names.REFERENCES | names.ANSWERS | names.OUTPUTS | names.REPLIES | names.LABELS
-    others = {names.ROLES[name][0] for name in plain if name in names.ROLES} - {"instruction"}
+    others = {names.ROLES[name][0] for name in plain if name in names.ROLES} - {"instruction", "tags"}
     has_answer = bool(plain & answers) or any(map(names.is_expectation, cells))
     return len(others) + (2 if has_answer else 1)
 

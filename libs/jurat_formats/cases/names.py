@@ -39,6 +39,7 @@ _NAMES_BY_ROLE: dict[Role, str] = {
     "instruction": "instruction",
     "id": "id case_id test_id test_case_id scenario_id question_id task_id",
     "name": "name title test_name case_name test_case scenario description",
+    "tags": "tags tag category categories",
     "context": "system system_prompt system_message context passage article",
     "choices": "choices options answer_choices answer_options alternatives endings possible_answers",
     "rubric": "rubric rubrics criteria criterion judging_instructions pass_criteria success_criteria"

@@ -6,7 +6,7 @@ from typing import Any
 
 from jurat_domain.authoring.tables import CHOICE_READINGS, Role
 from jurat_domain.refusals import Refusal
-from jurat_formats.cases import cells, choices, messages, modifiers, names, tools
+from jurat_formats.cases import cells, choices, messages, modifiers, names, tags, tools
 from jurat_formats.cases.columns import Columns
 from jurat_formats.cases.drafts import Draft, Drafts
 from jurat_formats.cases.names import plain
@@ -51,6 +51,8 @@ class Rows:
             _refuse_placeholders(case[role], row)
         self._refuse_flags_as_checks(case, draft)
         draft.id, draft.name = _joined(case.pop("id", {})), _joined(case.pop("name", {}))
+        for column, value in case.pop("tags", {}).items():
+            tags.read(column, value, draft, self._drafts)
         self._read_prompt_and_answer(case, draft)
         for key, value in row.items():
             if self._roles.get(key, "unused") == "unused" and key not in self._case_columns:
@@ -67,7 +69,7 @@ class Rows:
         kept = dict(row)
         for column, cell in row.items():
             role = self._roles.get(column, "unused")
-            if cell in cells.FORMULA_ERRORS and role not in ("unused", "id", "name"):
+            if cell in cells.FORMULA_ERRORS and role not in ("unused", "id", "name", "tags"):
                 raise NoEquivalent(f"'{column}' has a formula that failed or was never calculated")
             if cell in cells.NOT_APPLICABLE and role in _OPTIONAL_CHECKS and not self._readings:
                 self._drafts.note(f"'{cell}' in column '{column}', read as an empty cell", draft.place)
