@@ -68,9 +68,15 @@ class Publishing(Transport):
         return await self._publish("AgentDeployed", id, source, agent=agent, revision=revision, label=label)
 
     async def request_execution(
-        self, experiment: str, *, agents: Sequence[str] = (), id: str | None = None, source: str = SOURCE
+        self,
+        experiment: str,
+        *,
+        agents: Sequence[str] = (),
+        tags: Sequence[str] = (),
+        id: str | None = None,
+        source: str = SOURCE,
     ) -> Receipt:
-        return await self._publish("ExecutionRequested", id, source, experiment=experiment, agents=agents)
+        return await self._publish("ExecutionRequested", id, source, experiment=experiment, agents=agents, tags=tags)
 
     async def _publish(self, name: str, id: str | None, source: str, /, **data: object) -> Receipt:
         head = {"specversion": "1.0", "type": f"jurat.{name}.v1", "source": source, "id": id or uuid4().hex}

@@ -41,7 +41,9 @@ async def launch_pending(log: Log, schedule: SavedSchedule, default_judge: str |
     for experiment, execution in executions.items():
         if not await log.was_launched(execution):
             judge = schedule.default_judge or default_judge
-            request = LaunchRequest(experiment=experiment, default_judge=judge, confirm=schedule.confirm)
+            request = LaunchRequest(
+                experiment=experiment, tags=schedule.tags, default_judge=judge, confirm=schedule.confirm
+            )
             try:
                 key = await keys.reauthorize(log, schedule.key_id, "editor", "launch an execution")
                 await launches.launch(log, key, request, execution)

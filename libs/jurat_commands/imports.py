@@ -11,13 +11,14 @@ from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
-from jurat_domain.launch import LaunchOptions, no_such_scenario, plan_launch
+from jurat_domain.launch import LaunchOptions, plan_launch
 from jurat_domain.masking import Masking
 from jurat_domain.plan import Origin, PinnedAgent, Plan, run_id
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Conflict, NotFound, Refusal
 from jurat_domain.scenario import Scenario
 from jurat_domain.secrets import Secrets
+from jurat_domain.selection import no_such_scenario
 from jurat_domain.text import shorten
 from jurat_domain.versions import split_selector
 from jurat_formats.env_secrets import env_secrets

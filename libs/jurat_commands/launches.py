@@ -13,9 +13,10 @@ from jurat_domain.events import ExecutionLaunched, VerdictStood
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
-from jurat_domain.launch import LaunchOptions, LaunchRequest, plan_launch, require_scenarios
+from jurat_domain.launch import LaunchOptions, LaunchRequest, plan_launch
 from jurat_domain.plan import PinnedAgent, Plan, Previous
 from jurat_domain.refusals import Conflict, NotFound, Refusal
+from jurat_domain.selection import require_selection
 from jurat_domain.standing import full_selector
 from jurat_domain.versions import AgentVersion, split_selector
 from jurat_formats.repositories import find_commit
@@ -88,6 +89,6 @@ async def launch(log: Log, key: Key, request: LaunchRequest, execution: str) -> 
     key.require("editor", "launch an execution")
     await require_not_deleted(log, execution)
     experiment = await experiments.current(log, request.experiment)
-    require_scenarios(request.scenarios, set(experiment.scenario_ids()))
+    require_selection([experiment], request.scenarios, request.tags)
     plan = await prepare(log, experiment, request, {})
     return await start(log, key, plan, execution, digest(request.model_copy(update={"default_judge": None})))

@@ -9,11 +9,11 @@ from jurat_commands.local_files import require_local_files
 from jurat_domain.authoring.save_hints import capped_lint_hints
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
-from jurat_domain.launch import require_scenarios
 from jurat_domain.literal_keys import refuse_literal_keys
 from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, AppliedSchedule, ApplyRequest
 from jurat_domain.refusals import Forbidden, Refusal, suggestion
 from jurat_domain.schedules import ScheduleRequest
+from jurat_domain.selection import require_selection, selected_ids
 
 
 async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
@@ -51,9 +51,8 @@ def _to_launch(request: ApplyRequest) -> list[Experiment]:
     if unknown := set(launch.experiments) - set(known):
         raise Refusal(f"there is no experiment '{min(unknown)}'{suggestion(min(unknown), known)}")
     named = [e for e in request.experiments if e.id in (launch.experiments or known)]
-    require_scenarios(launch.scenarios, {scenario.id for e in named for scenario in e.scenarios})
-    wanted = set(launch.scenarios)
-    return [e for e in named if not wanted or any(scenario.id in wanted for scenario in e.scenarios)]
+    require_selection(named, launch.scenarios, launch.tags)
+    return [e for e in named if selected_ids(e, launch.scenarios, launch.tags)]
 
 
 async def _validate(log: Log, key: Key, request: ApplyRequest, chosen: set[str]) -> None:
@@ -71,7 +70,7 @@ async def _validate(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
             raise
         except Refusal as refusal:
             raise refusal.under("experiments", position) from None
-    in_file = {experiment.id for experiment in request.experiments}
+    in_file = {experiment.id: experiment for experiment in request.experiments}
     for position, schedule in enumerate(request.schedules):
         with faults_under("schedules", position):
             await schedules.require_experiments(log, schedule, in_file)

@@ -1,14 +1,17 @@
 """Saves, pauses and reads schedules. A schedule's last event holds its whole state."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
-from jurat_commands import keys
+from jurat_commands import experiments, keys
+from jurat_commands.faults import faults_under
 from jurat_domain.events import ScheduleEvent, ScheduleSaved
+from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Conflict, NotFound, Refusal
 from jurat_domain.schedules import SavedSchedule, Schedule, ScheduleRequest, ShownSchedule, apply_save
+from jurat_domain.selection import require_tags
 
 
 async def last(log: Log, id_: str) -> tuple[SavedSchedule | None, int]:
@@ -23,16 +26,21 @@ async def current(log: Log, id_: str) -> tuple[SavedSchedule, int]:
     return known, sequence
 
 
-async def require_experiments(log: Log, schedule: Schedule, also_known: Container[str] = ()) -> None:
+async def require_experiments(log: Log, schedule: Schedule, unsaved: Mapping[str, Experiment]) -> None:
+    """Refuse a schedule unless each of its experiments exists and has each of its tags."""
     for position, name in enumerate(schedule.experiments):
-        if name not in also_known and not await log.has(subjects.experiment(name)):
+        if name not in unsaved and not await log.has(subjects.experiment(name)):
             raise Refusal.at(["experiments", position], f"there is no experiment '{name}'")
+        if schedule.tags:
+            experiment = unsaved.get(name) or await experiments.current(log, name)
+            with faults_under("tags"):
+                require_tags([experiment], schedule.tags)
 
 
 async def save(log: Log, key: Key, request: ScheduleRequest) -> tuple[SavedSchedule, bool]:
     """Return the saved schedule, and whether it changed."""
     key.require("editor", "save a schedule")
-    await require_experiments(log, request)
+    await require_experiments(log, request, {})
     while True:
         known, sequence = await last(log, request.id)
         if (saved := apply_save(known, request, key.id, now())) == known:

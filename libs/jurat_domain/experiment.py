@@ -118,6 +118,11 @@ class Experiment(Model):
             return self.scenarios.ids
         return [scenario.id for scenario in self.scenarios]
 
+    def scenario_tags(self) -> list[tuple[str, ...]]:
+        if isinstance(self.scenarios, PagedScenarios):
+            return [tags for page in self.scenarios.pages for tags in page.tags]
+        return [tuple(scenario.tags) for scenario in self.scenarios]
+
     def scenario(self, scenario_id: str) -> Scenario | None:
         try:
             return self.scenarios[self.scenario_ids().index(scenario_id)]

@@ -1,15 +1,21 @@
 """Decides what a launch will run."""
 
-from collections.abc import Iterable
+from typing import Annotated
 
 from pydantic import Field
 
 from jurat_domain.base import Id, Model, ModelName, Seconds
 from jurat_domain.experiment import Concurrency, Dollars, ExperimentRevision, Judge, Repetitions
-from jurat_domain.limits import MAX_AGENTS, MAX_SCENARIOS, MAX_SLOTS
+from jurat_domain.limits import MAX_AGENTS, MAX_SCENARIOS, MAX_SELECTED_TAGS, MAX_SLOTS
 from jurat_domain.plan import PROMPT_VERSION, Origin, PinnedAgent, PinnedJudge, Plan
-from jurat_domain.refusals import Refusal, suggestion
+from jurat_domain.refusals import Refusal
+from jurat_domain.scenario import Tag
+from jurat_domain.selection import selected_ids
 from jurat_domain.versions import Selector
+
+SelectedTags = Annotated[
+    list[Tag], Field(max_length=MAX_SELECTED_TAGS, description="Run only the scenarios that have any of these.")
+]
 
 
 class LaunchOptions(Model):
@@ -17,6 +23,7 @@ class LaunchOptions(Model):
 
     agents: list[Selector] = Field([], max_length=MAX_AGENTS)
     scenarios: list[Id] = Field([], max_length=MAX_SCENARIOS, description="Run only these.")
+    tags: SelectedTags = []
     repetitions: Repetitions | None = None
     concurrency: Concurrency | None = None
     max_cost: Dollars | None = None
@@ -28,15 +35,6 @@ class LaunchOptions(Model):
 
 class LaunchRequest(LaunchOptions):
     experiment: Id
-
-
-def require_scenarios(wanted: list[str], known: set[str]) -> None:
-    if unknown := set(wanted) - known:
-        raise no_such_scenario(min(unknown), known)
-
-
-def no_such_scenario(scenario_id: str, known: Iterable[str]) -> Refusal:
-    return Refusal(f"there is no scenario '{scenario_id}'{suggestion(scenario_id, known)}")
 
 
 def pin_judge(experiment: ExperimentRevision, chosen: str | None, default: str | None) -> PinnedJudge | None:
@@ -56,12 +54,16 @@ def plan_launch(
 ) -> Plan:
     if not agents:
         raise Refusal.at(["agents"], "names no agent to run")
-    narrowed = experiment.only(options.scenarios) if options.scenarios else experiment
+    selected = selected_ids(experiment, options.scenarios, options.tags)
+    if not selected:
+        raise Refusal(f"no scenario of '{experiment.id}' is selected")
+    all_scenarios = len(selected) == len(experiment.scenarios)
+    narrowed = experiment if all_scenarios else experiment.only(selected)
     if origin == "agent":
-        _require_runnable(experiment, set(options.scenarios), agents)
+        _require_runnable(experiment, set(selected), agents)
     plan = Plan(
         experiment=narrowed,
-        all_scenarios=len(narrowed.scenarios) == len(experiment.scenarios),
+        all_scenarios=all_scenarios,
         agents=agents,
         judge=pin_judge(narrowed, options.judge, options.default_judge),
         repetitions=options.repetitions or experiment.repetitions,
@@ -82,7 +84,7 @@ def _require_runnable(experiment: ExperimentRevision, only: set[str], agents: li
     )
     for position, scenario in candidates:
         place: list[str | int] = ["scenarios", position]
-        if only and scenario.id not in only:
+        if scenario.id not in only:
             continue
         if scenario.prompt is None:
             raise Refusal.at([*place, "prompt"], "is required to run an agent")

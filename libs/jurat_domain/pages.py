@@ -9,6 +9,7 @@ from jurat_domain.base import Id, Model, ProjectId
 from jurat_domain.execution import ExecutionStatus
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.run import RunStatus
+from jurat_domain.scenario import Tag
 from jurat_domain.scoring import ExecutionVerdict, RunVerdict
 
 T = TypeVar("T")
@@ -56,6 +57,7 @@ class ExecutionQuery(ScoreQuery):
 
 class RunQuery(HistoryQuery):
     scenario: Id | None = None
+    tag: Tag | None = None
     verdict: RunVerdict | None = None
     status: RunStatus | None = None
 

@@ -48,6 +48,7 @@ class Run(Model):
     execution: str
     experiment: str
     scenario: str
+    tags: list[str] = Field(default_factory=list, description="The scenario's tags at the launch.")
     agent: str
     agent_version: int
     repetition: int

@@ -27,6 +27,7 @@ class Page:
         self.digest = hashlib.sha256(content).hexdigest()
         self.compressed = zlib.compress(content, 1)
         self.ids = [scenario.id for scenario in scenarios]
+        self.tags = [tuple(scenario.tags) for scenario in scenarios]
         self.needs_judge = any(scenario.needs_judge for scenario in scenarios)
         self.is_plain = all(scenario.is_plain for scenario in scenarios)
         self._digests: LRUCache[tuple[str | None, str | None], list[str]] = LRUCache(1)

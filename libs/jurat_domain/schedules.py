@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from jurat_domain.base import Id, Model, ModelName, Name, require_unique
 from jurat_domain.cron import Cron, Zone, instants, latest
+from jurat_domain.launch import SelectedTags
 
 
 class Schedule(Model):
@@ -15,6 +16,7 @@ class Schedule(Model):
     cron: Cron = Field(description="Minute, hour, day of month, month and day of week.")
     timezone: Zone = "UTC"
     experiments: list[Id] = Field(min_length=1, max_length=100)
+    tags: SelectedTags = []
     confirm: bool = Field(
         False, description="Compare each launch with the previous one, and confirm what seems broken."
     )

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from jurat_domain.events import Event, ExecutionLaunched, ExperimentSaved
 from jurat_domain.execution import Execution
 from jurat_domain.staleness import Terms
+from jurat_views.rows import tags_column
 
 
 class Entry(NamedTuple):
@@ -40,4 +41,5 @@ def _columns(sequence: int, project: str, event: Event) -> dict[str, object]:
         "scenarios": plan.experiment.scenario_ids(),
         "digests": plan.experiment.scenario_digests(),
         "total": plan.total,
+        "tags": tags_column(plan.experiment.scenario_tags()),
     }

@@ -12,6 +12,7 @@ from jurat_domain.execution import Execution
 from jurat_domain.limits import MAX_SLOTS
 from jurat_domain.plan import agent_position, run_id
 from jurat_domain.run import Run
+from jurat_domain.scenario import Tag
 from jurat_domain.scoring import AGENT_FAULTS
 from jurat_views.queries import Queries
 from jurat_views.rows import run_of
@@ -27,6 +28,7 @@ class GridQuery(Model):
     verdict: Literal["pass", "fail", "fault", "unjudged"] | None = None
     agent: str | None = Field(None, pattern=f"^{ID}(@[0-9]{{1,9}})?$")
     scenario: Id | None = Field(None, description="Its id, or how it begins: imported ids end in a dash and a hash.")
+    tag: Tag | None = None
     cursor: int = Field(0, ge=0, lt=MAX_SLOTS, description="The first slot.")
 
 
@@ -61,6 +63,7 @@ async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid
         cursor=query.cursor,
         scenario=query.scenario,
         exact=exact,
+        tag=query.tag,
         agent=agent or None,
         version=int(version) if version else None,
         verdict=verdict,

@@ -27,9 +27,15 @@ def run_of(row: Record) -> Run:
     columns = ("execution", "experiment", "scenario", "agent", "agent_version", "repetition", "status", "verdict")
     return Run(
         run_id=run_id(row["execution"], row["position"] % MAX_SLOTS),
+        tags=row["tags"],
         reason="cancelled" if row["verdict"] else None,
         **{column: row[column] for column in columns},
     )
+
+
+def tags_column(scenario_tags: Sequence[Sequence[str]]) -> list[str] | None:
+    """Join each scenario's tags for `plans.tags`, since Postgres has no arrays of uneven arrays."""
+    return ["\n".join(tags) for tags in scenario_tags] if any(scenario_tags) else None
 
 
 def columns_of(rows: Iterable[Sequence[object]], names: str) -> dict[str, Sequence[object]]:

@@ -16,6 +16,9 @@ Agents = Annotated[
     list[str] | None, Option("--agent", help="Test this agent instead: bot, bot@3 or bot@prod. Repeatable.")
 ]
 Scenarios = Annotated[list[str] | None, Option("--scenario", help="Run only this scenario. Repeatable.")]
+Tags = Annotated[
+    list[str] | None, Option("--tag", help="Run only the scenarios with this tag. Repeat it for any of several.")
+]
 Repetitions = Annotated[int | None, Option(help="Runs of each scenario by each agent.")]
 Concurrency = Annotated[int | None, Option(help="Slots under way at once.")]
 MaxCost = Annotated[float | None, Option(help="Halt an execution that has cost more US dollars, judging included.")]
@@ -31,6 +34,7 @@ def default_judge() -> str | None:
 
 def launch_options(
     scenarios: Scenarios,
+    tags: Tags,
     agents: Agents,
     repetitions: Repetitions,
     concurrency: Concurrency,
@@ -40,6 +44,7 @@ def launch_options(
 ) -> LaunchOptions:
     return LaunchOptions(
         scenarios=scenarios or [],
+        tags=tags or [],
         agents=agents or [],
         repetitions=repetitions,
         concurrency=concurrency,

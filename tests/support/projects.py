@@ -20,6 +20,12 @@ def checked(check=None, **more):
     return asked({"check": check or {"matches": "."}}, **more)
 
 
+def tagged(**tags):
+    """A scenario for each keyword, which is its id and its prompt. It passes if the answer has the word "good"."""
+    good = [{"id": "e", "check": {"contains": "good"}}]
+    return [{"id": id, "tags": own, "prompt": id, "evaluations": good} for id, own in tags.items()]
+
+
 def project(scenarios, *agents, **more):
     agents = list(agents or [BOT])
     experiment = {"id": "exp", "agents": [a["id"] for a in agents], "judge": JUDGE, "scenarios": scenarios, **more}

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AwareDatetime, Discriminator, Field, JsonValue, SkipValidation, Tag, model_validator
 
 from jurat_domain.base import Id, Model, Name, ProjectId, Text
+from jurat_domain.launch import SelectedTags
 from jurat_domain.limits import MAX_AGENTS
 from jurat_domain.pages import RunId
 from jurat_domain.versions import Label, Selector
@@ -53,6 +54,7 @@ class AgentDeployedData(Model):
 class ExecutionRequestedData(Model):
     experiment: Id
     agents: list[Selector] = Field([], max_length=MAX_AGENTS)
+    tags: SelectedTags = []
 
 
 class _CloudEvent(Model, extra="ignore"):  # CloudEvents lets a sender add attributes.

@@ -43,7 +43,8 @@ create table runs (
     verdict text,
     document json, -- Null for a slot that was never queued.
     confirming boolean not null default false,
-    project text not null
+    project text not null,
+    tags text[] not null default '{}'
 ) with (fillfactor = 70);
 -- The filter columns are in this index so that a long search for rare matches scans the index, not the table.
 -- Queries order by -position, so that the planner must use this index and not the primary key.

@@ -6,12 +6,13 @@ from executions join plans using (sequence) where id = :execution and project = 
 with slots as not materialized (
     select * from runs where position between :sequence::bigint * 1000000 + :cursor::bigint and :sequence * 1000000 + 999999
     union all
-    select * from unwritten_slots(:sequence, :cursor, 999999, :scenario::text, :scenarios::bigint)
+    select * from unwritten_slots(:sequence, :cursor, 999999, :scenario::text, :scenarios::bigint, :tag::text)
 )
 select position, scenario, repetition, status, verdict from slots
 where (:agent::text is null or agent = :agent)
     and (:version::integer is null or agent_version = :version)
     and (:scenario is null or case when :exact::boolean then scenario = :scenario else starts_with(scenario, :scenario || '-') end)
+    and (:tag is null or :tag = any(tags))
     and (:verdict::text is null or verdict = :verdict)
     and (:is_fault::boolean is null or (status = any(:faults::text[])) = :is_fault)
 order by position limit :limit

@@ -1,5 +1,5 @@
 -- name: add_plan*!
-insert into plans values (:sequence, :agents, :scenarios, :digests, :agent_ids, :agent_versions, :repetitions, :total)
+insert into plans values (:sequence, :agents, :scenarios, :digests, :agent_ids, :agent_versions, :repetitions, :total, :tags)
 
 -- name: add_outcomes!
 insert into outcomes select * from unnest(:positions::bigint[], :marks::text[], :seconds::float8[], :costs::float8[], :scores::float8[])

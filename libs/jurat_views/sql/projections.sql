@@ -4,7 +4,7 @@ insert into executions values (:id, :sequence, :experiment, :agent_filters, 'run
 -- name: write_slots!
 insert into runs select slots.*
 from unnest(:sequences::bigint[], :last_slots::bigint[]) as block (sequence, last_slot),
-    unwritten_slots(block.sequence, 0, block.last_slot, null, null) as slots
+    unwritten_slots(block.sequence, 0, block.last_slot, null, null, null) as slots
 
 -- name: load_executions
 select sequence, document from executions where id = any(:ids)

@@ -19,7 +19,7 @@ order by sequence desc limit :limit
 select run.* from executions, lateral (
     select * from runs where position = sequence * 1000000 + :slot and execution = :execution
     union all
-    select * from unwritten_slots(sequence, :slot, :slot, null, 1)
+    select * from unwritten_slots(sequence, :slot, :slot, null, 1, null)
 ) as run
 where id = :execution and executions.project = :project
 
@@ -34,10 +34,11 @@ select * from (
             and (:verdict::text is null or verdict = :verdict)
             and (:status::text is null or status = :status)
             and (:scenario::text is null or scenario = :scenario)
+            and (:tag::text is null or :tag = any(tags))
         order by position limit :limit::bigint
     )
     union all
-    select * from unwritten_slots(:sequence, :position + 1 - :sequence * 1000000, 999999, :scenario, :limit + 1)
+    select * from unwritten_slots(:sequence, :position + 1 - :sequence * 1000000, 999999, :scenario, :limit + 1, :tag)
     where (:agent is null or agent = :agent)
         and (:version is null or agent_version = :version)
         and (:verdict is null or verdict = :verdict)
@@ -64,6 +65,7 @@ where (:position::bigint is null or -position > -:position) and project = :proje
     and (:verdict::text is null or verdict = :verdict)
     and (:status is null or status = :status)
     and (:scenario::text is null or scenario = :scenario)
+    and (:tag::text is null or :tag = any(tags))
 order by -position limit :limit
 
 -- name: scores

@@ -15,6 +15,7 @@ from jurat_cli.options import (
     Patience,
     Repetitions,
     Scenarios,
+    Tags,
     default_judge,
     launch_options,
 )
@@ -34,6 +35,7 @@ SideAgent = Annotated[str | None, Option(help="Only this agent of that side: bot
 async def launch(
     experiment: str,
     scenarios: Scenarios = None,
+    tags: Tags = None,
     agents: Agents = None,
     repetitions: Repetitions = None,
     concurrency: Concurrency = None,
@@ -44,7 +46,7 @@ async def launch(
     as_json: Json = False,
 ) -> None:
     """Launch a saved experiment, and return at once."""
-    options = launch_options(scenarios, agents, repetitions, concurrency, max_cost, judge, patience)
+    options = launch_options(scenarios, tags, agents, repetitions, concurrency, max_cost, judge, patience)
     async with connected() as client:
         execution = await client.launch(experiment, options, confirm=confirm)
     print_one(execution, as_json, lambda e: f"Launched {e.counts.total} slots. Next: jurat executions wait {e.id}")
@@ -87,10 +89,15 @@ async def show(id: Id, as_json: Json = False) -> None:
 
 
 async def slots(
-    id: Id, scenario: Filter = None, agent: Filter = None, verdict: Filter = None, as_json: Json = False
+    id: Id,
+    scenario: Filter = None,
+    tag: Filter = None,
+    agent: Filter = None,
+    verdict: Filter = None,
+    as_json: Json = False,
 ) -> None:
     """List an execution's slots (planned runs), with their verdicts and results."""
-    query = RunQuery.model_validate({"scenario": scenario, "agent": agent, "verdict": verdict})
+    query = RunQuery.model_validate({"scenario": scenario, "tag": tag, "agent": agent, "verdict": verdict})
     async with connected() as client:
         await print_list(
             client.slots(id, query),

@@ -16,6 +16,7 @@ from jurat_cli.options import (
     Patience,
     Repetitions,
     Scenarios,
+    Tags,
     launch_options,
 )
 from jurat_cli.output import Json, tell
@@ -31,6 +32,7 @@ async def run(
     file: File = DEFAULT_FILE,
     experiments: Annotated[list[str] | None, Option("--experiment", help="Run only this one. Repeatable.")] = None,
     scenarios: Scenarios = None,
+    tags: Tags = None,
     agents: Agents = None,
     repetitions: Repetitions = None,
     concurrency: Concurrency = None,
@@ -53,7 +55,7 @@ async def run(
     with reading(f"{file} and the files that it names"):
         request = read_project(file)
     request.overwrite = overwrite
-    options = launch_options(scenarios, agents, repetitions, concurrency, max_cost, judge, patience)
+    options = launch_options(scenarios, tags, agents, repetitions, concurrency, max_cost, judge, patience)
     request.launch = ProjectLaunch(**vars(options), experiments=experiments or [])
     outputs = RunOutputs(file, baseline, save, junit, summary, html)
     async with connected("work", file) as client:

@@ -21,6 +21,8 @@ def _describe(schedule: ShownSchedule) -> str:
         f"{schedule.id} is {schedule.status}" + (f": {schedule.reason}" if schedule.reason else ""),
         f"Runs {', '.join(schedule.experiments)} at '{schedule.cron}' in {schedule.timezone}",
     ]
+    if schedule.tags:
+        lines.append(f"Only the scenarios with any of the tags {', '.join(schedule.tags)}")
     if last := schedule.last_firing:
         lines.append(f"Last: {last.instant.astimezone(zone):{form}}, {_summary(last)}")
     if schedule.next_firing:
