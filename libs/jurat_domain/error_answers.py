@@ -70,6 +70,12 @@ def asks_for_error(wanted: JsonValue, record: Record) -> bool:
     return any(_NAMES_AN_ERROR.search(text) or text.rstrip(".").casefold() in values for text in asked)
 
 
+def is_error_field(keys: list[str], value: JsonValue) -> bool:
+    """Whether a value at a path of a JSON answer tells of an error, as one under `error` or `status` does."""
+    telling = _ERROR_KEYS | _STATUS_KEYS | {"errors", "success", "ok"}
+    return not telling.isdisjoint(map(_plain_key, keys)) or _is_error(value, sentences_count=True)
+
+
 def is_error_line(line: str) -> bool:
     """Whether a line opens as `Error: …`, `ValueError: …` or `[ERROR] …` does."""
     return bool(_ERROR_LINE.match(line))
@@ -92,7 +98,7 @@ def _is_error(answer: JsonValue, sentences_count: bool) -> bool:
         return _has_final_error(answer, sentences_count)
     if not isinstance(answer, dict):
         return False
-    fields = {key.lower().replace("_", ""): value for key, value in answer.items() if value or value is False}
+    fields = {_plain_key(key): value for key, value in answer.items() if value or value is False}
     texts = [value for key, value in fields.items() if key in _TEXT_KEYS and isinstance(value, str)]
     is_only_about_error = _has_no_data(fields)
     # Beside data, a `message` or `text` may be data too, such as a log entry that the agent was asked to find.
@@ -100,6 +106,10 @@ def _is_error(answer: JsonValue, sentences_count: bool) -> bool:
     if (is_only_about_error or has_answer_key) and any(_has_final_error(text, sentences_count) for text in texts):
         return True
     return is_only_about_error and any(_states_failure(key, value) for key, value in fields.items())
+
+
+def _plain_key(key: str) -> str:
+    return key.lower().replace("_", "")
 
 
 def _has_no_data(keys: Iterable[str]) -> bool:

@@ -3,9 +3,12 @@
 from jurat_domain.checks import Check
 from jurat_domain.checks.base import Undecidable
 from jurat_domain.checks.command import CommandSucceeded
+from jurat_domain.checks.json_path import HasValueAt, keys_of
 from jurat_domain.checks.message import Equals, NotContains, TextCheck
+from jurat_domain.checks.number import StatesNumber
+from jurat_domain.checks.several import ContainsAny
 from jurat_domain.checks.tools import ToolNotCalled
-from jurat_domain.error_answers import asks_for_error, ends_in_error
+from jurat_domain.error_answers import asks_for_error, ends_in_error, is_error_field
 from jurat_domain.patterns import BadPattern
 from jurat_domain.record import Record, has_empty_reply, has_only_null
 from jurat_domain.results import Opinion
@@ -43,7 +46,18 @@ def _passed_on_error(check: Check, record: Record) -> bool:
     """Whether a check that passed may owe that to a caught exception, which it did not ask for."""
     if isinstance(check, Equals) or not isinstance(check, TextCheck | ToolNotCalled) or not ends_in_error(record):
         return False
-    return isinstance(check, NotContains | ToolNotCalled) or not asks_for_error(check.model_dump(mode="json"), record)
+    return not _names_the_error(check, record)
+
+
+def _names_the_error(check: Check, record: Record) -> bool:
+    match check:
+        case NotContains() | ToolNotCalled() | StatesNumber():
+            return False
+        case ContainsAny():
+            return any(_names_the_error(each, record) and each.examine(record).passed for each in check.alternatives())
+        case HasValueAt():
+            return is_error_field(keys_of(check.json_path), check.value)
+    return asks_for_error(check.model_dump(mode="json"), record)
 
 
 def undecided(why: str) -> Opinion:

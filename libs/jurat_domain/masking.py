@@ -9,14 +9,14 @@ from pydantic import Field
 from jurat_domain.base import Model, digest
 from jurat_domain.checks import Check
 from jurat_domain.checks.command import CommandSucceeded
-from jurat_domain.checks.message import Contains, Equals, Matches, NotContains
-from jurat_domain.checks.schema import FitsSchema
+from jurat_domain.checks.message import Contains, NotContains, TextCheck
 from jurat_domain.checks.tools import CalledBefore, ToolCalled, ToolNotCalled
 from jurat_domain.examining import examine, undecided
 from jurat_domain.judging.evidence import cite
 from jurat_domain.record import Record, ToolCall, final_message, quotable
 from jurat_domain.results import Evidence, Opinion
 from jurat_domain.secrets import MASK, Secrets
+from jurat_domain.shell.lines import lines_of
 
 _MASK_AS_TEXT_OR_PATTERN = re.compile(r"\[masked\\*\]", re.IGNORECASE)
 
@@ -105,14 +105,15 @@ def _could_differ(check: Check, record: Record, result: Opinion) -> bool:
             return _cites_mask(record, result)
         case NotContains():
             return any(MASK in quotable(step) for step in record if step.type in ("message", "other", "tool_call"))
-        case Contains() | Equals() | Matches() | FitsSchema():
+        case TextCheck():
             message = final_message(record)
             return message is not None and MASK in message[1]
         case ToolCalled():
             return _may_hide_call(record, check.tool_called, by_arguments=bool(check.arguments))
         case ToolNotCalled():
             hidden = _may_hide_call(record, check.tool_not_called, by_arguments=bool(check.arguments))
-            return hidden and result.outcome == "passed"
+            in_command = any(MASK in line for step in record for line in lines_of(step))
+            return (hidden or in_command) and result.outcome == "passed"
         case CalledBefore():
             return any(_may_hide_call(record, tool, by_arguments=False) for tool in check.called_before)
         case CommandSucceeded():

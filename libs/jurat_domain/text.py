@@ -92,3 +92,7 @@ def first_few(names: Sequence[str], most: int = 5, total: int | None = None) -> 
     shown = names[:most]
     more = (total or len(names)) - len(shown)
     return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def first_few_quoted(texts: Sequence[str]) -> str:
+    return first_few([f"“{shorten(text, 200)}”" for text in texts])

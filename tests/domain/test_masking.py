@@ -6,7 +6,7 @@ from base64 import b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from jurat_domain.evaluation import Evaluation
@@ -126,6 +126,7 @@ TEXTS = st.lists(WORDS | st.sampled_from([" ", "_", '"']), min_size=1, max_size=
 ARGUMENTS = st.dictionaries(st.sampled_from(["command", "admin"]), TEXTS | st.just(90210))
 STEPS = st.one_of(
     TEXTS.map(says),
+    st.builds(Said, type=st.just("document"), text=TEXTS),
     st.builds(ToolCall, name=WORDS, arguments=ARGUMENTS),
     st.builds(ToolResult, text=TEXTS | st.just("exit code: 1")),
 )
@@ -138,8 +139,10 @@ CHECKS = [
         *({kind: word} for kind in ("tool_called", "tool_not_called")),
         *({kind: "refund", "arguments": {"command": word}} for kind in ("tool_called", "tool_not_called")),
         {"called_before": [word, "refund"]},
+        *({kind: [word, "_"]} for kind in ("contains_any", "contains_all", "retrieved")),
+        {"json_path": "$", "value": word},
     )
-] + [check(json_schema={"type": "integer"})]
+] + [check(json_schema={"type": "integer"}), check(number=90210)]
 
 
 def found_before_masking(check, record):
@@ -160,6 +163,7 @@ def test_findings_are_those_of_the_unmasked_record_and_cite_the_masked_one(recor
 
 
 @given(RECORDS)
+@example([ToolCall(name="refund", arguments={"command": "admin"})])
 def test_a_check_on_the_masked_record_has_the_right_result_or_none(record):
     masked = SECRETS.mask_record(record)
     for each in CHECKS:

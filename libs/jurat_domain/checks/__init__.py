@@ -6,16 +6,25 @@ from pydantic import Discriminator, Tag
 
 from jurat_domain.checks.base import CheckBase
 from jurat_domain.checks.command import CommandSucceeded
+from jurat_domain.checks.json_path import HasValueAt
 from jurat_domain.checks.message import Contains, Equals, Matches, NotContains
+from jurat_domain.checks.number import StatesNumber
+from jurat_domain.checks.retrieval import Retrieved
 from jurat_domain.checks.schema import FitsSchema
+from jurat_domain.checks.several import ContainsAll, ContainsAny
 from jurat_domain.checks.tools import CalledBefore, ToolCalled, ToolNotCalled
 
 CHECKS: dict[str, type[CheckBase]] = {
     "contains": Contains,
+    "contains_any": ContainsAny,
+    "contains_all": ContainsAll,
     "not_contains": NotContains,
     "equals": Equals,
     "matches": Matches,
+    "number": StatesNumber,
     "json_schema": FitsSchema,
+    "json_path": HasValueAt,
+    "retrieved": Retrieved,
     "tool_called": ToolCalled,
     "tool_not_called": ToolNotCalled,
     "called_before": CalledBefore,

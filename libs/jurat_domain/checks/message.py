@@ -73,7 +73,7 @@ class Contains(TextCheck):
     def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
         fold = fold_for(self.contains, fold_typography, self.ignore_case)
         span = _find(fold(self.contains), answer, fold)
-        said = _without_inputs(answer, self.contains)
+        said = without_inputs(answer, self.contains)
         if span and said != answer and not _find(fold(self.contains), said, fold):
             return Finding(False, _ONLY_IN_INPUTS.format(shorten(self.contains, 200)), (cite(record, step, *span),))
         return _finding(record, step, span, "contains", "does not contain", self.contains)
@@ -206,13 +206,13 @@ class Matches(TextCheck):
         # (?f) makes a case-insensitive pattern match ß to ss.
         match = search(f"(?f){pattern}", fold(answer))
         span = original_span(answer, fold, match.span()) if match else None
-        said = _without_inputs(answer, self.matches)
+        said = without_inputs(answer, self.matches)
         if span and said != answer and not search(f"(?f){pattern}", fold(said)):
             return Finding(False, _ONLY_IN_INPUTS.format(shorten(self.matches, 200)), (cite(record, step, *span),))
         return _finding(record, step, span, "matches", "does not match", self.matches)
 
 
-def _without_inputs(answer: str, wanted: str) -> str:
+def without_inputs(answer: str, wanted: str) -> str:
     """Drop an answer's reasoning block, or its JSON fields of input and reasoning, unless `wanted` names them."""
     if (thinking := THINKING_BLOCK.match(answer)) and f"{thinking[1]}>" not in wanted:
         return answer[thinking.end() :]

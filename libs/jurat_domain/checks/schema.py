@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from pydantic import ValidatorFunctionWrapHandler, field_validator
+from pydantic import JsonValue, ValidatorFunctionWrapHandler, field_validator
 
 from jurat_domain.allowance import Total, current_allowance, one_allowance
 from jurat_domain.base import JsonObject
@@ -24,7 +24,22 @@ _FENCE = re.compile(r"\A```\w*[ \t\r]*\n(.*)```\Z", re.DOTALL)
 # jsonschema is imported where it is used: it is slow to load, and few projects need it.
 
 
-class FitsSchema(TextCheck):
+class JsonCheck(TextCheck):
+    """A check on a final message that must be JSON."""
+
+    def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
+        evidence = (cite_start(record, step),)
+        try:
+            value = parse_json(_FENCE.sub(r"\1", answer.strip()))
+        except ValueError as error:
+            return Finding(False, f"The final message is not JSON: {error}.", evidence)
+        return self.examine_json(value)._replace(evidence=evidence)
+
+    def examine_json(self, answer: JsonValue) -> Finding:
+        raise NotImplementedError
+
+
+class FitsSchema(JsonCheck):
     """The final message is JSON that fits the schema. A code fence around it is ignored."""
 
     may_be_slow = True
@@ -48,28 +63,23 @@ class FitsSchema(TextCheck):
             current_allowance().validate_once(json.dumps(schema), values, _ALL_SCHEMAS, lambda: require_valid(schema))
         return schema
 
-    def examine_answer(self, record: Record, step: int, answer: str) -> Finding:
+    def examine_json(self, answer: JsonValue) -> Finding:
         from jsonschema.exceptions import best_match
 
         from jurat_domain.checks.schema_keywords import validator_for
 
-        evidence = (cite_start(record, step),)
-        try:
-            value = parse_json(_FENCE.sub(r"\1", answer.strip()))
-        except ValueError as error:
-            return Finding(False, f"The final message is not JSON: {error}.", evidence)
         # Refuse this pair: jsonschema's `unevaluatedProperties` would run the patterns with no time limit.
         source = json.dumps(self.json_schema)
         if '"unevaluatedProperties":' in source and '"patternProperties":' in source:
             raise Undecidable("A schema cannot have both unevaluatedProperties and patternProperties.")
         try:
             with time_limit(SCHEMA_SECONDS):
-                mismatch = best_match(validator_for(self.json_schema).iter_errors(value))
+                mismatch = best_match(validator_for(self.json_schema).iter_errors(answer))
         except OutOfTime:
             raise Undecidable(f"Checking the schema took longer than the limit of {SCHEMA_SECONDS} seconds.") from None
         if mismatch:
-            return Finding(False, f"At {mismatch.json_path}: {shorten(mismatch.message, 300)}.", evidence)
-        return Finding(True, "The final message fits the schema.", evidence)
+            return Finding(False, f"At {mismatch.json_path}: {shorten(mismatch.message, 300)}.")
+        return Finding(True, "The final message fits the schema.")
 
 
 def _count_values(schema: object) -> int:

@@ -1,6 +1,7 @@
 """Converts experiments and scenarios to form fields and back. Only a field whose text changed is written."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
@@ -79,7 +80,7 @@ def _evaluation_fields(evaluation: Evaluation) -> Fields:
         options = evaluation.check.model_dump(mode="json", exclude_defaults=True)
         kind = next(name for name in options if name in CHECKS)
         argument = options.pop(kind)
-        text = "\n".join(argument) if isinstance(argument, list) else as_text(argument)
+        text = _as_lines(argument) if isinstance(argument, list) else as_text(argument)
     within = options.pop("within", "")
     fields = {"kind": kind, "text": normalize(text), "within": within, "options": as_text(options or "")}
     return _to_fields(evaluation, _EVALUATION) | fields | {"remove": ""}
@@ -98,6 +99,7 @@ def _evaluation_from(known: Evaluation | None, id_: str, typed: Fields) -> Evalu
             values |= {"judging_instructions": text, "check": None}
         else:
             parsers: dict[str, Callable[[str], object]] = {"json_schema": _json_object, "called_before": str.split}
+            parsers |= dict.fromkeys(("contains_any", "contains_all", "retrieved"), _from_lines)
             argument = parsers.get(kind, str)(text)
             check = _json_object(typed.get("options", "").strip() or "{}") | {kind: argument}
             if kind == "not_contains" and typed.get("within"):
@@ -127,6 +129,20 @@ def _from_fields(known: BaseModel | None, names: Collection[str], fields: Fields
             if text.strip():
                 values[name] = text
     return values
+
+
+def _as_lines(texts: list[str]) -> str:
+    """Show a text on each line, or JSON if lines would not give the same texts back."""
+    lines = "\n".join(texts)
+    return lines if _from_lines(lines) == texts else as_text(texts)
+
+
+def _from_lines(text: str) -> list[str]:
+    with suppress(ValueError):
+        texts = parse_json(text)
+        if isinstance(texts, list) and all(isinstance(each, str) for each in texts):
+            return texts
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def _json_object(text: str) -> dict[str, Any]:

@@ -65,6 +65,24 @@ def test_within_is_shown_kept_and_changed_without_touching_the_text():
     assert after(kind="contains").contains == "Dr"
 
 
+@pytest.mark.parametrize(
+    ("check", "text"),
+    [
+        ({"contains_any": ["30 days, or so", "[1]"]}, "30 days, or so\n[1]"),
+        ({"contains_all": ["Dr ", "a\nb"]}, '["Dr ", "a\\nb"]'),
+        ({"retrieved": ["a.md"], "min_recall": 50}, "a.md"),
+        ({"number": 59.9, "tolerance": "1%"}, "59.9"),
+        ({"json_path": "$.paid", "value": False}, "$.paid"),
+    ],
+)
+def test_a_check_typed_as_the_editor_shows_it_is_the_same_check(check, text):
+    saved = Scenario(id="s", evaluations=[{"id": "e", "check": check}])
+    shown = scenario_fields(saved)
+    typed = {f"+/{name}": shown[f"e/{name}"] for name in ("kind", "text", "options")}
+    assert shown["e/text"] == text
+    assert save(saved, shown, **typed).evaluations[1].check == saved.evaluations[0].check
+
+
 async def test_the_editor_offers_within_for_forbidden_text_alone(cluster, page):
     await cluster.apply(PROJECT)
     await page.goto(EDITOR)
