@@ -28,6 +28,7 @@ from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, Run
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.record import Step, Transcript
 from jurat_domain.redo import RedoOptions
+from jurat_domain.result_rows import ResultRow
 from jurat_domain.run import PlacedResult, Run
 from jurat_domain.schedules import Firing, Schedule, ShownSchedule
 from jurat_domain.staleness import StandingVerdict, VerdictQuery
@@ -123,6 +124,10 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
 
     def slots(self, /, execution: str, query: RunQuery | None = None, **filters: object) -> AsyncIterator[Run]:
         return self._pages(path_of("executions", execution, "slots"), Run, validated(RunQuery, query, **filters))
+
+    def rows(self, execution: str) -> AsyncIterator[ResultRow]:
+        """List a flat row for each evaluation result, with the prompt and the answer, as the CSV export has them."""
+        return self._pages(path_of("executions", execution, "rows"), ResultRow)
 
     def scores(self, /, query: ScoreQuery | None = None, **filters: object) -> AsyncIterator[Score]:
         return self._pages("/scores", Score, validated(ScoreQuery, query, **filters))

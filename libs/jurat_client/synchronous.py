@@ -96,6 +96,7 @@ class Client:
     delete = _sync(AsyncClient.delete)
     executions = _sync_iter(AsyncClient.executions)
     slots = _sync_iter(AsyncClient.slots)
+    rows = _sync_iter(AsyncClient.rows)
     scores = _sync_iter(AsyncClient.scores)
     runs = _sync_iter(AsyncClient.runs)
     run = _sync(AsyncClient.run)

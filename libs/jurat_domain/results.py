@@ -9,6 +9,7 @@ from jurat_domain.record import TextType
 from jurat_domain.usage import Usage
 
 About = Literal["actions", "message", "absence"]
+ResultOutcome = Literal["passed", "failed", "error"]
 FailureCause = Literal["answered_no", "unclear", "below_floor", "low_confidence", "no_evidence", "check", "empty_reply"]
 ErrorCause = Literal["judge_error", "record_too_long", "cancelled"]
 
@@ -24,7 +25,7 @@ class Evidence(Model):
 
 
 class Opinion(Model):
-    outcome: Literal["passed", "failed", "error"]
+    outcome: ResultOutcome
     cause: FailureCause | ErrorCause | None = None
     score: float | None = None
     confidence: float | None = None

@@ -6,8 +6,11 @@ import json
 import pytest
 
 from jurat_client import AsyncClient
+from jurat_domain.record import Said
 from jurat_domain.refusals import Forbidden, NotFound, Refusal
+from jurat_domain.result_rows import result_rows
 from jurat_domain.run import Run
+from jurat_domain.scenario import Scenario
 from jurat_formats.project_file import read_project
 from jurat_formats.results_csv import csv_rows
 from tests.support.projects import BOT, asked, cases, checked, project
@@ -131,7 +134,7 @@ async def test_hints_on_saving_are_few(api):
 
 
 async def test_the_commands_show_and_export_what_is_saved(cluster, remote, monkeypatch):
-    monkeypatch.setattr("jurat_api.routes.tables.MAX_PAGE", 2)
+    monkeypatch.setattr("jurat_api.routes.rows.MAX_PAGE", 2)
     execution, _ = await cluster.run(project(checked(id="007"), repetitions=3))
     done = await asyncio.to_thread(remote, "executions", "export", execution.id)
     rows = list(csv.DictReader(io.StringIO(done.stdout)))
@@ -150,8 +153,10 @@ async def test_the_commands_show_and_export_what_is_saved(cluster, remote, monke
 def test_text_stays_text_in_a_spreadsheet(text, marked):
     names = dict.fromkeys(("run_id", "execution", "experiment", "scenario", "agent"), "x")
     run = Run(**names, agent_version=1, repetition=1, status="failed", message=text)
-    [row] = csv.reader(io.StringIO(csv_rows([run]).decode()))
-    assert "'" * marked + text in row
+    scenario = Scenario(id="x", prompt=text, expectation="Answers.")
+    rows = result_rows(run, scenario, [Said(type="message", text=text)])
+    [row] = csv.reader(io.StringIO(csv_rows(rows).decode()))
+    assert row.count("'" * marked + text) == 3
 
 
 async def test_a_document_is_saved_or_written_to_a_file_that_applies(cluster, remote, model):

@@ -1,11 +1,8 @@
-"""Imports test cases, and exports results as CSV."""
+"""Imports test cases."""
 
-import asyncio
-from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Body, Query, Request
-from fastapi.responses import StreamingResponse
 from pydantic import SkipValidation
 
 from jurat_api.backend import Caller, Jurat
@@ -15,15 +12,11 @@ from jurat_domain.authoring.drafts import Drafted
 from jurat_domain.authoring.tables import Cases, JoinOptions, TableOptions
 from jurat_domain.base import Id
 from jurat_domain.experiment import ExperimentRevision
-from jurat_domain.limits import MAX_PAGE
-from jurat_domain.pages import ExecutionId, RunQuery
 from jurat_domain.versions import Selector
-from jurat_formats.results_csv import HEADER, csv_rows
 
 router = keyed_router("tables")
 
 _FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
-_CSV = {"text/csv": {"schema": {"type": "string"}}}
 
 
 @router.post("/experiments/{id}/import", response_model_exclude_none=True, openapi_extra={"requestBody": _FILE})
@@ -54,21 +47,3 @@ async def add_agent(
 ) -> ExperimentRevision:
     """Add an agent to the experiment."""
     return await jurat.write(tables.add_agent(jurat.log, key, id, agent))
-
-
-@router.get("/executions/{id}/export", response_class=StreamingResponse, responses={200: {"content": _CSV}})
-async def export_results(jurat: Jurat, id: ExecutionId) -> StreamingResponse:
-    """Export a row for each evaluation result. An apostrophe leads any text that a spreadsheet would convert."""
-    # Read before streaming starts, while an error can still set the HTTP status.
-    first = await jurat.queries.slots(id, RunQuery(limit=MAX_PAGE))
-
-    async def chunks() -> AsyncIterator[bytes]:
-        page = first
-        yield HEADER
-        yield await asyncio.to_thread(csv_rows, page.data)
-        while page.next_cursor:
-            page = await jurat.queries.slots(id, RunQuery(limit=MAX_PAGE, cursor=page.next_cursor))
-            yield await asyncio.to_thread(csv_rows, page.data)
-
-    headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
-    return StreamingResponse(chunks(), media_type="text/csv", headers=headers)

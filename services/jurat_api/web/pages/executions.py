@@ -7,7 +7,7 @@ from fastapi import Response
 
 from jurat_api.backend import Jurat
 from jurat_api.routes import executions as api
-from jurat_api.routes.tables import export_results
+from jurat_api.routes.rows import export_results
 from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.forms import parse_form, pick
 from jurat_domain.execution import Execution
