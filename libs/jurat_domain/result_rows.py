@@ -63,7 +63,7 @@ def result_rows(run: Run, scenario: Scenario, record: Record) -> list[ResultRow]
         # An imported or published run may bring its own prompt.
         prompt=next((step.text for step in record if step.type == "user"), scenario.prompt),
         answer=answer[1] if answer else None,
-        tags=", ".join(scenario.tags),
+        tags=", ".join(run.tags),
         agent_tokens=run.agent_usage.tokens or None,
         experiment=run.experiment,
         execution=run.execution,

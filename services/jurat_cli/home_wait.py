@@ -1,9 +1,9 @@
 """Waits for another command to leave the home."""
 
 import asyncio
+import logging
 from time import monotonic
 
-from jurat_cli.output import tell
 from jurat_domain.refusals import Unavailable
 from jurat_stack.home import Home
 from jurat_stack.notices import QUIET_SECONDS
@@ -20,7 +20,8 @@ class WaitForHome:
         stack = self._home.running()
         if not self._told and (stack or monotonic() - self._began > QUIET_SECONDS):
             process = f" (process {stack.pid})" if stack else ""
-            tell(f"Waiting for another jurat command{process} that is using {self._home.path}.")
+            message = f"Waiting for another jurat command{process} that is using {self._home.path}."
+            logging.getLogger("jurat").warning(message)
             self._told = True
         await asyncio.sleep(0.05)
         if self._home.was_moved():

@@ -23,6 +23,7 @@ Repetitions = Annotated[int | None, Option(help="Runs of each scenario by each a
 Concurrency = Annotated[int | None, Option(help="Slots under way at once.")]
 MaxCost = Annotated[float | None, Option(help="Halt an execution that has cost more US dollars, judging included.")]
 Judge = Annotated[str | None, Option(help="The judge model, as provider/model. Default: the file's, then JURAT_JUDGE.")]
+RUN_PATIENCE = 60
 Patience = Annotated[
     float, Option(envvar="JURAT_PATIENCE", help="Seconds to wait for a provider that does not answer.")
 ]

@@ -5,8 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
+from jurat_cli.launching import apply_and_launch, read_request
 from jurat_cli.options import (
     DEFAULT_FILE,
+    RUN_PATIENCE,
     Agents,
     Concurrency,
     File,
@@ -19,13 +21,11 @@ from jurat_cli.options import (
     Tags,
     launch_options,
 )
-from jurat_cli.output import Json, tell
-from jurat_cli.reading import reading
+from jurat_cli.output import Json
 from jurat_cli.run_outputs import RunOutputs
 from jurat_cli.session import connected
-from jurat_cli.watching import defer_interrupt, watch_or_cancel
+from jurat_cli.watching import watch_or_cancel
 from jurat_domain.project import ProjectLaunch
-from jurat_formats.project_file import errors_in_file, read_project
 
 
 async def run(
@@ -38,7 +38,7 @@ async def run(
     concurrency: Concurrency = None,
     max_cost: MaxCost = None,
     judge: Judge = None,
-    patience: Patience = 60,
+    patience: Patience = RUN_PATIENCE,
     save: Annotated[Path | None, Option(help="Write the results here, as a later run's baseline.")] = None,
     baseline: Annotated[Path | None, Option(help="Compare with the results that --save wrote here.")] = None,
     junit: Annotated[Path | None, Option(help="Write JUnit XML here.")] = None,
@@ -52,17 +52,12 @@ async def run(
     Exits 0 for pass, 1 for fail or partial, 3 for no verdict, and 2 for bad input.
     With --baseline, re-runs suspected regressions, and exits 1 only for a regression, or 3 when it cannot tell.
     """
-    with reading(f"{file} and the files that it names"):
-        request = read_project(file)
-    request.overwrite = overwrite
+    request = read_request(file, overwrite)
     options = launch_options(scenarios, tags, agents, repetitions, concurrency, max_cost, judge, patience)
     request.launch = ProjectLaunch(**vars(options), experiments=experiments or [])
     outputs = RunOutputs(file, baseline, save, junit, summary, html)
     async with connected("work", file) as client:
-        with errors_in_file(file):
-            applied = await defer_interrupt(client.apply(request))
+        launched = await apply_and_launch(client, file, request)
         request.experiments.clear()  # Free the memory of a large project during the run.
-        for hint in applied.hints:
-            tell(hint)
-        ended = await watch_or_cancel(client, applied.executions)
+        ended = await watch_or_cancel(client, launched)
         return await outputs.report(client, ended, as_json)
