@@ -32,6 +32,7 @@ from jurat_domain.result_rows import ResultRow
 from jurat_domain.run import PlacedResult, Run
 from jurat_domain.schedules import Firing, Schedule, ShownSchedule
 from jurat_domain.staleness import StandingVerdict, VerdictQuery
+from jurat_domain.tag_results import TagBreakdown
 from jurat_domain.versions import AgentVersion
 
 
@@ -128,6 +129,10 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
     def rows(self, execution: str) -> AsyncIterator[ResultRow]:
         """List a flat row for each evaluation result, with the prompt and the answer, as the CSV export has them."""
         return self._pages(path_of("executions", execution, "rows"), ResultRow)
+
+    async def tags(self, execution: str, limit: int | None = None) -> TagBreakdown:
+        """Get an execution's results for each tag, the worst first."""
+        return await self._get(path_of("executions", execution, "tags"), TagBreakdown, {"limit": limit})
 
     def scores(self, /, query: ScoreQuery | None = None, **filters: object) -> AsyncIterator[Score]:
         return self._pages("/scores", Score, validated(ScoreQuery, query, **filters))

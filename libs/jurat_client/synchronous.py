@@ -97,6 +97,7 @@ class Client:
     executions = _sync_iter(AsyncClient.executions)
     slots = _sync_iter(AsyncClient.slots)
     rows = _sync_iter(AsyncClient.rows)
+    tags = _sync(AsyncClient.tags)
     scores = _sync_iter(AsyncClient.scores)
     runs = _sync_iter(AsyncClient.runs)
     run = _sync(AsyncClient.run)

@@ -2,24 +2,30 @@
 
 import asyncio
 import secrets
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import agents, experiments
-from jurat_commands.plans import require_not_deleted
+from jurat_commands.plans import plan_of, require_not_deleted
 from jurat_domain.base import DEFAULT_PROJECT, digest
 from jurat_domain.events import ExecutionLaunched, VerdictStood
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
+from jurat_domain.last_results import PastExecution, Repeat, repeat_of
 from jurat_domain.launch import LaunchOptions, LaunchRequest, plan_launch
 from jurat_domain.plan import PinnedAgent, Plan, Previous
 from jurat_domain.refusals import Conflict, NotFound, Refusal
-from jurat_domain.selection import require_selection
+from jurat_domain.selection import require_selection, selected_ids
 from jurat_domain.standing import full_selector
 from jurat_domain.versions import AgentVersion, split_selector
 from jurat_formats.repositories import find_commit
+
+History = Callable[[str, Sequence[PinnedAgent]], Awaitable[Sequence[PastExecution]]]
+"""Reads these agents' executions of an experiment. Only the API can, since it takes the read models."""
+
+NO_LAST_TIME = "there is no last time: these agents have no result for these scenarios yet, so run them first"
 
 
 def execution_id(*cause: str, project: str = DEFAULT_PROJECT) -> str:
@@ -65,6 +71,19 @@ async def prepare(
     return plan
 
 
+async def find_failed(
+    log: Log,
+    experiment: ExperimentRevision,
+    options: LaunchOptions,
+    applied: Mapping[str, AgentVersion],
+    history: History,
+) -> Repeat:
+    """Find out which of the scenarios that `options` selects did not pass last time."""
+    pinned = await pin(log, options.agents or experiment.agents, applied)
+    selected = selected_ids(experiment, options.scenarios, options.tags)
+    return await asyncio.to_thread(repeat_of, experiment, selected, pinned, await history(experiment.id, pinned))
+
+
 async def previous_executions(log: Log, experiment: str, selectors: list[str]) -> list[Previous]:
     """Find the execution that gave each selector its current verdict. Skip selectors with no verdict."""
     found = []
@@ -85,10 +104,28 @@ async def start(log: Log, key: Key, plan: Plan, execution: str, request: str | N
     return Execution.of(launched, log.project)
 
 
-async def launch(log: Log, key: Key, request: LaunchRequest, execution: str) -> Execution:
+async def launch(
+    log: Log, key: Key, request: LaunchRequest, execution: str, history: History | None = None
+) -> Execution:
+    """Launch a saved experiment. A request with `failed` needs `history`."""
     key.require("editor", "launch an execution")
     await require_not_deleted(log, execution)
     experiment = await experiments.current(log, request.experiment)
     require_selection([experiment], request.scenarios, request.tags)
-    plan = await prepare(log, experiment, request, {})
+    if not request.failed:
+        plan = await prepare(log, experiment, request, {})
+    elif await log.was_launched(execution):  # The request is a repeat, and its failures may have passed since.
+        plan = await plan_of(log, execution)
+    else:
+        assert history is not None
+        plan = await _prepare_failed(log, experiment, request, history)
     return await start(log, key, plan, execution, digest(request.model_copy(update={"default_judge": None})))
+
+
+async def _prepare_failed(log: Log, experiment: ExperimentRevision, options: LaunchOptions, history: History) -> Plan:
+    repeat = await find_failed(log, experiment, options, {}, history)
+    if not repeat.has_last_time:
+        raise Refusal.at(["failed"], NO_LAST_TIME)
+    if not repeat.to_run:
+        raise Conflict(repeat.describe())
+    return await prepare(log, experiment, options.model_copy(update={"scenarios": repeat.to_run}), {})

@@ -9,18 +9,21 @@ from jurat_commands.local_files import require_local_files
 from jurat_domain.authoring.save_hints import capped_lint_hints
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
+from jurat_domain.launch import LaunchOptions
 from jurat_domain.literal_keys import refuse_literal_keys
 from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, AppliedSchedule, ApplyRequest
 from jurat_domain.refusals import Forbidden, Refusal, suggestion
 from jurat_domain.schedules import ScheduleRequest
 from jurat_domain.selection import require_selection, selected_ids
+from jurat_domain.versions import AgentVersion
 
 
-async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
+async def apply(log: Log, key: Key, request: ApplyRequest, history: launches.History) -> Applied:
     key.require("editor", "apply a project")
     refuse_literal_keys(request)
     chosen = {experiment.id for experiment in _to_launch(request)}
-    await _validate(log, key, request, chosen)
+    unsaved = await _validate(log, key, request)
+    to_launch, notes = await _check_launches(log, request, chosen, unsaved, history)
 
     versions = [await agents.save(log, key, agent, request.sources.get(agent.id)) for agent in request.agents]
     revisions = [await experiments.save(log, key, experiment, request.overwrite) for experiment in request.experiments]
@@ -29,8 +32,8 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
     applied = {version.id: version for version, _ in versions}
     executions = []
     for revision, _ in revisions:
-        if request.launch and revision.id in chosen:
-            plan = await launches.prepare(log, revision, request.launch, applied)
+        if options := to_launch.get(revision.id):
+            plan = await launches.prepare(log, revision, options, applied)
             executions.append(await launches.start(log, key, plan, launches.execution_id()))
     return Applied(
         project=log.project,
@@ -38,6 +41,7 @@ async def apply(log: Log, key: Key, request: ApplyRequest) -> Applied:
         experiments=[AppliedExperiment(id=r.id, revision=r.revision, changed=new) for r, new in revisions],
         schedules=[AppliedSchedule(id=s.id, status=s.status, changed=new) for s, new in saved_schedules],
         executions=executions,
+        notes=notes,
         hints=capped_lint_hints((r.id, scenario) for r, new in revisions if new for scenario in r.scenarios),
     )
 
@@ -55,8 +59,8 @@ def _to_launch(request: ApplyRequest) -> list[Experiment]:
     return [e for e in named if selected_ids(e, launch.scenarios, launch.tags)]
 
 
-async def _validate(log: Log, key: Key, request: ApplyRequest, chosen: set[str]) -> None:
-    """Raise any refusal that saving and launching would, without writing."""
+async def _validate(log: Log, key: Key, request: ApplyRequest) -> dict[str, AgentVersion]:
+    """Raise any refusal that saving would, without writing. Return the version that each agent will have."""
     versions = {}
     for agent in request.agents:
         known, _ = await agents.history(log, agent.id)
@@ -83,5 +87,28 @@ async def _validate(log: Log, key: Key, request: ApplyRequest, chosen: set[str])
             for n, name in enumerate(trigger.partition("@")[0] for trigger in experiment.triggers):
                 if name not in versions and not (await agents.history(log, name))[0].versions:
                     raise Refusal.at(["triggers", n], f"there is no agent '{name}'")
-            if request.launch and experiment.id in chosen:
-                await launches.prepare(log, experiments.as_revision(experiment, 0), request.launch, versions)
+    return versions
+
+
+async def _check_launches(
+    log: Log, request: ApplyRequest, chosen: set[str], versions: dict[str, AgentVersion], history: launches.History
+) -> tuple[dict[str, LaunchOptions], list[str]]:
+    """Raise any refusal that launching would. Return the options of each experiment to launch, and notes on them."""
+    to_launch: dict[str, LaunchOptions] = {}
+    repeats = []
+    for position, experiment in enumerate(request.experiments):
+        if (options := request.launch) is None or experiment.id not in chosen:
+            continue
+        revision = experiments.as_revision(experiment, 0)
+        with faults_under("experiments", position):
+            if options.failed:
+                repeat = await launches.find_failed(log, revision, options, versions, history)
+                repeats.append(repeat)
+                if not repeat.to_run:
+                    continue
+                options = options.model_copy(update={"scenarios": repeat.to_run})
+            await launches.prepare(log, revision, options, versions)
+        to_launch[experiment.id] = options
+    if repeats and not any(repeat.has_last_time for repeat in repeats):
+        raise Refusal(launches.NO_LAST_TIME)
+    return to_launch, [repeat.describe() for repeat in repeats]

@@ -24,6 +24,7 @@ class LaunchOptions(Model):
     agents: list[Selector] = Field([], max_length=MAX_AGENTS)
     scenarios: list[Id] = Field([], max_length=MAX_SCENARIOS, description="Run only these.")
     tags: SelectedTags = []
+    failed: bool = Field(False, description="Run only the scenarios that did not pass last time. All must pass.")
     repetitions: Repetitions | None = None
     concurrency: Concurrency | None = None
     max_cost: Dollars | None = None
@@ -59,6 +60,9 @@ def plan_launch(
         raise Refusal(f"no scenario of '{experiment.id}' is selected")
     all_scenarios = len(selected) == len(experiment.scenarios)
     narrowed = experiment if all_scenarios else experiment.only(selected)
+    if options.failed:
+        # Under the experiment's own rate, a pass could leave failures. Such a verdict must not become the standing one.
+        narrowed, all_scenarios = narrowed.model_copy(update={"passing_rate": 100.0}), False
     if origin == "agent":
         _require_runnable(experiment, set(selected), agents)
     plan = Plan(

@@ -74,4 +74,5 @@ class Applied(Model):
     experiments: list[AppliedExperiment]
     schedules: list[AppliedSchedule] = []
     executions: list[Execution]
+    notes: list[str] = Field([], description="For a launch with `failed`: what runs in each experiment, and why.")
     hints: list[str] = Field([], description="The first few lint hints on the changed experiments.")

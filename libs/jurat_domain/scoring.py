@@ -68,15 +68,15 @@ class Counts(Model):
     def pass_rate(self) -> float:
         return 100 * self.passed / self.total
 
-    def count(self, verdict: RunVerdict, reason: Reason | None) -> None:
+    def count(self, verdict: RunVerdict, reason: Reason | None, slots: int = 1) -> None:
         if verdict == "pass":
-            self.passed += 1
+            self.passed += slots
         elif verdict == "fail":
-            self.failed += 1
+            self.failed += slots
         elif reason in AGENT_FAULTS:
-            self.agent_faults += 1
+            self.agent_faults += slots
         else:
-            self.unjudged += 1
+            self.unjudged += slots
 
     def closed(self) -> "Counts":
         """Copy the counts, with the undecided slots as unjudged."""

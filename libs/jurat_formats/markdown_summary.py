@@ -10,8 +10,9 @@ from jurat_domain.comparing.pairs import AgentComparison, Side
 from jurat_domain.comparing.suspects import Suspect
 from jurat_domain.execution import Execution
 from jurat_domain.run import Run
+from jurat_domain.tag_results import TagBreakdown
 from jurat_domain.text import first_few, shorten
-from jurat_formats import findings
+from jurat_formats import findings, tag_tables
 from jurat_formats.failures import explain
 from jurat_formats.numbers import percent
 
@@ -26,14 +27,18 @@ class Part(NamedTuple):
     comparison: Comparison | None
     suspects: list[tuple[Suspect, Run]]
     failures: list[Run]
+    tags: TagBreakdown
 
 
 def document(parts: list[Part], with_baseline: bool) -> bytes:
     """Write every headline before any details, since the end is cut off if the text is too long."""
+    if not parts:
+        return b"**Jurat:** nothing failed last time, so nothing was run.\n"
     parts = sorted(parts, key=_worst_first)
     first, *others = (_headline(part, with_baseline) for part in parts)
     lines = [f"**Jurat:** {first}", *(f"- {headline}" for headline in others)]
     lines += [line for part in parts for line in _details(part)]
+    lines += [line for part in parts for line in _by_tag(part)]
     content = "\n".join([*lines, ""]).encode()
     if len(content) > MAX_BYTES:
         # Cut at a line end: GitHub would render the text of an unclosed code span as markup.
@@ -91,6 +96,27 @@ def _details(part: Part) -> Iterator[str]:
         yield from (f"  - {_code(line)}" for line in explain(execution, run)[:3])
     if (more := execution.counts.total - execution.counts.passed - len(explained) - len(failures)) > 0:
         yield from ("", f"{more} more did not pass.")
+
+
+def _by_tag(part: Part) -> Iterator[str]:
+    if not part.tags.tags:
+        return
+    yield from ("", f"### {_code(part.execution.experiment)} by tag")
+    yield from _tag_table(tag_tables.results(part.execution, part.tags))
+    for pair in part.comparison.agents if part.comparison else []:
+        yield from ("", f"{_code(pair.new.agent)} against the baseline:")
+        yield from _tag_table(tag_tables.changes(pair))
+
+
+def _tag_table(table: tag_tables.TagTable) -> Iterator[str]:
+    headings = [*table.headings, *map(_code, table.agents)]
+    yield from ("", f"| Tag | {' | '.join(headings)} |", "|---|" + "--:|" * len(headings))
+    for tag, cells in table.rows:
+        # A bar ends a table's cell even within a code span.
+        name = _code(tag).replace("|", "\\|") if tag else f"*{tag_tables.UNTAGGED}*"
+        yield f"| {name} | {' | '.join(cells)} |"
+    if table.more:
+        yield from ("", f"And {table.more:,} more tags.")
 
 
 def _comparison(comparison: Comparison) -> Iterator[str]:

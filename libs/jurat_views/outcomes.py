@@ -15,7 +15,7 @@ from jurat_domain.scoring import AGENT_FAULTS
 from jurat_domain.stored import read_stored
 from jurat_views.database import Connection
 from jurat_views.queries import Queries
-from jurat_views.rows import columns_of, document
+from jurat_views.rows import columns_of, document, tags_of
 from jurat_views.statements import SQL
 
 _NEVER_RAN = ('["none","cancelled",[]]', None, None, None)
@@ -49,6 +49,7 @@ async def outcome_table(queries: Queries, execution: Execution, confirming: Conf
         costs,
         scores,
         confirming,
+        tags_of(row),
     )
 
 

@@ -38,6 +38,10 @@ def tags_column(scenario_tags: Sequence[Sequence[str]]) -> list[str] | None:
     return ["\n".join(tags) for tags in scenario_tags] if any(scenario_tags) else None
 
 
+def tags_of(plan: Record) -> list[list[str]]:
+    return [joined.split("\n") if joined else [] for joined in plan["tags"] or ()]
+
+
 def columns_of(rows: Iterable[Sequence[object]], names: str) -> dict[str, Sequence[object]]:
     """Turn rows into named columns, for a statement that unnests them."""
     return dict(zip(names.split(), zip(*rows, strict=True), strict=True))

@@ -1,7 +1,7 @@
 """Gives endpoints the log, the read models and the caller."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, TypeVar
@@ -19,8 +19,11 @@ from jurat_bus.stream import fails_when_full
 from jurat_commands import keys
 from jurat_commands.inbox import Inbox
 from jurat_domain.keys import Key
+from jurat_domain.last_results import PastExecution
+from jurat_domain.plan import PinnedAgent
 from jurat_domain.refusals import Unavailable
 from jurat_domain.secrets import Secrets
+from jurat_views.last_results import past_executions
 from jurat_views.queries import Queries
 
 T = TypeVar("T")
@@ -96,6 +99,11 @@ class Backend:
         head = await self.call(self.log.head())
         if not await self._read_models_reach(head, within=CATCH_UP):
             raise Unavailable("the read models lag behind the log, so a newer verdict may be missing from them")
+
+    async def history(self, experiment: str, agents: Sequence[PinnedAgent]) -> list[PastExecution]:
+        """Read the agents' last results. Catch up first, or a new failure could be missed."""
+        await self.catch_up()
+        return await past_executions(self.queries, experiment, agents)
 
     async def _read_models_reach(self, sequence: int, within: float) -> bool:
         with suppress(TimeoutError):

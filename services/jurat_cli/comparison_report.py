@@ -6,13 +6,13 @@ from rich.console import Console
 from rich.text import Text
 
 from jurat_cli.output import printable
-from jurat_cli.tables import Row, print_table, say
+from jurat_cli.tables import Row, print_table, print_tag_table, say
 from jurat_domain.agents.changes import FieldChange
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.flips import EvaluationFlip, Flip
 from jurat_domain.comparing.pairs import AgentComparison
 from jurat_domain.text import first_few, shorten
-from jurat_formats import findings
+from jurat_formats import findings, tag_tables
 
 MAX_LISTED = 20
 MAX_DIFF_PIECES = 100
@@ -32,6 +32,7 @@ def print_details(comparison: Comparison, evidence: Sequence[str]) -> None:
         say("\n".join(["", *evidence]))
     for pair in comparison.agents:
         _print_flips(pair)
+        print_tag_table(tag_tables.changes(pair))
         if pair.scenarios:
             _print_figures(pair)
     say("")

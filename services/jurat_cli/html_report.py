@@ -15,8 +15,9 @@ async def html_report(
 
 
 async def _part(client: AsyncClient, execution: Execution, comparison: Comparison | None) -> report.Part:
+    tags = await client.tags(execution.id, report.TAGS)
     if execution.counts.passed == execution.counts.total:
-        return report.Part(execution, comparison, [])
+        return report.Part(execution, comparison, [], tags)
     experiment = await client.experiment(execution.experiment)
     # Leave out the scenarios of an experiment edited since the launch: the questions may differ.
     scenarios = {s.id: s for s in experiment.scenarios} if experiment.revision == execution.experiment_revision else {}
@@ -27,4 +28,4 @@ async def _part(client: AsyncClient, execution: Execution, comparison: Compariso
         if run.run_id not in views and len(views) < report.RUNS:
             record = [step async for step in client.record(run.run_id)]
             views[run.run_id] = RunView.of(run, scenarios.get(run.scenario), record, report.EXCERPT_LIMITS)
-    return report.Part(execution, comparison, list(views.values()))
+    return report.Part(execution, comparison, list(views.values()), tags)

@@ -19,6 +19,7 @@ Scenarios = Annotated[list[str] | None, Option("--scenario", help="Run only this
 Tags = Annotated[
     list[str] | None, Option("--tag", help="Run only the scenarios with this tag. Repeat it for any of several.")
 ]
+Failed = Annotated[bool, Option("--failed", help="Run only the scenarios that did not pass last time.")]
 Repetitions = Annotated[int | None, Option(help="Runs of each scenario by each agent.")]
 Concurrency = Annotated[int | None, Option(help="Slots under way at once.")]
 MaxCost = Annotated[float | None, Option(help="Halt an execution that has cost more US dollars, judging included.")]
@@ -36,6 +37,7 @@ def default_judge() -> str | None:
 def launch_options(
     scenarios: Scenarios,
     tags: Tags,
+    failed: Failed,
     agents: Agents,
     repetitions: Repetitions,
     concurrency: Concurrency,
@@ -46,6 +48,7 @@ def launch_options(
     return LaunchOptions(
         scenarios=scenarios or [],
         tags=tags or [],
+        failed=failed,
         agents=agents or [],
         repetitions=repetitions,
         concurrency=concurrency,

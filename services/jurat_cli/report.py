@@ -1,22 +1,37 @@
 """Prints executions and runs."""
 
+from collections.abc import Sequence
+from typing import Self
+
 from rich.console import Console
 from rich.text import Text
 
 from jurat_cli.invocation import NO_VERDICT
 from jurat_cli.output import for_people, print_json, print_json_list, printable, tell
-from jurat_cli.tables import Row, print_table, say, verdict_text
+from jurat_cli.tables import Row, print_table, print_tag_table, say, verdict_text
 from jurat_client import AsyncClient
 from jurat_domain.comparing.intervals import is_narrow
 from jurat_domain.execution import Execution, ExecutionAgent
 from jurat_domain.results import EvaluationResult
 from jurat_domain.run import Run
+from jurat_domain.tag_results import TagResult
 from jurat_domain.text import first_few, shorten
 from jurat_domain.usage import Usage
+from jurat_formats import tag_tables
 from jurat_formats.failures import why
 from jurat_formats.numbers import percent, tokens_and_cost
 
 SHOWN_RUNS = 20
+
+
+class ReportedExecution(Execution):
+    """An execution as `--json` prints it."""
+
+    tags: list[TagResult]
+
+    @classmethod
+    async def fetch(cls, client: AsyncClient, execution: Execution, **more: object) -> Self:
+        return cls.model_validate(vars(execution) | more | {"tags": (await client.tags(execution.id)).tags})
 
 
 async def report(client: AsyncClient, ended: Execution | list[Execution], as_json: bool) -> int:
@@ -26,17 +41,26 @@ async def report(client: AsyncClient, ended: Execution | list[Execution], as_jso
         for execution in executions:
             await print_execution(client, execution)
     else:
-        for execution in executions:
-            if execution.reason:
-                tell(f"{execution.experiment} was {execution.status}: {execution.reason}")
+        tell_stops(executions)
+        reported = [await ReportedExecution.fetch(client, execution) for execution in executions]
         if isinstance(ended, list):
-            print_json_list(ended)
+            print_json_list(reported)
         else:
-            print_json(ended)
+            print_json(reported[0])
+    return exit_code(executions)
+
+
+def tell_stops(executions: Sequence[Execution]) -> None:
+    for execution in executions:
+        if execution.reason:
+            tell(f"{execution.experiment} was {execution.status}: {execution.reason}")
+
+
+def exit_code(executions: Sequence[Execution]) -> int:
     verdicts = {execution.verdict for execution in executions}
     if verdicts & {"fail", "partial"}:
         return 1
-    return 0 if verdicts == {"pass"} else NO_VERDICT
+    return 0 if verdicts <= {"pass"} else NO_VERDICT
 
 
 async def print_execution(client: AsyncClient, execution: Execution, with_failures: bool = True) -> None:
@@ -48,6 +72,7 @@ async def print_execution(client: AsyncClient, execution: Execution, with_failur
         print_table([row for run in runs for row in _failure_rows(run)], ruled=True)
         if (more := execution.counts.decided - execution.counts.passed - len(runs)) > 0:
             say(f"\nand {more} more: jurat executions slots {execution.id}", "dim")
+    print_tag_table(tag_tables.results(execution, await client.tags(execution.id, tag_tables.SHOWN)))
     say("")
     print_table(
         [

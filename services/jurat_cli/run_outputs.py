@@ -1,24 +1,25 @@
 """Reports the end of `jurat run`, and writes its result files."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from jurat_cli import result_files, suspects
 from jurat_cli.baseline import compare_with
 from jurat_cli.comparison_report import print_answer, print_details
 from jurat_cli.invocation import NO_VERDICT
-from jurat_cli.output import for_people, tell
-from jurat_cli.report import not_passed, print_execution, report
+from jurat_cli.output import for_people, print_json_list, tell
+from jurat_cli.report import ReportedExecution, not_passed, print_execution, report, tell_stops
 from jurat_client import AsyncClient
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.comparing.outcomes import Outcomes
 from jurat_domain.execution import Execution
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import first_few
-from jurat_formats import junit, markdown_summary
+from jurat_formats import junit, markdown_summary, tag_tables
 from jurat_formats.saved_results import dump_results, read_results
 
 
-class ComparedExecution(Execution):
+class ComparedExecution(ReportedExecution):
     comparison: Comparison | None
 
 
@@ -46,7 +47,8 @@ class RunOutputs:
             if baseline:
                 taken[baseline.resolve()] = "the baseline"
 
-    async def report(self, client: AsyncClient, ended: list[Execution], as_json: bool) -> int:
+    async def report(self, client: AsyncClient, ended: list[Execution], as_json: bool, is_partial: bool) -> int:
+        """Print and write the results, and return the exit code. `is_partial` says that scenarios were selected."""
         comparing = self._baseline is not None
         outcomes = [await client.outcomes(e.id) for e in ended] if self._save or comparing else []
         compared = {}
@@ -63,7 +65,7 @@ class RunOutputs:
         if self._summary:
             parts = [await _summary_part(client, e, compared.get(e.experiment)) for e in ended]
             result_files.write(self._summary, markdown_summary.document(parts, comparing))
-        if self._save and not _save_baseline(self._save, outcomes, compared):
+        if self._save and not _save_baseline(self._save, outcomes, compared, is_partial):
             code = code or NO_VERDICT
         if self._html:
             from jurat_cli.html_report import html_report  # Slow to import.
@@ -72,7 +74,7 @@ class RunOutputs:
         return code
 
 
-def _save_baseline(path: Path, outcomes: list[Outcomes], compared: dict[str, Comparison]) -> bool:
+def _save_baseline(path: Path, outcomes: list[Outcomes], compared: dict[str, Comparison], is_partial: bool) -> bool:
     """Save and return True, unless results are incomplete: a later run would take the gaps for old failures."""
     for each in outcomes:
         comparison = compared.get(each.execution.experiment)
@@ -80,8 +82,22 @@ def _save_baseline(path: Path, outcomes: list[Outcomes], compared: dict[str, Com
         if fault := each.unfit_as_baseline or inconclusive:
             tell(f"{path} is left as it was, because {each.execution.experiment} {fault}.")
             return False
+    if is_partial and (lost := _saved_in_full(path) - _run_in_full(outcomes)):
+        tell(f"{path} is left as it was, because it has all scenarios of {min(lost)}, and this run has not.")
+        return False
     result_files.write(path, dump_results(outcomes))
     return True
+
+
+def _saved_in_full(path: Path) -> set[str]:
+    try:
+        return _run_in_full(read_results(path).values())
+    except Refusal:  # There is no baseline to lose.
+        return set()
+
+
+def _run_in_full(outcomes: Iterable[Outcomes]) -> set[str]:
+    return {each.execution.experiment for each in outcomes if each.execution.all_scenarios}
 
 
 async def _report_comparisons(
@@ -103,7 +119,10 @@ async def _report_comparisons(
     else:
         for comparison, lines in evidence:
             suspects.tell_answer(comparison, lines)
-        await report(client, [ComparedExecution(**vars(e), comparison=compared.get(e.experiment)) for e in ended], True)
+        tell_stops(ended)
+        print_json_list(
+            [await ComparedExecution.fetch(client, e, comparison=compared.get(e.experiment)) for e in ended]
+        )
     for execution in ended:
         if execution.experiment not in compared:
             tell(f"{execution.experiment} is not in the baseline, and passes by itself.")
@@ -115,4 +134,5 @@ async def _summary_part(
 ) -> markdown_summary.Part:
     explained = await suspects.worst_runs(client, comparison) if comparison else []
     failures = await not_passed(client, execution, markdown_summary.SHOWN)
-    return markdown_summary.Part(execution, comparison, explained, failures)
+    tags = await client.tags(execution.id, tag_tables.SHOWN)
+    return markdown_summary.Part(execution, comparison, explained, failures, tags)

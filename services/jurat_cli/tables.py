@@ -12,6 +12,7 @@ from rich.text import Text
 
 from jurat_cli.output import M, for_people, print_json_list, print_line, printable
 from jurat_formats.numbers import percent
+from jurat_formats.tag_tables import UNTAGGED, TagTable
 
 Row = dict[str, object]
 
@@ -87,6 +88,17 @@ def print_table(rows: Sequence[Row], ruled: bool = False) -> None:
     for row in rows:
         table.add_row(*starmap(_cell, row.items()))
     Console().print(table)
+
+
+def print_tag_table(table: TagTable) -> None:
+    if not table.rows:
+        return
+    headings = ["tag", *map(str.lower, table.headings), *table.agents]
+    rows = [[tag or Text(UNTAGGED, "dim italic"), *cells] for tag, cells in table.rows]
+    say("")
+    print_table([dict(zip(headings, row, strict=True)) for row in rows])
+    if table.more:
+        say(f"and {table.more:,} more tags: see --json", "dim")
 
 
 def print_lines(rows: Sequence[Row]) -> None:

@@ -30,6 +30,7 @@ class RunOutcome(Model):
 class ScenarioOutcomes(Model):
     id: str
     digest: str
+    tags: tuple[str, ...] = Field((), exclude_if=not_)
     runs: list[list[RunOutcome]] = Field(description="By agent, then by repetition.")
 
 

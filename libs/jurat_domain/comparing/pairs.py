@@ -13,6 +13,7 @@ from jurat_domain.comparing.flips import Flip, flips
 from jurat_domain.comparing.intervals import Interval, Tally, paired_difference
 from jurat_domain.comparing.scores import ScoreChange, score_change
 from jurat_domain.comparing.suspects import Suspect
+from jurat_domain.comparing.tag_changes import TagChange, tag_changes
 
 MAX_UNJUDGED_SHARE = 0.1
 """Above this share of unjudged new runs, the answer is either `regressed` or cannot tell."""
@@ -42,6 +43,7 @@ class AgentComparison(Estimate):
     scenarios: int = Field(description="How many scenarios have a counted run on both sides.")
     score: ScoreChange | None = Field(description="The change in judged scores.")
     flips: list[Flip] = Field(description="The worst first.")
+    tags: list[TagChange] = Field([], description="The worst first. Empty if no scenario has a tag.")
     changes: AgentChanges
 
 
@@ -68,6 +70,7 @@ def compare_pair(
         scenarios=len(tallies),
         score=score_change(before, after),
         flips=flipped,
+        tags=tag_changes(before, after, without_base),
         changes=AgentChanges.between(before.agent, after.agent),
     )
 

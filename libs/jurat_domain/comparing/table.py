@@ -46,6 +46,8 @@ class OutcomeTable:
     costs: Sequence[float | None]
     scores: Sequence[float | None]
     confirming: Confirmation = field(default_factory=Confirmation)
+    tags: Sequence[Sequence[str]] = ()
+    """Each scenario's tags. It may be empty if no scenario has any."""
 
     def cells(self, agent: int, scenarios: Iterable[int]) -> list[slice]:
         """Give the slice of the per-run lists that holds the agent's runs, for each scenario."""
@@ -67,6 +69,7 @@ class OutcomeTable:
             costs=[run.cost for run in runs],
             scores=[run.judged_score for run in runs],
             confirming=outcomes.confirming,
+            tags=[scenario.tags for scenario in outcomes.scenarios],
         )
 
     def outcomes(self) -> Outcomes:
@@ -76,9 +79,10 @@ class OutcomeTable:
             for mark, seconds, cost, score in zip(self.marks, self.seconds, self.costs, self.scores, strict=True)
         ]
         by_agent = [self.cells(agent, range(len(self.scenarios))) for agent in range(len(self.agents))]
+        scenario_tags = self.tags or [()] * len(self.scenarios)
         scenarios = [
-            {"id": id, "digest": digest, "runs": [runs[cell] for cell in cells]}
-            for id, digest, *cells in zip(self.scenarios, self.digests, *by_agent, strict=True)
+            {"id": id, "digest": digest, "tags": tags, "runs": [runs[cell] for cell in cells]}
+            for id, digest, tags, *cells in zip(self.scenarios, self.digests, scenario_tags, *by_agent, strict=True)
         ]
         whole = {"execution": self.execution, "agents": self.agents, "judge": self.judge, "confirming": self.confirming}
         return Outcomes.model_validate(whole | {"scenarios": scenarios})

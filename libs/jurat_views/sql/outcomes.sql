@@ -6,7 +6,7 @@ insert into outcomes select * from unnest(:positions::bigint[], :marks::text[], 
 on conflict do nothing
 
 -- name: outcome_table
-select plans.agents, plans.scenarios, plans.digests, decided.*
+select plans.agents, plans.scenarios, plans.digests, plans.tags, decided.*
 from executions join plans using (sequence)
 cross join lateral (
     select array_agg(position % 1000000 order by position) as slots,

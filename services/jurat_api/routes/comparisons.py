@@ -24,7 +24,8 @@ _CACHE_SIZE = 100_000
 
 
 def _cache_cost(comparison: Comparison) -> int:
-    return min(_CACHE_SIZE, 1000 + len(comparison.suspects) + sum(len(pair.flips) for pair in comparison.agents))
+    listed = sum(len(pair.flips) + len(pair.tags) for pair in comparison.agents)
+    return min(_CACHE_SIZE, 1000 + len(comparison.suspects) + listed)
 
 
 _cache: SingleFlight[Comparison] = SingleFlight(_CACHE_SIZE, _cache_cost)

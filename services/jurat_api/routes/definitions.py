@@ -35,7 +35,7 @@ async def apply(
     if request.launch:
         request.default_judge = request.default_judge or request.launch.default_judge
         request.launch.default_judge = request.launch.default_judge or jurat.settings.judge
-    return await jurat.write(projects.apply(jurat.log, key, request))
+    return await jurat.write(projects.apply(jurat.log, key, request, jurat.history))
 
 
 @router.get("/projects")

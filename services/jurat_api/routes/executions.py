@@ -18,6 +18,8 @@ from jurat_domain.pages import ExecutionId, ExecutionQuery, Page, RunQuery, Scor
 from jurat_domain.redo import RedoOptions
 from jurat_domain.refusals import NotFound, Unavailable
 from jurat_domain.run import Run
+from jurat_domain.tag_results import TagBreakdown
+from jurat_views.tags import tag_breakdown
 
 router = keyed_router("executions")
 
@@ -35,7 +37,7 @@ async def launch(
     request.default_judge = request.default_judge or jurat.settings.judge
     cause = (key.id, idempotency_key) if idempotency_key else ()
     execution = launches.execution_id(*cause, project=jurat.log.project)
-    return await jurat.write(launches.launch(jurat.log, key, request, execution))
+    return await jurat.write(launches.launch(jurat.log, key, request, execution, jurat.history))
 
 
 @router.get("/executions")
@@ -64,6 +66,12 @@ async def get_execution(jurat: Jurat, id: ExecutionId, wait: Annotated[float, Qu
 async def list_slots(jurat: Jurat, id: ExecutionId, query: Annotated[RunQuery, Query()]) -> Page[Run]:
     """List runs by scenario, then agent, then repetition."""
     return await jurat.queries.slots(id, query)
+
+
+@router.get("/executions/{id}/tags")
+async def get_tags(jurat: Jurat, id: ExecutionId, limit: Annotated[int | None, Query(ge=1)] = None) -> TagBreakdown:
+    """Count the slots of each tag, the worst tag first. Without `limit`, give every tag."""
+    return await tag_breakdown(jurat.queries, await get_execution(jurat, id), limit)
 
 
 @router.post("/executions/{id}/cancel", status_code=202)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from jurat_api.web.forms import split_names, validate
+from jurat_api.web.forms import join_tags, split_names, split_tags, validate
 from jurat_api.web.merging import Fields, normalize, row, rows
 from jurat_commands.faults import faults_under
 from jurat_domain.authoring.ids import Ids, slug
@@ -48,6 +48,7 @@ def selectors(fields: Fields) -> list[str]:
 
 def scenario_fields(scenario: Scenario) -> Fields:
     fields = _to_fields(scenario, _SCENARIO) | _to_fields(scenario.budget, _BUDGET)
+    fields["tags"] = join_tags(scenario.tags)
     for each in scenario.evaluations:
         fields |= {f"{each.id}/{name}": text for name, text in _evaluation_fields(each).items()}
     return fields
@@ -56,6 +57,8 @@ def scenario_fields(scenario: Scenario) -> Fields:
 def scenario_from(known: Scenario | None, fields: Fields, taken: Collection[str] = ()) -> Scenario:
     values = _from_fields(known, _SCENARIO, fields)
     values.setdefault("id", _free_id(fields.get("name") or fields.get("prompt", ""), "scenario", taken))
+    if "tags" in fields:
+        values["tags"] = split_tags(fields["tags"])
     if not values.get("expectation"):
         values |= {"min_confidence": None}
     budget = _from_fields(known.budget if known else None, _BUDGET, fields)

@@ -1,11 +1,12 @@
 """Parses what a user typed into the model that a command or a query takes."""
 
-from collections.abc import Mapping
+import csv
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from jurat_domain.refusals import refusing_invalid
+from jurat_domain.refusals import Refusal, refusing_invalid
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -28,3 +29,16 @@ def pick(sent: Mapping[str, object], *names: str) -> dict[str, str]:
 
 def split_names(text: str) -> list[str]:
     return text.replace(",", " ").split()
+
+
+def split_tags(text: str) -> list[str]:
+    """Split at commas, except within double quotes, since a tag may hold spaces and commas."""
+    try:
+        typed = next(csv.reader([text.strip()], skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise Refusal.at(["tags"], 'should be separated by commas, as in: smoke, "late, lost"') from None
+    return [tag.strip() for tag in typed if tag.strip()]
+
+
+def join_tags(tags: Iterable[str]) -> str:
+    return ", ".join('"{}"'.format(tag.replace('"', '""')) if "," in tag or '"' in tag else tag for tag in tags)

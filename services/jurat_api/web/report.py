@@ -10,8 +10,10 @@ from jurat_api.web.rendering import bundle, render
 from jurat_api.web.run_view import RunView
 from jurat_domain.comparing.comparison import Comparison
 from jurat_domain.execution import Execution
+from jurat_domain.tag_results import TagBreakdown
 
 RUNS = 20
+TAGS = 100
 EXCERPT_LIMITS = Limits(steps=60, characters=40_000)
 
 
@@ -20,6 +22,7 @@ class Part:
     execution: Execution
     comparison: Comparison | None
     failures: list[RunView]
+    tags: TagBreakdown
 
 
 def document(parts: list[Part], with_baseline: bool) -> bytes:

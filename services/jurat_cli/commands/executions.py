@@ -10,6 +10,7 @@ from jurat_cli.comparison_report import print_answer, print_details
 from jurat_cli.options import (
     Agents,
     Concurrency,
+    Failed,
     Judge,
     MaxCost,
     Patience,
@@ -36,6 +37,7 @@ async def launch(
     experiment: str,
     scenarios: Scenarios = None,
     tags: Tags = None,
+    failed: Failed = False,
     agents: Agents = None,
     repetitions: Repetitions = None,
     concurrency: Concurrency = None,
@@ -46,7 +48,7 @@ async def launch(
     as_json: Json = False,
 ) -> None:
     """Launch a saved experiment, and return at once."""
-    options = launch_options(scenarios, tags, agents, repetitions, concurrency, max_cost, judge, patience)
+    options = launch_options(scenarios, tags, failed, agents, repetitions, concurrency, max_cost, judge, patience)
     async with connected() as client:
         execution = await client.launch(experiment, options, confirm=confirm)
     print_one(execution, as_json, lambda e: f"Launched {e.counts.total} slots. Next: jurat executions wait {e.id}")

@@ -11,6 +11,7 @@ from jurat_cli.options import (
     RUN_PATIENCE,
     Agents,
     Concurrency,
+    Failed,
     File,
     Judge,
     MaxCost,
@@ -22,10 +23,12 @@ from jurat_cli.options import (
     launch_options,
 )
 from jurat_cli.output import Json
+from jurat_cli.report import exit_code
 from jurat_cli.run_outputs import RunOutputs
 from jurat_cli.session import connected
 from jurat_cli.watching import watch_or_cancel
 from jurat_domain.project import ProjectLaunch
+from jurat_domain.refusals import Refusal
 
 
 async def run(
@@ -33,6 +36,7 @@ async def run(
     experiments: Annotated[list[str] | None, Option("--experiment", help="Run only this one. Repeatable.")] = None,
     scenarios: Scenarios = None,
     tags: Tags = None,
+    failed: Failed = False,
     agents: Agents = None,
     repetitions: Repetitions = None,
     concurrency: Concurrency = None,
@@ -52,12 +56,16 @@ async def run(
     Exits 0 for pass, 1 for fail or partial, 3 for no verdict, and 2 for bad input.
     With --baseline, re-runs suspected regressions, and exits 1 only for a regression, or 3 when it cannot tell.
     """
+    if failed and save:
+        raise Refusal("--save cannot go with --failed: a baseline needs the scenarios that passed too")
     request = read_request(file, overwrite)
-    options = launch_options(scenarios, tags, agents, repetitions, concurrency, max_cost, judge, patience)
+    options = launch_options(scenarios, tags, failed, agents, repetitions, concurrency, max_cost, judge, patience)
     request.launch = ProjectLaunch(**vars(options), experiments=experiments or [])
     outputs = RunOutputs(file, baseline, save, junit, summary, html)
     async with connected("work", file) as client:
         launched = await apply_and_launch(client, file, request)
         request.experiments.clear()  # Free the memory of a large project during the run.
         ended = await watch_or_cancel(client, launched)
-        return await outputs.report(client, ended, as_json)
+        code = await outputs.report(client, ended, as_json, is_partial=bool(scenarios or tags))
+    # A baseline excuses old failures, but those are what --failed asks about.
+    return code or (exit_code(ended) if failed else 0)

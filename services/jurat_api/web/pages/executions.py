@@ -13,7 +13,9 @@ from jurat_api.web.forms import parse_form, pick
 from jurat_domain.execution import Execution
 from jurat_domain.pages import ExecutionId, ExecutionQuery
 from jurat_domain.refusals import Refusal
+from jurat_formats import tag_tables
 from jurat_views.grid import GridQuery, grid
+from jurat_views.tags import tag_breakdown
 
 router = page_router()
 router.get("/executions/{id}/export")(export_results)
@@ -34,14 +36,15 @@ async def show_execution(jurat: Jurat, user: User, id: ExecutionId, cursor: str 
     execution = await api.get_execution(jurat, id)
     before = ExecutionQuery(experiment=execution.experiment, until=execution.launched_at, status="finished", limit=20)
     previous = last_with_same_agents(execution, (await jurat.queries.executions(before)).data)
-    typed = pick(user.request.query_params, "verdict", "agent", "scenario")
+    typed = pick(user.request.query_params, "verdict", "agent", "scenario", "tag")
     confirmed = bool((await jurat.queries.executions(ExecutionQuery(confirms=id, limit=1))).data)
     page = partial(user.page, "execution.html", execution=execution, previous=previous, confirmed=confirmed)
     try:
         query = parse_form(GridQuery, {**typed, "cursor": cursor})
     except Refusal as refusal:
-        return page(refusal, typed=typed, cursor=cursor, grid=None)
-    return page(typed=typed, cursor=cursor, grid=await grid(jurat.queries, execution, query))
+        return page(refusal, typed=typed, cursor=cursor, grid=None, tags=None)
+    tags = await tag_breakdown(jurat.queries, execution, tag_tables.SHOWN, only=query.tag)
+    return page(typed=typed, cursor=cursor, grid=await grid(jurat.queries, execution, query), tags=tags)
 
 
 def last_with_same_agents(execution: Execution, older: list[Execution]) -> Execution | None:

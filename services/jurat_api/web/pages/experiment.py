@@ -2,7 +2,9 @@
 
 import asyncio
 import secrets
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated
 
 from fastapi import Form, Query, Response
@@ -12,15 +14,17 @@ from jurat_api.backend import Jurat
 from jurat_api.routes.definitions import export_experiment, get_experiment
 from jurat_api.routes.executions import launch
 from jurat_api.web.auth import User, page_router, redirect
-from jurat_api.web.forms import parse_form, split_names
+from jurat_api.web.forms import join_tags, parse_form, split_names, split_tags
 from jurat_api.web.pages.executions import last_with_same_agents
 from jurat_api.web.pages.home import standings
 from jurat_domain.base import Id
+from jurat_domain.experiment import Experiment
 from jurat_domain.judging.review import ResultQuery
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.pages import ExecutionQuery, PageQuery
 from jurat_domain.refusals import Refusal
 from jurat_domain.scenario import Scenario
+from jurat_domain.selection import selected_ids
 from jurat_domain.staleness import VerdictQuery
 from jurat_domain.standing import full_selector
 from jurat_domain.versions import Selector
@@ -29,6 +33,7 @@ from jurat_views.trends import tested_selectors, trends
 
 SCENARIOS = 25
 EXECUTIONS = 8
+TAGS = 30
 TO_REVIEW = 6
 CHARTED = 30
 
@@ -39,6 +44,7 @@ router.get("/experiments/{id}/export")(export_experiment)
 class View(BaseModel):
     agent: Selector | None = None
     search: str = Field("", max_length=500)
+    tag: str = Field("", max_length=500)
     start: int = Field(0, ge=0)
 
 
@@ -46,6 +52,8 @@ class LaunchForm(BaseModel):
     agents: str = ""
     repetitions: str = ""
     judge: str = ""
+    tags: str = ""
+    failed: bool = False
     once: str = Field(default_factory=secrets.token_hex)
     """An idempotency key, so that a double click launches once."""
 
@@ -61,7 +69,7 @@ async def launch_experiment(jurat: Jurat, user: User, id: Id, typed: Annotated[L
     agents = list(dict.fromkeys(split_names(typed.agents)))
     given = {"experiment": id, "agents": agents, "repetitions": typed.repetitions, "judge": typed.judge}
     try:
-        request = parse_form(LaunchRequest, given)
+        request = parse_form(LaunchRequest, given | {"tags": split_tags(typed.tags), "failed": typed.failed})
         execution = await launch(jurat, user.key, request, f"{typed.once} {request.model_dump_json()}")
     except Refusal as refusal:
         return await _show(jurat, user, id, View(), typed, refusal)
@@ -81,12 +89,16 @@ async def _show(
         review.failing_evaluations(queries, id, PageQuery(limit=TO_REVIEW)),
         review.agreement(queries, id, PageQuery(limit=TO_REVIEW)),
         review.results(queries, id, ResultQuery(only="split", limit=TO_REVIEW)),
-        asyncio.to_thread(_matching, experiment.scenarios, view.search),
+        asyncio.to_thread(_matching, experiment, view),
     )
     named = [selector for selector in map(full_selector, experiment.agents) if selector in tested]
     selectors = list(dict.fromkeys(named + tested))
     charted = full_selector(view.agent) if view.agent else next(iter(selectors), None)
     recent = executions.data
+    tags = Counter(chain.from_iterable(experiment.scenario_tags()))
+    untouched = LaunchForm(
+        agents=", ".join(experiment.agents), repetitions=str(experiment.repetitions), tags=join_tags([view.tag])
+    )
     return user.page(
         "experiment.html",
         error,
@@ -102,20 +114,25 @@ async def _show(
         split=split,
         view=view,
         found=found,
+        tags=tags.most_common(TAGS),
+        more_tags=max(0, len(tags) - TAGS),
         page_size=SCENARIOS,
-        typed=typed or LaunchForm(agents=", ".join(experiment.agents), repetitions=str(experiment.repetitions)),
+        typed=typed or untouched,
         judge=experiment.judge.model if experiment.judge else jurat.settings.judge,
     )
 
 
-def _matching(scenarios: Sequence[Scenario], search: str) -> Sequence[Scenario]:
-    if not (wanted := search.strip().casefold()):
+def _matching(experiment: Experiment, view: View) -> Sequence[Scenario]:
+    if view.tag:
+        experiment = experiment.only(selected_ids(experiment, [], [view.tag]))
+    scenarios = experiment.scenarios
+    if not (wanted := view.search.strip().casefold()):
         return scenarios
     return [scenario for scenario in scenarios if wanted in _searchable_text(scenario).casefold()]
 
 
 def _searchable_text(scenario: Scenario) -> str:
-    texts = [scenario.id, scenario.name, scenario.prompt, scenario.expectation, *scenario.turns]
+    texts = [scenario.id, scenario.name, scenario.prompt, scenario.expectation, *scenario.turns, *scenario.tags]
     for evaluation in scenario.evaluations:
         texts += evaluation.id, evaluation.name, evaluation.judging_instructions
     return "\n".join(filter(None, texts))

@@ -7,7 +7,7 @@ from fastapi import Response
 from jurat_api.backend import Jurat
 from jurat_api.routes import schedules as api
 from jurat_api.web.auth import User, page_router, redirect
-from jurat_api.web.forms import parse_form, pick, split_names
+from jurat_api.web.forms import parse_form, pick, split_names, split_tags
 from jurat_commands import schedules
 from jurat_domain.base import Id
 from jurat_domain.pages import PageQuery
@@ -24,9 +24,10 @@ async def list_schedules(jurat: Jurat, user: User, cursor: str | None = None) ->
 
 @router.post("/schedules")
 async def create(jurat: Jurat, user: User) -> Response:
-    typed = pick(await user.request.form(), "id", "cron", "timezone", "experiments", "confirm")
+    typed = pick(await user.request.form(), "id", "cron", "timezone", "experiments", "tags", "confirm")
     try:
-        request = parse_form(ScheduleRequest, {**typed, "experiments": split_names(typed["experiments"])})
+        lists = {"experiments": split_names(typed["experiments"]), "tags": split_tags(typed["tags"])}
+        request = parse_form(ScheduleRequest, {**typed, **lists})
         known, _ = await jurat.call(schedules.last(jurat.log, request.id))
         if known and known.status != "deleted":
             raise Conflict.at(["id"], f"there is a schedule '{known.id}' already")
