@@ -19,7 +19,7 @@ def read_request(file: Path, overwrite: bool = False) -> ApplyRequest:
 
 
 async def apply_and_launch(client: AsyncClient, file: Path, request: ApplyRequest) -> list[Execution]:
-    """Send the request that was read from the file, print its hints and notes, and return the executions that it launched."""
+    """Send the request that was read from the file, print its hints and notes, and return its executions."""
     with errors_in_file(file):
         applied = await defer_interrupt(client.apply(request))
     for line in applied.hints + applied.notes:
