@@ -10,6 +10,7 @@ from jurat_bus.messages import one_by_one
 from jurat_bus.stream import Message
 from jurat_commands.single_flight import SingleFlight
 from jurat_domain.authoring.overwrites import refusal_to_overwrite
+from jurat_domain.base import digest
 from jurat_domain.events import ExperimentSaved
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
@@ -66,10 +67,20 @@ def _workspaces(experiment: Experiment | None) -> dict[str | None, Workspace]:
     return {holder: workspace for holder, workspace in holders if workspace}
 
 
-def _check_workspace_role(key: Key, known: Experiment | None, experiment: Experiment) -> None:
+def _require_admin_for_code(key: Key, known: Experiment | None, experiment: Experiment) -> None:
     # Changing a workspace takes an admin, since it reads the server's files and runs commands.
     if _workspaces(known) != _workspaces(experiment):
         key.require("admin", f"set or change a workspace of the experiment '{experiment.id}'")
+    if key.role != "admin" and not _custom_checks(experiment) <= _custom_checks(known):
+        key.require("admin", f"add or change a custom check of the experiment '{experiment.id}'")
+
+
+def _custom_checks(experiment: Experiment | None) -> set[str]:
+    """Hash each custom check with the pin of its code."""
+    if experiment is None:
+        return set()
+    pins = {name: digest(sources) for name, sources in experiment.check_sources.items()}
+    return {*pins.values(), *(digest(check, pins.get(check.code_key)) for _, check in experiment.custom_checks())}
 
 
 async def _unseen_edit(log: Log, known: ExperimentRevision, exported: int | None) -> int | None:
@@ -95,7 +106,7 @@ def _is_same(known: ExperimentRevision, experiment: Experiment) -> bool:
 
 async def require_may_save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: bool) -> None:
     known, _ = await _current(log, experiment.id)
-    _check_workspace_role(key, known, experiment)
+    _require_admin_for_code(key, known, experiment)
     if known and not overwrite:
         await _refuse_lost_edit(log, known, _paged(experiment))
 
@@ -110,7 +121,7 @@ async def save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: boo
     experiment = _paged(experiment)
     while True:
         known, sequence = await _current(log, experiment.id)
-        _check_workspace_role(key, known, experiment)
+        _require_admin_for_code(key, known, experiment)
         if known and _is_same(known, experiment):
             return known, False
         if not overwrite:
@@ -131,7 +142,7 @@ async def edit(
         with refusing_invalid():
             experiment = Experiment.model_validate({k: v for k, v in vars(change(known)).items() if k != "revision"})
         experiment = _paged(experiment)
-        _check_workspace_role(key, known, experiment)
+        _require_admin_for_code(key, known, experiment)
         if known and _is_same(known, experiment):
             return known
         revision = as_revision(experiment, known.revision + 1 if known else 1)

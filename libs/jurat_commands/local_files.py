@@ -11,7 +11,7 @@ from jurat_domain.scripts import script_of
 from jurat_domain.versions import split_selector
 from jurat_domain.workspace import Workspace
 from jurat_formats.folders import is_as_pinned
-from jurat_formats.sources import changed_source
+from jurat_formats.sources import changed_file, changed_source
 
 # os.path.exists returns False for an overlong name, where Path.exists raises.
 # ruff: noqa: PTH110
@@ -33,6 +33,9 @@ def require_local_files(request: ApplyRequest) -> None:
                 cause = f"the server does not see {workspace.path or workspace.git} as it is here. {_ADVICE}"
                 raise Refusal.at(["experiments", position, *field], cause)
             seen.add(source)
+        for name in filter(None, map(changed_file, experiment.check_sources.values())):
+            cause = f"the server does not see the check {name} as it is here. Put it at the same path on the server"
+            raise Refusal.at(["experiments", position], cause)
     for position, agent in enumerate(request.agents):
         with faults_under("agents", position):
             _require_scripts(request, agent)

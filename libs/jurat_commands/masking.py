@@ -2,6 +2,8 @@
 
 import asyncio
 
+from jurat_domain.checks.custom import CustomCheck
+from jurat_domain.checks.spending import SpendingCheck
 from jurat_domain.events import RunEnded, RunFailed
 from jurat_domain.masking import Masking, examine_unmasked
 from jurat_domain.record import Record
@@ -17,6 +19,7 @@ async def mask_record(record: Record, secrets: Secrets, scenario: Scenario | Non
         return record, Masking(changed=False)
     evaluations = scenario.all_evaluations() if scenario else []
     checks = [evaluation.check for evaluation in evaluations if evaluation.check]
+    checks = [check for check in checks if not isinstance(check, CustomCheck | SpendingCheck)]
     # Use a thread, since a check's regex may take seconds.
     return masked, await asyncio.to_thread(examine_unmasked, checks, record, masked, secrets)
 

@@ -10,7 +10,12 @@ from jurat_domain.scenario import NO_USAGE, Budget
 
 def ending_of(run: str, transcript: Transcript, budget: Budget | None, at: datetime) -> RunEnded:
     ending = RunCompleted(
-        at=at, run_id=run, record=transcript.record, usage=transcript.usage, imported_from=transcript.name
+        at=at,
+        run_id=run,
+        record=transcript.record,
+        usage=transcript.usage,
+        usage_is_whole=not transcript.usage_is_partial,
+        imported_from=transcript.name,
     )
     if budget and (breach := budget.breach(transcript.usage)):
         return RunFailed(**vars(ending), status=breach[0], message=breach[1])

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from jurat_domain.checks.spending import Spent
 from jurat_domain.comparing.answer import Answer
 from jurat_domain.comparing.suspects import Suspect
 from jurat_domain.event_types import EVENTS as EVENTS
@@ -18,7 +19,7 @@ from jurat_domain.keys import Key
 from jurat_domain.masking import Masking
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.record import Record
-from jurat_domain.results import About, EvaluationResult
+from jurat_domain.results import About, EvaluationResult, Opinion
 from jurat_domain.schedules import Firing, SavedSchedule
 from jurat_domain.scoring import Counts, ExecutionVerdict, Failure, Reason, RunVerdict
 from jurat_domain.usage import Usage
@@ -274,9 +275,19 @@ class RunEnded(RunSpent):
     masking: Masking | None = None
     """What masking did to the record. Absent if the run failed, or if release 0.1.0 stored it."""
     seconds: float | None = None
+    usage_is_whole: bool = False
+    """Whether the usage is known to cover all of the agent's replies."""
+    checked: dict[str, Opinion] = Field(default_factory=dict, exclude_if=lambda checked: not checked)
+    """What each custom check found while the workspace existed, by the digest of the check, its code and variables."""
+    left_no_files: bool = Field(False, exclude_if=lambda empty: not empty)
+    """Whether the agent left its workspace empty, so that a later check can be given an equal one."""
     imported_from: str | None = None
     published_as: str | None = None
     """The key of the inbox event that ended the run, used to recognise its redelivery after a crash."""
+
+    @property
+    def spent(self) -> Spent:
+        return Spent(self.seconds, self.usage, self.usage_is_whole)
 
 
 @declare("run.{execution}.{slot}.ended", writers="api importer runner scheduler")
@@ -290,7 +301,12 @@ class RunFailed(RunEnded):
     message: str
 
 
-@declare("run.{execution}.{slot}.judged.{position}", writers="judge")
+@declare("run.{execution}.{slot}.queued.runner", writers="judge")
+class ChecksQueued(RunEvent):
+    """A runner is to run the custom checks on a record that no runner made for this execution."""
+
+
+@declare("run.{execution}.{slot}.judged.{position}", writers="judge runner")
 class EvaluationJudged(RunEvent):
     position: int
     """Index into `Scenario.all_evaluations()`."""

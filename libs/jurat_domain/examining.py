@@ -1,12 +1,13 @@
 """Run an exact check on a record."""
 
 from jurat_domain.checks import Check
-from jurat_domain.checks.base import Undecidable
+from jurat_domain.checks.base import Finding, Undecidable
 from jurat_domain.checks.command import CommandSucceeded
 from jurat_domain.checks.json_path import HasValueAt, keys_of
 from jurat_domain.checks.message import Equals, NotContains, TextCheck
 from jurat_domain.checks.number import StatesNumber
 from jurat_domain.checks.several import ContainsAny
+from jurat_domain.checks.spending import SpendingCheck, Spent
 from jurat_domain.checks.tools import ToolNotCalled
 from jurat_domain.error_answers import asks_for_error, ends_in_error, is_error_field
 from jurat_domain.patterns import BadPattern
@@ -34,6 +35,17 @@ def examine(check: Check, record: Record) -> Opinion:
             "The agent's answer is an error message or ends in one, so it may not have done its work. "
             "To test for an error, use a check that names it."
         )
+    return _opinion(finding)
+
+
+def measure(check: SpendingCheck, spent: Spent) -> Opinion:
+    try:
+        return _opinion(check.measure(spent))
+    except Undecidable as error:
+        return undecided(str(error))
+
+
+def _opinion(finding: Finding) -> Opinion:
     return Opinion(
         outcome="passed" if finding.passed else "failed",
         cause=None if finding.passed else "check",

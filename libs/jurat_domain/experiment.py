@@ -1,7 +1,7 @@
 """An experiment: the scenarios to run, the agents to run them with, and what it takes to pass."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -19,10 +19,11 @@ from pydantic import (
 from jurat_domain import limits
 from jurat_domain.allowance import OneAllowance
 from jurat_domain.base import Id, JsonObject, Model, ModelName, Name, Text, digest, require_unique
+from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.model_parameters import JUDGE_PARAMETERS, check_parameters, require_token_count
 from jurat_domain.scenario import Scenario
 from jurat_domain.scenario_pages import PagedScenarios
-from jurat_domain.versions import Selector, split_selector
+from jurat_domain.versions import Selector, Sources, split_selector
 from jurat_domain.workspace import Workspace, WorkspaceOrPath
 
 Repetitions = Annotated[int, Field(ge=1, le=limits.MAX_REPETITIONS)]
@@ -101,6 +102,9 @@ class Experiment(Model):
     )
     confirm_triggers: bool = Field(False, description="Compare a triggered launch with the previous one, and confirm.")
     scenarios: Scenarios
+    check_sources: dict[str, Sources] = Field(
+        {}, description="The files of its custom checks. Jurat fills this in.", exclude_if=lambda pins: not pins
+    )
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:
@@ -161,11 +165,20 @@ class Experiment(Model):
                 found.append((["scenarios", position, "workspace"], scenario.workspace))
         return found
 
+    def custom_checks(self) -> Iterator[tuple[int, CustomCheck]]:
+        """Yield each custom check with the position of its scenario."""
+        if isinstance(self.scenarios, PagedScenarios) and not any(p.has_custom_checks for p in self.scenarios.pages):
+            return
+        for position, scenario in enumerate(self.scenarios):
+            for check in scenario.custom_checks:
+                yield position, check
+
     def scenario_digests(self) -> list[str]:
+        code = {key: digest(sources.files) for key, sources in self.check_sources.items() if sources.files}
         if isinstance(self.scenarios, PagedScenarios):
-            by_page = (page.scenario_digests(self.context, self.workspace) for page in self.scenarios.pages)
+            by_page = (page.scenario_digests(self.context, self.workspace, code) for page in self.scenarios.pages)
             return [digest for digests in by_page for digest in digests]
-        return [scenario.digest(self.context, self.workspace) for scenario in self.scenarios]
+        return [scenario.digest(self.context, self.workspace, code) for scenario in self.scenarios]
 
     def content_digest(self) -> str:
         return digest(float(self.passing_rate), "".join(sorted(self.scenario_digests())))

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from jurat_domain.base import Model
 from jurat_domain.key_shapes import KEY_SHAPES, SECRET_REFERENCE
+from jurat_domain.program import Program
 from jurat_domain.project import Project
 from jurat_domain.refusals import Refusal
 
@@ -39,6 +40,9 @@ def _definitions(project: Project) -> Iterator[tuple[FieldPath, Model]]:
     for position, experiment in enumerate(project.experiments):
         for field, workspace in experiment.workspaces():
             yield ["experiments", position, *field], workspace
+        for scenario, check in experiment.custom_checks():
+            if check.env:
+                yield ["experiments", position, "scenarios", scenario, "check"], Program(env=check.env)
 
 
 def _fields_with_keys(value: JsonValue, path: FieldPath, name: str) -> Iterator[FieldPath]:

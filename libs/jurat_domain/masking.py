@@ -66,6 +66,11 @@ def examine_stored(check: Check, record: Record, masking: Masking | None) -> Opi
     return finding
 
 
+def hides_text(record: Record, masking: Masking | None) -> bool:
+    """Whether the stored record differs from what the agent put out."""
+    return masking.changed if masking else any(MASK in quotable(step) for step in record)
+
+
 def _mask_reasoning(reasoning: str, secrets: Secrets) -> str:
     """Mask the reasoning, or drop it if it was shortened: half of a secret would not be recognised."""
     if "…" in reasoning:

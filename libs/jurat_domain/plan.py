@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from jurat_domain.base import Model
+from jurat_domain.base import Model, digest
+from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.comparing.rounds import Confirming
 from jurat_domain.experiment import ExperimentRevision, Judge
 from jurat_domain.scenario import Scenario
@@ -109,6 +110,16 @@ class Plan(Model):
             width = self.repetitions * len(self.agents)
             slot = self.parent.scenarios[slot // width] * width + slot % width
         return run_id(self.parent.execution, slot)
+
+    def has_workspace(self, slot: Slot) -> bool:
+        """Whether the run has a folder of its own, or stands for one that had."""
+        starts_programs = self.origin == "agent" and slot.agent.definition.starts_programs
+        return starts_programs or self.experiment.workspace_of(slot.scenario) is not None
+
+    def check_key(self, scenario: Scenario, check: CustomCheck) -> str:
+        """Hash all that a custom check's result depends on, apart from the run."""
+        sources = self.experiment.check_sources.get(check.code_key)
+        return digest(check, sources.files if sources else None, scenario.filled_with)
 
     def slot(self, slot: int) -> Slot:
         return Slot(

@@ -3,7 +3,7 @@
 import shlex
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from jurat_domain.base import Model
 from jurat_domain.scripts import module_files, module_of
@@ -15,6 +15,16 @@ Command = Annotated[
     BeforeValidator(lambda c: shlex.split(c) if isinstance(c, str) else c, json_schema_input_type=str | list[str]),
 ]
 Environment = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Argument]
+
+
+def _names_a_function(function: str) -> str:
+    module, _, name = function.partition(":")
+    if module.endswith(".py") or not all(part.isidentifier() for part in f"{module}.{name}".split(".")):
+        raise ValueError("must be module:function, such as app.graph:run for run() in app/graph.py")
+    return function
+
+
+FunctionName = Annotated[str, Field(max_length=500), AfterValidator(_names_a_function)]
 
 
 def split_option(argument: str) -> tuple[str, str]:

@@ -12,7 +12,16 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.scoring import AGENT_FAULTS
 from jurat_domain.standing import is_full_run
 
-_JUDGING_FIELDS = ("name", "tags", "expectation", "floor", "min_confidence", "evaluations", "passing_score")
+_JUDGING_FIELDS = (
+    "name",
+    "tags",
+    "expectation",
+    "floor",
+    "min_confidence",
+    "evaluations",
+    "passing_score",
+    "filled_with",
+)
 
 
 class RedoOptions(Model):
@@ -41,7 +50,7 @@ def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision
     }
     if not kept:
         raise Refusal(f"the experiment '{today.id}' no longer has any of this execution's scenarios")
-    judging = {field: getattr(today, field) for field in ("revision", "judge", "passing_rate")}
+    judging = {field: getattr(today, field) for field in ("revision", "judge", "passing_rate", "check_sources")}
     experiment = plan.experiment.model_copy(update={**judging, "scenarios": list(kept.values())})
     ran_at = plan.ran_at(ended.launched_at)
     parent = Parent(execution=ended.execution, kind="rejudge", ran_at=ran_at, scenarios=list(kept))

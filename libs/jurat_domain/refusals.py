@@ -105,7 +105,8 @@ class Problem(Model):
         if self.type == Damaged.type_uri:
             return Damaged(self.detail)
         # Reversed, so that the first class defined for a status wins.
-        by_status = {each.status: each for each in reversed(Refusal.__subclasses__())}
+        kinds: list[type[Refusal]] = [Refusal, *Refusal.__subclasses__()]
+        by_status = {each.status: each for each in reversed(kinds)}
         error_class = Unavailable if self.status >= 500 else by_status.get(self.status, Refusal)
         return error_class(*self.errors) if self.errors else error_class(self.detail)
 

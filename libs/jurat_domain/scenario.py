@@ -1,12 +1,14 @@
 """A scenario: what the agent is asked, and how its run is judged."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from jurat_domain import limits
 from jurat_domain.allowance import OneAllowance
-from jurat_domain.base import Id, Model, Name, Percent, Seconds, Text, digest, require_unique
+from jurat_domain.base import Id, JsonObject, Model, Name, Percent, Seconds, Text, digest, require_unique
+from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.conversation import SimulatedUser
 from jurat_domain.evaluation import Confidence, Evaluation
 from jurat_domain.usage import Usage
@@ -63,6 +65,11 @@ class Scenario(Model):
     time_limit: Seconds = 600
     budget: Budget | None = None
     workspace: WorkspaceOrPath | None = Field(None, description="In place of the experiment's.")
+    filled_with: JsonObject = Field(
+        default_factory=dict,
+        description="The variables that a custom check gets. Jurat fills this in.",
+        exclude_if=lambda values: not values,
+    )
 
     @model_validator(mode="after")
     def _has_something_to_judge(self) -> Self:
@@ -97,8 +104,13 @@ class Scenario(Model):
     def is_plain(self) -> bool:
         return self.prompt is not None and not (self.turns or self.user or self.workspace)
 
-    def digest(self, context: str | None, shared_workspace: Workspace | None) -> str:
-        """Hash the scenario with its context and workspace, leaving out names, tags and the project's location."""
+    @property
+    def custom_checks(self) -> list[CustomCheck]:
+        return [each.check for each in self.evaluations if isinstance(each.check, CustomCheck)]
+
+    def digest(self, context: str | None, shared_workspace: Workspace | None, check_code: Mapping[str, str]) -> str:
+        """Hash the scenario with its context, workspace and checks' code, without names, tags and locations."""
         content = self.model_dump(mode="json", exclude_defaults=True, exclude=_DIGEST_EXCLUDES)
         workspace = self.workspace or shared_workspace
-        return digest(content, context, workspace.content_digest() if workspace else None)
+        code = [check_code.get(check.code_key) for check in self.custom_checks] if check_code else []
+        return digest(content, context, workspace.content_digest() if workspace else None, *filter(None, code))

@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Self, overload
@@ -30,7 +30,8 @@ class Page:
         self.tags = [tuple(scenario.tags) for scenario in scenarios]
         self.needs_judge = any(scenario.needs_judge for scenario in scenarios)
         self.is_plain = all(scenario.is_plain for scenario in scenarios)
-        self._digests: LRUCache[tuple[str | None, str | None], list[str]] = LRUCache(1)
+        self.has_custom_checks = any(scenario.custom_checks for scenario in scenarios)
+        self._digests: LRUCache[tuple[str | None, ...], list[str]] = LRUCache(1)
 
     @classmethod
     def read(cls, content: bytes) -> Self:
@@ -42,10 +43,10 @@ class Page:
     def parse(self) -> list[Scenario]:
         return read_stored(list[Scenario], self.content())
 
-    def scenario_digests(self, context: str | None, workspace: Workspace | None) -> list[str]:
-        key = (context, workspace.content_digest() if workspace else None)
+    def scenario_digests(self, context: str | None, workspace: Workspace | None, code: Mapping[str, str]) -> list[str]:
+        key = (context, workspace.content_digest() if workspace else None, *code.keys(), *code.values())
         if (digests := self._digests.get(key)) is None:
-            digests = self._digests[key] = [scenario.digest(context, workspace) for scenario in self.parse()]
+            digests = self._digests[key] = [scenario.digest(context, workspace, code) for scenario in self.parse()]
         return digests
 
 

@@ -25,7 +25,9 @@ class Sources(Model):
     root: str = Field(max_length=4096, description="The folder that the definition's paths are relative to.")
     files: dict[str, str] = Field(max_length=MAX_SOURCES, description="The SHA-256 of each, by path.")
     folders: list[str] = Field([], description="The folders searched, if the agent lists no sources.")
-    left_out: list[str] = Field([], description="The workspaces in those folders that the agent does not use.")
+    left_out: list[str] = Field(
+        [], description="The workspaces and checks in those folders that the agent does not use."
+    )
 
 
 class AgentVersion(Model):

@@ -17,12 +17,15 @@ from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import files_under, is_skipped
 from jurat_formats.stamps import Stamps, digest_at, path_from, stamps_of
 from jurat_formats.unused_tests import is_table_of_cases, unused
-from jurat_formats.written_files import written_files
+from jurat_formats.written_files import is_always_source, written_files
 
 _ADVICE = "Set `sources` to the files, folders or patterns that the agent uses"
 
 
-def default_sources(agent: Agent, root: str, workspaces: Collection[str], project_file: str) -> Sources | None:
+def default_sources(
+    agent: Agent, root: str, workspaces: Collection[str], project_file: str, of_tests: Collection[str]
+) -> Sources | None:
+    """Pick and hash the files. `of_tests` are those that only scenarios may need, such as tables and checks."""
     named = [name for name in named_paths(agent, root) if not is_in_home(name, root)]
     outside_files, outside_folders = outside_paths(agent, root)
     folders = with_project_folder({*folders_around(named, root), *outside_folders}, root)
@@ -35,12 +38,13 @@ def default_sources(agent: Agent, root: str, workspaces: Collection[str], projec
     agent_paths = [PurePath(name) for name in (*named, *filter(is_code, agent.named_files()))]
     left_out = {folder for folder in workspaces if not any(path.is_relative_to(folder) for path in agent_paths)}
     found = _candidates(root, folders, left_out, project_file)
-    tables = {name for name in found if is_table_of_cases(root, name)}
-    not_used = unused(root, left_out | tables, found.keys() - tables)
+    tests = {name for name in found.keys() - named_files if name in of_tests or is_table_of_cases(root, name)}
+    not_used = unused(root, left_out | tests, found.keys() - tests)
     if not left_out <= not_used:
         left_out &= not_used
         found = _candidates(root, folders, left_out, project_file)
     stamps = {name: stamp for name, stamp in found.items() if name not in not_used} | named_files
+    left_out |= set(filter(is_always_source, not_used))
     return Sources(root=root, files=_digests(root, stamps, named_files), folders=folders, left_out=sorted(left_out))
 
 

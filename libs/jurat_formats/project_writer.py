@@ -25,7 +25,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def project_text(experiment: Experiment) -> str:
-    pins: dict[str, Any] = {**_WORKSPACE_PIN, "scenarios": {"__all__": _WORKSPACE_PIN}}
+    pins: dict[str, Any] = {**_WORKSPACE_PIN, "check_sources": True, "scenarios": {"__all__": _WORKSPACE_PIN}}
     fields = experiment.model_dump(mode="json", exclude_defaults=True, exclude=pins)
     head = {name: fields[name] for name in ("id", "revision") if name in fields}
     return yaml.dump({"experiments": [head | fields]}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=116)

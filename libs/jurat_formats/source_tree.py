@@ -52,9 +52,11 @@ def files_under(root: str, folders: Iterable[str], left_out: Collection[str]) ->
                             continue
                         if is_in_home(real, root):
                             continue
+                    if name in left_out:
+                        continue
                     if entry.is_file():
                         yield name, stamp_of(entry.stat())
-                    elif entry.is_dir() and name not in left_out and real != root:
+                    elif entry.is_dir() and real != root:
                         pending.append((name, [*real_paths, real]))
                 except OSError:
                     continue

@@ -26,11 +26,13 @@ NOT_HASHED = "not hashed"
 """Stored in place of an env file's digest, which would let someone test guesses of the file's secrets."""
 
 
-def find_sources(agent: Agent, root: str, workspaces: Collection[str], project_file: str) -> Sources | None:
+def find_sources(
+    agent: Agent, root: str, workspaces: Collection[str], project_file: str, of_tests: Collection[str] = ()
+) -> Sources | None:
     """Hash an agent's files, or give None if it needs none from this machine. Paths are relative to `root`."""
     try:
         if agent.sources is None:
-            return default_sources(agent, root, workspaces, project_file)
+            return default_sources(agent, root, workspaces, project_file, of_tests)
         return _listed_sources(agent, agent.sources, root)
     except OSError as error:
         raise Refusal.at(["sources"], f"{error.filename} cannot be read: {error.strerror}") from None
@@ -54,6 +56,11 @@ def changed_source(agent: Agent, pinned: Sources, stamps: Stamps | None = None) 
     return min(changed + added, default=None)
 
 
+def changed_file(pinned: Sources) -> str | None:
+    """Name a pinned file that was changed or removed."""
+    return min(_changed(pinned, stamps_of(pinned.root, pinned.files)), default=None)
+
+
 def _changed(pinned: Sources, stamps: Stamps) -> Iterator[str]:
     for name, digest in pinned.files.items():
         try:
@@ -70,6 +77,13 @@ def _is_surely_source(root: str, name: str, size: int) -> bool:
 
 
 def _listed_sources(agent: Agent, patterns: list[str], root: str) -> Sources | None:
+    stamps = matching(root, patterns)
+    if not stamps and all(Path(name).is_absolute() for name in agent.named_files() if local_path(root, name)):
+        return None
+    return hashed(root, stamps)
+
+
+def matching(root: str, patterns: list[str]) -> Stamps:
     stamps: Stamps = {}
     for position, pattern in enumerate(patterns):
         if not (matches := _matches(root, pattern)):
@@ -77,8 +91,10 @@ def _listed_sources(agent: Agent, patterns: list[str], root: str) -> Sources | N
         stamps |= matches
         if len(stamps) > MAX_SOURCES:
             raise Refusal.at(["sources"], f"match more than the limit of {MAX_SOURCES:,} files")
-    if not stamps and all(Path(name).is_absolute() for name in agent.named_files() if local_path(root, name)):
-        return None
+    return stamps
+
+
+def hashed(root: str, stamps: Stamps) -> Sources:
     files = {
         name: NOT_HASHED if is_env_file(Path(name).name) else digest_at(path_from(root, name), stamp)
         for name, stamp in sorted(stamps.items())

@@ -1,7 +1,7 @@
 """Finds the workspaces and test-case files in an agent's folder that its code does not use."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path, PurePath
 
 from jurat_formats.code_hints import mentioned
@@ -22,12 +22,14 @@ def is_table_of_cases(root: str, name: str) -> bool:
     return bool(_TABLE_HEADER.search(first_line))
 
 
-def unused(root: str, candidates: Collection[str], sources: Iterable[str]) -> set[str]:
+def unused(root: str, candidates: Collection[str], sources: Collection[str]) -> set[str]:
     """Pick the candidates whose stem, folder names and suffix all go unmentioned in the sources."""
-    if not candidates:
-        return set()
-    words = mentioned(root, sources)
-    return {name for name in candidates if words.isdisjoint(_suffix_and_stems(name))}
+    left = set(candidates)
+    while left and sources:
+        words = mentioned(root, sources)
+        sources = [name for name in left if not words.isdisjoint(_suffix_and_stems(name))]
+        left.difference_update(sources)  # What the agent uses may mention more.
+    return left
 
 
 def _suffix_and_stems(name: str) -> list[str]:

@@ -11,8 +11,11 @@ from jurat_bus.log import Log, now
 from jurat_commands.plans import plan_of
 from jurat_commands.single_flight import SingleFlight
 from jurat_commands.stops import Stopped, Stops, halt
+from jurat_domain.checks.custom import CustomCheck
+from jurat_domain.checks.spending import SpendingCheck
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.events import EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
+from jurat_domain.events import ChecksQueued, EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
+from jurat_domain.examining import measure
 from jurat_domain.judging.replies import Answer
 from jurat_domain.plan import PROMPT_VERSION, Plan
 from jurat_domain.results import EvaluationResult
@@ -53,12 +56,21 @@ class JudgeService:
         plan = await plan_of(self._log, run.execution)
         if plan.judge and plan.judge.prompt_version > PROMPT_VERSION:
             raise NewerEvent("the launch pins a newer prompt for the judge")
-        evaluations = plan.slot(run.slot).scenario.all_evaluations()
+        scenario = plan.slot(run.slot).scenario
+        evaluations = scenario.all_evaluations()
         question_count = sum(evaluation.check is None for evaluation in evaluations)
         evaluator = RunEvaluator(run.record, plan.experiment.context, question_count, self._classifier.topic)
 
         async def evaluate(position: int, evaluation: Evaluation) -> None:
-            if evaluation.check:
+            if isinstance(evaluation.check, CustomCheck):
+                found = None if run.copied_from else run.checked.get(plan.check_key(scenario, evaluation.check))
+                if found is None:
+                    await self._log.append(ChecksQueued(at=now(), run_id=run.run_id))
+                    return
+                result = EvaluationResult(id=evaluation.id, **found.opinion())
+            elif isinstance(evaluation.check, SpendingCheck):
+                result = EvaluationResult(id=evaluation.id, **measure(evaluation.check, run.spent).opinion())
+            elif evaluation.check:
                 result = await evaluator.check(evaluation, evaluation.check, run.masking)
             elif await self._log.has(subjects.run(run.run_id, f"judged.{position}")):
                 return

@@ -1,4 +1,4 @@
-"""Runs the agent of each queued run, and appends how it ended."""
+"""Runs the agent of each queued run, and appends how it ended. Also runs custom checks."""
 
 import asyncio
 import os
@@ -10,10 +10,11 @@ from jurat_bus import queues
 from jurat_bus.log import Log, Stored
 from jurat_bus.worker import Worker
 from jurat_commands.stops import Stops
-from jurat_domain.events import RunQueued
+from jurat_domain.events import ChecksQueued, RunQueued
 from jurat_domain.secrets import Secrets
 from jurat_llm.models import Models
 from jurat_runner.attempt import Shared
+from jurat_runner.checks.stored import StoredRuns
 from jurat_runner.preloading import preload_models
 from jurat_runner.processes import Reaper
 from jurat_runner.runner import Runner
@@ -28,12 +29,16 @@ async def serve(log: Log) -> None:
             shared = Shared(settings, models, secrets, reaper, cleanup)
 
             @cache
-            def runner_of(project: str) -> Runner:
-                return Runner(log.of(project), replace(shared, secrets=secrets.of_project(project)), stops)
+            def shared_in(project: str) -> Shared:
+                return replace(shared, secrets=secrets.of_project(project))
 
             async def handle(stored: Stored, redelivered: bool) -> None:
-                if isinstance(stored.event, RunQueued):
-                    await runner_of(stored.project).run(stored.event, redelivered)
+                project = stored.project
+                match event := stored.event:
+                    case RunQueued():
+                        await Runner(log.of(project), shared_in(project), stops).run(event, redelivered)
+                    case ChecksQueued():
+                        await StoredRuns(log.of(project), shared_in(project), stops).check(event)
 
             cleanup.callback(asyncio.create_task(preload_models(log, models)).cancel)
             worker = Worker(log, queues.RUNNER, handle, settings.capacity, only_project=settings.only_project)

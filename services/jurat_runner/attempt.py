@@ -8,10 +8,12 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar, cast
 
+from jurat_domain.checks.spending import Spent
 from jurat_domain.echoes import new_steps
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.record import Record, Said, Transcript, quotable
 from jurat_domain.replies import Fault
+from jurat_domain.results import Opinion
 from jurat_domain.scenario import Budget
 from jurat_domain.scoring import Failure
 from jurat_domain.secrets import Secrets
@@ -67,6 +69,8 @@ class Attempt:
     user: Callable[["Attempt"], AsyncIterator[str]]
     max_cost: float | None = None
     """The whole execution's cost limit. Checked here too, as the scheduler sees only ended runs."""
+    start_in: Path | None = None
+    """Where programs start, if not in the workspace."""
     record: Record = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     usage_is_partial: bool = False
@@ -74,6 +78,10 @@ class Attempt:
     deadline: asyncio.Timeout = field(default_factory=lambda: asyncio.Timeout(None))
     seconds: float = 0
     """Time that the agent took, not counting waits for Jurat or a provider."""
+    checked: dict[str, Opinion] = field(default_factory=dict)
+    broken_check: str | None = None
+    """Why a check cannot run until a person mends it. The execution then halts."""
+    left_no_files: bool = False
     scratch: Path = field(init=False)
     """A fresh folder that the agent's programs may write to. It contains `folder`."""
     _turn_was_free: bool = False
@@ -83,6 +91,14 @@ class Attempt:
     @property
     def folder(self) -> Path:
         return self.scratch / "workspace"
+
+    @property
+    def working_folder(self) -> Path:
+        return self.start_in or self.folder
+
+    @property
+    def spent(self) -> Spent:
+        return Spent(max(0, self.seconds), self.usage, not self.usage_is_partial)
 
     async def turns(self, with_context: bool = False) -> AsyncIterator[str]:
         """Yield and record each user message. `with_context` puts the context before the first.

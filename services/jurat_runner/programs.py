@@ -67,16 +67,16 @@ class Running:
         code = self.process.exit_code.result()
         return self._sandbox_failure() if self._confined.never_started(code) else self.failure(code)
 
-    def _stderr(self) -> str:
+    def stderr(self) -> str:
         return self.attempt.shared.secrets.mask(self.stderr_tail.decode(errors="replace")).strip()[-1500:]
 
     def _sandbox_failure(self) -> Ended:
-        return Ended("error", f"the program cannot start in the sandbox. {self._stderr()}".strip())
+        return Ended("error", f"the program cannot start in the sandbox. {self.stderr()}".strip())
 
     def failure(self, code: int) -> Ended:
         if self._confined.status_fd is not None and code - 128 in signal.valid_signals():
             code = 128 - code  # Bubblewrap reports signal N as 128 + N.
-        stderr = self._stderr()
+        stderr = self.stderr()
         is_shell_line = self._command[0].endswith("sh") and len(self._command) > 2 and self._command[1] == "-c"
         commands = commands_in(self._command[2]) if is_shell_line else [self._command]
         # Blame the setup only in the first turn. Later, the agent may have removed the file itself.
@@ -101,7 +101,7 @@ def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
 
     ready = [attempt.shared.secrets.fill(absolute(argument)) for argument in command]
     script = script_of(ready) if ready else None
-    if script and not os.path.exists(attempt.folder / script):  # noqa: PTH110
+    if script and not os.path.exists(attempt.working_folder / script):  # noqa: PTH110
         raise Ended("error", f"{ready[0]} cannot start: there is no {script}", final=True)
     return ready
 
@@ -133,7 +133,7 @@ async def running(
             wrapped = await stack.enter_async_context(confined(attempt, program, command, env))
             env |= module_path(command, attempt, env)
             process = await stack.enter_async_context(
-                started(shared.reaper, wrapped.command, attempt.folder, env, wrapped.status_fd)
+                started(shared.reaper, wrapped.command, attempt.working_folder, env, wrapped.status_fd)
             )
         except OSError as error:
             raise Ended("error", f"{command[0]} cannot start: {error.strerror}") from None

@@ -21,4 +21,5 @@ def secrets_of_run(secrets: Secrets, plan: Plan, slot: Slot) -> Secrets:
         folders.append(workspace.pinned.root)
         if workspace.is_local:
             folders.append(workspace.location)
-    return secrets.given_to(agent.definition, workspace).including(env_secrets(folders))
+    folders += {sources.root for sources in plan.experiment.check_sources.values()}
+    return secrets.given_to(agent.definition, workspace, *slot.scenario.custom_checks).including(env_secrets(folders))

@@ -2,8 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 from time import monotonic
 
 import structlog
@@ -24,9 +22,9 @@ from jurat_domain.secrets import MissingSecret, Secrets
 from jurat_domain.text import shorten
 from jurat_runner.attempt import Attempt, Ended, Shared
 from jurat_runner.drivers import driver_of
+from jurat_runner.new_attempt import new_attempt
 from jurat_runner.pinned_sources import unchanged_sources
 from jurat_runner.run_secrets import secrets_of_run
-from jurat_runner.user import user_turns
 from jurat_runner.workspace import workspace
 from jurat_stack import disk
 from jurat_telemetry import traces
@@ -45,7 +43,7 @@ class Runner:
             return None
         attempts = await self._count_attempts(run) if redelivered else Attempts()
         while True:
-            attempt = self._prepare(run, plan, slot)
+            attempt = new_attempt(self._shared, run, plan, slot)
             if not attempts.may_start:
                 lost = Ended("error", f"{attempts.lost} runners died while they held this run")
                 return await self._end(attempt, lost, plan, slot)
@@ -71,27 +69,13 @@ class Runner:
             if ended and ended.halts:
                 reason = _masked(f"the agent {slot.agent.id} cannot run: {ended}", attempt.shared.secrets)
                 await halt(self._log, queued.execution, reason)
+            if attempt.broken_check:
+                await halt(self._log, queued.execution, _masked(attempt.broken_check, attempt.shared.secrets))
             if not (ended and ended.worth_retrying and attempts.may_retry_error):
                 return await self._end(attempt, ended, plan, slot)
             await self._interrupt(attempt, attempts.started, ended)
             attempts.errors += 1
             await asyncio.sleep(0.25 * attempts.errors**2)
-
-    def _prepare(self, run: str, plan: Plan, slot: Slot) -> Attempt:
-        user = partial(user_turns, slot.scenario, plan.judge.model if plan.judge else None)
-        secrets = secrets_of_run(self._shared.secrets, plan, slot)
-        # Have the service's log mask these secrets, as errors and warnings may quote the agent.
-        structlog.contextvars.bind_contextvars(secrets=secrets)
-        return Attempt(
-            replace(self._shared, secrets=secrets),
-            run,
-            plan.experiment.context,
-            slot.agent.sources,
-            slot.scenario.budget,
-            plan.patience,
-            user,
-            plan.max_cost,
-        )
 
     async def _run_agent(self, execution: str, plan: Plan, slot: Slot, attempt: Attempt) -> Ended | None:
         """Run the agent once. Return None if it completed."""
@@ -116,8 +100,11 @@ class Runner:
                 return Ended("time_limit", f"no end within the time limit of {limit:g} seconds")
             logger.exception("a driver broke")
             return Ended("error", f"Jurat could not run the agent: {error!r}")
-        # A silent agent can still be judged by the results of the workspace's `after` commands.
-        if has_empty_reply(attempt.record) and not any(map(ran_by_jurat, attempt.record[-1:])):
+        # A silent agent can still be judged by its workspace, through `after` commands or custom checks.
+        files_are_checked = any(map(ran_by_jurat, attempt.record[-1:])) or (
+            attempt.checked and plan.has_workspace(slot)
+        )
+        if has_empty_reply(attempt.record) and not files_are_checked:
             return Ended("failed", EMPTY_REPLY)
         if attempt.budget and (attempt.usage_is_partial or attempt.budget.is_unconfirmed(attempt.usage)):
             return Ended("error", NO_USAGE, final=True)
@@ -165,7 +152,10 @@ class Runner:
             record=attempt.record,
             usage=attempt.usage,
             user_usage=attempt.user_usage,
-            seconds=max(0, attempt.seconds),
+            seconds=attempt.spent.seconds,
+            usage_is_whole=attempt.spent.usage_is_whole,
+            checked=attempt.checked,
+            left_no_files=attempt.left_no_files,
         )
         failure = RunFailed(**vars(ending), status=ended.status, message=str(ended)) if ended else None
         await self._log.append(await mask_ending(failure or ending, secrets, slot.scenario))

@@ -93,7 +93,7 @@ def _options(
         *(word for path in sorted(mounts) for word in (*mounts[path], str(path))),
         *(word for path in to_remount for word in ("--remount-ro", path)),
         *(word for name, path in places.items() if name not in env for word in ("--setenv", name, str(path))),
-        *("--chdir", str(attempt.folder)),
+        *("--chdir", str(attempt.working_folder)),
     ]
 
 

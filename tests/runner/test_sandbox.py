@@ -180,3 +180,15 @@ def test_one_setting_turns_it_on_locally(bwrap, jurat):
     file = jurat.write(project(checked({"equals": "hidden"}), agent))
 
     assert jurat.json("run", file, JURAT_PROGRAMS="sandboxed")["data"][0]["verdict"] == "pass"
+
+
+async def test_a_check_is_confined_too_and_the_agent_cannot_read_it(boxed, tmp_path):
+    write(tmp_path / "other.txt", "private")
+    write(tmp_path / "bot.sh", f"cat {tmp_path}/v* > seen; echo Done")
+    seen = "[os.listdir(), (run.workspace / 'seen').read_text()]"
+    code = f"import os\ndef sees(run): return dict(passed=True, reason={seen})"
+    write(tmp_path / "verify.py", code)
+    check = {"python": "verify:sees", "interpreter": sys.executable}
+    slot = await boxed.run_one(project(checked(check), command("sh ./bot.sh")))
+
+    assert slot.evaluation_results[0].reasoning == '[["verify.py"], ""]'

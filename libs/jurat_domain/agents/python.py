@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from jurat_domain.agents.base import AgentBase
-from jurat_domain.program import Argument, Program
+from jurat_domain.program import Argument, FunctionName, Program
 from jurat_domain.scripts import module_files
 
 
@@ -13,18 +13,10 @@ class PythonAgent(Program, AgentBase):
     """A function that takes the prompt and returns text or messages."""
 
     kind: Literal["python"]
-    function: str = Field(max_length=500, description="As module:function, such as app.graph:run.")
+    function: FunctionName = Field(description="As module:function, such as app.graph:run.")
     python: Argument | None = Field(
         None, description="The interpreter. By default that of the active virtual environment, or else python3."
     )
-
-    @field_validator("function")
-    @classmethod
-    def _names_a_function(cls, function: str) -> str:
-        module, _, name = function.partition(":")
-        if module.endswith(".py") or not all(part.isidentifier() for part in f"{module}.{name}".split(".")):
-            raise ValueError("must be module:function, such as app.graph:run for run() in app/graph.py")
-        return function
 
     def named_files(self) -> list[str]:
         files = module_files(self.function.partition(":")[0], "__init__.py")

@@ -6,12 +6,14 @@ from pydantic import Discriminator, Tag
 
 from jurat_domain.checks.base import CheckBase
 from jurat_domain.checks.command import CommandSucceeded
+from jurat_domain.checks.custom import ProgramCheck, PythonCheck
 from jurat_domain.checks.json_path import HasValueAt
 from jurat_domain.checks.message import Contains, Equals, Matches, NotContains
 from jurat_domain.checks.number import StatesNumber
 from jurat_domain.checks.retrieval import Retrieved
 from jurat_domain.checks.schema import FitsSchema
 from jurat_domain.checks.several import ContainsAll, ContainsAny
+from jurat_domain.checks.spending import MaxCost, MaxSeconds, MaxTokens
 from jurat_domain.checks.tools import CalledBefore, ToolCalled, ToolNotCalled
 
 CHECKS: dict[str, type[CheckBase]] = {
@@ -29,6 +31,11 @@ CHECKS: dict[str, type[CheckBase]] = {
     "tool_not_called": ToolNotCalled,
     "called_before": CalledBefore,
     "command_succeeded": CommandSucceeded,
+    "max_seconds": MaxSeconds,
+    "max_tokens": MaxTokens,
+    "max_cost": MaxCost,
+    "python": PythonCheck,
+    "program": ProgramCheck,
 }
 
 

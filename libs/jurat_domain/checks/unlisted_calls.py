@@ -47,13 +47,21 @@ def sign_of_unlisted_call(record: Record, tool: str, listed: int) -> str | None:
             continue
         if lookalike := _describe_lookalike(call, tool, has_servers):
             return f"step {number} is {lookalike}"
-    if sum(isinstance(step, ToolResult) for step in record) > len(calls) + _duplicate_result_count(record):
-        return "the record has a tool result without its call"
-    if any(step.type == "other" and UNSEEN_CALLS in step.text for step in record):
-        return "the transcript leaves out some calls, such as a subagent's"
+    if sign := sign_of_missing_calls(record):
+        return sign
     mentions = [(number, text) for number, step in enumerate(record, 1) for text in _mentions(step, tool)]
     if len(mentions) > listed:
         return f"step {mentions[0][0]} has what may be a call that Jurat cannot read: “{mentions[0][1]}”"
+    return None
+
+
+def sign_of_missing_calls(record: Record) -> str | None:
+    """Describe the first sign that the record lacks calls, of whichever tool."""
+    calls = sum(isinstance(step, ToolCall) for step in record)
+    if sum(isinstance(step, ToolResult) for step in record) > calls + _duplicate_result_count(record):
+        return "the record has a tool result without its call"
+    if any(step.type == "other" and UNSEEN_CALLS in step.text for step in record):
+        return "the transcript leaves out some calls, such as a subagent's"
     return None
 
 

@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from jurat_domain.agents.python import PythonAgent
+from jurat_domain.checks.custom import Part
+from jurat_domain.program import Program
 from jurat_domain.record import Transcript
 from jurat_formats.transcripts import read_value
 from jurat_formats.transcripts.reading import transcript_of
@@ -22,6 +23,15 @@ from jurat_runner.streams import bounded, chunks, lines
 
 IMPORT_SECONDS = 120
 _WORKER = Path(__file__).with_name("worker")
+
+
+class Function(Program):
+    """A function of the user's, and how to run it."""
+
+    role: Literal["agent", "check"]
+    name: str
+    python: str | None
+    lists_sources: bool = False
 
 
 class Module(BaseModel):
@@ -38,6 +48,8 @@ class Reply(BaseModel):
     returned: Any = None
     fault: Literal["agent", "provider", "setup"] | None = None
     exit_code: int | None = None
+    read: list[Part] = []
+    own_modules: list[str] = []
 
     def transcript(self) -> Transcript:
         return transcript_of(read_value(self.returned))
@@ -81,12 +93,13 @@ class Channel:
 
 
 @asynccontextmanager
-async def imported(agent: PythonAgent, attempt: Attempt, *socket: str) -> AsyncIterator[tuple[Channel, Module]]:
+async def imported(function: Function, attempt: Attempt, *socket: str) -> AsyncIterator[tuple[Channel, Module]]:
     """Start a worker that imports the function. Given a socket path, the worker forks for each connection."""
     active = os.environ.get("VIRTUAL_ENV")
-    python = resolved([agent.python or (f"{active}/bin/python" if active else "python3")], attempt)
-    command = [*python, str(_WORKER), agent.function, attempt.sources.root if attempt.sources else "", *socket]
-    program = agent.model_copy(update={"readable": [*agent.readable, str(_WORKER)]})
+    python = resolved([function.python or (f"{active}/bin/python" if active else "python3")], attempt)
+    root = attempt.sources.root if attempt.sources else ""
+    command = [*python, str(_WORKER), function.role, function.name, root, *socket]
+    program = function.model_copy(update={"readable": [*function.readable, str(_WORKER)]})
 
     async with AsyncExitStack() as stack:
         with attempt.clock_stopped():
@@ -96,9 +109,9 @@ async def imported(agent: PythonAgent, attempt: Attempt, *socket: str) -> AsyncI
                 async with asyncio.timeout(IMPORT_SECONDS):
                     module = (await channel.receive()).module
             except TimeoutError:
-                raise Ended("error", f"{agent.function} takes over {IMPORT_SECONDS} s to import", halts=True) from None
+                raise Ended("error", f"{function.name} takes over {IMPORT_SECONDS} s to import", halts=True) from None
             except Ended as ended:
-                sees_only_listed = attempt.shared.settings.programs == "sandboxed" and agent.sources is not None
+                sees_only_listed = attempt.shared.settings.programs == "sandboxed" and function.lists_sources
                 hint = " In the sandbox, list its other modules in `sources`." if sees_only_listed else ""
-                raise Ended("error", f"{agent.function} cannot be imported: {ended}{hint}", halts=True) from None
+                raise Ended("error", f"{function.name} cannot be imported: {ended}{hint}", halts=True) from None
         yield channel, module

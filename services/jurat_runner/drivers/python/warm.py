@@ -1,15 +1,14 @@
-"""Imports each agent version's function once, in a "warm" process, and forks that process for each attempt."""
+"""Imports each version of a function once, in a "warm" process, and forks that process for each attempt."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from jurat_domain.agents.python import PythonAgent
-from jurat_domain.versions import agent_digest
+from jurat_domain.base import digest
 from jurat_runner import reap
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.drivers.python.channel import Channel, imported
+from jurat_runner.drivers.python.channel import Channel, Function, imported
 from jurat_runner.drivers.python.worker.reads import ctime_or_0
 from jurat_runner.processes import ProcessTree, fresh_folder
 
@@ -17,20 +16,20 @@ IDLE_SECONDS = 60
 
 
 class Warm:
-    def __init__(self, agent: PythonAgent, attempt: Attempt) -> None:
+    def __init__(self, function: Function, attempt: Attempt) -> None:
         self.users = 0
         self.idle: asyncio.TimerHandle | None = None
         self.ready = asyncio.Event()
-        self.task = asyncio.create_task(self._run(agent, attempt))
+        self.task = asyncio.create_task(self._run(function, attempt))
 
-    async def _run(self, agent: PythonAgent, first: Attempt) -> None:
+    async def _run(self, function: Function, first: Attempt) -> None:
         """Run the process with a folder and a clock of its own, as it outlives the attempt that starts it."""
         host = replace(first, run_id="", record=[], deadline=asyncio.Timeout(None))
         try:
             async with fresh_folder(host.shared.reaper) as host.scratch:
                 host.folder.mkdir()
                 self._socket = str(host.scratch / "fork")
-                async with imported(agent, host, self._socket) as (channel, self.module):
+                async with imported(function, host, self._socket) as (channel, self.module):
                     self.ready.set()
                     # If the worker cannot fork, it has exited. Keep this task alive so that `lease` caches that fact.
                     await (anext(channel.lines, None) if self.module.forkable else asyncio.Future[None]())
@@ -58,7 +57,7 @@ class Warm:
             channel = Channel(attempt, reader, writer.write, _warm_process_ended)
             pid = (await channel.receive()).pid
             env = {"JURAT_RUN_ID": attempt.run_id, reap.MARK: tree.mark}
-            channel.send({"folder": str(attempt.folder), "env": env})
+            channel.send({"folder": str(attempt.working_folder), "env": env})
             yield channel
         except ConnectionError:
             raise await _warm_process_ended() from None
@@ -79,16 +78,16 @@ def _kill_all(tree: ProcessTree, pid: int) -> None:
 
 class WarmProcesses:
     def __init__(self) -> None:
-        self._newest: dict[tuple[str, str | None], Warm] = {}
+        self._newest: dict[str, Warm] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
-    async def lease(self, agent: PythonAgent, attempt: Attempt) -> AsyncIterator[Warm]:
-        key = agent_digest(agent, attempt.sources), attempt.sources.root if attempt.sources else None
+    async def lease(self, function: Function, attempt: Attempt) -> AsyncIterator[Warm]:
+        key = digest(function, attempt.sources)
         warm = self._newest.get(key)
         if not warm or not warm.is_current:
             self._newest = {other: kept for other, kept in self._newest.items() if not kept.task.done()}
-            self._newest[key] = warm = Warm(agent, attempt)
+            self._newest[key] = warm = Warm(function, attempt)
             self._tasks.add(warm.task)
             warm.task.add_done_callback(self._tasks.discard)
         warm.users += 1
@@ -109,3 +108,17 @@ class WarmProcesses:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+@asynccontextmanager
+async def process_of(function: Function, attempt: Attempt) -> AsyncIterator[tuple[Channel, list[str]]]:
+    """Yield a channel to a new process that has imported the function, and the function's parameters."""
+    # Fork only when unconfined: forks of one process cannot be sandboxed from each other.
+    if attempt.shared.settings.programs == "unconfined":
+        async with attempt.shared.singleton(WarmProcesses).lease(function, attempt) as warm:
+            if warm.module.forkable:
+                async with warm.fork(attempt) as channel:
+                    yield channel, warm.module.parameters
+                return
+    async with imported(function, attempt) as (channel, module):
+        yield channel, module.parameters

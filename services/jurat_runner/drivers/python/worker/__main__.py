@@ -1,4 +1,4 @@
-"""Starts the worker. Arguments: module:function, the project folder, and optionally a socket path for forking."""
+"""Starts the worker. Arguments: `agent` or `check`, module:function, the project folder, and perhaps a socket path."""
 
 import importlib
 import sys

@@ -17,12 +17,12 @@ from typing import Any
 
 from .reads import noting_reads
 
-Function = Callable[[dict[str, Any]], Any]
-_OPTIONAL = ("messages", "context")
+own_modules: set[str] = set()
+"""The paths of the modules that were loaded from the project's folder."""
 
 
-def load(name: str, root: str) -> tuple[Function, dict[str, Any]]:
-    """Return a wrapper that calls the user's function with a turn, and the fields of `channel.Module`."""
+def load(name: str, root: str) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """Return the user's function, and the fields of `channel.Module`."""
     if root:
         sys.path[:0] = [root, str(Path(root, "src"))]
         _load_from_source(root)
@@ -30,24 +30,9 @@ def load(name: str, root: str) -> tuple[Function, dict[str, Any]]:
     before = _open_descriptors()
     with noting_reads() as files:
         function = attrgetter(attribute)(import_module(module))
-    signature = inspect.signature(function)
-    wanted = [parameter for parameter in _OPTIONAL if parameter in signature.parameters]
-    first = next(iter(signature.parameters), None)
-
-    def arguments(turn: dict[str, Any]) -> inspect.BoundArguments:
-        return signature.bind(*([] if first in wanted else [turn["prompt"]]), **{key: turn[key] for key in wanted})
-
-    def call(turn: dict[str, Any]) -> Any:
-        bound = arguments(turn)
-        return function(*bound.args, **bound.kwargs)
-
-    try:
-        arguments(dict.fromkeys(("prompt", *_OPTIONAL)))
-    except TypeError:
-        raise TypeError(f"{attribute}{signature} must take the prompt, and may take messages and context") from None
     # Forking is unsafe if the import started threads (lost in a child) or left files or sockets open (shared).
     forkable = threading.active_count() == 1 and _open_descriptors() <= before
-    return call, {"parameters": wanted, "forkable": forkable, "files": files}
+    return function, {"parameters": list(inspect.signature(function).parameters), "forkable": forkable, "files": files}
 
 
 def _load_from_source(root: str) -> None:
@@ -58,7 +43,8 @@ def _load_from_source(root: str) -> None:
         path = Path(loader.path)
         if not path.is_relative_to(root) or {"site-packages", "dist-packages"} & {*path.parts}:
             return cached(loader, fullname)
-        return compile(path.read_bytes(), loader.path, "exec", dont_inherit=True)
+        own_modules.add(loader.path)
+        return compile(path.read_bytes(), loader.path, "exec", dont_inherit=True, optimize=0)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
 import gc
-import inspect
 import json
 import os
 import select
@@ -14,31 +12,36 @@ import sys
 from contextlib import suppress
 from typing import IO, Any
 
+from .agent import agent_handler
+from .calling import Handler
+from .check import check_handler
 from .faults import described, fault_of
-from .loading import Function, load
-from .shapes import TurnResults
+from .loading import load
+
+_HANDLERS = {"agent": agent_handler, "check": check_handler}
 
 
-def main(name: str, root: str, address: str = "") -> None:
+def main(role: str, name: str, root: str, address: str = "") -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     _silence(0)
     os.dup2(2, 1)
     del sys.argv[1:]
     try:
         function, module = load(name, root)
+        handler = _HANDLERS[role](function, name.partition(":")[2])
     except BaseException as error:
         _send(replies, {"fault": "setup", "text": described(error)})
         os._exit(1)
     if not address:
         _send(replies, {"module": module})
-        _serve_turns(function, requests, replies)
+        _serve(handler, requests, replies)
     else:
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(address)
             listener.listen(4096)
             _send(replies, {"module": module})
             if module["forkable"]:
-                _fork_per_connection(function, listener, [requests, replies])
+                _fork_per_connection(handler, listener, [requests, replies])
     os._exit(0)
 
 
@@ -54,32 +57,25 @@ def _send(replies: IO[bytes], message: object) -> None:
     replies.flush()
 
 
-def _serve_turns(function: Function, requests: IO[bytes], replies: IO[bytes]) -> None:
-    loop = None
+def _serve(handler: Handler, requests: IO[bytes], replies: IO[bytes]) -> None:
     pid = os.getpid()
-    results = TurnResults()
     for line in requests:
-        turn = json.loads(line)
+        request = json.loads(line)
         try:
-            result = function(turn)
-            if inspect.isawaitable(result):
-                # One loop for all turns, since a client's connections belong to the loop that opened them.
-                loop = loop or asyncio.new_event_loop()
-                asyncio.set_event_loop(loop)
-                result = loop.run_until_complete(result)
+            reply = handler(request)
             if os.getpid() != pid:  # The function forked. Only the parent replies.
                 return
-            _send(replies, {"returned": results.to_json(result)})
+            _send(replies, reply)
         except BaseException as error:
             _send(replies, {"fault": fault_of(error), "text": described(error)})
 
 
-def _fork_per_connection(function: Function, listener: socket.socket, pipes: list[IO[bytes]]) -> None:
+def _fork_per_connection(handler: Handler, listener: socket.socket, pipes: list[IO[bytes]]) -> None:
     children: dict[int, socket.socket] = {}
     woken, wake = socket.socketpair()
     wake.setblocking(False)
     signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
-    handler = signal.signal(signal.SIGCHLD, lambda *_: None)
+    on_child_exit = signal.signal(signal.SIGCHLD, lambda *_: None)
     gc.freeze()  # Without this, each child's first garbage collection copies all shared memory.
     while True:
         watched: list[Any] = [listener, woken, pipes[0]]
@@ -96,11 +92,11 @@ def _fork_per_connection(function: Function, listener: socket.socket, pipes: lis
                 continue
             try:
                 signal.set_wakeup_fd(-1)
-                signal.signal(signal.SIGCHLD, handler)
+                signal.signal(signal.SIGCHLD, on_child_exit)
                 inherited: list[Any] = [listener, woken, wake, *pipes, *children.values()]
                 for each in inherited:
                     each.close()
-                _run_child(function, connection)
+                _run_child(handler, connection)
             finally:
                 os._exit(0)
 
@@ -113,7 +109,7 @@ def _report_exits(children: dict[int, socket.socket]) -> None:
                     connection.send(b'{"exit_code": %d}\n' % os.waitstatus_to_exitcode(ended[1]), socket.MSG_DONTWAIT)
 
 
-def _run_child(function: Function, connection: socket.socket) -> None:
+def _run_child(handler: Handler, connection: socket.socket) -> None:
     os.setsid()
     _silence(1, 2)
     connection.setblocking(True)
@@ -125,4 +121,4 @@ def _run_child(function: Function, connection: socket.socket) -> None:
     # Reseed NumPy, or every fork draws the same numbers. Python reseeds `random` itself.
     if generator := sys.modules.get("numpy.random"):
         generator.seed()
-    _serve_turns(function, requests, replies)
+    _serve(handler, requests, replies)

@@ -1,0 +1,63 @@
+"""Runs custom checks. Whatever goes wrong in a check is an error, and never the agent's failure."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from jurat_domain.checks.custom import CustomCheck, ProgramCheck, PythonCheck
+from jurat_domain.custom_checks import CheckedRun, opinion_of
+from jurat_domain.examining import undecided
+from jurat_domain.plan import Plan
+from jurat_domain.results import Opinion
+from jurat_domain.scripts import is_code
+from jurat_domain.secrets import MissingSecret
+from jurat_domain.text import map_text
+from jurat_formats.sources import changed_file
+from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.checks.program import call_program
+from jurat_runner.checks.python import call_function
+
+
+class Checker:
+    """Runs checks on one run, in the scratch folder of `attempt`."""
+
+    def __init__(self, attempt: Attempt, plan: Plan, run: CheckedRun, workspace_is_gone: bool = False) -> None:
+        self._attempt, self._plan, self._run, self._workspace_is_gone = attempt, plan, run, workspace_is_gone
+
+    async def opinion(self, check: CustomCheck) -> Opinion:
+        """Raise WorkspaceGone if the check needs the workspace, and there is none any more."""
+        try:
+            opinion = await self._examine(check)
+        except TimeoutError:
+            opinion = undecided(f"The check did not end within its time limit of {check.time_limit:g} seconds.")
+        except (Ended, MissingSecret) as fault:
+            if isinstance(fault, MissingSecret) or fault.halts:
+                self._attempt.broken_check = f"a check cannot run: {fault}"
+            opinion = undecided(self._attempt.shared.secrets.mask(f"The check could not be made: {fault}"))
+        return opinion
+
+    async def _examine(self, check: CustomCheck) -> Opinion:
+        host = self._host(check)
+        _require_pinned_code(host)
+        async with asyncio.timeout(check.time_limit) as host.deadline:
+            if isinstance(check, PythonCheck):
+                returned, read = await call_function(check, host, self._run, self._workspace_is_gone)
+            else:
+                assert isinstance(check, ProgramCheck)
+                returned, read = await call_program(check, host, self._run, self._workspace_is_gone)
+        _require_pinned_code(host)
+        return opinion_of(map_text(returned, host.shared.secrets.mask), read, self._run)
+
+    def _host(self, check: CustomCheck) -> Attempt:
+        """Start outside the workspace, where the agent could have left a module for the check to import."""
+        sources = self._plan.experiment.check_sources.get(check.code_key)
+        start_in = Path(sources.root) if sources else Path("/")
+        host = replace(self._attempt, sources=sources, start_in=start_in, record=[])
+        host.scratch = self._attempt.scratch
+        return host
+
+
+def _require_pinned_code(host: Attempt) -> None:
+    if host.sources and (name := changed_file(host.sources)):
+        advice = "" if is_code(name) else ". If runs write to it, list what the check does depend on in `sources`"
+        raise Ended("error", f"{name} has changed since the project was applied: apply it again{advice}", halts=True)

@@ -1,0 +1,36 @@
+"""Calls a Python check in the user's interpreter."""
+
+import os
+
+from pydantic import JsonValue
+
+from jurat_domain.checks.custom import Part, PythonCheck
+from jurat_domain.custom_checks import CheckedRun, WorkspaceGone
+from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.drivers.python.channel import Function
+from jurat_runner.drivers.python.warm import process_of
+
+
+async def call_function(
+    check: PythonCheck, host: Attempt, run: CheckedRun, workspace_is_gone: bool
+) -> tuple[JsonValue, list[Part]]:
+    """Return what the function returned, and the parts of the run that it read."""
+    function = Function(
+        role="check",
+        name=check.python,
+        python=check.interpreter,
+        lists_sources=True,
+        env=check.env,
+        network=check.network,
+        readable=check.readable,
+    )
+    async with process_of(function, host) as (channel, _):
+        channel.send({"run": run.model_dump(), "with": check.arguments, "workspace_is_gone": workspace_is_gone})
+        reply = await channel.receive()
+    if workspace_is_gone and "workspace" in reply.read:
+        raise WorkspaceGone
+    if host.sources:
+        loaded = {os.path.relpath(path, host.sources.root) for path in reply.own_modules}
+        if unpinned := loaded - host.sources.files.keys():
+            raise Ended("error", f"it imports {min(unpinned)}, which is not pinned: list it in `sources`", halts=True)
+    return reply.returned, reply.read

@@ -1,0 +1,102 @@
+"""Gives a run to a check's function, and notes which parts of the run it reads."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .calling import Handler, call
+from .loading import own_modules
+
+
+class Fields(dict[str, Any]):
+    """A dictionary whose keys are attributes too: `call.name` or `call["name"]`."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"there is no '{name}', only {', '.join(self) or 'nothing'}") from None
+
+
+class Variables(Fields):
+    """Also finds a table's column by its title: `vars["Order ID"]` is `vars["order_id"]`."""
+
+    def __missing__(self, title: str) -> Any:
+        name = "_".join(re.findall(r"[^\W_]+", str(title).casefold()))
+        if name not in self:
+            raise KeyError(title)
+        return self[name]
+
+    def get(self, title: str, default: Any = None) -> Any:
+        try:
+            return self[title]
+        except KeyError:
+            return default
+
+
+class WorkspaceGone(BaseException):
+    """Not an Exception, so that a check's own `except` does not take it for a missing file."""
+
+
+class Run:
+    def __init__(self, run: dict[str, Any], workspace_is_gone: bool) -> None:
+        self._run, self._workspace_is_gone = run, workspace_is_gone
+        self._read: set[str] = set()
+        self.scenario: str = run["scenario"]
+        self.prompt: str = run["prompt"]
+        self.vars = Variables(run["vars"])
+        self.seconds: float | None = run["seconds"]
+        self.usage = Fields(run["usage"])
+
+    @property
+    def answer(self) -> str:
+        return str(self._part("answer"))
+
+    @property
+    def steps(self) -> list[Fields]:
+        return list(map(Fields, self._part("steps")))
+
+    @property
+    def tool_calls(self) -> list[Fields]:
+        return list(map(Fields, self._part("tool_calls")))
+
+    @property
+    def workspace(self) -> Path | None:
+        folder = self._part("workspace")
+        if self._workspace_is_gone:
+            raise WorkspaceGone
+        return Path(folder) if folder else None
+
+    def _part(self, name: str) -> Any:
+        self._read.add(name)
+        return self._run[name]
+
+
+def check_handler(function: Callable[..., Any], _name: str) -> Handler:
+    def handle(request: dict[str, Any]) -> dict[str, Any]:
+        run = Run(request["run"], request["workspace_is_gone"])
+        try:
+            returned = _as_json(call(function, run, **request["with"]))
+        except AssertionError as failure:
+            returned = {"passed": False, "reason": str(failure) or _failed_line(failure)}
+        except WorkspaceGone:
+            returned = None
+        return {"returned": returned, "read": sorted(run._read), "own_modules": sorted(own_modules)}
+
+    return handle
+
+
+def _as_json(returned: Any) -> Any:
+    """Convert other mappings to a dict, and NumPy's booleans and numbers to Python's."""
+    if isinstance(returned, Mapping):
+        return {str(key): _as_json(value) for key, value in returned.items()}
+    return returned.item() if getattr(returned, "shape", None) == () else returned
+
+
+def _failed_line(failure: AssertionError) -> str:
+    frame = traceback.extract_tb(failure.__traceback__)[-1]
+    return f"{Path(frame.filename).name}:{frame.lineno}: {frame.line}"
