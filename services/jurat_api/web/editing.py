@@ -1,5 +1,6 @@
 """Converts experiments and scenarios to form fields and back. Only a field whose text changed is written."""
 
+import shlex
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
@@ -83,7 +84,8 @@ def _evaluation_fields(evaluation: Evaluation) -> Fields:
         options = evaluation.check.model_dump(mode="json", exclude_defaults=True)
         kind = next(name for name in options if name in CHECKS)
         argument = options.pop(kind)
-        text = _as_lines(argument) if isinstance(argument, list) else as_text(argument)
+        join = shlex.join if kind == "program" else _as_lines
+        text = join(argument) if isinstance(argument, list) else as_text(argument)
     within = options.pop("within", "")
     fields = {"kind": kind, "text": normalize(text), "within": within, "options": as_text(options or "")}
     return _to_fields(evaluation, _EVALUATION) | fields | {"remove": ""}
