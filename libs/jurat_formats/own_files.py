@@ -25,6 +25,8 @@ _OUTPUT_MARKS: tuple[tuple[bytes, ...], ...] = (
     (b"## Jurat\n\n- `",),  # --summary, as release 0.1.0 wrote it
     ("<title>Report · Jurat</title>".encode(),),  # --html
     (b"run_id,scenario,agent,agent_version,",),  # Exported results
+    (b'"run_id":', b'"evaluation_score":'),  # Result rows
+    (b'<testsuite name="pytest"',),  # `pytest --junitxml`
     (b'"messages":', b'"criterion":', b'"label":'),  # Exported labels
     (b'"flaky_scenarios":',),  # Executions
     (b'"evaluation_results":', b'"run_id":'),  # Runs
@@ -44,6 +46,8 @@ _PRINTED_LIST = re.compile(rb'\{"data": \[\n?\{"\w+":[^ ]')
 _PROGRESS = re.compile(
     rb": execution [0-9a-f]{16}, [\d,]+ slot|\A[\w.-]+: (?:regressed\.|improved\.|no regression\.|cannot tell)"
 )
+# `pytest --jurat` goes on writing this during a run. With -q, it starts with a mark for each test.
+_PYTEST_OUTPUT = re.compile(rb"=+ test session starts =|bringing up nodes\.\.\.\n|[.sxXFE]+ +\[ *\d+%\]|\.[.sxXFE]*\Z")
 
 
 def is_project_file(path: Path | str) -> bool:
@@ -60,7 +64,7 @@ def is_jurat_file(path: Path | str) -> bool:
     head = read_head(path, _HEAD_BYTES)
     if head.startswith(_OUTPUT_PREFIXES) or _PRINTED_LIST.match(head) or _PROGRESS.search(head):
         return True
-    if any(all(mark in head for mark in marks) for marks in _OUTPUT_MARKS):
+    if _PYTEST_OUTPUT.match(head) or any(all(mark in head for mark in marks) for marks in _OUTPUT_MARKS):
         return True
     return is_project_file(path) or (bool(_POSSIBLE_PROJECT_KEY.search(head)) and _reads_as_project(path))
 

@@ -14,6 +14,7 @@ from jurat_domain.env_files import is_env_file
 from jurat_domain.limits import MAX_SOURCES
 from jurat_domain.refusals import Refusal
 from jurat_domain.versions import Sources
+from jurat_formats.analysis_files import without_analysis_files
 from jurat_formats.default_sources import default_sources
 from jurat_formats.homes import is_in_home
 from jurat_formats.named_paths import local_path
@@ -32,7 +33,8 @@ def find_sources(
     """Hash an agent's files, or give None if it needs none from this machine. Paths are relative to `root`."""
     try:
         if agent.sources is None:
-            return default_sources(agent, root, workspaces, project_file, of_tests)
+            found = default_sources(agent, root, workspaces, project_file, of_tests)
+            return found and without_analysis_files(agent, found)
         return _listed_sources(agent, agent.sources, root)
     except OSError as error:
         raise Refusal.at(["sources"], f"{error.filename} cannot be read: {error.strerror}") from None
