@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from http import HTTPStatus
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ValidationError
@@ -100,6 +101,13 @@ class Problem(Model):
     status: int
     detail: str
     errors: list[Fault] = []
+
+    @classmethod
+    def of(cls, refusal: Refusal) -> Self:
+        title = HTTPStatus(refusal.status).phrase
+        return cls(
+            type=refusal.type_uri, title=title, status=refusal.status, detail=str(refusal), errors=refusal.faults
+        )
 
     def refusal(self) -> Refusal:
         if self.type == Damaged.type_uri:

@@ -15,6 +15,7 @@ from jurat_stack import disk, seal, shared_home
 from jurat_stack.child import STOP_SECONDS, Child, stop_all
 from jurat_stack.client import CommandClient
 from jurat_stack.home import Home, Ports
+from jurat_stack.interrupts import is_interrupted
 from jurat_stack.nats import nats_server
 from jurat_stack.notices import waiting_for
 from jurat_stack.postgres import Postgres, postgres_programs
@@ -76,19 +77,14 @@ async def running_stack(
             finally:
                 sys.stdout.flush()
                 supervisor.announce(None)
-                if not lasting and not _is_interrupted():
+                if not lasting and not is_interrupted():
                     await supervisor.stop_workers()
                     await _wait_until_unused(home)
     finally:
-        in_a_hurry = _is_interrupted() and "JURAT_GRACE" not in os.environ
+        in_a_hurry = is_interrupted() and "JURAT_GRACE" not in os.environ
         with waiting_for("the services, NATS and Postgres to stop"):
             for children in ([core, *workers], [nats, postgres]):
                 await stop_all(children, _STOP_SECONDS_AFTER_CTRL_C if in_a_hurry else STOP_SECONDS)
-
-
-def _is_interrupted() -> bool:
-    task = asyncio.current_task()
-    return task is not None and task.cancelling() > 0
 
 
 async def _wait_until_unused(home: Home) -> None:

@@ -23,15 +23,18 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem(status: int, detail: str, headers: Any = None, **fields: Any) -> Response:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **fields)
-    return Response(body.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+def problem(status: int, detail: str, headers: Any = None) -> Response:
+    return _response(Problem(title=HTTPStatus(status).phrase, status=status, detail=detail), headers)
+
+
+def _response(body: Problem, headers: Any = None) -> Response:
+    return Response(body.model_dump_json(), body.status, headers or _HEADERS.get(body.status), MEDIA_TYPE)
 
 
 def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     async def refused(_request: Request, refusal: Refusal) -> Response:
-        return problem(refusal.status, str(refusal), errors=refusal.faults, type=refusal.type_uri)
+        return _response(Problem.of(refusal))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

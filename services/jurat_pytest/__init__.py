@@ -1,0 +1,1 @@
+"""Makes a pytest test of each scenario and agent of a project file."""
