@@ -12,6 +12,7 @@ from jurat_domain.limits import MAX_DEPTH, MAX_SECONDS, MAX_TEXT
 from jurat_domain.text import Unquoted, map_text, too_deep
 
 ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}"
+ONE_LINE = r"^[^\x00-\x1f]+$"
 DEFAULT_PROJECT = "default"
 
 

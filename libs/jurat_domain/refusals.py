@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ValidationError
 
-from jurat_domain.base import ID, Model
+from jurat_domain.base import ID, ONE_LINE, Model
 from jurat_domain.key_shapes import KEY_SHAPES
 from jurat_domain.text import shorten
 
@@ -147,6 +147,8 @@ def _cause(error: Mapping[str, Any]) -> str:
             return "should be a date or a time, such as 2027-01-31 or 2027-01-31T09:00Z"
         case "string_pattern_mismatch" if error["ctx"]["pattern"] == f"^{ID}$":
             return "should be up to 128 letters, digits, '.', '_' or '-', the first a letter or digit"
+        case "string_pattern_mismatch" if error["ctx"]["pattern"] == ONE_LINE:
+            return "should be one line of text, and not empty"
         case "string_pattern_mismatch" if error["loc"][-1:] == ("api_key",):
             return "must not hold the key itself: write ${secret:NAME}, and set JURAT_SECRET_NAME"
         case "string_pattern_mismatch":

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from jurat_domain import limits
 from jurat_domain.allowance import OneAllowance
-from jurat_domain.base import Id, JsonObject, Model, Name, Percent, Seconds, Text, digest, require_unique
+from jurat_domain.base import ONE_LINE, Id, JsonObject, Model, Name, Percent, Seconds, Text, digest, require_unique
 from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.conversation import SimulatedUser
 from jurat_domain.evaluation import Confidence, Evaluation
@@ -18,9 +18,7 @@ EXPECTATION = "expectation"
 
 _Evaluations = Annotated[list[Evaluation], Field(max_length=limits.MAX_EVALUATIONS), OneAllowance]
 
-Tag = Annotated[
-    str, StringConstraints(strip_whitespace=True, max_length=limits.MAX_TAG_LENGTH, pattern=r"^[^\x00-\x1f]+$")
-]
+Tag = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.MAX_TAG_LENGTH, pattern=ONE_LINE)]
 _Tags = Annotated[list[Tag], Field(max_length=limits.MAX_TAGS), AfterValidator(lambda tags: list(dict.fromkeys(tags)))]
 
 _DIGEST_EXCLUDES: dict[str, Any] = {"name": True, "tags": True, "workspace": True, "evaluations": {"__all__": {"name"}}}

@@ -27,30 +27,31 @@ class TagTable(NamedTuple):
     more: int
     """How many tags are left out."""
     agents: Sequence[str] = ()
-    """The headings of the last cells, which hold each agent's pass rate."""
+    """Further headings, which are the names of agents."""
 
 
 def results(execution: Execution, breakdown: TagBreakdown) -> TagTable:
-    """Give a row for each tag, with the counts of all agents and, if there are several, the pass rate of each."""
-    agents = [f"{agent.id}@{agent.version}" for agent in execution.agents] if len(execution.agents) > 1 else []
+    """Give a row for each tag, with a cell for each count or, if there are several agents, for each agent."""
+    if len(execution.agents) > 1:
+        by_agent = [TagRow(result.tag, list(map(_in_one_cell, result.agents))) for result in breakdown.tags]
+        return TagTable([], by_agent, breakdown.more, [f"{agent.id}@{agent.version}" for agent in execution.agents])
     rows = []
     for result in breakdown.tags:
         counts = result.counts
         numbers = counts.total, counts.passed, counts.failed, counts.agent_faults, counts.unjudged
-        cells = [_rate(counts), *(f"{number:,}" for number in numbers)]
-        rows.append(TagRow(result.tag, cells + [_rate(each) for each in result.agents if agents]))
+        rows.append(TagRow(result.tag, [_rate(counts), *(f"{number:,}" for number in numbers)]))
     headings = ["Pass rate", "Slots", "Passed", "Failed", "Agent faults", "Unjudged"]
-    return TagTable(headings, rows, breakdown.more, agents)
+    return TagTable(headings, rows, breakdown.more)
 
 
 def changes(pair: AgentComparison, most: int = SHOWN) -> TagTable:
     shown = pair.tags[:most] + [change for change in pair.tags[most:][-1:] if change.tag is None]
     headings = ["Before", "After", "Change"]
-    rows = [TagRow(each.tag, [_side(each.base), _side(each.new), _difference(each)]) for each in shown]
+    rows = [TagRow(each.tag, [_in_one_cell(each.base), _in_one_cell(each.new), _difference(each)]) for each in shown]
     if any(change.without_base.total for change in shown):
         headings.append("Without a baseline")
         for row, change in zip(rows, shown, strict=True):
-            row.cells.append(_side(change.without_base))
+            row.cells.append(_in_one_cell(change.without_base))
     return TagTable(headings, rows, len(pair.tags) - len(shown))
 
 
@@ -58,11 +59,15 @@ def _rate(counts: Counts) -> str:
     return f"{percent(counts.pass_rate)}%"
 
 
-def _side(counts: Counts) -> str:
+def _in_one_cell(counts: Counts) -> str:
     if not counts.total:
         return "–"
-    unjudged = f", {counts.unjudged:,} unjudged" if counts.unjudged else ""
-    return f"{_rate(counts)} ({counts.passed:,}/{counts.total:,}{unjudged})"
+    parts = [f"{counts.passed:,}/{counts.total:,}"]
+    if counts.agent_faults:
+        parts.append(f"{counts.agent_faults:,} agent fault{'' if counts.agent_faults == 1 else 's'}")
+    if counts.unjudged:
+        parts.append(f"{counts.unjudged:,} unjudged")
+    return f"{_rate(counts)} ({', '.join(parts)})"
 
 
 def _difference(change: TagChange) -> str:

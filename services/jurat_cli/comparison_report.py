@@ -32,7 +32,7 @@ def print_details(comparison: Comparison, evidence: Sequence[str]) -> None:
         say("\n".join(["", *evidence]))
     for pair in comparison.agents:
         _print_flips(pair)
-        print_tag_table(tag_tables.changes(pair))
+        print_tag_table(tag_tables.changes(pair), f"{pair.new.agent}@{pair.new.version} by tag")
         if pair.scenarios:
             _print_figures(pair)
     say("")

@@ -90,10 +90,10 @@ def print_table(rows: Sequence[Row], ruled: bool = False) -> None:
     Console().print(table)
 
 
-def print_tag_table(table: TagTable) -> None:
+def print_tag_table(table: TagTable, heading: str = "tag") -> None:
     if not table.rows:
         return
-    headings = ["tag", *map(str.lower, table.headings), *table.agents]
+    headings = [heading, *map(str.lower, table.headings), *table.agents]
     rows = [[tag or Text(UNTAGGED, "dim italic"), *cells] for tag, cells in table.rows]
     say("")
     print_table([dict(zip(headings, row, strict=True)) for row in rows])

@@ -4,6 +4,7 @@ import pytest
 
 from jurat_domain.refusals import Conflict, Refusal
 from jurat_domain.schedules import Schedule
+from jurat_formats import tag_tables
 from tests.support.projects import BOT, project, script, tagged
 
 ODD = "<b>'\"),{x}\\|`%_ [red]"
@@ -46,6 +47,8 @@ async def test_tags_select_scenarios_in_every_way_of_launching(cluster):
             await client.launch("exp", **options)
         with pytest.raises(Refusal, match=message):
             await cluster.launch(shop(), **options)
+    with pytest.raises(Refusal, match="should be one line of text, and not empty"):
+        await client.launch("exp", tags=[" "])
     with pytest.raises(Refusal, match="tags: no scenario of 'exp' has the tag 'smoke'"):
         await client.save_schedule(Schedule(id="other", cron="0 3 * * *", experiments=["exp"], tags=["smoke"]))
 
@@ -82,6 +85,8 @@ async def test_results_break_down_by_tag_and_agent(cluster, model):
         ("Billing", 1, 50, [(1, 0, 0), (0, 0, 1)]),
         (None, 1, 50, [(1, 0, 0), (0, 0, 1)]),
     ]
+    table = tag_tables.results(execution, await cluster.client.tags(execution.id))
+    assert (table.agents, table.rows[1].cells) == (["bot@1", "script@1"], ["50% (1/2)", "0% (0/2, 2 agent faults)"])
     (pair,) = (await cluster.client.compare(execution.id)).agents
     changes = [(each.tag, each.base_pass_rate, each.new_pass_rate) for each in pair.tags]
     assert changes == [("Billing", 100, 0), ("returns", 50, 0), (ODD, 0, 0), (None, 100, 0)]
