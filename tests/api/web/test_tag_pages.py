@@ -36,7 +36,9 @@ async def test_pages_show_filter_launch_and_edit_by_tag(cluster, model, visitor)
 
     again, scenarios = await launch(tags="returns")
     assert scenarios == ["late", "early"]
-    assert (await launch(failed="true"))[1] == ["late"]
+    last, scenarios = await launch(failed="true")
+    assert scenarios == ["late"]
+    assert f"/compare?base={execution.id}&amp;new={last}" in (await editor.get(f"/executions/{last}")).text
     refused = await editor.send_form("/experiments/exp", agents="bot", tags="retruns")
     assert "did you mean 'returns'" in html.unescape(refused.text)
 

@@ -48,10 +48,13 @@ async def show_execution(jurat: Jurat, user: User, id: ExecutionId, cursor: str 
 
 
 def last_with_same_agents(execution: Execution, older: list[Execution]) -> Execution | None:
+    """Choose what to compare with. Prefer an execution of all scenarios, since a partial one may share none."""
     if execution.status == "running" or execution.confirms:
         return None
     agents = [agent.id for agent in execution.agents]
-    return next((e for e in older if e.status == "finished" and [agent.id for agent in e.agents] == agents), None)
+    same = [e for e in older if e.status == "finished" and [agent.id for agent in e.agents] == agents]
+    full = [e for e in same if e.all_scenarios]
+    return next(iter(full or same), None)
 
 
 @router.post("/executions/{id}/{action}")
