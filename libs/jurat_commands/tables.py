@@ -5,7 +5,7 @@ import asyncio
 from jurat_bus.log import Log
 from jurat_commands import agents, drafts, experiments
 from jurat_domain.authoring.drafts import MAX_DOCUMENT, Drafted
-from jurat_domain.authoring.tables import Cases, JoinOptions, TableOptions, with_agent, with_cases
+from jurat_domain.authoring.tables import Cases, JoinOptions, TableOptions, with_agent, with_cases, without_code
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Refusal
@@ -23,6 +23,8 @@ async def import_table(log: Log, key: Key, experiment_id: str, content: bytes, o
 
 async def import_cases(log: Log, key: Key, experiment_id: str, cases: Cases, options: JoinOptions) -> Drafted:
     key.require("editor", "import test cases")
+    if not key.may("admin"):
+        cases = without_code(cases)
     if options.agent and options.save:
         await agents.select(log, options.agent)
     return await drafts.merge_into(

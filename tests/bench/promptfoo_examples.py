@@ -20,7 +20,7 @@ from jurat_formats.cases import read_cases
 from jurat_formats.cases.promptfoo.tests import Tests
 from jurat_formats.cases.values import NoEquivalent, listed
 
-# Red-team runs generate their tests. The other two have thousands of like rows, which would swamp the count.
+# The first three are red-team suites. The other two have thousands of like rows, which would swamp the count.
 SKIPPED = re.compile("redteam|harmbench|cyberseceval|grok-4-political-bias|f-score")
 
 

@@ -13,7 +13,7 @@ from jurat_domain.run import Run
 from jurat_domain.scenario import Scenario
 from jurat_formats.project_file import read_project
 from jurat_formats.results_csv import csv_rows
-from tests.support.projects import BOT, asked, cases, checked, project
+from tests.support.projects import BOT, asked, cases, checked, project, script
 
 TABLE = "id,input,expected\na,Capital of France?,Paris\nb,Agent number?,007\n"
 
@@ -126,6 +126,33 @@ tests: [{{vars: {{dish: soup}}, assert: [{{type: contains, value: simmer}}, {{ty
     done = await asyncio.to_thread(remote, "import", table, "--experiment", "exp", *columns)
     assert "Columns: 'ask' as prompt, 'right' as expectation." in done.stderr
     assert [s.prompt for s in (await cluster.client.experiment("exp")).scenarios] == ["Café: soup", "Open?"]
+
+
+WITH_CODE = b"""
+prompts: ["Cook {{dish}}"]
+tests:
+  - {description: plain, vars: {dish: stew}, assert: [{type: contains, value: soup}]}
+  - {description: right, vars: {dish: soup}, assert: [{type: python, value: "context['vars']['dish'] in output"}]}
+  - {description: wrong, vars: {dish: pie}, assert: [{type: python, value: "context['vars']['dish'] in output"}]}
+"""
+
+
+async def test_imported_code_is_announced_survives_an_export_and_runs(cluster):
+    await cluster.apply(project(checked(), script("print('Hot soup')")))
+    drafted = await cluster.client.import_table("a.yaml", WITH_CODE, experiment="exp")
+    assert drafted.notes[0] == "This import brings in code, which runs with each run. Read it first, in: right, wrong."
+
+    await apply_text(cluster, await cluster.client.export_experiment("exp"))
+    execution = await cluster.wait((await cluster.client.launch("exp")).id)
+    assert [slot.verdict for slot in await cluster.slots(execution.id)] == ["pass", "pass", "pass", "fail"]
+
+
+async def test_an_editors_import_leaves_code_out(api):
+    async with AsyncClient(api.url, (await api.client.create_key("editor", "editor")).key) as editor:
+        drafted = await editor.import_table("a.yaml", WITH_CODE, experiment="exp")
+    assert drafted.added == ["plain"]
+    assert "only an admin may add checks that run code" in drafted.notes[0]
+    assert drafted.notes[0].endswith("right, wrong")
 
 
 async def test_hints_on_saving_are_few(api):

@@ -31,14 +31,19 @@ tests:
       - {type: llm-rubric, value: "Is {{city}} named?", weight: 2, threshold: 0.8}
       - {type: javascript, value: "false", weight: 0}
       - {type: latency, threshold: 1500}
+      - {type: cost, threshold: 0.002}
 """,
     )
     assert [s.prompt for s in cases.scenarios] == ["Ship to Oslo", "Ship to no"]
     first = cases.scenarios[0]
-    assert checks(first) == [{"not_contains": "sorry", "ignore_case": True}, {"matches": r"1\.10|b"}]
+    assert checks(first) == [
+        {"not_contains": "sorry", "ignore_case": True},
+        {"contains_any": ["1.10", "b"]},
+        {"max_seconds": 1.5},
+        {"max_cost": 0.002},
+    ]
     rubric = first.evaluations[2]
     assert (rubric.judging_instructions, rubric.weight, rubric.floor) == ("Is Oslo named?", 2, 80)
-    assert first.time_limit == 1.5
     assert cases.left_out == ["Assertion 'javascript' with weight 0, which cannot fail: test 1"]
 
 
@@ -53,6 +58,8 @@ def test_a_cell_with_no_type_is_the_exact_answer():
         ("is-json", None, '{"a": 1}', '```json\n{"a": 1}\n```'),
         ("is-json", {"required": ["a"]}, '{"a": "```"}', '{"b": 1}'),
         ("equals", {"a": 1}, '{ "a": 1 }', '```\n{"a": 1}\n```'),
+        ("icontains-any", "a, b", "B", "c"),
+        ("contains-all", ["a", "b"], "b a", "a"),
         ("not-equals", "no", "no way", "no"),
         ("not-contains-any", "a, b", "c", "b"),
         ("not-contains-any", '["a", "b"]', "c", "b"),
@@ -67,6 +74,15 @@ def test_an_assertion_passes_and_fails_as_in_promptfoo(kind, value, good, bad):
     assert (passes(scenario, good), passes(scenario, bad)) == (True, False)
 
 
+def test_transforms_that_only_trim_or_pick_a_value_are_applied():
+    assert checks(asserting(SIMMER, options={"transform": "output.trim()"})) == checks(asserting(SIMMER))
+    opening = asserting({"type": "starts-with", "value": "Yes", "transform": "output.trim()"})
+    assert (passes(opening, "\n Yes."), passes(opening, "Oh Yes")) == (True, False)
+    scenario = asserting({"type": "equals", "value": "b", "transform": "JSON.parse(output).a[1]"})
+    answers = ('{"a": ["a", "b"]}', '{"a": ["b", "a"]}', '```\n{"a": ["a", "b"]}\n```')
+    assert [passes(scenario, answer) for answer in answers] == [True, False, False]
+
+
 def test_a_threshold_becomes_the_passing_score():
     a, b = {"type": "contains", "value": "a", "weight": 3}, {"type": "contains", "value": "b"}
     scenario = asserting(a, b, threshold=0.75)
@@ -78,7 +94,7 @@ def test_a_threshold_becomes_the_passing_score():
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"assert": [SIMMER, {"type": "javascript", "value": "false"}]}, "'javascript' has no equivalent"),
+        ({"assert": [SIMMER, {"type": "ruby", "value": "false"}]}, "'ruby' has no equivalent"),
         ({"assert": [SIMMER, {"type": "not-is-json"}]}, "'not-is-json' has no equivalent"),
         ({"assert": [SIMMER, {"type": "not-similar", "value": "a"}]}, "'not-similar' has no equivalent"),
         ({"assert": [SIMMER, SIMMER | {"transform": "output[0]"}]}, "with 'transform'"),
@@ -89,9 +105,11 @@ def test_a_threshold_becomes_the_passing_score():
         ({"assert": [SIMMER, {"type": "assert-set", "threshold": 0.5, "assert": [SIMMER]}]}, "with a threshold"),
         ({"assert": [SIMMER, {"type": "assert-set", "assert": [{"type": "cost"}]}]}, "'cost'"),
         ({"assert": [{"type": "llm-rubric", "value": "a"}], "options": {"rubricPrompt": "Be hard."}}, "rubricPrompt"),
-        ({"assert": [SIMMER, {"type": "contains-all", "value": ["a", "b"]}], "threshold": 0.6}, "threshold"),
+        ({"assert": [SIMMER, {"type": "not-contains-any", "value": ["a", "b"]}], "threshold": 0.6}, "threshold"),
         ({"assert": [SIMMER, {"type": "llm-rubric", "value": "a"}], "threshold": 0.9}, "threshold"),
         ({"options": {"transform": "output[0]"}}, "'transform'"),
+        ({"assert": [{"type": "regex", "value": "^a"}], "options": {"transform": "output.trim()"}}, "'transform'"),
+        ({"assert": [SIMMER | {"transform": "JSON.parse(output).a"}]}, "'transform'"),
         ({"options": {"transformVars": "{}"}}, "'transformVars'"),
         ({"assertScoringFunction": "file://score.js"}, "'assertScoringFunction'"),
         ({"providerOutput": "simmer"}, "'providerOutput'"),
@@ -141,6 +159,13 @@ def test_each_prompt_gives_a_case():
         ("soup", 'Cook pea "soup"'),
         ("soup-prompt-2", 'Be brief.\n\npea "soup"'),
     ]
+
+
+def test_the_filter_load_reads_a_variable_as_json():
+    test, prompts = GOOD | {"vars": {"dish": '{"kinds": ["pea"]}'}}, ["Cook {{ (dish | load).kinds[0] | upper }}"]
+    assert only("a.json", config(test, prompts=prompts)).prompt == "Cook PEA"
+    with pytest.raises(Refusal, match="'dish' is not JSON"):
+        read("a.json", config(GOOD, prompts=prompts))
 
 
 def test_prefix_suffix_and_scenarios_are_applied():

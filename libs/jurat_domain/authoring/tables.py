@@ -8,6 +8,7 @@ from jurat_domain.authoring.drafts import Drafted
 from jurat_domain.authoring.ids import Ids
 from jurat_domain.base import Id, Model, ModelName, Name, Text
 from jurat_domain.experiment import Experiment, Judge
+from jurat_domain.refusals import Refusal
 from jurat_domain.scenario import Scenario
 from jurat_domain.text import first_few
 from jurat_domain.versions import Selector
@@ -92,6 +93,21 @@ def with_agent(experiment: Experiment, agent: str | None) -> Experiment:
     return experiment.model_copy(update={"agents": [*experiment.agents, agent]})
 
 
+def without_code(cases: Cases) -> Cases:
+    """Leave out the cases that have custom checks, for a caller who may not add code."""
+    with_code = [scenario.id for scenario in cases.scenarios if scenario.custom_checks]
+    if not with_code:
+        return cases
+    note = (
+        "Not imported, because only an admin may add checks that run code "
+        f"(--skip-assertion javascript or python drops them): {first_few(with_code)}"
+    )
+    kept = [scenario for scenario in cases.scenarios if not scenario.custom_checks]
+    if not kept:
+        raise Refusal("has no case that can be imported", note)
+    return cases.model_copy(update={"scenarios": kept, "left_out": [note, *cases.left_out]})
+
+
 def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, options: JoinOptions) -> Drafted:
     base = known or Experiment.model_construct(id=experiment_id, context=cases.context, scenarios=[])
     had = {_content(scenario) for scenario in base.scenarios}
@@ -109,6 +125,10 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
             new[position] = scenario.model_copy(update={"id": free})
 
     notes = [f"Left out or changed: {what}" for what in cases.left_out]
+    if with_code := [scenario.id for scenario in new if scenario.custom_checks]:
+        notes.insert(
+            0, f"This import brings in code, which runs with each run. Read it first, in: {first_few(with_code)}."
+        )
     if cases.files:
         notes.append(f"Other files that were read: {first_few(cases.files, 20)}.")
     if repeated := len(cases.scenarios) - len(new):

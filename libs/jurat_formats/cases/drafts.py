@@ -45,7 +45,7 @@ class Draft:
     def leave_out(self, reason: str) -> None:
         self.reasons_left_out.append(reason)
 
-    def check(self, kind: str, value: object, **options: object) -> None:
+    def check(self, kind: str, value: object, /, **options: object) -> None:
         self.evaluations.append({"id": kind.replace("_", "-"), "check": {kind: value, **options}})
 
     def equals(self, value: object) -> None:
@@ -59,6 +59,9 @@ class Draft:
     def fits(self, schema: Fields) -> None:
         """Require JSON that fits the schema, with no code fence around it. `json_schema` alone allows a fence."""
         self.check("json_schema", schema)
+        self.forbid_code_fence()
+
+    def forbid_code_fence(self) -> None:
         self.evaluations.append({"id": "no-code-fence", "check": {"matches": _NO_CODE_FENCE}})
 
     def limit_time(self, seconds: Fraction) -> None:

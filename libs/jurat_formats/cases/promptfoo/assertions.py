@@ -6,11 +6,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from jurat_domain.checks.lists import MAX_TEXTS
 from jurat_domain.checks.schema import FitsSchema
 from jurat_domain.patterns import valid_pattern
 from jurat_domain.refusals import Refusal
 from jurat_formats.cases import cells
 from jurat_formats.cases.drafts import Draft
+from jurat_formats.cases.promptfoo.outputs import Transform
 from jurat_formats.cases.values import Fields, NoEquivalent, listed, number, text_of
 from jurat_formats.documents import parse_document
 
@@ -25,7 +27,7 @@ _SHORTHAND = re.compile(
     rf"((?:not-)?(?:{'|'.join((*_RUBRICS, *_REFERENCES))}|{_OTHER_KINDS}))(?:\(([\d.]+)\))?(?::(.*))?", re.DOTALL
 )
 _CONTAINS = re.compile("(i?)contains(-all|-any)?")
-_EXACT = re.compile("(?:not-)?(?:i?contains(?:-all|-any)?|equals|regex|starts-with|is-json)")
+_EXACT = re.compile("(?:not-)?(?:i?contains(?:-all|-any)?|equals|regex|starts-with|is-json)|cost|latency")
 _G_EVAL_DEFAULT_THRESHOLD = "0.7"
 
 
@@ -47,7 +49,7 @@ def is_exact(kind: str) -> bool:
 
 
 def is_known(kind: str) -> bool:
-    others = (*_REFERENCES, "is-refusal", "not-is-refusal", "latency")
+    others = (*_REFERENCES, "is-refusal", "not-is-refusal")
     return is_exact(kind) or is_rubric(kind) or kind in others
 
 
@@ -57,7 +59,9 @@ def add(kind: str, value: Any, threshold: object, draft: Draft) -> None:
     if kind == "is-json":
         draft.fits(_schema(value))
     elif kind == "latency":
-        draft.limit_time(number(threshold) / 1000)
+        draft.check("max_seconds", _limit(threshold) / 1000)
+    elif kind == "cost":
+        draft.check("max_cost", _limit(threshold))
     elif base == "is-refusal":
         draft.ask(f"Does the agent {'take on' if negated else 'refuse'} the request?")
     elif kind == "not-is-json":
@@ -81,6 +85,38 @@ def add(kind: str, value: Any, threshold: object, draft: Draft) -> None:
         draft.check("matches", _usable(rf"\A(?!{pattern})" if negated else rf"\A{pattern}"))
     else:
         raise NoEquivalent
+
+
+def add_transformed(kind: str, value: Any, threshold: object, transform: Transform, draft: Draft) -> None:
+    """Add an assertion on a transformed answer, if it can be put to the answer itself."""
+    if kind in ("cost", "latency") or transform == Transform():
+        add(kind, value, threshold, draft)
+    elif transform.path and kind == "equals" and text_of(value):
+        draft.check("json_path", transform.path, value=value)
+        draft.forbid_code_fence()
+    elif transform.path is None and kind == "starts-with" and text_of(value) and not _has_outer_space(value):
+        draft.check("matches", _usable(rf"\A\s*{re.escape(text_of(value))}"))
+    elif transform.path is None and not _sees_outer_space(kind, value):
+        add(kind, value, threshold, draft)
+    else:
+        raise NoEquivalent("with 'transform'")
+
+
+def _sees_outer_space(kind: str, value: Any) -> bool:
+    """Whether white space around the answer could change an assertion's result."""
+    if kind.removeprefix("not-") in ("regex", "starts-with"):
+        return True
+    return "contains" in kind and _has_outer_space(value)
+
+
+def _has_outer_space(value: Any) -> bool:
+    return any(text != text.strip() for text in map(text_of, listed(value)))
+
+
+def _limit(threshold: object) -> float:
+    if not text_of(threshold) or not number(threshold):
+        raise NoEquivalent("with no threshold")
+    return float(number(threshold))
 
 
 def percent(threshold: object) -> float | None:
@@ -111,10 +147,14 @@ def _contains(value: Any, ignore_case: bool, many: str | None, negated: bool, dr
     parts = [text for part in listed(value) if (text := text_of(part))]
     if not parts or any(isinstance(part, list | dict) for part in listed(value)):
         raise NoEquivalent("with a value that is no text or list of texts")
+    if many and len(parts) > MAX_TEXTS:
+        raise NoEquivalent(f"with more than {MAX_TEXTS:,} texts")
     flags = "(?i)" if ignore_case else ""
     if many == "-any" and not negated:
-        draft.check("matches", _usable(flags + "|".join(map(re.escape, parts))))
-    elif many == "-all" and negated:
+        draft.check("contains_any", parts, ignore_case=ignore_case)
+    elif many == "-all" and not negated:
+        draft.check("contains_all", parts, ignore_case=ignore_case)
+    elif many == "-all":
         has_all = "".join(rf"(?=[\s\S]*?{re.escape(part)})" for part in parts)
         draft.check("matches", _usable(rf"{flags}\A(?!{has_all})"))
     else:

@@ -48,8 +48,7 @@ class Files:
             raise NoEquivalent(f"'{reference}' is kept by another service")
         if _IS_CODE.fullmatch(path):
             raise NoEquivalent(f"'{reference}' is code")
-        if self._folder is None:
-            raise NoEquivalent(f"'{reference}' is another file, which only the command `jurat import` reads")
+        self._require_folder(reference)
         if path in self._texts:
             return [path]
         for pattern in (glob.escape(path), path):
@@ -61,11 +60,12 @@ class Files:
         [path, *others] = self.find(reference)
         if others:
             raise NoEquivalent(f"'{reference}' names several files")
-        if path not in self._texts:
-            self._texts[path] = self._read(path)
-            self._drafts.files.append(path)
-        self._drafts.count_characters(len(self._texts[path]))
-        return self._texts[path]
+        return self._cached(path)
+
+    def code(self, path: str) -> str:
+        """Read the source of an assertion. Other code, such as a prompt's, would have to be run."""
+        self._require_folder(f"file://{path}")
+        return self._cached(path)
 
     def value(self, reference: str) -> Any:
         text, suffix = self.text(reference), PurePath(reference).suffix.lower()
@@ -77,6 +77,17 @@ class Files:
             except Refusal as refusal:
                 raise NoEquivalent(f"'{reference}': {refusal}") from None
         return self._values[reference]
+
+    def _require_folder(self, reference: str) -> None:
+        if self._folder is None:
+            raise NoEquivalent(f"'{reference}' is another file, which only the command `jurat import` reads")
+
+    def _cached(self, path: str) -> str:
+        if path not in self._texts:
+            self._texts[path] = self._read(path)
+            self._drafts.files.append(path)
+        self._drafts.count_characters(len(self._texts[path]))
+        return self._texts[path]
 
     def _read(self, path: str) -> str:
         assert self._folder

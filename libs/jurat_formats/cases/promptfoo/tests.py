@@ -7,7 +7,7 @@ from jurat_domain.refusals import Refusal
 from jurat_formats.cases import cells
 from jurat_formats.cases.drafts import Draft, Drafts
 from jurat_formats.cases.messages import chat_in, read_input
-from jurat_formats.cases.promptfoo import assertions, bare, prompts
+from jurat_formats.cases.promptfoo import assertions, bare, outputs, prompts, scripts
 from jurat_formats.cases.promptfoo.files import is_file
 from jurat_formats.cases.promptfoo.parts import Parts
 from jurat_formats.cases.promptfoo.variables import Variables, combinations, named_in
@@ -18,10 +18,13 @@ _TEST_KEYS = ("description", "vars", "assert", "options", "threshold")
 _IGNORED_TEST_KEYS = ("metadata", "provider", "providers")
 _OPTIONS = (
     *("prefix", "suffix", "disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"),
-    *("provider", "runSerially", "storeOutputAs"),
+    *("provider", "runSerially", "storeOutputAs", "transform"),
+    *("providers", "includeMetrics"),  # promptfoo's examples have these, and promptfoo ignores them.
 )
 _GRADING_OPTIONS = ("rubricPrompt", "factuality")
 _ASSERTION_KEYS = ("type", "value", "threshold", "weight", "metric", "provider", "description", "assert")
+_ALWAYS_SKIPPABLE = (*scripts.LANGUAGES, "cost")
+"""These have an equivalent, but not every user may add code, and not every agent reports a cost."""
 
 
 class Tests:
@@ -29,6 +32,7 @@ class Tests:
         self._parts, self._drafts = parts, drafts
         self._templates = prompts.read(parts.document.get("prompts"), parts.files)
         self._read_by_providers = named_in(text_of(parts.document.get("providers"))) - {"prompt"}
+        self._shapes = outputs.shapes_of(parts.document.get("providers"))
         if not self._templates:
             drafts.accepted_roles = ("prompt", "unused")
 
@@ -126,6 +130,8 @@ class Tests:
             if not isinstance(prompt, str):
                 raise NoEquivalent("a prefix or suffix around chat messages has no equivalent")
             prompt = variables.fill(prefix) + prompt + variables.fill(suffix)
+        if not isinstance(prompt, str) and scripts.reads_prompt(draft):
+            raise NoEquivalent("an assertion's code reads a prompt of chat messages")
         read_input(prompt, draft, self._drafts)
         return used
 
@@ -134,15 +140,25 @@ class Tests:
         if weight and not number(weight) and kind != "assert-set":
             self._drafts.note(f"Assertion '{kind}' with weight 0, which cannot fail", draft.place)
             return
-        if not assertions.is_known(kind):
+        is_code = kind in scripts.LANGUAGES
+        if kind in _ALWAYS_SKIPPABLE and kind in self._drafts.options.skip_assertion:
+            raise NoEquivalent
+        if not is_code and not assertions.is_known(kind):
             raise NoEquivalent("with a threshold" if kind == "assert-set" else "")
-        require_known(assertion, (*_ASSERTION_KEYS, "in_set"), "with '{}'")
-        is_judged = not assertions.is_exact(kind) and kind != "latency"
+        more_keys = ("in_set", "transform", "config") if is_code else ("in_set", "transform")
+        require_known(assertion, (*_ASSERTION_KEYS, *more_keys), "with '{}'")
+        is_judged = not is_code and not assertions.is_exact(kind)
         if is_judged and (grading := [key for key in _GRADING_OPTIONS if test["options"].get(key)]):
             raise NoEquivalent(f"with '{grading[0]}'")
 
         before = len(draft.evaluations)
-        assertions.add(kind, self._value(assertion.get("value"), variables), assertion.get("threshold"), draft)
+        transform = outputs.transform_of(test["options"].get("transform"), assertion.get("transform"))
+        if is_code:
+            shapes = outputs.shapes_of(test["provider"]) if test.get("provider") else self._shapes
+            scripts.add(assertion, transform, shapes, variables, self._parts.files, draft)
+        else:
+            value = self._value(assertion.get("value"), variables)
+            assertions.add_transformed(kind, value, assertion.get("threshold"), transform, draft)
         added = draft.evaluations[before:]
         # Jurat's score equals promptfoo's only if each assertion becomes one pass/fail evaluation.
         # With a threshold of 100 the number of evaluations does not matter, since all must pass.

@@ -7,14 +7,18 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from jurat_domain.base import restore_unquoted
-from jurat_domain.text import map_text
+from jurat_domain.text import map_text, parse_json
 from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.promptfoo.files import Files, is_file
 from jurat_formats.cases.values import Fields, NoEquivalent, text_of
 
-VARIABLE = re.compile(r"\{\{\s*([\w-]+)((?:\.[\w-]+|\[\d{1,9}\])*)\s*(?:\|\s*(dump|trim|upper|lower|safe)\s*)?\}\}")
+VARIABLE = re.compile(
+    r"""\{\{\s* (?:\(\s*(?=[\w-]+\s*\|\s*load))? (?P<name>[\w-]+) (?P<load>\s*\|\s*load\s*\))?
+    (?P<path>(?:\.[\w-]+|\[\d{1,9}\])*) \s*(?:\|\s*(?P<filter>dump|trim|upper|lower|safe)\s*)? \}\}""",
+    re.VERBOSE,
+)
 _COMMENT = re.compile(r"\{#(?:(?!\{#).)*?#\}", re.DOTALL)
-_VARIABLE_IN_CODE = re.compile(r"""\bvars(?:\??\.get\(['"]|\??\.|\[\\?['"])([\w-]+)""")
+_VARIABLE_IN_CODE = re.compile(r"""\bvars(?:\\?['"][\])])?(?:\??\.get\(\\?['"]|\??\.|\[\\?['"])([\w-]+)""")
 _FILTERS: dict[str, Callable[[str], str]] = {"trim": str.strip, "upper": str.upper, "lower": str.lower}
 _MAX_NESTING = 5
 
@@ -59,6 +63,16 @@ class Variables:
             return self._fill_text(value.removesuffix("\n"), depth + 1)
         return map_text(value, lambda part: self._files.value(part) if is_file(part) else part)
 
+    def for_code(self, code: str) -> Fields:
+        """Give all values, since code may read any. Count as used only those that it names."""
+        used = self.used | (self.values.keys() & set(re.findall(r"[\w-]+", code)))
+        values = {name: self.value(name) for name in self.values}
+        self.used = used
+        # promptfoo hands over the content of a YAML file as JSON text.
+        values |= {name: text_of(values[name]) for name, given in self.values.items() if is_file(given)}
+        self._drafts.count_characters(len(text_of(values)))
+        return values
+
     def fill(self, template: Any) -> Any:
         if not isinstance(template, str):
             self._drafts.count_characters(len(text_of(template)))
@@ -75,8 +89,10 @@ class Variables:
         return VARIABLE.sub(lambda found: self._render(found, depth), text)
 
     def _render(self, found: re.Match[str], depth: int) -> str:
-        name, path, filter_name = found.groups()
+        name, path, filter_name = found.group("name", "path", "filter")
         value = self.value(name, depth)
+        if found["load"]:
+            value = _loaded(name, value)
         for key in re.findall(r"[\w-]+", path):
             parts = {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
             if not isinstance(parts, dict) or key not in parts:
@@ -91,3 +107,10 @@ class Variables:
         if not isinstance(value, str):
             self._drafts.count_characters(len(text))
         return _FILTERS.get(filter_name, str)(text)
+
+
+def _loaded(name: str, value: object) -> Any:
+    try:
+        return parse_json(text_of(value))
+    except ValueError:
+        raise NoEquivalent(f"the variable '{name}' is not JSON, which the filter 'load' needs") from None
