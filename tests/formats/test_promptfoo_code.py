@@ -72,6 +72,7 @@ def test_a_result_keeps_its_score_and_reason(kind, value):
         (JS, "const {test} = context;\nreturn !test;"),
         (PY, "1 / 0"),
         (PY, "None"),
+        (PY, "{'pass': True}"),
         (PY, "c = context\nreturn not c.get('trace')"),
     ],
 )
@@ -95,6 +96,11 @@ def test_a_file_is_copied_into_the_check(tmp_path, kind, reference, code):
     (tmp_path / name).unlink()
     assert (passes(cases.scenarios[0], "yes"), passes(cases.scenarios[0], "no")) == (True, False)
     assert cases.files == [name]
+
+
+def test_a_prompts_own_schema_makes_the_output_an_object():
+    prompts = [{"raw": "Cook", "config": STRUCTURED["config"]}]
+    assert passes(only("a.json", config(JS, "typeof output === 'object'") | {"prompts": prompts}), "{}")
 
 
 def test_importing_runs_no_code(tmp_path):

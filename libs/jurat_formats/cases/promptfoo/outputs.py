@@ -4,7 +4,6 @@ That depends on the provider, and on the transforms of the test and the assertio
 """
 
 import re
-from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from jurat_formats.cases.values import Fields, NoEquivalent, listed, text_of
@@ -52,13 +51,15 @@ def transform_of(*steps: object) -> Transform:
     return transform
 
 
-def shapes_of(providers: object) -> set[Shape]:
-    return set(map(_shape_of, listed(providers))) or {"text"}
+def shapes_of(providers: object, prompts: object) -> set[Shape]:
+    """Find what each provider puts out for each prompt, whose `config` is added to the provider's."""
+    configs = {text_of(prompt.get("config")) if isinstance(prompt, dict) else "" for prompt in listed(prompts)}
+    return {_shape_of(provider, config) for provider in listed(providers) or [""] for config in configs or {""}}
 
 
-def _shape_of(provider: Fields | str) -> Shape:
+def _shape_of(provider: Fields | str, prompt_config: str) -> Shape:
     name = provider.get("id") or next(iter(provider), "") if isinstance(provider, dict) else provider
-    settings = text_of(provider)
+    settings = text_of(provider) + prompt_config
     if _CUSTOM_PROVIDER.match(text_of(name)) or re.search(r'_format": "file://', settings):
         return "unknown"
     if '"json_schema"' in settings:
@@ -66,17 +67,17 @@ def _shape_of(provider: Fields | str) -> Shape:
     return "calls" if re.search(r'"(?:tools|functions)":', settings) else "text"
 
 
-def is_parsed(code: str, shapes: Collection[Shape]) -> bool:
+def is_parsed(code: str, shapes: set[Shape]) -> bool:
     """Decide whether code is given the answer parsed as JSON. Raise NoEquivalent if that is in doubt."""
-    if set(shapes) == {"json"}:
-        return True
     if _PARSES_OUTPUT.search(code):
         return False
+    if shapes == {"json"}:
+        return True
     if _READS_FIELDS.search(code):
-        if set(shapes) <= {"json", "unknown"}:
+        if shapes <= {"json", "unknown"}:
             return True
         raise NoEquivalent("with code that reads fields of a provider's own output, such as its tool calls")
     is_plainly_text = re.search(r"\boutput\b", code) and not _SUITS_BOTH.search(code)
-    if "json" in shapes or (set(shapes) != {"text"} and not is_plainly_text):
+    if "json" in shapes or (shapes != {"text"} and not is_plainly_text):
         raise NoEquivalent("with code whose output may be a text or an object")
     return False

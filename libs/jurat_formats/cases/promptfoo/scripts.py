@@ -1,7 +1,6 @@
 """Converts a `javascript` or `python` assertion to a check that holds a copy of its code."""
 
 import re
-from collections.abc import Collection
 
 from jurat_formats.cases.drafts import Draft
 from jurat_formats.cases.promptfoo import adapters, outputs, sources
@@ -14,7 +13,7 @@ LANGUAGES = ("javascript", "python")
 
 
 def add(
-    assertion: Fields, transform: Transform, shapes: Collection[Shape], variables: Variables, files: Files, draft: Draft
+    assertion: Fields, transform: Transform, shapes: set[Shape], variables: Variables, files: Files, draft: Draft
 ) -> None:
     language = assertion["type"]
     given = _module(language, assertion.get("value"), variables, files)

@@ -32,7 +32,6 @@ class Tests:
         self._parts, self._drafts = parts, drafts
         self._templates = prompts.read(parts.document.get("prompts"), parts.files)
         self._read_by_providers = named_in(text_of(parts.document.get("providers"))) - {"prompt"}
-        self._shapes = outputs.shapes_of(parts.document.get("providers"))
         if not self._templates:
             drafts.accepted_roles = ("prompt", "unused")
 
@@ -154,7 +153,8 @@ class Tests:
         before = len(draft.evaluations)
         transform = outputs.transform_of(test["options"].get("transform"), assertion.get("transform"))
         if is_code:
-            shapes = outputs.shapes_of(test["provider"]) if test.get("provider") else self._shapes
+            document = self._parts.document
+            shapes = outputs.shapes_of(test.get("provider") or document.get("providers"), document.get("prompts"))
             scripts.add(assertion, transform, shapes, variables, self._parts.files, draft)
         else:
             value = self._value(assertion.get("value"), variables)

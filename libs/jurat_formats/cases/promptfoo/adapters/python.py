@@ -38,13 +38,15 @@ def call(run: dict[str, Any], given: dict[str, Any]) -> Any:
 
 
 def result_of(value: Any, threshold: float) -> dict[str, Any]:
-    reason = f"The assertion returned {value!r}."
+    reason: Any = f"The assertion returned {value!r}."
     if isinstance(value, str) and value.startswith("{"):
-        value, threshold = json.loads(value), 0  # promptfoo applies no threshold to a result in JSON text.
+        value = json.loads(value)
     if str(value).lower() in ("true", "false"):
         return {"passed": str(value).lower() == "true", "reason": reason}
     if isinstance(value, dict):
-        passed, score, reason = value.get("pass", value.get("pass_")), value["score"], value["reason"]
+        passed, score, reason = value.get("pass", value.get("pass_")), value.get("score"), value.get("reason")
+        if not (isinstance(passed, bool) and isinstance(score, (int, float)) and isinstance(reason, str)):
+            sys.exit(f"The assertion returned {value!r}, which lacks a pass, a score or a reason.")
     else:
         score = float(value)
         passed = bool(threshold) or score > 0
