@@ -127,6 +127,7 @@ def test_importing_runs_no_code(tmp_path):
         (JS, "output.length > 1", {"providers": [STRUCTURED, "openai:b"]}, "a text or an object"),
         (PY, "'summary' in output", {"providers": ["file://agent.py"]}, "a text or an object"),
         (JS, "output === 'a'", {"transform": "output.split(' ')[0]"}, "with 'transform'"),
+        (JS, "0", {"threshold": 0}, "a threshold of 0"),
         ("not-python", "True", {}, "'not-python' has no equivalent"),
     ],
 )

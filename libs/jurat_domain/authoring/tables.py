@@ -67,7 +67,7 @@ class ReadOptions(Model):
     )
     encoding: Name | None = Field(None, description="Such as cp1252. By default UTF-8 or UTF-16.")
     skip_assertion: list[Name] = Field(
-        [], description="Drop unsupported assertions of this type, and import their cases without them."
+        [], description="Drop assertions of this type that have no equivalent, or that are code or cost."
     )
 
     def roles(self) -> dict[str, Role]:

@@ -41,7 +41,7 @@ async def import_(
     encoding: Annotated[str | None, Option(help="Such as cp1252 or shift_jis. Default: UTF-8 or UTF-16.")] = None,
     skip_assertion: Annotated[
         list[str] | None,
-        Option(metavar="TYPE", help="If Jurat cannot convert assertions of this type, import the cases without them."),
+        Option(metavar="TYPE", help="Drop assertions of this type that have no equivalent, or that are code or cost."),
     ] = None,
     out: Out = None,
     as_json: Json = False,

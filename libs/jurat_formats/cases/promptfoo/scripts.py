@@ -25,6 +25,8 @@ def add(
     given["config"] = assertion.get("config")
     if text_of(assertion.get("threshold")):
         given["threshold"] = float(number(assertion["threshold"]))
+        if not given["threshold"]:
+            raise NoEquivalent("with a threshold of 0, which promptfoo's releases read differently")
     if re.search(r"\bvars\b", given["code"]):
         given["vars"] = variables.for_code(given["code"])
     arguments = {key: value for key, value in given.items() if value}
