@@ -14,7 +14,6 @@ from pydantic import TypeAdapter
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import agents, external, imports, launches
-from jurat_commands.faults import faults_under
 from jurat_commands.masking import mask_ending
 from jurat_domain.base import Model, ProjectId, digest
 from jurat_domain.endings import ending_of
@@ -26,7 +25,7 @@ from jurat_domain.launch import LaunchRequest
 from jurat_domain.limits import MAX_REPETITIONS
 from jurat_domain.plan import run_id
 from jurat_domain.record import Transcript, with_prompt
-from jurat_domain.refusals import Conflict, Forbidden, Refusal, Unavailable, refusing_invalid
+from jurat_domain.refusals import Conflict, Forbidden, Refusal, Unavailable, faults_under, refusing_invalid
 from jurat_domain.secrets import Secrets
 from jurat_domain.text import parse_json, shorten
 from jurat_formats.env_secrets import env_secrets

@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
-from jurat_commands.faults import faults_under
 from jurat_domain.agents import Agent
 from jurat_domain.project import ApplyRequest
-from jurat_domain.refusals import Refusal
+from jurat_domain.refusals import Refusal, faults_under
 from jurat_domain.scripts import script_of
 from jurat_domain.versions import split_selector
 from jurat_domain.workspace import Workspace

@@ -4,7 +4,6 @@ import asyncio
 
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches, schedules
-from jurat_commands.faults import faults_under
 from jurat_commands.local_files import require_local_files
 from jurat_domain.authoring.save_hints import capped_lint_hints
 from jurat_domain.experiment import Experiment
@@ -12,7 +11,7 @@ from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchOptions
 from jurat_domain.literal_keys import refuse_literal_keys
 from jurat_domain.project import Applied, AppliedAgent, AppliedExperiment, AppliedSchedule, ApplyRequest
-from jurat_domain.refusals import Forbidden, Refusal, suggestion
+from jurat_domain.refusals import Forbidden, Refusal, faults_under, suggestion
 from jurat_domain.schedules import ScheduleRequest
 from jurat_domain.selection import require_selection, selected_ids
 from jurat_domain.versions import AgentVersion

@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands import experiments, keys
-from jurat_commands.faults import faults_under
 from jurat_domain.events import ScheduleEvent, ScheduleSaved
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
-from jurat_domain.refusals import Conflict, NotFound, Refusal
+from jurat_domain.refusals import Conflict, NotFound, Refusal, faults_under
 from jurat_domain.schedules import SavedSchedule, Schedule, ScheduleRequest, ShownSchedule, apply_save
 from jurat_domain.selection import require_tags
 

@@ -20,6 +20,9 @@ class Evaluation(Model):
     floor: Percent | None = Field(None, description="Ask for a score from 0 to 100. This is the lowest that passes.")
     min_confidence: Confidence | None = Field(None, description="A yes with less confidence fails.")
     check: Check | None = Field(None, description="An exact check, in place of a question.")
+    shared: bool = Field(
+        False, description="It is one of the experiment's. Jurat fills this in.", exclude_if=lambda shared: not shared
+    )
 
     @model_validator(mode="after")
     def _question_or_check(self) -> Self:

@@ -20,9 +20,12 @@ from jurat_domain import limits
 from jurat_domain.allowance import OneAllowance
 from jurat_domain.base import Id, JsonObject, Model, ModelName, Name, Text, digest, require_unique
 from jurat_domain.checks.custom import CustomCheck
+from jurat_domain.evaluation import Evaluation
 from jurat_domain.model_parameters import JUDGE_PARAMETERS, check_parameters, require_token_count
+from jurat_domain.refusals import Refusal, refusing_invalid
 from jurat_domain.scenario import Scenario
 from jurat_domain.scenario_pages import PagedScenarios
+from jurat_domain.templates.written import Template
 from jurat_domain.versions import Selector, Sources, split_selector
 from jurat_domain.workspace import Workspace, WorkspaceOrPath
 
@@ -102,6 +105,12 @@ class Experiment(Model):
     )
     confirm_triggers: bool = Field(False, description="Compare a triggered launch with the previous one, and confirm.")
     scenarios: Scenarios
+    templates: list[Template] = Field(
+        [], description="The entries with `from` or `vars`. Jurat fills this in.", exclude_if=lambda found: not found
+    )
+    evaluations_template: Template | None = Field(
+        None, description="Its `evaluations`, if they use variables. Jurat fills this in."
+    )
     check_sources: dict[str, Sources] = Field(
         {}, description="The files of its custom checks. Jurat fills this in.", exclude_if=lambda pins: not pins
     )
@@ -150,9 +159,34 @@ class Experiment(Model):
         if scenario_id is not None:
             start = self.scenario_ids().index(scenario_id)
             stop = start + 1
+            if origin := self.origin_of(self.scenarios[start]):
+                raise Refusal(f"'{scenario_id}' is made from {origin}: change it there, and apply the project again")
+        if new and (shared := self.shared_evaluations()):
+            with refusing_invalid():
+                new = [scenario.sharing(shared) for scenario in new]
         if isinstance(self.scenarios, PagedScenarios):
             return self.model_copy(update={"scenarios": self.scenarios.spliced(start, stop, new)})
         return self.model_copy(update={"scenarios": [*self.scenarios[:start], *new, *self.scenarios[stop:]]})
+
+    def origin_of(self, scenario: Scenario) -> str | None:
+        """Name what a scenario is made from, or return None if it stands by itself."""
+        if scenario.template is None or scenario.template >= len(self.templates):
+            return None
+        table = self.templates[scenario.template].table
+        return f"the table {table}" if table else "variables in the project file"
+
+    def shared_evaluations(self) -> list[Evaluation]:
+        """List the evaluations that every scenario has, and that a new one is to get."""
+        if self.evaluations_template:
+            raise Refusal(
+                f"the evaluations of '{self.id}' use variables, so add scenarios in its table or project file"
+            )
+        return [each for scenario in self.scenarios[:1] for each in scenario.evaluations if each.shared]
+
+    def written_position(self, position: int) -> int:
+        """Return the position in the project file of the entry that made a scenario."""
+        templates = [scenario.template for scenario in self.scenarios[: position + 1]]
+        return templates.count(None) + len(set(templates) - {None}) - 1
 
     def workspace_of(self, scenario: Scenario) -> Workspace | None:
         return scenario.workspace or self.workspace

@@ -66,7 +66,7 @@ def plan_launch(
     if origin == "agent":
         _require_runnable(experiment, set(selected), agents)
     plan = Plan(
-        experiment=narrowed,
+        experiment=narrowed.model_copy(update={"templates": []}),
         all_scenarios=all_scenarios,
         agents=agents,
         judge=pin_judge(narrowed, options.judge, options.default_judge),

@@ -1,8 +1,8 @@
 """The project file, and the request that saves one."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from jurat_domain.agents import Agent
 from jurat_domain.allowance import OneAllowance
@@ -11,10 +11,15 @@ from jurat_domain.execution import Execution
 from jurat_domain.experiment import Experiment
 from jurat_domain.launch import LaunchOptions
 from jurat_domain.schedules import Schedule
+from jurat_domain.templates.inputs import Inputs
+from jurat_domain.templates.project import expanded
+from jurat_domain.templates.schema import allow_templates
 from jurat_domain.versions import Sources
 
 
 class ProjectExperiment(Experiment):
+    model_config = ConfigDict(json_schema_extra=allow_templates)
+
     revision: int | None = Field(None, ge=1, description="The revision that it was exported from.")
 
 
@@ -28,6 +33,11 @@ class Project(Model):
     agents: list[Agent] = Field([], max_length=1000)
     experiments: Annotated[list[AnyExperiment], Field(max_length=1000), OneAllowance] = []
     schedules: list[Schedule] = Field([], max_length=1000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expanded(cls, written: Any, info: ValidationInfo) -> Any:
+        return expanded(written, info.context if isinstance(info.context, Inputs) else Inputs())
 
     @model_validator(mode="after")
     def _is_valid(self) -> Self:

@@ -56,6 +56,15 @@ def refusing_invalid() -> Iterator[None]:
         raise Refusal.of(error.errors()) from None
 
 
+@contextmanager
+def faults_under(*path: str | int) -> Iterator[None]:
+    """Put `path` before the path of each fault."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise refusal.under(*path) from None
+
+
 class Unauthenticated(Refusal):
     status = 401
 

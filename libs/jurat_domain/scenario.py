@@ -21,7 +21,13 @@ _Evaluations = Annotated[list[Evaluation], Field(max_length=limits.MAX_EVALUATIO
 Tag = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.MAX_TAG_LENGTH, pattern=ONE_LINE)]
 _Tags = Annotated[list[Tag], Field(max_length=limits.MAX_TAGS), AfterValidator(lambda tags: list(dict.fromkeys(tags)))]
 
-_DIGEST_EXCLUDES: dict[str, Any] = {"name": True, "tags": True, "workspace": True, "evaluations": {"__all__": {"name"}}}
+_DIGEST_EXCLUDES: dict[str, Any] = {
+    "name": True,
+    "tags": True,
+    "workspace": True,
+    "template": True,
+    "evaluations": {"__all__": {"name", "shared"}},
+}
 
 NO_USAGE = "the budget cannot be held: the agent reported no usage, or none for some of its replies"
 
@@ -63,6 +69,9 @@ class Scenario(Model):
     time_limit: Seconds = 600
     budget: Budget | None = None
     workspace: WorkspaceOrPath | None = Field(None, description="In place of the experiment's.")
+    template: int | None = Field(
+        None, ge=0, description="Its index in the experiment's `templates`. Jurat fills this in."
+    )
     filled_with: JsonObject = Field(
         default_factory=dict,
         description="The variables that a custom check gets. Jurat fills this in.",
@@ -92,6 +101,14 @@ class Scenario(Model):
             min_confidence=self.min_confidence,
         )
         return [expectation, *self.evaluations]
+
+    @property
+    def own_evaluations(self) -> list[Evaluation]:
+        return [each for each in self.evaluations if not each.shared]
+
+    def sharing(self, shared: list[Evaluation]) -> "Scenario":
+        """Return a copy whose shared evaluations are these."""
+        return Scenario.model_validate(vars(self) | {"evaluations": self.own_evaluations + shared})
 
     @property
     def needs_judge(self) -> bool:

@@ -42,6 +42,13 @@ class Pinned(Model):
     root: Place = Field(description="The folder that paths are relative to.")
     project_file: Place
     digest: str | None = Field(None, description="The hash of a folder's content.")
+    left_out: list[Place] = Field(
+        [], description="Tables and checks that the agent must not see.", exclude_if=lambda names: not names
+    )
+
+    @property
+    def hidden_files(self) -> list[str]:
+        return [self.project_file, *(posixpath.join(self.root, name) for name in self.left_out)]
 
 
 class Workspace(Program):

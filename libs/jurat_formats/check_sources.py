@@ -42,6 +42,12 @@ def pin_check(check: CustomCheck, root: str) -> Sources:
         raise Refusal(f"{error.filename} cannot be read: {error.strerror}") from None
 
 
+def entry_files(check: CustomCheck, root: str) -> list[str]:
+    """List the files of code that the check itself names, without what they import."""
+    names = (name for name in _named_by(check, root) if is_code(name) and not name.endswith("__init__.py"))
+    return [os.path.normpath(name) for name in names if local_path(root, name)]
+
+
 def _named_by(check: CustomCheck, root: str) -> list[str]:
     if isinstance(check, PythonCheck):
         return _module_files(check.module, ["", "src"])

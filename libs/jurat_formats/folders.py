@@ -23,14 +23,20 @@ _IGNORED = {
 }
 
 
-def pin_workspace(workspace: Workspace, project_file: Path) -> Pinned | None:
-    if not (workspace.path or workspace.git):
+def pin_workspace(workspace: Workspace, project_file: Path, answer_files: list[str]) -> Pinned | None:
+    """Pin a workspace. If it holds the whole project, `answer_files` are left out of it."""
+    if not (source := workspace.path or workspace.git):
         return None
-    root, hidden = project_file.absolute().parent.resolve(), project_file.resolve()
+    root = project_file.absolute().parent.resolve()
     if workspace.path and is_in_home(workspace.path, root):
         raise Refusal.at(["path"], "is in a .jurat folder, which holds keys and results: choose another folder")
-    content = folder_digest(root / workspace.path, hidden) if workspace.path else None
-    return Pinned(root=str(root), project_file=str(hidden), digest=content)
+    holds_project = workspace.is_local and root.is_relative_to(os.path.realpath(root / source))
+    pinned = Pinned(
+        root=str(root), project_file=str(project_file.resolve()), left_out=answer_files if holds_project else []
+    )
+    if workspace.path:
+        pinned.digest = folder_digest(root / workspace.path, pinned)
+    return pinned
 
 
 def is_as_pinned(workspace: Workspace) -> bool:
@@ -42,15 +48,15 @@ def is_as_pinned(workspace: Workspace) -> bool:
     if workspace.git:
         return os.path.exists(workspace.location)  # noqa: PTH110
     try:
-        return folder_digest(Path(workspace.location), Path(pinned.project_file)) == pinned.digest
+        return folder_digest(Path(workspace.location), pinned) == pinned.digest
     except Refusal:
         return False
 
 
-def folder_digest(folder: Path, project_file: Path, with_env_files: bool = False) -> str:
+def folder_digest(folder: Path, pinned: Pinned, with_env_files: bool = False) -> str:
     """Hash a folder. `with_env_files` includes files such as `.env.local`, to match Jurat 0.1's digests."""
     try:
-        entries = dict(islice(_walk(folder, project_file, with_env_files), MAX_ENTRIES + 1))
+        entries = dict(islice(_walk(folder, pinned, with_env_files), MAX_ENTRIES + 1))
         if len(entries) > MAX_ENTRIES:
             raise Refusal.at(["path"], f"holds more than the limit of {MAX_ENTRIES:,} files and folders")
         return digest({name: _fingerprint(entry) for name, entry in entries.items()})
@@ -58,8 +64,8 @@ def folder_digest(folder: Path, project_file: Path, with_env_files: bool = False
         raise Refusal.at(["path"], f"{error.filename} cannot be read: {error.strerror}") from None
 
 
-def copy_content(folder: Path, project_file: Path, copy: Path) -> None:
-    for name, entry in _walk(folder, project_file):
+def copy_content(folder: Path, pinned: Pinned, copy: Path) -> None:
+    for name, entry in _walk(folder, pinned):
         target = copy / name
         if entry.is_symlink():
             target.symlink_to(_relative_target(entry))
@@ -70,10 +76,10 @@ def copy_content(folder: Path, project_file: Path, copy: Path) -> None:
             target.chmod(0o755 if _is_executable(entry) else 0o644)
 
 
-def _walk(folder: Path, project_file: Path, with_env_files: bool = False) -> Iterator[tuple[str, Entry]]:
+def _walk(folder: Path, pinned: Pinned, with_env_files: bool = False) -> Iterator[tuple[str, Entry]]:
     """Yield each entry with its relative path, parents first. Skip project files, which hold the evaluations."""
     top = os.path.realpath(folder)
-    hidden = project_file.stat() if project_file.exists() else None
+    hidden = [file.stat() for file in map(Path, pinned.hidden_files) if file.exists()]
 
     def is_ignored(name: str) -> bool:
         return name in _IGNORED or (not with_env_files and is_env_file(name))
@@ -88,7 +94,7 @@ def _walk(folder: Path, project_file: Path, with_env_files: bool = False) -> Ite
             return False
         if not entry.is_file():
             return entry.is_dir()
-        return not (hidden and os.path.samestat(entry.stat(), hidden)) and not is_project_file(real)
+        return not any(os.path.samestat(entry.stat(), file) for file in hidden) and not is_project_file(real)
 
     pending = [""]
     for prefix in pending:

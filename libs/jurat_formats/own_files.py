@@ -11,6 +11,7 @@ from jurat_domain.project import Project
 from jurat_domain.refusals import Refusal
 from jurat_domain.scripts import is_code
 from jurat_formats.documents import parse_document, read_head
+from jurat_formats.project_inputs import FolderInputs
 
 _DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
 _PROJECT_KEYS = [re.compile(rb"""\b%b["']?\s*:""" % key) for key in (b"experiments", b"scenarios")]
@@ -73,6 +74,9 @@ def _reads_as_project(path: Path | str) -> bool:
     """Validate the whole file, since an agent's own settings may also have an `agents` key."""
     if str(path).lower().endswith(_DOCUMENT_SUFFIXES):
         with suppress(Refusal, ValidationError):
-            Project.model_validate(parse_document(read_head(path, MAX_BYTES).decode(errors="replace"), is_json=False))
+            Project.model_validate(
+                parse_document(read_head(path, MAX_BYTES).decode(errors="replace"), is_json=False),
+                context=FolderInputs(Path(path).parent),
+            )
             return True
     return False

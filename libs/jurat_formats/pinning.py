@@ -11,17 +11,17 @@ from jurat_domain.scripts import is_code
 from jurat_domain.versions import Sources
 from jurat_domain.workspace import Pinned
 from jurat_formats.agent_cards import with_card_version
-from jurat_formats.check_sources import pin_check
+from jurat_formats.check_sources import entry_files, pin_check
 from jurat_formats.folders import pin_workspace
 from jurat_formats.sources import find_sources
 
 
 def pin_project(
-    project: Project, file: Path, *, fetch_cards: bool = True, read: Collection[str] = ()
+    project: Project, file: Path, *, fetch_cards: bool = True, tables: Collection[str] = (), texts: Collection[str] = ()
 ) -> dict[str, Sources]:
     """Write card versions and pins into `project`, and return the sources by agent id.
 
-    `read` names the files whose text is in the project already, such as its tables.
+    `tables` and `texts` name the files whose content is in the project already.
     """
     refuse_literal_keys(project)
     root = file.absolute().parent.resolve()
@@ -30,7 +30,7 @@ def pin_project(
     folders = {os.path.relpath(root / folder, root) for folder in local}
     _pin_checks(project, str(root))
     of_checks = (name for each in project.experiments for pins in each.check_sources.values() for name in pins.files)
-    of_tests = {*read, *filter(is_code, of_checks)}
+    of_tests = {*tables, *texts, *filter(is_code, of_checks)}
     sources = {}
     for position, agent in enumerate(project.agents):
         try:
@@ -40,7 +40,9 @@ def pin_project(
                 sources[agent.id] = found
         except Refusal as refusal:
             raise refusal.under("agents", position) from None
-    _pin_workspaces(project, file)
+    checks = {check.code_key: check for each in project.experiments for _, check in each.custom_checks()}
+    own_files = (name for check in checks.values() for name in entry_files(check, str(root)))
+    _pin_workspaces(project, file, sorted({*tables, *own_files}))
     return sources
 
 
@@ -55,13 +57,13 @@ def _pin_checks(project: Project, root: str) -> None:
                     raise refusal.under("experiments", position, "scenarios", scenario, "check") from None
 
 
-def _pin_workspaces(project: Project, file: Path) -> None:
+def _pin_workspaces(project: Project, file: Path, answer_files: list[str]) -> None:
     pins: dict[tuple[str | None, str | None], Pinned | None] = {}
     for position, experiment in enumerate(project.experiments):
         for field, workspace in experiment.workspaces():
             if (source := (workspace.path, workspace.git)) not in pins:
                 try:
-                    pins[source] = pin_workspace(workspace, file)
+                    pins[source] = pin_workspace(workspace, file, answer_files)
                 except Refusal as refusal:
                     raise refusal.under("experiments", position, *field) from None
             workspace.pinned = pins[source]

@@ -20,7 +20,7 @@ def read_request(file: Path, overwrite: bool = False) -> ApplyRequest:
 
 async def apply_and_launch(client: AsyncClient, file: Path, request: ApplyRequest) -> list[Execution]:
     """Send the request that was read from the file, print its hints and notes, and return its executions."""
-    with errors_in_file(file):
+    with errors_in_file(file, request):
         applied = await defer_interrupt(client.apply(request))
     for line in applied.hints + applied.notes:
         tell(line)

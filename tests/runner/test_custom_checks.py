@@ -1,14 +1,16 @@
 """Checks that are the user's own code."""
 
 import json
+import shutil
 import sys
 
 import pytest
 
 from jurat_client import AsyncClient, Forbidden, ImportRequest, Said, Transcript
+from jurat_domain.project import ProjectLaunch
 from jurat_domain.record import UNSEEN_CALLS
 from jurat_formats.project_file import read_project
-from tests.runner.support import shell
+from tests.runner.support import EXAMPLES, shell
 from tests.support.projects import asked, printing, project, said, script, used_tool
 
 REFUNDS = shell("echo 59.9 > refund; echo Refunded.")
@@ -237,3 +239,19 @@ async def test_limits_on_time_tokens_and_cost_need_the_figures(cluster):
     await cluster.apply(project(asked(limits[4]), shell("echo Hi")))
     imported = await cluster.client.import_runs(place, [Transcript(record=[Said(type="message", text="Hi")])])
     assert (await cluster.wait(imported.id)).counts.unjudged == 1
+
+
+async def test_the_support_example_catches_a_refund_that_was_only_claimed(cluster):
+    folder = shutil.copytree(EXAMPLES / "support", cluster.folder / "support")
+
+    async def failures():
+        request = read_project(folder / "jurat.yaml")
+        request.launch = ProjectLaunch()
+        execution = await cluster.wait((await cluster.client.apply(request)).executions[0].id)
+        assert execution.counts.passed + execution.counts.failed == 20
+        return [slot.scenario for slot in await cluster.slots(execution.id) if slot.verdict != "pass"]
+
+    assert await failures() == []
+    agent = folder / "agent.py"
+    agent.write_text(agent.read_text().replace('use(pay_back, order=order, amount=total, status="cancelled")', ""))
+    assert await failures() == ["cancel-paid", "cancel-lower-case"]

@@ -38,18 +38,17 @@ class Draft:
             old = scenario_of(known, request.experiment, request.scenario)
             more = convert.evaluations(self.written.evaluations, old.evaluations, old.id, request.text)
             extended = Scenario.model_validate(vars(old) | {"evaluations": old.evaluations + more})
-            scenarios = [extended if s.id == old.id else s for s in base.scenarios]
+            joined = base.replacing(old.id, [extended])
             added = [e.id for e in more]
         else:
             if isinstance(request, DocumentRequest):
                 new = convert.scenarios(self.written.scenarios, base.scenarios, request.text)
             else:
                 new = convert.cases(self.written.cases, base.scenarios, request.count)
-            scenarios = [*base.scenarios, *new]
+            joined = base.replacing(None, new)
             added = [s.id for s in new]
-        if not scenarios:
+        if not joined.scenarios:
             raise Refusal("the model wrote no scenario that has both a prompt and something to judge")
-        joined = base.model_copy(update={"scenarios": scenarios})
         return Drafted(experiment=joined, added=added, notes=convert.notes, usage=self.written.usage)
 
 

@@ -140,10 +140,11 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
     if options.judge and base.judge and options.judge != base.judge.model:
         notes.append(f"The experiment keeps its judge, {base.judge.model}.")
     judge = base.judge or (Judge(model=options.judge) if options.judge else None)
-    result = with_agent(base.model_copy(update={"scenarios": [*base.scenarios, *new], "judge": judge}), options.agent)
+    result = with_agent(base.replacing(None, new).model_copy(update={"judge": judge}), options.agent)
     return Drafted(experiment=result, added=[scenario.id for scenario in new], columns=cases.columns, notes=notes)
 
 
 def _content(scenario: Scenario) -> str:
     """Serialize a scenario without its id, which may be only a row number, and its tags, which change no test."""
-    return scenario.model_dump_json(exclude={"id", "tags"}, exclude_defaults=True)
+    own = scenario.model_copy(update={"evaluations": scenario.own_evaluations})
+    return own.model_dump_json(exclude={"id", "tags", "template"}, exclude_defaults=True)

@@ -7,13 +7,14 @@ from contextlib import suppress
 from typing import Any
 
 from jurat_domain.refusals import Refusal
+from jurat_domain.templates import variables
 from jurat_formats.cases.values import NoEquivalent, listed, text_of
 from jurat_formats.documents import parse_document
 
 NULLS = frozenset(("null", "NULL", "nan", r"\N"))
 """How JSON, SQL and pandas write an empty cell."""
 NOT_APPLICABLE = frozenset(("N/A", "n/a", "-", "\u2013", "\u2014"))
-FORMULA_ERRORS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"))
+FORMULA_ERRORS = variables.FORMULA_ERRORS
 
 _JAVASCRIPT_REGEX = re.compile(r"/.+/[gimsu]{0,4}")
 _QUOTED_STRING = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")

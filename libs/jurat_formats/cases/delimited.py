@@ -30,11 +30,11 @@ def read(text: str, drafts: Drafts) -> Records:
     separators = ",\t;|"
     if declared := _SEPARATOR_LINE.match(text):
         separators, text = declared[1], text[declared.end() :]
-    headers = {separator: grid.find_header(_head(text, separator), drafts.named) for separator in separators}
+    headers = {separator: grid.find_header(_head(text, separator), drafts) for separator in separators}
     separator = max(separators, key=lambda separator: headers[separator][0])
     score, header = headers[separator]
     if not score:
-        raise grid.no_header(_head(text, separator))
+        raise grid.no_header(_head(text, separator), drafts)
     drafts.format = "tsv" if separator == "\t" else "csv"
     return grid.read(_rows(text, separator), header, drafts)
 

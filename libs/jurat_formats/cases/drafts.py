@@ -83,6 +83,9 @@ class Drafts:
         self.has_cells = format in ("csv", "tsv", "xlsx")
         """True for tables, where lists and nulls arrive as text."""
         self.named = {plain(column): role for column, role in options.roles().items()}
+        self.variables: set[str] = set()
+        """If the rows are for templates: the variables that those use, by which the header is found."""
+        self.titles: list[str] = []
         self.files: list[str] = []
         """Files that the imported file refers to, and that were read."""
         self.accepted_roles: tuple[Role, ...] = ()

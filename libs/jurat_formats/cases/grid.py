@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.templates.variables import loose
 from jurat_domain.text import shorten
 from jurat_formats.cases import columns, deepeval, names
 from jurat_formats.cases.drafts import Drafts
@@ -13,11 +14,24 @@ HEADER_ROWS = 30
 MAX_COLUMNS = 1_000
 
 
-def find_header(rows: Sequence[Sequence[str]], named: Collection[str] = ()) -> tuple[int, int]:
+def find_header(rows: Sequence[Sequence[str]], drafts: Drafts | None = None) -> tuple[int, int]:
     """Return the header's (score, index), or (0, 0). Take a score of 1 last, as it may be a title: "Questions"."""
-    scores = [_header_score([cell.strip() for cell in row[:MAX_COLUMNS]], named) for row in rows[:HEADER_ROWS]]
+    head = [[cell.strip() for cell in row[:MAX_COLUMNS]] for row in rows[:HEADER_ROWS]]
+    if drafts and drafts.variables:
+        return _header_of_variables(head, set(map(loose, drafts.variables)))
+    scores = [_header_score(cells, drafts.named if drafts else ()) for cells in head]
     found = ((score, index) for least in (2, 1) for index, score in enumerate(scores) if score >= least)
     return next(found, (0, 0))
+
+
+def _header_of_variables(head: list[list[str]], variables: set[str]) -> tuple[int, int]:
+    """Take the first row that names the most variables. A row of several cells outranks a title."""
+    scores = []
+    for cells in head:
+        found = len(variables.intersection(map(loose, cells)))
+        scores.append(2 * found + min(1, len(set(cells) - {""}) - 1) if found else 0)
+    best = max(scores, default=0)
+    return (best, scores.index(best)) if best else (0, 0)
 
 
 def _header_score(cells: list[str], named: Collection[str]) -> int:
@@ -34,10 +48,11 @@ def _header_score(cells: list[str], named: Collection[str]) -> int:
     return len(others) + (2 if has_answer else 1)
 
 
-def no_header(rows: Sequence[Sequence[str]]) -> Refusal:
+def no_header(rows: Sequence[Sequence[str]], drafts: Drafts) -> Refusal:
     first = next((row for row in rows if any(row)), [])
     start = f", which start with {shorten(', '.join(first), 200)}" if first else ""
-    return Refusal(f"has no header in its first {HEADER_ROWS} rows{start}: {columns.NO_PROMPT}")
+    lacks = f"no column is named {' or '.join(sorted(drafts.variables))}" if drafts.variables else columns.NO_PROMPT
+    return Refusal(f"has no header in its first {HEADER_ROWS} rows{start}: {lacks}")
 
 
 def read(rows: Iterable[Sequence[str]], header: int, drafts: Drafts) -> Records:
@@ -52,6 +67,7 @@ def read(rows: Iterable[Sequence[str]], header: int, drafts: Drafts) -> Records:
             drafts.note("Text above the header", place)
         elif index == header:
             titles = _titles(cells, place)
+            drafts.titles = list(filter(None, titles))
         elif any(cells[len(titles) :]):
             raise Refusal(f"{place} has more cells than the header: put quotes around text that holds the separator")
         elif cells != titles:

@@ -1,7 +1,7 @@
 """Picks the reader for a JSON or YAML document, or for a list of rows, by its keys."""
 
 import re
-from typing import get_args
+from typing import Any, get_args
 
 from jurat_domain.authoring.tables import Role
 from jurat_domain.refusals import Refusal
@@ -18,26 +18,36 @@ _JSONL_START = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
 
 
 def read_document(text: str, drafts: Drafts) -> None:
+    document = parse(text, drafts)
+    if isinstance(document, dict) and pydantic_evals.recognises(document):
+        drafts.format = "pydantic-evals"
+        pydantic_evals.read(document, drafts)
+    elif isinstance(document, dict) and promptfoo.is_config(document):
+        drafts.format = "promptfoo"
+        promptfoo.read(document, drafts)
+    else:
+        read(listed_in(document, drafts), drafts)
+
+
+def parse(text: str, drafts: Drafts) -> Any:
+    """Parse a document. JSONL gives its records."""
     if drafts.format != "yaml":
         is_jsonl = _JSONL_START.match(text) or (drafts.format == "jsonl" and not re.match(r"\s*(\[|\{\s*\n)", text))
         drafts.format = "jsonl" if is_jsonl else "json"
+    return json_lines(text) if drafts.format == "jsonl" else parse_document(text, drafts.format == "json")
+
+
+def listed_in(document: Any, drafts: Drafts) -> Records:
     if drafts.format == "jsonl":
-        return read(json_lines(text), drafts)
-    document = parse_document(text, drafts.format == "json")
+        return list(document)
     if isinstance(document, dict):
-        if pydantic_evals.recognises(document):
-            drafts.format = "pydantic-evals"
-            return pydantic_evals.read(document, drafts)
-        if promptfoo.is_config(document):
-            drafts.format = "promptfoo"
-            return promptfoo.read(document, drafts)
         key = next((key for key in _LISTS if isinstance(document.get(key), list)), None)
         if key:
             drafts.note_unused("Setting", document, (key,))
         document = document[key] if key else [document]
     if not isinstance(document, list):
         raise Refusal("should hold a list of cases")
-    return read([(f"case {n}", record) for n, record in enumerate(document, 1)], drafts)
+    return [(f"case {n}", record) for n, record in enumerate(document, 1)]
 
 
 def read(records: Records, drafts: Drafts) -> None:

@@ -9,6 +9,7 @@ from datetime import datetime, time
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from jurat_domain.refusals import Refusal, TooLarge
+from jurat_domain.text import first_few
 from jurat_formats.cases import grid
 from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.values import Records
@@ -32,18 +33,21 @@ _FAILED_FORMULA = re.compile(
 )
 
 
-def read(content: bytes, drafts: Drafts) -> Records:
+def read(content: bytes, drafts: Drafts, sheet_name: str | None = None) -> Records:
     records: Records | None = None
     heads: list[list[str]] = []
     try:
         parts = _unpack(content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if sheet_name and sheet_name not in book.sheet_names:
+            raise Refusal(f"has no sheet '{sheet_name}', only {first_few(book.sheet_names)}")
         for sheet in book.sheets_metadata:
-            if records is None and sheet.visible == SheetVisibleEnum.Visible:
+            is_wanted = sheet.name == sheet_name if sheet_name else sheet.visible == SheetVisibleEnum.Visible
+            if records is None and is_wanted:
                 values = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
                 head = [list(map(_text, row)) for row in values[: grid.HEADER_ROWS]]
                 heads += head
-                score, header = grid.find_header(head, drafts.named)
+                score, header = grid.find_header(head, drafts)
                 if score:
                     rows = [list(map(_text, row)) for row in values]
                     xml = _sheet_xml(parts, book.sheet_names.index(sheet.name))
@@ -58,7 +62,7 @@ def read(content: bytes, drafts: Drafts) -> Records:
     except (zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError, EOFError):
         raise Refusal("is not a workbook that can be read: save it as .xlsx, with no password") from None
     if records is None:
-        raise grid.no_header(heads)
+        raise grid.no_header(heads, drafts)
     return records
 
 

@@ -1,7 +1,7 @@
 """Converts experiments and scenarios to form fields and back. Only a field whose text changed is written."""
 
 import shlex
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,12 +9,11 @@ from pydantic import BaseModel
 
 from jurat_api.web.forms import join_tags, split_names, split_tags, validate
 from jurat_api.web.merging import Fields, normalize, row, rows
-from jurat_commands.faults import faults_under
 from jurat_domain.authoring.ids import Ids, slug
 from jurat_domain.checks import CHECKS
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import Experiment
-from jurat_domain.refusals import Refusal
+from jurat_domain.refusals import Refusal, faults_under
 from jurat_domain.scenario import EXPECTATION, Scenario
 from jurat_domain.text import as_text, parse_json
 
@@ -50,12 +49,14 @@ def selectors(fields: Fields) -> list[str]:
 def scenario_fields(scenario: Scenario) -> Fields:
     fields = _to_fields(scenario, _SCENARIO) | _to_fields(scenario.budget, _BUDGET)
     fields["tags"] = join_tags(scenario.tags)
-    for each in scenario.evaluations:
+    for each in scenario.own_evaluations:
         fields |= {f"{each.id}/{name}": text for name, text in _evaluation_fields(each).items()}
     return fields
 
 
-def scenario_from(known: Scenario | None, fields: Fields, taken: Collection[str] = ()) -> Scenario:
+def scenario_from(
+    known: Scenario | None, fields: Fields, taken: Collection[str] = (), shared: Sequence[Evaluation] = ()
+) -> Scenario:
     values = _from_fields(known, _SCENARIO, fields)
     values.setdefault("id", _free_id(fields.get("name") or fields.get("prompt", ""), "scenario", taken))
     if "tags" in fields:
@@ -72,9 +73,14 @@ def scenario_from(known: Scenario | None, fields: Fields, taken: Collection[str]
         title = typed.get("name") or typed.get("text", "")
         if typed["remove"] or (name == NEW_ROW and not title):
             continue
-        id_ = _free_id(title, "evaluation", [*rows(fields), EXPECTATION]) if name == NEW_ROW else name
+        id_ = (
+            _free_id(title, "evaluation", [*rows(fields), EXPECTATION, *(each.id for each in shared)])
+            if name == NEW_ROW
+            else name
+        )
         with faults_under(id_):
             values["evaluations"].append(_evaluation_from(before.get(name), id_, typed))
+    values["evaluations"] += shared
     return validate(Scenario, values)
 
 

@@ -15,7 +15,7 @@ async def apply(file: File = DEFAULT_FILE, overwrite: Overwrite = False, as_json
     request.overwrite = overwrite
     request.default_judge = default_judge()
     async with connected("records", file) as client:
-        with errors_in_file(file):
+        with errors_in_file(file, request):
             applied = await client.apply(request)
     for hint in applied.hints:
         tell(hint)

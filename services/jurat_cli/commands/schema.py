@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument
 
 from jurat_domain.project import Project
+from jurat_domain.templates.schema import allow_files_and_lists
 
 
 def schema(of: Annotated[Literal["project", "openapi", "asyncapi"], Argument()] = "project") -> None:
@@ -14,6 +15,7 @@ def schema(of: Annotated[Literal["project", "openapi", "asyncapi"], Argument()] 
     match of:
         case "project":
             document = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Project.model_json_schema()
+            allow_files_and_lists(document)
         case "openapi":
             from jurat_api.app import build  # Slow to import.
 

@@ -48,7 +48,7 @@ def _make_snapshot(workspace: Workspace, commit: str | None, snapshot: Path) -> 
 def _from_folder(workspace: Workspace, copy: Path) -> None:
     source, pinned = Path(workspace.location), workspace.pinned
     if pinned and source.is_dir():
-        copy_content(source, Path(pinned.project_file), copy)
+        copy_content(source, pinned, copy)
     if not pinned or not _is_as_pinned(copy, source, pinned):
         raise Ended("error", f"the workspace {workspace.path} has changed: apply the project again", final=True)
     if (source / ".git").exists():
@@ -56,22 +56,22 @@ def _from_folder(workspace: Workspace, copy: Path) -> None:
 
 
 def _is_as_pinned(copy: Path, source: Path, pinned: Pinned) -> bool:
-    project_file = Path(pinned.project_file)
-    copied = folder_digest(copy, project_file)
+    copied = folder_digest(copy, pinned)
     if copied == pinned.digest:
         return True
     # Also accept an older release's digest, which included the env files that the copy omits.
-    is_current = source.is_dir() and folder_digest(source, project_file) == copied
-    return is_current and folder_digest(source, project_file, with_env_files=True) == pinned.digest
+    is_current = source.is_dir() and folder_digest(source, pinned) == copied
+    return is_current and folder_digest(source, pinned, with_env_files=True) == pinned.digest
 
 
 def _from_repository(workspace: Workspace, commit: str, copy: Path) -> None:
     export(workspace.location, commit, copy)
-    # Delete the project file. Its path in the repository is unknown, so for /a/b/c try a/b/c, b/c and c.
-    parts = Path(workspace.pinned.project_file).parts if workspace.pinned else ()
-    for start in range(1, len(parts)):
-        if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
-            path.resolve().unlink()
+    for hidden in workspace.pinned.hidden_files if workspace.pinned else ():
+        # Its path in the repository is unknown, so for /a/b/c try a/b/c, b/c and c.
+        parts = Path(hidden).parts
+        for start in range(1, len(parts)):
+            if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
+                path.resolve().unlink()
     for home in list(copy.rglob(HOME_FOLDER)):
         shutil.rmtree(home, ignore_errors=True)
     paths = list(copy.rglob("*"))

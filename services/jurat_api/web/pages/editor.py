@@ -12,10 +12,9 @@ from jurat_api.web.editing import scenario_from, selectors, settings_fields, wit
 from jurat_api.web.forms import pick
 from jurat_api.web.merging import EditConflict, Form
 from jurat_commands import agents, experiments
-from jurat_commands.faults import faults_under
 from jurat_domain.base import Id
 from jurat_domain.experiment import Experiment
-from jurat_domain.refusals import Conflict, NotFound, Refusal, refusing_invalid
+from jurat_domain.refusals import Conflict, NotFound, Refusal, faults_under, refusing_invalid
 from jurat_domain.versions import Selector
 
 router = page_router()

@@ -35,7 +35,8 @@ async def save_scenario(jurat: Jurat, user: User, id: Id, sid: Id) -> Response:
     def change(known: Experiment) -> Experiment:
         if (old := known.scenario(sid)) is None:
             raise _Deleted("Someone else deleted this scenario while you were editing. Save to add yours as a new one.")
-        return known.replacing(sid, [scenario_from(old, form.merged(scenario_fields(old)))])
+        shared = [each for each in old.evaluations if each.shared]
+        return known.replacing(sid, [scenario_from(old, form.merged(scenario_fields(old)), shared=shared)])
 
     try:
         await edit(jurat, user, id, change)
@@ -76,7 +77,9 @@ async def add_scenario(jurat: Jurat, user: User, id: Id) -> Response:
     form = await read_form(user)
 
     def change(known: Experiment) -> Experiment:
-        return known.replacing(None, [scenario_from(None, form.typed, set(known.scenario_ids()))])
+        return known.replacing(
+            None, [scenario_from(None, form.typed, set(known.scenario_ids()), known.shared_evaluations())]
+        )
 
     try:
         saved = await edit(jurat, user, id, change)
@@ -86,7 +89,9 @@ async def add_scenario(jurat: Jurat, user: User, id: Id) -> Response:
 
 
 async def _stored_page(jurat: Jurat, user: User, id: str, sid: str, **values: Any) -> Response:
-    scenario = scenario_of(await get_experiment(jurat, id), id, sid)
+    experiment = await get_experiment(jurat, id)
+    scenario = scenario_of(experiment, id, sid)
+    values |= {"origin": experiment.origin_of(scenario), "shared": [e for e in scenario.evaluations if e.shared]}
     unshown = [name for name in ("turns", "user", "workspace") if getattr(scenario, name)]
     form = Form.of(scenario_fields(scenario))
     return _page(user, id, sid, form, hints=lint_scenario(scenario), unshown=unshown, **values)

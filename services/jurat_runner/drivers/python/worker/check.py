@@ -23,19 +23,23 @@ class Fields(dict[str, Any]):
 
 
 class Variables(Fields):
-    """Also finds a table's column by its title: `vars["Order ID"]` is `vars["order_id"]`."""
+    """Ignores letter case and separators, as templates do: `vars["order_id"]` finds the column "Order ID"."""
 
-    def __missing__(self, title: str) -> Any:
-        name = "_".join(re.findall(r"[^\W_]+", str(title).casefold()))
-        if name not in self:
-            raise KeyError(title)
-        return self[name]
+    def __missing__(self, name: str) -> Any:
+        for key, value in self.items():
+            if _loose(key) == _loose(name):
+                return value
+        raise KeyError(name)
 
-    def get(self, title: str, default: Any = None) -> Any:
-        try:
-            return self[title]
-        except KeyError:
-            return default
+    def __contains__(self, name: object) -> bool:
+        return _loose(name) in map(_loose, self)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+
+def _loose(name: object) -> str:
+    return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
 class WorkspaceGone(BaseException):

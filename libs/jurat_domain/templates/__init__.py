@@ -1,0 +1,1 @@
+"""Turns a project as it is written, with tables, variables and files, into plain agents and scenarios."""
