@@ -58,5 +58,5 @@ def main():
                 )
                 added = (after - before) / RUNS * 1000
                 print(
-                    f"{RUNS:,} runs, {concurrency} at once: {before:.1f} s, and a Python check adds {added:.1f} ms a run"
+                    f"{RUNS:,} runs, {concurrency} at once: {before:.1f} s; a Python check adds {added:.1f} ms a run"
                 )
