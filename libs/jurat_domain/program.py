@@ -44,6 +44,8 @@ def paths_in(command: list[str]) -> list[str]:
 
 
 class Program(Model):
-    env: Environment = Field({}, description="Values may hold ${secret:NAME}.")
+    env: Environment = Field(default_factory=dict, description="Values may hold ${secret:NAME}.")
     network: bool = Field(False, description="Whether it may use the network from inside the sandbox.")
-    readable: list[Argument] = Field([], max_length=100, description="More paths that it may read in the sandbox.")
+    readable: list[Argument] = Field(
+        default_factory=list, max_length=100, description="More paths that it may read in the sandbox."
+    )

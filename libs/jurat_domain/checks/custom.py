@@ -15,9 +15,9 @@ Part = Literal["answer", "steps", "tool_calls", "workspace"]
 class CustomCheck(Program, CheckBase):
     model_config = ConfigDict(serialize_by_alias=True)
 
-    arguments: JsonObject = Field({}, alias="with", description="Values for the check.")
+    arguments: JsonObject = Field(default_factory=dict, alias="with", description="Values for the check.")
     sources: list[Name] = Field(
-        [],
+        default_factory=list,
         max_length=100,
         description="Files or patterns to pin with its code, in place of the data files that it names.",
     )
