@@ -43,6 +43,7 @@ QUERIES = {
     "/executions/{id}/slots": ["", "cursor={slot}", "agent=rival", "verdict=fail", "verdict=none", *RUNS],
     "/executions/{id}/outcomes": [""],
     "/executions/{id}/comparison": ["new={copy}"],
+    "/executions/{id}/tags": [""],
     "/executions/{id}/rows": ["", "cursor={slot}"],
     "/executions/{id}/export": [""],
     "/runs": [*HISTORY, *RUNS, "agent=rare-7&verdict=pass", "agent=solo&verdict=fail"],

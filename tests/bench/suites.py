@@ -57,6 +57,4 @@ def main():
                     seconds_of(jurat, "run", RUNS, check, concurrency=concurrency) for check in (BUILT_IN, PYTHON)
                 )
                 added = (after - before) / RUNS * 1000
-                print(
-                    f"{RUNS:,} runs, {concurrency} at once: {before:.1f} s; a Python check adds {added:.1f} ms a run"
-                )
+                print(f"{RUNS:,} runs, {concurrency} at once: {before:.1f} s; a Python check adds {added:.1f} ms a run")
