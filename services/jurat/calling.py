@@ -19,6 +19,8 @@ from jurat_domain.refusals import Refusal, Unavailable, refusing_invalid
 from jurat_formats.homes import PROJECT_FILE
 
 _COMMAND = [sys.executable, "-P", "-m", "jurat.process"]
+_AGENTS_WORKER = "_jurat_worker"
+"""Loaded where the runner imports a user's module. A script that ran itself from there would never end."""
 
 
 def run(
@@ -34,6 +36,8 @@ def run(
     `concurrency`, `max_cost`, `judge` and `patience`. Bad input raises Refusal, but a failed scenario raises nothing.
     Ctrl-C cancels the executions, and then raises KeyboardInterrupt.
     """
+    if _AGENTS_WORKER in sys.modules:
+        raise Refusal('jurat.run was called by an agent or a check: put it under `if __name__ == "__main__":`')
     if options.get("confirm"):
         raise Refusal.at(["confirm"], "is not an option of jurat.run: use `jurat executions compare --confirm`")
     with refusing_invalid():

@@ -55,7 +55,8 @@ class Hooks:
         return report
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._batches.select([item.pair for item in session.items if isinstance(item, ScenarioTest)])
+        tests = [item for item in session.items if isinstance(item, ScenarioTest)]
+        self._batches.select([test.pair for test in tests if not test.get_closest_marker("skip")])
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self) -> None:

@@ -43,7 +43,7 @@ class SessionFolder:
     @classmethod
     def create(cls) -> Self:
         """Make the folder. Its batches go on until this process calls `cancel` or dies."""
-        folder = cls(Path(tempfile.mkdtemp(prefix="jurat-runs-pytest-")))
+        folder = cls(Path(tempfile.mkdtemp(prefix=".jurat-pytest-")))
         folder._held = folder._session_lock.open("ab")
         fcntl.flock(folder._held, fcntl.LOCK_EX)
         return folder

@@ -22,8 +22,12 @@ PYPROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_te
 PLUGIN = PYPROJECT["project"]["entry-points"]["pytest11"]["jurat"]
 RIVAL = BOT | {"id": "rival", "model": "openai/rival"}
 
-KILLS_A_WORKER = """
+CONFTEST = """
 import os
+
+def pytest_itemcollected(item):
+    if item.name == "case-3[bot]":
+        item.add_marker("skip")
 
 def pytest_runtest_call(item):
     if item.name == "case-0[bot]":
@@ -83,9 +87,9 @@ async def test_stopping_at_the_first_failure_cancels_the_rest(cluster, remote, m
 
 
 def test_xdist_runs_each_pair_once_on_one_stack_though_a_worker_dies(jurat, model):
-    jurat.write(project(cases(3)))
+    jurat.write(project(cases(4)))
     jurat.write(project(checked(), id="more"), "more.json")
-    jurat.write(KILLS_A_WORKER, "conftest.py")
+    jurat.write(CONFTEST, "conftest.py")
     done = run_pytest(jurat, "--jurat", "more.json", "-p", "xdist.plugin", "-n", "2")
     passed = dict.fromkeys(["case-1[bot]", "case-2[bot]", "s[bot]"], "PASSED")
     assert outcomes(done) == passed | {"case-0[bot]": "FAILED"}, done.stdout

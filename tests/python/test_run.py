@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -64,6 +65,16 @@ async def test_a_thread_passes_options_to_a_server_and_gets_its_refusals(cluster
         await asyncio.to_thread(library.run, remote.folder / remote.write(text, "bad.yaml"))
     with pytest.raises(library.Refusal, match="senarios: unknown key; did you mean 'scenarios'"):
         library.run(file, senarios=["s"])
+
+
+async def test_a_script_that_is_its_own_agent_does_not_run_itself_for_ever(cluster):
+    (cluster.folder / "script.py").write_text(
+        "import jurat\ndef answer(prompt): return prompt\njurat.run('jurat.json')"
+    )
+    agent = {"id": "bot", "kind": "python", "function": "script:answer", "python": sys.executable}
+    agent["env"] = {"PYTHONPATH": str(Path(library.__file__).parents[1])}
+    run = await cluster.run_one(project(checked(), agent))
+    assert 'put it under `if __name__ == "__main__":`' in run.message
 
 
 @pytest.mark.parametrize(("ending", "printed"), [(signal.SIGINT, b"interrupted\n"), (signal.SIGKILL, b"")])
