@@ -6,6 +6,7 @@ import httpx
 
 from jurat_client.transport import Transport, path_of, validated
 from jurat_domain.authoring.drafts import MAX_SECONDS, DocumentRequest, Drafted, GenerateRequest
+from jurat_domain.authoring.promotions import Promoted, PromoteRequest
 from jurat_domain.authoring.tables import Cases, Role
 from jurat_domain.experiment import ExperimentRevision
 
@@ -76,6 +77,13 @@ class Authoring(Transport):
         target = {"experiment": experiment, "judge": judge, "default_judge": default_judge, "save": save}
         request = validated(GenerateRequest, agent=agent, count=count, **target)
         return await self._post("/drafts/agent", Drafted, request, timeout=_MODEL_TIMEOUT)
+
+    async def promote(
+        self, run: str, *, experiment: str, evaluations: Sequence[str] = (), agent: str | None = None, save: bool = True
+    ) -> Promoted:
+        """Add a scenario with the run's user messages and these evaluations, or by default those that it failed."""
+        request = validated(PromoteRequest, experiment=experiment, evaluations=evaluations, agent=agent, save=save)
+        return await self._post(path_of("runs", run, "promote"), Promoted, request)
 
     async def add_agent(self, experiment: str, agent: str) -> ExperimentRevision:
         return await self._post(path_of("experiments", experiment, "agents"), ExperimentRevision, {"agent": agent})

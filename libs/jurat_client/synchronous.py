@@ -151,6 +151,7 @@ class Client:
     import_cases = _sync(AsyncClient.import_cases)
     import_document = _sync(AsyncClient.import_document)
     generate = _sync(AsyncClient.generate)
+    promote = _sync(AsyncClient.promote)
     add_agent = _sync(AsyncClient.add_agent)
     export_experiment = _sync(AsyncClient.export_experiment)
     export_results = _sync_iter(AsyncClient.export_results)

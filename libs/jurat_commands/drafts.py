@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import accumulate
+from typing import TypeVar
 
 from jurat_bus.generation import request_generation
 from jurat_bus.log import Log
@@ -17,6 +18,8 @@ from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal, TooLarge, refusing_invalid
 from jurat_domain.text import shorten
+
+D = TypeVar("D", bound=Drafted)
 
 _MAX_BULLETS_CHARS = 12_000
 
@@ -53,16 +56,14 @@ async def finish(log: Log, key: Key, draft: Draft) -> Drafted:
     return await merge_into(log, key, draft.request.experiment, draft.join, draft.request.save)
 
 
-async def merge_into(
-    log: Log, key: Key, experiment_id: str, join: Callable[[Experiment | None], Drafted], save: bool
-) -> Drafted:
+async def merge_into(log: Log, key: Key, experiment_id: str, join: Callable[[Experiment | None], D], save: bool) -> D:
     """Merge drafted tests into the current experiment with `join`. Save the result, or only validate it."""
     if not save:
         drafted = join(await _find(log, experiment_id))
         with refusing_invalid():
             Experiment.model_validate(vars(drafted.experiment), extra="ignore")  # A saved one has its `revision` too.
         return drafted
-    attempts: list[Drafted] = []  # `edit` calls `change` again after a concurrent save.
+    attempts: list[D] = []  # `edit` calls `change` again after a concurrent save.
 
     def change(known: Experiment | None) -> Experiment:
         attempts.append(join(known))

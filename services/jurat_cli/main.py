@@ -25,7 +25,7 @@ SUMMARIES = {
     "backup": "Save the log of the home, or of JURAT_NATS_URL, in one file.",
     "restore": "Bring a backup into an empty home or log.",
     "executions": "Launch, follow and read executions.",
-    "runs": "Read single runs, and judge recorded ones.",
+    "runs": "Read single runs, judge recorded ones, and make tests of them.",
     "verdicts": "Read standing verdicts.",
     "schedules": "List, pause, run and delete schedules. `jurat apply` saves them.",
     "experiments": "List, show and export experiments.",

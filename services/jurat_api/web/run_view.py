@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from jurat_api.web.excerpts import Gap, Limits, ShownStep, excerpt, quote_name
+from jurat_domain.authoring.replay import has_failure
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.record import Record
 from jurat_domain.run import PlacedResult, Run
@@ -23,6 +24,10 @@ class RunView:
         opinions = [opinion for result in run.evaluation_results for opinion in (result, *result.votes)]
         evidence = [passage for opinion in opinions for passage in opinion.evidence if passage.step < len(record)]
         return cls(run, scenario, excerpt(record, evidence, limits, first))
+
+    @property
+    def has_failure(self) -> bool:
+        return has_failure(self.run)
 
     @property
     def results(self) -> list[tuple[PlacedResult, Evaluation | None]]:

@@ -122,3 +122,14 @@ async def test_the_compare_page_confirms_a_suspect_once(cluster, model, visitor,
     await page.get_by_role("link", name="See them").click()
     await page.locator("tbody a").first.click()
     assert "only confirm suspects" in await page.inner_text("main")
+
+
+async def test_a_button_promotes_a_failed_run_and_a_viewer_has_none(cluster, page, visitor):
+    run = await cluster.run_one(project(checked({"contains": "absent"})))
+    for heading in ("Regression test added", "This run has a regression test already"):
+        await page.goto(f"/runs/{run.run_id}")
+        await page.get_by_role("button", name="Promote to a regression test").click()
+        await expect(page.get_by_role("heading", name=heading)).to_be_visible()
+    [scenario] = (await cluster.client.experiment("regressions")).scenarios
+    await expect(page.get_by_role("link", name=scenario.id)).to_be_visible()
+    assert "Promote" not in (await (await visitor("viewer")).get(f"/runs/{run.run_id}")).text

@@ -1,4 +1,4 @@
-"""Shows a run, and labels its results."""
+"""Shows a run, labels its results, and promotes it."""
 
 import asyncio
 from typing import Annotated, Literal
@@ -7,12 +7,14 @@ from fastapi import Form, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 
 from jurat_api.backend import Jurat
+from jurat_api.routes.promotions import promote_run
 from jurat_api.routes.runs import record_of
 from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.excerpts import Limits
 from jurat_api.web.run_view import RunView
 from jurat_commands.labels import label_result
 from jurat_commands.plans import plan_of
+from jurat_domain.authoring.promotions import PromoteRequest
 from jurat_domain.base import Id
 from jurat_domain.judging.review import LabelRequest
 from jurat_domain.pages import RunId
@@ -72,3 +74,9 @@ async def label(
     request = None if label == "clear" else LabelRequest(right=label == "right")
     result = await jurat.write(label_result(jurat.log, user.key, id, evaluation, request))
     return redirect(f"/runs/{id}?step={step}#result-{id}-{result.position}")
+
+
+@router.post("/runs/{id}/promote")
+async def promote(jurat: Jurat, user: User, id: RunId, experiment: Annotated[Id, Form()]) -> Response:
+    promoted = await promote_run(jurat, user.key, id, PromoteRequest(experiment=experiment))
+    return user.page("run_promoted.html", run=id, promoted=promoted)
