@@ -110,7 +110,7 @@ async def test_a_custom_check_and_a_workspace_take_an_admin_and_work_from_a_file
     [run] = await launched(cluster, "exp")
 
     editor = await cluster.client.create_key("editor", "editor")
-    async with AsyncClient(cluster.url, editor.secret) as client:
+    async with AsyncClient(cluster.url, editor.key) as client:
         with pytest.raises(Forbidden, match="admin"):
             await client.promote(run.run_id, experiment="saved")
     await cluster.client.promote(run.run_id, experiment="saved")
