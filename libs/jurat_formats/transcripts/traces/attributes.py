@@ -1,17 +1,18 @@
 """Reads a span's attributes by the GenAI, OpenInference, OpenLLMetry, Google ADK and Vercel AI conventions."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
-from jurat_domain.replies import Fault
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts.fields import Entry, first, label, listed, mapping, mappings, take, take_text
+from jurat_formats.transcripts.fields import Entry, first, label, mapping, mappings, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Items
 from jurat_formats.transcripts.steps import call, documents
-from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import usage_of
-from jurat_formats.transcripts.traces.span import Kind, Span, read_messages
+from jurat_formats.transcripts.traces.losses import is_cut_json, lacks_text, lost, redacted
+from jurat_formats.transcripts.traces.span import Kind, LongText, Span, is_message_list, read_messages
+from jurat_formats.transcripts.traces.stop_reasons import stated_reason, stop_faults
 from jurat_formats.transcripts.values import decoded
 
 _KIND_KEYS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "langfuse.observation.type")
@@ -42,6 +43,7 @@ _SKIPPED = re.compile(
     r"|messaging|exception|error|embedding|reranker|logfire|traceloop|langfuse|openinference|operation|resource"
     r"|metadata|tag|input|output|agent|graph|openai|gcp\.vertex\.agent|pydantic_ai"
     r"|gen_ai\.(request|response|usage|system|provider|agent|openai|operation|tool|input|output|prompt|completion)"
+    r"|gen_ai\.(client|aggregated_usage)|llm\.finish_reason"
     r"|llm\.(input_messages|tools|prompt\w*|invocation_parameters|token_count|cost|system|request|headers|usage|is_\w+)"
     r"|tool\.(description|parameters|json_schema)|model_request_parameters"
     r"|ai\.(model|operationId|settings|request|telemetry|prompt|usage|schema|response(?!\.text|\.object)))(?![a-z])"
@@ -56,9 +58,9 @@ _COUNTS = {
     "output_tokens": ("output_tokens", "completion_tokens", "completion", "outputTokens", "completionTokens"),
     "cached_tokens": ("cache_read.input_tokens", "cache_read_input_tokens", "prompt_details.cache_read"),
 }
+_USAGE_PREFIXES = ("gen_ai.usage", "llm.token_count", "ai.usage", "gen_ai.aggregated_usage")
 _USAGE_KEYS = {
-    name: [f"{prefix}.{key}" for prefix in ("gen_ai.usage", "llm.token_count", "ai.usage") for key in keys]
-    for name, keys in _COUNTS.items()
+    name: [f"{prefix}.{key}" for prefix in _USAGE_PREFIXES for key in keys] for name, keys in _COUNTS.items()
 }
 
 
@@ -73,13 +75,16 @@ def kind_of(attributes: Entry) -> Kind:
 
 
 def read_attributes(span: Span, attributes: Entry) -> None:
+    texts = {key: value for key, value in attributes.items() if isinstance(value, str)}
+    span.losses += redacted(span, texts)
     span.usage = _usage(attributes)
+    span.stopped_at_calls = stated_reason(attributes).startswith("tool")
     if span.kind == "model":
-        span.history = _messages(attributes, "input") or []
-        span.output = _messages(attributes, "output")
-        reasons = first(attributes, "gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason")
-        reason = next(iter(listed(decoded(reasons))), None)
-        if stop := take_stop_fault({"finish_reason": reason}) or _cut_off_faults(attributes.get("output.value")):
+        whole = dict(attributes)
+        span.history = _messages(span, attributes, "input") or []
+        span.output = _messages(span, attributes, "output")
+        attributes.pop("output.value", None)  # It is read for the stop reason, even where it repeats the reply.
+        if stop := stop_faults(span, whole):
             span.output = [*(span.output or []), *stop]
     else:
         span.given, span.returned = take(attributes, *_GIVEN), take(attributes, *_RETURNED)
@@ -91,22 +96,23 @@ def read_attributes(span: Span, attributes: Entry) -> None:
         span.output = [*documents(retrieved)]
         if span.kind == "other":
             span.kind = "retriever"
-    span.rest = leftovers({key: value for key, value in attributes.items() if not _SKIPPED.match(key)})
+    skipped = set(filter(_is_skipped, attributes))
+    span.rest = leftovers({key: value for key, value in attributes.items() if key not in skipped})
+    most = max(map(len, texts.values()), default=0)
+    span.longest = [LongText(key, text, key not in skipped) for key, text in texts.items() if len(text) == most]
 
 
-def _cut_off_faults(response: object) -> Items:
-    """Find a cut-off reply in the provider's raw response, the only place where OpenInference may report it."""
-    if not isinstance(response, str):
-        return []
-    return [item for item in read_messages(response, "output") if isinstance(item, Fault) and item.cause == "agent"]
+@lru_cache(2000)
+def _is_skipped(key: str) -> bool:
+    return bool(_SKIPPED.match(key))
 
 
 def _usage(attributes: Entry) -> Usage:
     counts = {name: count for name, keys in _USAGE_KEYS.items() if (count := first(attributes, *keys))}
-    return usage_of(counts, first(attributes, "llm.cost.total", "gen_ai.usage.cost"))
+    return usage_of(counts, first(attributes, "llm.cost.total", "gen_ai.usage.cost", "operation.cost"))
 
 
-def _messages(attributes: Entry, side: Literal["input", "output"]) -> Items | None:
+def _messages(span: Span, attributes: Entry, side: Literal["input", "output"]) -> Items | None:
     """Read the input or output messages from the first attribute that has them. The others are copies."""
     flat = [_as_message(node, side) for prefix in _PREFIXES[side] for node in _unflattened(attributes, prefix)]
     found = take(attributes, f"gen_ai.{side}.messages") or flat
@@ -117,7 +123,14 @@ def _messages(attributes: Entry, side: Literal["input", "output"]) -> Items | No
         found = found or _vercel_output(attributes) or _any_agent_output(attributes)
         raw_key = "gcp.vertex.agent.llm_response"
     found = found or take(attributes, raw_key, f"langfuse.observation.{side}", f"{side}.value")
-    return None if found in (None, "{}", "[]") else read_messages(found, side)
+    if found in (None, "{}", "[]"):
+        return None
+    parsed = decoded(found)
+    if lacks_text(parsed):
+        span.losses += lost(span, "its content was not captured")
+    elif parsed is found and is_cut_json(found):
+        span.losses += lost(span, f"the JSON of its {side} is cut off")
+    return read_messages(parsed if is_message_list(parsed) else found, side)
 
 
 def _as_message(node: Entry, side: str) -> Entry:

@@ -18,6 +18,7 @@ from jurat_formats.transcripts.fields import (
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.reading import Reading
 from jurat_formats.transcripts.traces.attributes import kind_of, read_attributes
+from jurat_formats.transcripts.traces.losses import dropped
 from jurat_formats.transcripts.traces.span import Span
 from jurat_formats.transcripts.traces.timeline import runs_of
 
@@ -48,8 +49,11 @@ def _spans_in(export: Entry) -> Iterator[Span]:
 
 def _span(fields: Entry) -> Span:
     attributes: Entry = {}
-    for holder in (*mappings(take(fields, "events")), fields):
-        attributes |= _pairs(take(holder, "attributes"))
+    events = mappings(take(fields, "events"))
+    for position, holder in enumerate((*events, fields)):
+        own = _pairs(take(holder, "attributes"))
+        # Keep an earlier event's value of the same key under another name.
+        attributes |= {f"{key} {position}": attributes[key] for key in attributes.keys() & own.keys()} | own
     start = _nanoseconds(take(fields, "startTimeUnixNano", "start_time_unix_nano"))
     span = Span(
         trace=take_text(fields, "traceId", "trace_id"),
@@ -65,6 +69,7 @@ def _span(fields: Entry) -> Span:
     raised = span.kind == "tool" and "exception.message" in attributes and code not in (1, "STATUS_CODE_OK")
     if code in (2, "STATUS_CODE_ERROR") or "error.type" in attributes or raised:
         span.error = label(status.get("message") or first(attributes, "exception.message", "error.type"))
+    span.losses = dropped(span, fields, events)
     read_attributes(span, attributes)
     skip(fields, _SKIPPED)
     span.rest += leftovers(fields)

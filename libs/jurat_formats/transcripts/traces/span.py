@@ -1,7 +1,7 @@
 """Defines a span, and reads the messages in its input and output."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from jurat_domain.record import ToolCall
 from jurat_domain.usage import Usage
@@ -14,6 +14,13 @@ from jurat_formats.transcripts.steps import BLANK, said
 from jurat_formats.transcripts.values import decoded
 
 Kind = Literal["model", "tool", "agent", "retriever", "other"]
+
+
+class LongText(NamedTuple):
+    key: str
+    value: str
+    is_read: bool
+    """False for a setting, and for a copy of what other attributes hold."""
 
 
 @dataclass(eq=False)
@@ -35,7 +42,13 @@ class Span:
     returned: object = None
     """`given` and `returned` are the raw input and output of a span that is not a model call."""
     usage: Usage = field(default_factory=Usage)
+    stopped_at_calls: bool = False
+    """Whether its stop reason is that the model asked for tools."""
     rest: Items = field(default_factory=list)
+    losses: Items = field(default_factory=list)
+    """A fault for each thing that its sender hid or dropped."""
+    longest: list[LongText] = field(default_factory=list)
+    """Its longest attributes, which a limit on length would have cut."""
 
 
 def read_messages(value: object, side: Literal["input", "output"]) -> Items:
@@ -48,10 +61,19 @@ def read_messages(value: object, side: Literal["input", "output"]) -> Items:
     for entry in entries:
         if ("parts" in entry or "tool_calls" in entry) and not conversation.is_item(entry):
             entry.setdefault("role", role)
+    if is_message_list(entries):
+        return [item for entry in entries for item in read_message(entry)]
     whole = {"messages": entries}
     if not conversation.recognises(whole):
         return [*said("user" if side == "input" else "message", value)]
     return [item for run in conversation.read([whole]) for item in run.items] + leftovers(whole)
+
+
+def is_message_list(value: object) -> bool:
+    """Whether it is the usual list of chat messages, which needs no search for an envelope."""
+    if not isinstance(value, list) or not value:
+        return False
+    return all("role" in mapping(entry) and conversation.is_item(entry) for entry in value)
 
 
 def read_langchain_message(returned: object) -> Items:

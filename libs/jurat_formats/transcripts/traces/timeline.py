@@ -7,10 +7,9 @@ from itertools import islice
 
 from jurat_domain.arguments import includes
 from jurat_domain.record import Record, Said, ToolCall, ToolResult, quotable
-from jurat_domain.replies import Fault, reported_fault
+from jurat_domain.replies import Fault
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts import envelopes
 from jurat_formats.transcripts.fields import first, mapping
 from jurat_formats.transcripts.reading import (
     Items,
@@ -20,18 +19,19 @@ from jurat_formats.transcripts.reading import (
     is_unread,
     steps_in,
     unreadable,
-    with_answer,
 )
-from jurat_formats.transcripts.steps import as_subagent, call, documents, result, said, text_of
+from jurat_formats.transcripts.steps import as_subagent, call, documents, result, text_of
+from jurat_formats.transcripts.traces.ending import with_ending
+from jurat_formats.transcripts.traces.losses import cut_by_limit
 from jurat_formats.transcripts.traces.nesting import delegated_ids, model_calls
-from jurat_formats.transcripts.traces.span import Span, read_langchain_message, read_messages
+from jurat_formats.transcripts.traces.span import Span, read_langchain_message
 from jurat_formats.transcripts.values import decoded
 
 # Matches `search` or `tool: search`, but not `ChatOpenAI`, `GET` or `main`.
 _FUNCTION_NAME = re.compile(
     r"(?![A-Z][a-z]+[A-Z])(?!(?:GET|POST|PUT|DELETE|main)$)(?:tool\W{1,2}|tools/call |execute_tool )?[\w-]+"
 )
-_PRINTED_OBJECT = re.compile(r"[\[{(<]|\w+[=(]\W|\w+\(\w+=")
+_GRAPH_NODES = ("agent", "model", "tools")
 
 
 def runs_of(spans: list[Span]) -> list[Reading]:
@@ -65,7 +65,10 @@ def _run(spans: list[Span]) -> Items:
             timeline.result(span)
         else:
             timeline.items += span.output or _documents(span.returned)
-    return [*_with_root(timeline.items, spans), *_usage(spans, models, subagent_ids), *_span_leftovers(spans)]
+    items = with_ending(timeline.items, spans, [span for span in models if span.id not in subagent_ids])
+    # Name a loss first, since it is the cause of whatever else cannot be read.
+    losses = [*cut_by_limit(spans), *(fault for span in spans for fault in span.losses)]
+    return [*losses, *items, *_usage(spans, models, subagent_ids), *_span_leftovers(spans)]
 
 
 def _usage(spans: list[Span], models: list[Span], subagent_ids: Container[str]) -> list[Usage]:
@@ -92,41 +95,12 @@ def _documents(returned: object) -> Record:
     return documents(first(mapping(value), "documents", "output") or value)
 
 
-def _with_root(items: Items, spans: list[Span]) -> Items:
-    """Add the root spans' prompt, answer and error, which may differ from those of the model calls."""
-    ids = {span.id for span in spans}
-    roots = [span for span in spans if span.kind in ("agent", "other") and span.parent not in ids - {""}]
-    for root in roots:
-        if root.returned is not None:
-            items = _with_output(items, root.returned)
-        if not steps_in(items):
-            continue
-        if root.given is not None and not any(step.type == "user" for step in steps_in(items)):
-            asked = envelopes.read_envelope(mapping(decoded(root.given)), []) or read_messages(root.given, "input")
-            items = [*(step for step in steps_in(asked) if step.type == "user"), *items]
-        if root.error is not None:
-            items = [*items, reported_fault(root.error or f"the span '{root.name}' failed")]
-    return items
-
-
-def _with_output(items: Items, returned: object) -> Items:
-    value, text = decoded(returned), text_of(returned)
-    if not steps_in(items):
-        return items + read_messages(returned, "output")
-    answer = first(mapping(value), "answer", "output", "response", "reply")
-    if isinstance(answer, str):
-        value = text = answer
-    if not isinstance(value, dict | list) and not _PRINTED_OBJECT.match(text):
-        return with_answer(items, said("message", value if isinstance(value, str) else text))
-    # Structured output is usually a framework's state that repeats the steps. Keep only new ones, as leftovers.
-    known = set(map(quotable, steps_in(items)))
-    again = read_messages(returned, "output") if isinstance(value, dict | list) else []
-    new = [step for step in steps_in(again) if step.type in ("message", "tool_call") and quotable(step) not in known]
-    return items + [Leftover(quotable(step), "output") for step in new]
-
-
 def _span_leftovers(spans: list[Span]) -> Items:
-    functions = (span.name for span in spans if span.kind == "other" and _FUNCTION_NAME.fullmatch(span.name))
+    """List the unread attributes, and the names of spans that may be tools. LangGraph's usual nodes are none."""
+    callers = {span.parent for span in spans if span.kind in ("model", "tool")}
+    nodes = {span for span in spans if span.name in _GRAPH_NODES and span.id in callers}
+    unknown = (span for span in spans if span.kind == "other" and span not in nodes)
+    functions = (span.name for span in unknown if _FUNCTION_NAME.fullmatch(span.name))
     return [*(item for span in spans for item in span.rest), *(Leftover(name, "span") for name in functions)]
 
 
