@@ -87,6 +87,7 @@ class Log:
         self.stream = Stream(client, "JURAT_EVENTS", self.space)
         self.blobs = Blobs(Stream(client, "JURAT_BLOBS", self.space))
         self.inbox = Stream(client, "JURAT_INBOX")
+        self.spans = Stream(client, "JURAT_SPANS")
         self.sessions = Stream(client, "JURAT_TICKETS")
         self._page_cache = page_cache()
         self.pages = PageStore(self.blobs, self._page_cache)
@@ -100,6 +101,7 @@ class Log:
             log = self._projects[project] = copy(self)
             log.project = project
             log.stream = self.stream.of(project)
+            log.spans = self.spans.of(project)
             log.blobs = Blobs(self.blobs.stream.of(project))
             log.pages = PageStore(log.blobs, self._page_cache)
         return log

@@ -60,6 +60,7 @@ def of_webhook(project: str, webhook: Webhook, created: int) -> Queue:
         "execution.finished": subjects.execution("*", "finished"),
         "execution.compared": subjects.execution("*", "compared.*"),
         "verdict.changed": subjects.standing(webhook.experiment or "*", "*"),
+        "version.regressed": subjects.one(events.VersionRegressed, webhook.experiment or "*", "*", "*"),
     }
     wanted = [subjects.in_project(project, subject) for type_, subject in sources.items() if type_ in webhook.types]
     return Queue(f"webhook-{webhook.id}", wanted, after=created)

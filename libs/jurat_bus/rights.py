@@ -13,7 +13,8 @@ from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.events import EVENTS, ExecutionLaunched
 
 _API = "$JS.API"
-_EVENTS, _BLOBS, _INBOX, _SESSIONS = _STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS")
+_STREAMS = ("JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS", "JURAT_SPANS")
+_EVENTS, _BLOBS, _INBOX, _SESSIONS, _SPANS = _STREAMS
 _TO_OUTSIDERS = "_R_.>"
 """NATS routes replies to requests from other accounts through these subjects."""
 
@@ -26,6 +27,7 @@ _READING = [
     *(f"{_API}.CONSUMER.{call}.{_EVENTS}.*" for call in ("CREATE", "MSG.NEXT", "DELETE")),
 ]
 _READ_INBOX = f"{_API}.STREAM.MSG.GET.{_INBOX}"
+_READ_SPANS = f"{_API}.STREAM.MSG.GET.{_SPANS}"
 _ERASING = [f"{_API}.STREAM.MSG.DELETE.{stream}" for stream in (_EVENTS, _BLOBS)]
 
 
@@ -65,6 +67,8 @@ RIGHTS = {
             *subjects.in_all_projects([_blobs(subjects.runs("*", "uploaded"))]),
             f"{subjects.SESSIONS}.*",
             f"{_API}.STREAM.MSG.GET.{_SESSIONS}",
+            f"{subjects.SPANS}.>",
+            _READ_SPANS,
             _READ_INBOX,
             GENERATION,
             DISCOVERY,
@@ -75,6 +79,8 @@ RIGHTS = {
             *_acks("*"),
             *_acks("importer", _INBOX),
             *(f"{_API}.CONSUMER.{call}.{_INBOX}.importer" for call in ("CREATE", "MSG.NEXT")),
+            _READ_SPANS,
+            f"{_API}.STREAM.MSG.DELETE.{_SPANS}",
             _TO_API,
             _TO_OUTSIDERS,
         ],

@@ -47,6 +47,7 @@ class BusSettings(Settings):
     """The `max_bytes` that a new stream gets, such as `10GB`."""
     nats_blobs_bytes: Size | None = None
     nats_inbox_bytes: Size | None = None
+    nats_spans_bytes: Size | None = None
     nats_sessions_bytes: Size | None = None
     ack_wait: float = Field(10, ge=1)
     """Seconds without a heartbeat before NATS redelivers a worker's events."""

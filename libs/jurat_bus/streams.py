@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import structlog
 from nats.js.api import DiscardPolicy, RePublish, RetentionPolicy, StorageType, SubjectTransform
 from nats.js.errors import APIError
 
@@ -12,17 +13,19 @@ from jurat_bus.settings import BusSettings
 from jurat_bus.stream import Stream
 from jurat_domain.refusals import Refusal
 
+logger = structlog.get_logger()
+
 _NAME_IN_USE = 10058
 _TOO_MANY_STREAMS = 10027
 _TOO_LARGE = (10002, 10023, 10047, 10122)
 _NO_SERVER_HAS_ROOM = "insufficient storage"
 """Part of a cluster's error, whose code also stands for servers that are not up yet."""
 _UNLIMITED = -1
-_INBOX_BYTES = 1 << 30
+_BOUNDED_BYTES = {"inbox": 1 << 30, "spans": 256 << 20}
 _SMALLEST_BYTES = 1 << 20
 _ASSUMED_STORAGE = 10 << 30
 """Shared out among the streams if the account requires sizes, but has no limit of its own."""
-_PERCENT_OF_STORAGE = {"events": 45, "blobs": 40, "inbox": 10, "sessions": 1}
+_PERCENT_OF_STORAGE = {"events": 45, "blobs": 40, "inbox": 10, "sessions": 1, "spans": 4}
 
 
 class NoRoom(Refusal):
@@ -51,6 +54,11 @@ async def create_streams(log: Log, settings: BusSettings) -> None:
         stream, config = streams[purpose]
         if not await stream.info():
             await _create(stream, purpose, settings, config)
+    if not await log.spans.info():
+        try:
+            await _create(log.spans, "spans", settings, {"subjects": [f"{subjects.SPANS}.>"]})
+        except NoRoom as refusal:
+            logger.warning("no traces can be taken", cause=str(refusal))
 
 
 async def _create(stream: Stream, purpose: str, settings: BusSettings, config: dict[str, Any]) -> None:
@@ -63,7 +71,7 @@ async def _create(stream: Stream, purpose: str, settings: BusSettings, config: d
         if await stream.info():  # Another replica has just created it, and so taken the room.
             return
         if refusal.err_code == _TOO_MANY_STREAMS:
-            advice = "raise the account's max_streams, since Jurat needs four streams"
+            advice = "raise the account's max_streams, since Jurat needs four streams, and one for traces"
         elif chosen:
             advice = f"give NATS more storage, or set a smaller JURAT_NATS_{purpose.upper()}_BYTES"
         elif size <= _SMALLEST_BYTES:
@@ -98,7 +106,7 @@ async def _default_size(stream: Stream, purpose: str, replicas: int) -> int:
     tier = account.get("tiers", {}).get(f"R{replicas}")
     limits = (tier or account)["limits"]
     if not limits["max_bytes_required"]:
-        return _INBOX_BYTES if purpose == "inbox" else _UNLIMITED
+        return _BOUNDED_BYTES.get(purpose, _UNLIMITED)
     storage: int = limits["max_storage"]
     if storage <= 0:
         storage = _ASSUMED_STORAGE

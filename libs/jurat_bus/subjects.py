@@ -13,6 +13,7 @@ EVENTS = "jurat.events"
 BLOBS = "jurat.blobs"
 INBOX = "jurat.inbox"
 SESSIONS = "jurat.tickets"
+SPANS = "jurat.spans"
 TAKE = "jurat.take"
 ALL = f"{EVENTS}.>"
 APPEND = "jurat.append"
@@ -108,6 +109,10 @@ def deployer_inbox(sender: str) -> str:
     return f"{INBOX}.deployer.{_token(sender)}"
 
 
+def spans(experiment_id: str, agent_id: str) -> str:
+    return f"{SPANS}.{_token(experiment_id)}.{_token(agent_id)}"
+
+
 def take(agent_id: str) -> str:
     return f"{TAKE}.{_token(agent_id)}"
 
@@ -143,3 +148,6 @@ delivery = partial(one, events.DeliveryAttempted)
 standing = partial(one, events.VerdictStood)
 question = partial(one, events.QuestionClassified)
 erased = partial(one, events.EventsErased)
+traces = partial(one, events.TracesTaken)
+trace = partial(one, events.TraceRecorded)
+spending = partial(one, events.JudgeSpent)

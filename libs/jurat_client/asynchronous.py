@@ -24,6 +24,7 @@ from jurat_domain.judging.review import Agreement, FailingEvaluation, LabelReque
 from jurat_domain.keys import Key, KeyRequest, NewKey, Role
 from jurat_domain.launch import LaunchOptions, LaunchRequest
 from jurat_domain.limits import MAX_PAGE
+from jurat_domain.monitoring.pooling import Rates
 from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, RunQuery, ScoreQuery
 from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.record import Step, Transcript
@@ -170,6 +171,10 @@ class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
         """List standing verdicts: by default, one for each agent selector of each experiment."""
         query = validated(VerdictQuery, experiment=experiment, agent=agent, default_judge=default_judge)
         return self._pages("/verdicts", StandingVerdict, query)
+
+    async def rates(self, experiment: str, agent: str) -> Rates:
+        """Get the pass rate of an agent's published runs over the window."""
+        return await self._get(path_of("experiments", experiment, "rates"), Rates, {"agent": agent})
 
     def export_results(self, execution: str) -> AsyncIterator[bytes]:
         """Stream the results as CSV."""

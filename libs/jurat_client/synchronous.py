@@ -137,6 +137,7 @@ class Client:
     confirm = _sync(AsyncClient.confirm)
     confirming = _sync(AsyncClient.confirming)
     verdicts = _sync_iter(AsyncClient.verdicts)
+    rates = _sync(AsyncClient.rates)
 
     save_schedule = _sync(AsyncClient.save_schedule)
     schedule = _sync(AsyncClient.schedule)

@@ -53,7 +53,9 @@ def _to_launch(request: ApplyRequest) -> list[Experiment]:
     known = [experiment.id for experiment in request.experiments]
     if unknown := set(launch.experiments) - set(known):
         raise Refusal(f"there is no experiment '{min(unknown)}'{suggestion(min(unknown), known)}")
-    named = [e for e in request.experiments if e.id in (launch.experiments or known)]
+    runnable = [experiment.id for experiment in request.experiments if not experiment.monitor]
+    if not (named := [e for e in request.experiments if e.id in (launch.experiments or runnable)]):
+        raise Refusal.at(["experiments"], "there is none to run, only monitors: save them with `jurat apply`")
     require_selection(named, launch.scenarios, launch.tags)
     return [e for e in named if selected_ids(e, launch.scenarios, launch.tags)]
 
@@ -82,7 +84,9 @@ async def _validate(log: Log, key: Key, request: ApplyRequest) -> dict[str, Agen
     for position, experiment in enumerate(request.experiments):
         with faults_under("experiments", position):
             # Check only that each agent exists. Ignore `@label`, which cannot be set until the agent is saved.
-            await launches.pin(log, [selector.partition("@")[0] for selector in experiment.agents], versions)
+            pinned = await launches.pin(log, [selector.partition("@")[0] for selector in experiment.agents], versions)
+            if experiment.monitor and {agent.definition.kind for agent in pinned} != {"external"}:
+                raise Refusal.at(["agents"], "a monitor needs agents of `kind: external`, whose ids are service names")
             for n, name in enumerate(trigger.partition("@")[0] for trigger in experiment.triggers):
                 if name not in versions and not (await agents.history(log, name))[0].versions:
                     raise Refusal.at(["triggers", n], f"there is no agent '{name}'")

@@ -1,6 +1,6 @@
 """Declares every event, with its subject and the services that may write it."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import Field
@@ -17,7 +17,7 @@ from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.figures import AgentFigures
 from jurat_domain.keys import Key
 from jurat_domain.masking import Masking
-from jurat_domain.plan import Plan, split_run_id
+from jurat_domain.plan import Plan, Published, split_run_id
 from jurat_domain.record import Record
 from jurat_domain.results import About, EvaluationResult, Opinion
 from jurat_domain.schedules import Firing, SavedSchedule
@@ -154,6 +154,7 @@ class ExecutionFinished(ExecutionEvent):
     """For a rejudge or a retry: when the original execution was launched."""
     all_scenarios: bool
     bypasses_runner: bool = False
+    published: Published | None = None
     status: Literal["finished", "cancelled", "halted"]
     reason: str | None = None
     verdict: ExecutionVerdict
@@ -199,7 +200,7 @@ class EventsErased(Event):
     """How many events the whole log has had erased."""
 
 
-@declare("standing.{experiment}.{selector}", writers="verdict")
+@declare("standing.{experiment}.{selector}", writers="api verdict")
 class VerdictStood(Event):
     """This execution now provides the standing (current) verdict for an experiment and agent selector."""
 
@@ -211,6 +212,57 @@ class VerdictStood(Event):
     launched_at: datetime
     verdict: ExecutionVerdict
     previous_verdict: ExecutionVerdict | None = None
+    counts: Counts | None = None
+    """Set if the verdict pools a window of published runs. `execution` is then that of the newest."""
+
+
+@declare("regression.{experiment}.{agent}.{agent_version}", writers="api")
+class VersionRegressed(Event):
+    """A version's published runs pass clearly less often than those of the version before."""
+
+    experiment: str
+    agent: str
+    agent_version: int
+    counts: Counts
+    base_version: int
+    base_counts: Counts
+    execution: str
+    """That of the newest run."""
+
+
+@declare("traces.{experiment}.{agent}", writers="importer")
+class TracesTaken(Event):
+    """These traces become the runs of an execution. Each such event follows the last, so no trace is taken twice."""
+
+    experiment: str
+    agent: str
+    agent_version: int
+    execution: str
+    traces: list[str]
+    up_to: int
+    """The sequence of the last message of spans that had been read."""
+    behind: float
+    """How many seconds that message had waited."""
+
+
+@declare("trace.{experiment}.{agent}.{trace}", writers="importer")
+class TraceRecorded(Event):
+    """A trace has become a run, so any span of it that still comes is a repeat or late."""
+
+    experiment: str
+    agent: str
+    trace: str
+    spans: list[str]
+    runs: list[str]
+
+
+@declare("spending.{experiment}", writers="judge")
+class JudgeSpent(Event):
+    """What judging an experiment's published runs has cost on a day, by UTC. Kept only for a `max_daily_cost`."""
+
+    experiment: str
+    day: date
+    usage: Usage
 
 
 class RunEvent(Event):
@@ -281,6 +333,8 @@ class RunEnded(RunSpent):
     """What each custom check found while the workspace existed, by the digest of the check, its code and variables."""
     left_no_files: bool = Field(False, exclude_if=lambda empty: not empty)
     """Whether the agent left its workspace empty, so that a later check can be given an equal one."""
+    tags: list[str] = Field(default_factory=list, exclude_if=lambda tags: not tags)
+    """The run's own tags, beside its scenario's."""
     imported_from: str | None = None
     published_as: str | None = None
     """The key of the inbox event that ended the run, used to recognise its redelivery after a crash."""
@@ -322,6 +376,11 @@ class EvaluationLabelled(RunEvent):
     """Absent when the label is cleared."""
     note: str | None = None
     labelled_by: str
+
+
+@declare("run.{execution}.{slot}.outdated", writers="importer")
+class RunOutdated(RunEvent):
+    """More of the run's trace came after its record was made, so a pass does not stand."""
 
 
 @declare("run.{execution}.{slot}.verdict", writers="scheduler verdict")

@@ -14,11 +14,12 @@ from jurat_domain.events import (
     ExecutionCompared,
     ExecutionFinished,
     ExecutionLaunched,
+    RunOutdated,
     RunSpent,
     VerdictComputed,
 )
 from jurat_domain.figures import AgentFigures, Reliability
-from jurat_domain.plan import PinnedJudge, agent_position
+from jurat_domain.plan import PinnedJudge, Published, agent_position
 from jurat_domain.scoring import Counts, ExecutionVerdict
 from jurat_domain.usage import Usage
 from jurat_domain.waiting import Wait
@@ -58,6 +59,9 @@ class Execution(Reliability):
     bypasses_runner: bool = Field(
         False, description="Its runs were made elsewhere, though Jurat runs this agent. It gives no standing verdict."
     )
+    published: Published | None = Field(
+        None, description="Its runs came one at a time, as events or traces. They count in a window, not by execution."
+    )
     launched_by: str
     launched_at: datetime
     ran_at: datetime = Field(description="When the agent ran: for a rejudge or a retry, in an earlier execution.")
@@ -94,6 +98,7 @@ class Execution(Reliability):
             repetitions=plan.repetitions,
             all_scenarios=plan.all_scenarios,
             bypasses_runner=plan.bypasses_runner,
+            published=plan.published,
             launched_by=launch.launched_by,
             launched_at=launch.at,
             ran_at=plan.ran_at(launch.at),
@@ -103,11 +108,15 @@ class Execution(Reliability):
         )
 
     @property
+    def is_pooled(self) -> bool:
+        return self.published is not None and not self.bypasses_runner
+
+    @property
     def usage(self) -> Usage:
         return self.agent_usage + self.judge_usage + self.user_usage
 
     def apply(self, event: Event) -> None:
-        if isinstance(event, EvaluationLabelled):
+        if isinstance(event, EvaluationLabelled | RunOutdated):
             return
         self.active_at = event.at
         match event:

@@ -1,12 +1,10 @@
 """An experiment: the scenarios to run, the agents to run them with, and what it takes to pass."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     GetPydanticSchema,
     ValidatorFunctionWrapHandler,
@@ -17,11 +15,13 @@ from pydantic import (
 )
 
 from jurat_domain import limits
+from jurat_domain.ages import Age
 from jurat_domain.allowance import OneAllowance
 from jurat_domain.base import Id, JsonObject, Model, ModelName, Name, Text, digest, require_unique
 from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.model_parameters import JUDGE_PARAMETERS, check_parameters, require_token_count
+from jurat_domain.monitoring.monitor import DEFAULT_WINDOW, MAX_MONITORED_SCENARIOS, Monitor
 from jurat_domain.refusals import Refusal, refusing_invalid
 from jurat_domain.scenario import Scenario
 from jurat_domain.scenario_pages import PagedScenarios
@@ -32,16 +32,6 @@ from jurat_domain.workspace import Workspace, WorkspaceOrPath
 Repetitions = Annotated[int, Field(ge=1, le=limits.MAX_REPETITIONS)]
 Concurrency = Annotated[int, Field(ge=1, le=limits.MAX_CONCURRENCY)]
 Dollars = Annotated[float, Field(gt=0)]
-
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
-
-def _in_seconds(age: object) -> object:
-    if not isinstance(age, str | bool):
-        return age
-    if found := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([smhdw]?)", str(age)):
-        return float(found[1]) * _UNITS[found[2]]
-    raise ValueError("should be seconds, or a number with s, m, h, d or w, such as 12h or 7d")
 
 
 def _reject_version_number(selector: str) -> str:
@@ -64,7 +54,6 @@ _ScenarioList = Annotated[
     WrapSerializer(lambda scenarios, dump: dump(list(scenarios))),
 ]
 Scenarios = Annotated[Sequence[Scenario], GetPydanticSchema(lambda _, handler: handler.generate_schema(_ScenarioList))]
-Age = Annotated[float, Field(gt=0), BeforeValidator(_in_seconds, json_schema_input_type=float | str)]
 Trigger = Annotated[Selector, AfterValidator(_reject_version_number)]
 
 
@@ -104,6 +93,7 @@ class Experiment(Model):
         [], max_length=limits.MAX_AGENTS, description="Launch when one of these selectors moves to another version."
     )
     confirm_triggers: bool = Field(False, description="Compare a triggered launch with the previous one, and confirm.")
+    monitor: Monitor | None = Field(None, description="Take the traces whose service.name is one of its agents.")
     scenarios: Scenarios
     templates: list[Template] = Field(
         [], description="The entries with `from` or `vars`. Jurat fills this in.", exclude_if=lambda found: not found
@@ -120,6 +110,19 @@ class Experiment(Model):
         require_unique("scenarios", self.scenario_ids())
         require_unique("agents", self.agents)
         return self
+
+    @model_validator(mode="after")
+    def _can_be_monitored(self) -> Self:
+        if self.monitor and len(self.scenarios) > MAX_MONITORED_SCENARIOS:
+            raise ValueError(
+                f"each trace is judged by every scenario, so a monitor takes at most {MAX_MONITORED_SCENARIOS}"
+            )
+        return self
+
+    @property
+    def window(self) -> float:
+        """The seconds over which its published runs make one verdict."""
+        return self.monitor.window if self.monitor else DEFAULT_WINDOW
 
     @property
     def needs_judge(self) -> bool:

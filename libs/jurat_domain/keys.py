@@ -9,11 +9,12 @@ from pydantic import Field
 from jurat_domain.base import DEFAULT_PROJECT, Model, Name, ProjectId
 from jurat_domain.refusals import Forbidden
 
-Role = Literal["viewer", "deployer", "editor", "admin"]
+Role = Literal["tracer", "viewer", "deployer", "editor", "admin"]
 _INCLUDED: dict[Role, set[Role]] = {
+    "tracer": {"tracer"},
     "viewer": {"viewer"},
     "deployer": {"viewer", "deployer"},
-    "editor": {"viewer", "editor"},
+    "editor": {"tracer", "viewer", "editor"},
     "admin": set(get_args(Role)),
 }
 
@@ -43,7 +44,7 @@ class Key(KeyRequest):
 
     def require(self, role: Role, to: str) -> None:
         if not self.may(role):
-            needed = "deployer or admin" if role == "deployer" else role
+            needed = {"deployer": "deployer or admin", "tracer": "tracer or editor"}.get(role, role)
             raise Forbidden(f"it takes the {needed} role to {to}, and this key's role is {self.role}")
 
     def choose_project(self, asked: str | None) -> str:

@@ -50,6 +50,7 @@ class ScoreQuery(HistoryQuery):
 
 class ExecutionQuery(ScoreQuery):
     status: ExecutionStatus | None = None
+    published: bool = Field(False, description="List those of published runs and traces. They are left out by default.")
     confirms: ExecutionId | None = Field(
         None, description="List the re-runs that confirm this execution's regressions. They are left out by default."
     )

@@ -13,8 +13,9 @@ from jurat_domain.versions import AgentVersion
 PROMPT_VERSION = 4
 """Raise this with any change to the wording or layout of the judge's prompt."""
 
-Origin = Literal["agent", "upload", "event"]
-"""Where records come from: Jurat runs the agent, or receives them as an upload or a published event."""
+Published = Literal["event", "trace"]
+Origin = Literal["agent", "upload", Published]
+"""Where records come from: Jurat runs the agent, or receives them as an upload, a published event or a trace."""
 
 
 class PinnedAgent(AgentVersion):
@@ -86,6 +87,10 @@ class Plan(Model):
     @property
     def confirms(self) -> str | None:
         return self.confirming.execution if self.confirming else None
+
+    @property
+    def published(self) -> Published | None:
+        return None if self.origin in ("agent", "upload") else self.origin
 
     @property
     def bypasses_runner(self) -> bool:

@@ -111,6 +111,7 @@ class Progress:
             ran_at=self.plan.parent.ran_at if self.plan.parent else None,
             all_scenarios=self.plan.all_scenarios,
             bypasses_runner=self.plan.bypasses_runner,
+            published=self.plan.published,
             confirms=self.plan.confirms,
             status=self.stop.status if self.stop else "finished",
             reason=self.stop.reason if self.stop else None,

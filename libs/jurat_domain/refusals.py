@@ -148,6 +148,8 @@ def _cause(error: Mapping[str, Any]) -> str:
     match error["type"]:
         case "extra_forbidden":
             return "unknown key" + suggestion(str(error["loc"][-1])[:80], _field_names(Model))
+        case "string_too_short" if error["input"] == "":
+            return "is empty"
         case "missing":
             return "is required"
         case "model_type" | "model_attributes_type" | "dict_type":

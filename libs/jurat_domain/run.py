@@ -14,6 +14,7 @@ from jurat_domain.events import (
     RunEvent,
     RunFailed,
     RunInterrupted,
+    RunOutdated,
     RunQueued,
     RunStarted,
     VerdictComputed,
@@ -23,6 +24,8 @@ from jurat_domain.scoring import Failure, Reason, RunVerdict
 from jurat_domain.usage import Usage
 
 RunStatus = Literal["pending", "queued", "running", "completed", Failure]
+
+LATE_SPANS = "more of the trace came after it was judged: raise the monitor's `settle`"
 
 
 class Label(Model):
@@ -60,6 +63,7 @@ class Run(Model):
     evaluation_results: list[PlacedResult] = Field(default_factory=list)
     imported_from: str | None = None
     copied_from: str | None = Field(None, description="The parent's run that the record and usage were copied from.")
+    outdated: bool = Field(False, description="More of its trace came after its record was made, so it cannot pass.")
     attempts: int = 0
     started_at: datetime | None = None
     ended_at: datetime | None = None
@@ -88,6 +92,7 @@ class Run(Model):
                 if isinstance(event, RunFailed):
                     self.status, self.message = event.status, event.message
                 self.copied_from = event.copied_from
+                self.tags = list(dict.fromkeys(self.tags + event.tags))
                 self.ended_at, self.seconds, self.imported_from = event.at, event.seconds, event.imported_from
                 self.agent_usage += event.usage
             case EvaluationJudged():
@@ -98,3 +103,7 @@ class Run(Model):
                 labelled.label = Label.of(event)
             case VerdictComputed():
                 self.verdict, self.score, self.reason = event.verdict, event.score, event.reason
+            case RunOutdated():
+                self.outdated = True
+        if self.outdated and self.verdict == "pass":
+            self.verdict, self.score, self.reason, self.message = "none", None, "error", LATE_SPANS

@@ -6,14 +6,16 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field
 
 from jurat_domain.base import Id, Model, ModelName
+from jurat_domain.comparing.intervals import Interval
 from jurat_domain.execution import Execution, ExecutionAgent
 from jurat_domain.experiment import Experiment, Judge
+from jurat_domain.monitoring.pooling import Pool
 from jurat_domain.pages import PageQuery
 from jurat_domain.plan import PROMPT_VERSION, PinnedJudge
-from jurat_domain.scoring import ExecutionVerdict
+from jurat_domain.scoring import Counts, ExecutionVerdict
 from jurat_domain.versions import Selector
 
-StaleReason = Literal["agent_changed", "experiment_changed", "judge_changed", "expired"]
+StaleReason = Literal["agent_changed", "experiment_changed", "judge_changed", "expired", "behind"]
 
 
 class VerdictQuery(PageQuery):
@@ -29,6 +31,9 @@ class StandingVerdict(Model):
     execution: str | None = None
     agent_version: int | None = Field(None, description="The version that was tested.")
     pass_rate: float | None = None
+    counts: Counts | None = None
+    interval: Interval | None = Field(None, description="The pass rate's 95% interval.")
+    pool: Pool | None = Field(None, description="Set if the verdict is that of the published runs in a window.")
     ran_at: datetime | None = None
     stale: bool = False
     stale_reasons: list[StaleReason] = []
@@ -65,7 +70,7 @@ class Today(NamedTuple):
     now: datetime
 
 
-def _judge_changed(then: PinnedJudge | None, today: Today) -> bool:
+def judge_changed(then: PinnedJudge | None, today: Today) -> bool:
     if then is None or not today.experiment.needs_judge:
         return False
     judge = today.experiment.judge or Judge(model=today.default_judge or then.model)
@@ -77,7 +82,7 @@ def standing_verdict(selector: str, tested: Tested, today: Today) -> StandingVer
     holds: dict[StaleReason, bool] = {
         "agent_changed": tested.agent.digest != today.agent_digest,
         "experiment_changed": tested.experiment_digest != today.experiment.digest,
-        "judge_changed": _judge_changed(execution.judge, today),
+        "judge_changed": judge_changed(execution.judge, today),
         "expired": max_age is not None and (today.now - execution.ran_at).total_seconds() > max_age,
     }
     return StandingVerdict(
@@ -87,7 +92,19 @@ def standing_verdict(selector: str, tested: Tested, today: Today) -> StandingVer
         execution=execution.id,
         agent_version=tested.agent.version,
         pass_rate=tested.agent.pass_rate,
+        counts=tested.agent.counts,
+        interval=tested.agent.interval,
         ran_at=execution.ran_at,
         stale=any(holds.values()),
         stale_reasons=[reason for reason, held in holds.items() if held],
     )
+
+
+def worse_of(executed: StandingVerdict, pooled: StandingVerdict) -> StandingVerdict:
+    """Choose for an agent that has both an execution and published runs. Neither's pass hides the other's failure."""
+    if not (pooled.counts and pooled.counts.total):
+        return executed
+    if "agent_changed" in executed.stale_reasons:
+        return pooled
+    order = ("fail", "partial", "none", "pass")
+    return min(pooled, executed, key=lambda each: order.index(each.verdict or "none"))

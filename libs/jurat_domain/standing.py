@@ -13,7 +13,7 @@ def full_selector(selector: str) -> str:
 
 
 def is_full_run(ended: ExecutionFinished | Execution) -> bool:
-    return ended.status == "finished" and ended.all_scenarios and not ended.bypasses_runner
+    return ended.status == "finished" and ended.all_scenarios and not (ended.bypasses_runner or ended.published)
 
 
 def candidates(finished: ExecutionFinished) -> list[VerdictStood]:

@@ -26,7 +26,8 @@ def entries_of(events: Iterable[tuple[int, str, Event]]) -> list[Entry]:
 def _columns(sequence: int, project: str, event: Event) -> dict[str, object]:
     if isinstance(event, ExperimentSaved):
         # The terms are what decides whether a verdict of this experiment is stale.
-        return {"terms": Terms.of(event.experiment).model_dump_json()}
+        monitor = event.experiment.monitor
+        return {"terms": Terms.of(event.experiment).model_dump_json(), "monitor": monitor and monitor.model_dump_json()}
     if not isinstance(event, ExecutionLaunched):
         return {}
     plan, execution = event.plan, Execution.of(event, project)
@@ -41,5 +42,7 @@ def _columns(sequence: int, project: str, event: Event) -> dict[str, object]:
         "scenarios": plan.experiment.scenario_ids(),
         "digests": plan.experiment.scenario_digests(),
         "total": plan.total,
+        "is_published": plan.published is not None and plan.parent is None,
+        "is_pooled": execution.is_pooled,
         "tags": tags_column(plan.experiment.scenario_tags()),
     }

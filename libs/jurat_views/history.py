@@ -16,6 +16,7 @@ from jurat_domain.standing import full_selector, is_full_run
 from jurat_views.database import Connection
 from jurat_views.entries import Entry
 from jurat_views.outcomes import project_outcomes
+from jurat_views.pooled_runs import project_pools
 from jurat_views.review import project_results
 from jurat_views.rows import columns_of, document, position_of, run_of
 from jurat_views.statements import SQL
@@ -50,15 +51,18 @@ async def project_history(connection: Connection, batch: Sequence[Entry]) -> Non
         executions[event.execution].apply(event)
 
     if runs:
-        await SQL.store_runs(connection, keys=list(runs), **_columns(runs.values()))
+        tags = ["\n".join(run.tags) for run in runs.values()]
+        await SQL.store_runs(connection, keys=list(runs), tags=tags, **_columns(runs.values()))
     if executions:
         await SQL.store_executions(connection, keys=list(executions), **_columns(executions.values()))
     await project_results(connection, to_review, executions)
     await project_outcomes(connection, applied)
+    await project_pools(connection, applied, executions)
     ended = [executions[event.execution] for event in events if isinstance(event, ExecutionFinished)]
     await _close_executions(connection, [(sequences[execution.id], execution) for execution in ended])
     for event in events:
         if isinstance(event, ExecutionDeleted):
+            await SQL.unpool(connection, id=event.execution)
             await SQL.delete_execution(connection, sequence=sequences[event.execution])
 
 

@@ -8,6 +8,7 @@ from jurat_domain.pages import ExperimentSummary
 from jurat_domain.staleness import Terms, Tested, VerdictQuery
 from jurat_domain.standing import full_selector
 from jurat_domain.stored import read_stored
+from jurat_domain.versions import split_selector
 from jurat_views.queries import Queries
 from jurat_views.rows import document
 
@@ -17,6 +18,8 @@ class Entry(NamedTuple):
     experiment: str
     terms: Terms
     selector: str
+    is_pooled: bool
+    """Whether the agent is monitored, or has had runs published."""
 
 
 async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
@@ -27,9 +30,11 @@ async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
         named = {full_selector(selector): selector for selector in experiment.agents}
         selectors = list(named.values())
         if query.agent:
-            selectors = [query.agent] if query.experiment or row["tested"] or wanted in named else []
+            is_tested = row["tested"] or split_selector(query.agent)[0] in row["pooled_agents"]
+            selectors = [query.agent] if query.experiment or is_tested or wanted in named else []
         for position, selector in enumerate(selectors, row["sequence"] * MAX_AGENTS):
-            found.append(Entry(position, experiment.id, read_stored(Terms, row["terms"]), selector))
+            is_pooled = row["is_monitored"] or split_selector(selector)[0] in row["pooled_agents"]
+            found.append(Entry(position, experiment.id, read_stored(Terms, row["terms"]), selector, is_pooled))
     return [entry for entry in found if entry.position > (query.position or 0)]
 
 

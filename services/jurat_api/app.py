@@ -17,10 +17,12 @@ from fastapi import APIRouter, FastAPI
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from jurat_api import routes
+from jurat_api.alerts import Alerts
 from jurat_api.backend import ApiSettings, Backend
 from jurat_api.documents import publish_documents
 from jurat_api.integrity import IntegrityGuard
 from jurat_api.problems import answer_with_problems
+from jurat_api.trace_intake import TraceIntake
 from jurat_api.waits import Waits
 from jurat_api.web import addresses, pages
 from jurat_bus.log import Log
@@ -85,6 +87,7 @@ async def serve(log: Log) -> None:
         inbox = Inbox(log, secrets, settings.judge)
         integrity = IntegrityGuard(log, database)
         app.state.backend = Backend(log, Queries(database), settings, secrets, inbox, Waits(log), integrity)
+        app.state.trace_intake = TraceIntake()
         config = uvicorn.Config(
             app,
             host=settings.host,
@@ -99,6 +102,7 @@ async def serve(log: Log) -> None:
         )
         server = _Server(config)
         serving = asyncio.create_task(server.serve())
+        alerts = asyncio.create_task(Alerts(app.state.backend).watch())
         try:
             # Measure the queues here, so that a queue whose workers are all down still has metrics.
             with (
@@ -109,4 +113,6 @@ async def serve(log: Log) -> None:
                 await asyncio.shield(serving)
         finally:
             server.should_exit = True
+            alerts.cancel()
+            await asyncio.wait([alerts])
             await serving

@@ -18,7 +18,7 @@ from jurat_bus.settings import LaunchSettings, PostgresUrl
 from jurat_bus.stream import fails_when_full
 from jurat_commands import keys
 from jurat_commands.inbox import Inbox
-from jurat_domain.keys import Key
+from jurat_domain.keys import Key, Role
 from jurat_domain.last_results import PastExecution
 from jurat_domain.plan import PinnedAgent
 from jurat_domain.refusals import Unavailable
@@ -81,9 +81,11 @@ class Backend:
         async with log_timeout():
             return await operation
 
-    async def authenticate(self, secret: str) -> Key:
+    async def authenticate(self, secret: str, role: Role = "viewer") -> Key:
         await self.call(self.integrity.require_whole())
-        return await self.call(keys.authenticate(self.log, secret, self.operator_secret))
+        key = await self.call(keys.authenticate(self.log, secret, self.operator_secret))
+        key.require(role, "send traces" if role == "tracer" else "do anything but send traces")
+        return key
 
     async def write(self, command: Awaitable[T]) -> T:
         """Run a command, then wait briefly for the read models to show its events."""

@@ -13,7 +13,7 @@ from jurat_api.web.rendering import render
 from jurat_domain.refusals import Problem, Refusal
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -28,7 +28,7 @@ def problem(status: int, detail: str, headers: Any = None) -> Response:
 
 
 def _response(body: Problem, headers: Any = None) -> Response:
-    return Response(body.model_dump_json(), body.status, headers or _HEADERS.get(body.status), MEDIA_TYPE)
+    return Response(body.model_dump_json(), body.status, headers or HEADERS.get(body.status), MEDIA_TYPE)
 
 
 def answer_with_problems(app: FastAPI) -> None:

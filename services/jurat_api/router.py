@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from jurat_api.backend import caller
 from jurat_api.problems import RESPONSES
+from jurat_domain.keys import Role
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.pages import PageQuery, ProjectQuery
 from jurat_domain.refusals import Unauthenticated, refusing_invalid
@@ -60,7 +61,9 @@ def _take_project(request: Request) -> str | None:
         return ProjectQuery.model_validate({"project": given[0] if len(given) == 1 else given}).project
 
 
-class _Route(APIRoute):
+class KeyedRoute(APIRoute):
+    least_role: ClassVar[Role] = "viewer"
+
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
 
@@ -70,7 +73,7 @@ class _Route(APIRoute):
                 raise Unauthenticated("send an API key as 'Authorization: Bearer KEY'")
             request.state.secret = secret
             backend = request.app.state.backend
-            request.state.key = key = await backend.authenticate(secret)
+            request.state.key = key = await backend.authenticate(secret, self.least_role)
             request.state.asked_project = asked = _take_project(request)
             request.state.backend = backend.of(key.choose_project(asked))
             return await handle(LimitedRequest(request.scope, request.receive))
@@ -78,8 +81,8 @@ class _Route(APIRoute):
         return authenticate_first
 
 
-def keyed_router(tag: str) -> APIRouter:
-    return APIRouter(prefix="/v1", tags=[tag], route_class=_Route, dependencies=[Depends(caller)], responses=RESPONSES)
+def keyed_router(tag: str, route: type[KeyedRoute] = KeyedRoute) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], route_class=route, dependencies=[Depends(caller)], responses=RESPONSES)
 
 
 async def validated_in_thread(model: type[M], body: object) -> M:

@@ -1,4 +1,4 @@
-"""Acts on published events, hands runs to external agents, and has a model write tests."""
+"""Acts on published events, turns traces into runs, hands runs to external agents, and has a model write tests."""
 
 import asyncio
 import os
@@ -19,6 +19,7 @@ from jurat_commands import external
 from jurat_commands.inbox import Inbox, Sender
 from jurat_domain.refusals import Refusal
 from jurat_domain.secrets import Secrets
+from jurat_importer.traces import assemble_traces
 from jurat_importer.writer import write
 from jurat_llm.models import Models
 
@@ -43,4 +44,5 @@ async def serve(log: Log) -> None:
     async with aclosing(Models()) as models, asyncio.TaskGroup() as group:
         group.create_task(serve_generation(log, partial(write, models, secrets)))
         group.create_task(subscriber.serve())
+        group.create_task(assemble_traces(log, secrets))
         group.create_task(answer_takes(log, take))

@@ -22,6 +22,7 @@ from jurat_domain.results import EvaluationResult
 from jurat_domain.usage import Usage
 from jurat_judge.cached_results import cached_result
 from jurat_judge.classifier import QuestionClassifier
+from jurat_judge.daily_cost import DailyCost
 from jurat_judge.evaluator import RunEvaluator, unjudged
 from jurat_judge.preflight import preflight
 from jurat_judge.voter import REMEMBERED_ANSWERS, Voter
@@ -38,6 +39,7 @@ class JudgeService:
         self._classifier = QuestionClassifier(log)
         self._answers: SingleFlight[Answer] = SingleFlight(REMEMBERED_ANSWERS)
         self._semaphores: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._daily_costs: WeakValueDictionary[str, DailyCost] = WeakValueDictionary()
 
     async def check_models(self, launch: ExecutionLaunched) -> None:
         if launch.plan.judge is None:
@@ -60,6 +62,7 @@ class JudgeService:
         evaluations = scenario.all_evaluations()
         question_count = sum(evaluation.check is None for evaluation in evaluations)
         evaluator = RunEvaluator(run.record, plan.experiment.context, question_count, self._classifier.topic)
+        ask = self._ask_within_daily_cost if plan.published and not plan.parent else self._ask
 
         async def evaluate(position: int, evaluation: Evaluation) -> None:
             if isinstance(evaluation.check, CustomCheck):
@@ -76,17 +79,31 @@ class JudgeService:
                 return
             else:
                 cached = await cached_result(self._log, plan, run, evaluation)
-                result = cached or await self._ask(evaluator, evaluation, plan, run.execution)
+                result = cached or await ask(evaluator, evaluation, plan, run.execution)
             await self._log.append(EvaluationJudged(at=now(), run_id=run.run_id, position=position, result=result))
 
         async with asyncio.TaskGroup() as group:
             for position, evaluation in enumerate(evaluations):
                 group.create_task(evaluate(position, evaluation))
 
+    async def _ask_within_daily_cost(
+        self, evaluator: RunEvaluator, evaluation: Evaluation, plan: Plan, execution: str
+    ) -> EvaluationResult:
+        """Ask about a published run. All those of an experiment share its `concurrency` and its daily limit."""
+        experiment = plan.experiment.id
+        cost = self._daily_costs.setdefault(experiment, DailyCost(self._log, experiment))
+        async with self._semaphores.setdefault(f"published {experiment}", asyncio.Semaphore(plan.concurrency)):
+            if paused := await cost.why_paused():
+                return unjudged(evaluation, "judge_error", f"Not judged: {paused}")
+            result = await self._ask(evaluator, evaluation, plan, execution)
+            await cost.add(result.usage)
+        return result
+
     async def _ask(
         self, evaluator: RunEvaluator, evaluation: Evaluation, plan: Plan, execution: str
     ) -> EvaluationResult:
-        assert plan.judge
+        if plan.judge is None:
+            return unjudged(evaluation, "judge_error", "Not judged: give the experiment a judge, or set JURAT_JUDGE")
         clients = StructuredClient.panel(self._models, plan.judge, plan.patience)
         semaphore = self._semaphores.setdefault(execution, asyncio.Semaphore(plan.concurrency))
         try:

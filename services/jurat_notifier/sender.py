@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from jurat_bus import subjects
 from jurat_bus.deliveries import RetryLater
 from jurat_bus.log import Log, Stored, now
-from jurat_domain.events import DeliveryAttempted, ExecutionCompared, ExecutionFinished, VerdictStood
+from jurat_domain.events import DeliveryAttempted, ExecutionCompared, ExecutionFinished, VerdictStood, VersionRegressed
 from jurat_domain.exchange.webhooks import Delivery, Webhook, WebhookType
 from jurat_notifier.endpoint import Endpoint
 
@@ -20,12 +20,14 @@ class WebhookSender:
         """Send the event's message if an attempt is due. Raise RetryLater if a further attempt is scheduled."""
         type_: WebhookType
         match event := stored.event:
-            case ExecutionFinished(confirms=None):
+            case ExecutionFinished(confirms=None) if event.published != "trace":
                 type_ = "execution.finished"
             case ExecutionCompared():
                 type_ = "execution.compared"
             case VerdictStood() if event.verdict != event.previous_verdict:
                 type_ = "verdict.changed"
+            case VersionRegressed():
+                type_ = "version.regressed"
             case _:
                 return
         if self._webhook.experiment not in (None, event.experiment):
@@ -43,7 +45,7 @@ class WebhookSender:
         self,
         message_id: str,
         type_: WebhookType,
-        event: ExecutionFinished | ExecutionCompared | VerdictStood,
+        event: ExecutionFinished | ExecutionCompared | VerdictStood | VersionRegressed,
         attempt: int,
     ) -> Delivery:
         message = {"type": type_, "timestamp": event.at, "project": self._log.project, "data": event}

@@ -38,6 +38,8 @@ async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
             await log.append(queued)
         case "upload":
             await _append_upload(log, plan, queued)
+        case "trace":
+            pass  # The importer appends the record, however long it is down.
         case "event":
             # The inbox appends the record. If that never happens, fail the run.
             await asyncio.sleep(plan.patience)

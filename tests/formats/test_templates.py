@@ -91,7 +91,7 @@ def test_other_formats_give_the_same_scenarios(read, tmp_path):
             "{{ qestion }}",
             r":6: .*prompt: cases.csv row 2: there is no variable 'qestion'.*'question'",
         ),
-        ("{{ answer }}", "{{ category }}", r":8: .*contains: cases.csv row 3: String should have at least 1"),
+        ("{{ answer }}", "{{ category }}", r":8: .*contains: cases.csv row 3: is empty"),
         ("{{ answer }}", "{{ answer | float }}", r"cases.csv row 3: cannot be filled: 'no' is not a number"),
         ("{{ id }}", "same", "cases.csv row 2 and cases.csv row 3 both have the id 'same'"),
         ("{{ id }}", "{{ id", r":5: .*id: is not a valid template"),

@@ -63,7 +63,7 @@ async def test_a_document_becomes_an_experiment_and_is_kept_nowhere(writing, mod
     assert ("plan" in tables, "A-1042" in stored, "writing failed" in logs) == (True, True, True)
     assert "Zanzibar" not in tables + stored + logs + drafted.model_dump_json()
     streams = {s.config.name: s.state for s in await writing.log.stream.client.jetstream().streams_info()}
-    assert streams.keys() == {"JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS"}
+    assert streams.keys() == {"JURAT_EVENTS", "JURAT_BLOBS", "JURAT_INBOX", "JURAT_TICKETS", "JURAT_SPANS"}
     assert streams["JURAT_INBOX"].last_seq == streams["JURAT_TICKETS"].last_seq == 0
 
 

@@ -51,7 +51,8 @@ async def _copy_all(log: Log, save: Put) -> BlobReferences:
 
     # Copy queues and inbox first. Work that they mark as done then has its result in the events copied next.
     await _copy_queues(log, put)
-    await _copy_inbox(log, put)
+    for stream in (log.inbox, log.spans):
+        await _copy_waiting(stream, put)
     last_event = last_blob = 0
     while True:
         last_event = await _copy_to_end(log.stream, last_event, Kind.EVENT, put)
@@ -74,10 +75,12 @@ async def _copy_queues(log: Log, put: Put) -> None:
             put(Kind.QUEUE, Message(done_up_to, queue["name"], filters.encode()))  # An archive holds only Messages.
 
 
-async def _copy_inbox(log: Log, put: Put) -> None:
-    """Copy the inbox one by one, since a work queue allows no second consumer."""
-    end = await last_sequence(log.inbox)
-    async for message in one_by_one(log.inbox, ">"):
+async def _copy_waiting(stream: Stream, put: Put) -> None:
+    """Copy published events or spans one by one, since a work queue allows no second consumer."""
+    if (info := await stream.info()) is None:
+        return
+    end = info.state.last_seq
+    async for message in one_by_one(stream, ">"):
         if message.sequence > end:
             return
         put(Kind.INBOX, message)

@@ -12,7 +12,7 @@ from jurat_domain.base import Id, Model
 from jurat_domain.key_shapes import SECRET_REFERENCE
 from jurat_domain.refusals import Refusal
 
-WebhookType = Literal["execution.finished", "execution.compared", "verdict.changed"]
+WebhookType = Literal["execution.finished", "execution.compared", "verdict.changed", "version.regressed"]
 
 NOT_PUBLIC = "the address is not public, and JURAT_WEBHOOK_ALLOW_PRIVATE is not set"
 _SECRET_PLACEHOLDER = "secret-reference"

@@ -21,11 +21,13 @@ create table executions (
     experiment_digest text, -- Null unless the execution runs all scenarios.
     ran_at timestamptz not null,
     confirms text, -- For a confirming re-run, the id of the original execution.
-    project text not null
+    project text not null,
+    published boolean not null, -- It holds published runs or traces, and is not a rejudge or a retry of such.
+    pooled_as text -- If its runs count in a window: the execution in which they first came.
 );
 create index on executions (confirms, sequence) where confirms is not null;
-create index on executions (project, sequence);
-create index on executions (experiment, sequence);
+create index on executions (project, published, sequence);
+create index on executions (experiment, published, sequence);
 create index on executions using gin (agents);
 create index on executions (status, sequence) where status <> 'finished';
 
@@ -98,6 +100,7 @@ create table experiments (
     document json not null,
     terms json not null, -- What decides if a verdict is stale. Stored, since computing it reads every scenario.
     project text not null,
+    monitor json,
     primary key (project, id)
 );
 

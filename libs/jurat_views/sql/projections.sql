@@ -1,5 +1,6 @@
 -- name: add_execution*!
-insert into executions values (:id, :sequence, :experiment, :agent_filters, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms, :project)
+insert into executions values (:id, :sequence, :experiment, :agent_filters, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms, :project,
+    :is_published, case when :is_pooled then coalesce((select pooled_as from executions where id = :parent), :id) end)
 
 -- name: write_slots!
 insert into runs select slots.*
@@ -18,8 +19,8 @@ where executions.id = new.id and executions.id = any(:keys)
 select * from runs where position = any(:positions)
 
 -- name: store_runs!
-update runs set status = new.status, verdict = new.verdict, document = new.document::json
-from unnest(:keys::bigint[], :statuses::text[], :verdicts::text[], :documents::text[]) as new (position, status, verdict, document)
+update runs set status = new.status, verdict = new.verdict, document = new.document::json, tags = split_tags(new.tags)
+from unnest(:keys::bigint[], :statuses::text[], :verdicts::text[], :documents::text[], :tags::text[]) as new (position, status, verdict, document, tags)
 where runs.position = new.position and runs.position = any(:keys)
 
 -- name: close_slots!
@@ -38,8 +39,8 @@ insert into agent_labels values (:agent, :label, :version, :project)
 on conflict (project, agent, label) do update set version = excluded.version
 
 -- name: save_experiment!
-insert into experiments values (:id, :sequence, :document, :terms, :project)
-on conflict (project, id) do update set document = excluded.document, terms = excluded.terms
+insert into experiments values (:id, :sequence, :document, :terms, :project, :monitor)
+on conflict (project, id) do update set document = excluded.document, terms = excluded.terms, monitor = excluded.monitor
 
 -- name: save_key!
 insert into keys values (:id, :sequence, :document, :limited_to)

@@ -1,5 +1,6 @@
 -- name: experiments_for_verdicts
-select sequence, document, terms, exists(select from scores where project = :project and experiment = id and stands_for = :selector) as tested
+select sequence, document, terms, exists(select from scores where project = :project and experiment = id and stands_for = :selector) as tested,
+    monitor is not null as is_monitored, array(select agent from pools where project = :project and experiment = id) as pooled_agents
 from experiments
 where project = :project and (:experiment::text is null or id = :experiment)
 order by sequence

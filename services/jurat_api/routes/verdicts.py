@@ -1,19 +1,24 @@
 """Lists standing verdicts."""
 
-import asyncio
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import Query
 
 from jurat_api.backend import Jurat, log_timeout
 from jurat_api.router import keyed_router
-from jurat_bus.log import Log, now
+from jurat_api.standing import read_verdicts
+from jurat_bus.log import now
 from jurat_commands import agents, experiments
+from jurat_domain.base import Id
+from jurat_domain.monitoring.pooling import Deployment, Rates
 from jurat_domain.pages import Page
-from jurat_domain.staleness import StandingVerdict, Tested, Today, VerdictQuery, standing_verdict
-from jurat_views.verdicts import Entry, entries, newest
+from jurat_domain.staleness import StandingVerdict, VerdictQuery
+from jurat_views.pools import Window
 
 router = keyed_router("verdicts")
+
+STEPS = 40
 
 
 @router.get("/verdicts")
@@ -25,17 +30,28 @@ async def list_verdicts(jurat: Jurat, query: Annotated[VerdictQuery, Query()]) -
         if query.agent:
             await agents.select(jurat.log, query.agent.partition("@")[0])
     await jurat.catch_up()
-    found = await entries(jurat.queries, query)
-    page = found[: query.limit]
-    judge = query.default_judge or jurat.settings.judge
-    tested = zip(page, await newest(jurat.queries, page), strict=True)
-    async with log_timeout():
-        data = await asyncio.gather(*(_as_of_today(jurat.log, *pair, judge) for pair in tested))
-    return Page(data=data, next_cursor=str(page[-1].position) if len(found) > len(page) else None)
+    return await read_verdicts(jurat, query)
 
 
-async def _as_of_today(log: Log, entry: Entry, tested: Tested | None, default_judge: str | None) -> StandingVerdict:
-    if tested is None:
-        return StandingVerdict(experiment=entry.experiment, agent=entry.selector)
-    agent = await agents.select(log, entry.selector)
-    return standing_verdict(entry.selector, tested, Today(entry.terms, agent.digest, default_judge, now()))
+@router.get("/experiments/{id}/rates")
+async def get_rates(jurat: Jurat, id: Id, agent: Id) -> Rates:
+    """Give the pass rate of an agent's published runs over the window, with the deployments in it."""
+    experiment = await jurat.call(experiments.current(jurat.log, id))
+    await jurat.call(agents.select(jurat.log, agent))
+    history, _ = await jurat.call(agents.history(jurat.log, agent))
+    window = Window(jurat.queries, id, agent, now(), experiment.window)
+    start = await window.first_run_at() or window.start
+    step = max(timedelta(seconds=1), (window.end - start) / STEPS)
+    deployments = [
+        Deployment(
+            agent_version=each.version, revision=each.definition.revision, at=each.deployed_at or each.created_at
+        )
+        for each in history.versions.values()
+    ]
+    return Rates(
+        start=start,
+        end=window.end,
+        step=step.total_seconds(),
+        points=await window.rates(start, step),
+        deployments=[each for each in deployments if each.at >= start],
+    )

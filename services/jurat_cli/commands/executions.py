@@ -63,11 +63,14 @@ async def list_(
     since: Annotated[str | None, Option(help="Launched then or later, as in 2027-01-31 or 2027-01-31T09:00Z.")] = None,
     until: Filter = None,
     confirms: Annotated[str | None, Option(help="List the re-runs that confirm this execution's regressions.")] = None,
+    published: Annotated[bool, Option("--published", help="List those of published runs and traces.")] = False,
     as_json: Json = False,
 ) -> None:
     """List executions, newest first."""
     filters = {"experiment": experiment, "agent": agent, "version": version, "verdict": verdict, "status": status}
-    query = ExecutionQuery.model_validate(filters | {"since": since, "until": until, "confirms": confirms})
+    query = ExecutionQuery.model_validate(
+        filters | {"since": since, "until": until, "confirms": confirms, "published": published}
+    )
     async with connected() as client:
         await print_list(
             client.executions(query),

@@ -11,8 +11,8 @@ from jurat_cli.tables import print_list
 from jurat_domain.keys import Role
 
 _ROLES = (
-    "A viewer reads. A deployer also reports deployments. An editor reads, saves experiments and launches. "
-    "An admin may do all."
+    "A tracer only sends traces. A viewer reads. A deployer also reports deployments. "
+    "An editor reads, saves experiments and launches. An admin may do all."
 )
 
 

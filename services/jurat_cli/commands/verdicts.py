@@ -6,9 +6,10 @@ from typer import Option
 
 from jurat_cli.invocation import NO_VERDICT
 from jurat_cli.options import default_judge
-from jurat_cli.output import Json, tell
+from jurat_cli.output import Json, for_people, print_line, tell
 from jurat_cli.session import connected
 from jurat_cli.tables import print_all
+from jurat_formats.pool_text import pool_lines
 
 
 async def show(
@@ -33,11 +34,15 @@ async def show(
             "version": v.agent_version,
             "verdict": v.verdict or "never run",
             "pass rate": v.pass_rate,
+            "passed": f"{v.counts.passed:,}/{v.counts.total:,}" if v.counts else None,
             "ran": v.ran_at,
-            "execution": v.execution,
+            "execution": None if v.pool else v.execution,
             "stale": ", ".join(v.stale_reasons),
         },
     )
+    if for_people(as_json):
+        for line in (line for verdict in verdicts for line in pool_lines(verdict)):
+            print_line(line)
     if any(v.verdict in ("fail", "partial") for v in verdicts):
         return 1
     return 0 if verdicts and all(v.verdict == "pass" and not v.stale for v in verdicts) else NO_VERDICT

@@ -102,3 +102,11 @@ def _value(typed: object) -> Any:
     if kind in ("arrayValue", "array_value"):
         return [_value(item) for item in mappings(mapping(value).get("values"))]
     return _pairs(mapping(value).get("values")) if kind in ("kvlistValue", "kvlist_value") else value
+
+
+def has_content(export: Entry) -> bool:
+    """Whether any span is more than infrastructure, such as a database query that went well."""
+    for span in _spans_in(export):
+        if span.kind != "other" or span.rest or (span.error, span.given, span.returned) != (None, None, None):
+            return True
+    return False

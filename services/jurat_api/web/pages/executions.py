@@ -23,7 +23,7 @@ router.get("/executions/{id}/export")(export_results)
 
 @router.get("/executions")
 async def list_executions(jurat: Jurat, user: User, cursor: str = "") -> Response:
-    typed = pick(user.request.query_params, "experiment", "agent", "verdict", "status", "confirms")
+    typed = pick(user.request.query_params, "experiment", "agent", "verdict", "status", "confirms", "published")
     try:
         query = parse_form(ExecutionQuery, {**typed, "cursor": cursor, "limit": 30})
     except Refusal as refusal:

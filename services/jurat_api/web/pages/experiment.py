@@ -17,6 +17,7 @@ from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.forms import join_tags, parse_form, split_names, split_tags
 from jurat_api.web.pages.executions import last_with_same_agents
 from jurat_api.web.pages.home import standings
+from jurat_api.web.production import production
 from jurat_domain.base import Id
 from jurat_domain.experiment import Experiment
 from jurat_domain.judging.review import ResultQuery
@@ -104,6 +105,7 @@ async def _show(
         error,
         experiment=experiment,
         standing=standing.get(id, []),
+        **await production(jurat, [verdict for verdict, _ in standing.get(id, [])], view.agent),
         selectors=selectors,
         charted=charted,
         scores=(await trends(queries, [(id, charted)], CHARTED))[0] if charted else [],

@@ -9,7 +9,7 @@ from a2a.client import Client, ClientConfig, ClientFactory
 from a2a.client.card_resolver import parse_agent_card
 from a2a.types import TaskState
 from a2a.utils.errors import A2AError
-from google.protobuf.json_format import ParseError  # type: ignore[import-untyped]
+from google.protobuf.json_format import ParseError
 
 from jurat_domain.agents.a2a import A2aAgent
 from jurat_domain.text import parse_json

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from a2a.types import Artifact, Message, Part, Role, StreamResponse, TaskState, TaskStatus
-from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
+from google.protobuf.json_format import MessageToDict
 
 from jurat_domain.record import Transcript
 from jurat_formats.transcripts.steps import said

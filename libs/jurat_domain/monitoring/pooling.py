@@ -1,0 +1,73 @@
+"""The verdict of all the runs in a window."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from jurat_domain.base import Model
+from jurat_domain.comparing.intervals import Interval, rate_interval
+from jurat_domain.scoring import Counts, ExecutionVerdict, decide_execution
+
+OVERDUE_SECONDS = 300
+"""A run that waits longer than this for its verdict counts as unjudged."""
+
+
+class Rate(Model):
+    counts: Counts
+    pass_rate: float | None = Field(None, description="Null without runs.")
+    interval: Interval | None = None
+
+
+class VersionPool(Rate):
+    """One agent version's runs in the window."""
+
+    agent_version: int
+    verdict: ExecutionVerdict
+    ran_at: datetime | None = Field(None, description="The time of the newest.")
+    waiting: int = Field(0, description="Runs that are being judged, and are not counted yet.")
+
+
+class Cause(Model):
+    cause: str
+    runs: int
+
+
+class Pool(Model):
+    """What a verdict of published runs rests on."""
+
+    window: float = Field(description="In seconds.")
+    versions: list[VersionPool] = Field(description="Each version that has runs in the window, the newest first.")
+    unjudged: list[Cause] = Field([], description="The commonest causes of the selected version's unjudged runs.")
+    paused: str | None = Field(None, description="Why the judge is not being asked.")
+
+
+class RatePoint(Rate):
+    start: datetime
+    agent_version: int
+
+
+class Deployment(Model):
+    agent_version: int
+    revision: str | None
+    at: datetime
+
+
+class Rates(Model):
+    """The pass rate over the window, in equal steps."""
+
+    start: datetime
+    end: datetime
+    step: float = Field(description="In seconds.")
+    points: list[RatePoint] = Field(description="Steps without runs are left out.")
+    deployments: list[Deployment]
+
+
+def rate_of(counts: Counts) -> Rate:
+    if not counts.total:
+        return Rate(counts=counts)
+    return Rate(counts=counts, pass_rate=counts.pass_rate, interval=rate_interval([counts.passed], counts.total, True))
+
+
+def pool_of(version: int, counts: Counts, passing_rate: float) -> VersionPool:
+    verdict = decide_execution([counts], passing_rate, cancelled=False) if counts.total else "none"
+    return VersionPool(**vars(rate_of(counts)), agent_version=version, verdict=verdict)
