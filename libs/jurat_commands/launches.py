@@ -97,6 +97,7 @@ async def start(log: Log, key: Key, plan: Plan, execution: str, request: str | N
     """Append the launch, or return the execution that has this id already if it is of the same request."""
     key.require("editor", "launch an execution")
     launched = ExecutionLaunched(at=now(), execution=execution, plan=plan, launched_by=key.name, request=request)
+    launched.unlisted = plan.published is not None and plan.parent is None
     if not await log.append(launched):
         launched = await log.last(subjects.of(launched), ExecutionLaunched) or launched
         if (other := launched.plan.experiment.id) != plan.experiment.id or launched.request not in (None, request):

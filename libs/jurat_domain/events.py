@@ -129,6 +129,8 @@ class ExecutionLaunched(ExecutionEvent):
     launched_by: str
     request: str | None = None
     """A digest of the request, to tell a repeat from another request with the same idempotency key."""
+    unlisted: bool = False
+    """Whether lists of executions leave it out, as they do those of published runs."""
 
 
 @declare("execution.{execution}.ready", writers="judge")

@@ -42,7 +42,7 @@ def _columns(sequence: int, project: str, event: Event) -> dict[str, object]:
         "scenarios": plan.experiment.scenario_ids(),
         "digests": plan.experiment.scenario_digests(),
         "total": plan.total,
-        "is_published": plan.published is not None and plan.parent is None,
+        "unlisted": event.unlisted,
         "is_pooled": execution.is_pooled,
         "tags": tags_column(plan.experiment.scenario_tags()),
     }

@@ -57,7 +57,7 @@ class TraceRuns:
     async def record(self, taken: TracesTaken, traces: list[Trace]) -> None:
         if not await self.log.was_launched(taken.execution):
             launch = ExecutionLaunched(
-                at=now(), execution=taken.execution, plan=await self._plan(taken), launched_by="traces"
+                at=now(), execution=taken.execution, plan=await self._plan(taken), launched_by="traces", unlisted=True
             )
             await self.log.append(launch)
         runs: list[list[str]] = [[] for _ in traces]

@@ -19,7 +19,8 @@ async def test_every_endpoint_needs_a_key(cluster):
         for method in methods:
             for headers in ({"Authorization": ""}, bearer("wrong")):
                 answer = await cluster.http.request(method, cluster.url + path, headers=headers, content=b"{")
-                assert (answer.status_code, answer.headers["content-type"]) == (401, "application/problem+json"), path
+                media_type = "application/json" if path == "/v1/traces" else "application/problem+json"
+                assert (answer.status_code, answer.headers["content-type"]) == (401, media_type), path
 
 
 async def test_each_role_may_do_its_part_and_no_more(cluster):

@@ -26,6 +26,7 @@ def test_every_reference_leads_somewhere(make):
 def test_every_error_is_described_as_a_problem():
     document = build().openapi()
     assert "HTTPValidationError" not in json.dumps(document)
+    del document["paths"]["/v1/traces"]  # OTLP has errors of its own.
     for operation in (operation for path in document["paths"].values() for operation in path.values()):
         errors = [response for status, response in operation["responses"].items() if status >= "4"]
         assert {media for response in errors for media in response["content"]} == {"application/problem+json"}

@@ -22,12 +22,12 @@ create table executions (
     ran_at timestamptz not null,
     confirms text, -- For a confirming re-run, the id of the original execution.
     project text not null,
-    published boolean not null, -- It holds published runs or traces, and is not a rejudge or a retry of such.
+    unlisted boolean not null,
     pooled_as text -- If its runs count in a window: the execution in which they first came.
 );
 create index on executions (confirms, sequence) where confirms is not null;
-create index on executions (project, published, sequence);
-create index on executions (experiment, published, sequence);
+create index on executions (project, unlisted, sequence);
+create index on executions (experiment, unlisted, sequence);
 create index on executions using gin (agents);
 create index on executions (status, sequence) where status <> 'finished';
 

@@ -4,7 +4,7 @@ select sequence, document from executions where id = :id and project = :project
 -- name: executions
 -- Every list query pages like this: pass the last row's position to get the next page.
 select sequence as position, document from executions
-where project = :project and published = :published
+where project = :project and unlisted = :published
     and (:position::bigint is null or sequence < :position)
     and (:experiment::text is null or experiment = :experiment)
     and (:agent::text is null or agents @> array[:agent])

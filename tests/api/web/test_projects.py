@@ -50,6 +50,7 @@ def every_request(ids):
     actions = {"executions": ["cancel", "retry", "rejudge", "delete"]}
     actions["schedules"] = ["pause", "resume", "run", "adopt", "delete"]
     fields = {"label": "right", "version": "1", "role": "viewer", "prompt": "Go", "expectation": "Goes."}
+    fields["experiment"] = "promoted"
     for method, route in declared_routes():
         section = route.split("/")[1]
         for action in actions[section] if "{action}" in route else [None]:
@@ -77,7 +78,7 @@ async def test_no_link_form_or_redirect_leaves_the_project(cluster, visitor):
     published = await cluster.client.publish_run(said("Hi"), experiment="exp", scenario="s", agent="script")
     await cluster.wait(published.execution)
 
-    pages, forms, waiting = {}, set(), {f"{SHOP}/"}
+    pages, forms, waiting = {}, set(), {f"{SHOP}/", f"{SHOP}/executions?published=true"}
     while waiting:
         address = waiting.pop()
         pages[address] = page = await admin.get(address)
