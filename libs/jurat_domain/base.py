@@ -42,6 +42,15 @@ Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(_
 ModelName = Annotated[str, Field(pattern=r"^[\w@.-]+(:?/?[\w@.-]+)*$", max_length=200)]
 Url = Annotated[str, Field(pattern=r"^https?://\S+$", max_length=4096)]
 Percent = Annotated[float, Field(ge=0, le=100)]
+
+
+def _not_a_fraction(percent: float) -> float:
+    if 0 < percent < 1:
+        raise ValueError(f"is a percentage, so {percent:g} would pass almost anything: write {percent * 100:g}")
+    return percent
+
+
+Threshold = Annotated[Percent, AfterValidator(_not_a_fraction)]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
 JsonObject = Annotated[dict[str, JsonValue], BeforeValidator(restore_unquoted)]
 

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from jurat_domain.base import Id, Model, Name, Percent, Text
+from jurat_domain.base import Id, Model, Name, Text, Threshold
 from jurat_domain.checks import Check
 from jurat_domain.results import About
 
@@ -17,7 +17,7 @@ class Evaluation(Model):
     weight: float = Field(1, gt=0, le=1_000_000)
     judging_instructions: Text | None = Field(None, description="The question that the judge answers.")
     about: About | None = Field(None, description="The kind of evidence a yes needs. By default the judge decides.")
-    floor: Percent | None = Field(None, description="Ask for a score from 0 to 100. This is the lowest that passes.")
+    floor: Threshold | None = Field(None, description="Ask for a score from 0 to 100. This is the lowest that passes.")
     min_confidence: Confidence | None = Field(None, description="A yes with less confidence fails.")
     check: Check | None = Field(None, description="An exact check, in place of a question.")
     shared: bool = Field(

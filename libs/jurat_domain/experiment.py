@@ -17,7 +17,7 @@ from pydantic import (
 from jurat_domain import limits
 from jurat_domain.ages import Age
 from jurat_domain.allowance import OneAllowance
-from jurat_domain.base import Id, JsonObject, Model, ModelName, Name, Text, digest, require_unique
+from jurat_domain.base import Id, JsonObject, Model, ModelName, Name, Text, Threshold, digest, require_unique
 from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.model_parameters import JUDGE_PARAMETERS, check_parameters, require_token_count
@@ -87,7 +87,7 @@ class Experiment(Model):
     repetitions: Repetitions = 1
     concurrency: Concurrency = Field(8, description="How many slots may be under way at once.")
     max_cost: Dollars | None = Field(None, description="Halt an execution that has cost more, judging included.")
-    passing_rate: float = Field(100, gt=0, le=100, description="The pass rate that each agent must reach.")
+    passing_rate: Threshold = Field(100, gt=0, description="The pass rate that each agent must reach.")
     max_age: Age | None = Field(None, description="How long a standing verdict stays fresh: seconds, 12h or 7d.")
     triggers: list[Trigger] = Field(
         [], max_length=limits.MAX_AGENTS, description="Launch when one of these selectors moves to another version."

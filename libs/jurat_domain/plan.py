@@ -118,8 +118,7 @@ class Plan(Model):
 
     def has_workspace(self, slot: Slot) -> bool:
         """Whether the run has a folder of its own, or stands for one that had."""
-        starts_programs = self.origin == "agent" and slot.agent.definition.starts_programs
-        return starts_programs or self.experiment.workspace_of(slot.scenario) is not None
+        return slot.agent.definition.starts_programs or self.experiment.workspace_of(slot.scenario) is not None
 
     def check_key(self, scenario: Scenario, check: CustomCheck) -> str:
         """Hash all that a custom check's result depends on, apart from the run."""

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from jurat_domain import limits
 from jurat_domain.allowance import OneAllowance
-from jurat_domain.base import ONE_LINE, Id, JsonObject, Model, Name, Percent, Seconds, Text, digest, require_unique
+from jurat_domain.base import ONE_LINE, Id, JsonObject, Model, Name, Seconds, Text, Threshold, digest, require_unique
 from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.conversation import SimulatedUser
 from jurat_domain.evaluation import Confidence, Evaluation
@@ -62,10 +62,10 @@ class Scenario(Model):
     turns: list[Text] = Field(default_factory=list, max_length=limits.MAX_TURNS, description="What the user says next.")
     user: SimulatedUser | None = None
     expectation: Text | None = Field(None, description="What a good answer does, in plain words.")
-    floor: Percent | None = Field(None, description="For the expectation.")
+    floor: Threshold | None = Field(None, description="For the expectation.")
     min_confidence: Confidence | None = Field(None, description="For the expectation.")
     evaluations: _Evaluations = Field(default_factory=list)
-    passing_score: Percent | None = Field(None, description="By default, every evaluation must pass.")
+    passing_score: Threshold | None = Field(None, description="By default, every evaluation must pass.")
     time_limit: Seconds = 600
     budget: Budget | None = None
     workspace: WorkspaceOrPath | None = Field(None, description="In place of the experiment's.")

@@ -1,27 +1,37 @@
 """Records the current versions ("pins") of a project's agent sources, agent cards, checks and workspaces."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.literal_keys import refuse_literal_keys
 from jurat_domain.project import Project
-from jurat_domain.refusals import Refusal
-from jurat_domain.scripts import is_code
+from jurat_domain.refusals import Refusal, faults_under
+from jurat_domain.text import strings_in
 from jurat_domain.versions import Sources
 from jurat_domain.workspace import Pinned
 from jurat_formats.agent_cards import with_card_version
-from jurat_formats.check_sources import entry_files, pin_check
+from jurat_formats.check_sources import answer_files, entry_files, pin_check
 from jurat_formats.folders import pin_workspace
 from jurat_formats.sources import find_sources
 
+_LIKE_A_FILE = re.compile(r"\S+\.\w+")
+
 
 def pin_project(
-    project: Project, file: Path, *, fetch_cards: bool = True, tables: Collection[str] = (), texts: Collection[str] = ()
+    project: Project,
+    file: Path,
+    *,
+    fetch_cards: bool = True,
+    answers: Collection[str] = (),
+    texts: Collection[str] = (),
 ) -> dict[str, Sources]:
     """Write card versions and pins into `project`, and return the sources by agent id.
 
-    `tables` and `texts` name the files whose content is in the project already.
+    `answers` and `texts` name the files whose content is in the project already.
     """
     refuse_literal_keys(project)
     root = file.absolute().parent.resolve()
@@ -29,8 +39,9 @@ def pin_project(
     local = {workspace.path or workspace.git or "" for workspace in workspaces if workspace.is_local}
     folders = {os.path.relpath(root / folder, root) for folder in local}
     _pin_checks(project, str(root))
-    of_checks = (name for each in project.experiments for pins in each.check_sources.values() for name in pins.files)
-    of_tests = {*tables, *texts, *filter(is_code, of_checks)}
+    pinned = [pins for each in project.experiments for pins in each.check_sources.values()]
+    of_checks = (name for pins in pinned for name in pins.files)
+    of_tests = {*answers, *texts, *of_checks}
     sources = {}
     for position, agent in enumerate(project.agents):
         try:
@@ -42,19 +53,26 @@ def pin_project(
             raise refusal.under("agents", position) from None
     checks = {check.code_key: check for each in project.experiments for _, check in each.custom_checks()}
     own_files = (name for check in checks.values() for name in entry_files(check, str(root)))
-    _pin_workspaces(project, file, sorted({*tables, *own_files}))
+    _pin_workspaces(
+        project, file, sorted({*answers, *own_files, *(name for pins in pinned for name in answer_files(pins))})
+    )
     return sources
 
 
 def _pin_checks(project: Project, root: str) -> None:
     for position, experiment in enumerate(project.experiments):
-        experiment.check_sources = {}
+        firsts: dict[str, tuple[int, CustomCheck]] = {}
+        values: defaultdict[str, set[str]] = defaultdict(set)
         for scenario, check in experiment.custom_checks():
-            if check.code_key not in experiment.check_sources:
-                try:
-                    experiment.check_sources[check.code_key] = pin_check(check, root)
-                except Refusal as refusal:
-                    raise refusal.under("experiments", position, "scenarios", scenario, "check") from None
+            firsts.setdefault(key := check.code_key, (scenario, check))
+            values[key].update(strings_in(check.arguments), check.env.values())
+            values[key].update(filter(_LIKE_A_FILE.fullmatch, strings_in(experiment.scenarios[scenario].filled_with)))
+        names = {".."} | set(os.listdir(root))  # noqa: PTH208
+        experiment.check_sources = {}
+        for key, (scenario, check) in firsts.items():
+            paths = (text for text in values[key] if text.removeprefix("./").partition("/")[0] in names)
+            with faults_under("experiments", position, "scenarios", scenario, "check"):
+                experiment.check_sources[key] = pin_check(check, root, paths)
 
 
 def _pin_workspaces(project: Project, file: Path, answer_files: list[str]) -> None:

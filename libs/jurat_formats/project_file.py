@@ -23,7 +23,7 @@ def read_project(path: Path, *, fetch_cards: bool = True) -> ApplyRequest:
         with refusing_invalid():
             project = Project.model_validate(document, context=inputs)
     with errors_in_file(path, project):
-        sources = pin_project(project, path, fetch_cards=fetch_cards, tables=inputs.tables, texts=inputs.texts)
+        sources = pin_project(project, path, fetch_cards=fetch_cards, answers=inputs.answers, texts=inputs.texts)
     return ApplyRequest.model_construct(**vars(project), sources=sources)
 
 

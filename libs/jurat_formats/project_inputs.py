@@ -18,22 +18,23 @@ class FolderInputs(Inputs):
         self._folder = folder.absolute().resolve()
         self._read_text = cache(read_text)
         self.texts: set[str] = set()
-        self.tables: set[str] = set()
+        self.answers: set[str] = set()
+        """The tables, and the texts of expectations, questions and variables."""
 
-    def text(self, name: str, is_from_data: bool = False) -> str:
+    def text(self, name: str, is_from_data: bool = False, is_answer: bool = False) -> str:
         with errors_at(name):
             file = self._file(name)
             # A table may come from anyone, and must not copy the machine's files into the event log.
             if is_from_data and not _is_visible_in(file, self._folder):
                 raise Refusal("is hidden or outside the project's folder, so a variable cannot name it")
-            self.texts.add(os.path.normpath(name))
+            (self.answers if is_answer else self.texts).add(os.path.normpath(name))
             return self._read_text(file).replace("\r\n", "\n").removesuffix("\n")
 
     def rows(self, table: Table, columns: Collection[str]) -> Rows:
         from jurat_formats.cases.plain_rows import read_rows  # Slow to import.
 
         with errors_at(table.file):
-            self.tables.add(os.path.normpath(table.file))
+            self.answers.add(os.path.normpath(table.file))
             return read_rows(table, read_bytes(self._file(table.file)), columns)
 
     def _file(self, name: str) -> Path:

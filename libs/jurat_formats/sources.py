@@ -54,6 +54,8 @@ def changed_source(agent: Agent, pinned: Sources, stamps: Stamps | None = None) 
     changed, added = list(_changed(pinned, stamps)), list(stamps.keys() - pinned.files.keys())
     if pinned.folders:
         changed = [name for name in changed if not may_be_written(pinned, name)]
+        # `jurat run 2> err` fills a file that was empty when it was pinned.
+        changed = [name for name in changed if not is_jurat_file(path_from(pinned.root, name))]
         added = [name for name in added if _is_surely_source(pinned.root, name, stamps[name][0])]
     return min(changed + added, default=None)
 

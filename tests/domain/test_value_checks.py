@@ -107,6 +107,8 @@ def test_an_unclear_check_is_refused(fields):
         (59.9, '{"answer": "No idea", "context": "It costs 59.90"}', "failed"),
         *((59.9, text, "failed") for text in ("-59.90", "159.90", "fifty-nine ninety", "59.91", "SKU-59.9", "5,990")),
         *((59.9, text, "failed") for text in ("59.90 or 69.90", "50-59.90", "not 59.90", "more than $59.90")),
+        *((59.9, text, "failed") for text in ("Up to 59.90", "<59.90", "59.90+", "Is it 59.90?", "($59.90)", "59.90-")),
+        (59.9, "I cannot confirm that it is 59.90", "failed"),
         (59.9, "It is $59.90, or maybe $69.90", "failed"),
         *((59.9, text, "error") for text in ("The 2 items come to 59.90.", "59.9k", "59.9/69.9", "59.9 and 1,2,3")),
         *(("$1,234.50", text, "passed") for text in ("1,234.50", "1.234,50", "1 234,50", "1'234.5", "1.2345e3")),

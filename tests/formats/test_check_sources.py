@@ -71,3 +71,36 @@ def test_an_agents_version_leaves_out_only_the_code_that_it_does_not_use(tmp_pat
     (tmp_path / "jurat.json").write_text(json.dumps(project(checked({"python": "checks:right"}), agent)))
 
     assert list(read_project(tmp_path / "jurat.json").sources["bot"].files) == ["bot.py", "money.py", "shop.py"]
+
+
+@pytest.mark.parametrize(
+    ("code", "given"),
+    [
+        ('glob.glob("banned/*.txt")', {}),
+        ('Path("banned").glob("*.txt")', {}),
+        ('HERE / "banned" / f"{run.scenario}.txt"', {}),
+        ('f"banned/{run.scenario}.txt"', {}),
+        ('import_module("banned." + name)', {}),
+        ("", {"with": {"folder": "banned"}}),
+        ("", {"env": {"LIST": "banned/en.txt"}}),
+    ],
+)
+def test_a_folder_or_a_value_that_a_check_names_is_pinned(tmp_path, code, given):
+    for name in ("banned/en.txt", "search/tool.py", "out/a.txt"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("darn")
+    (tmp_path / "c.py").write_text(f'{code}\nname == "search", os.path.join(run.workspace, "out")')
+    (tmp_path / "jurat.json").write_text(json.dumps(project(checked({"python": "c:f", **given}))))
+
+    [pins] = read_project(tmp_path / "jurat.json").experiments[0].check_sources.values()
+    assert list(pins.files) == ["banned/en.txt", "c.py"]
+
+
+def test_a_task_runners_script_is_pinned(pinned, tmp_path):
+    (tmp_path / "package.json").write_text('{"scripts": {"check": "node js/check.js"}}')
+    assert pinned(ProgramCheck(program="npm run -s check")) == [
+        "js/check.js",
+        "js/rules.js",
+        "js/words.txt",
+        "package.json",
+    ]

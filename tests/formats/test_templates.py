@@ -109,7 +109,11 @@ def test_a_fault_names_its_line_and_row(read, old, new, message):
 
 @pytest.mark.parametrize(
     ("table", "message"),
-    [("id,question,answer\n", "has no rows"), (CASES.replace("no,", "#REF!,"), "row 3: 'answer' has a formula")],
+    [
+        ("id,question,answer\n", "has no rows"),
+        (CASES.replace("no,", "nan,"), "row 3: is empty"),
+        (CASES.replace("no,", "#REF!,"), "row 3: 'answer' has a formula"),
+    ],
 )
 def test_a_table_without_its_values_is_refused(read, table, message):
     with pytest.raises(Refusal, match=message):
@@ -179,6 +183,40 @@ def test_a_template_cannot_run_code_or_run_away(template):
 def test_a_condition_that_takes_text_for_a_number_or_a_boolean_is_refused(condition):
     with pytest.raises(Refusal, match="cannot be filled"):
         filled({"flag": "FALSE", "count": "3"}, prompt=f"a{{% if {condition} %}}b{{% endif %}}")
+
+
+@pytest.mark.parametrize(
+    ("check", "value", "message"),
+    [
+        ({"matches": "(?i){{ a }}"}, "", "'a' is empty"),
+        ({"contains": "Total: {{ a | upper }}"}, " ", "'a' is empty"),
+        ({"not_contains": "{{ a }}"}, "SAVE90; STAFF", "one text or several"),
+        ({"tool_not_called": "{{ a }}"}, '["cancel"]', "one text or several"),
+        ({"retrieved": ["a"], "min_recall": "{{ a }}"}, "0.8", "write 80"),
+    ],
+)
+def test_a_value_that_would_make_a_check_vacuous_is_refused(check, value, message):
+    with pytest.raises(Refusal, match=message):
+        filled({"a": value}, check)
+
+
+def test_values_in_checks():
+    def checks(check, value):
+        return [each.check.model_dump(exclude_defaults=True) for each in filled({"a": value}, check).evaluations]
+
+    assert checks({"not_contains": "{{ a | split(';') }}"}, "A; B") == [{"not_contains": "A"}, {"not_contains": "B"}]
+    assert checks({"not_contains": "{{ a | string }}"}, "A; B") == [{"not_contains": "A; B"}]
+    assert checks({"contains": "x{{ a | default('') }}"}, "") == [{"contains": "x"}]
+    assert checks({"number": 5, "after": "{{ a }}"}, "total") == [{"number": 5, "after": "total"}]
+    assert checks({"json_schema": {"pattern": "^{{ a }}$"}}, "5.9") == [{"json_schema": {"pattern": r"^5\.9$"}}]
+
+
+def test_a_variable_can_be_the_text_of_a_rows_file(read, tmp_path, tmp_path_factory):
+    entry = TABLE.replace("{{ answer }}", "{{ text }}") + '      vars: {text: {file: "{{ id }}.md"}}'
+    experiment = read(entry, "workspace: .", first_md="{{ one }}", second_md="two", other_md="")
+    assert [each[3] for each in made(experiment)] == ["{{ one }}", "two"]
+    copy_content(tmp_path, experiment.workspace.pinned, copy := tmp_path_factory.mktemp("copy"))
+    assert [file.name for file in copy.iterdir()] == ["other.md"]
 
 
 def test_a_value_keeps_its_type_where_a_field_takes_any(read):

@@ -116,7 +116,7 @@ async def test_a_program_gets_the_run_on_stdin(cluster):
     checks = [
         program("print('log'); print(json.dumps(run['answer'] == run['with']['is']))", **{"with": {"is": "Refunded."}}),
         program(f"{fails}; print(json.dumps(result, indent=1)); sys.exit(1)"),
-        program("print(json.dumps('workspace' not in run))", reads=["answer"]),
+        program("print(json.dumps('workspace' not in run and run['usage'] == {}))", reads=["answer"]),
     ]
     slot = await cluster.run_one(project(asked(*checks), REFUNDS))
 
@@ -159,6 +159,24 @@ async def test_editing_a_check_makes_verdicts_stale_and_a_rejudge_runs_it_again(
     assert "needs the run's workspace" in slot.evaluation_results[1].reasoning
 
 
+async def test_a_retry_after_editing_a_check_keeps_what_was_settled(cluster, checks):
+    suite = project(asked(python("says", text="Hi"), python("crashes")), shell("echo Hi"))
+    execution, _ = await cluster.run(suite)
+    checks.write_text(CHECKS + "# edited")
+    retry = await cluster.wait((await cluster.client.retry(execution.id)).id)
+
+    [slot] = await cluster.slots(retry.id)
+    assert (retry.status, outcomes(slot)) == ("finished", ["passed", "error"])
+    assert "then run or rejudge" in slot.evaluation_results[1].reasoning
+
+
+async def test_an_imported_run_of_a_program_has_lost_its_workspace(cluster):
+    await cluster.apply(project(asked(python("swallows"), program("print('true')")), REFUNDS))
+    place = ImportRequest(experiment="exp", scenario="s", agent="sh")
+    imported = await cluster.client.import_runs(place, [Transcript(record=[Said(type="message", text="Hi")])])
+    assert outcomes((await cluster.slots((await cluster.wait(imported.id)).id))[0]) == ["error", "error"]
+
+
 async def test_an_empty_workspace_can_be_checked_again(cluster):
     execution, _ = await cluster.run(project(asked({"check": {"contains": "Hi"}}), shell("echo Hi")))
     changed = project(
@@ -174,10 +192,11 @@ async def test_an_empty_workspace_can_be_checked_again(cluster):
     ("code", "agent", "cause"),
     [
         ("import nowhere", REFUNDS, "No module named 'nowhere'"),
-        (CHECKS + "__import__('rul' + 'es')", REFUNDS, "it imports rules.py, which is not pinned"),
+        (CHECKS + "__import__('rul' + 'es')", REFUNDS, "it uses rules.py, which is not pinned"),
+        (CHECKS + "open(''.join(['rul', 'es.', 'py'][::1])).close()", REFUNDS, "it uses rules.py, which is not pinned"),
         (CHECKS, shell('echo >> "$0"/checks.py; echo Hi', "FOLDER"), "checks.py has changed"),
     ],
-    ids=["import", "unpinned", "edited"],
+    ids=["import", "unpinned", "read", "edited"],
 )
 async def test_a_check_that_a_person_must_mend_halts_the_execution(cluster, checks, code, agent, cause):
     checks.write_text(code)

@@ -17,12 +17,22 @@ from jurat_domain.results import Evidence
 from jurat_domain.text import Unquoted, shorten
 
 _DENIAL = re.compile(
-    r"(?:\bnot|n['\u2019]t|(?<!no )\b(?:more|less|fewer|greater) than|(?<=\w )[<>]|≠|!=)"
+    r"(?:\bnot|n['\u2019]t|(?<!no )\b(?:more|less|fewer|greater) than|(?<=\w )[<>]|<|[≠≤≥]|[!<>]="
+    r"|\b(?:up to|at most|at least|under|over|below|above))"
     r"(?: be| exactly| equal(?: to)?)?[ *_`]{0,5}",
     re.IGNORECASE,
 )
 _OR_OR_RANGE = re.compile(
     r"%? ?[-\u2013] ?|%? to |[^.\n]{0,12}\b(?:or|maybe|perhaps|possibly)\b[^.\n]{0,12}", re.IGNORECASE
+)
+_DOUBT = re.compile(
+    r"\b(?:(?:can(?:no|['\u2019])t|could(?: no|n['\u2019])t|unable to) (?:confirm|verify|say|tell)"
+    r"|not sure|unsure|whether)\b[^.!?\n]{0,80}\Z",
+    re.IGNORECASE,
+)
+# What follows a bound, an accountant's negative number, a question, or a figure that has since changed.
+_UNDOING = re.compile(
+    r"[+-](?!\S*\w)|%? or (?:more|less|fewer)\b|(?: ?\w+)?\?|[^.\n\d]{0,15}\bnow\b[^.\n\d]{0,12}\d", re.IGNORECASE
 )
 _LABEL_TO_NUMBER = r"(?:[\s:=≈*_`\"'(|]|\b(?:is|are|was|were|of|will be|comes to|about)\b){0,20}+"
 _UNIT = re.compile(r" ?[%$€£¥₹]?")
@@ -84,6 +94,13 @@ class StatesNumber(TextCheck):
         """Find the numbers that are denied, or joined to a wrong one as in "5 or 6" and "5-6"."""
         denied = {denial.end() for denial in _DENIAL.finditer(said)}
         hedged = {numeral for numeral in numerals if numeral.start in denied}
+        for numeral in numerals:
+            before = said[max(0, numeral.start - 120) : numeral.start]
+            is_bracketed_sum = (
+                before.endswith("(") and said.startswith(")", numeral.end) and said[numeral.start] in "$€£"
+            )
+            if _DOUBT.search(before) or _UNDOING.match(said, numeral.end) or is_bracketed_sum:
+                hedged.add(numeral)
         for first, second in pairwise(numerals):
             are_joined = _OR_OR_RANGE.fullmatch(said, first.end, second.start)
             if are_joined and not (self._is_right(first) and self._is_right(second)):

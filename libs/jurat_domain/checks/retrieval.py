@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from pydantic import Field, JsonValue
 
+from jurat_domain.base import Threshold
 from jurat_domain.checks.base import CheckBase, Finding, Undecidable
 from jurat_domain.checks.lists import Texts
 from jurat_domain.folding import fold_typography
@@ -27,7 +28,7 @@ class Retrieved(CheckBase):
     may_be_slow = True
 
     retrieved: Texts = Field(description="Each expected document's id, source or title, or a phrase of its text.")
-    min_recall: float = Field(100, gt=0, le=100, description="The percentage of them that must be there.")
+    min_recall: Threshold = Field(100, gt=0, description="The percentage of them that must be there.")
     top: int | None = Field(None, ge=1, description="Count only this many documents, from the first.")
 
     def examine(self, record: Record) -> Finding:

@@ -28,7 +28,8 @@ class Table(Model):
 class Inputs:
     """Reads no file, as on a server."""
 
-    def text(self, name: str, is_from_data: bool = False) -> str:
+    def text(self, name: str, is_from_data: bool = False, is_answer: bool = False) -> str:
+        """Read a text. `is_from_data` says that a variable names it, and `is_answer` that the agent must not see it."""
         raise self._refusal(name)
 
     def rows(self, table: Table, columns: Collection[str]) -> Rows:

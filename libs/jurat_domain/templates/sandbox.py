@@ -119,6 +119,12 @@ def _counted(items: Iterable[Any]) -> Iterator[Any]:
         yield item
 
 
+def _required(value: Any, name: str) -> Any:
+    if not printed(value).strip():
+        raise TemplateRuntimeError(f"'{name}' is empty, so this would test less than it seems to")
+    return value
+
+
 _OWN_FILTERS: dict[str, Callable[..., Any]] = {
     "bool": _bool,
     "float": _float,
@@ -131,6 +137,7 @@ _OWN_FILTERS: dict[str, Callable[..., Any]] = {
     "string": printed,
     "tojson": _to_json,
     "_counted": _counted,
+    "_required": _required,
 }
 
 
@@ -159,3 +166,17 @@ def confine(tree: nodes.Template) -> None:
             raise TemplateSyntaxError("only `if`, `for` and `raw` may stand in {% %}", statement.lineno)
         if isinstance(statement, nodes.For):
             statement.iter = nodes.Filter(statement.iter, "_counted", [], [], None, None, lineno=statement.lineno)
+
+
+def require_values(tree: nodes.Template) -> None:
+    """Make a variable that comes out empty an error, unless the template gives it a `default`."""
+    for output in tree.find_all(nodes.Output):
+        for position, node in enumerate(output.nodes):
+            name = node if isinstance(node, nodes.Name) else node.find(nodes.Name)
+            while isinstance(node, nodes.Filter) and node.name not in ("default", "d") and node.node:
+                node = node.node
+            if name and isinstance(node, nodes.Name | nodes.Getattr | nodes.Getitem):
+                arguments = [nodes.Const(name.name)]
+                output.nodes[position] = nodes.Filter(
+                    output.nodes[position], "_required", arguments, [], None, None, lineno=1
+                )

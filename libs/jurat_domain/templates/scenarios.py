@@ -1,5 +1,7 @@
 """Makes an experiment's scenarios from its tables, variables and shared evaluations."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any
 
@@ -9,7 +11,7 @@ from jurat_domain.authoring.ids import slug
 from jurat_domain.limits import MAX_BYTES, MAX_SCENARIOS
 from jurat_domain.refusals import Fault, Refusal, TooLarge, faults_under, refusing_invalid
 from jurat_domain.scenario import Scenario
-from jurat_domain.templates.fields import Fields, Fill, variable_in
+from jurat_domain.templates.fields import FORBIDDING, Fields, Fill, variable_in
 from jurat_domain.templates.inputs import Inputs, Rows, Table, file_named
 from jurat_domain.templates.variables import Unfilled, Variables, find, loose
 from jurat_domain.templates.written import Template
@@ -78,8 +80,7 @@ class _Maker:
         with faults_under("scenarios", position):
             if not isinstance(given, dict):
                 raise Refusal.at(["vars"], "should be a mapping of names to values")
-            with faults_under("vars"):
-                given = {name: self._value(value) for name, value in given.items()}
+            files = fields.prepare({name: value for name, value in given.items() if file_named(value)}, ("vars",))
             fill = fields.prepare({key: value for key, value in entry.items() if key not in ("from", "vars")})
             used = fields.names | self.shared_fields.names
             with faults_under("from"):
@@ -89,21 +90,18 @@ class _Maker:
         self.variables |= given | rows[0][1]
         for place, row in rows:
             where = f"{table.file} {place}" if table else ""
-            self._add_scenario(position, where, fill, _with_defaults(row, given), len(self.templates) - 1)
-
-    def _value(self, written: Any) -> Any:
-        name = file_named(written)
-        return self._inputs.text(name) if name else written
+            with _in_row(position, where):
+                variables = _with_defaults(row, given | files(_with_defaults(row, given)))
+            self._add_scenario(position, where, fill, variables, len(self.templates) - 1)
 
     def _add_scenario(self, position: int, where: str, fill: Fill, variables: Variables, template: int | None) -> None:
-        try:
+        with _in_row(position, where):
             fields, shared = dict(fill(variables)), self._shared(variables)
-        except Unfilled as error:
-            is_shared = isinstance(error.path[0], int)
-            raise Refusal(_fault(error.path, str(error), is_shared, position, where)) from None
+        if template is not None and isinstance(fields.get("evaluations"), list):
+            fields["evaluations"] = _one_for_each_item(fields["evaluations"])
         evaluations = fields.get("evaluations") or []
         if shared and isinstance(evaluations, list):
-            fields["evaluations"] = [*evaluations, *shared]
+            fields["evaluations"] = [*evaluations, *(shared if template is None else _one_for_each_item(shared))]
         if template is not None:
             _complete(fields, variables, has_table=bool(where))
             fields["template"] = template
@@ -127,6 +125,28 @@ class _Maker:
         if len(self.scenarios) > MAX_SCENARIOS or self._characters > 2 * MAX_BYTES:
             limits = f"{MAX_SCENARIOS:,} scenarios or {2 * MAX_BYTES // 1_000_000} MB"
             raise TooLarge.at(["scenarios", position], f"at {place}, the experiment passes the limit of {limits}")
+
+
+@contextmanager
+def _in_row(position: int, where: str) -> Iterator[None]:
+    try:
+        yield
+    except Unfilled as error:
+        is_shared = isinstance(error.path[0], int)
+        raise Refusal(_fault(error.path, str(error), is_shared, position, where)) from None
+
+
+def _one_for_each_item(evaluations: list[Any]) -> list[Any]:
+    """Repeat each check that forbids a list, for each of its items."""
+    repeated = []
+    for evaluation in evaluations:
+        check = _as_mapping(_as_mapping(evaluation).get("check"))
+        if name := next((name for name in FORBIDDING if isinstance(check.get(name), list)), None):
+            for number, item in enumerate(check[name], 1):
+                repeated.append(evaluation | {"id": f"{evaluation.get('id')}-{number}", "check": check | {name: item}})
+        else:
+            repeated.append(evaluation)
+    return repeated
 
 
 def _complete(fields: dict[str, Any], variables: Variables, has_table: bool) -> None:

@@ -7,7 +7,7 @@ from jinja2 import TemplateError, TemplateSyntaxError, Undefined, UndefinedError
 
 from jurat_domain.limits import MAX_TEXT
 from jurat_domain.refusals import suggestion
-from jurat_domain.templates.sandbox import confine, environment, loop_steps, printed
+from jurat_domain.templates.sandbox import confine, environment, loop_steps, printed, require_values
 from jurat_domain.templates.variables import FORMULA_ERRORS, Unfilled, Variables, as_operand, as_written, find
 from jurat_domain.text import first_few, shorten
 
@@ -17,11 +17,13 @@ _RESULT = "result"
 class TextTemplate:
     """A text with `{{ }}` or `{% %}`. If it is one `{{ }}` and nothing else, it gives the value, such as a list."""
 
-    def __init__(self, source: str, in_pattern: bool) -> None:
+    def __init__(self, source: str, in_pattern: bool, needs_values: bool) -> None:
         self._jinja = environment(in_pattern)
         try:
             tree = self._jinja.parse(source)
             confine(tree)
+            if needs_values and not _only_expression(tree):
+                require_values(tree)
             tree.set_environment(self._jinja)
             self.names = sorted(meta.find_undeclared_variables(tree))
             self._expression = _only_expression(tree)

@@ -5,9 +5,12 @@ from collections.abc import Collection
 from jurat_domain.authoring.tables import ReadOptions
 from jurat_domain.refusals import Refusal
 from jurat_domain.templates.inputs import Rows, Table
-from jurat_formats.cases import delimited, format_of, records, xlsx
+from jurat_formats.cases import cells, delimited, format_of, records, xlsx
 from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.values import Records, decode_import, mapping, require_within_limit
+
+_NULLS = cells.NULLS - {"null"}
+"""A cell with `null` may be an expected JSON value."""
 
 
 def read_rows(table: Table, content: bytes, columns: Collection[str]) -> Rows:
@@ -26,7 +29,7 @@ def read_rows(table: Table, content: bytes, columns: Collection[str]) -> Rows:
         return rows
     # A row may end before the header does.
     blank = {title: "" for _, row in rows for title in row} | dict.fromkeys(drafts.titles, "")
-    return [(place, blank | row) for place, row in rows]
+    return [(place, blank | {title: cell for title, cell in row.items() if cell not in _NULLS}) for place, row in rows]
 
 
 def _records(table: Table, content: bytes, drafts: Drafts) -> Records:

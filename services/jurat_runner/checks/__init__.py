@@ -59,5 +59,7 @@ class Checker:
 
 def _require_pinned_code(host: Attempt) -> None:
     if host.sources and (name := changed_file(host.sources)):
-        advice = "" if is_code(name) else ". If runs write to it, list what the check does depend on in `sources`"
-        raise Ended("error", f"{name} has changed since the project was applied: apply it again{advice}", halts=True)
+        advice = "apply the project, then run or rejudge"
+        if not is_code(name):
+            advice += ". If runs write to it, list what the check does depend on in `sources`"
+        raise Ended("error", f"{name} has changed since this execution's checks were pinned: {advice}", halts=True)

@@ -21,7 +21,10 @@ async def call_program(
     """Return the result that the program printed, and the parts of the run that it was given."""
     if workspace_is_gone and "workspace" in check.reads:
         raise WorkspaceGone
-    given = run.model_dump(exclude=set(get_args(Part)) - set(check.reads)) | {"with": check.arguments}
+    # Leave out what is unknown, since JavaScript takes null to be under any limit.
+    unknown = {"seconds"} if run.seconds is None else set()
+    given = run.model_dump(exclude=unknown | (set(get_args(Part)) - set(check.reads)))
+    given |= {"usage": run.usage.model_dump(exclude_none=True), "with": check.arguments}
     printed = bytearray()
     async with running(host, check, resolved(check.program, host)) as program:
         code = await program.communicate(json.dumps(given).encode() + b"\n", printed)

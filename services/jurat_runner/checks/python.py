@@ -1,11 +1,10 @@
 """Calls a Python check in the user's interpreter."""
 
-import os
-
 from pydantic import JsonValue
 
 from jurat_domain.checks.custom import Part, PythonCheck
 from jurat_domain.custom_checks import CheckedRun, WorkspaceGone
+from jurat_formats.check_sources import first_unpinned
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.python.channel import Function
 from jurat_runner.drivers.python.warm import process_of
@@ -29,8 +28,7 @@ async def call_function(
         reply = await channel.receive()
     if workspace_is_gone and "workspace" in reply.read:
         raise WorkspaceGone
-    if host.sources:
-        loaded = {os.path.relpath(path, host.sources.root) for path in reply.own_modules}
-        if unpinned := loaded - host.sources.files.keys():
-            raise Ended("error", f"it imports {min(unpinned)}, which is not pinned: list it in `sources`", halts=True)
+    paths = [] if check.sources else reply.used.paths
+    if host.sources and (name := first_unpinned(host.sources, reply.used.modules, paths)):
+        raise Ended("error", f"it uses {name}, which is not pinned: list it in the check's `sources`", halts=True)
     return reply.returned, reply.read

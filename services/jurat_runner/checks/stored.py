@@ -3,7 +3,7 @@
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_commands.plans import plan_of
-from jurat_commands.stops import Stopped, Stops, halt
+from jurat_commands.stops import Stopped, Stops
 from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.custom_checks import WorkspaceGone, checked_run
 from jurat_domain.events import ChecksQueued, EvaluationJudged, RunCompleted
@@ -40,8 +40,6 @@ class StoredRuns:
                 evaluation.check, attempt, plan, run
             )
             result = EvaluationResult(id=evaluation.id, **opinion.opinion())
-            if attempt.broken_check:
-                await halt(self._log, run.execution, attempt.shared.secrets.mask(attempt.broken_check))
             await self._log.append(EvaluationJudged(at=now(), run_id=run.run_id, position=position, result=result))
 
     async def _kept_by_retry(self, plan: Plan, run: RunCompleted, position: int) -> Opinion | None:

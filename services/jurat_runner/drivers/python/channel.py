@@ -41,6 +41,11 @@ class Module(BaseModel):
     """The ctime of each path that the import read, or 0 if the path was missing."""
 
 
+class UsedFiles(BaseModel):
+    modules: list[str] = []
+    paths: list[str] = []
+
+
 class Reply(BaseModel):
     module: Module = Module()
     pid: int | None = None
@@ -49,7 +54,7 @@ class Reply(BaseModel):
     fault: Literal["agent", "provider", "setup"] | None = None
     exit_code: int | None = None
     read: list[Part] = []
-    own_modules: list[str] = []
+    used: UsedFiles = UsedFiles()
 
     def transcript(self) -> Transcript:
         return transcript_of(read_value(self.returned))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .calling import Handler, call
-from .loading import own_modules
+from .used_files import used_files
 
 
 class Fields(dict[str, Any]):
@@ -89,7 +89,7 @@ def check_handler(function: Callable[..., Any], _name: str) -> Handler:
             returned = {"passed": False, "reason": str(failure) or _failed_line(failure)}
         except WorkspaceGone:
             returned = None
-        return {"returned": returned, "read": sorted(run._read), "own_modules": sorted(own_modules)}
+        return {"returned": returned, "read": sorted(run._read), "used": used_files()}
 
     return handle
 

@@ -17,9 +17,6 @@ from typing import Any
 
 from .reads import noting_reads
 
-own_modules: set[str] = set()
-"""The paths of the modules that were loaded from the project's folder."""
-
 
 def load(name: str, root: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     """Return the user's function, and the fields of `channel.Module`."""
@@ -43,7 +40,6 @@ def _load_from_source(root: str) -> None:
         path = Path(loader.path)
         if not path.is_relative_to(root) or {"site-packages", "dist-packages"} & {*path.parts}:
             return cached(loader, fullname)
-        own_modules.add(loader.path)
         return compile(path.read_bytes(), loader.path, "exec", dont_inherit=True, optimize=0)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]

@@ -17,6 +17,7 @@ from .calling import Handler
 from .check import check_handler
 from .faults import described, fault_of
 from .loading import load
+from .used_files import note_used_files
 
 _HANDLERS = {"agent": agent_handler, "check": check_handler}
 
@@ -27,6 +28,8 @@ def main(role: str, name: str, root: str, address: str = "") -> None:
     os.dup2(2, 1)
     del sys.argv[1:]
     try:
+        if role == "check":
+            note_used_files()
         function, module = load(name, root)
         handler = _HANDLERS[role](function, name.partition(":")[2])
     except BaseException as error:
