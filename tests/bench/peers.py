@@ -33,13 +33,15 @@ QUIET = dict.fromkeys(
 )
 
 
-def install():
+def install_python_peer(name, packages):
     uv = Path(sys.executable).with_name("uv")
+    subprocess.run([uv, "venv", "-q", "--allow-existing", "--python", sys.executable, CACHE / name], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--compile-bytecode", "--python", CACHE / name, *packages], check=True)
+
+
+def install():
     for name, (_, *packages) in PYTHON_PEERS.items():
-        subprocess.run([uv, "venv", "-q", "--allow-existing", "--python", sys.executable, CACHE / name], check=True)
-        subprocess.run(
-            [uv, "pip", "install", "-q", "--compile-bytecode", "--python", CACHE / name, *packages], check=True
-        )
+        install_python_peer(name, packages)
     if not PROMPTFOO.exists():
         subprocess.run(
             ["npm", "install", "--silent", "--prefix", CACHE / "promptfoo", "promptfoo@0.121.20"], check=True
