@@ -91,6 +91,11 @@ def test_the_agents_own_last_word_is_the_answer_also_under_a_web_request(agent):
     assert (transcript.fault, final_message(transcript.record)[1]) == (None, "Use SAVE90.")
 
 
+def test_a_graph_that_waits_for_approval_has_not_ended():
+    fault = read(chat(CALL), agent=state(content="", tool_calls=[{"id": "1", "name": "find", "args": {}}])).fault
+    assert (fault.status, "to wait for a person" in fault.message) == ("failed", True)
+
+
 def test_events_with_the_same_key_are_all_kept():
     events = [{"name": "log", "attributes": {"said": text}} for text in ("Use SAVE90", "Bye")]
     [other] = [step.text for step in read(chat(ANSWER), events=events).record if step.type == "other"]

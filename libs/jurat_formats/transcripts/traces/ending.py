@@ -5,9 +5,9 @@ import re
 from jurat_domain.record import ToolCall, quotable
 from jurat_domain.replies import reported_fault
 from jurat_domain.usage import Usage
-from jurat_formats.transcripts import envelopes
+from jurat_formats.transcripts import envelopes, langchain
 from jurat_formats.transcripts.fields import first, mapping
-from jurat_formats.transcripts.reading import Items, Leftover, steps_in, unreadable, with_answer
+from jurat_formats.transcripts.reading import WAITING, Items, Leftover, steps_in, unreadable, with_answer
 from jurat_formats.transcripts.steps import said, text_of
 from jurat_formats.transcripts.traces.span import Span, read_messages
 from jurat_formats.transcripts.values import decoded
@@ -47,10 +47,13 @@ def _last_turn(spans: list[Span], models: list[Span], roots: list[Span]) -> list
 
 
 def _with_span(items: Items, span: Span) -> Items:
+    is_paused = langchain.is_paused_state(mapping(decoded(span.returned)))
     if span.returned is not None:
         items = _with_output(items, span.returned)
     if not steps_in(items):
         return items
+    if is_paused:
+        items = [*items, WAITING]
     if span.given is not None and not any(step.type == "user" for step in steps_in(items)):
         asked = envelopes.read_envelope(mapping(decoded(span.given)), []) or read_messages(span.given, "input")
         items = [*(step for step in steps_in(asked) if step.type == "user"), *items]
