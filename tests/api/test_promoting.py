@@ -41,8 +41,10 @@ async def test_a_conversation_from_elsewhere_is_promoted_once_and_fails_again(cl
     opening = said("Welcome!") + user("Hi {{ name }}") + user(f"My key is {KEY}") + used_tool("find", "{}", "none")
     run = await imported(cluster, opening + said("Hello") + user("Say SAVE90") + said("SAVE90"))
 
-    with pytest.raises(Conflict, match="'exp' judges runs from elsewhere"):
-        await cluster.client.promote(run.run_id, experiment="exp")
+    await cluster.apply(project(checked(), LIVE, id="watched", monitor={}))
+    for experiment in ("exp", "watched"):
+        with pytest.raises(Conflict, match=f"'{experiment}' judges runs from elsewhere"):
+            await cluster.client.promote(run.run_id, experiment=experiment)
     clicks = [cluster.client.promote(run.run_id, experiment="kept", agent="script") for _ in range(3)]
     first, *repeats = sorted(await asyncio.gather(*clicks), key=lambda each: not each.added)
     assert [(each.added, each.scenario, each.revision) for each in repeats] == [([], first.scenario, 1)] * 2

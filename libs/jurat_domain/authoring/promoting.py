@@ -88,7 +88,7 @@ class Promotion:
 
 
 def _require_runnable(target: Experiment) -> None:
-    if any(scenario.prompt is None for _, scenario in target.non_plain_scenarios()):
+    if target.monitor or any(scenario.prompt is None for _, scenario in target.non_plain_scenarios()):
         raise Conflict(f"'{target.id}' judges runs from elsewhere, so a test in it would never run: name another")
 
 
