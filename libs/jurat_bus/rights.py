@@ -7,7 +7,7 @@ from typing import Any
 
 from jurat_bus import page_store, subjects
 from jurat_bus.discovery import DISCOVERY
-from jurat_bus.generation import GENERATION
+from jurat_bus.importer_requests import GENERATION, NAMING
 from jurat_bus.logins import BusRole, Login, outsider_account, own_account
 from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.events import EVENTS, ExecutionLaunched
@@ -70,7 +70,8 @@ RIGHTS = {
             f"{subjects.SPANS}.>",
             _READ_SPANS,
             _READ_INBOX,
-            GENERATION,
+            GENERATION.subject,
+            NAMING.subject,
             DISCOVERY,
         ],
     ),
@@ -84,7 +85,7 @@ RIGHTS = {
             _TO_API,
             _TO_OUTSIDERS,
         ],
-        [GENERATION, DISCOVERY, f"{subjects.TAKE}.>"],
+        [GENERATION.subject, NAMING.subject, DISCOVERY, f"{subjects.TAKE}.>"],
     ),
     "judge": _worker("judge"),
     "notifier": Rights(_acks("*")),

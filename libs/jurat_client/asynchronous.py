@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from jurat_client.authoring import Authoring
 from jurat_client.comparisons import Comparisons
+from jurat_client.failures import FailureKinds
 from jurat_client.transport import path_of, validated, with_retries
 from jurat_client.webhooks import Webhooks
 from jurat_client.worker import Worker
@@ -68,7 +69,7 @@ def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
         yield batch
 
 
-class AsyncClient(Authoring, Comparisons, Webhooks, Worker):
+class AsyncClient(Authoring, Comparisons, FailureKinds, Webhooks, Worker):
     """Calls the API. `**settings` are fields of LaunchOptions, and `**filters` are fields of `query`."""
 
     async def apply(self, request: ApplyRequest | Path | str) -> Applied:

@@ -164,6 +164,9 @@ class Client:
     results_to_review = _sync_iter(AsyncClient.results_to_review)
     labelled_runs = _sync_iter(AsyncClient.labelled_runs)
 
+    failures = _sync(AsyncClient.failures)
+    name_failures = _sync(AsyncClient.name_failures)
+
     create_webhook = _sync(AsyncClient.create_webhook)
     webhooks = _sync_iter(AsyncClient.webhooks)
     delete_webhook = _sync(AsyncClient.delete_webhook)

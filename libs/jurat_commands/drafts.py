@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import TypeVar
 
-from jurat_bus.generation import request_generation
+from jurat_bus.importer_requests import GENERATION
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments
 from jurat_domain.agents import Agent
@@ -80,7 +80,7 @@ async def _find(log: Log, experiment_id: str) -> Experiment | None:
 
 
 async def _generate(log: Log, generation: GenerationRequest) -> Written:
-    written = await request_generation(log, generation)
+    written = await GENERATION.ask(log, generation)
     if written.problem:
         raise written.problem.refusal()
     return written

@@ -383,6 +383,19 @@ class EvaluationLabelled(RunEvent):
 @declare("run.{execution}.{slot}.outdated", writers="importer")
 class RunOutdated(RunEvent):
     """More of the run's trace came after its record was made, so a pass does not stand."""
+@declare("run.{execution}.{slot}.named", writers="api")
+class ReasonNamed(Event):
+    """A model sorted the judge's reason for this run's failure into a kind. Runs with an equal reason share it."""
+
+    execution: str
+    slot: int
+    reason: str
+    """A digest of the evaluation's id and of the reason, without its ids and numbers."""
+    kind: str | None = None
+    """Absent if the reason fits no kind."""
+    model: str
+    usage: Usage | None = None
+    """What the whole request cost. Only one of its events has this."""
 
 
 @declare("run.{execution}.{slot}.verdict", writers="scheduler verdict")

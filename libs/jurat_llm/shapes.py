@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -27,13 +27,13 @@ class BadReply(ModelError):
         self.fault = fault
 
 
-@cache
+@lru_cache
 def schema_format(shape: type[BaseModel]) -> dict[str, Any]:
     schema = _strict_schema(shape.model_json_schema())
     return {"type": "json_schema", "json_schema": {"name": shape.__name__.lower(), "strict": True, "schema": schema}}
 
 
-@cache
+@lru_cache
 def schema_in_words(shape: type[BaseModel]) -> str:
     """Give the schema as an instruction, for a model that takes none as a parameter."""
     schema = _strict_schema(shape.model_json_schema())

@@ -19,6 +19,7 @@ from jurat_views.outcomes import project_outcomes
 from jurat_views.pooled_runs import project_pools
 from jurat_views.review import project_results
 from jurat_views.rows import columns_of, document, position_of, run_of
+from jurat_views.run_causes import project_causes
 from jurat_views.statements import SQL
 
 _SLOTS_PER_BLOCK = 500
@@ -58,6 +59,7 @@ async def project_history(connection: Connection, batch: Sequence[Entry]) -> Non
     await project_results(connection, to_review, executions)
     await project_outcomes(connection, applied)
     await project_pools(connection, applied, executions)
+    await project_causes(connection, batch, applied, executions)
     ended = [executions[event.execution] for event in events if isinstance(event, ExecutionFinished)]
     await _close_executions(connection, [(sequences[execution.id], execution) for execution in ended])
     for event in events:

@@ -27,6 +27,7 @@ SUMMARIES = {
     "executions": "Launch, follow and read executions.",
     "runs": "Read single runs, judge recorded ones, and make tests of them.",
     "verdicts": "Read standing verdicts.",
+    "failures": "Group failed runs into kinds, to see what goes wrong most.",
     "schedules": "List, pause, run and delete schedules. `jurat apply` saves them.",
     "experiments": "List, show and export experiments.",
     "labels": "Say whether the judge was right, and see how often it is.",

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from jurat_bus import queues
 from jurat_bus.envelope import NewerEvent
 from jurat_bus.external_queue import answer_takes
-from jurat_bus.generation import serve_generation
+from jurat_bus.importer_requests import GENERATION, NAMING
 from jurat_bus.log import Log
 from jurat_bus.settings import LaunchSettings
 from jurat_bus.stream import Message
@@ -20,6 +20,7 @@ from jurat_commands.inbox import Inbox, Sender
 from jurat_domain.refusals import Refusal
 from jurat_domain.secrets import Secrets
 from jurat_importer.traces import assemble_traces
+from jurat_importer.namer import sort_reasons
 from jurat_importer.writer import write
 from jurat_llm.models import Models
 
@@ -42,7 +43,8 @@ async def serve(log: Log) -> None:
         return b"null"
 
     async with aclosing(Models()) as models, asyncio.TaskGroup() as group:
-        group.create_task(serve_generation(log, partial(write, models, secrets)))
+        group.create_task(GENERATION.serve(log, partial(write, models, secrets)))
+        group.create_task(NAMING.serve(log, partial(sort_reasons, models, secrets)))
         group.create_task(subscriber.serve())
         group.create_task(assemble_traces(log, secrets))
         group.create_task(answer_takes(log, take))

@@ -40,9 +40,13 @@ Each case tests something else, and none repeats or rewords a prompt that exists
 }
 
 
+def delimited(kind: str, material: str) -> str:
+    """Put untrusted text between tags. They hold its hash, so that it cannot contain the closing tag."""
+    tag = f"{kind}-{sha256(material.encode()).hexdigest()[:12]}"
+    return f"<{tag}>\n{material}\n</{tag}>"
+
+
 def prompt_for(request: GenerationRequest) -> Prompt:
-    # Put the material's hash in the tag, so that the material cannot contain the closing tag.
     kind = "agent" if request.task == "cases" else "document"
-    tag = f"{kind}-{sha256(request.material.encode()).hexdigest()[:12]}"
-    prefix = f"<{tag}>\n{request.material}\n</{tag}>\n\n{request.existing}"
+    prefix = f"{delimited(kind, request.material)}\n\n{request.existing}"
     return Prompt(_SYSTEM, prefix.strip(), _TASKS[request.task].format(count=request.count))

@@ -43,7 +43,7 @@ async def write(models: Models, secrets: Secrets, request: GenerationRequest) ->
     except TooLong:
         written = _failed(413, f"the text is too long for {request.model}: use less of it, or another model")
     except ModelError as error:
-        written = _failed(503, _cause(error))
+        written = _failed(503, cause_of(error))
     except TimeoutError:
         written = _failed(503, f"{request.model} did not finish in {MAX_SECONDS} seconds")
     except Exception as error:
@@ -66,7 +66,7 @@ async def _ask(client: StructuredClient, request: GenerationRequest) -> Written:
             return Written(cases=(await client.ask(prompt, Cases)).scenarios)
 
 
-def _cause(error: ModelError) -> str:
+def cause_of(error: ModelError) -> str:
     """Keep only Jurat's own start of the message. The provider's part may quote the document."""
     return re.split(r"\. |(?<=seconds): " if isinstance(error, FatalProviderError) else "[.:] ", str(error))[0]
 

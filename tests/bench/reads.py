@@ -33,6 +33,7 @@ QUERIES = {
     "/experiments/{id}/export": [""],
     "/experiments/{id}/agreement": [""],
     "/experiments/{id}/failing-evaluations": ["", "cursor=400"],
+    "/experiments/{id}/failures": [""],
     "/experiments/{id}/labelled-runs": [""],
     "/experiments/{id}/review": [
         *("", "cursor={deep}000", "only=failed", "only=split", "only=labelled"),

@@ -8,7 +8,7 @@ from tests.support.cluster import ADMIN_KEY
 from tests.support.projects import checked, project
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-LEFT_OUT = "^(rebuild|take_run|create_webhook|import_document|generate)$"
+LEFT_OUT = "^(rebuild|take_run|create_webhook|import_document|generate|name_failures)$"
 """These wait, drop the read models, or name a host to call."""
 
 

@@ -30,6 +30,7 @@ class Request:
     @property
     def kind(self):
         kinds = {"answer": "judge", "about": "classify", "done": "user", "scenarios": "writer", "evaluations": "writer"}
+        kinds |= {"kinds": "namer", "r1": "sorter"}
         return next((kind for field, kind in kinds.items() if field in self.fields), "agent")
 
     @property

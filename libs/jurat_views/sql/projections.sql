@@ -53,6 +53,9 @@ insert into rejections values (:sequence, :document, :project)
 with no_runs as (delete from runs where position between :sequence::bigint * 1000000 and :sequence::bigint * 1000000 + 999999),
     no_results as (delete from results where position between :sequence::bigint * 1000000000 and :sequence::bigint * 1000000000 + 999999999),
     no_outcomes as (delete from outcomes where position between :sequence::bigint * 1000000 and :sequence::bigint * 1000000 + 999999),
+    no_causes as (delete from run_causes where position between :sequence::bigint * 1000000 and :sequence::bigint * 1000000 + 999999),
+    no_source as (delete from execution_sources where sequence = :sequence),
+    no_names as (delete from named_reasons where execution = (select id from executions where sequence = :sequence)),
     no_plan as (delete from plans where sequence = :sequence),
     no_scores as (delete from scores where position between :sequence::bigint * 1000000 and :sequence::bigint * 1000000 + 999999)
 delete from executions where sequence = :sequence
