@@ -383,6 +383,8 @@ class EvaluationLabelled(RunEvent):
 @declare("run.{execution}.{slot}.outdated", writers="importer")
 class RunOutdated(RunEvent):
     """More of the run's trace came after its record was made, so a pass does not stand."""
+
+
 @declare("run.{execution}.{slot}.named", writers="api")
 class ReasonNamed(Event):
     """A model sorted the judge's reason for this run's failure into a kind. Runs with an equal reason share it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from jurat_domain.events import ExecutionLaunched, ReasonNamed, RunEvent, VerdictComputed
+from jurat_domain.events import ExecutionLaunched, ReasonNamed, RunEvent
 from jurat_domain.execution import Execution
 from jurat_domain.failures.causes import cause_of
 from jurat_domain.run import Run
@@ -26,15 +26,14 @@ async def project_causes(
     sources, names = [], []
     for entry in batch:
         match entry.event:
-            case ExecutionLaunched(plan=plan) if plan.origin == "event" or plan.parent:
-                sources.append(entry.columns | {"published": plan.origin == "event", "redone": bool(plan.parent)})
+            case ExecutionLaunched(plan=plan):
+                source = {"published": plan.origin not in ("agent", "upload"), "redone": plan.parent is not None}
+                if any(source.values()):
+                    sources.append(entry.columns | source)
             case ReasonNamed(usage=usage) as named:
                 names.append(vars(named) | {"sequence": entry.sequence, "usage": usage and usage.model_dump_json()})
-    causes = [
-        _row(position, run, executions[run.execution])
-        for position, run, event in applied
-        if isinstance(event, VerdictComputed)
-    ]
+    decided = {position: run for position, run, _ in applied if run.verdict}
+    causes = [_row(position, run, executions[run.execution]) for position, run in decided.items()]
     if sources:
         await SQL.add_execution_sources(connection, sources)
     if causes:

@@ -19,8 +19,8 @@ from jurat_commands import external
 from jurat_commands.inbox import Inbox, Sender
 from jurat_domain.refusals import Refusal
 from jurat_domain.secrets import Secrets
-from jurat_importer.traces import assemble_traces
 from jurat_importer.namer import sort_reasons
+from jurat_importer.traces import assemble_traces
 from jurat_importer.writer import write
 from jurat_llm.models import Models
 

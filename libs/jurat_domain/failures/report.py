@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from jurat_domain.base import Id, Model, ModelName
 from jurat_domain.experiment import Age
@@ -26,6 +26,14 @@ class FailureQuery(Model):
     version: int | None = Field(None, ge=1, lt=2**31)
     tag: Tag | None = None
     limit: int = Field(10, ge=1, le=1000, description="The most kinds to list. Smaller ones are summed up as one more.")
+
+    @field_validator("since", mode="wrap")
+    @classmethod
+    def _age_or_time(cls, since: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(since)
+        except ValidationError:
+            raise ValueError("should be an age such as 6h or 7d, or a time such as 2027-01-31T09:00Z") from None
 
     @model_validator(mode="after")
     def _window_or_execution(self) -> Self:

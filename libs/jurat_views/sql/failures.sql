@@ -11,7 +11,7 @@ from unnest(
     :scenarios::text[], :agents::text[], :versions::integer[], :repetitions::integer[], :tags::text[],
     :outcomes::text[], :keys::text[], :evaluations::text[]
 ) as new (position, project, experiment, ran_at, confirming, scenario, agent, agent_version, repetition, tags, outcome, key, evaluations)
-on conflict do nothing
+on conflict (position) do update set outcome = excluded.outcome, key = excluded.key, evaluations = excluded.evaluations
 
 -- name: add_named_reasons*!
 insert into named_reasons

@@ -11,7 +11,7 @@ from jurat_cli.tables import say
 from jurat_domain.failures.naming import MAX_REASONS
 from jurat_domain.failures.patterns import one_line
 from jurat_domain.failures.report import Failures, Kind, Naming
-from jurat_domain.refusals import Forbidden, Refusal
+from jurat_domain.refusals import Conflict, Forbidden, Refusal, Unavailable
 from jurat_domain.text import first_few, shorten
 from jurat_formats.failure_notes import GROUPED_BY, notes_on
 from jurat_formats.numbers import percent
@@ -42,7 +42,7 @@ async def failures(
             async with connected("work") as client:
                 request = query | {"judge": judge, "default_judge": default_judge(), "rename": rename}
                 report = await client.name_failures(experiment, **request)
-        except Forbidden as refusal:
+        except (Conflict, Forbidden, Unavailable) as refusal:
             report.naming = Naming(model=None, problem=str(refusal))
     if for_people(as_json):
         _print_report(report)

@@ -10,7 +10,7 @@ from jurat_client import AsyncClient
 from jurat_domain.refusals import Forbidden, NotFound, Refusal
 from tests.support.model import refusal, verdict
 from tests.support.planted import planted
-from tests.support.projects import project, said
+from tests.support.projects import project, said, tagged
 from tests.support.waiting import eventually
 
 LIVE = {"id": "live", "kind": "external"}
@@ -79,6 +79,8 @@ async def test_checks_and_crashes_group_without_a_model_and_every_run_is_counted
     assert (await client.failures("exp", agent="other")).counts.total == 0
     with pytest.raises(Refusal, match="either since or execution"):
         await client.failures("exp", since="1h", execution=execution)
+    with pytest.raises(Refusal, match="since: should be an age"):
+        await client.failures("exp", since="lately")
 
 
 async def test_published_runs_are_pooled_and_a_rejudged_run_counts_as_last_judged(cluster, model):
@@ -171,3 +173,20 @@ async def test_a_broken_model_loses_no_run(cluster, model):
     assert "OPENAI_API_KEY" in (await name())[2]
     await cluster.stop("importer")
     assert await name() == (partly, 20, "no importer service is running: start one with 'jurat serve importer'")
+
+
+async def test_retried_and_confirming_runs_count_once_and_no_model_is_needed(cluster, model):
+    client, suite = cluster.client, project(tagged(a=[], b=[]), judge=None)
+    model.agent = lambda _: "good"
+    base, _ = await cluster.run(suite)
+    model.agent = lambda request: "bad" if request.text.endswith("a") else refusal(400)
+    broken, _ = await cluster.run(suite)
+    assert (await client.failures("exp")).unjudged == {"error": 1}
+    model.agent = lambda _: "bad"
+    retried = await cluster.wait((await client.retry(broken.id)).id)
+    assert (await client.compare(base.id, retried.id, confirm=True)).outcome == "regressed"
+
+    assert (await client.failures("exp")).execution == retried.id
+    found = await client.name_failures("exp", since="1h")
+    assert (found.counts.total, found.unjudged, summary(found)) == (4, {}, [("check", "Failed the check 'e'", 2)])
+    assert found.naming.problem.startswith("there is no model to name with")
