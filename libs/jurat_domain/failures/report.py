@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
+from jurat_domain.ages import Age
 from jurat_domain.base import Id, Model, ModelName
-from jurat_domain.experiment import Age
 from jurat_domain.pages import ExecutionId
 from jurat_domain.scenario import Tag
 from jurat_domain.scoring import Counts
