@@ -43,7 +43,7 @@ POSTGRES = f"""
 FROM {BASE}
 COPY postgres {{prefix}}
 COPY start-postgres /
-RUN useradd postgres && install -d -o postgres /var/lib/postgresql && ln -s {{prefix}}/bin/* /usr/local/bin/
+RUN useradd --uid 999 postgres && install -d -o postgres /var/lib/postgresql && ln -s {{prefix}}/bin/* /usr/local/bin/
 USER postgres
 ENTRYPOINT ["sh", "-e", "/start-postgres"]
 """
@@ -53,7 +53,7 @@ if [ ! -d $PGDATA ]; then
     echo "${POSTGRES_PASSWORD:-$(cat "$POSTGRES_PASSWORD_FILE")}" > /tmp/password
     initdb --username "$POSTGRES_USER" --pwfile /tmp/password --auth scram-sha-256 --encoding UTF8 --no-sync
     echo 'host all all all scram-sha-256' >> $PGDATA/pg_hba.conf
-    echo "CREATE DATABASE $POSTGRES_DB" | postgres --single postgres
+    echo "CREATE DATABASE ${POSTGRES_DB:-$POSTGRES_USER}" | postgres --single postgres
 fi
 exec postgres -h '*'
 """

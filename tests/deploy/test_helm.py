@@ -154,6 +154,82 @@ def test_the_sandbox_takes_only_the_runner_past_the_restricted_level(kubernetes)
     assert re.findall(r'pods "(\w+)" is forbidden: violates PodSecurity', done.stderr) == ["runner"]
 
 
+def test_only_the_runner_may_start_attempts_and_only_in_their_namespace(kubernetes):
+    output(
+        "helm",
+        "install",
+        "pods",
+        CHART,
+        *values("containers.enabled=true,containers.quota.pods=50,companyCa.secret=ca"),
+    )
+
+    def may(service, namespace, *action):
+        account = f"--as=system:serviceaccount:strict:pods-jurat-{service}"
+        return run("kubectl", "auth", "can-i", *action, account, "-n", namespace).stdout.strip() == "yes"
+
+    for action in [(verb, "pods") for verb in ("create", "watch", "delete")] + [("get", "pods", "--subresource=exec")]:
+        assert may("runner", "strict-attempts", *action)
+        assert not may("runner", "strict", *action)
+        assert not may("api", "strict-attempts", *action)
+    assert not may("runner", "strict-attempts", "get", "secrets")
+
+    templates = pods(installed("deployments,statefulsets,jobs", "pods"))
+    assert [name for name, pod in templates.items() if pod["spec"]["automountServiceAccountToken"]] == ["runner"]
+    assert admit(templates).stdout.count("created") == len(templates)
+    output("kubectl", "-n", "strict-attempts", "create", "serviceaccount", "default")
+    lax = run("kubectl", "-n", "strict-attempts", "run", "lax", "--image=jurat", "--dry-run=server")
+    assert "violates PodSecurity" in lax.stderr
+
+
+def test_attempts_have_no_network_unless_they_ask_and_the_runner_reaches_the_api():
+    mirror = "containers.egress[0].ports[0].port=3128"
+    objects = rendered("containers.enabled=true,containers.namespace=work,containers.pullSecrets={a,b}", mirror)
+    closed, online = (objects["NetworkPolicy", name] for name in ("attempts", "attempts-online"))
+    assert closed["metadata"]["namespace"] == online["metadata"]["namespace"] == "work"
+    assert closed["spec"] == {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}
+    assert online["spec"]["podSelector"] == {"matchLabels": {"jurat.dev/network": "true"}}
+    _, internet, exception = online["spec"]["egress"]
+    assert {"10.0.0.0/8", "169.254.0.0/16"} <= set(internet["to"][0]["ipBlock"]["except"])
+    assert exception == {"ports": [{"port": 3128}]}
+
+    to_api = {"ports": [{"port": 443}, {"port": 6443}]}
+    assert [name for name in SERVICES if to_api in objects["NetworkPolicy", name]["spec"]["egress"]] == ["runner"]
+    env = {each["name"]: each.get("value") for each in pods(objects.values())["runner"]["spec"]["containers"][0]["env"]}
+    settings = {
+        "CONTAINERS": "kubernetes",
+        "POD_NAMESPACE": "work",
+        "POD_PULL_SECRETS": "a,b",
+        "RELAY_IMAGE": "jurat:0.1.0",
+    }
+    assert {name: env[f"JURAT_{name}"] for name in settings} == settings
+
+    existing = rendered("containers.enabled=true,containers.createNamespace=false,networkPolicy.enabled=false")
+    assert {name for kind, name in existing if kind in ("Namespace", "NetworkPolicy")} == {
+        "attempts",
+        "attempts-online",
+    }
+
+
+def test_a_service_takes_its_own_account_labels_and_volumes():
+    objects = rendered(
+        "services.judge.serviceAccount.annotations.role=judges,services.runner.serviceAccount.name=mine",
+        r"defaults.podLabels.team=ai,defaults.podLabels.app\.kubernetes\.io/name=other",
+        "services.api.extraVolumes[0].name=ssh,services.api.extraVolumes[0].secret.secretName=ssh",
+        "services.api.extraVolumeMounts[0].name=ssh,services.api.extraVolumeMounts[0].mountPath=/ssh",
+    )
+    accounts = {
+        name: each["metadata"]["annotations"] for (kind, name), each in objects.items() if kind == "ServiceAccount"
+    }
+    assert accounts == {name: {} for name in (*SERVICES, "provision") if name != "runner"} | {
+        "judge": {"role": "judges"}
+    }
+    templates = pods(objects.values())
+    assert [templates[name]["spec"]["serviceAccountName"] for name in ("judge", "runner")] == ["jurat-judge", "mine"]
+    assert templates["api"]["metadata"]["labels"].items() >= {"team": "ai", "app.kubernetes.io/name": "jurat"}.items()
+    assert {"name": "ssh", "secret": {"secretName": "ssh"}} in templates["api"]["spec"]["volumes"]
+    assert [name for name, pod in templates.items() if '"/ssh"' in json.dumps(pod)] == ["api"]
+
+
 def test_only_the_services_ask_to_be_scraped():
     annotations = {name: pod["metadata"].get("annotations", {}) for name, pod in pods(rendered().values()).items()}
     assert {name for name, own in annotations.items() if "prometheus.io/scrape" in own} == set(SERVICES)
@@ -193,11 +269,21 @@ def test_keda_takes_over_the_replicas_of_runner_and_judge():
     assert scaled == unset == {"judge", "runner"}
 
 
-@pytest.mark.parametrize("fault", ["nats.replicas=2", "services.runer.replicas=1", "nats.bundled=false"])
-def test_bad_values_are_refused_by_name(fault):
-    done = run("helm", "template", "jurat", CHART, *values(fault))
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [
+        ("nats.replicas=2", "nats.replicas"),
+        ("services.runer.replicas=1", "runer"),
+        ("nats.bundled=false", "nats.existing.urlSecret"),
+        ("companyCa.secret=a,companyCa.configMap=b", "companyCa"),
+        ("containers.enabled=true,containers.namespace=default", "containers.namespace"),
+        ("containers.enabled=true,defaults.serviceAccount.name=default", "serviceAccount.name"),
+    ],
+)
+def test_bad_values_are_refused_by_name(fault, name):
+    done = run("helm", "template", "jurat", CHART, "-n", "default", *values(fault))
     assert done.returncode
-    assert re.search("nats/replicas|nats.replicas|runer|nats.existing.urlSecret", done.stderr)
+    assert re.search(name, done.stderr)
 
 
 def environment(pod, secrets, name=""):

@@ -13,6 +13,12 @@ secrets:
   agents: ""  # Its key NAME becomes ${secret:NAME}.
   existing: ""  # In place of the generated passwords and keys.
 
+# Certificate authorities to trust besides the public ones. Name a ConfigMap or a Secret that holds them as PEM.
+companyCa:
+  configMap: ""
+  secret: ""
+  key: ca.crt
+
 # Each service may override any of these.
 defaults:
   replicas: 2
@@ -22,7 +28,13 @@ defaults:
     limits: {memory: 1Gi}
   scratch: 1Gi  # The size of /tmp.
   egress: []  # More NetworkPolicy rules, such as to an agent in this cluster.
+  serviceAccount:
+    name: ""  # One that you made. Default: the chart creates one for each service.
+    annotations: {}  # For those that the chart creates.
+  podLabels: {}
   podAnnotations: {prometheus.io/scrape: "true", prometheus.io/port: "9090"}
+  extraVolumes: []
+  extraVolumeMounts: []
   nodeSelector: {}
   tolerations: []
   runtimeClassName: ""
@@ -41,7 +53,19 @@ services:
   scheduler: {}
   verdict: {}
 
-# Lets the runner start programs. Its pods then fall short of the restricted and baseline Pod Security levels.
+# Runs each attempt that has a `workspace.image` in a pod of its own.
+containers:
+  enabled: false
+  namespace: ""  # For these pods alone. Default: the release's namespace and "-attempts".
+  createNamespace: true  # If it exists, label it for the restricted Pod Security level yourself.
+  runtimeClassName: ""
+  pullSecrets: []  # Names of Secrets in that namespace.
+  quota: {}  # The `hard` limits of a ResourceQuota, such as {pods: 50}.
+  egress: []  # More NetworkPolicy rules for attempts that have the network, such as to a package mirror.
+  apiEgress:  # The runner's way to the Kubernetes API. Add `to`, or these ports are open at every address.
+    - ports: [{port: 443}, {port: 6443}]
+
+# Lets the runner start programs in its own pod. It then falls short of the restricted and baseline Pod Security levels.
 sandbox:
   enabled: false
   seccompProfile: {type: Unconfined}

@@ -23,6 +23,23 @@
 {{- end }}
 {{- if and $values.sandbox.enabled (eq $name "runner") }}
 {{- $_ = set $plain "JURAT_PROGRAMS" "sandboxed" }}
+{{- end }}
+{{- if and ($values.containers).enabled (eq $name "runner") }}
+{{- $_ = set $plain "JURAT_CONTAINERS" "kubernetes" }}
+{{- $_ = set $plain "JURAT_POD_NAMESPACE" (include "jurat.attemptsNamespace" $root) }}
+{{- $_ = set $plain "JURAT_RELAY_IMAGE" (include "jurat.image" $root) }}
+{{- with $values.containers.runtimeClassName }}
+{{- $_ = set $plain "JURAT_POD_RUNTIME_CLASS" . }}
+{{- end }}
+{{- with $values.containers.pullSecrets }}
+{{- $_ = set $plain "JURAT_POD_PULL_SECRETS" (join "," .) }}
+{{- end }}
+{{- end }}
+{{- if include "jurat.companyCa" $root }}
+{{- /* For the libraries that bring a list of their own: httpx, requests, botocore and Node. */}}
+{{- range list "SSL_CERT_FILE" "REQUESTS_CA_BUNDLE" "NODE_EXTRA_CA_CERTS" }}
+{{- $_ = set $plain . (include "jurat.authorities" $root) }}
+{{- end }}
 {{- end -}}
 env:
   {{- range $key, $value := mergeOverwrite $plain (include "jurat.settingsOf" . | fromJson).env }}

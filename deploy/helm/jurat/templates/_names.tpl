@@ -49,3 +49,16 @@ topologySpreadConstraints:
 {{- if $n }},{{ end }}{{ index $ 1 }}{{ include "jurat.name" $root }}-nats-{{ $n }}.{{ include "jurat.natsDomain" $root }}:{{ last $ }}
 {{- end }}
 {{- end }}
+
+{{- define "jurat.image" -}}
+{{ required "set image.repository to where you pushed the image" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{/* Takes the root and a service, or "provision". */}}
+{{- define "jurat.accountName" -}}
+{{ ((include "jurat.settingsOf" . | fromJson).serviceAccount).name | default (printf "%s-%s" (include "jurat.name" (first .)) (last .)) }}
+{{- end }}
+
+{{- define "jurat.attemptsNamespace" -}}
+{{ .Values.containers.namespace | default (printf "%s-attempts" .Release.Namespace) }}
+{{- end }}

@@ -1,6 +1,5 @@
 {{/* Takes a user id. */}}
 {{- define "jurat.restrictedPod" -}}
-automountServiceAccountToken: false
 enableServiceLinks: false  # They would set variables that begin with JURAT_.
 securityContext:
   runAsNonRoot: true
@@ -30,11 +29,15 @@ capabilities: {drop: [ALL]}
 {{- $own := include "jurat.settingsOf" . | fromJson }}
 {{- $sandboxed := and $values.sandbox.enabled (eq $name "runner") }}
 {{- $files := include "jurat.natsFiles" . }}
+{{- $companyCa := include "jurat.companyCa" $root }}
 metadata:
-  labels: {{ include "jurat.labels" . }}
+  {{- /* The chart's own labels win, since its selectors need them. */}}
+  labels: {{ merge (include "jurat.labels" . | fromYaml) ($own.podLabels | default dict) | toJson }}
   {{- /* The job has no port to scrape. */}}
   annotations: {{ eq $name "provision" | ternary (omit $own.podAnnotations "prometheus.io/scrape" "prometheus.io/port") $own.podAnnotations | toJson }}
 spec:
+  serviceAccountName: {{ include "jurat.accountName" . | quote }}
+  automountServiceAccountToken: {{ and (eq $name "runner") ($values.containers).enabled | default false }}
   {{- include "jurat.restrictedPod" 10001 | nindent 2 }}
   {{- if eq $name "provision" }}
   restartPolicy: OnFailure
@@ -51,9 +54,13 @@ spec:
   imagePullSecrets: {{ toJson $values.image.pullSecrets }}
   nodeSelector: {{ toJson $own.nodeSelector }}
   tolerations: {{ toJson $own.tolerations }}
+  {{- if $companyCa }}
+  initContainers:
+    - {{- include "jurat.addCompanyCa" . | nindent 6 }}
+  {{- end }}
   containers:
     - name: {{ $name }}
-      image: {{ required "set image.repository to where you pushed the image" $values.image.repository }}:{{ $values.image.tag | default $root.Chart.AppVersion }}
+      image: {{ include "jurat.image" $root }}
       {{- if eq $name "provision" }}
       args: [provision]
       {{- else }}
@@ -82,6 +89,12 @@ spec:
         {{- if $files }}
         - {name: nats, mountPath: /var/run/nats, readOnly: true}
         {{- end }}
+        {{- if $companyCa }}
+        - {name: authorities, subPath: all.crt, mountPath: {{ include "jurat.authorities" . }}, readOnly: true}
+        {{- end }}
+        {{- range $own.extraVolumeMounts }}
+        - {{ toJson . }}
+        {{- end }}
   volumes:
     - {name: tmp, emptyDir: {sizeLimit: {{ $own.scratch }}}}
     {{- if $files }}
@@ -89,6 +102,13 @@ spec:
       projected:
         defaultMode: 288  # 0440
         sources: {{- $files | nindent 10 }}
+    {{- end }}
+    {{- if $companyCa }}
+    - {name: company-ca, {{ $companyCa }}}
+    - {name: authorities, emptyDir: {}}
+    {{- end }}
+    {{- range $own.extraVolumes }}
+    - {{ toJson . }}
     {{- end }}
 {{- end }}
 

@@ -30,6 +30,7 @@ spec:
       labels: {{ include "jurat.labels" $it }}
       annotations: {checksum/config: {{ sha256sum $config | quote }}}
     spec:
+      automountServiceAccountToken: false
       {{- include "jurat.restrictedPod" 10001 | nindent 6 }}
       {{- include "jurat.spread" $it | nindent 6 }}
       terminationGracePeriodSeconds: 60

@@ -15,7 +15,7 @@ spec:
 {{- $policy := .Values.networkPolicy }}
 {{- $clients := append (keys .Values.services | sortAlpha) "provision" }}
 {{- $databaseClients := list "api" "projector" "provision" }}
-{{- $dns := "{ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]}" }}
+{{- $dns := include "jurat.toDns" $ }}
 {{- range $name := $clients }}
 ---
 {{ include "jurat.policy" (list $ $name) }}
@@ -38,12 +38,12 @@ spec:
     {{- end }}
     {{- end }}
     {{- if has $name (list "api" "importer" "judge" "notifier" "runner" "scheduler") }}
-    # Public addresses only: not the cluster, the private network or a cloud's metadata service.
-    - to:
-        - ipBlock:
-            cidr: 0.0.0.0/0
-            except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
-        - ipBlock: {cidr: "2000::/3"}
+    - {{- include "jurat.toInternet" $ | nindent 6 }}
+    {{- end }}
+    {{- if and ($.Values.containers).enabled (eq $name "runner") }}
+    {{- range $.Values.containers.apiEgress }}
+    - {{ toJson . }}
+    {{- end }}
     {{- end }}
     {{- range (include "jurat.settingsOf" (list $ $name) | fromJson).egress }}
     - {{ toJson . }}

@@ -18,6 +18,7 @@ spec:
     metadata:
       labels: {{ include "jurat.labels" $it }}
     spec:
+      automountServiceAccountToken: false
       {{- include "jurat.restrictedPod" 999 | nindent 6 }}
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       containers:
