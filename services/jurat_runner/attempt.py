@@ -20,6 +20,7 @@ from jurat_domain.secrets import Secrets
 from jurat_domain.usage import Usage
 from jurat_domain.versions import Sources
 from jurat_llm.models import Models
+from jurat_runner.environments.base import Environment
 from jurat_runner.processes import Reaper
 from jurat_runner.settings import RunnerSettings
 
@@ -61,6 +62,7 @@ class Attempt:
     """Holds a run's inputs and record. Keep evaluations out, so that no driver can show them to an agent."""
 
     shared: Shared
+    environment: Environment
     run_id: str
     context: str | None
     sources: Sources | None

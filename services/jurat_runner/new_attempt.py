@@ -7,6 +7,7 @@ import structlog
 
 from jurat_domain.plan import Plan, Slot
 from jurat_runner.attempt import Attempt, Shared
+from jurat_runner.environments.choosing import local_environment
 from jurat_runner.run_secrets import secrets_of_run
 from jurat_runner.user import user_turns
 
@@ -18,6 +19,7 @@ def new_attempt(shared: Shared, run: str, plan: Plan, slot: Slot) -> Attempt:
     structlog.contextvars.bind_contextvars(secrets=secrets)
     return Attempt(
         replace(shared, secrets=secrets),
+        local_environment(shared),
         run,
         plan.experiment.context,
         slot.agent.sources,

@@ -1,4 +1,4 @@
-"""Runs a program for an attempt: in its folder, with its secrets, and in the sandbox if that is on."""
+"""Runs a program for an attempt: in its environment and folder, and with its secrets."""
 
 import asyncio
 import os
@@ -12,9 +12,9 @@ from jurat_domain.program import Program, split_option
 from jurat_domain.scripts import commands_in, module_files, module_of, script_of
 from jurat_formats.named_paths import local_path
 from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.environments.base import Started
 from jurat_runner.not_found import find_missing
-from jurat_runner.processes import Process, inherited, started
-from jurat_runner.sandbox import Confined, confined
+from jurat_runner.processes import Process
 from jurat_runner.streams import bounded, chunks
 
 _EX_TEMPFAIL = 75
@@ -28,7 +28,7 @@ class Running:
     process: Process
     stderr_tail: bytearray
     _stderr_reader: asyncio.Task[None]
-    _confined: Confined
+    _started: Started
     _command: Sequence[str]
 
     def printed(self) -> AsyncIterator[bytes]:
@@ -54,8 +54,7 @@ class Running:
             done, _ = await asyncio.wait([reader, self._stderr_reader], timeout=_LINGER_SECONDS)
             for task in done:
                 task.result()
-            if self._confined.never_started(code):
-                raise self._sandbox_failure()
+            await self._check_exit(code)
             return code
         finally:
             reader.cancel()
@@ -65,17 +64,22 @@ class Running:
         if not done:
             return Ended("failed", "the program closed its output before it answered")
         code = self.process.exit_code.result()
-        return self._sandbox_failure() if self._confined.never_started(code) else self.failure(code)
+        try:
+            await self._check_exit(code)
+        except Ended as ended:
+            return ended
+        return self.failure(code)
 
     def stderr(self) -> str:
         return self.attempt.shared.secrets.mask(self.stderr_tail.decode(errors="replace")).strip()[-1500:]
 
-    def _sandbox_failure(self) -> Ended:
-        return Ended("error", f"the program cannot start in the sandbox. {self.stderr()}".strip())
+    async def _check_exit(self, code: int) -> None:
+        if code and self._started.check_exit:
+            await self._started.check_exit(code, self.stderr())
 
     def failure(self, code: int) -> Ended:
-        if self._confined.status_fd is not None and code - 128 in signal.valid_signals():
-            code = 128 - code  # Bubblewrap reports signal N as 128 + N.
+        if self.attempt.environment.is_isolated and code - 128 in signal.valid_signals():
+            code = 128 - code  # Bubblewrap and containers report signal N as 128 + N.
         stderr = self.stderr()
         is_shell_line = self._command[0].endswith("sh") and len(self._command) > 2 and self._command[1] == "-c"
         commands = commands_in(self._command[2]) if is_shell_line else [self._command]
@@ -100,7 +104,7 @@ def resolved(command: Sequence[str], attempt: Attempt) -> list[str]:
         return f"{option}{path}" if path else argument
 
     ready = [attempt.shared.secrets.fill(absolute(argument)) for argument in command]
-    script = script_of(ready) if ready else None
+    script = script_of(ready) if ready and attempt.environment.shares_files else None
     if script and not os.path.exists(attempt.working_folder / script):  # noqa: PTH110
         raise Ended("error", f"{ready[0]} cannot start: there is no {script}", final=True)
     return ready
@@ -111,7 +115,7 @@ def module_path(command: Sequence[str], attempt: Attempt, env: Mapping[str, str]
     module, root = module_of(command), attempt.sources and attempt.sources.root
     if not module or not root or not any(local_path(root, name) for name in module_files(module, "__main__.py")):
         return {}
-    given = {**inherited(), **env}.get("PYTHONPATH")
+    given = {**attempt.environment.variables(), **env}.get("PYTHONPATH")
     return {"PYTHONPATH": os.pathsep.join(filter(None, (given, root, f"{root}/src")))}
 
 
@@ -122,6 +126,7 @@ async def running(
     shared = attempt.shared
     errors = bytearray()
     env = {"JURAT_RUN_ID": attempt.run_id, **(more_env or {}), **shared.secrets.fill_env(program.env)}
+    env |= module_path(command, attempt, env)
 
     async def keep_last_errors(process: Process) -> None:
         async for chunk in chunks(process.stderr):
@@ -130,13 +135,9 @@ async def running(
 
     async with AsyncExitStack() as stack:
         try:
-            wrapped = await stack.enter_async_context(confined(attempt, program, command, env))
-            env |= module_path(command, attempt, env)
-            process = await stack.enter_async_context(
-                started(shared.reaper, wrapped.command, attempt.working_folder, env, wrapped.status_fd)
-            )
+            started = await stack.enter_async_context(attempt.environment.start(attempt, program, command, env))
         except OSError as error:
             raise Ended("error", f"{command[0]} cannot start: {error.strerror}") from None
-        stderr_reader = asyncio.create_task(keep_last_errors(process))
+        stderr_reader = asyncio.create_task(keep_last_errors(started.process))
         stack.callback(stderr_reader.cancel)
-        yield Running(attempt, process, errors, stderr_reader, wrapped, command)
+        yield Running(attempt, started.process, errors, stderr_reader, started, command)

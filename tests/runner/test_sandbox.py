@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from jurat_runner.attempt import Ended
-from jurat_runner.sandbox import Bubblewrap
+from jurat_runner.environments.bubblewrap import Bubblewrap
 from tests.runner.support import command, shell
 from tests.support.projects import checked, project, script
 from tests.support.waiting import eventually

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from jurat_cli.doctor.findings import Finding, ok, problem, unchecked
 from jurat_cli.nats_connection import NatsConnection
 from jurat_runner.attempt import Ended
-from jurat_runner.sandbox import Bubblewrap
+from jurat_runner.environments.bubblewrap import Bubblewrap
 
 
 async def sandbox(nats: NatsConnection) -> AsyncIterator[Finding]:

@@ -16,6 +16,7 @@ from jurat_formats.sources import changed_file
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.checks.program import call_program
 from jurat_runner.checks.python import call_function
+from jurat_runner.environments.choosing import local_environment
 
 
 class Checker:
@@ -52,7 +53,8 @@ class Checker:
         """Start outside the workspace, where the agent could have left a module for the check to import."""
         sources = self._plan.experiment.check_sources.get(check.code_key)
         start_in = Path(sources.root) if sources else Path("/")
-        host = replace(self._attempt, sources=sources, start_in=start_in, record=[])
+        environment = local_environment(self._attempt.shared)
+        host = replace(self._attempt, environment=environment, sources=sources, start_in=start_in, record=[])
         host.scratch = self._attempt.scratch
         return host
 

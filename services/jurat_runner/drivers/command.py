@@ -23,6 +23,7 @@ async def drive(agent: CommandAgent, attempt: Attempt) -> None:
         history.unlink(missing_ok=True)  # Do not write through a symlink that the agent left here.
         earlier = attempt.chat_messages()[:-1]
         history.write_text(json.dumps(system + earlier if earlier else []))
+        await attempt.environment.upload(history)
         try:
             async with running(attempt, agent, command, {"JURAT_HISTORY": str(history)}) as program:
                 code = await program.communicate(text.encode(), output)

@@ -31,7 +31,10 @@ async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[N
             commit = plan.commits[wanted.revision] if wanted.git else None
             snapshot = await attempt.shared.singleton(Snapshots).of(wanted, commit, attempt.shared.reaper.folder())
             await asyncio.to_thread(shutil.copytree, snapshot, attempt.folder, symlinks=True, dirs_exist_ok=True)
-        await run_setup(attempt, wanted)
+        await attempt.environment.upload(attempt.folder)
+        if wanted.setup:
+            await run_setup(attempt, wanted)
+            await attempt.environment.download(attempt.folder)
         present = present_for_after(attempt.folder, wanted)
         try:
             yield
@@ -41,6 +44,7 @@ async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[N
                 with suppress(Ended):
                     await run_after(attempt, wanted, present)
             raise
+        await attempt.environment.download(attempt.folder)
         await _check(attempt, plan, slot)
         await run_after(attempt, wanted, present)
 

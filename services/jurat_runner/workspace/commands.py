@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -18,6 +17,7 @@ from jurat_domain.workspace import Workspace
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.not_found import find_missing
 from jurat_runner.programs import running
+from jurat_runner.streams import TooLarge
 
 OUTPUT_KEPT = 20_000
 _MAX_INSTRUCTION_FILES = 100
@@ -43,7 +43,7 @@ async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -
             if not attempt.folder.is_dir():
                 attempt.folder.unlink(missing_ok=True)
                 attempt.folder.mkdir()
-        run = _with_pipefail(line)
+        run = await _with_pipefail(attempt, line)
         call = ToolCall(call_id=uuid4().hex, name="after", arguments={"command": run}, by_jurat=True)
         attempt.record.append(call)
         code, text = await _run(attempt, workspace, run)
@@ -57,9 +57,11 @@ async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -
         earlier_failed = earlier_failed or code != 0
 
 
-def _with_pipefail(line: str) -> str:
+async def _with_pipefail(attempt: Attempt, line: str) -> str:
     """Make `pytest | tail` return pytest's exit code instead of tail's."""
-    return f"bash -o pipefail -c {shlex.quote(line)}" if _SAFE_PIPE.search(line) and shutil.which("bash") else line
+    if _SAFE_PIPE.search(line) and await attempt.environment.has_program("bash"):
+        return f"bash -o pipefail -c {shlex.quote(line)}"
+    return line
 
 
 async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[int | None, str]:
@@ -72,7 +74,7 @@ async def _run(attempt: Attempt, workspace: Workspace, line: str) -> tuple[int |
             ending = f"exit code: {code}"
         except TimeoutError:
             ending = f"stopped: no end within {workspace.time_limit:g} seconds"
-        except Ended as too_large:
+        except TooLarge as too_large:
             ending = f"stopped: {too_large}"
     text = repair_surrogates(output[-50 * OUTPUT_KEPT :].decode(errors="replace"))
     # Never cut inside a secret: the record is masked later, and half a secret would not be found.

@@ -53,7 +53,7 @@ class Editor:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
     def _allows(self, asked: dict[str, Any]) -> bool:
-        if self._agent.unrestricted(self._attempt.shared.settings.programs == "sandboxed"):
+        if self._agent.unrestricted(self._attempt.environment.is_isolated):
             return True
         if asked.get("kind") in _FILE_TOOL_KINDS:
             folder = self._attempt.folder.resolve()

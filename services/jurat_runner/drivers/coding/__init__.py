@@ -22,7 +22,7 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
     """Run the program once a turn. Later turns resume the first one's session."""
     preset = claude if agent.kind == "claude-code" else codex
     key = preset.KEY if agent.api_key is None else agent.api_key
-    command, env = _prepare_home(agent, attempt, preset, key)
+    command, env = await _prepare_home(agent, attempt, preset, key)
     model_to_price = agent.model if agent.kind == "codex" else None
     resuming: list[str] = []
     async for text in attempt.turns(with_context=True):
@@ -40,15 +40,16 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
             resuming = preset.resume(turn.session)
 
 
-def _prepare_home(
+async def _prepare_home(
     agent: CodingAgent, attempt: Attempt, preset: ModuleType, key: str
 ) -> tuple[list[str], dict[str, str]]:
     home, temporary = attempt.scratch / agent.kind, attempt.scratch / "tmp"
     home.mkdir(mode=0o700)
     temporary.mkdir(exist_ok=True)
-    sandboxed = attempt.shared.settings.programs == "sandboxed"
     key = attempt.shared.secrets.fill(key).strip()
-    arguments, env = preset.prepare(agent, home, key, servers_of(agent, attempt), sandboxed)
+    arguments, env = preset.prepare(agent, home, key, servers_of(agent, attempt), attempt.environment.is_isolated)
+    for folder in (home, temporary):
+        await attempt.environment.upload(folder)
     program = resolved(agent.program, attempt) if agent.program else [preset.PROGRAM]
     model = [f"--model={agent.model}"] if agent.model else []
     command = [*program, *arguments, *model, *resolved(agent.arguments, attempt)]

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -100,10 +99,10 @@ class Channel:
 @asynccontextmanager
 async def imported(function: Function, attempt: Attempt, *socket: str) -> AsyncIterator[tuple[Channel, Module]]:
     """Start a worker that imports the function. Given a socket path, the worker forks for each connection."""
-    active = os.environ.get("VIRTUAL_ENV")
+    active = attempt.environment.variables().get("VIRTUAL_ENV")
     python = resolved([function.python or (f"{active}/bin/python" if active else "python3")], attempt)
     root = attempt.sources.root if attempt.sources else ""
-    command = [*python, str(_WORKER), function.role, function.name, root, *socket]
+    command = [*python, str(await attempt.environment.upload(_WORKER)), function.role, function.name, root, *socket]
     program = function.model_copy(update={"readable": [*function.readable, str(_WORKER)]})
 
     async with AsyncExitStack() as stack:
@@ -116,7 +115,7 @@ async def imported(function: Function, attempt: Attempt, *socket: str) -> AsyncI
             except TimeoutError:
                 raise Ended("error", f"{function.name} takes over {IMPORT_SECONDS} s to import", halts=True) from None
             except Ended as ended:
-                sees_only_listed = attempt.shared.settings.programs == "sandboxed" and function.lists_sources
+                sees_only_listed = attempt.environment.is_isolated and function.lists_sources
                 hint = " In the sandbox, list its other modules in `sources`." if sees_only_listed else ""
                 raise Ended("error", f"{function.name} cannot be imported: {ended}{hint}", halts=True) from None
         yield channel, module

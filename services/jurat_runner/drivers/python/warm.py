@@ -114,7 +114,7 @@ class WarmProcesses:
 async def process_of(function: Function, attempt: Attempt) -> AsyncIterator[tuple[Channel, list[str]]]:
     """Yield a channel to a new process that has imported the function, and the function's parameters."""
     # Fork only when unconfined: forks of one process cannot be sandboxed from each other.
-    if attempt.shared.settings.programs == "unconfined":
+    if not attempt.environment.is_isolated:
         async with attempt.shared.singleton(WarmProcesses).lease(function, attempt) as warm:
             if warm.module.forkable:
                 async with warm.fork(attempt) as channel:

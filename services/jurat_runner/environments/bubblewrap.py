@@ -7,13 +7,14 @@ import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from jurat_domain.program import Program
 from jurat_runner.attempt import Attempt, Ended
-from jurat_runner.mounts import project_files, project_homes, visible_paths
-from jurat_runner.processes import fresh_folder, inherited
+from jurat_runner.environments.base import Started
+from jurat_runner.environments.host import Host
+from jurat_runner.environments.mounts import project_files, project_homes, visible_paths
+from jurat_runner.processes import fresh_folder, inherited, started
 
 MAX_MOUNTS = 1000
 # Drop capabilities, or a program started by root could remount read-only paths as writable.
@@ -21,22 +22,12 @@ _ISOLATED = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with
 _TMP = Path("/tmp")
 
 
-@dataclass
-class Confined:
-    command: Sequence[str]
-    status_fd: int | None = None
-    """The descriptor of bubblewrap's JSON status file, which the program cannot reach."""
-
-    def never_started(self, code: int) -> bool:
-        return self.status_fd is not None and code == 1 and b"exit-code" not in os.pread(self.status_fd, 1 << 16, 0)
-
-
-class Bubblewrap:
-    """Finds and tests bwrap once, so that agents are not blamed on a machine that forbids sandboxes."""
-
+class Bubblewrap(Host):
+    is_isolated = True
     _path: str | None = None
 
     def working(self) -> str:
+        """Find and test bwrap once, so that agents are not blamed on a machine that forbids sandboxes."""
         if self._path is None:
             if not (path := shutil.which("bwrap")):
                 raise Ended("error", "the sandbox cannot start: install bubblewrap (bwrap) on the runner", halts=True)
@@ -48,24 +39,25 @@ class Bubblewrap:
             self._path = path
         return self._path
 
+    @asynccontextmanager
+    async def start(
+        self, attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]
+    ) -> AsyncIterator[Started]:
+        reaper = attempt.shared.reaper
+        bwrap = await asyncio.to_thread(self.working)
+        async with fresh_folder(reaper) as private:
+            options = await asyncio.to_thread(_options, attempt, program, command, env, private)
+            # Bubblewrap writes its status to this file, which the program cannot reach.
+            with tempfile.TemporaryFile(dir=private) as status_file:
+                fd = status_file.fileno()
 
-@asynccontextmanager
-async def confined(
-    attempt: Attempt, program: Program, command: Sequence[str], env: Mapping[str, str]
-) -> AsyncIterator[Confined]:
-    """Yield the command wrapped as JURAT_PROGRAMS demands."""
-    shared = attempt.shared
-    if shared.settings.programs == "off":
-        raise Ended("error", "this runner starts no programs: its operator can set JURAT_PROGRAMS", halts=True)
-    if shared.settings.programs == "unconfined":
-        yield Confined(command)
-        return
-    bwrap = await asyncio.to_thread(shared.singleton(Bubblewrap).working)
-    async with fresh_folder(shared.reaper) as private:
-        options = await asyncio.to_thread(_options, attempt, program, command, env, private)
-        with tempfile.TemporaryFile(dir=private) as status_file:
-            fd = status_file.fileno()
-            yield Confined([bwrap, "--json-status-fd", str(fd), *options, "--", *command], fd)
+                async def check_exit(code: int, stderr: str) -> None:
+                    if code == 1 and b"exit-code" not in os.pread(fd, 1 << 16, 0):
+                        raise Ended("error", f"the program cannot start in the sandbox. {stderr}".strip())
+
+                wrapped = [bwrap, "--json-status-fd", str(fd), *options, "--", *command]
+                async with started(reaper, wrapped, attempt.working_folder, env, fd) as process:
+                    yield Started(process, check_exit)
 
 
 def _options(

@@ -1,0 +1,1 @@
+"""An environment is where an attempt's programs run: on the runner's machine, in bubblewrap, a container or a pod."""
