@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
-from jurat_bus import page_store, subjects
+from jurat_bus import file_store, page_store, subjects
 from jurat_bus.discovery import DISCOVERY
 from jurat_bus.importer_requests import GENERATION, NAMING
 from jurat_bus.logins import BusRole, Login, outsider_account, own_account
@@ -64,7 +64,7 @@ RIGHTS = {
         [
             *_acks("*"),
             *_ERASING,
-            *subjects.in_all_projects([_blobs(subjects.runs("*", "uploaded"))]),
+            *subjects.in_all_projects([_blobs(subjects.runs("*", "uploaded")), _blobs(file_store.OWNERS)]),
             f"{subjects.SESSIONS}.*",
             f"{_API}.STREAM.MSG.GET.{_SESSIONS}",
             f"{subjects.SPANS}.>",

@@ -140,6 +140,18 @@ class Stream:
         reply = await self.api(f"STREAM.MSG.GET.{self.name}", request, unless=NO_MESSAGE)
         return reply and reply["message"]
 
+    async def subjects(self, pattern: str) -> set[str]:
+        """List the matching subjects that have a message."""
+        found: set[str] = set()
+        request: dict[str, Any] = {"subjects_filter": in_project(self.project, pattern), "offset": 0}
+        while page := await self.api(f"STREAM.INFO.{self.name}", request):
+            listed = page["state"].get("subjects", {})
+            found.update(listed)
+            request["offset"] += len(listed)
+            if not listed or request["offset"] >= page["total"]:
+                break
+        return found
+
     async def oldest(self, subject: str = ">", after: int = 0) -> datetime | None:
         """Return when the first matching message was stored."""
         first = await self._get(next_by_subj=in_project(self.project, subject), seq=after + 1)

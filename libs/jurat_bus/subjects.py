@@ -141,6 +141,7 @@ def offered(run_id: str, agent_id: str) -> str:
 
 agent = partial(one, events.AgentSaved)
 experiment = partial(one, events.ExperimentSaved)
+bundle = partial(one, events.BundleStored)
 key = partial(one, events.KeySaved)
 schedule = partial(one, events.ScheduleSaved)
 webhook = partial(one, events.WebhookSaved)

@@ -5,10 +5,10 @@ import logging
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from functools import partial
 from math import inf
-from pathlib import Path
 from types import NoneType
 from uuid import uuid4
 
+from jurat_client.applying import Applying
 from jurat_client.authoring import Authoring
 from jurat_client.comparisons import Comparisons
 from jurat_client.failures import FailureKinds
@@ -27,7 +27,6 @@ from jurat_domain.launch import LaunchOptions, LaunchRequest
 from jurat_domain.limits import MAX_PAGE
 from jurat_domain.monitoring.pooling import Rates
 from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Positions, RunQuery, ScoreQuery
-from jurat_domain.project import Applied, ApplyRequest
 from jurat_domain.record import Step, Transcript
 from jurat_domain.redo import RedoOptions
 from jurat_domain.result_rows import ResultRow
@@ -36,23 +35,6 @@ from jurat_domain.schedules import Firing, Schedule, ShownSchedule
 from jurat_domain.staleness import StandingVerdict, VerdictQuery
 from jurat_domain.tag_results import TagBreakdown
 from jurat_domain.versions import AgentVersion
-
-
-def _with_files_pinned(request: ApplyRequest | Path | str) -> ApplyRequest:
-    # Imported here because these modules are slow to load.
-    from jurat_formats.pinning import pin_project
-    from jurat_formats.project_file import read_project
-    from jurat_formats.project_name import project_near
-
-    if not isinstance(request, ApplyRequest):
-        read = read_project(Path(request))
-        read.project = read.project or project_near(Path(request))
-        return read
-    if "sources" in request.model_fields_set:
-        return request
-    pinned = request.model_copy(deep=True)
-    pinned.sources = pin_project(pinned, Path("jurat.yaml"))
-    return pinned
 
 
 def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
@@ -69,17 +51,8 @@ def _batches(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
         yield batch
 
 
-class AsyncClient(Authoring, Comparisons, FailureKinds, Webhooks, Worker):
+class AsyncClient(Applying, Authoring, Comparisons, FailureKinds, Webhooks, Worker):
     """Calls the API. `**settings` are fields of LaunchOptions, and `**filters` are fields of `query`."""
-
-    async def apply(self, request: ApplyRequest | Path | str) -> Applied:
-        """Save a project, given as a file's path or as a request with paths relative to the working folder.
-
-        Unless the client was given a project, it goes on in the one that the file names.
-        """
-        pinned = await asyncio.to_thread(_with_files_pinned, request)
-        self.project = self._chosen_project or pinned.project
-        return await self._post("/apply", Applied, pinned)
 
     def projects(self) -> AsyncIterator[str]:
         return self._pages("/projects", str)

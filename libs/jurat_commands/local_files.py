@@ -1,55 +1,107 @@
-"""Refuses a project whose files the server does not see, or whose agents could not start."""
+"""Refuses a project whose files the server neither sees nor has been sent, or whose agents could not start."""
 
+import asyncio
 import os
 from pathlib import Path
 
+from jurat_bus.log import Log
+from jurat_commands import bundles
 from jurat_domain.agents import Agent
+from jurat_domain.bundles import Bundle
 from jurat_domain.project import ApplyRequest
-from jurat_domain.refusals import Refusal, faults_under
+from jurat_domain.refusals import FilesNotSeen, Refusal, faults_under
 from jurat_domain.scripts import script_of
-from jurat_domain.versions import split_selector
+from jurat_domain.versions import Sources, split_selector
 from jurat_domain.workspace import Workspace
-from jurat_formats.folders import is_as_pinned
+from jurat_formats.folders import bundle_digest, is_as_pinned
 from jurat_formats.sources import changed_file, changed_source
 
 # os.path.exists returns False for an overlong name, where Path.exists raises.
 # ruff: noqa: PTH110
 
-_ADVICE = "Put the files at the same path on the server, or run the agent where they are, as `kind: external`"
+_ADVICE = "Use `jurat apply` or `Client.apply`, which send the files"
+
+Sent = dict[str, Bundle]
+"""The bundles that a request names, by digest."""
 
 
-def require_local_files(request: ApplyRequest) -> None:
+async def require_files(log: Log, request: ApplyRequest) -> None:
+    checks = [pinned for experiment in request.experiments for pinned in experiment.check_sources.values()]
+    workspaces = [workspace.pinned for experiment in request.experiments for _, workspace in experiment.workspaces()]
+    names = {pinned.bundle for pinned in (*request.sources.values(), *checks, *workspaces) if pinned}
+    sent: Sent = {}
+    for name in filter(None, names):
+        if (bundle := await bundles.find(log, name)) is None:
+            raise Refusal(f"the project '{log.project}' has no bundle {name}. {_ADVICE}")
+        sent[name] = bundle
+    await asyncio.to_thread(_require_files, request, sent)
+
+
+def _require_files(request: ApplyRequest, sent: Sent) -> None:
     for position, agent in enumerate(request.agents):
-        pinned = request.sources.get(agent.id)
-        if pinned and agent.kind != "external" and (name := changed_source(agent, pinned)):
-            cause = f"the server does not see its files as they are here ({name}). {_ADVICE}"
-            raise Refusal.at(["agents", position], cause)
+        if agent.kind != "external" and (pinned := request.sources.get(agent.id)):
+            with faults_under("agents", position):
+                _require_sources(pinned, sent, agent)
     seen = set()
     for position, experiment in enumerate(request.experiments):
         for field, workspace in experiment.workspaces():
-            source = (workspace.path, workspace.git, repr(workspace.pinned))
-            if source not in seen and not is_as_pinned(workspace):
-                cause = f"the server does not see {workspace.path or workspace.git} as it is here. {_ADVICE}"
-                raise Refusal.at(["experiments", position, *field], cause)
+            if (source := (workspace.path, workspace.git, repr(workspace.pinned))) not in seen:
+                with faults_under("experiments", position, *field):
+                    _require_workspace(workspace, sent)
             seen.add(source)
-        for name in filter(None, map(changed_file, experiment.check_sources.values())):
-            cause = f"the server does not see the check {name} as it is here. Put it at the same path on the server"
-            raise Refusal.at(["experiments", position], cause)
+        for pinned in experiment.check_sources.values():
+            with faults_under("experiments", position):
+                _require_sources(pinned, sent)
     for position, agent in enumerate(request.agents):
         with faults_under("agents", position):
-            _require_scripts(request, agent)
+            _require_scripts(request, agent, sent)
 
 
-def _require_scripts(request: ApplyRequest, agent: Agent) -> None:
+def _require_sources(pinned: Sources, sent: Sent, agent: Agent | None = None) -> None:
+    """Check the sources of an agent, or else of a custom check."""
+    if not pinned.bundle:
+        if name := changed_source(agent, pinned) if agent else changed_file(pinned):
+            raise FilesNotSeen(f"the server does not see {name} as it is here. {_ADVICE}")
+        return
+    bundle = sent[pinned.bundle]
+    digests = {name: file.digest for name, file in bundle.files.items()}
+    digests |= {name: digests.get(target, "") for name, target in bundle.links.items()}
+    absolute = {name: each for name, each in pinned.files.items() if name.startswith("/")}
+    not_sent = {*absolute, *bundle.withheld}
+    if digests != {name: each for name, each in pinned.files.items() if name not in not_sent}:
+        raise Refusal(f"the bundle {pinned.bundle} does not hold the files that are pinned")
+    if name := changed_file(Sources(root=pinned.root, files=absolute)):
+        advice = "Name it by a path relative to the project file, and it is sent"
+        raise Refusal(f"the server does not see {name} as it is here. {advice}")
+
+
+def _require_workspace(workspace: Workspace, sent: Sent) -> None:
+    if not (pinned := workspace.pinned) or not pinned.bundle:
+        if not is_as_pinned(workspace):
+            raise FilesNotSeen(f"the server does not see {workspace.path or workspace.git} as it is here. {_ADVICE}")
+        return
+    bundle = sent[pinned.bundle]
+    # The runner runs git in the copy, outside the sandbox, and git would obey a .git/config.
+    if path := next((path for path in bundle.paths if not {"..", ".git"}.isdisjoint(path.lower().split("/"))), None):
+        raise Refusal(f"the bundle {pinned.bundle} holds {path}, which no workspace may")
+    if workspace.git and not pinned.commit:
+        raise Refusal.at(["pinned", "commit"], "is required with a bundle")
+    if not workspace.git and bundle_digest(bundle) != pinned.digest:
+        raise Refusal(f"the bundle {pinned.bundle} does not hold the files that are pinned")
+
+
+def _require_scripts(request: ApplyRequest, agent: Agent, sent: Sent) -> None:
     """Check that the agent's scripts exist. Absolute paths are skipped: the runner may be another machine."""
     pinned = request.sources.get(agent.id)
+    bundle = sent.get(pinned.bundle or "") if pinned else None
     for field, command in agent.commands().items():
         program = command[0] if "/" in command[0] and "$" not in command[0] else None
         for name in filter(None, (program, script_of(command))):
-            if name.startswith("/") or (pinned and _is_in(pinned.root, name)):
+            if name.startswith("/") or (pinned and _has(pinned.root, bundle, name)):
                 continue
-            if not any(_may_provide(workspace, name) for workspace in _workspaces_of(request, agent)):
-                cause = f"{name} is neither among the project's files nor in a workspace of the agent's experiments"
+            if not any(_may_provide(workspace, sent, name) for workspace in _workspaces_of(request, agent)):
+                files = "the sources that were sent" if bundle else "the project's files"
+                cause = f"{name} is neither among {files} nor in a workspace of the agent's experiments"
                 if not request.sources:
                     cause += ". If it exists, use `jurat apply` or `Client.apply`, which pin local files"
                 raise Refusal.at(field, cause)
@@ -61,9 +113,10 @@ def _workspaces_of(request: ApplyRequest, agent: Agent) -> list[Workspace]:
     return [workspace for experiment in own or request.experiments for _, workspace in experiment.workspaces()]
 
 
-def _may_provide(workspace: Workspace, name: str) -> bool:
-    return bool(workspace.setup or workspace.git or (workspace.path and _is_in(workspace.location, name)))
+def _may_provide(workspace: Workspace, sent: Sent, name: str) -> bool:
+    bundle = sent.get(workspace.pinned.bundle or "") if workspace.pinned else None
+    return bool(workspace.setup or workspace.git or (workspace.path and _has(workspace.location, bundle, name)))
 
 
-def _is_in(folder: str, name: str) -> bool:
-    return os.path.exists(Path(folder, name))
+def _has(folder: str, bundle: Bundle | None, name: str) -> bool:
+    return bundle.has(name) if bundle else os.path.exists(Path(folder, name))

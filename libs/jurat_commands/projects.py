@@ -4,7 +4,7 @@ import asyncio
 
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches, schedules
-from jurat_commands.local_files import require_local_files
+from jurat_commands.local_files import require_files
 from jurat_domain.authoring.save_hints import capped_lint_hints
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
@@ -80,7 +80,7 @@ async def _validate(log: Log, key: Key, request: ApplyRequest) -> dict[str, Agen
         with faults_under("schedules", position):
             await schedules.require_experiments(log, schedule, in_file)
     # Keep this after the role checks, or any editor could probe the server's files.
-    await asyncio.to_thread(require_local_files, request)
+    await require_files(log, request)
     for position, experiment in enumerate(request.experiments):
         with faults_under("experiments", position):
             # Check only that each agent exists. Ignore `@label`, which cannot be set until the agent is saved.

@@ -41,6 +41,7 @@ Name = Annotated[str, Field(min_length=1, max_length=500)]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(_not_blank)]
 ModelName = Annotated[str, Field(pattern=r"^[\w@.-]+(:?/?[\w@.-]+)*$", max_length=200)]
 Url = Annotated[str, Field(pattern=r"^https?://\S+$", max_length=4096)]
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Percent = Annotated[float, Field(ge=0, le=100)]
 
 

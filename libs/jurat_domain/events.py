@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from jurat_domain.bundles import Bundle
 from jurat_domain.checks.spending import Spent
 from jurat_domain.comparing.answer import Answer
 from jurat_domain.comparing.suspects import Suspect
@@ -47,6 +48,15 @@ class ExperimentSaved(Event):
     """True if the change came from an import or the editor, not from a project file."""
     from_export: bool = False
     """True if saved from an exported project file, which includes the earlier edits."""
+
+
+@declare("bundle.{digest}", writers="api", for_admins=True)
+class BundleStored(Event):
+    """The files of a workspace, an agent or a check were sent, and all of them are stored."""
+
+    digest: str
+    bundle: Bundle
+    stored_by: str
 
 
 @declare("key.{key.id}", writers="api provision", for_admins=True)

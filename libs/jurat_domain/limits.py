@@ -17,6 +17,10 @@ MAX_CONCURRENCY = 500
 MAX_SOURCES = 10_000
 MAX_SOURCE_BYTES = 250_000_000
 """The most that is hashed for an agent without `sources`."""
+MAX_ENTRIES = 100_000
+"""The most files and folders in a workspace."""
+MAX_BUNDLE_BYTES = 250_000_000
+"""The most that is sent to a server for one workspace, agent or check."""
 MAX_SECONDS = 86_400
 MAX_PAGE = 1_000
 MAX_PATTERN = 20_000

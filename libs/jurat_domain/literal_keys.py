@@ -7,7 +7,7 @@ from itertools import pairwise
 from pydantic import JsonValue
 
 from jurat_domain.base import Model
-from jurat_domain.key_shapes import KEY_SHAPES, SECRET_REFERENCE
+from jurat_domain.key_shapes import KEY_SHAPES, SECRET_REFERENCE, find_keys
 from jurat_domain.program import Program
 from jurat_domain.project import Project
 from jurat_domain.refusals import Refusal
@@ -32,6 +32,11 @@ def refuse_literal_keys(project: Project) -> None:
         settings = definition.model_dump(mode="json", exclude_defaults=True, exclude=_UNSCANNED_FIELDS)
         if field := next(_fields_with_keys(settings, path, ""), None):
             raise Refusal.at(field, _ADVICE)
+
+
+def holds_key(text: str) -> bool:
+    """Say whether a file's text holds something of a key's shape that is not plainly made up."""
+    return any(not _is_placeholder(text[start:end]) for start, end in find_keys(text))
 
 
 def _definitions(project: Project) -> Iterator[tuple[FieldPath, Model]]:

@@ -65,6 +65,12 @@ def faults_under(*path: str | int) -> Iterator[None]:
         raise refusal.under(*path) from None
 
 
+class FilesNotSeen(Refusal):
+    """The server does not see a project's files. The client then sends them."""
+
+    type_uri = "urn:jurat:files-not-seen"
+
+
 class Unauthenticated(Refusal):
     status = 401
 
@@ -121,6 +127,8 @@ class Problem(Model):
     def refusal(self) -> Refusal:
         if self.type == Damaged.type_uri:
             return Damaged(self.detail)
+        if self.type == FilesNotSeen.type_uri:
+            return FilesNotSeen(*self.errors)
         # Reversed, so that the first class defined for a status wins.
         kinds: list[type[Refusal]] = [Refusal, *Refusal.__subclasses__()]
         by_status = {each.status: each for each in reversed(kinds)}

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from jurat_domain.agents import Agent
-from jurat_domain.base import ID, Model, digest
+from jurat_domain.base import ID, Model, Sha256, digest
 from jurat_domain.limits import MAX_SOURCES
 from jurat_domain.refusals import NotFound
 
@@ -27,6 +27,9 @@ class Sources(Model):
     folders: list[str] = Field([], description="The folders searched, if the agent lists no sources.")
     left_out: list[str] = Field(
         [], description="The workspaces and checks in those folders that the agent does not use."
+    )
+    bundle: Sha256 | None = Field(
+        None, description="The files as they were sent to the server.", exclude_if=lambda bundle: bundle is None
     )
 
 

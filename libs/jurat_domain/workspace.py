@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from jurat_domain.base import Model, Seconds, digest
+from jurat_domain.base import Model, Seconds, Sha256, digest
 from jurat_domain.program import Argument, Program
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
@@ -44,6 +44,12 @@ class Pinned(Model):
     digest: str | None = Field(None, description="The hash of a folder's content.")
     left_out: list[Place] = Field(
         [], description="Tables and checks that the agent must not see.", exclude_if=lambda names: not names
+    )
+    bundle: Sha256 | None = Field(
+        None, description="The files as they were sent to the server.", exclude_if=lambda bundle: bundle is None
+    )
+    commit: str | None = Field(
+        None, pattern=r"^[0-9a-f]{40}$", description="That of a bundle's files.", exclude_if=lambda id: id is None
     )
 
     @property

@@ -7,7 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 from jurat_domain.base import digest
+from jurat_domain.bundles import Bundle
 from jurat_domain.env_files import is_env_file
+from jurat_domain.limits import MAX_ENTRIES
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.homes import is_in_home
@@ -16,7 +18,6 @@ from jurat_formats.stamps import digest_at, stamp_of
 
 Entry = os.DirEntry[str]
 
-MAX_ENTRIES = 100_000
 _IGNORED = {
     *(".git", ".jurat", ".env", ".DS_Store", ".venv", "node_modules"),
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox"),
@@ -62,6 +63,20 @@ def folder_digest(folder: Path, pinned: Pinned, with_env_files: bool = False) ->
         return digest({name: _fingerprint(entry) for name, entry in entries.items()})
     except OSError as error:
         raise Refusal.at(["path"], f"{error.filename} cannot be read: {error.strerror}") from None
+
+
+def bundle_digest(bundle: Bundle) -> str:
+    """Give the hash that `folder_digest` would give the bundle's files."""
+    fingerprints = dict.fromkeys(bundle.folders, "folder")
+    for name, file in bundle.files.items():
+        fingerprints[name] = file.digest + ("x" if file.executable else "")
+    for name, target in bundle.links.items():
+        fingerprints[name] = f"link {os.path.relpath(Path('/', target), Path('/', name).parent)}"
+    return digest(fingerprints)
+
+
+def paths_to_copy(folder: Path, pinned: Pinned) -> Iterator[str]:
+    return (name for name, _ in _walk(folder, pinned))
 
 
 def copy_content(folder: Path, pinned: Pinned, copy: Path) -> None:

@@ -2,13 +2,17 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from jurat_domain.env_files import is_env_file
 from jurat_domain.refusals import Refusal
 from jurat_domain.text import shorten
 from jurat_domain.workspace import PROTOCOLS, Workspace
+from jurat_formats.homes import HOME_FOLDER
+from jurat_formats.own_files import is_project_file
 
 _INHERITED_VARIABLES = re.compile(r"PATH|HOME|XDG_\w+|SSH_AUTH_SOCK|GIT_SSH\w*|(GIT_)?SSL_\w+|\w+_PROXY", re.IGNORECASE)
 _UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull, "XDG_CONFIG_HOME": ""}
@@ -16,6 +20,8 @@ _AUTHOR = {"user.name": "Jurat", "user.email": "jurat@localhost"}
 
 
 def find_commit(workspace: Workspace) -> str:
+    if workspace.pinned and workspace.pinned.bundle and workspace.pinned.commit:
+        return workspace.pinned.commit
     ref = workspace.ref or "HEAD"
     if re.fullmatch(r"[0-9a-f]{40}", ref):
         return ref
@@ -27,7 +33,30 @@ def find_commit(workspace: Workspace) -> str:
     raise Refusal(f"{workspace.git} has no branch or tag '{ref}'; a commit takes its full id")
 
 
-def export(location: str, commit: str, folder: Path) -> None:
+def export_workspace(workspace: Workspace, commit: str, copy: Path) -> None:
+    """Write the files of a commit that an agent may see."""
+    _export(workspace.location, commit, copy)
+    for hidden in workspace.pinned.hidden_files if workspace.pinned else ():
+        # Its path in the repository is unknown, so for /a/b/c try a/b/c, b/c and c.
+        parts = Path(hidden).parts
+        for start in range(1, len(parts)):
+            if (path := copy.joinpath(*parts[start:])).is_file() and path.resolve().is_relative_to(copy.resolve()):
+                path.resolve().unlink()
+    for home in list(copy.rglob(HOME_FOLDER)):
+        shutil.rmtree(home, ignore_errors=True)
+    paths = list(copy.rglob("*"))
+    for path in paths:
+        # Do not read symlinks: a link to a pipe would block for ever.
+        holds_evaluations = not path.is_symlink() and is_project_file(path)
+        holds_secrets = any(map(is_env_file, path.relative_to(copy).parts)) and (path.is_symlink() or path.is_file())
+        if holds_evaluations or holds_secrets:
+            path.unlink()
+    for link in filter(Path.is_symlink, paths):
+        if not (link.exists() and link.resolve().is_relative_to(copy.resolve())):
+            link.unlink()
+
+
+def _export(location: str, commit: str, folder: Path) -> None:
     """Write a commit's files to a folder, without its history."""
     with TemporaryDirectory(dir=folder.parent) as store:
         _git(store, "init", "--bare", "--template=")

@@ -30,13 +30,15 @@ _TOO_LARGE = f"the request is larger than the limit of {MAX_BYTES // 1_000_000} 
 class LimitedRequest(Request):
     """Refuses a body that is over the size limit, or whose JSON holds text that cannot be stored."""
 
+    max_bytes = MAX_BYTES
+
     async def stream(self) -> AsyncGenerator[bytes, None]:
-        if int(self.headers.get("content-length", 0)) > MAX_BYTES:
+        if int(self.headers.get("content-length", 0)) > self.max_bytes:
             raise HTTPException(413, _TOO_LARGE)
         size = 0
         async for chunk in super().stream():
             size += len(chunk)
-            if size > MAX_BYTES:
+            if size > self.max_bytes:
                 raise HTTPException(413, _TOO_LARGE)
             yield chunk
 
@@ -63,6 +65,7 @@ def _take_project(request: Request) -> str | None:
 
 class KeyedRoute(APIRoute):
     least_role: ClassVar[Role] = "viewer"
+    max_bytes: ClassVar[int] = MAX_BYTES
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
@@ -76,7 +79,9 @@ class KeyedRoute(APIRoute):
             request.state.key = key = await backend.authenticate(secret, self.least_role)
             request.state.asked_project = asked = _take_project(request)
             request.state.backend = backend.of(key.choose_project(asked))
-            return await handle(LimitedRequest(request.scope, request.receive))
+            limited = LimitedRequest(request.scope, request.receive)
+            limited.max_bytes = self.max_bytes
+            return await handle(limited)
 
         return authenticate_first
 

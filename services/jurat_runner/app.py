@@ -26,11 +26,11 @@ async def serve(log: Log) -> None:
     with closing(Reaper()) as reaper:
         async with aclosing(Models()) as models, AsyncExitStack() as cleanup, stops.watching(log):
             secrets = Secrets(os.environ)
-            shared = Shared(settings, models, secrets, reaper, cleanup)
+            shared = Shared(settings, models, secrets, reaper, cleanup, log)
 
             @cache
             def shared_in(project: str) -> Shared:
-                return replace(shared, secrets=secrets.of_project(project))
+                return replace(shared, secrets=secrets.of_project(project), log=log.of(project))
 
             async def handle(stored: Stored, redelivered: bool) -> None:
                 project = stored.project

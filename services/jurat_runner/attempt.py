@@ -8,6 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar, cast
 
+from jurat_bus.log import Log
 from jurat_domain.checks.spending import Spent
 from jurat_domain.echoes import new_steps
 from jurat_domain.limits import MAX_BYTES
@@ -46,6 +47,8 @@ class Shared:
     secrets: Secrets
     reaper: Reaper
     closing: AsyncExitStack
+    log: Log
+    """That of the run's project."""
     _singletons: dict[type[Any], Any] = field(default_factory=dict)
 
     def singleton(self, kind: type[T]) -> T:

@@ -13,7 +13,8 @@ from jurat_domain.versions import AgentVersion, Sources
 from jurat_formats.sources import changed_source, current_files
 from jurat_formats.stamps import Stamps, stamps_of
 from jurat_formats.written_files import is_always_source, may_be_written, note_written
-from jurat_runner.attempt import Ended, Shared
+from jurat_runner.attempt import Attempt, Ended, Shared
+from jurat_runner.source_copies import SourceCopies, require_seen
 
 
 class CheckedSources:
@@ -24,26 +25,31 @@ class CheckedSources:
 
 
 @asynccontextmanager
-async def unchanged_sources(shared: Shared, agent: AgentVersion) -> AsyncIterator[None]:
-    """Check the sources before and after the attempt, since an agent may read a file at any time."""
-    if not (pinned := agent.sources):
+async def unchanged_sources(attempt: Attempt, agent: AgentVersion) -> AsyncIterator[None]:
+    """Give the attempt its sources. Check them before and after it, since an agent may read a file at any time."""
+    if not agent.sources:
         yield
         return
+    shared = attempt.shared
+    attempt.sources = pinned = await shared.singleton(SourceCopies).of(shared, agent.sources)
     checked = shared.singleton(CheckedSources).stamps
     key = pinned.root, agent.digest
     before, changed = await asyncio.to_thread(_check_before, agent.definition, pinned, checked.get(key))
-    _raise_if_changed(agent, changed)
+    _raise_if_changed(shared, agent, changed)
     checked[key] = before
     try:
         yield
     finally:
         changed = await asyncio.to_thread(_check_after, agent.definition, pinned, before)
         if not isinstance(sys.exception(), asyncio.CancelledError):
-            _raise_if_changed(agent, changed)
+            _raise_if_changed(shared, agent, changed)
 
 
-def _raise_if_changed(agent: AgentVersion, name: str | None) -> None:
-    if name:
+def _raise_if_changed(shared: Shared, agent: AgentVersion, name: str | None) -> None:
+    if name and agent.sources:
+        if agent.sources.bundle:
+            raise shared.singleton(SourceCopies).spoiled(shared, agent.sources, name)
+        require_seen(agent.sources.root)
         cause = f"a source has changed since version {agent.version}: {name}"
         raise Ended("error", f"{cause}. Apply the project again, or leave the file out with `sources`", final=True)
 

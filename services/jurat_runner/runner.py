@@ -81,7 +81,7 @@ class Runner:
         """Run the agent once. Return None if it completed."""
         agent, limit = slot.agent, slot.scenario.time_limit
         try:
-            async with self._stops.guard(self._log, execution), unchanged_sources(self._shared, agent):
+            async with self._stops.guard(self._log, execution), unchanged_sources(attempt, agent):
                 drive = await driver_of(agent.definition)
                 async with workspace(attempt, plan, slot), asyncio.timeout(limit) as attempt.deadline:
                     began = monotonic()

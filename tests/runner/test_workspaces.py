@@ -1,4 +1,3 @@
-import asyncio
 import hashlib
 import os
 import subprocess
@@ -16,7 +15,7 @@ from jurat_domain.refusals import Forbidden, NotFound, Refusal
 from jurat_domain.workspace import Workspace
 from jurat_formats.project_file import read_project
 from jurat_judge.layout import View
-from jurat_runner.workspace.snapshots import Snapshots
+from jurat_runner.workspace.snapshots import copy_workspace
 from tests.runner.support import EXAMPLES, command, shell
 from tests.support.projects import asked, checked, printing, project, script
 
@@ -71,7 +70,8 @@ def test_a_workspace_that_was_pinned_with_its_env_files_is_still_copied(tmp_path
     (tmp_path / "w/.env.local").write_text("x")
     content = digest({".env.local": hashlib.sha256(b"x").hexdigest()})
     pinned = {"root": str(tmp_path), "project_file": f"{tmp_path}/jurat.yaml", "digest": content}
-    snapshot = asyncio.run(Snapshots().of(Workspace(path="w", pinned=pinned), None, str(tmp_path)))
+    (snapshot := tmp_path / "copy").mkdir()
+    copy_workspace(Workspace(path="w", pinned=pinned), None, snapshot)
     assert list(snapshot.iterdir()) == []
 
 
@@ -129,14 +129,14 @@ async def test_only_an_admin_changes_a_workspace(cluster, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["agent.sh", "files/a.txt"])
-async def test_files_that_the_server_cannot_see_are_refused(cluster, tmp_path, name):
+async def test_files_that_go_missing_before_they_are_sent_are_refused(cluster, tmp_path, name):
     (tmp_path / "files").mkdir()
     (tmp_path / "files/a.txt").touch()
     (tmp_path / "agent.sh").touch()
     await cluster.apply(project(checked(), command("sh agent.sh"), workspace="files"))
     request = read_project(tmp_path / "jurat.json")
     (tmp_path / name).unlink()
-    with pytest.raises(Refusal, match="kind: external"):
+    with pytest.raises(Refusal, match=r"agent.sh cannot be read|files has changed since the project was read"):
         await cluster.client.apply(request)
 
 

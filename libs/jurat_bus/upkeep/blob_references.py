@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
-from jurat_bus import page_store, subjects
+from jurat_bus import file_store, page_store, subjects
 from jurat_bus.blobs import CHUNK, blob_subject
 from jurat_bus.envelope import Envelope, NewerEvent
 from jurat_bus.log import Log
 from jurat_bus.stream import Message
 from jurat_bus.upkeep.archive import Kind
+from jurat_domain.events import BundleStored
 from jurat_domain.refusals import Damaged
 
 _ACCEPTED_LOSS = "lost"
@@ -24,6 +25,7 @@ class _Referrer(NamedTuple):
 class BlobReferences:
     def __init__(self) -> None:
         self._needed_by: defaultdict[str, list[_Referrer]] = defaultdict(list)
+        self._bundles: list[_Referrer] = []
         self._chunks: Counter[str] = Counter()
         self._whole: set[str] = set()
         self._accepted: set[str] = set()
@@ -31,7 +33,9 @@ class BlobReferences:
     def note(self, kind: Kind, message: Message) -> None:
         if kind == Kind.BLOB:
             self._note_chunk(message)
-        elif kind == Kind.EVENT and (b'"dataref"' in message.body or b'"scenariopages"' in message.body):
+        if kind == Kind.EVENT and subjects.split_project(message.subject)[1].startswith(subjects.bundle("")):
+            self._bundles.append(_Referrer(message.sequence, message.subject))
+        if kind == Kind.EVENT and (b'"dataref"' in message.body or b'"scenariopages"' in message.body):
             with suppress(NewerEvent, ValueError):
                 self._note_event(message, Envelope(message.body))
 
@@ -56,7 +60,7 @@ class BlobReferences:
         """Raise Damaged if a blob is missing that is still needed, and whose loss was not accepted."""
         if lacking := set((await self._lost(log)).values()):
             count, first = len(lacking), min(lacking)
-            raise Damaged.because(f"{count:,} events lack their records or scenarios, the first at {first:,}")
+            raise Damaged.because(f"{count:,} events lack their records, scenarios or files, the first at {first:,}")
 
     async def accept_lost(self, log: Log) -> None:
         """Mark each blob that is lost now. Any other that goes missing later is still damage."""
@@ -65,6 +69,7 @@ class BlobReferences:
 
     async def _lost(self, log: Log) -> dict[str, int]:
         """Map each missing blob to the sequence of the first event that still needs it."""
+        await self._note_files(log)
         lost = {}
         for blob in self._needed_by.keys() - self._whole - self._accepted:
             for referrer in self._needed_by[blob]:
@@ -72,6 +77,16 @@ class BlobReferences:
                     lost[blob] = referrer.sequence
                     break
         return lost
+
+    async def _note_files(self, log: Log) -> None:
+        """Read each bundle from the log, since a large one is itself in a blob."""
+        while self._bundles:
+            referrer = self._bundles.pop()
+            if stored := await log.last(referrer.subject, BundleStored):
+                for digest in stored.bundle.sizes:
+                    owner = subjects.in_project(subjects.project_of(referrer.subject), file_store.owner_of(digest))
+                    if (blob := blob_subject(owner, digest)) not in self._whole:
+                        self._needed_by[blob].append(referrer)
 
 
 async def _is_kept(log: Log, event: _Referrer) -> bool:

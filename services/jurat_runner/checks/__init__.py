@@ -12,11 +12,13 @@ from jurat_domain.results import Opinion
 from jurat_domain.scripts import is_code
 from jurat_domain.secrets import MissingSecret
 from jurat_domain.text import map_text
+from jurat_domain.versions import Sources
 from jurat_formats.sources import changed_file
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.checks.program import call_program
 from jurat_runner.checks.python import call_function
 from jurat_runner.environments.choosing import local_environment
+from jurat_runner.source_copies import SourceCopies, require_seen
 
 
 class Checker:
@@ -38,20 +40,24 @@ class Checker:
         return opinion
 
     async def _examine(self, check: CustomCheck) -> Opinion:
-        host = self._host(check)
-        _require_pinned_code(host)
+        pinned = self._plan.experiment.check_sources.get(check.code_key)
+        host = await self._host(pinned)
+        _require_pinned_code(host, pinned)
         async with asyncio.timeout(check.time_limit) as host.deadline:
             if isinstance(check, PythonCheck):
                 returned, read = await call_function(check, host, self._run, self._workspace_is_gone)
             else:
                 assert isinstance(check, ProgramCheck)
                 returned, read = await call_program(check, host, self._run, self._workspace_is_gone)
-        _require_pinned_code(host)
+        _require_pinned_code(host, pinned)
         return opinion_of(map_text(returned, host.shared.secrets.mask), read, self._run)
 
-    def _host(self, check: CustomCheck) -> Attempt:
+    async def _host(self, pinned: Sources | None) -> Attempt:
         """Start outside the workspace, where the agent could have left a module for the check to import."""
-        sources = self._plan.experiment.check_sources.get(check.code_key)
+        shared = self._attempt.shared
+        sources = await shared.singleton(SourceCopies).of(shared, pinned) if pinned else None
+        if sources and not sources.files and not Path(sources.root).is_dir():
+            sources = None  # It needs no file of the project's, so none was sent.
         start_in = Path(sources.root) if sources else Path("/")
         environment = local_environment(self._attempt.shared)
         host = replace(self._attempt, environment=environment, sources=sources, start_in=start_in, record=[])
@@ -59,8 +65,11 @@ class Checker:
         return host
 
 
-def _require_pinned_code(host: Attempt) -> None:
-    if host.sources and (name := changed_file(host.sources)):
+def _require_pinned_code(host: Attempt, pinned: Sources | None) -> None:
+    if pinned and host.sources and (name := changed_file(host.sources)):
+        if pinned.bundle:
+            raise host.shared.singleton(SourceCopies).spoiled(host.shared, pinned, name)
+        require_seen(pinned.root)
         advice = "apply the project, then run or rejudge"
         if not is_code(name):
             advice += ". If runs write to it, list what the check does depend on in `sources`"

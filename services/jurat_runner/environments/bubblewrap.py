@@ -15,6 +15,7 @@ from jurat_runner.environments.base import Started
 from jurat_runner.environments.host import Host
 from jurat_runner.environments.mounts import project_files, project_homes, visible_paths
 from jurat_runner.processes import fresh_folder, inherited, started
+from jurat_runner.source_copies import copy_around
 
 MAX_MOUNTS = 1000
 # Drop capabilities, or a program started by root could remount read-only paths as writable.
@@ -75,6 +76,8 @@ def _options(
     for name, place in (("tmp", _TMP), ("home", home)):
         (private / name).mkdir()
         mounts.setdefault(place, ["--bind", str(private / name)])
+    if copy := copy_around(attempt.sources, private.parent):
+        mounts[copy] = ["--ro-bind", str(copy)]
     if attempt.sources:
         mounts.setdefault(Path(attempt.sources.root), ["--dir"])
     mounts |= {Path("/proc"): ["--proc"], Path("/dev"): ["--dev"], attempt.scratch: ["--bind", str(attempt.scratch)]}

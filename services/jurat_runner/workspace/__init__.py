@@ -29,7 +29,7 @@ async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[N
             return
         if wanted.path or wanted.git:
             commit = plan.commits[wanted.revision] if wanted.git else None
-            snapshot = await attempt.shared.singleton(Snapshots).of(wanted, commit, attempt.shared.reaper.folder())
+            snapshot = await attempt.shared.singleton(Snapshots).of(attempt.shared, wanted, commit)
             await asyncio.to_thread(shutil.copytree, snapshot, attempt.folder, symlinks=True, dirs_exist_ok=True)
         await attempt.environment.upload(attempt.folder)
         if wanted.setup:

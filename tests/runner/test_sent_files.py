@@ -1,0 +1,261 @@
+"""A project's files reach a server that does not see them."""
+
+import hashlib
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from contextlib import asynccontextmanager
+
+import pytest
+
+from jurat_bus import file_store
+from jurat_bus.upkeep.backup import read_whole
+from jurat_client import AsyncClient
+from jurat_domain.events import BundleStored
+from jurat_domain.project import ProjectLaunch
+from jurat_domain.refusals import Damaged, Forbidden, Refusal
+from jurat_formats.project_file import read_project
+from jurat_runner.unpacking import place_in
+from tests.runner.support import command, shell, texts
+from tests.runner.test_sandbox import bwrap  # noqa: F401
+from tests.support.cluster import ADMIN_KEY
+from tests.support.projects import checked, project
+
+
+class Laptop:
+    """Holds projects in a folder that exists only while the client works, and never while the server does."""
+
+    def __init__(self, cluster):
+        self.cluster = cluster
+        self._shown, self._hidden = cluster.folder / "laptop", cluster.folder / "elsewhere"
+        self.sent = []
+
+    def write(self, files):
+        """Paths are relative to the project's folder. A text that starts with #! is executable."""
+        for name, text in files.items():
+            (path := self.path(name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+            path.chmod(0o755 if text.startswith("#!") else 0o644)
+
+    def path(self, name):
+        return self._hidden / os.path.normpath(f"project/{name}")
+
+    def git(self, folder, *arguments):
+        line = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments]
+        subprocess.run(line, cwd=self.path(folder), check=True, capture_output=True)
+
+    @asynccontextmanager
+    async def _client(self, key, name):
+        async def hide(request):
+            self._shown.rename(self._hidden)
+            if request.url.path == "/v1/files":
+                with tarfile.open(fileobj=io.BytesIO(request.content)) as archive:
+                    self.sent += [archive.extractfile(member).read().decode() for member in archive]
+
+        async def show(response):
+            # A launch is answered while runs are under way, so the folder stays away after one.
+            if not (response.is_success and response.url.path == "/v1/apply"):
+                self._hidden.rename(self._shown)
+
+        self._hidden.rename(self._shown)
+        try:
+            async with AsyncClient(self.cluster.url, key, project=name) as client:
+                client._http.event_hooks = {"request": [hide], "response": [show]}
+                yield client
+        finally:
+            if self._shown.exists():
+                self._shown.rename(self._hidden)
+
+    async def apply(self, file, launch=None, key=ADMIN_KEY, name=None):
+        self.write({"jurat.json": json.dumps(file)})
+        self.sent = []
+        async with self._client(key, name) as client:
+            request = read_project(self._shown / "project/jurat.json")
+            request.launch = launch
+            return await client.apply(request)
+
+    async def run(self, file):
+        applied = await self.apply(file, ProjectLaunch())
+        return await finished(self.cluster, applied.executions[0])
+
+
+async def finished(cluster, execution):
+    await cluster.wait(execution.id)
+    return await cluster.slots(execution.id)
+
+
+async def answer(cluster, slot):
+    assert slot.status == "completed", slot.message
+    return (await texts(cluster, slot))[-1]
+
+
+def sha256(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+AGENT = """import os, pathlib, subprocess, words
+here = pathlib.Path(__file__).resolve().parent
+print(words.WORD, (here / "../project/prompt.txt").read_text(), subprocess.getoutput("./run"), *sorted(os.listdir()))
+"""
+CHECK = """import pathlib
+def right(run): return run.answer.startswith(pathlib.Path(__file__).with_name("expected.txt").read_text())
+"""
+
+
+@pytest.mark.parametrize("programs", ["unconfined", "sandboxed"])
+async def test_sources_workspaces_and_checks_run_without_the_project_folder(idle, monkeypatch, request, programs):
+    if programs == "sandboxed":
+        request.getfixturevalue("bwrap")
+    monkeypatch.setenv("JURAT_PROGRAMS", programs)
+    await idle.start()
+    laptop = Laptop(idle)
+    laptop.write({"../bot/main.py": AGENT, "../bot/words.py": "WORD = 'one'", "prompt.txt": "polite"})
+    laptop.write({"checks.py": CHECK, "expected.txt": "one polite", ".env": "TOKEN=stays-at-home-1234"})
+    laptop.path("agent.py").symlink_to("../bot/main.py")
+    for folder in ("files", "repo"):
+        laptop.write({f"{folder}/bin/run.sh": f"#!/bin/sh\necho {folder}", f"{folder}/.env": "A=stays-at-home-1234"})
+        laptop.path(f"{folder}/run").symlink_to("bin/run.sh")
+        laptop.path(f"{folder}/outside").symlink_to("../expected.txt")
+    laptop.path("files/empty").mkdir()
+    for arguments in (["init"], ["add", "--all", "--force"], ["commit", "--message=One"]):
+        laptop.git("repo", *arguments)
+    laptop.write({"repo/uncommitted": "left behind"})
+    check = {"python": "checks:right", "interpreter": sys.executable}
+    scenarios = [*checked(check, workspace="files"), *checked(check, id="git", workspace={"git": "repo"})]
+    function = {"id": "f", "kind": "python", "function": "mine:run", "python": sys.executable, "sources": ["mine.py"]}
+    laptop.write({"mine.py": "def run(prompt): return 'one polite function'"})
+    file = project(scenarios, command([sys.executable, "./agent.py"]), function)
+
+    slots = await laptop.run(file)
+    assert [await answer(idle, slot) for slot in slots[::2]] == [
+        "one polite files bin empty run",
+        "one polite repo .git bin run",
+    ]
+    assert [slot.verdict for slot in slots] == ["pass"] * 4
+    stored = await idle.stored_bytes()
+    assert [text for text in (b"stays-at-home", b"left behind", json.dumps(file).encode()) if text in stored] == []
+
+    laptop.write({"../bot/words.py": "WORD = 'two'"})
+    await laptop.apply(file)
+    assert laptop.sent == ["WORD = 'two'"]
+    await idle.stop("runner")
+    await idle.start("runner")
+    old, new = await finished(idle, await idle.client.launch("exp", agents=["a@1", "a@2"], scenarios=["s"]))
+    assert [((await answer(idle, slot))[:3], slot.verdict) for slot in (old, new)] == [("one", "pass"), ("two", "fail")]
+
+
+async def test_only_an_admin_sends_files_and_each_project_has_its_own(idle):
+    await idle.start("api", "projector")
+    laptop, editor = Laptop(idle), (await idle.client.create_key("ci", "editor")).key
+    laptop.write({"agent.sh": "echo hi", "files/a.txt": "a", "prod.env": "A=1"})
+    file = project(checked(), command("sh ./agent.sh", sources=["*.*"]), workspace="files")
+    with pytest.raises(Forbidden):
+        await laptop.apply(file, key=editor)
+    await laptop.apply(file)
+    assert sorted(laptop.sent) == ["a", "echo hi"]
+
+    head = await idle.log.head()
+    for key in (ADMIN_KEY, editor):
+        await laptop.apply(file, key=key)
+        assert (laptop.sent, await idle.log.head()) == ([], head)
+    for path in ("/bundles", "/files"):
+        assert (await idle.http.post(path, json={}, headers={"Authorization": f"Bearer {editor}"})).status_code == 403
+
+    agent = (await idle.http.get("/agents/a")).json()
+    borrowed = {"agents": [agent["definition"]], "sources": {"a": agent["sources"]}}
+    assert "has no bundle" in (await idle.http.post("/apply?project=other", json=borrowed)).text
+    await laptop.apply(file, name="other")
+    assert sorted(laptop.sent) == ["a", "echo hi"]
+    agent["sources"]["files"]["agent.sh"] = sha256("echo other")
+    assert "does not hold the files that are pinned" in (await idle.http.post("/apply", json=borrowed)).text
+
+    laptop.write({"files/a.txt": "b"})
+    with pytest.raises(Forbidden, match="workspace"):
+        await laptop.apply(file, key=editor)
+
+
+async def test_what_cannot_be_sent_is_refused_before_anything_is(idle):
+    await idle.start("api", "projector")
+    laptop = Laptop(idle)
+    laptop.write({"agent.sh": "echo hi", "keys/cloud.json": "sk-proj-" + "Ab3dEf6h" * 5, "big/data": ""})
+    os.truncate(laptop.path("big/data"), 50_000_001)
+    agent = command("sh ./agent.sh", sources=["agent.sh"])
+    for file, cause in [
+        (project(checked(), agent, workspace="big"), r"experiments\[0\].workspace: data is larger than the 50 MB"),
+        (project(checked(), agent | {"sources": ["agent.sh", "keys"]}), "keys/cloud.json holds a key"),
+        (project(checked(), agent | {"command": f"sh {idle.folder}/laptop/project/agent.sh"}), "as ./agent.sh"),
+    ]:
+        with pytest.raises(Refusal, match=cause):
+            await laptop.apply(file)
+        assert laptop.sent == []
+
+    one = {"digest": sha256("a"), "size": 1}
+    for bundle, cause in [
+        ({"files": {"/etc/a": one}}, "relative path"),
+        ({"files": {"a/../../b": one}}, "relative path"),
+        ({"files": {"sub/.env": one}}, "env file"),
+        ({"links": {"a": "../b"}}, "leads to no file"),
+        ({"files": {"a/b": one}, "links": {"a": "."}}, "more than one of"),
+        ({"files": {str(n): one | {"size": 50_000_000} for n in range(6)}}, "250 MB"),
+    ]:
+        refused = await idle.http.post("/bundles", json=bundle)
+        assert (refused.status_code, cause in refused.text) == (422, True), refused.text
+    for folder in ("../a", ".git"):
+        name = (await idle.http.post("/bundles", json={"folders": [folder]})).json()["digest"]
+        pinned = {"root": "/p", "project_file": "/p/jurat.yaml", "bundle": name, "commit": "0" * 40}
+        refused = await idle.http.post("/apply", json=project(checked(), workspace={"git": "r", "pinned": pinned}))
+        assert "which no workspace may" in refused.text
+
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as members:
+        members.addfile(tarfile.TarInfo(sha256("a")))
+    for body, cause in [(archive.getvalue(), "not the SHA-256 of its content"), (b"text", "not an uncompressed tar")]:
+        assert cause in (await idle.http.post("/files", content=body)).text
+    assert (await idle.http.post("/bundles", json={"files": {"a": one}})).json()["missing"] == [sha256("a")]
+    assert not [event for event in await idle.events(BundleStored) if event.bundle.files]
+
+
+def test_no_path_leads_out_of_a_copy(tmp_path):
+    assert place_in(tmp_path, "/home/me", "../../../../etc/a") == tmp_path / "etc/a"
+    assert place_in(tmp_path, "../..", "a") == tmp_path / "a"
+
+
+async def test_a_lost_file_is_reported_and_applying_again_mends_it(cluster):
+    laptop = Laptop(cluster)
+    laptop.write({"agent.sh": "echo hi"})
+    file = project(checked(), command("sh ./agent.sh"))
+    await laptop.apply(file)
+    await read_whole(cluster.log)
+    await cluster.log.blobs.erase(file_store.OWNERS)
+    with pytest.raises(Damaged, match="scenarios or files"):
+        await read_whole(cluster.log)
+    (slot,) = await finished(cluster, await cluster.client.launch("exp"))
+    assert (slot.status, "the log has lost files" in slot.message) == ("error", True)
+    assert [slot.verdict for slot in await laptop.run(file)] == ["pass"]
+    await read_whole(cluster.log)
+
+
+async def test_a_copy_that_a_run_has_changed_is_not_used_again(cluster):
+    laptop = Laptop(cluster)
+    spoil_once = f'mkdir {cluster.folder}/once && chmod +w "$0" && echo "echo spoiled" >> "$0"'
+    laptop.write({"agent.sh": f"echo hi; {spoil_once}; true\n"})
+    (slot,) = await laptop.run(project(checked(), command("sh ./agent.sh")))
+    assert await answer(cluster, slot) == "hi"
+
+
+async def test_files_that_the_api_sees_are_not_stored_and_a_runner_that_lacks_them_says_so(idle, tmp_path):
+    (folder := tmp_path / "project").mkdir()
+    (folder / "agent.sh").write_text("echo hi")
+    (folder / "files").mkdir()
+    await idle.start("api", "projector")
+    idle.folder = folder
+    files = [project(checked(), command("sh ./agent.sh")), project(checked(), shell("echo hi"), workspace="files")]
+    executions = [await idle.launch(file) for file in files]
+    assert (await idle.events(BundleStored), (await idle.log.blobs.stream.info()).state.messages) == ([], 0)
+    folder.rename(tmp_path / "moved")
+    await idle.start("scheduler", "runner", "judge", "verdict")
+    for execution in executions:
+        assert (await idle.wait(execution)).status == "halted"
+        assert f"this runner has no folder {folder}. The API saw it" in (await idle.slots(execution))[0].message
