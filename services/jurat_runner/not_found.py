@@ -13,6 +13,17 @@ _NO_SUCH_SCRIPT = (
 )
 # Does not match "No module named 'x'" with quotes, which is a failed import inside the module.
 _NO_SUCH_MODULE = r": No module named {name}\b|module specification for '{name}'"
+# Python's and Node's words for a failed import. Node's own files have paths, which start with "." or "/".
+_NO_SUCH_PACKAGE = re.compile(
+    r"^(?:ModuleNotFoundError: No module named|Error.*: Cannot find (?:module|package)) '([\w@-]+)", re.MULTILINE
+)
+
+
+def missing_package(sources: Iterable[str], output: str) -> str | None:
+    """Name a package that could not be imported, unless it is among the sources."""
+    names = _NO_SUCH_PACKAGE.findall(output)
+    own = {part.removesuffix(".py") for source in sources for part in source.split("/")}
+    return names[-1] if names and names[-1] not in own else None
 
 
 def find_missing(commands: Iterable[Sequence[str]], code: int, output: str) -> str | None:

@@ -13,7 +13,7 @@ from jurat_domain.scripts import commands_in, module_files, module_of, script_of
 from jurat_formats.named_paths import local_path
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.environments.base import Started
-from jurat_runner.not_found import find_missing
+from jurat_runner.not_found import find_missing, missing_package
 from jurat_runner.processes import Process
 from jurat_runner.streams import bounded, chunks
 
@@ -87,6 +87,10 @@ class Running:
         is_first_turn = sum(step.type == "user" for step in self.attempt.record) <= 1
         if is_first_turn and find_missing(commands, code, stderr):
             return Ended("error", f"the program cannot start. {stderr}", final=True)
+        sources = self.attempt.sources
+        if is_first_turn and sources and sources.bundle and (package := missing_package(sources.files, stderr)):
+            advice = "Installed packages are not sent with the sources: install it where the program runs"
+            return Ended("error", f"the program cannot import {package}. {advice}. {stderr}", final=True)
         return exited(code, stderr)
 
 

@@ -16,12 +16,15 @@ from jurat_bus.settings import BusSettings
 from jurat_cli.commands.servers import SERVICES
 from jurat_client.webhooks import Webhooks
 from jurat_domain.events import DeliveryAttempted, EventAccepted, RunCompleted, VerdictStood
+from jurat_domain.project import ProjectLaunch
 from jurat_stack.child import Child
 from jurat_stack.nats import nats_binary
 from tests.importer.test_inbox import CHAT, event
 from tests.importer.test_writing import PLAN, WRITER, refund
 from tests.notifier.test_webhooks import receiver  # noqa: F401
+from tests.runner.support import command
 from tests.support.cluster import ADMIN_KEY
+from tests.support.laptop import Laptop
 from tests.support.projects import asked, checked, project
 from tests.support.waiting import eventually, free_port
 
@@ -123,6 +126,12 @@ async def use(jurat, bus, model, endpoint):
         return len(await jurat.events(EventAccepted)) == 2
 
     await eventually(accepted)
+
+    laptop = Laptop(jurat)
+    laptop.write({"agent.sh": "echo hi"})
+    applied = await laptop.apply(project(checked(), command("sh ./agent.sh")), ProjectLaunch(), name="other")
+    ended = await jurat.http.get(f"/executions/{applied.executions[0].id}?project=other&wait=30")
+    assert ended.json()["verdict"] == "pass"
 
     execution, _ = await jurat.run(project(checked()) | {"project": "other"})
     assert execution.verdict == "pass"

@@ -4,87 +4,21 @@ import hashlib
 import io
 import json
 import os
-import subprocess
 import sys
 import tarfile
-from contextlib import asynccontextmanager
 
 import pytest
 
 from jurat_bus import file_store
 from jurat_bus.upkeep.backup import read_whole
-from jurat_client import AsyncClient
 from jurat_domain.events import BundleStored
-from jurat_domain.project import ProjectLaunch
 from jurat_domain.refusals import Damaged, Forbidden, Refusal
-from jurat_formats.project_file import read_project
 from jurat_runner.unpacking import place_in
 from tests.runner.support import command, shell, texts
 from tests.runner.test_sandbox import bwrap  # noqa: F401
 from tests.support.cluster import ADMIN_KEY
+from tests.support.laptop import Laptop, finished
 from tests.support.projects import checked, project
-
-
-class Laptop:
-    """Holds projects in a folder that exists only while the client works, and never while the server does."""
-
-    def __init__(self, cluster):
-        self.cluster = cluster
-        self._shown, self._hidden = cluster.folder / "laptop", cluster.folder / "elsewhere"
-        self.sent = []
-
-    def write(self, files):
-        """Paths are relative to the project's folder. A text that starts with #! is executable."""
-        for name, text in files.items():
-            (path := self.path(name)).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
-            path.chmod(0o755 if text.startswith("#!") else 0o644)
-
-    def path(self, name):
-        return self._hidden / os.path.normpath(f"project/{name}")
-
-    def git(self, folder, *arguments):
-        line = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments]
-        subprocess.run(line, cwd=self.path(folder), check=True, capture_output=True)
-
-    @asynccontextmanager
-    async def _client(self, key, name):
-        async def hide(request):
-            self._shown.rename(self._hidden)
-            if request.url.path == "/v1/files":
-                with tarfile.open(fileobj=io.BytesIO(request.content)) as archive:
-                    self.sent += [archive.extractfile(member).read().decode() for member in archive]
-
-        async def show(response):
-            # A launch is answered while runs are under way, so the folder stays away after one.
-            if not (response.is_success and response.url.path == "/v1/apply"):
-                self._hidden.rename(self._shown)
-
-        self._hidden.rename(self._shown)
-        try:
-            async with AsyncClient(self.cluster.url, key, project=name) as client:
-                client._http.event_hooks = {"request": [hide], "response": [show]}
-                yield client
-        finally:
-            if self._shown.exists():
-                self._shown.rename(self._hidden)
-
-    async def apply(self, file, launch=None, key=ADMIN_KEY, name=None):
-        self.write({"jurat.json": json.dumps(file)})
-        self.sent = []
-        async with self._client(key, name) as client:
-            request = read_project(self._shown / "project/jurat.json")
-            request.launch = launch
-            return await client.apply(request)
-
-    async def run(self, file):
-        applied = await self.apply(file, ProjectLaunch())
-        return await finished(self.cluster, applied.executions[0])
-
-
-async def finished(cluster, execution):
-    await cluster.wait(execution.id)
-    return await cluster.slots(execution.id)
 
 
 async def answer(cluster, slot):
@@ -237,12 +171,16 @@ async def test_a_lost_file_is_reported_and_applying_again_mends_it(cluster):
     await read_whole(cluster.log)
 
 
-async def test_a_copy_that_a_run_has_changed_is_not_used_again(cluster):
+async def test_neither_a_changed_copy_nor_a_package_that_was_not_sent_counts_against_the_agent(cluster):
     laptop = Laptop(cluster)
     spoil_once = f'mkdir {cluster.folder}/once && chmod +w "$0" && echo "echo spoiled" >> "$0"'
     laptop.write({"agent.sh": f"echo hi; {spoil_once}; true\n"})
-    (slot,) = await laptop.run(project(checked(), command("sh ./agent.sh")))
-    assert await answer(cluster, slot) == "hi"
+    laptop.write({"needs.py": "import installed_here", "broken.py": "import own.typo", "own/__init__.py": ""})
+    others = [command([sys.executable, f"./{name}.py"], name) for name in ("needs", "broken")]
+    spoiling, needs, broken = await laptop.run(project(checked(), command("sh ./agent.sh"), *others))
+    assert await answer(cluster, spoiling) == "hi"
+    assert (needs.status, broken.status) == ("error", "failed")
+    assert "cannot import installed_here. Installed packages are not sent" in needs.message
 
 
 async def test_files_that_the_api_sees_are_not_stored_and_a_runner_that_lacks_them_says_so(idle, tmp_path):
