@@ -54,7 +54,7 @@ class Applying(Transport):
             logger.warning("Sending %s files, %.0f MB, to the server.", f"{len(missing):,}", megabytes)
         for batch in batches:
             archive = await asyncio.to_thread(archive_of, {digest: paths[digest] for digest in batch})
-            body = {"content": archive, "headers": {"Content-Type": "application/x-tar"}}
+            body = {"content": archive, "headers": {"Content-Type": "application/octet-stream"}}
             await with_retries(partial(self._send, "POST", "/files", NoneType, None, **body), self.patience)
         await with_retries(offer, self.patience)
 

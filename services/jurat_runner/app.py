@@ -15,6 +15,7 @@ from jurat_domain.secrets import Secrets
 from jurat_llm.models import Models
 from jurat_runner.attempt import Shared
 from jurat_runner.checks.stored import StoredRuns
+from jurat_runner.eviction import Eviction
 from jurat_runner.preloading import preload_models
 from jurat_runner.processes import Reaper
 from jurat_runner.runner import Runner
@@ -34,11 +35,12 @@ async def serve(log: Log) -> None:
 
             async def handle(stored: Stored, redelivered: bool) -> None:
                 project = stored.project
-                match event := stored.event:
-                    case RunQueued():
-                        await Runner(log.of(project), shared_in(project), stops).run(event, redelivered)
-                    case ChecksQueued():
-                        await StoredRuns(log.of(project), shared_in(project), stops).check(event)
+                with shared.singleton(Eviction).working():
+                    match event := stored.event:
+                        case RunQueued():
+                            await Runner(log.of(project), shared_in(project), stops).run(event, redelivered)
+                        case ChecksQueued():
+                            await StoredRuns(log.of(project), shared_in(project), stops).check(event)
 
             cleanup.callback(asyncio.create_task(preload_models(log, models)).cancel)
             worker = Worker(log, queues.RUNNER, handle, settings.capacity, only_project=settings.only_project)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jurat_domain.versions import Sources
 from jurat_runner.attempt import Ended, Shared
+from jurat_runner.eviction import Eviction
 from jurat_runner.unpacking import Unpacker, kept_folder, place_in
 
 _Key = tuple[str, str, str | None]
@@ -15,7 +16,7 @@ class SourceCopies:
     def __init__(self) -> None:
         self._locks: defaultdict[_Key, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._copies: dict[_Key, tuple[Path, set[str]]] = {}
-        """The root of each copy, and the sources that were withheld from it."""
+        """Each copy, and the sources that were withheld from it."""
 
     async def of(self, shared: Shared, pinned: Sources) -> Sources:
         """Return the sources as this runner has them: in its copy if they were sent, or else where they were pinned."""
@@ -24,9 +25,10 @@ class SourceCopies:
         async with self._locks[key := _key(shared, pinned)]:
             if key not in self._copies or not self._copies[key][0].is_dir():
                 self._copies[key] = await _make_copy(shared, pinned.bundle, pinned.root)
-            root, withheld = self._copies[key]
+            copy, withheld = self._copies[key]
+            shared.singleton(Eviction).note_use(copy)
         files = {name: digest for name, digest in pinned.files.items() if name not in withheld}
-        return pinned.model_copy(update={"root": str(root), "files": files})
+        return pinned.model_copy(update={"root": str(place_in(copy, pinned.root)), "files": files})
 
     def spoiled(self, shared: Shared, pinned: Sources, name: str) -> Ended:
         """Give up a copy in which `name` has changed, so that the next attempt gets a new one. Return the error."""
@@ -57,5 +59,5 @@ def _key(shared: Shared, pinned: Sources) -> _Key:
 
 async def _make_copy(shared: Shared, name: str, root: str) -> tuple[Path, set[str]]:
     async with kept_folder(shared.reaper, "sources-") as copy:
-        bundle = await shared.singleton(Unpacker).unpack(shared.log, name, copy, root, mode=0o444)
-    return place_in(copy, root), set(bundle.withheld)
+        bundle = await shared.singleton(Unpacker).unpack(shared, name, copy, root, mode=0o444)
+    return copy, set(bundle.withheld)

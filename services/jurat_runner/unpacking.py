@@ -17,9 +17,11 @@ from jurat_bus.log import Log
 from jurat_commands import bundles
 from jurat_domain.bundles import Bundle, in_batches
 from jurat_domain.limits import MAX_ENTRIES
-from jurat_runner.attempt import Ended
+from jurat_runner.attempt import Ended, Shared
+from jurat_runner.eviction import Eviction
 from jurat_runner.processes import Reaper
 
+_BLOCK_BYTES = 4096
 _LOST = "the log has lost files that were sent with the project: run `jurat doctor`, and apply the project again"
 
 
@@ -30,7 +32,7 @@ def place_in(copy: Path, root: str, name: str = ".") -> Path:
 
 @asynccontextmanager
 async def kept_folder(reaper: Reaper, prefix: str) -> AsyncIterator[Path]:
-    """Yield a new folder to fill. It stays until the runner stops, unless filling it fails."""
+    """Yield a new folder to fill. It is removed if filling it fails."""
     folder = Path(mkdtemp(prefix=prefix, dir=reaper.folder()))
     try:
         yield folder
@@ -45,8 +47,9 @@ class Unpacker:
     def __init__(self) -> None:
         self._written: LRUCache[tuple[str, str], str] = LRUCache(2 * MAX_ENTRIES)
 
-    async def unpack(self, log: Log, name: str, copy: Path, root: str = "/", mode: int = 0o644) -> Bundle:
+    async def unpack(self, shared: Shared, name: str, copy: Path, root: str = "/", mode: int = 0o644) -> Bundle:
         """Write a bundle into the empty folder `copy`. `mode` is that of the files that are not executable."""
+        log = shared.log
         if (bundle := await bundles.find(log, name)) is None:
             raise Ended("error", _LOST, halts=True)
         try:
@@ -63,6 +66,8 @@ class Unpacker:
             await asyncio.to_thread(_make_links, bundle, copy, root)
         except OSError as error:
             raise Ended("error", f"the project's files cannot be unpacked: {error}") from None
+        size = sum(file.size for file in bundle.files.values()) + _BLOCK_BYTES * len(bundle.paths)
+        await shared.singleton(Eviction).add(copy, size)
         return bundle
 
     async def _contents(self, log: Log, digests: list[str]) -> dict[str, bytes]:

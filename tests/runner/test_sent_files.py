@@ -13,6 +13,7 @@ from jurat_bus import file_store
 from jurat_bus.upkeep.backup import read_whole
 from jurat_domain.events import BundleStored
 from jurat_domain.refusals import Damaged, Forbidden, Refusal
+from jurat_runner.eviction import MAX_KEPT_BYTES, Eviction
 from jurat_runner.unpacking import place_in
 from tests.runner.support import command, shell, texts
 from tests.runner.test_sandbox import bwrap  # noqa: F401
@@ -154,6 +155,21 @@ async def test_what_cannot_be_sent_is_refused_before_anything_is(idle):
 def test_no_path_leads_out_of_a_copy(tmp_path):
     assert place_in(tmp_path, "/home/me", "../../../../etc/a") == tmp_path / "etc/a"
     assert place_in(tmp_path, "../..", "a") == tmp_path / "a"
+
+
+async def test_copies_over_the_limit_are_removed_oldest_first_but_never_while_in_use(tmp_path):
+    eviction = Eviction()
+
+    async def add(name):
+        (tmp_path / name).mkdir()
+        await eviction.add(tmp_path / name, MAX_KEPT_BYTES // 2)
+        return "".join(sorted(folder.name for folder in tmp_path.iterdir()))
+
+    with eviction.working():
+        assert [await add(name) for name in "abc"] == ["a", "ab", "abc"]
+    with eviction.working():
+        eviction.note_use(tmp_path / "a")
+        assert await add("d") == "ad"
 
 
 async def test_a_lost_file_is_reported_and_applying_again_mends_it(cluster):

@@ -12,7 +12,9 @@ from jurat_domain.bundles import Bundle, BundleReceipt
 from jurat_domain.limits import MAX_BYTES
 
 _TAR_FRAMING_BYTES = 20_000
-_ARCHIVE = {"requestBody": {"content": {"application/x-tar": {"schema": {"type": "string", "format": "binary"}}}}}
+_ARCHIVE = {
+    "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+}
 
 
 class _FileRoute(KeyedRoute):

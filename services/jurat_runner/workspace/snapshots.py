@@ -10,6 +10,7 @@ from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.folders import copy_content, folder_digest
 from jurat_formats.repositories import export_workspace, init_repository
 from jurat_runner.attempt import Ended, Shared
+from jurat_runner.eviction import Eviction
 from jurat_runner.source_copies import require_seen
 from jurat_runner.unpacking import Unpacker, kept_folder
 
@@ -24,6 +25,7 @@ class Snapshots:
         async with self._locks[key]:
             if key not in self._made or not self._made[key].exists():
                 self._made[key] = await _make_snapshot(shared, workspace, commit)
+            shared.singleton(Eviction).note_use(self._made[key])
             return self._made[key]
 
 
@@ -31,7 +33,7 @@ async def _make_snapshot(shared: Shared, workspace: Workspace, commit: str | Non
     async with kept_folder(shared.reaper, "snapshot-") as copy:
         try:
             if workspace.pinned and workspace.pinned.bundle:
-                bundle = await shared.singleton(Unpacker).unpack(shared.log, workspace.pinned.bundle, copy)
+                bundle = await shared.singleton(Unpacker).unpack(shared, workspace.pinned.bundle, copy)
                 if commit or bundle.repository:
                     await asyncio.to_thread(init_repository, copy, with_ignored=bool(commit))
             else:
