@@ -148,6 +148,16 @@ class JudgeReady(ExecutionEvent):
     """The judge can call its model. Runs start only after this event, so that no paid run goes unjudged."""
 
 
+@declare("execution.{execution}.image.{key}", writers="runner")
+class ImagePinned(ExecutionEvent):
+    """The name of an image was resolved, before the first run that uses it. All later runs get the same content."""
+
+    key: str
+    """A digest of the name."""
+    image: str
+    pinned: str
+
+
 @declare("execution.{execution}.stopped", writers="api judge runner scheduler verdict")
 class ExecutionStopped(ExecutionEvent):
     """The execution was cancelled or halted, and work on it must stop."""

@@ -14,6 +14,7 @@ from jurat_domain.events import (
     ExecutionCompared,
     ExecutionFinished,
     ExecutionLaunched,
+    ImagePinned,
     RunOutdated,
     RunSpent,
     VerdictComputed,
@@ -67,6 +68,7 @@ class Execution(Reliability):
     ran_at: datetime = Field(description="When the agent ran: for a rejudge or a retry, in an earlier execution.")
     parent: str | None = Field(None, description="The execution that it rejudges or retries.")
     confirms: str | None = Field(None, description="The execution whose suspected regressions this one re-runs.")
+    images: dict[str, str] = Field({}, description="The digest that each `workspace.image` is pinned to.")
     active_at: datetime = Field(description="The time of its latest activity.")
     waiting_for: Wait | None = Field(None, description="What it has waited for since `active_at`.")
     finished_at: datetime | None = None
@@ -129,6 +131,8 @@ class Execution(Reliability):
                 self.judge_usage += event.result.usage
             case VerdictComputed() if self.status == "running":
                 self._count(event)
+            case ImagePinned():
+                self.images[event.image] = event.pinned
             case ExecutionCompared():
                 compared = AgainstPrevious.model_validate(vars(event), extra="ignore")
                 self.agents[event.position].against_previous = compared

@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_validator
 
 from jurat_domain.base import Model, Seconds, Sha256, digest
 from jurat_domain.program import Argument, Program
@@ -57,6 +57,14 @@ class Pinned(Model):
         return [self.project_file, *(posixpath.join(self.root, name) for name in self.left_out)]
 
 
+class Limits(Model):
+    """What one container may use."""
+
+    cpus: float = Field(2, ge=0.1, le=1024)
+    memory: ByteSize = Field(ByteSize(4 << 30), ge=16 << 20, description="Such as 512MiB or 8GB.")
+    disk: ByteSize = Field(ByteSize(10 << 30), ge=1 << 20, description="What it may write, beyond its image.")
+
+
 class Workspace(Program):
     path: Place | None = Field(None, description="A folder, relative to the project file.")
     git: Annotated[Place, AfterValidator(_repository)] | None = Field(None, description="A URL or a local path.")
@@ -66,6 +74,14 @@ class Workspace(Program):
     setup: Lines = Field([], description="Shell lines to run before the agent.")
     after: Lines = Field([], description="Shell lines to run after the agent. They are added to the record.")
     time_limit: Seconds = Field(600, description="For each `setup` and `after` line.")
+    image: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$",
+        max_length=512,
+        description="Run `setup`, the agent and `after` in a fresh container of this image.",
+        exclude_if=lambda image: image is None,
+    )
+    limits: Limits = Field(Limits(), exclude_if=lambda limits: limits == Limits())
     pinned: Pinned | None = Field(None, description="Jurat fills this in.")
 
     @model_validator(mode="after")
@@ -74,6 +90,8 @@ class Workspace(Program):
             raise ValueError("takes a path or a git repository, not both")
         if self.ref and not self.git:
             raise ValueError("has a ref but no git repository")
+        if self.limits != Limits() and not self.image:
+            raise ValueError("has limits but no image: only a container can be limited")
         return self
 
     @property

@@ -111,7 +111,7 @@ def _service_processes(
     home: Home, services: list[str], ports: Ports, lasting: bool, project: str | None
 ) -> list[Child]:
     """Use two processes, so that runner and judge get a CPU each, and the runner has no API or database key."""
-    shared = {"JURAT_GRACE": "0", **os.environ}
+    shared = {"JURAT_GRACE": "0", "JURAT_CONTAINERS": "off" if _programs() == "off" else "local", **os.environ}
     shared |= {"JURAT_PROGRAMS": _programs(), "JURAT_HOME": str(home.path), "JURAT_NATS_URL": home.nats_url()}
     if (temporary := _temporary_folder(home)) != tempfile.gettempdir():
         shared["TMPDIR"] = temporary

@@ -91,6 +91,8 @@ async def print_execution(client: AsyncClient, execution: Execution, with_failur
         say(f"{execution.status.capitalize()}: {execution.reason.removeprefix(f'{execution.status} ')}", "yellow")
     if wait := execution.waiting_for:
         say(f"Waiting since {wait.since.astimezone():%F %T}: {wait.detail}", "yellow")
+    for image, pinned in execution.images.items():
+        say(f"image {image}, pinned to {pinned}", "dim")
     used = _usage("agent", execution.agent_usage) + _usage("judge", execution.judge_usage)
     used += _usage("simulated user", execution.user_usage)
     say(f"execution {execution.id}, {execution.status}{used}", "dim")

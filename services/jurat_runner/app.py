@@ -15,6 +15,7 @@ from jurat_domain.secrets import Secrets
 from jurat_llm.models import Models
 from jurat_runner.attempt import Shared
 from jurat_runner.checks.stored import StoredRuns
+from jurat_runner.environments.engines import connect_early
 from jurat_runner.eviction import Eviction
 from jurat_runner.preloading import preload_models
 from jurat_runner.processes import Reaper
@@ -43,5 +44,7 @@ async def serve(log: Log) -> None:
                             await StoredRuns(log.of(project), shared_in(project), stops).check(event)
 
             cleanup.callback(asyncio.create_task(preload_models(log, models)).cancel)
+            if settings.containers == "kubernetes":
+                cleanup.callback(asyncio.create_task(connect_early(shared)).cancel)
             worker = Worker(log, queues.RUNNER, handle, settings.capacity, only_project=settings.only_project)
             await worker.serve(settings.grace, models.waits)

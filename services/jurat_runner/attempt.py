@@ -21,7 +21,7 @@ from jurat_domain.secrets import Secrets
 from jurat_domain.usage import Usage
 from jurat_domain.versions import Sources
 from jurat_llm.models import Models
-from jurat_runner.environments.base import Environment
+from jurat_runner.environments.base import Environment, Spec
 from jurat_runner.processes import Reaper
 from jurat_runner.settings import RunnerSettings
 
@@ -74,6 +74,8 @@ class Attempt:
     user: Callable[["Attempt"], AsyncIterator[str]]
     max_cost: float | None = None
     """The whole execution's cost limit. Checked here too, as the scheduler sees only ended runs."""
+    container: Spec | None = None
+    """Set if the workspace has an image."""
     start_in: Path | None = None
     """Where programs start, if not in the workspace."""
     record: Record = field(default_factory=list)

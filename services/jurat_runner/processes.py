@@ -115,10 +115,16 @@ class Process:
 
 @asynccontextmanager
 async def started(
-    reaper: Reaper, command: Sequence[str], folder: Path, env: Mapping[str, str], pass_fd: int | None = None
+    reaper: Reaper,
+    command: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    pass_fd: int | None = None,
+    ends_descendants: bool = True,
 ) -> AsyncIterator[Process]:
     """Run a program until the block is left. Raise OSError if it cannot start.
 
+    Without `ends_descendants`, only the program is ever killed: a container engine's helpers must clean up after it.
     Uses Popen: uvloop's subprocesses get sockets for pipes, so they cannot open /dev/stdin.
     """
     loop = asyncio.get_running_loop()
@@ -126,7 +132,7 @@ async def started(
     child = subprocess.Popen(
         command,
         cwd=folder,
-        env={**inherited(), **env, reap.MARK: tree.mark},
+        env={**inherited(), **env, reap.MARK: tree.mark if ends_descendants else ""},
         pass_fds=() if pass_fd is None else (pass_fd,),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -137,7 +143,8 @@ async def started(
 
     def wait() -> None:
         code = child.wait()
-        tree.kill_leftovers(child.pid)
+        if ends_descendants:
+            tree.kill_leftovers(child.pid)
         with suppress(RuntimeError):
             loop.call_soon_threadsafe(exit_code.set_result, code)
 
@@ -155,7 +162,10 @@ async def started(
         yield Process(stdin, await reader(child.stdout), await reader(child.stderr), asyncio.shield(exit_code))
     finally:
         if not exit_code.done():
-            tree.kill(child.pid)
+            if ends_descendants:
+                tree.kill(child.pid)
+            else:
+                child.kill()
             await asyncio.wait([exit_code], timeout=5)
         for transport in transports:
             transport.close()

@@ -22,6 +22,7 @@ from jurat_domain.secrets import MissingSecret, Secrets
 from jurat_domain.text import shorten
 from jurat_runner.attempt import Attempt, Ended, Shared
 from jurat_runner.drivers import driver_of
+from jurat_runner.environments.choosing import plan_container
 from jurat_runner.new_attempt import new_attempt
 from jurat_runner.pinned_sources import unchanged_sources
 from jurat_runner.run_secrets import secrets_of_run
@@ -83,6 +84,7 @@ class Runner:
         try:
             async with self._stops.guard(self._log, execution), unchanged_sources(attempt, agent):
                 drive = await driver_of(agent.definition)
+                attempt.container = await plan_container(self._log, attempt, plan, slot)
                 async with workspace(attempt, plan, slot), asyncio.timeout(limit) as attempt.deadline:
                     began = monotonic()
                     try:

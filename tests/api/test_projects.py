@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -144,8 +145,9 @@ def test_every_query_names_the_project_or_follows_one_that_did():
     of_the_server.add("all_pools")
     reads = [name for name in SQL.available_queries if not name.endswith("_cursor")]
     reads = {name for name in reads if getattr(SQL, name).operation.name.startswith("SELECT")}
+    names_project = re.compile(r"project = \$|runs_in_scope\(\$")
 
-    assert {name for name in reads if "project = $" not in getattr(SQL, name).sql} == by_known_rows | of_the_server
+    assert {name for name in reads if not names_project.search(getattr(SQL, name).sql)} == by_known_rows | of_the_server
 
 
 async def test_events_webhooks_schedules_triggers_and_external_agents_stay_in_their_project(cluster, monkeypatch):

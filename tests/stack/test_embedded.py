@@ -68,7 +68,7 @@ def test_killing_everything_halfway_loses_nothing(jurat, model):
     assert len(model.requests) == calls, "a command that only reads started work"
 
     assert jurat.json("executions", "wait", halfway["id"])["counts"]["passed"] == 200
-    assert 400 <= len(model.requests) <= 400 + 8
+    assert 400 <= len(model.requests) <= 400 + 8 + 1, "only the calls under way, and the judge's trial call, are extra"
 
 
 def hanging(jurat):

@@ -27,6 +27,7 @@ def test_deleted_text_is_in_no_file_of_the_log_and_a_restore_mends_a_damaged_hom
         jurat.json("runs", "import", transcript, *(f"--{name}={value}" for name, value in place.items()))
         assert jurat("events", "publish", jurat.write(published, "event.json")).returncode == 0
         *doomed, kept, first = (each["id"] for each in jurat.json("executions", "list")["data"])
+        doomed += [each["id"] for each in jurat.json("executions", "list", "--published")["data"]]
         assert len(on_disk()) == 5
 
         deleting = [jurat.start("executions", "delete", each) for each in (*doomed, first)]

@@ -4,7 +4,9 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from jurat_domain.checks.custom import CustomCheck, ProgramCheck, PythonCheck
+from pydantic import JsonValue
+
+from jurat_domain.checks.custom import CustomCheck, Part, ProgramCheck, PythonCheck
 from jurat_domain.custom_checks import CheckedRun, opinion_of
 from jurat_domain.examining import undecided
 from jurat_domain.plan import Plan
@@ -17,7 +19,7 @@ from jurat_formats.sources import changed_file
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.checks.program import call_program
 from jurat_runner.checks.python import call_function
-from jurat_runner.environments.choosing import local_environment
+from jurat_runner.environments.choosing import in_container, local_environment
 from jurat_runner.source_copies import SourceCopies, require_seen
 
 
@@ -41,27 +43,33 @@ class Checker:
 
     async def _examine(self, check: CustomCheck) -> Opinion:
         pinned = self._plan.experiment.check_sources.get(check.code_key)
-        host = await self._host(pinned)
+        host = await self._host(check, pinned)
         _require_pinned_code(host, pinned)
-        async with asyncio.timeout(check.time_limit) as host.deadline:
-            if isinstance(check, PythonCheck):
-                returned, read = await call_function(check, host, self._run, self._workspace_is_gone)
-            else:
-                assert isinstance(check, ProgramCheck)
-                returned, read = await call_program(check, host, self._run, self._workspace_is_gone)
+        async with in_container(host):
+            await host.environment.upload(host.folder)
+            # Start outside the workspace, where the agent could have left a module for the check to import.
+            host.start_in = Path(host.sources.root) if host.sources else Path("/")
+            returned, read = await self._call(check, host)
         _require_pinned_code(host, pinned)
         return opinion_of(map_text(returned, host.shared.secrets.mask), read, self._run)
 
-    async def _host(self, pinned: Sources | None) -> Attempt:
-        """Start outside the workspace, where the agent could have left a module for the check to import."""
-        shared = self._attempt.shared
+    async def _call(self, check: CustomCheck, host: Attempt) -> tuple[JsonValue, list[Part]]:
+        async with asyncio.timeout(check.time_limit) as host.deadline:
+            if isinstance(check, PythonCheck):
+                return await call_function(check, host, self._run, self._workspace_is_gone)
+            assert isinstance(check, ProgramCheck)
+            return await call_program(check, host, self._run, self._workspace_is_gone)
+
+    async def _host(self, check: CustomCheck, pinned: Sources | None) -> Attempt:
+        """Keep the check out of the agent's container. A runner that starts no programs gives it one of its own."""
+        attempt, shared = self._attempt, self._attempt.shared
         sources = await shared.singleton(SourceCopies).of(shared, pinned) if pinned else None
         if sources and not sources.files and not Path(sources.root).is_dir():
             sources = None  # It needs no file of the project's, so none was sent.
-        start_in = Path(sources.root) if sources else Path("/")
-        environment = local_environment(self._attempt.shared)
-        host = replace(self._attempt, environment=environment, sources=sources, start_in=start_in, record=[])
-        host.scratch = self._attempt.scratch
+        host = replace(attempt, environment=local_environment(shared), container=None, sources=sources, record=[])
+        host.scratch = attempt.scratch
+        if attempt.container and shared.settings.programs == "off":
+            host.container = replace(attempt.container, network=check.network, gateway_port=None)
         return host
 
 

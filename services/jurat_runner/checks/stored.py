@@ -12,8 +12,9 @@ from jurat_domain.masking import hides_text
 from jurat_domain.plan import Plan
 from jurat_domain.results import EvaluationResult, Opinion
 from jurat_domain.secrets import MASK
-from jurat_runner.attempt import Attempt, Shared
+from jurat_runner.attempt import Attempt, Ended, Shared
 from jurat_runner.checks import Checker
+from jurat_runner.environments.choosing import plan_container
 from jurat_runner.new_attempt import new_attempt
 from jurat_runner.processes import fresh_folder
 
@@ -61,12 +62,16 @@ class StoredRuns:
                 fresh_folder(self._shared.reaper) as attempt.scratch,
             ):
                 attempt.folder.mkdir()
+                if self._shared.settings.programs == "off":
+                    attempt.container = await plan_container(self._log, attempt, plan, slot)
                 seen = checked_run(
                     slot.scenario, run.record, run.spent, str(attempt.folder) if run.left_no_files else None
                 )
                 return await Checker(attempt, plan, seen, had_workspace and not run.left_no_files).opinion(check)
         except WorkspaceGone:
             return earlier or undecided(_NEEDS_WORKSPACE)
+        except Ended as fault:
+            return undecided(f"The check could not be made: {fault}")
         except Stopped as stop:
             return Opinion(
                 outcome="error", cause="cancelled" if stop.cancelled else "judge_error", reasoning=f"Not judged: {stop}"

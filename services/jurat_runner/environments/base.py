@@ -8,10 +8,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jurat_domain.program import Program
+from jurat_domain.workspace import Limits
 from jurat_runner.processes import Process
 
 if TYPE_CHECKING:
     from jurat_runner.attempt import Attempt
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Describes the container that an attempt needs."""
+
+    image: str
+    limits: Limits
+    network: bool
+    """Whether any of its programs may use the network."""
+    max_seconds: float
+    """No attempt can need the container for longer."""
+    gateway_port: int | None = None
 
 
 @dataclass

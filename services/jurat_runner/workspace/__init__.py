@@ -9,6 +9,7 @@ from jurat_domain.custom_checks import checked_run
 from jurat_domain.plan import Plan, Slot
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.checks import Checker
+from jurat_runner.environments.choosing import in_container
 from jurat_runner.processes import fresh_folder
 from jurat_runner.workspace.commands import present_for_after, run_after, run_setup
 from jurat_runner.workspace.snapshots import Snapshots
@@ -21,7 +22,7 @@ async def workspace(attempt: Attempt, plan: Plan, slot: Slot) -> AsyncIterator[N
     if not plan.has_workspace(slot) and not slot.scenario.custom_checks:
         yield
         return
-    async with fresh_folder(attempt.shared.reaper) as attempt.scratch:
+    async with fresh_folder(attempt.shared.reaper) as attempt.scratch, in_container(attempt):
         attempt.folder.mkdir()
         if not wanted:
             yield

@@ -27,7 +27,12 @@ _SAFE_PIPE = re.compile(r"(?<!\|)\|\s*(tail|tee|cat|sort|wc)\b")
 
 async def run_setup(attempt: Attempt, workspace: Workspace) -> None:
     for line in workspace.setup:
-        code, text = await _run(attempt, workspace, line)
+        try:
+            code, text = await _run(attempt, workspace, line)
+        except Ended as ended:
+            if ended.status == "error":
+                raise
+            code, text = None, str(ended)  # Such as the memory limit, which the agent has not yet had a part in.
         if code != 0:
             secrets = attempt.shared.secrets
             command = shorten(secrets.mask(line), 80)

@@ -1,0 +1,1 @@
+"""Runs each attempt's container in a pod of its own."""
