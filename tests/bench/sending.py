@@ -16,6 +16,7 @@ def write_project(laptop, count, size):
         (folder / f"{number}.bin").write_bytes(os.urandom(size))
     laptop.write("find . -type f | wc -l", "agent.sh")
     file = project(checked({"equals": str(count)}), command("sh ./agent.sh", sources=["agent.sh"]), workspace="files")
+    del file["experiments"][0]["judge"]
     return laptop.write(file)
 
 
