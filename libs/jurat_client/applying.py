@@ -2,19 +2,16 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import NoneType
-from typing import TYPE_CHECKING
 
 from jurat_client.transport import Transport, with_retries
 from jurat_domain.bundles import Bundle, BundleReceipt, in_batches
 from jurat_domain.project import Applied, ApplyRequest
-from jurat_domain.refusals import FilesNotSeen, Forbidden, Refusal
-
-if TYPE_CHECKING:
-    from jurat_formats.packing import Packed
+from jurat_domain.refusals import FilesNotSeen, Forbidden
 
 # jurat_formats is imported where it is needed, because it is slow to load.
 
@@ -29,12 +26,15 @@ class Applying(Transport):
         self.project = self._chosen_project or pinned.project
         try:
             return await self._post("/apply", Applied, pinned)
-        except (FilesNotSeen, Forbidden) as refusal:
+        except FilesNotSeen:
+            from jurat_formats.packing import pack_project
+
+            bundled = await asyncio.to_thread(pinned.model_copy, deep=True)
             with TemporaryDirectory(prefix="jurat-") as scratch:
-                bundled, bundles = await asyncio.to_thread(_with_bundles, pinned, Path(scratch), refusal)
-                # An editor sends no files, but may apply a project whose files are those that an admin sent.
-                if isinstance(refusal, FilesNotSeen):
-                    for packed in bundles:
+                bundles = await asyncio.to_thread(pack_project, bundled, Path(scratch))
+                # An editor may send no files, but may apply a project whose files are those that an admin sent.
+                with suppress(Forbidden):
+                    for packed in bundles.values():
                         await self._send_bundle(packed.bundle, packed.folder)
         return await self._post("/apply", Applied, bundled)
 
@@ -73,18 +73,3 @@ def _with_files_pinned(request: ApplyRequest | Path | str) -> ApplyRequest:
     pinned = request.model_copy(deep=True)
     pinned.sources = pin_project(pinned, Path("jurat.yaml"))
     return pinned
-
-
-def _with_bundles(request: ApplyRequest, scratch: Path, refusal: Refusal) -> tuple[ApplyRequest, list["Packed"]]:
-    """Copy the request, with a bundle in each pin. Raise the server's `refusal` if that cannot help."""
-    from jurat_formats.packing import pack_project
-
-    bundled = request.model_copy(deep=True)
-    try:
-        if bundles := pack_project(bundled, scratch):
-            return bundled, list(bundles.values())
-    except Refusal:
-        # To someone who may not send files, it is no use to hear why they cannot be sent.
-        if not isinstance(refusal, Forbidden):
-            raise
-    raise refusal

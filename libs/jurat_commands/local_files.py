@@ -2,17 +2,20 @@
 
 import asyncio
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from jurat_bus.log import Log
-from jurat_commands import bundles
+from jurat_commands import agents, bundles, experiments
 from jurat_domain.agents import Agent
 from jurat_domain.bundles import Bundle
+from jurat_domain.experiment import Experiment
 from jurat_domain.project import ApplyRequest
-from jurat_domain.refusals import FilesNotSeen, Refusal, faults_under
+from jurat_domain.refusals import Conflict, FilesNotSeen, NotFound, Refusal, faults_under
 from jurat_domain.scripts import script_of
 from jurat_domain.versions import Sources, split_selector
-from jurat_domain.workspace import Workspace
+from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.folders import bundle_digest, is_as_pinned
 from jurat_formats.sources import changed_file, changed_source
 
@@ -25,10 +28,33 @@ Sent = dict[str, Bundle]
 """The bundles that a request names, by digest."""
 
 
+async def ask_for_bundles(log: Log, request: ApplyRequest) -> None:
+    """Raise FilesNotSeen if a definition is saved with bundles and the request names none. It reads no file.
+
+    Without them, the same project would seem changed, and be refused to an editor.
+    """
+    pins = _pins(request.sources.values(), request.experiments)
+    if not pins or any(pinned.bundle for pinned in pins):
+        return
+    versions = [(await agents.history(log, agent))[0].latest for agent in request.sources]
+    revisions = []
+    for experiment in request.experiments:
+        with suppress(NotFound, Conflict):
+            revisions.append(await experiments.current(log, experiment.id))
+    if any(pinned.bundle for pinned in _pins((version.sources for version in versions if version), revisions)):
+        raise FilesNotSeen(f"the project's files were sent to the server, so its pins must name bundles. {_ADVICE}")
+
+
+def _pins(of_agents: Iterable[Sources | None], defined: Iterable[Experiment]) -> list[Sources | Pinned]:
+    pins: list[Sources | Pinned | None] = [*of_agents]
+    for experiment in defined:
+        pins += experiment.check_sources.values()
+        pins += (workspace.pinned for _, workspace in experiment.workspaces() if workspace.is_local)
+    return [pinned for pinned in pins if pinned]
+
+
 async def require_files(log: Log, request: ApplyRequest) -> None:
-    checks = [pinned for experiment in request.experiments for pinned in experiment.check_sources.values()]
-    workspaces = [workspace.pinned for experiment in request.experiments for _, workspace in experiment.workspaces()]
-    names = {pinned.bundle for pinned in (*request.sources.values(), *checks, *workspaces) if pinned}
+    names = {pinned.bundle for pinned in _pins(request.sources.values(), request.experiments)}
     sent: Sent = {}
     for name in filter(None, names):
         if (bundle := await bundles.find(log, name)) is None:
@@ -80,6 +106,8 @@ def _require_workspace(workspace: Workspace, sent: Sent) -> None:
         if not is_as_pinned(workspace):
             raise FilesNotSeen(f"the server does not see {workspace.path or workspace.git} as it is here. {_ADVICE}")
         return
+    if not workspace.is_local:
+        raise Refusal.at(["pinned", "bundle"], "is only for a folder or a local repository")
     bundle = sent[pinned.bundle]
     # The runner runs git in the copy, outside the sandbox, and git would obey a .git/config.
     if path := next((path for path in bundle.paths if not {"..", ".git"}.isdisjoint(path.lower().split("/"))), None):

@@ -4,7 +4,7 @@ import asyncio
 
 from jurat_bus.log import Log
 from jurat_commands import agents, experiments, launches, schedules
-from jurat_commands.local_files import require_files
+from jurat_commands.local_files import ask_for_bundles, require_files
 from jurat_domain.authoring.save_hints import capped_lint_hints
 from jurat_domain.experiment import Experiment
 from jurat_domain.keys import Key
@@ -62,6 +62,8 @@ def _to_launch(request: ApplyRequest) -> list[Experiment]:
 
 async def _validate(log: Log, key: Key, request: ApplyRequest) -> dict[str, AgentVersion]:
     """Raise any refusal that saving would, without writing. Return the version that each agent will have."""
+    if key.role != "admin":
+        await ask_for_bundles(log, request)
     versions = {}
     for agent in request.agents:
         known, _ = await agents.history(log, agent.id)

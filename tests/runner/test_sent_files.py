@@ -78,8 +78,14 @@ async def test_sources_workspaces_and_checks_run_without_the_project_folder(idle
     assert laptop.sent == ["WORD = 'two'"]
     await idle.stop("runner")
     await idle.start("runner")
-    old, new = await finished(idle, await idle.client.launch("exp", agents=["a@1", "a@2"], scenarios=["s"]))
+    execution = await idle.client.launch("exp", agents=["a@1", "a@2"], scenarios=["git"])
+    old, new = await finished(idle, execution)
     assert [((await answer(idle, slot))[:3], slot.verdict) for slot in (old, new)] == [("one", "pass"), ("two", "fail")]
+
+    laptop.write({"expected.txt": "two polite"})
+    await laptop.apply(file)
+    rejudged = await finished(idle, await idle.client.rejudge(execution.id))
+    assert [slot.verdict for slot in rejudged] == ["fail", "pass"]
 
 
 async def test_only_an_admin_sends_files_and_each_project_has_its_own(idle):
