@@ -6,7 +6,8 @@ experiments:
     workspace:
       path: shop
       setup: [python3 -m compileall -q .]
-      after: [python3 -m unittest check_prices]
+      hidden: [check_rounding.py]    # The agent sees only check_prices.py.
+      after: [python3 -m unittest check_prices check_rounding]
     scenarios:
       - id: discount
         prompt: A discount makes prices go up. Fix that.

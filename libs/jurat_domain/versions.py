@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from jurat_domain.agents import Agent
+from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.base import ID, Model, Sha256, digest
 from jurat_domain.limits import MAX_SOURCES
 from jurat_domain.refusals import NotFound
@@ -26,7 +27,7 @@ class Sources(Model):
     files: dict[str, str] = Field(max_length=MAX_SOURCES, description="The SHA-256 of each, by path.")
     folders: list[str] = Field([], description="The folders searched, if the agent lists no sources.")
     left_out: list[str] = Field(
-        [], description="The workspaces and checks in those folders that the agent does not use."
+        [], description="The workspaces and checks that the agent does not use, and the paths hidden from it."
     )
     bundle: Sha256 | None = Field(
         None, description="The files as they were sent to the server.", exclude_if=lambda bundle: bundle is None
@@ -44,6 +45,13 @@ class AgentVersion(Model):
     deployed_at: datetime | None = Field(None, description="The time of the event that deployed it.")
     late: bool = Field(False, description="Arrived after a newer deployment, so never the latest.")
     labels: list[str] = []
+
+    @property
+    def program_version(self) -> str:
+        """The version of a coding agent's program, for display. Empty for other kinds."""
+        if not isinstance(agent := self.definition, CodingAgent):
+            return ""
+        return agent.program_version or "(version not pinned)"
 
 
 def agent_digest(definition: Agent, sources: Sources | None) -> str:

@@ -28,7 +28,21 @@ def _without_secret(line: str) -> str:
     return line
 
 
+def _inside_workspace(path: str) -> str:
+    plain = posixpath.normpath(path)
+    if plain.startswith(("/", "~")) or plain.partition("/")[0] == "..":
+        raise ValueError(f"'{path}' leaves the workspace: give a path relative to the workspace's folder")
+    return plain
+
+
+def _can_be_hidden(path: str) -> str:
+    if path == "." or ".git" in path.split("/"):
+        raise ValueError(f"'{path}' cannot be hidden: name a file or a folder in the workspace")
+    return path
+
+
 Place = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=4096)]
+InnerPath = Annotated[Place, AfterValidator(_inside_workspace)]
 Lines = Annotated[
     list[Annotated[Argument, AfterValidator(_without_secret)]],
     Field(max_length=100),
@@ -73,6 +87,18 @@ class Workspace(Program):
     )
     setup: Lines = Field([], description="Shell lines to run before the agent.")
     after: Lines = Field([], description="Shell lines to run after the agent. They are added to the record.")
+    hidden: list[Annotated[InnerPath, AfterValidator(_can_be_hidden)]] = Field(
+        [],
+        max_length=1000,
+        description="Files and folders that are kept from the agent, and put in place when it has ended.",
+        exclude_if=lambda paths: not paths,
+    )
+    editable: list[InnerPath] = Field(
+        [],
+        max_length=1000,
+        description="Tests and their settings that the agent may change.",
+        exclude_if=lambda paths: not paths,
+    )
     time_limit: Seconds = Field(600, description="For each `setup` and `after` line.")
     image: str | None = Field(
         None,
@@ -92,6 +118,8 @@ class Workspace(Program):
             raise ValueError("has a ref but no git repository")
         if self.limits != Limits() and not self.image:
             raise ValueError("has limits but no image: only a container can be limited")
+        if self.hidden and not (self.path or self.git):
+            raise ValueError("has hidden paths but no path or git repository to take them from")
         return self
 
     @property
@@ -107,6 +135,10 @@ class Workspace(Program):
     def revision(self) -> str:
         """The ref and repository that a launch resolves to a commit."""
         return f"{self.ref or 'HEAD'} {self.location}"
+
+    def hidden_originals(self) -> list[str]:
+        """List where the hidden paths lie in the project, if the workspace is on this machine."""
+        return [posixpath.join(self.location, path) for path in self.hidden] if self.is_local else []
 
     def content_digest(self) -> str:
         """Hash the workspace without its location."""

@@ -79,6 +79,11 @@ def paths_to_copy(folder: Path, pinned: Pinned) -> Iterator[str]:
     return (name for name, _ in _walk(folder, pinned))
 
 
+def links_by_path(folder: Path, pinned: Pinned) -> dict[str, bool]:
+    """Map each path that a copy would have to whether it is a link."""
+    return {name: entry.is_symlink() for name, entry in _walk(folder, pinned)}
+
+
 def copy_content(folder: Path, pinned: Pinned, copy: Path) -> None:
     for name, entry in _walk(folder, pinned):
         target = copy / name

@@ -16,6 +16,8 @@ from jurat_domain.workspace import Pinned
 from jurat_formats.agent_cards import with_card_version
 from jurat_formats.check_sources import answer_files, entry_files, pin_check
 from jurat_formats.folders import pin_workspace
+from jurat_formats.hidden_paths import HiddenPaths, without_hidden
+from jurat_formats.program_versions import with_program_version
 from jurat_formats.sources import find_sources
 
 _LIKE_A_FILE = re.compile(r"\S+\.\w+")
@@ -29,7 +31,7 @@ def pin_project(
     answers: Collection[str] = (),
     texts: Collection[str] = (),
 ) -> dict[str, Sources]:
-    """Write card versions and pins into `project`, and return the sources by agent id.
+    """Write the versions of cards and programs, and pins, into `project`, and return the sources by agent id.
 
     `answers` and `texts` name the files whose content is in the project already.
     """
@@ -46,17 +48,17 @@ def pin_project(
     for position, agent in enumerate(project.agents):
         try:
             if fetch_cards:
-                project.agents[position] = with_card_version(agent)
+                project.agents[position] = with_program_version(with_card_version(agent), project, str(root))
             if found := find_sources(agent, str(root), folders, file.name, of_tests):
                 sources[agent.id] = found
         except Refusal as refusal:
             raise refusal.under("agents", position) from None
     checks = {check.code_key: check for each in project.experiments for _, check in each.custom_checks()}
     own_files = (name for check in checks.values() for name in entry_files(check, str(root)))
-    _pin_workspaces(
-        project, file, sorted({*answers, *own_files, *(name for pins in pinned for name in answer_files(pins))})
-    )
-    return sources
+    left_out = sorted({*answers, *own_files, *(name for pins in pinned for name in answer_files(pins))})
+    _pin_workspaces(project, file, left_out, HiddenPaths(may_fetch=fetch_cards))
+    hidden = {path for workspace in workspaces for path in workspace.hidden_originals()}
+    return {agent: without_hidden(found, hidden) for agent, found in sources.items()}
 
 
 def _pin_checks(project: Project, root: str) -> None:
@@ -75,7 +77,7 @@ def _pin_checks(project: Project, root: str) -> None:
                 experiment.check_sources[key] = pin_check(check, root, paths)
 
 
-def _pin_workspaces(project: Project, file: Path, answer_files: list[str]) -> None:
+def _pin_workspaces(project: Project, file: Path, answer_files: list[str], hidden: HiddenPaths) -> None:
     pins: dict[tuple[str | None, str | None], Pinned | None] = {}
     for position, experiment in enumerate(project.experiments):
         for field, workspace in experiment.workspaces():
@@ -85,3 +87,6 @@ def _pin_workspaces(project: Project, file: Path, answer_files: list[str]) -> No
                 except Refusal as refusal:
                     raise refusal.under("experiments", position, *field) from None
             workspace.pinned = pins[source]
+            if workspace.hidden:
+                with faults_under("experiments", position, *field):
+                    hidden.require(workspace)

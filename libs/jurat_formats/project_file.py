@@ -12,7 +12,7 @@ from jurat_formats.project_inputs import FolderInputs
 
 
 def read_project(path: Path, *, fetch_cards: bool = True) -> ApplyRequest:
-    """Read and pin a project. Without `fetch_cards`, no A2A agent is asked for its version."""
+    """Read and pin a project. Without `fetch_cards`, no agent or remote repository is contacted."""
     if path == Path("jurat.yaml") and not path.exists():
         raise Refusal("there is no jurat.yaml here: name a project file, or write one with `jurat init`")
     inputs = FolderInputs(path.parent)

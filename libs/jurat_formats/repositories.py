@@ -64,6 +64,22 @@ def _export(location: str, commit: str, folder: Path) -> None:
         _git(folder, f"--git-dir={store}", "--work-tree=.", "read-tree", "--reset", "-u", "FETCH_HEAD")
 
 
+def modes_in(workspace: Workspace) -> dict[str, str]:
+    """Map each file and folder at the workspace's ref to git's mode for it."""
+    commit = find_commit(workspace)
+    listing = ("ls-tree", "-rtz", "--full-tree", commit)
+    if workspace.is_local:
+        listed = _git(workspace.location, *listing, configured=True)
+    else:
+        with TemporaryDirectory() as store:
+            _git(store, "init", "--bare", "--template=")
+            fetch = ("fetch", "--depth=1", "--no-tags", "--filter=blob:none", "--", workspace.location, commit)
+            _git(store, "--git-dir=.", *fetch, seconds=60, configured=True)
+            listed = _git(store, "--git-dir=.", *listing)
+    entries = (entry.partition("\t") for entry in listed.split("\0") if entry)
+    return {path: about.split()[0] for about, _, path in entries}
+
+
 def init_repository(folder: Path, with_ignored: bool) -> None:
     _git(folder, "init", "--template=", "--initial-branch=main")
     # Make git ignore inodes and ctimes, or every file in a copy of this folder would look edited.

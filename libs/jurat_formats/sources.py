@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from jurat_domain.agents import Agent
+from jurat_domain.changes.paths import is_within
 from jurat_domain.env_files import is_env_file
 from jurat_domain.limits import MAX_SOURCES
 from jurat_domain.refusals import Refusal
@@ -44,7 +45,8 @@ def current_files(agent: Agent, pinned: Sources) -> Stamps:
     if agent.sources is None:
         stamps = dict(files_under(pinned.root, pinned.folders, pinned.left_out))
         return stamps | stamps_of(pinned.root, pinned.files.keys() - stamps.keys())
-    return {name: stamp for pattern in agent.sources for name, stamp in _matches(pinned.root, pattern).items()}
+    stamps = {name: stamp for pattern in agent.sources for name, stamp in _matches(pinned.root, pattern).items()}
+    return {name: stamp for name, stamp in stamps.items() if not is_within(name, pinned.left_out)}
 
 
 def changed_source(agent: Agent, pinned: Sources, stamps: Stamps | None = None) -> str | None:

@@ -89,6 +89,10 @@ class Attempt:
     broken_check: str | None = None
     """Why a check cannot run until a person mends it. The execution then halts."""
     left_no_files: bool = False
+    covered: list[Path] = field(default_factory=list)
+    """The places on the runner's machine that hold the workspace's hidden paths. The sandbox does not show them."""
+    denied: list[str] = field(default_factory=list)
+    """The calls that Jurat's default permissions refused."""
     scratch: Path = field(init=False)
     """A fresh folder that the agent's programs may write to. It contains `folder`."""
     _turn_was_free: bool = False

@@ -13,9 +13,11 @@ from jurat_commands.masking import mask_ending
 from jurat_commands.plans import plan_of
 from jurat_commands.stops import Stopped, Stops, halt
 from jurat_domain.attempts import Attempts
+from jurat_domain.changes.steps import is_after_line
+from jurat_domain.denials import denial_message, fails_regardless
 from jurat_domain.events import RunCompleted, RunFailed, RunInterrupted, RunQueued, RunStarted
 from jurat_domain.plan import Plan, Slot
-from jurat_domain.record import has_empty_reply, ran_by_jurat
+from jurat_domain.record import has_empty_reply
 from jurat_domain.replies import EMPTY_REPLY
 from jurat_domain.scenario import NO_USAGE
 from jurat_domain.secrets import MissingSecret, Secrets
@@ -102,10 +104,11 @@ class Runner:
                 return Ended("time_limit", f"no end within the time limit of {limit:g} seconds")
             logger.exception("a driver broke")
             return Ended("error", f"Jurat could not run the agent: {error!r}")
+        if attempt.denied and not await asyncio.to_thread(fails_regardless, slot.scenario, attempt.record):
+            calls = [shorten(attempt.shared.secrets.mask(call), 80) for call in attempt.denied]
+            return Ended("error", denial_message(calls), final=True)
         # A silent agent can still be judged by its workspace, through `after` commands or custom checks.
-        files_are_checked = any(map(ran_by_jurat, attempt.record[-1:])) or (
-            attempt.checked and plan.has_workspace(slot)
-        )
+        files_are_checked = any(map(is_after_line, attempt.record)) or (attempt.checked and plan.has_workspace(slot))
         if has_empty_reply(attempt.record) and not files_are_checked:
             return Ended("failed", EMPTY_REPLY)
         if attempt.budget and (attempt.usage_is_partial or attempt.budget.is_unconfirmed(attempt.usage)):

@@ -17,6 +17,8 @@ class Provider:
 
     def __init__(self):
         self.status, self.requests, self.app = 200, [], web.Application(middlewares=[self.gate])
+        self.commands = []
+        """Shell lines to run in place of the two usual calls."""
         self.app.add_routes([web.post("/v1/messages", self.messages), web.post("/v1/responses", self.responses)])
 
     @web.middleware
@@ -30,6 +32,7 @@ class Provider:
         self.requests.append(await request.json())
         number = len(self.requests)
         calls = [("Write", {"file_path": "hello.txt", "content": "hello"}), ("mcp__shop__lookup", {"order": "A-1"})]
+        calls = [("Bash", {"command": line}) for line in self.commands] or calls
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": f"Reply {number}"}
         if number <= len(calls):
             name, arguments = calls[number - 1]
@@ -56,6 +59,8 @@ class Provider:
             {"name": "exec_command", "arguments": json.dumps({"cmd": "echo hello > hello.txt", "login": False})},
             {"namespace": "mcp__shop", "name": "lookup", "arguments": json.dumps({"order": "A-1"})},
         ]
+        arguments = [json.dumps({"cmd": line, "login": False}) for line in self.commands]
+        calls = [{"name": "exec_command", "arguments": each} for each in arguments] or calls
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": f"Reply {number}"}]}
         if number <= len(calls):
             item = {"type": "function_call", "call_id": f"call_{number}", **calls[number - 1]}

@@ -55,6 +55,8 @@ say(json.dumps([*edits, ask(kind="execute"), ask(title="mcp__shop__find"), sessi
     assert careful[:4] == ["allow_once", "reject_once", "reject_once", "allow_once"]
     assert careful[4] == [{"name": "shop", "command": "shop", "args": ["-v"], "env": [{"name": "A", "value": "b"}]}]
     assert free[:4] == ["allow_once"] * 4
+    assert [slot.status for slot in slots] == ["error", "completed"]
+    assert "permissions: all" in slots[0].message
 
 
 @pytest.mark.parametrize(

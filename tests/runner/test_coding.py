@@ -7,13 +7,16 @@ import tomllib
 
 import pytest
 
-from jurat_domain.events import RunFailed
+from jurat_domain.events import RunFailed, RunInterrupted
+from jurat_domain.launch import LaunchOptions
+from jurat_formats.project_file import read_project
 from tests.runner.support import example, types
-from tests.support.projects import checked, project
+from tests.support.projects import asked, checked, project
 
 KEY, TOKEN = "sk-test-0123456789", 'to"ken-🔑\\0123'
 STAND_IN = """
 import json, os, pathlib, sys, time
+if "--version" in sys.argv: sys.exit(print("1.0.0 (Stand-in)"))
 claude, prompt = "--print" in sys.argv, sys.stdin.read()
 def emit(**event): print(json.dumps(event), flush=True)
 def say(text):
@@ -101,3 +104,63 @@ async def test_time_that_runs_out_in_an_outage_is_an_error(keyed):
 async def test_a_wrong_or_missing_key_halts(keyed, more):
     execution, _ = await keyed.run(project(checked(), stand_in("codex", "end('unexpected status 401')", **more)))
     assert execution.status == "halted"
+
+
+DENIED = """
+command = prompt.split(":")[1]
+if claude:
+    call = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": command}}
+    emit(type="assistant", message={"content": [call]})
+    say("Done")
+    denial = {"tool_name": "Bash", "tool_use_id": "1", "tool_input": {"command": command}}
+    emit(type="result", subtype="success", permission_denials=[denial])
+else:
+    failure = {"status": "failed", "exit_code": 1, "aggregated_output": "Read-only file system"}
+    emit(type="item.completed", item={"id": "1", "type": "command_execution", "command": command, **failure})
+    say("Done"); end()
+"""
+
+
+async def test_a_denial_by_default_is_an_error_unless_the_run_fails_regardless(keyed):
+    checks = [{"check": {"command_succeeded": "make"}}, {"check": {"not_contains": "rm -rf"}}]
+    scenarios = [*asked(*checks, prompt="run:make"), *asked(*checks, id="forbidden", prompt="run:rm -rf build")]
+    chosen = stand_in("claude-code", DENIED, id="chosen", permissions="workspace")
+    _, slots = await keyed.run(project(scenarios, *both(DENIED), chosen))
+
+    endings = {(slot.agent, slot.scenario): slot.reason or slot.verdict for slot in slots}
+    errors = {("claude-code", "s"): "error", ("codex", "s"): "error"}
+    assert endings == dict.fromkeys(endings, "fail") | errors
+    for ending in await keyed.events(RunFailed):
+        assert all(word in ending.message for word in ("`make`", "workspace.image", "sandbox", "permissions: all"))
+    assert not await keyed.events(RunInterrupted)
+
+
+async def test_an_upgraded_program_is_a_new_version_and_does_not_run_as_the_old(keyed, tmp_path, monkeypatch):
+    def install(release):
+        (tmp_path / "bin/claude").write_text(
+            f"#!{sys.executable} -S{STAND_IN.replace('1.0.0', release)}say('Hi'); end()"
+        )
+        (tmp_path / "bin/claude").chmod(0o755)
+
+    (tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    absent = {"id": "absent", "kind": "codex", "program": "not-installed"}
+    file = project(checked(), {"id": "claude", "kind": "claude-code"})
+    file["agents"].append(absent)
+    install("2.0.1")
+    await keyed.apply(file)
+    install("2.1.0")
+    stale = await keyed.wait((await keyed.client.launch("exp", LaunchOptions())).id)
+    assert "version 2.1.0 where it runs, but 2.0.1 is pinned" in (await keyed.slots(stale.id))[0].message
+
+    assert (await keyed.run_one(file)).verdict == "pass"
+    versions = [(agent.version, agent.program_version) async for agent in keyed.client.agent_versions("claude")]
+    assert versions == [(2, "2.1.0"), (1, "2.0.1")]
+    assert (await keyed.client.agent("absent")).definition.program_version is None
+
+
+def test_applying_for_the_sandbox_runs_none_of_the_projects_code(tmp_path, monkeypatch):
+    (tmp_path / "jurat.json").write_text(json.dumps(project(checked(), stand_in("codex", ""))))
+    assert read_project(tmp_path / "jurat.json").agents[0].program_version == "1.0.0"
+    monkeypatch.setenv("JURAT_PROGRAMS", "sandboxed")
+    assert read_project(tmp_path / "jurat.json").agents[0].program_version is None

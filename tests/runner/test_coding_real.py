@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 import pytest
 
 from jurat_domain.events import RunCompleted, RunFailed
+from jurat_domain.shell.lines import lines_of
 from tests.runner.coding_provider import KEY, Provider
 from tests.support.model import serving
 from tests.support.projects import checked, project
@@ -73,3 +75,32 @@ async def test_a_refusal_by_the_provider_is_not_the_agents_fault(idle, provider,
     provider.status = status
     execution, _ = await run(checked(), env={"CLAUDE_CODE_MAX_RETRIES": "0"})
     assert (execution.status == "halted", execution.counts.unjudged) == (halts, 1)
+
+
+async def test_a_denied_command_is_in_the_record_and_is_an_error_that_names_the_remedy(idle, provider, run, kind):
+    provider.commands = ["echo one", "mkdir $HOME/cache", "echo two"]
+    _, (slot,) = await run(checked(turns=["More"]))
+
+    assert slot.status == "error"
+    assert "`mkdir $HOME/cache`, since" in slot.message
+    assert "permissions: all" in slot.message
+    lines = [line for step in await idle.record(slot) for line in lines_of(step)]
+    assert [wanted in line for wanted, line in zip(provider.commands, lines, strict=True)] == [True] * 3
+    printed = subprocess.run([kind.partition("-")[0], "--version"], capture_output=True, text=True).stdout
+    assert (await idle.client.agent("coder")).definition.program_version in printed.split()
+
+
+async def test_a_denied_command_that_is_forbidden_fails_the_run(provider, run):
+    provider.commands = ["mkdir $HOME/cache"]
+    _, (slot,) = await run(checked({"not_contains": "mkdir"}))
+    assert slot.verdict == "fail"
+
+
+async def test_a_denial_that_the_user_chose_is_judged(provider, run, kind):
+    provider.commands = ["mkdir $HOME/cache"]
+    _, (slot,) = await run(checked(), permissions="workspace")
+    assert slot.verdict == "pass"
+    if kind == "claude-code":
+        provider.requests.clear()
+        _, (slot,) = await run(checked(), arguments=["--disallowedTools=Bash(mkdir *)"])
+        assert slot.verdict == "pass"

@@ -1,5 +1,6 @@
 """The `claude-code` and `codex` kinds of agent, and what they share with `acp`."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import Field
@@ -8,6 +9,16 @@ from jurat_domain.agents.base import AgentBase, Commands
 from jurat_domain.agents.mcp import McpServers, server_commands
 from jurat_domain.base import Name, Url
 from jurat_domain.program import Argument, Command, Program, paths_in
+
+VERSION_SECONDS = 30
+# As in `2.1.358 (Claude Code)` and `codex-cli 0.177.4`.
+_VERSION_LINE = re.compile(r"^(?:[\w-]+ ){0,3}v?(\d+\.\d[\w.+-]{0,100})(?!\S)", re.MULTILINE)
+
+
+def version_in(printed: bytes) -> str | None:
+    """Read the output of `--version`."""
+    found = _VERSION_LINE.search(printed.decode(errors="replace"))
+    return found[1] if found else None
 
 
 class Coder(Program, AgentBase):
@@ -28,6 +39,10 @@ class Coder(Program, AgentBase):
     def unrestricted(self, sandboxed: bool) -> bool:
         return self.permissions == "all" if self.permissions else sandboxed
 
+    def is_restricted_by_default(self, sandboxed: bool) -> bool:
+        """Whether a denial is Jurat's doing, and not part of what the user chose to test."""
+        return self.permissions is None and not sandboxed
+
     def with_server_paths(self) -> Self:
         """Add the MCP servers' readable paths to the agent's, since the servers share its sandbox."""
         more = [path for server in self.mcp_servers.values() for path in server.readable]
@@ -40,6 +55,11 @@ class CodingAgent(Coder):
     kind: Literal["claude-code", "codex"]
     model: Name | None = Field(None, description="The program's name for the model.")
     program: Command | None = Field(None, description="By default `claude` or `codex`, from PATH.")
+    program_version: Name | None = Field(
+        None,
+        description="The version that the program must state. Applying a project fills it in where it can.",
+        exclude_if=lambda version: version is None,
+    )
     arguments: list[Argument] = Field([], max_length=1000, description="More arguments for the program.")
     api_key: str | None = Field(
         None,
@@ -47,6 +67,10 @@ class CodingAgent(Coder):
         description="By default ${secret:ANTHROPIC_API_KEY} or ${secret:OPENAI_API_KEY}. Empty for none.",
     )
     base_url: Url | None = Field(None, description="A gateway's URL.")
+
+    @property
+    def default_program(self) -> str:
+        return "claude" if self.kind == "claude-code" else "codex"
 
     def commands(self) -> Commands:
         own: Commands = {("program",): self.program} if self.program else {}

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from pydantic import Field
 
+from jurat_domain.changes.steps import RESTORED, files_under
 from jurat_domain.checks import base
 from jurat_domain.checks.base import CheckBase, Finding, Pattern, Undecidable
 from jurat_domain.checks.other_runs import require_no_other_failure
@@ -35,6 +36,7 @@ class CommandSucceeded(CheckBase):
         results = results_by_call(record)
         mention: tuple[Evidence, ...] = ()
         after_line_pass: Finding | None = None
+        failed_without: list[str] = []
         for position in reversed(range(len(record))):
             lines = list(map(with_usual_names, lines_of(record[position])))
             is_after = ran_by_jurat(record[position])
@@ -55,7 +57,9 @@ class CommandSucceeded(CheckBase):
             except (Unreadable, RecursionError) as error:
                 why = error if isinstance(error, Unreadable) else "it is nested too deeply"
                 return Finding(False, f"{subject} is in a line that does not show its success: {why}.", (call,))
-            if fault or targets.ranks:
+            if fault and (restored := files_under(RESTORED, record[position])):
+                failed_without = restored
+            elif fault or targets.ranks:
                 evidence = [call]
                 if ending:
                     evidence.append(cite(record, ending.position, max(0, len(record[ending.position].text) - 300)))
@@ -71,6 +75,11 @@ class CommandSucceeded(CheckBase):
                     return finding
                 after_line_pass = after_line_pass or finding
             mention = mention or (call,)
+        if after_line_pass and failed_without:
+            raise Undecidable(
+                f"The command succeeds only with the agent's changes to {', '.join(failed_without)}. "
+                "List tests under the workspace's `hidden` to protect them, or under `editable` to allow such changes."
+            )
         if after_line_pass:
             return after_line_pass
         if mention:

@@ -22,7 +22,8 @@ _ID_KEYS = ("uuid", "sessionId", "session_id", "leafUuid", "messageId")
 _SKIPPED = names(
     "type subtype cwd git_branch slug user_type entrypoint tool_use_result subagent_type task_description "
     "attribution_agent thinking_metadata todos permission_mode usage model_usage total_cost_usd cost_usd num_turns "
-    "terminal_reason fast_mode_state api_error_status"
+    "terminal_reason fast_mode_state api_error_status fast_mode_disabled_reason model_usage_since_last_result "
+    "tool_use_meta tool_result_meta"
 )
 _INJECTED = re.compile(
     r"\s*(?:<(?:command-|local-command-|bash-std|bash-input|task-notification|ide_)|\[Request interrupted by user)"

@@ -17,7 +17,7 @@ def _row(agent: AgentVersion) -> Row:
         "id": agent.id,
         "version": agent.version,
         "labels": ", ".join(agent.labels),
-        "kind": agent.definition.kind,
+        "kind": f"{agent.definition.kind} {agent.program_version}".strip(),
         "digest": agent.digest[:12],
         "created": agent.created_at,
     }

@@ -68,6 +68,7 @@ def _options(
     home = Path.home() if Path.home().name else Path("/home/agent")
     hidden = [path.resolve() for path in (private.parent, attempt.shared.settings.home) if path]
     visible = visible_paths(attempt, program, command, {**inherited(), **env})
+    hidden += attempt.covered
     mounts = _read_only_mounts(visible, hidden + project_files(attempt) + project_homes(attempt, visible))
     if len(mounts) > MAX_MOUNTS:
         many = f"the sandbox shows at most {MAX_MOUNTS:,} separate paths: list fewer `sources`, or use `readable`"

@@ -10,6 +10,9 @@ from itertools import islice
 from pathlib import Path
 from uuid import uuid4
 
+from pydantic import JsonValue
+
+from jurat_domain.changes.steps import AFTER
 from jurat_domain.record import ToolCall, ToolResult
 from jurat_domain.scripts import commands_in, module_of, script_of
 from jurat_domain.text import repair_surrogates, shorten
@@ -39,27 +42,33 @@ async def run_setup(attempt: Attempt, workspace: Workspace) -> None:
             raise Ended("error", f"the setup command `{command}` failed: {secrets.tail(text, 300)}")
 
 
-async def run_after(attempt: Attempt, workspace: Workspace, present: set[str]) -> None:
-    """Run and record each command. `present` names the scripts that existed before the agent ran."""
-    earlier_failed = False
-    for line in workspace.after:
-        # Recreate the folder if the agent removed it, or the resulting error would earn the agent a retry.
-        with suppress(OSError):
-            if not attempt.folder.is_dir():
-                attempt.folder.unlink(missing_ok=True)
-                attempt.folder.mkdir()
-        run = await _with_pipefail(attempt, line)
-        call = ToolCall(call_id=uuid4().hex, name="after", arguments={"command": run}, by_jurat=True)
-        attempt.record.append(call)
-        code, text = await _run(attempt, workspace, run)
-        result = ToolResult(call_id=call.call_id, text=text, is_error=code != 0, exit_code=code, by_jurat=True)
-        attempt.record.append(result)
-        missing = find_missing(commands_in(line), code, text) if code else None
-        # Blame the scenario for a missing script, unless the agent removed it, had to write it, or broke its build.
-        if missing and missing not in present and not earlier_failed and not _is_mentioned_to_agent(attempt, missing):
-            message = f"the after command `{shorten(line, 80)}` cannot run: there is no {missing}"
-            raise Ended("error", message, final=True)
-        earlier_failed = earlier_failed or code != 0
+async def run_after_line(attempt: Attempt, workspace: Workspace, line: str, note: dict[str, JsonValue]) -> ToolResult:
+    """Run and record a line. `note` tells of the agent's changes to its files."""
+    with suppress(OSError):  # An earlier line may have removed the folder.
+        attempt.folder.mkdir(exist_ok=True)
+    run = await _with_pipefail(attempt, line)
+    call = ToolCall(call_id=uuid4().hex, name=AFTER, arguments={"command": run, **note}, by_jurat=True)
+    attempt.record.append(call)
+    code, text = await _run(attempt, workspace, run)
+    result = ToolResult(call_id=call.call_id, text=text, is_error=code != 0, exit_code=code, by_jurat=True)
+    attempt.record.append(result)
+    return result
+
+
+def require_scripts(attempt: Attempt, line: str, result: ToolResult, present: set[str]) -> None:
+    """Blame the scenario for a failed line's missing script, unless the agent removed it or had to write it."""
+    missing = find_missing(commands_in(line), result.exit_code, result.text) if result.exit_code else None
+    if missing and missing not in present and not _is_mentioned_to_agent(attempt, missing):
+        raise Ended("error", f"the after command `{shorten(line, 80)}` cannot run: there is no {missing}", final=True)
+
+
+async def remove_copies(attempt: Attempt, workspace: Workspace, paths: list[Path]) -> None:
+    """Remove paths from a container, whose programs work on copies."""
+    if paths and not attempt.environment.shares_files:
+        names = b"\0".join(map(os.fsencode, paths))
+        async with running(attempt, workspace, ["xargs", "-0", "rm", "-rf"]) as program:
+            if await program.communicate(names, bytearray()):
+                raise Ended("failed", f"the agent left files that cannot be removed: {program.stderr()}")
 
 
 async def _with_pipefail(attempt: Attempt, line: str) -> str:

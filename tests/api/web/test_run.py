@@ -133,3 +133,13 @@ async def test_a_button_promotes_a_failed_run_and_a_viewer_has_none(cluster, pag
     [scenario] = (await cluster.client.experiment("regressions")).scenarios
     await expect(page.get_by_role("link", name=scenario.id)).to_be_visible()
     assert "Promote" not in (await (await visitor("viewer")).get(f"/runs/{run.run_id}")).text
+
+
+def test_a_diff_is_coloured_by_line_and_keeps_its_quotes_whole():
+    diff = "The agent changed 1 file.\n--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n same\n-old\n+new"
+    after = ToolCall(name="after", arguments={"command": "sh a", "files_changed_by_agent": ["a"]}, by_jurat=True)
+    record = [ToolCall(name="diff", by_jurat=True), ToolResult(text=diff, by_jurat=True), after]
+    _, shown, line = excerpt(record, [cite(record, 1, len(diff) - 7)], Limits(200, 50_000))
+    assert [piece.tone for piece in shown.pieces] == ["", "file", "note", "", "removed", "removed", "added"]
+    assert "".join(piece.text for piece in shown.pieces if piece.quotes) == "ld\n+new"
+    assert line.warnings == [("The agent changed files that this line uses", ["a"])]

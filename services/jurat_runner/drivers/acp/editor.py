@@ -43,6 +43,9 @@ class Editor:
         self.turn.update_call(tool_call)
         allowed = self._allows(self.turn.calls[tool_call.tool_call_id])
         if not allowed:
+            if self._agent.is_restricted_by_default(self._attempt.environment.is_isolated):
+                asked = self.turn.calls[tool_call.tool_call_id]
+                self._attempt.denied.append(str(asked.get("title") or asked.get("kind") or "a call"))
             self.turn.end_call(
                 tool_call.tool_call_id, "Permission denied: this agent has `permissions: workspace`.", True
             )

@@ -11,8 +11,10 @@ from jurat_formats.transcripts import read_output
 from jurat_formats.transcripts.values import values_in
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.drivers.coding import claude, codex
+from jurat_runner.drivers.coding.codex_session import Session
 from jurat_runner.drivers.coding.faults import classify_error
 from jurat_runner.drivers.coding.servers import servers_of
+from jurat_runner.drivers.coding.version import require_pinned_version
 from jurat_runner.programs import Running, resolved, running
 from jurat_runner.reported_costs import priced
 from jurat_runner.streams import add_parsed
@@ -22,11 +24,16 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
     """Run the program once a turn. Later turns resume the first one's session."""
     preset = claude if agent.kind == "claude-code" else codex
     key = preset.KEY if agent.api_key is None else agent.api_key
-    command, env = await _prepare_home(agent, attempt, preset, key)
+    executable = resolved(agent.program, attempt) if agent.program else [agent.default_program]
+    arguments, env = await _prepare_home(agent, attempt, preset, key)
+    await require_pinned_version(agent, attempt, executable, env)
+    command = executable + arguments
+    is_confined_by_codex = agent.kind == "codex" and not agent.unrestricted(attempt.environment.is_isolated)
+    session = Session(attempt.scratch / agent.kind) if is_confined_by_codex else None
     model_to_price = agent.model if agent.kind == "codex" else None
     resuming: list[str] = []
     async for text in attempt.turns(with_context=True):
-        turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}", model_to_price)
+        turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}", model_to_price, session)
         try:
             async with running(attempt, agent.with_server_paths(), command + resuming, env) as program:
                 code = await program.communicate(text.encode(), turn.output)
@@ -35,7 +42,9 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
             if attempt.deadline.expired():
                 # If time ran out during a provider error, report that error instead of the time limit.
                 turn.raise_reported_error()
-        turn.check(program, code)
+        turn.check(program, code, agent.default_program)
+        if agent.is_restricted_by_default(attempt.environment.is_isolated):
+            attempt.denied += preset.denials(turn.events)
         if turn.session:
             resuming = preset.resume(turn.session)
 
@@ -50,10 +59,9 @@ async def _prepare_home(
     arguments, env = preset.prepare(agent, home, key, servers_of(agent, attempt), attempt.environment.is_isolated)
     for folder in (home, temporary):
         await attempt.environment.upload(folder)
-    program = resolved(agent.program, attempt) if agent.program else [preset.PROGRAM]
     model = [f"--model={agent.model}"] if agent.model else []
-    command = [*program, *arguments, *model, *resolved(agent.arguments, attempt)]
-    return command, env | {"HOME": str(home), "TMPDIR": str(temporary)}
+    arguments += [*model, *resolved(agent.arguments, attempt)]
+    return arguments, env | {"HOME": str(home), "TMPDIR": str(temporary)}
 
 
 @dataclass
@@ -63,6 +71,7 @@ class _Turn:
     what_to_check: str
     model_to_price: str | None
     """Set for Codex, which reports tokens but no cost."""
+    codex_session: Session | None
     output: bytearray = field(default_factory=bytearray)
     events: list[dict[str, Any]] = field(default_factory=list)
 
@@ -72,6 +81,8 @@ class _Turn:
 
     def read(self) -> Transcript:
         printed = self.output.decode(errors="replace")
+        if self.codex_session:
+            printed = self.codex_session.complete(printed)
         self.events = [one.value for one in values_in(printed) if one.whole and isinstance(one.value, dict)]
         transcript = priced(read_output(printed), {self.model_to_price: Usage()}, self.attempt.shared.models)
         self.attempt.usage = self.preset.total_usage(self.attempt.usage, transcript.usage)
@@ -84,9 +95,9 @@ class _Turn:
         if self.events and (report := self.preset.error_of(event or self.events[-1])):
             raise classify_error(report, self.what_to_check)
 
-    def check(self, program: Running, code: int) -> None:
+    def check(self, program: Running, code: int, name: str) -> None:
         if not self.events and code > 0:
-            raise Ended("error", f"{self.preset.PROGRAM} did not start: {program.failure(code)}")
+            raise Ended("error", f"{name} did not start: {program.failure(code)}")
         if lost := [name for event in self.events for name in claude.failed_servers(event)]:
             raise Ended("error", f"the MCP server {lost[0]} did not start or cannot be reached")
         ending = next(filter(self.preset.ends_turn, reversed(self.events)), None)

@@ -1,6 +1,7 @@
 """Configures Claude Code, and reads its events."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,10 @@ from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.usage import Usage
 from jurat_runner.drivers.coding.servers import Local, Remote
 
-PROGRAM, KEY, SESSION = "claude", "${secret:ANTHROPIC_API_KEY}", "session_id"
+KEY, SESSION = "${secret:ANTHROPIC_API_KEY}", "session_id"
+# These tools wait for a person, so no permission lets them run.
+_INTERACTIVE_TOOLS = ("AskUserQuestion", "EnterPlanMode", "ExitPlanMode")
+_DENIED_BY_RULE = re.compile(r"Permission to use .* has been denied|denied by your permission settings", re.DOTALL)
 
 
 def prepare(
@@ -47,6 +51,28 @@ def total_usage(before: Usage, reported: Usage) -> Usage:
 def failed_servers(event: dict[str, Any]) -> list[str]:
     """Claude Code carries on without a failed MCP server, which would make the run unfair."""
     return [server["name"] for server in event.get("mcp_servers", []) if server["status"] in ("failed", "needs-auth")]
+
+
+def denials(events: list[dict[str, Any]]) -> list[str]:
+    """List the calls that lacked an approval. What the user's own deny rules and hooks refuse is left out."""
+    chosen = {event.get("tool_use_id") for event in events if _is_users_denial(event)}
+    denied = [call for event in filter(ends_turn, events) for call in event.get("permission_denials") or []]
+    return [
+        _described(call)
+        for call in denied
+        if call.get("tool_name") not in _INTERACTIVE_TOOLS and call.get("tool_use_id", "") not in chosen
+    ]
+
+
+def _is_users_denial(event: dict[str, Any]) -> bool:
+    if event.get("subtype") != "permission_denied":
+        return False
+    return event.get("decision_reason_type") == "hook" or bool(_DENIED_BY_RULE.search(str(event.get("message"))))
+
+
+def _described(call: dict[str, Any]) -> str:
+    given = call.get("tool_input") or {}
+    return str(given.get("command") or f"{call.get('tool_name')} {given.get('file_path', '')}".strip())
 
 
 def ends_turn(event: dict[str, Any]) -> bool:

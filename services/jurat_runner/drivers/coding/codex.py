@@ -1,6 +1,7 @@
 """Configures Codex, and reads its events."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,13 @@ from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.usage import Usage
 from jurat_runner.drivers.coding.servers import Local, Remote
 
-PROGRAM, KEY, SESSION = "codex", "${secret:OPENAI_API_KEY}", "thread_id"
+KEY, SESSION = "${secret:OPENAI_API_KEY}", "thread_id"
+# What a command prints when Codex's sandbox keeps it from a file or the network, or cannot start.
+_REFUSED = re.compile(
+    r"read-only file system|operation not permitted|could not resolve host|failure in name resolution|EAI_AGAIN"
+    r"|network is unreachable|^(?:bwrap|sandbox-exec): ",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def prepare(
@@ -41,6 +48,17 @@ def resume(session: str) -> list[str]:
 def total_usage(before: Usage, reported: Usage) -> Usage:
     """Take the latest report, which covers the whole session."""
     return reported if reported.tokens else before
+
+
+def denials(events: list[dict[str, Any]]) -> list[str]:
+    """List the commands that Codex declined, or that its sandbox made fail."""
+    items = [event.get("item") or {} for event in events if event.get("type") == "item.completed"]
+    return [str(item.get("command") or item.get("type")) for item in items if _was_denied(item)]
+
+
+def _was_denied(item: dict[str, Any]) -> bool:
+    is_refused = item.get("status") == "failed" and _REFUSED.search(str(item.get("aggregated_output")))
+    return bool(is_refused) or item.get("status") == "declined"
 
 
 def ends_turn(event: dict[str, Any]) -> bool:
