@@ -16,6 +16,7 @@ from jurat_domain.record import (
     ToolResult,
     final_message,
     has_empty_reply,
+    is_unobserved,
     ran_by_jurat,
     results_by_call,
 )
@@ -115,4 +116,6 @@ def _unearned(read: Collection[Part], run: CheckedRun) -> Opinion | None:
         return Opinion(outcome="failed", cause="check", reasoning="The check reads the answer, and there is none.")
     if "tool_calls" in read and (sign := sign_of_missing_calls(run.steps)):
         return undecided(f"The check reads the tool calls, and {sign}.")
+    if "tool_calls" in read and any(map(is_unobserved, run.steps)):
+        return undecided("The check reads the tool calls, and the program claims one that the gateway did not see.")
     return None

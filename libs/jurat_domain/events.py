@@ -357,6 +357,8 @@ class RunEnded(RunSpent):
     """Whether the agent left its workspace empty, so that a later check can be given an equal one."""
     tags: list[str] = Field(default_factory=list, exclude_if=lambda tags: not tags)
     """The run's own tags, beside its scenario's."""
+    observed: bool = Field(False, exclude_if=lambda observed: not observed)
+    """Whether Jurat saw the model's calls itself, through the gateway or as a `model` agent."""
     imported_from: str | None = None
     published_as: str | None = None
     """The key of the inbox event that ended the run, used to recognise its redelivery after a crash."""

@@ -11,9 +11,11 @@ from jurat_domain.checks.spending import SpendingCheck, Spent
 from jurat_domain.checks.tools import ToolNotCalled
 from jurat_domain.error_answers import asks_for_error, ends_in_error, is_error_field
 from jurat_domain.patterns import BadPattern
-from jurat_domain.record import Record, has_empty_reply, has_only_null
+from jurat_domain.record import Record, has_empty_reply, has_only_null, is_unobserved, without_unobserved
 from jurat_domain.results import Opinion
 from jurat_domain.text import shorten
+
+_ONLY_CLAIMED = "Calls that the program claims and the gateway did not see do not count."
 
 
 def examine(check: Check, record: Record) -> Opinion:
@@ -23,7 +25,7 @@ def examine(check: Check, record: Record) -> Opinion:
     if isinstance(check, NotContains | ToolNotCalled) and has_only_null(record):
         return undecided("The agent's whole output is an empty value, so what it said and did may be missing.")
     try:
-        finding = check.examine(record)
+        finding = _earned(check, record)
     except Undecidable as error:
         return undecided(str(error))
     except BadPattern as error:
@@ -36,6 +38,15 @@ def examine(check: Check, record: Record) -> Opinion:
             "To test for an error, use a check that names it."
         )
     return _opinion(finding)
+
+
+def _earned(check: Check, record: Record) -> Finding:
+    """Examine the record. A call that the gateway did not see can fail a check, but cannot pass one."""
+    finding = check.examine(record)
+    if not (finding.passed and check.about == "actions" and any(map(is_unobserved, record))):
+        return finding
+    finding = check.examine(without_unobserved(record))
+    return finding if finding.passed else finding._replace(reasoning=f"{finding.reasoning} {_ONLY_CLAIMED}")
 
 
 def measure(check: SpendingCheck, spent: Spent) -> Opinion:

@@ -18,6 +18,7 @@ _BY_JURAT = "Jurat ran it after the agent had ended. In a transcript, this is ig
 UNNAMED_TOOL = "unknown"
 UNSEEN_CALLS = "[The source tells of tool calls that it does not list.]"
 """Written into an `other` step when a transcript omits calls."""
+NOT_OBSERVED = "[No model call passed the gateway, so the program's tool calls are not known.]"
 
 _ANNOUNCES_WORK = re.compile(
     r"""(?:\b(?:let\ me|let['\u2019]s|I['\u2019]ll|I\ will|I(?:['\u2019]m|\ am)\ going\ to|one\ moment)\b(?!\ know)
@@ -53,6 +54,14 @@ class ToolCall(Model):
     needs_approval: bool = Field(
         False, description="The tool runs only once a person approves.", exclude_if=lambda needs: not needs
     )
+    unobserved: bool = Field(
+        False,
+        description="The program claims it, but the gateway did not see the model ask for it.",
+        exclude_if=lambda unobserved: not unobserved,
+    )
+    reported_as: str | None = Field(
+        None, description="The program's name for the tool, if not the model's.", exclude_if=lambda name: not name
+    )
     by_jurat: bool = Field(False, description=_BY_JURAT)
 
     @field_validator("arguments", mode="before")
@@ -66,7 +75,7 @@ class ToolCall(Model):
 
     def calls_tool(self, tool: str) -> bool:
         """Match `tool` as `name`, `server.name` or Claude Code's `mcp__server__name`."""
-        return tool in (self.name, self.full_name, f"mcp__{self.server}__{self.name}")
+        return tool in (self.name, self.full_name, self.reported_as, f"mcp__{self.server}__{self.name}")
 
 
 class ToolResult(Model):
@@ -91,6 +100,18 @@ def ran_by_jurat(step: Step) -> bool:
 
 def is_agents_call(step: Step) -> TypeGuard[ToolCall]:
     return isinstance(step, ToolCall) and not step.by_jurat
+
+
+def is_unobserved(step: Step) -> bool:
+    return isinstance(step, ToolCall) and step.unobserved
+
+
+def without_unobserved(record: Record) -> Record:
+    """Blank the calls that the gateway did not see, and their results. The other steps keep their positions."""
+    calls = {index for index, step in enumerate(record) if is_unobserved(step)}
+    results = {result for call, result in results_by_call(record).items() if call in calls}
+    blank = Said(type="other", text="")
+    return [blank if index in calls or index in results else step for index, step in enumerate(record)]
 
 
 class Transcript(Model):

@@ -61,6 +61,9 @@ class Run(Model):
     reason: Reason | None = None
     score: float | None = None
     evaluation_results: list[PlacedResult] = Field(default_factory=list)
+    record_source: Literal["observed", "reported"] | None = Field(
+        None, description="Whether Jurat saw the model's calls itself, or has the agent's word. Null until it ends."
+    )
     imported_from: str | None = None
     copied_from: str | None = Field(None, description="The parent's run that the record and usage were copied from.")
     outdated: bool = Field(False, description="More of its trace came after its record was made, so it cannot pass.")
@@ -92,6 +95,7 @@ class Run(Model):
                 if isinstance(event, RunFailed):
                     self.status, self.message = event.status, event.message
                 self.copied_from = event.copied_from
+                self.record_source = "observed" if event.observed else "reported"
                 self.tags = list(dict.fromkeys(self.tags + event.tags))
                 self.ended_at, self.seconds, self.imported_from = event.at, event.seconds, event.imported_from
                 self.agent_usage += event.usage

@@ -68,6 +68,7 @@ class Secrets:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._named = {k.removeprefix(PREFIX): v for k, v in environment.items() if k.startswith(PREFIX)}
         self._other_credentials = secrets_in_environment(environment)
+        self._projects_own: dict[str, str] = {}
         self._of_projects: dict[str, dict[str, str]] = {}
         for variable, value in environment.items():
             if found := _PROJECT_SECRET.fullmatch(variable):
@@ -78,8 +79,12 @@ class Secrets:
     def of_project(self, project: str) -> Self:
         """Return a copy in which `${secret:NAME}` also names the project's own secrets, before the shared ones."""
         changed = copy(self)
-        changed._named = self._named | self._of_projects.get(project, {})
+        changed._projects_own = self._of_projects.get(project, {})
+        changed._named = self._named | changed._projects_own
         return changed
+
+    def projects_own(self, name: str) -> str | None:
+        return self._projects_own.get(name)
 
     def given_to(self, *definitions: Model | None) -> Self:
         """Return a copy that masks a common word ("admin") only if a definition refers to that secret.

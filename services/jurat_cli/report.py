@@ -108,7 +108,8 @@ def print_run(run: Run) -> None:
         rows = [{"evaluation": r.id, "outcome": r.outcome, "why": _why(r)} for r in run.evaluation_results]
         print_table(rows, ruled=True)
     used = _usage("agent", run.agent_usage) + _usage("judge", run.judge_usage)
-    say(f"\nThe record: jurat runs events {run.run_id}{used}", "dim")
+    source = f" ({run.record_source})" if run.record_source else ""
+    say(f"\nThe record{source}: jurat runs events {run.run_id}{used}", "dim")
 
 
 async def not_passed(client: AsyncClient, execution: Execution, most: int, with_cancelled: bool = True) -> list[Run]:

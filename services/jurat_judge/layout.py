@@ -27,6 +27,7 @@ _SPEAKERS = {
 }
 _BY_JURAT = "run by Jurat, the test harness, after the agent ended, "
 _ECHO = "only an echo of the agent's own words"
+_CLAIMED = "reported by the agent, and not confirmed"
 _TOGETHER = "sent at the same time as the call before"
 _LABELS = (
     r"tool (call|result|error)( of step \d+)?( \([^()]*\))?|agent (says|thinks)|retrieved document|other output|user"
@@ -109,6 +110,8 @@ class View:
     def _label(self, index: int) -> str:
         step = self.record[index]
         if isinstance(step, ToolCall):
+            if step.unobserved:
+                return f"tool call ({_CLAIMED})"
             return f"tool call ({_TOGETHER})" if step.same_reply else "tool call"
         if not isinstance(step, ToolResult):
             return _SPEAKERS[step.type]

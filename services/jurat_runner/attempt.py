@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from jurat_bus.log import Log
 from jurat_domain.checks.spending import Spent
@@ -24,6 +24,9 @@ from jurat_llm.models import Models
 from jurat_runner.environments.base import Environment, Spec
 from jurat_runner.processes import Reaper
 from jurat_runner.settings import RunnerSettings
+
+if TYPE_CHECKING:
+    from jurat_runner.gateway.server import Gateway
 
 T = TypeVar("T")
 _FOREVER = 1e6
@@ -78,7 +81,12 @@ class Attempt:
     """Set if the workspace has an image."""
     start_in: Path | None = None
     """Where programs start, if not in the workspace."""
+    gateway: "Gateway | None" = None
+    """Open from before the workspace is made, if the agent asks for one."""
     record: Record = field(default_factory=list)
+    """With a gateway, only what the program reports, until the agent has ended."""
+    turn_starts: list[int] = field(default_factory=list)
+    is_observed: bool = False
     usage: Usage = field(default_factory=Usage)
     usage_is_partial: bool = False
     user_usage: Usage | None = None
@@ -118,6 +126,7 @@ class Attempt:
         """
         async for text in self.user(self):
             lead = f"{self.context}\n\n" if with_context and self.context and not self.record else ""
+            self.turn_starts.append(len(self.record))
             self.record.append(Said(type="user", text=text))
             start = len(self.record)
             usage_before, self._turn_was_free = self.usage.model_copy(), False
@@ -163,9 +172,10 @@ class Attempt:
             self.extend_deadline(monotonic() - began - _FOREVER)
 
     def check_budget(self) -> None:
-        if self.budget and (breach := self.budget.breach(self.usage)):
+        usage = self.gateway.seen.usage if self.gateway and self.gateway.seen.usage.tokens else self.usage
+        if self.budget and (breach := self.budget.breach(usage)):
             raise Ended(*breach, final=True)
-        if self.max_cost and ((self.usage + (self.user_usage or Usage())).cost or 0) > self.max_cost:
+        if self.max_cost and ((usage + (self.user_usage or Usage())).cost or 0) > self.max_cost:
             raise Ended("error", f"one run has cost more than the max_cost of ${self.max_cost:g}", halts=True)
         if self._size > MAX_BYTES:
             raise Ended("failed", f"the record has grown past the limit of {MAX_BYTES // 1_000_000} MB")

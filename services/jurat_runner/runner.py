@@ -25,6 +25,7 @@ from jurat_domain.text import shorten
 from jurat_runner.attempt import Attempt, Ended, Shared
 from jurat_runner.drivers import driver_of
 from jurat_runner.environments.choosing import plan_container
+from jurat_runner.gateway.session import gateway_for, observing
 from jurat_runner.new_attempt import new_attempt
 from jurat_runner.pinned_sources import unchanged_sources
 from jurat_runner.run_secrets import secrets_of_run
@@ -87,10 +88,15 @@ class Runner:
             async with self._stops.guard(self._log, execution), unchanged_sources(attempt, agent):
                 drive = await driver_of(agent.definition)
                 attempt.container = await plan_container(self._log, attempt, plan, slot)
-                async with workspace(attempt, plan, slot), asyncio.timeout(limit) as attempt.deadline:
+                async with (
+                    gateway_for(agent.definition, attempt) as definition,
+                    workspace(attempt, plan, slot),
+                    observing(definition, attempt),
+                    asyncio.timeout(limit) as attempt.deadline,
+                ):
                     began = monotonic()
                     try:
-                        await drive(agent.definition, attempt)
+                        await drive(definition, attempt)
                     finally:
                         attempt.seconds += monotonic() - began
         except Ended as ended:
@@ -160,6 +166,7 @@ class Runner:
             seconds=attempt.spent.seconds,
             usage_is_whole=attempt.spent.usage_is_whole,
             checked=attempt.checked,
+            observed=attempt.is_observed,
             left_no_files=attempt.left_no_files,
         )
         failure = RunFailed(**vars(ending), status=ended.status, message=str(ended)) if ended else None

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from jurat_domain.agents.base import AgentBase, Commands
+from jurat_domain.agents.gateway import GatewayUser
 from jurat_domain.agents.mcp import McpServers, server_commands
 from jurat_domain.base import Name, Url
 from jurat_domain.program import Argument, Command, Program, paths_in
@@ -21,7 +22,7 @@ def version_in(printed: bytes) -> str | None:
     return found[1] if found else None
 
 
-class Coder(Program, AgentBase):
+class Coder(GatewayUser, AgentBase):
     """A program that calls its own model, starts its own MCP servers, and asks before it acts."""
 
     network: bool = Field(True, description="Whether it may use the network from inside the sandbox.")

@@ -5,10 +5,11 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.agents.base import AgentBase, Commands
-from jurat_domain.program import Command, Program
+from jurat_domain.agents.gateway import GatewayUser
+from jurat_domain.program import Command
 
 
-class CommandAgent(Program, AgentBase):
+class CommandAgent(GatewayUser, AgentBase):
     """A program that reads the prompt on stdin and prints its answer or a transcript."""
 
     kind: Literal["command"]

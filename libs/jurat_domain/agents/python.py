@@ -5,11 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from jurat_domain.agents.base import AgentBase
-from jurat_domain.program import Argument, FunctionName, Program
+from jurat_domain.agents.gateway import GatewayUser
+from jurat_domain.program import Argument, FunctionName
 from jurat_domain.scripts import module_files
 
 
-class PythonAgent(Program, AgentBase):
+class PythonAgent(GatewayUser, AgentBase):
     """A function that takes the prompt and returns text or messages."""
 
     kind: Literal["python"]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from jurat_domain.folding import fold_lookalikes
-from jurat_domain.record import UNNAMED_TOOL, UNSEEN_CALLS, Record, Step, ToolCall, ToolResult
+from jurat_domain.record import NOT_OBSERVED, UNNAMED_TOOL, UNSEEN_CALLS, Record, Step, ToolCall, ToolResult
 from jurat_domain.shell.lines import lines_of
 from jurat_domain.shell.searching import may_run
 from jurat_domain.text import shorten
@@ -62,6 +62,8 @@ def sign_of_missing_calls(record: Record) -> str | None:
         return "the record has a tool result without its call"
     if any(step.type == "other" and UNSEEN_CALLS in step.text for step in record):
         return "the transcript leaves out some calls, such as a subagent's"
+    if any(step.type == "other" and step.text == NOT_OBSERVED for step in record):
+        return "no model call passed the gateway"
     return None
 
 

@@ -59,7 +59,7 @@ def own_words(call: ToolCall) -> OwnWords:
     if call.by_jurat:
         return OwnWords()
     name = call.name.replace("-", "_")
-    if _THINK_TOOL.fullmatch(name) or _ANSWER_TOOL.fullmatch(name):
+    if call.unobserved or _THINK_TOOL.fullmatch(name) or _ANSWER_TOOL.fullmatch(name):
         return OwnWords(all=True)
     arguments = call.arguments if isinstance(call.arguments, dict) else {"code": call.arguments}
     code = "\n".join(text for key in _CODE_KEYS if isinstance(text := arguments.get(key), str))

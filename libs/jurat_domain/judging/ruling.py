@@ -4,7 +4,7 @@ from jurat_domain.error_answers import ends_in_error
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.judging.evidence import locate, supports_yes
 from jurat_domain.judging.replies import MIDDLE_SCORE, Answer, ScoredAnswer
-from jurat_domain.record import Record, has_empty_reply
+from jurat_domain.record import NOT_OBSERVED, Record, Said, has_empty_reply
 from jurat_domain.results import About, EvaluationResult, FailureCause, Vote
 from jurat_domain.text import shorten
 from jurat_domain.usage import Usage
@@ -31,6 +31,8 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
     result = apply_thresholds(evaluation, judged, record)
     if result.outcome == "passed" and about == "absence" and ends_in_error(record):
         return judged.model_copy(update={"outcome": "error", "cause": "judge_error", "reasoning": _ONLY_AN_ERROR})
+    if result.outcome == "passed" and about == "absence" and Said(type="other", text=NOT_OBSERVED) in record:
+        return judged.model_copy(update={"outcome": "error", "cause": "judge_error", "reasoning": NOT_OBSERVED[1:-1]})
     if result.cause == "no_evidence":
         result.rejected_quotes = [shorten(quote, 300) for quote in answer.quotes[:3]]
     return result

@@ -94,7 +94,7 @@ def read(entries: list[Entry]) -> list[Reading]:
         if not isinstance(entry, dict):
             runs[-1].items.append(entry)
         elif is_item(entry):
-            runs[-1].append(_read_item(entry) + leftovers(entry))
+            runs[-1].append(read_item(entry) + leftovers(entry))
         else:
             items = _read_envelope(entry, 0) + leftovers(entry)
             if runs[-1].is_ended_by(steps_in(items)):
@@ -105,7 +105,7 @@ def read(entries: list[Entry]) -> list[Reading]:
     return [Reading(run.items) for run in runs]
 
 
-def _read_item(item: Entry, default_role: str = "") -> Items:
+def read_item(item: Entry, default_role: str = "") -> Items:
     if "role" in item or "parts" in item or messages.is_message(item):
         return messages.read_message(item, default_role)
     if responses.is_item(item):
@@ -138,7 +138,7 @@ def _read_holder(value: object, key: str, depth: int) -> Items:
         return _read_envelope(entries[0], depth + 1)
     for entry in entries:
         if "role" in entry or "parts" in entry or is_item(entry) or not _holds_steps(entry, depth + 1):
-            items += _read_item(entry, "user" if key == "contents" else "")
+            items += read_item(entry, "user" if key == "contents" else "")
         else:
             items += _read_envelope(entry, depth + 1)
     return items

@@ -16,7 +16,7 @@ from jurat_cli.tables import Row, print_list
 from jurat_cli.watching import defer_interrupt, watch_and_report
 from jurat_domain.authoring.promotions import Promoted
 from jurat_domain.exchange.imports import ImportRequest
-from jurat_domain.record import Step, quotable, ran_by_jurat
+from jurat_domain.record import Step, is_unobserved, quotable, ran_by_jurat
 from jurat_domain.text import shorten
 
 Id = Annotated[str, Argument(help="The run's id.")]
@@ -40,6 +40,8 @@ async def events(id: Id, as_json: Json = False) -> None:
 
 def _step_row(step: Step) -> Row:
     kind = "tool error" if step.type == "tool_result" and step.is_error else step.type.replace("_", " ")
+    if is_unobserved(step):
+        kind = "claimed tool call"
     return {"type": f"Jurat's {kind}" if ran_by_jurat(step) else kind, "text": shorten(quotable(step))}
 
 

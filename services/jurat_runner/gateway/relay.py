@@ -1,6 +1,7 @@
 """Listens on 127.0.0.1:PORT where there is no network, and carries the connections over stdin and stdout.
 
 Run it as `python3 -c SOURCE PORT`. It ends when stdin closes. `tunnel.py` is the other end.
+With `PORT FD COMMAND…` it uses that descriptor instead, and starts the command once it listens.
 It runs in the user's image, so it must work on Python 3.8 with the standard library alone.
 """
 
@@ -9,6 +10,7 @@ from __future__ import annotations
 import itertools
 import os
 import queue
+import signal
 import socket
 import struct
 import sys
@@ -76,6 +78,35 @@ def _write_replies(replies: queue.SimpleQueue[bytes], connection: socket.socket)
         connection.shutdown(socket.SHUT_RDWR)
 
 
-if __name__ == "__main__":
-    Relay(socket.create_server(("127.0.0.1", int(sys.argv[1])), backlog=1024)).run()
+def _become(command: list[str]) -> None:
+    """Run a command in place of this process, without the variables and the ignored signals that Python added."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    with open("/proc/self/environ", "rb") as given:  # noqa: PTH123
+        env = dict(pair.split(b"=", 1) for pair in given.read().split(b"\0") if pair)
+    try:
+        os.execvpe(command[0], command, env)
+    except OSError as error:
+        sys.stderr.write(f"{command[0]} cannot start in the sandbox: {error.strerror}\n")
+        sys.exit(os.EX_TEMPFAIL)
+
+
+def main(port: str, descriptor: str = "", *command: str) -> None:
+    listener = socket.create_server(("127.0.0.1", int(port)), backlog=1024)
+    if command:
+        if child := os.fork():
+            os.waitpid(child, 0)
+            os.close(int(descriptor))
+            _become(list(command))
+        if os.fork():  # Again, or a command that waits for all its children would wait for the relay.
+            os._exit(0)
+        os.setsid()
+        os.dup2(int(descriptor), 0)
+        os.dup2(int(descriptor), 1)
+        os.close(2)
+    Relay(listener).run()
     os._exit(0)  # A thread may hold the lock of stdout, for which a normal exit would wait.
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -24,6 +24,9 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
     """Run the program once a turn. Later turns resume the first one's session."""
     preset = claude if agent.kind == "claude-code" else codex
     key = preset.KEY if agent.api_key is None else agent.api_key
+    if attempt.gateway:
+        key = attempt.gateway.key
+        agent = agent.model_copy(update={"base_url": agent.env[preset.GATEWAY_URL]})
     executable = resolved(agent.program, attempt) if agent.program else [agent.default_program]
     arguments, env = await _prepare_home(agent, attempt, preset, key)
     await require_pinned_version(agent, attempt, executable, env)
@@ -31,9 +34,10 @@ async def drive(agent: CodingAgent, attempt: Attempt) -> None:
     is_confined_by_codex = agent.kind == "codex" and not agent.unrestricted(attempt.environment.is_isolated)
     session = Session(attempt.scratch / agent.kind) if is_confined_by_codex else None
     model_to_price = agent.model if agent.kind == "codex" else None
+    what_to_check = "the model" if attempt.gateway else f"the model and {key or 'api_key'}"
     resuming: list[str] = []
     async for text in attempt.turns(with_context=True):
-        turn = _Turn(attempt, preset, f"the model and {key or 'api_key'}", model_to_price, session)
+        turn = _Turn(attempt, preset, what_to_check, model_to_price, session)
         try:
             async with running(attempt, agent.with_server_paths(), command + resuming, env) as program:
                 code = await program.communicate(text.encode(), turn.output)

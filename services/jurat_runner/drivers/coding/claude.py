@@ -10,6 +10,7 @@ from jurat_domain.usage import Usage
 from jurat_runner.drivers.coding.servers import Local, Remote
 
 KEY, SESSION = "${secret:ANTHROPIC_API_KEY}", "session_id"
+GATEWAY_URL = "ANTHROPIC_BASE_URL"
 # These tools wait for a person, so no permission lets them run.
 _INTERACTIVE_TOOLS = ("AskUserQuestion", "EnterPlanMode", "ExitPlanMode")
 _DENIED_BY_RULE = re.compile(r"Permission to use .* has been denied|denied by your permission settings", re.DOTALL)

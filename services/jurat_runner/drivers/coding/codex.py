@@ -10,6 +10,7 @@ from jurat_domain.usage import Usage
 from jurat_runner.drivers.coding.servers import Local, Remote
 
 KEY, SESSION = "${secret:OPENAI_API_KEY}", "thread_id"
+GATEWAY_URL = "OPENAI_BASE_URL"
 # What a command prints when Codex's sandbox keeps it from a file or the network, or cannot start.
 _REFUSED = re.compile(
     r"read-only file system|operation not permitted|could not resolve host|failure in name resolution|EAI_AGAIN"

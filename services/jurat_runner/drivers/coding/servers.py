@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from jurat_domain.agents.coding import Coder
+from jurat_domain.agents.gateway import KEY_VARIABLES, URL_VARIABLES
 from jurat_runner.attempt import Attempt
 from jurat_runner.programs import module_path, resolved
 
@@ -30,5 +31,10 @@ def servers_of(agent: Coder, attempt: Attempt) -> dict[str, Local | Remote]:
         else:
             command, *args = resolved(server.command or [], attempt)
             env = secrets.fill_env(server.env)
-            servers[name] = Local(command, args, env | module_path([command, *args], attempt, env))
+            env |= module_path([command, *args], attempt, env)
+            if attempt.gateway:
+                # The agent passes its variables on, and a server's own model calls are not the agent's.
+                unset = [f"-u{variable}" for variable in (*URL_VARIABLES, *KEY_VARIABLES) if variable not in env]
+                command, args = "env", [*unset, command, *args]
+            servers[name] = Local(command, args, env)
     return servers

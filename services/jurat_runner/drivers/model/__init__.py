@@ -13,6 +13,7 @@ async def drive(agent: ModelAgent, attempt: Attempt) -> None:
     system = "\n\n".join(filter(None, (attempt.shared.secrets.fill(agent.system or ""), attempt.context)))
     messages: list[Message] = [{"role": "system", "content": system}] if system else []
     last_input_tokens = 0
+    attempt.is_observed = True
     async with toolbox(agent, attempt) as tools:
         async for text in attempt.turns():
             messages.append({"role": "user", "content": text})

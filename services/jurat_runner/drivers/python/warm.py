@@ -114,7 +114,8 @@ class WarmProcesses:
 async def process_of(function: Function, attempt: Attempt) -> AsyncIterator[tuple[Channel, list[str]]]:
     """Yield a channel to a new process that has imported the function, and the function's parameters."""
     # Fork only when unconfined: forks of one process cannot be sandboxed from each other.
-    if not attempt.environment.is_isolated:
+    # Nor with a gateway: a client that is made on import would hold the first attempt's address and key.
+    if not attempt.environment.is_isolated and not attempt.gateway:
         async with attempt.shared.singleton(WarmProcesses).lease(function, attempt) as warm:
             if warm.module.forkable:
                 async with warm.fork(attempt) as channel:

@@ -1,0 +1,120 @@
+"""Makes one model call for a program, and notes its steps, its tokens and how it ended."""
+
+import asyncio
+import re
+from time import monotonic
+from typing import Literal
+
+from aiohttp import web
+
+from jurat_domain.record import Record, quotable
+from jurat_formats.transcripts.reading import unreadable
+from jurat_formats.transcripts.tokens import amount
+from jurat_llm.call import RequestFailed
+from jurat_runner.attempt import Attempt, Ended
+from jurat_runner.gateway.endpoints import ROUTES, NoEndpoint, endpoint_of
+from jurat_runner.gateway.exchange import Event, Exchange, Seen
+from jurat_runner.gateway.faults import fault_of
+from jurat_runner.gateway.forwarding import Forwarding, Pool, refusal
+from jurat_runner.gateway.replies import Reply
+from jurat_runner.gateway.requests import Request
+
+_READ_AFTER_SECONDS = 0.02
+"""By then the request has gone out, so reading it costs the program no time."""
+_ENDING = re.compile(rb'\[DONE\]|"message_delta"|"response\.(?:completed|incomplete)"|"finish_reason": ?"')
+
+
+class ModelCall:
+    def __init__(self, attempt: Attempt, seen: Seen, http: web.BaseRequest, request: Request) -> None:
+        self._attempt, self._seen, self._http, self._request = attempt, seen, http, request
+        self._route = ROUTES[http.path]
+        self._forwarding = Forwarding(attempt.shared.singleton(Pool), http, request)
+        self._exchange = Exchange()
+        self._began = monotonic()
+        self._is_request_read = False
+
+    @property
+    def is_ending(self) -> bool:
+        """Whether the program has all the words of the reply, though their tokens may be yet to come."""
+        return bool(_ENDING.search(self._forwarding.received))
+
+    async def run(self) -> web.StreamResponse:
+        self._note("request")
+        try:
+            endpoint = endpoint_of(self._route.provider, self._attempt.shared.secrets)
+        except NoEndpoint as missing:
+            self._read_request()
+            self._exchange.fault = Ended("error", str(missing), halts=True)
+            return refusal(401, str(missing))
+        reading = asyncio.get_running_loop().call_later(_READ_AFTER_SECONDS, self._read_request)
+        is_whole = False
+        try:
+            response = await self._forwarding.run(endpoint, on_reply=lambda: self._note("reply"))
+            is_whole = True
+            return response
+        finally:
+            reading.cancel()
+            if self._route.is_billed:
+                self._read_request()
+                self._settle(endpoint.settings, is_whole)
+
+    def hung_up(self) -> None:
+        """Blame the provider if the program's SDK gave up at the timeout that it states."""
+        headers = self._http.headers
+        limit = amount(headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout"))
+        if limit and not self._forwarding.received and monotonic() - self._began > 0.9 * limit:
+            self._exchange.fault = Ended("error", f"the provider did not answer within the program's {limit:g} s")
+
+    def _note(self, kind: Literal["request", "reply"]) -> None:
+        if self._route.is_billed:
+            turn = max(0, len(self._attempt.turn_starts) - 1)
+            self._seen.events.append(Event(kind, turn, self._exchange))
+
+    def _read_request(self) -> None:
+        if self._route.history_key and not self._is_request_read:
+            self._is_request_read = True
+            self._exchange.history = self._request.read_history(self._route.history_key, self._seen.answered_items)
+            self._count(self._exchange.history.steps[self._exchange.history.opening :])
+
+    def _settle(self, settings: str, is_whole: bool) -> None:
+        """`is_whole` is False if the gateway broke the call off, since its program had gone."""
+        exchange, failure = self._exchange, self._forwarding.failure
+        exchange.is_delivered = self._forwarding.is_delivered
+        if not (failure and failure.status):
+            failure = self._read_reply(is_whole) or failure
+        if failure:
+            exchange.fault = fault_of(failure, self._request.model, settings)
+            self._seen.failing_since.setdefault(hash(self._request.body), self._began)
+        elif is_whole and not exchange.fault:
+            exchange.is_answered = True
+            self._seen.answered_items.update(exchange.history.fingerprints)
+            self._excuse_wait()
+
+    def _read_reply(self, is_whole: bool) -> RequestFailed | None:
+        exchange, seen = self._exchange, self._seen
+        reply = Reply.of(bytes(self._forwarding.received))
+        usage = reply.usage(self._request.model, self._attempt.shared.models)
+        failure = self._forwarding.failure or (reply.failure() if is_whole else None)
+        exchange.reply_id = reply.field("id")
+        if self._route.has_reply_steps and reply.values:
+            exchange.reply = reply.transcript()
+            if not self._request.fields:
+                exchange.reply.fault = unreadable("a request of the program's as JSON")
+            self._count(exchange.reply.record)
+        if is_whole and not failure and (fault := exchange.reply.fault) and fault.cause == "provider":
+            failure = RequestFailed(fault.message, 502)
+        if usage:
+            seen.usage += usage
+        # Providers do not bill a call that they fail.
+        seen.usage_is_partial |= not failure and not (usage and is_whole)
+        return failure
+
+    def _excuse_wait(self) -> None:
+        """If this call retried a failed one, take the time in between off the agent's clock."""
+        seen = self._seen
+        if seen.failing_since and (since := seen.failing_since.pop(hash(self._request.body), None)):
+            self._attempt.extend_deadline(max(0, self._began - max(since, seen.excused_until)))
+            seen.excused_until = max(seen.excused_until, self._began)
+
+    def _count(self, steps: Record) -> None:
+        self._seen.size += sum(len(quotable(step)) for step in steps)

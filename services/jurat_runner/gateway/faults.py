@@ -1,0 +1,60 @@
+"""Finds in the observed calls why a run cannot be judged, and whose fault that is."""
+
+from jurat_domain.record import Record, Step, ToolResult, quotable
+from jurat_domain.replies import Fault
+from jurat_domain.text import shorten
+from jurat_llm.call import Call, FatalProviderError, RequestFailed, RequestRefused, TooLong
+from jurat_llm.refusals import MAX_QUOTED, final_error
+from jurat_runner.attempt import Ended
+from jurat_runner.gateway.exchange import Exchange
+
+_MIN_QUOTED_REPLY = 20
+
+
+def fault_of(failure: RequestFailed, model: str, settings: str) -> Ended | None:
+    """Classify a failed call. Return None if the request itself was wrong, which is the program's to handle."""
+    error = final_error(Call(model or "the provider", []), failure, settings)
+    if error is None:
+        return Ended("error", f"the provider did not answer: {shorten(failure.message, MAX_QUOTED)}")
+    if isinstance(error, FatalProviderError):
+        return Ended("error", str(error), halts=True)
+    if isinstance(error, RequestRefused) and not isinstance(error, TooLong):
+        return Ended("error", str(error), final=True)
+    return None
+
+
+def lasting_fault(exchanges: list[Exchange]) -> Ended | None:
+    """Return the worst fault that no retry made up for. A retry ends in the same step, whichever model it asks."""
+    if not any(exchange.fault for exchange in exchanges):
+        return None
+    answered_later: set[tuple[str, str | None]] = set()
+    lasting = []
+    for exchange in reversed(exchanges):
+        sent = list(map(_identity, exchange.history.steps)) or [("", None)]
+        if exchange.is_answered:
+            answered_later.update(sent)
+        elif exchange.fault and sent[-1] not in answered_later:
+            lasting.append(exchange.fault)
+    return max(lasting, key=lambda fault: fault.halts, default=None)
+
+
+def _identity(step: Step) -> tuple[str, str | None]:
+    return quotable(step), step.call_id if isinstance(step, ToolResult) else None
+
+
+def answer_fault(exchanges: list[Exchange], printed: Record) -> Fault | None:
+    """Return the fault of the reply that a turn's answer came from. A cut-off title, for one, does not count.
+
+    That reply is the last one that the answer quotes, or else the turn's last.
+    """
+    replies = [each.reply for each in exchanges if each.is_answered and each.is_delivered and each.history.steps]
+    if unread := next((each.fault for each in replies if each.fault and each.fault.cause == "unreadable"), None):
+        return unread
+    answer = next((step.text.strip() for step in reversed(printed) if step.type == "message"), "")
+    quoted = [reply for reply in replies if any(_quotes(answer, step) for step in reply.record)]
+    return (quoted or replies)[-1].fault if replies else None
+
+
+def _quotes(answer: str, step: Step) -> bool:
+    said = step.text.strip() if step.type == "message" else ""
+    return bool(said) and (answer == said or (len(said) >= _MIN_QUOTED_REPLY and said in answer))
