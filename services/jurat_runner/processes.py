@@ -119,7 +119,7 @@ async def started(
     command: Sequence[str],
     folder: Path,
     env: Mapping[str, str],
-    pass_fd: int | None = None,
+    *pass_fds: int,
     ends_descendants: bool = True,
 ) -> AsyncIterator[Process]:
     """Run a program until the block is left. Raise OSError if it cannot start.
@@ -133,7 +133,7 @@ async def started(
         command,
         cwd=folder,
         env={**inherited(), **env, reap.MARK: tree.mark if ends_descendants else ""},
-        pass_fds=() if pass_fd is None else (pass_fd,),
+        pass_fds=pass_fds,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
