@@ -25,9 +25,10 @@ _QUEUES = (queues.IMPORTER, queues.SCHEDULER, queues.RUNNER, queues.JUDGE, queue
 
 async def check(rig, witnessed, load):
     """The findings, and the log that they come from."""
-    findings = await _unsettled(rig)
+    findings = await _spans_left(rig) + await _unsettled(rig)
     log = [stored async for stored in rig.log.read(subjects.ALL)]
     findings += check_log(log, witnessed, load.launched)
+    findings += check_traces(log, load.traced)
     findings += await _unlike_a_rebuild(rig)
     findings += await _not_notified(log, load)
     findings += await _called_damaged(rig)
@@ -55,7 +56,9 @@ def check_log(log, witnessed, launched):
         if isinstance(event, RunEvent):
             of_runs[event.execution].append(event)
     finished = {event.execution: event for event in events if isinstance(event, ExecutionFinished)}
-    launches = [event.execution for event in events if isinstance(event, ExecutionLaunched)]
+    launches = [
+        event.execution for event in events if isinstance(event, ExecutionLaunched) and event.plan.published != "trace"
+    ]
     yield from (f"launched unasked: {execution}" for execution in launches if execution not in launched)
     for execution in launched:
         if execution not in finished:
@@ -64,6 +67,25 @@ def check_log(log, witnessed, launched):
             yield from _check_execution(finished[execution], of_runs[execution])
         elif of_runs[execution]:
             yield f"not erased: {len(of_runs[execution])} events of {execution}"
+
+
+def check_traces(log, traced):
+    endings = [stored.event for stored in log if isinstance(stored.event, RunEnded)]
+    passed = {
+        each.event.run_id for each in log if isinstance(each.event, VerdictComputed) and each.event.verdict == "pass"
+    }
+    for trace in sorted(traced):
+        runs = [ending.run_id for ending in endings if ending.imported_from == trace]
+        if len(runs) != 1 or runs[0] not in passed:
+            yield f"a trace is not one passed run: {trace} made {runs}"
+
+
+async def _spans_left(rig):
+    for _ in range(300):
+        if not (waiting := (await rig.log.spans.info()).state.messages):
+            return []
+        await asyncio.sleep(0.2)
+    return [f"not drained: {waiting} batches of spans"]
 
 
 def _check_execution(finished, events):
@@ -94,7 +116,8 @@ async def _unsettled(rig):
 
 
 async def _not_notified(log, load):
-    due = {(stored.project, stored.event.execution) for stored in log if isinstance(stored.event, ExecutionFinished)}
+    finished = [stored for stored in log if isinstance(stored.event, ExecutionFinished)]
+    due = {(stored.project, stored.event.execution) for stored in finished if stored.event.execution in load.launched}
     for _ in range(150):
         if due <= load.notified:
             break

@@ -13,6 +13,7 @@ from jurat_formats.project_file import read_project
 from tests.chaos.rig import PROJECTS
 from tests.support.model import echo, quote_the_agent
 from tests.support.projects import cases, project, said
+from tests.support.traces import chat, export, monitored, root, tool
 
 SCENARIOS = 10
 EVALUATIONS = 2
@@ -25,6 +26,8 @@ class Load:
         """The project of each execution that was launched or published."""
         self.notified = set()
         """The project and execution of each webhook message."""
+        self.traced = set()
+        """The id of each trace whose spans were all acknowledged."""
         self.troubles = []
         self.webhook = web.Application()
         self.webhook.router.add_post("/{project}", self._receive)
@@ -47,6 +50,7 @@ class Load:
         own, published = project(scenarios, concurrency=32), project(scenarios, {"id": "live", "kind": "external"})
         own["agents"] += published["agents"]
         own["experiments"].append(published["experiments"][0] | {"id": "published"})
+        own["experiments"] += monitored()["experiments"]
         file = self._rig.home.write("jurat.json", json.dumps(own))
 
         async def set_up(client):
@@ -76,6 +80,16 @@ class Load:
         head = {"specversion": "1.0", "source": "chaos", "id": id_, "type": "jurat.RunCompleted.v1"}
         body, inbox = json.dumps(head | {"project": project, "data": data}).encode(), self._rig.log.inbox
         await inbox.call(lambda: inbox.js.publish(subjects.inbox("chaos"), body))
+
+    async def trace_until(self, done):
+        """Send a trace each second, a span at a time and each span twice, so that both APIs get some."""
+        for number in count(1):
+            if done():
+                return
+            for span in (tool(number, "find_order"), chat(number), root(number)) * 2:
+                await self._rig.ask(lambda client, span=span: client._request("POST", "/traces", json=export([span])))
+            self.traced.add(f"{number:032x}")
+            await asyncio.sleep(1)
 
     async def until(self, subject, project=PROJECTS[0]):
         while not await self._rig.log.of(project).has(subject):

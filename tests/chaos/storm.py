@@ -112,7 +112,11 @@ async def storm(rig, load, witness, kinds, tell=lambda _: None):
         async with asyncio.timeout(options.limit), asyncio.TaskGroup() as group:
             lanes = [group.create_task(lane(project)) for project in [PROJECTS[0]] * (LANES - 1) + [PROJECTS[1]]]
             group.create_task(delete_finished(lanes))
-            working = [*lanes, group.create_task(load.publish_until(is_over))]
+            working = [
+                *lanes,
+                group.create_task(load.publish_until(is_over)),
+                group.create_task(load.trace_until(is_over)),
+            ]
             for number, strike in enumerate(strikes):
                 while len(witness.verdicts) <= 0.8 * options.runs * number / len(kinds):
                     await asyncio.sleep(0.05)

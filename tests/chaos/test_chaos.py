@@ -7,7 +7,7 @@ import pytest
 from jurat_domain.refusals import Unavailable
 from jurat_views import position
 from jurat_views.database import open_database
-from tests.chaos.checker import check, check_log
+from tests.chaos.checker import check, check_log, check_traces
 from tests.chaos.storm import Options, staged, storm
 
 SHORT = {"runs": 80, "ack_wait": 1.0, "latency": 0.05, "limit": 90, "together": True, "plain": True}
@@ -20,6 +20,7 @@ async def test_faults_lose_nothing_and_count_nothing_twice(tmp_path, model):
         findings, log = await check(rig, witness.stored, load)
 
     assert (len(struck), findings) == (len(kinds), [])
+    assert load.traced and len(list(check_traces([], load.traced))) == len(load.traced)
     for kind, expected in (("VerdictComputed", {"lost", "no verdict"}), ("ExecutionFinished", {"lost", "left open"})):
         damaged = [stored for stored in log if type(stored.event).__name__ != kind]
         assert expected <= {each.partition(":")[0] for each in check_log(damaged, witness.stored, load.launched)}

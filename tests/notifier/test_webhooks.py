@@ -9,7 +9,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from jurat_bus import subjects
 from jurat_bus.log import now
 from jurat_client.webhooks import Webhooks
-from jurat_domain.events import AgentFigures, ExecutionDeleted, ExecutionFinished, VerdictStood
+from jurat_domain.events import AgentFigures, ExecutionDeleted, ExecutionFinished, VerdictStood, VersionRegressed
 from jurat_domain.exchange.webhooks import NOT_PUBLIC, check_target, is_public
 from jurat_domain.refusals import Forbidden, Refusal
 from jurat_domain.scoring import Counts
@@ -106,6 +106,19 @@ async def test_later_executions_and_changed_verdicts_arrive_signed_and_filtered(
     assert not receiver.at("/other")
     stored = await idle.stored_bytes()
     assert not any(secret.encode() in stored for secret in (every.secret[6:], "s3cret-path", "test-webhook-key"))
+
+
+async def test_a_worse_version_is_announced_with_both_counts(idle, hooks, receiver):
+    webhook = await hooks.create_webhook(receiver.url, types=["version.regressed"])
+    await idle.start("notifier")
+    new = {"agent_version": 3, "counts": Counts(total=8, failed=8)}
+    base = {"base_version": 2, "base_counts": Counts(total=20, passed=20)}
+    await idle.log.append(VersionRegressed(at=now(), experiment="exp", agent="live", execution="e1", **new, **base))
+    await history(hooks, webhook, 1)
+
+    message = Webhook(webhook.secret).verify(*receiver.at("/")[0])
+    assert message["type"] == "version.regressed"
+    assert (message["data"]["counts"]["failed"], message["data"]["base_counts"]["passed"]) == (8, 20)
 
 
 async def test_retries_are_bounded_follow_no_redirect_and_wait_for_no_other_endpoint(idle, hooks, receiver, run):
