@@ -87,18 +87,18 @@ class Runner:
         try:
             async with self._stops.guard(self._log, execution), unchanged_sources(attempt, agent):
                 drive = await driver_of(agent.definition)
-                attempt.container = await plan_container(self._log, attempt, plan, slot)
-                async with (
-                    gateway_for(agent.definition, attempt) as definition,
-                    workspace(attempt, plan, slot),
-                    observing(definition, attempt),
-                    asyncio.timeout(limit) as attempt.deadline,
-                ):
-                    began = monotonic()
-                    try:
-                        await drive(definition, attempt)
-                    finally:
-                        attempt.seconds += monotonic() - began
+                async with gateway_for(agent.definition, attempt) as definition:
+                    attempt.container = await plan_container(self._log, attempt, plan, slot)
+                    async with (
+                        workspace(attempt, plan, slot),
+                        observing(definition, attempt),
+                        asyncio.timeout(limit) as attempt.deadline,
+                    ):
+                        began = monotonic()
+                        try:
+                            await drive(definition, attempt)
+                        finally:
+                            attempt.seconds += monotonic() - began
         except Ended as ended:
             return ended
         except Stopped as stop:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
+from jurat_domain.agents.acp import AcpAgent
 from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.agents.command import CommandAgent
 from jurat_domain.record import quotable
@@ -190,3 +191,18 @@ def test_an_endpoint_of_the_agents_own_is_refused():
         CommandAgent(**CASES, env={"OPENAI_BASE_URL": "http://127.0.0.1:1"})
     with pytest.raises(ValidationError, match="remove `base_url`"):
         CodingAgent(id="a", kind="codex", gateway=True, base_url="http://127.0.0.1:1")
+
+
+@pytest.mark.parametrize(
+    ("fields", "network"),
+    [
+        ({}, True),
+        ({"gateway": True}, False),
+        ({"gateway": True, "network": True}, True),
+        ({"gateway": True, "mcp_servers": {"shop": {"command": "shop"}}}, False),
+        ({"gateway": True, "mcp_servers": {"shop": {"command": "shop", "network": True}}}, True),
+    ],
+)
+def test_a_coding_agent_with_the_gateway_has_no_network_unless_it_asks(fields, network):
+    for agent in (CodingAgent(id="a", kind="codex", **fields), AcpAgent(id="a", kind="acp", command="a", **fields)):
+        assert agent.network is type(agent).model_validate_json(agent.model_dump_json()).network is network

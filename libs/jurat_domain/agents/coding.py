@@ -3,7 +3,7 @@
 import re
 from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from jurat_domain.agents.base import AgentBase, Commands
 from jurat_domain.agents.gateway import GatewayUser
@@ -25,11 +25,20 @@ def version_in(printed: bytes) -> str | None:
 class Coder(GatewayUser, AgentBase):
     """A program that calls its own model, starts its own MCP servers, and asks before it acts."""
 
-    network: bool = Field(True, description="Whether it may use the network from inside the sandbox.")
+    network: bool = Field(
+        True, description="Whether it may use the network from inside the sandbox. With `gateway`, by default not."
+    )
     mcp_servers: McpServers = {}
     permissions: Literal["workspace", "all"] | None = Field(
         None, description="What it may do unasked. By default `all` in the sandbox, and `workspace` outside it."
     )
+
+    @model_validator(mode="after")
+    def _needs_no_network_for_the_gateway(self) -> Self:
+        """Close the network by default, unless an MCP server asks for it. The servers share the agent's."""
+        if self.gateway and "network" not in self.model_fields_set:
+            self.network = any(server.network for server in self.mcp_servers.values())
+        return self
 
     def programs(self) -> list[Program]:
         return [self, *self.mcp_servers.values()]

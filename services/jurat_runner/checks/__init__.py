@@ -68,6 +68,7 @@ class Checker:
             sources = None  # It needs no file of the project's, so none was sent.
         host = replace(attempt, environment=local_environment(shared), container=None, sources=sources, record=[])
         host.covered = []  # A check may lie among the hidden tests.
+        host.gateway = None
         host.scratch = attempt.scratch
         if attempt.container and shared.settings.programs == "off":
             host.container = replace(attempt.container, network=check.network, gateway_port=None)

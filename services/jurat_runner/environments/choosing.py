@@ -40,6 +40,7 @@ async def plan_container(log: Log, attempt: Attempt, plan: Plan, slot: Slot) -> 
         workspace.limits,
         network=any(program.network for program in (workspace, *slot.agent.definition.programs())),
         max_seconds=slot.scenario.time_limit + lines * workspace.time_limit + checks + plan.patience + _SPARE_SECONDS,
+        gateway_port=attempt.gateway.port if attempt.gateway else None,
     )
     resolve = partial((await engine_of(attempt.shared)).resolve, attempt, spec)
     execution, _ = split_run_id(attempt.run_id)
