@@ -11,6 +11,8 @@ from jurat_bus.upkeep.inspection import stream_info
 from jurat_cli.commands import backups
 from jurat_cli.commands.doctor import run_checks
 from jurat_cli.commands.servers import SERVICES
+from jurat_cli.doctor import environment
+from jurat_cli.nats_connection import connect_nats
 from jurat_commands import keys
 from jurat_commands.deletions import erase_execution
 from jurat_domain.events import DeliveryAttempted, EventRejected, ExecutionLaunched, RunStarted
@@ -18,7 +20,7 @@ from jurat_domain.keys import KeyRequest
 from jurat_domain.refusals import Conflict, Refusal, Unauthenticated
 from jurat_notifier.endpoint import Endpoint
 from tests.support.command import Jurat
-from tests.support.projects import cases, project
+from tests.support.projects import cases, project, script
 from tests.support.waiting import eventually
 
 FIXTURE = Path(__file__).with_name("backup_v1.jurat")
@@ -170,6 +172,25 @@ async def test_the_doctor_checks_the_models_of_every_project(cluster, monkeypatc
         "the agent bot of the project support)",
         "the experiment exp of the project support)",
     ]
+
+
+async def test_the_doctor_asks_the_container_engine_once_an_experiment_has_an_image(cluster, monkeypatch, tmp_path):
+    async def found(setting):
+        monkeypatch.setenv("JURAT_CONTAINERS", setting)
+        async with connect_nats() as nats:
+            return [f"{finding.status}: {finding.found}" async for finding in environment.containers(nats)]
+
+    assert await found("local") == []
+    await cluster.apply(project(cases(1), script("print(1)"), workspace={"image": "localhost/absent"}))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    needs = "problem: `workspace.image` needs a container engine: {} (used by the experiment exp)".format
+    assert await found("local") == [needs("install docker or podman")]
+    for name, line in {"docker": "echo no daemon >&2; exit 1", "podman": "exit 0"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}")
+        (tmp_path / name).chmod(0o700)
+    assert await found("docker") == [needs("docker does not answer: no daemon")]
+    assert await found("local") == ["ok: podman answers"]
+    assert await found("off") == ["unchecked: the experiment exp has an image, and JURAT_CONTAINERS is 'off' here"]
 
 
 async def test_a_deletion_during_a_backup_leaves_no_execution_with_runs_missing(cluster, tmp_path, monkeypatch):

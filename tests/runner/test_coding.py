@@ -9,7 +9,10 @@ import pytest
 
 from jurat_domain.events import RunFailed, RunInterrupted
 from jurat_domain.launch import LaunchOptions
+from jurat_domain.usage import Usage
 from jurat_formats.project_file import read_project
+from jurat_formats.transcripts import read_output
+from jurat_runner.drivers.coding.claude import total_usage
 from tests.runner.support import example, types
 from tests.support.projects import asked, checked, project
 
@@ -75,6 +78,15 @@ say(" ".join(sys.argv)); end()"""
     settings = tomllib.loads((tmp_path / "config.toml").read_bytes().decode())
     assert settings["mcp_servers"]["shop"]["http_headers"] == {"X-Token": TOKEN}
     assert settings["sandbox_mode"] == "workspace-write"
+
+
+@pytest.mark.parametrize(("of_all_models", "tokens"), [(110, 440), (150, 480), (440, 440), (480, 480)])
+def test_a_resumed_claude_code_has_its_earlier_turns_counted_once(of_all_models, tokens):
+    """`modelUsage` has 40 tokens of a subagent or none, and the 330 of the earlier turns or not."""
+    usage, by_model = {"input_tokens": 100, "output_tokens": 10}, {"m": {"inputTokens": of_all_models}}
+    ending = {"type": "result", "subtype": "success", "result": "Done.", "usage": usage, "modelUsage": by_model}
+    reported = read_output(json.dumps(ending)).usage
+    assert total_usage(Usage(input_tokens=300, output_tokens=30), reported, [ending]).tokens == tokens
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,17 @@
 
 import asyncio
 import os
+import re
+import socket
 import subprocess
+from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
 from jurat_domain.events import RunInterrupted
+from jurat_domain.record import quotable
+from tests.runner.gateway_provider import KEY
 from tests.runner.support import command, shell
 from tests.support.projects import asked, checked, project
 from tests.support.waiting import until
@@ -14,6 +20,7 @@ from tests.support.waiting import until
 ENGINE, IMAGE = os.environ.get("TEST_ENGINE"), os.environ.get("TEST_IMAGE")
 NAMESPACE = os.environ.get("TEST_NAMESPACE", "jurat-attempts")
 SETTINGS = {"JURAT_CONTAINERS": ENGINE, "JURAT_POD_NAMESPACE": NAMESPACE, "JURAT_RELAY_IMAGE": IMAGE}
+GATEWAY_CASES = Path(__file__).with_name("gateway_cases.py").read_text()
 
 pytestmark = pytest.mark.skipif(not (ENGINE and IMAGE), reason="set TEST_ENGINE and TEST_IMAGE")
 in_pods = pytest.mark.skipif(ENGINE != "kubernetes", reason="for pods")
@@ -151,6 +158,57 @@ async def test_only_a_program_that_may_use_the_network_has_one(server):
         records = [await server.record(slot) for slot in slots]
         found = [["routes: 0" not in step.text for step in record if "routes" in step.text] for record in records]
         assert found == [[False, allowed], [True, allowed]]
+
+
+@pytest.fixture
+def image_without_python3():
+    """Its interpreter is named `snake`, so the relay needs a container of its own."""
+    name = f"jurat-test-{uuid4().hex}"
+    line = 'ln -s "$(readlink -f "$(command -v python3)")" /usr/bin/snake; rm -f /usr/bin/python3 /usr/*/bin/python3'
+    engine("run", f"--name={name}", "--network=none", "--user=0", "--entrypoint=/bin/sh", IMAGE, "-ec", line)
+    engine("commit", name, f"localhost/{name}")
+    engine("rm", name)
+    yield f"localhost/{name}"
+    engine("rmi", f"localhost/{name}")
+
+
+async def test_an_agent_reaches_its_model_through_the_relay_and_a_check_does_not(provider, server, tmp_path):
+    (tmp_path / "checks.py").write_text("import os\ndef no_key(run): return 'OPENAI_API_KEY' not in os.environ")
+    (tmp_path / "cases.py").write_text(GATEWAY_CASES)
+    agent = command(["python3", "./cases.py"], gateway=True)
+    plain = asked({"check": {"tool_called": "lookup"}}, {"check": {"python": "checks:no_key"}}, prompt="plain")
+    scenarios = plain + checked(id="variables", prompt="variables")
+
+    _, slots = await server.run(boxed(scenarios, agent, setup="true", network=True))
+
+    assert [(slot.message, slot.verdict, slot.record_source) for slot in slots] == [(None, "pass", "observed")] * 2
+    assert slots[0].agent_usage.tokens == 220
+    variables = (await server.record(slots[1]))[-1].text[::-1]
+    assert "jurat-gateway-" in variables and KEY not in variables
+
+
+@not_in_pods
+@pytest.mark.parametrize("python", ["python3", "snake"])
+async def test_an_agent_with_the_gateway_reaches_nothing_else(provider, request, python, server):
+    image = IMAGE if python == "python3" else request.getfixturevalue("image_without_python3")
+    bridge = "".join(engine("network", "inspect", "podman" if ENGINE == "podman" else "bridge"))
+    host = re.search(r'"gateway":"([\d.]+)"', bridge, re.IGNORECASE)[1]
+    with socket.create_server(("", 0)) as listener:
+        port = listener.getsockname()[1]
+        probe = f"""
+import shutil, socket
+reached = [not socket.socket().connect_ex((address, {port})) for address in ("127.0.0.1", "{host}")]
+print(plain(), reached, bool(shutil.which("python3")))
+"""
+        line = [python, "-c", GATEWAY_CASES.partition("if __name__")[0] + probe]
+        agents = command(line, "closed", gateway=True), command(line, "open", gateway=True, network=True)
+        _, slots = await server.run(boxed(checked(), *agents, image=image))
+
+    for slot, has_network in zip(slots, (False, True), strict=True):
+        assert (slot.message, slot.record_source) == (None, "observed")
+        answer = f"It has shipped. {[False, has_network]} {python == 'python3'}"
+        steps = ["Go", "Let me look.", 'lookup {"order": "A-1"}', "shipped", answer]
+        assert list(map(quotable, await server.record(slot))) == steps
 
 
 @not_in_pods

@@ -6,17 +6,19 @@ import socket
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 from pydantic import ValidationError
 
+from jurat_cli.report import print_run
 from jurat_domain.agents.acp import AcpAgent
 from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.agents.command import CommandAgent
 from jurat_domain.record import quotable
 from jurat_domain.secrets import Secrets
 from jurat_runner.gateway.endpoints import NoEndpoint, endpoint_of
-from tests.runner.gateway_provider import KEY, Provider
-from tests.support.model import serving
+from tests.runner.gateway_provider import KEY
+from tests.support.cluster import ADMIN_KEY
 from tests.support.projects import project, script
 
 CASES = script(Path(__file__).with_name("gateway_cases.py").read_text(), gateway=True)
@@ -51,16 +53,6 @@ RECORDS = {
     "retried": [*LOOKUP, DONE],
     "broken_then_retried": ['other lookup({"order": "A-1"})', *LOOKUP, DONE],
 }
-
-
-@pytest.fixture
-def provider(idle, monkeypatch):
-    scripted = Provider()
-    with serving(scripted.app) as scripted.url:
-        for name, value in scripted.env.items():
-            monkeypatch.setenv(name, value)
-        monkeypatch.setenv("JURAT_PRICES", json.dumps({"openai/priced": {"input": 1, "output": 10}}))
-        yield scripted
 
 
 def case(name, **more):
@@ -152,6 +144,18 @@ async def test_the_record_has_each_step_once_and_each_fault_its_owner(idle, prov
     port = int(printed.text[::-1].partition("http://127.0.0.1:")[2].split()[0].removesuffix("/v1"))
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
+
+
+async def test_every_interface_says_whether_a_record_was_observed(idle, provider, capsys):
+    runs = await run_cases(idle, [case("plain"), case("no_calls")])
+    async with httpx.AsyncClient(base_url=idle.url, verify=False) as visitor:
+        await visitor.post("/sign-in", data={"key": ADMIN_KEY})
+        for name, source in {"plain": "observed", "no_calls": "reported"}.items():
+            run = await idle.client.run(runs[name].run_id)
+            assert run.record_source == (await idle.http.get(f"/runs/{run.run_id}")).json()["record_source"] == source
+            assert f"record {source} by" in (await visitor.get(f"/runs/{run.run_id}")).text
+            print_run(run)
+            assert f"The record ({source})" in "".join(capsys.readouterr())
 
 
 async def test_a_wrong_key_halts_and_is_not_shown_to_the_agent(idle, provider):

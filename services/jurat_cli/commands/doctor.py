@@ -26,7 +26,7 @@ async def doctor(
     ] = False,
     as_json: Json = False,
 ) -> int:
-    """Check the servers, the log, durability, disk, services, sandbox and model keys. Exits 1 on a problem."""
+    """Check servers, log, durability, disk, services, sandbox, containers and model keys. Exits 1 on a problem."""
     if accept_loss:
         await damage.accept_loss()
     findings = await run_checks(monitor or [], call)
@@ -50,6 +50,7 @@ async def run_checks(monitors: list[str], call: bool) -> list[Finding]:
                 "read_models": servers.read_models(nats),
                 "services": servers.services(nats),
                 "sandbox": environment.sandbox(nats),
+                "containers": environment.containers(nats),
                 "models": models.model_keys(nats, call),
             }
             for name, check in checks.items():

@@ -13,6 +13,8 @@ from jurat_runner.environments.base import Spec
 from jurat_runner.environments.container import USER, Container
 from jurat_runner.processes import Process, Reaper, started
 
+PROGRAMS = {"local": ("docker", "podman"), "docker": ("docker",), "podman": ("podman",)}
+"""The commands to try for each value of JURAT_CONTAINERS."""
 _ENGINE_VARIABLES = ("DOCKER_", "CONTAINER_", "CONTAINERS_", "REGISTRY_", "XDG_", "DBUS_", "SSH_")
 _CONFINED = ("--rm", "--interactive", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--pids-limit=4096")
 # The container ends when its input closes, and so with the runner, however that ends.

@@ -7,7 +7,7 @@ from typing import cast
 
 from jurat_runner.attempt import Ended, Shared
 from jurat_runner.environments.container import Engine
-from jurat_runner.environments.docker import Docker
+from jurat_runner.environments.docker import PROGRAMS, Docker
 
 
 class _Connection:
@@ -38,7 +38,5 @@ async def _connect(shared: Shared) -> Engine:
             # The client takes a second to import.
             module = await asyncio.to_thread(import_module, "jurat_runner.environments.kubernetes.cluster")
             return cast(Engine, await shared.closing.enter_async_context(module.connected(shared.settings)))
-        case "local":
-            return await Docker.first_working(["docker", "podman"], shared.reaper)
         case name:
-            return await Docker.first_working([name], shared.reaper)
+            return await Docker.first_working(PROGRAMS[name], shared.reaper)

@@ -89,7 +89,7 @@ class _Turn:
             printed = self.codex_session.complete(printed)
         self.events = [one.value for one in values_in(printed) if one.whole and isinstance(one.value, dict)]
         transcript = priced(read_output(printed), {self.model_to_price: Usage()}, self.attempt.shared.models)
-        self.attempt.usage = self.preset.total_usage(self.attempt.usage, transcript.usage)
+        self.attempt.usage = self.preset.total_usage(self.attempt.usage, transcript.usage, self.events)
         # If read_output found no steps, it returns the whole output as the answer. That is only a log: drop it.
         if [step.text for step in transcript.record] == [printed.strip()]:
             return Transcript(record=[])

@@ -7,6 +7,7 @@ from typing import Any
 
 from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.usage import Usage
+from jurat_formats.transcripts.tokens import usage_of
 from jurat_runner.drivers.coding.servers import Local, Remote
 
 KEY, SESSION = "${secret:ANTHROPIC_API_KEY}", "session_id"
@@ -43,9 +44,15 @@ def resume(session: str) -> list[str]:
     return [f"--resume={session}"]
 
 
-def total_usage(before: Usage, reported: Usage) -> Usage:
-    """Sum the tokens, which are reported per turn. Take the latest cost, which covers the whole session."""
+def total_usage(before: Usage, reported: Usage, events: list[dict[str, Any]]) -> Usage:
+    """Sum the tokens, which are reported per turn. Take the latest cost, which covers the whole session.
+
+    The reader counts the excess of `modelUsage` as subagents' input. After a resume, that includes the earlier turns.
+    """
     total = before + reported
+    of_this_turn = sum((usage_of(event.get("usage")) for event in filter(ends_turn, events)), Usage())
+    if of_this_turn.tokens and reported.tokens - of_this_turn.tokens >= before.tokens:
+        total.input_tokens -= before.tokens
     return total if reported.cost is None else total.model_copy(update={"cost": reported.cost})
 
 

@@ -46,7 +46,7 @@ def resume(session: str) -> list[str]:
     return ["resume", session, "-"]
 
 
-def total_usage(before: Usage, reported: Usage) -> Usage:
+def total_usage(before: Usage, reported: Usage, events: list[dict[str, Any]]) -> Usage:
     """Take the latest report, which covers the whole session."""
     return reported if reported.tokens else before
 
