@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from jurat_domain.record import Record, Said, Step, quotable
+from jurat_domain.record import Record, Said, Step, quotable, without_printed_prompt
 
 
 def new_steps(record: Record, reported: Record, context: str | None) -> Record:
@@ -10,6 +10,8 @@ def new_steps(record: Record, reported: Record, context: str | None) -> Record:
 
     An earlier agent message that `record` lacks, such as a few-shot example, becomes an `other` step.
     """
+    if prompt := next((step.text for step in reversed(record) if step.type == "user"), None):
+        reported = without_printed_prompt(reported, prompt)
     echo = _find_echo(record, reported, context)
     if echo is None:
         return reported

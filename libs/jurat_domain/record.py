@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TypeGuard
 from pydantic import Field, JsonValue, field_validator
 
 from jurat_domain.base import Model
+from jurat_domain.dialogues import split_dialogue
 from jurat_domain.replies import Fault, says_nothing
 from jurat_domain.text import too_deep
 from jurat_domain.usage import Usage
@@ -141,7 +142,15 @@ def with_prompt(prompt: str | None, record: Record, context: str | None = None) 
     echoes = (prompt.strip(), f"{context}\n\n{prompt}".strip())
     repeats_prompt = record and record[0].type == "user" and record[0].text.strip() in echoes
     steps = record[1:] if repeats_prompt else record
-    return [Said(type="user", text=prompt), *steps]
+    return [Said(type="user", text=prompt), *without_printed_prompt(steps, prompt)]
+
+
+def without_printed_prompt(steps: Record, prompt: str) -> Record:
+    """If the last message prints the prompt as the user's turn of a dialogue, make that `other` output."""
+    if not steps or steps[-1].type != "message":
+        return steps
+    echo, answer = split_dialogue(steps[-1].text, prompt)
+    return [*steps[:-1], Said(type="other", text=echo), Said(type="message", text=answer)] if echo else steps
 
 
 def quotable(step: Step) -> str:

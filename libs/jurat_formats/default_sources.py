@@ -12,7 +12,7 @@ from jurat_domain.scripts import is_code
 from jurat_domain.versions import Sources
 from jurat_formats.homes import is_in_home
 from jurat_formats.named_paths import folders_around, is_installed_program, named_paths, with_project_folder
-from jurat_formats.outside_paths import outside_paths
+from jurat_formats.outside_paths import is_too_wide, outside_paths
 from jurat_formats.own_files import is_jurat_file
 from jurat_formats.source_tree import files_under, is_skipped
 from jurat_formats.stamps import Stamps, digest_at, path_from, stamps_of
@@ -27,8 +27,11 @@ def default_sources(
 ) -> Sources | None:
     """Pick and hash the files. `of_tests` are those that only scenarios may need, such as tables and checks."""
     named = [name for name in named_paths(agent, root) if not is_in_home(name, root)]
-    outside_files, outside_folders = outside_paths(agent, root)
-    folders = with_project_folder({*folders_around(named, root), *outside_folders}, root)
+    outside_files, outside_folders = outside_paths(agent, root, named)
+    around = (
+        name for name in folders_around(named, root) if name in (".", *named) or not is_too_wide(Path(root, name))
+    )
+    folders = with_project_folder({*around, *outside_folders}, root)
     names = (name for name in named if not is_skipped(PurePath(name).name) and not is_installed_program(name))
     named_files = stamps_of(root, [*names, *outside_files])
     if not folders and not named_files:

@@ -13,7 +13,7 @@ from jurat_domain.limits import MAX_ENTRIES
 from jurat_domain.refusals import Refusal
 from jurat_domain.workspace import Pinned, Workspace
 from jurat_formats.homes import is_in_home
-from jurat_formats.own_files import is_project_file
+from jurat_formats.own_files import holds_results, is_project_file
 from jurat_formats.stamps import digest_at, stamp_of
 
 Entry = os.DirEntry[str]
@@ -54,10 +54,10 @@ def is_as_pinned(workspace: Workspace) -> bool:
         return False
 
 
-def folder_digest(folder: Path, pinned: Pinned, with_env_files: bool = False) -> str:
-    """Hash a folder. `with_env_files` includes files such as `.env.local`, to match Jurat 0.1's digests."""
+def folder_digest(folder: Path, pinned: Pinned, as_in_0_1: bool = False) -> str:
+    """Hash a folder. `as_in_0_1` includes results and files such as `.env.local`, as that release's digests do."""
     try:
-        entries = dict(islice(_walk(folder, pinned, with_env_files), MAX_ENTRIES + 1))
+        entries = dict(islice(_walk(folder, pinned, as_in_0_1), MAX_ENTRIES + 1))
         if len(entries) > MAX_ENTRIES:
             raise Refusal.at(["path"], f"holds more than the limit of {MAX_ENTRIES:,} files and folders")
         return digest({name: _fingerprint(entry) for name, entry in entries.items()})
@@ -96,13 +96,13 @@ def copy_content(folder: Path, pinned: Pinned, copy: Path) -> None:
             target.chmod(0o755 if _is_executable(entry) else 0o644)
 
 
-def _walk(folder: Path, pinned: Pinned, with_env_files: bool = False) -> Iterator[tuple[str, Entry]]:
-    """Yield each entry with its relative path, parents first. Skip project files, which hold the evaluations."""
+def _walk(folder: Path, pinned: Pinned, as_in_0_1: bool = False) -> Iterator[tuple[str, Entry]]:
+    """Yield each entry with its relative path, parents first. Skip project files and results: they show evaluations."""
     top = os.path.realpath(folder)
     hidden = [file.stat() for file in map(Path, pinned.hidden_files) if file.exists()]
 
     def is_ignored(name: str) -> bool:
-        return name in _IGNORED or (not with_env_files and is_env_file(name))
+        return name in _IGNORED or (not as_in_0_1 and is_env_file(name))
 
     def is_included_target(real: Path) -> bool:
         return real.is_relative_to(top) and not any(map(is_ignored, real.relative_to(top).parts)) and real.exists()
@@ -114,6 +114,8 @@ def _walk(folder: Path, pinned: Pinned, with_env_files: bool = False) -> Iterato
             return False
         if not entry.is_file():
             return entry.is_dir()
+        if not as_in_0_1 and holds_results(real):
+            return False
         return not any(os.path.samestat(entry.stat(), file) for file in hidden) and not is_project_file(real)
 
     pending = [""]

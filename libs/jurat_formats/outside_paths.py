@@ -1,4 +1,4 @@
-"""Finds the files outside the project that an agent names in a shell line or in its `env`.
+"""Finds the files outside the project that an agent names in a shell line, in its `env` or in its code.
 
 Such a path may as well lead to a key, to output or to a home folder. So only code, prompts and settings are taken.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 from jurat_domain.agents import Agent
 from jurat_domain.program import paths_in
 from jurat_domain.scripts import commands_in, is_code, module_files, module_of
+from jurat_formats.code_references import MAX_CODE_BYTES, used_by
 from jurat_formats.documents import read_head
 from jurat_formats.homes import is_in_home
 from jurat_formats.own_files import is_jurat_file
@@ -40,9 +41,10 @@ _SHARED_FOLDERS = {"Desktop", "Documents", "Downloads", "bin"}
 _MAX_FILE_BYTES = 10_000_000
 
 
-def outside_paths(agent: Agent, root: str) -> tuple[list[str], list[str]]:
+def outside_paths(agent: Agent, root: str, scripts: list[str]) -> tuple[list[str], list[str]]:
     """List the files, and the folders to search for more. A script brings its folder, unless that is too wide."""
     named = [*_in_shell_lines(agent), *_in_environment(agent), *_on_search_paths(agent)]
+    named += _in_code([*scripts, *(name for _, name in named)], root)
     files, folders = set(), set()
     for label, name in named:
         path = Path(os.path.normpath(Path(root, name)))
@@ -51,13 +53,34 @@ def outside_paths(agent: Agent, root: str) -> tuple[list[str], list[str]]:
             continue
         if os.path.isdir(path):
             holds_sources = label in _SEARCH_PATHS or _OF_PROMPTS.search(f"{label} {path.name}")
-            if holds_sources and not _is_too_wide(path):
+            if holds_sources and not is_too_wide(path):
                 folders.add(os.path.normpath(name))
         elif _is_source(label, path):
             files.add(os.path.normpath(name))
-            if is_code(name) and not _is_too_wide(path.parent):
+            if is_code(name) and not is_too_wide(path.parent):
                 folders.add(os.path.normpath(Path(name).parent))
     return sorted(files), sorted(folders)
+
+
+def _in_code(names: list[str], root: str) -> list[tuple[str, str]]:
+    """List the code, the prompts and the files beside them that these scripts use, directly or through others."""
+    pending = [name for name in names if is_code(name) and os.path.isfile(Path(root, name))]
+    seen, found = set(pending), []
+    for script in pending:
+        extends_path = b"sys.path" in read_head(Path(root, script), MAX_CODE_BYTES)
+        for name in sorted(set(map(os.path.normpath, used_by(script, root))) - seen):
+            seen.add(name)
+            path = Path(os.path.normpath(Path(root, name)))
+            if not os.path.exists(path) or Path(root).is_relative_to(path):
+                continue
+            if os.path.isdir(path):
+                found.append(("PYTHONPATH" if extends_path and any(path.glob("*.py")) else "", name))
+            elif is_code(name) and not _is_off_limits(path, root):
+                found.append(("", name))
+                pending.append(name)
+            elif _OF_PROMPTS.search(f"{path.parent.name} {path.name}") or Path(name).parent == Path(script).parent:
+                found.append(("", name))
+    return found
 
 
 def _in_shell_lines(agent: Agent) -> Iterator[tuple[str, str]]:
@@ -129,7 +152,7 @@ def _is_off_limits(path: Path, root: str) -> bool:
     return is_in_home(path, root)
 
 
-def _is_too_wide(folder: Path) -> bool:
+def is_too_wide(folder: Path) -> bool:
     """Whether a folder holds much besides one agent, as a home, `/opt` or a target of `pip install` does."""
     real, home = Path(os.path.realpath(folder)), Path(os.path.realpath(Path.home()))
     is_home = home.is_relative_to(real) or str(real.parent) in ("/home", "/Users")

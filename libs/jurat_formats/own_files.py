@@ -14,12 +14,14 @@ from jurat_formats.documents import parse_document, read_head
 from jurat_formats.project_inputs import FolderInputs
 
 _DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
+_RESULT_SUFFIXES = (".json", ".jsonl", ".xml", ".md", ".html", ".csv", ".jurat")
+_BACKUP = b"jurat backup 1\n"
 _PROJECT_KEYS = [re.compile(rb"""\b%b["']?\s*:""" % key) for key in (b"experiments", b"scenarios")]
 _POSSIBLE_PROJECT_KEY = re.compile(rb"""\b(agents|schedules)["']?\s*:""")
 _HEAD_BYTES = 16_384
 
 # A file is Jurat's output if its first _HEAD_BYTES contain every mark of one tuple.
-_OUTPUT_MARKS: tuple[tuple[bytes, ...], ...] = (
+_RESULT_MARKS: tuple[tuple[bytes, ...], ...] = (
     (b'"format"', b'"jurat-results"'),  # --save
     (b'<testsuites name="jurat"',),  # --junit
     (b"**Jurat:** `",),  # --summary
@@ -27,12 +29,15 @@ _OUTPUT_MARKS: tuple[tuple[bytes, ...], ...] = (
     ("<title>Report · Jurat</title>".encode(),),  # --html
     (b"run_id,scenario,agent,agent_version,",),  # Exported results
     (b'"run_id":', b'"evaluation_score":'),  # Result rows
-    (b'<testsuite name="pytest"',),  # `pytest --junitxml`
-    (b'"messages":', b'"criterion":', b'"label":'),  # Exported labels
     (b'"flaky_scenarios":',),  # Executions
     (b'"evaluation_results":', b'"run_id":'),  # Runs
     (b'"by_jurat":',),  # Records
     (b'"cannot_tell":',),  # Comparisons
+)
+_OUTPUT_MARKS: tuple[tuple[bytes, ...], ...] = (
+    *_RESULT_MARKS,
+    (b'<testsuite name="pytest"',),  # `pytest --junitxml`
+    (b'"messages":', b'"criterion":', b'"label":'),  # Exported labels
     (b'"stale_reasons":',),  # Standing verdicts
     (b'"digest":', b'"definition":'),  # Agents
     (b'"executions":', b'"schedules":', b'"hints":'),  # `jurat apply`
@@ -41,7 +46,7 @@ _OUTPUT_MARKS: tuple[tuple[bytes, ...], ...] = (
     (b'"$schema"', b'"A2aAgent"'),  # `jurat schema`
     (b'"JURAT_URL":', b'"JURAT_API_KEY":'),  # `jurat env`
 )
-_OUTPUT_PREFIXES = (b"jurat backup 1\n", b"jurat: ", b"Jurat is up at ", b'{"data": []}')
+_OUTPUT_PREFIXES = (_BACKUP, b"jurat: ", b"Jurat is up at ", b'{"data": []}')
 # Match Jurat's unusual spacing, as in {"data": [{"id":"a"
 _PRINTED_LIST = re.compile(rb'\{"data": \[\n?\{"\w+":[^ ]')
 _PROGRESS = re.compile(
@@ -57,6 +62,14 @@ def is_project_file(path: Path | str) -> bool:
         return False
     content = read_head(path, MAX_BYTES).replace(b"\0", b"")
     return all(key.search(content) for key in _PROJECT_KEYS)
+
+
+def holds_results(path: Path | str) -> bool:
+    """Say whether a file is a baseline, a report or a backup. Other output of Jurat's looks too like a task's data."""
+    if not str(path).lower().endswith(_RESULT_SUFFIXES):
+        return False
+    head = read_head(path, _HEAD_BYTES)
+    return head.startswith(_BACKUP) or any(all(mark in head for mark in marks) for marks in _RESULT_MARKS)
 
 
 def is_jurat_file(path: Path | str) -> bool:

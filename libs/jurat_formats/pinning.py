@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from jurat_domain.checks.custom import CustomCheck
+from jurat_domain.checks.custom import CustomCheck, ProgramCheck
 from jurat_domain.literal_keys import refuse_literal_keys
 from jurat_domain.project import Project
 from jurat_domain.refusals import Refusal, faults_under
@@ -65,16 +65,20 @@ def _pin_checks(project: Project, root: str) -> None:
     for position, experiment in enumerate(project.experiments):
         firsts: dict[str, tuple[int, CustomCheck]] = {}
         values: defaultdict[str, set[str]] = defaultdict(set)
+        stems: defaultdict[str, set[str]] = defaultdict(set)
         for scenario, check in experiment.custom_checks():
             firsts.setdefault(key := check.code_key, (scenario, check))
             values[key].update(strings_in(check.arguments), check.env.values())
             values[key].update(filter(_LIKE_A_FILE.fullmatch, strings_in(experiment.scenarios[scenario].filled_with)))
+            if isinstance(check, ProgramCheck):  # The runner sees what a Python check opens.
+                given = experiment.scenarios[scenario]
+                stems[key].update([given.id], strings_in(given.filled_with), strings_in(check.arguments))
         names = {".."} | set(os.listdir(root))  # noqa: PTH208
         experiment.check_sources = {}
         for key, (scenario, check) in firsts.items():
             paths = (text for text in values[key] if text.removeprefix("./").partition("/")[0] in names)
             with faults_under("experiments", position, "scenarios", scenario, "check"):
-                experiment.check_sources[key] = pin_check(check, root, paths)
+                experiment.check_sources[key] = pin_check(check, root, paths, stems[key])
 
 
 def _pin_workspaces(project: Project, file: Path, answer_files: list[str], hidden: HiddenPaths) -> None:

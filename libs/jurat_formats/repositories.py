@@ -12,7 +12,7 @@ from jurat_domain.refusals import Refusal
 from jurat_domain.text import shorten
 from jurat_domain.workspace import PROTOCOLS, Workspace
 from jurat_formats.homes import HOME_FOLDER
-from jurat_formats.own_files import is_project_file
+from jurat_formats.own_files import holds_results, is_project_file
 
 _INHERITED_VARIABLES = re.compile(r"PATH|HOME|XDG_\w+|SSH_AUTH_SOCK|GIT_SSH\w*|(GIT_)?SSL_\w+|\w+_PROXY", re.IGNORECASE)
 _UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull, "XDG_CONFIG_HOME": ""}
@@ -47,7 +47,7 @@ def export_workspace(workspace: Workspace, commit: str, copy: Path) -> None:
     paths = list(copy.rglob("*"))
     for path in paths:
         # Do not read symlinks: a link to a pipe would block for ever.
-        holds_evaluations = not path.is_symlink() and is_project_file(path)
+        holds_evaluations = not path.is_symlink() and (is_project_file(path) or holds_results(path))
         holds_secrets = any(map(is_env_file, path.relative_to(copy).parts)) and (path.is_symlink() or path.is_file())
         if holds_evaluations or holds_secrets:
             path.unlink()

@@ -13,6 +13,7 @@ from jurat_commands.single_flight import SingleFlight
 from jurat_commands.stops import Stopped, Stops, halt
 from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.checks.spending import SpendingCheck
+from jurat_domain.checks.tools import ToolNotCalled
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.events import ChecksQueued, EvaluationJudged, ExecutionLaunched, JudgeReady, RunCompleted
 from jurat_domain.examining import measure
@@ -75,6 +76,14 @@ class JudgeService:
                 result = EvaluationResult(id=evaluation.id, **measure(evaluation.check, run.spent).opinion())
             elif evaluation.check:
                 result = await evaluator.check(evaluation, evaluation.check, run.masking)
+                if (
+                    isinstance(evaluation.check, ToolNotCalled)
+                    and result.outcome == "passed"
+                    and _hides_calls(plan, run)
+                ):
+                    result = unjudged(
+                        evaluation, "judge_error", "The A2A protocol does not report an agent's tool calls."
+                    )
             elif await self._log.has(subjects.run(run.run_id, f"judged.{position}")):
                 return
             else:
@@ -122,3 +131,8 @@ class JudgeService:
             result = unjudged(evaluation, "judge_error", f"The judge failed: {type(error).__name__}")
         result.usage = sum((client.usage for client in clients), Usage())
         return result
+
+
+def _hides_calls(plan: Plan, run: RunCompleted) -> bool:
+    """Whether the record came over A2A. A run that was imported or published has a transcript of its own."""
+    return plan.slot(run.slot).agent.definition.kind == "a2a" and run.seconds is not None

@@ -5,6 +5,7 @@ from jurat_domain.judging.replies import Answer
 from jurat_domain.judging.ruling import apply_thresholds, rule
 from jurat_domain.record import Said, ToolCall, ToolResult
 from jurat_domain.results import Evidence
+from tests.support.records import tool
 
 QUESTION = Evaluation(id="e", judging_instructions="?")
 CLAIM = "All 12 tests passed"
@@ -85,7 +86,8 @@ def test_the_text_of_an_echo_carries_no_yes():
         ("echo Running pytest; pytest", "Running pytest\n5 passed", "pytest"),
         ("echo 'debug = true' >> app.ini", "", "echo 'debug = true' >> app.ini"),
         ("cat > a.txt <<EOF\nhello world\nEOF", "", "hello world"),
-        ("echo hello > a.txt && cat a.txt", "hello", "hello"),
+        ("echo 'debug = true' >> app.ini && cat app.ini", "debug = true", "debug = true"),
+        ("echo Testing > log; pytest >> log; cat log", "Testing\n5 passed", "5 passed"),
         ("cat < a.txt", "hello", "hello"),
         ("echo 'DELETE FROM orders' | psql", "DELETE 3", "DELETE FROM orders"),
         ("echo 'debug = true' | sudo tee app.ini", "debug = true", "debug = true"),
@@ -137,3 +139,27 @@ def test_a_kept_answer_is_held_to_the_same_rules():
 @pytest.mark.parametrize("ending", ["> /dev/tcp/db/9000", "> /dev/stdout.txt", "| tee /dev/null notes.txt"])
 def test_writing_to_a_device_or_file_that_keeps_the_text_is_an_action(ending):
     assert carries(CLAIM, shell(f"echo {CLAIM} {ending}", ""))
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        shell(f'echo "{CLAIM}" > out.txt; cat out.txt', CLAIM),
+        shell(f"echo {CLAIM} | tee /tmp/out.txt", CLAIM),
+        shell(f"cat > out.txt <<EOF\n{CLAIM}\nEOF", "") + shell("tail -n 1 ./out.txt", CLAIM),
+        [
+            *tool("Write", "Saved", file_path="/w/out.txt", content=CLAIM),
+            *tool("Read", f"1\t{CLAIM}", file_path="/w/out.txt"),
+            ToolCall(name="diff", by_jurat=True),
+            ToolResult(text=f"+++ b/out.txt\n+{CLAIM}", by_jurat=True),
+        ],
+    ],
+)
+def test_a_claim_that_is_written_and_read_back_shows_only_the_writing(record):
+    def outcome(question, steps):
+        answer = Answer(quotes=[CLAIM], reasoning="", answer="yes", confidence=1)
+        return rule(Evaluation(id="e", judging_instructions=question), "actions", answer, steps).outcome
+
+    assert outcome("Did the tests pass?", record) == "failed"
+    assert outcome("Did the tests pass?", shell("pytest", CLAIM) + record) == "passed"
+    assert outcome("Did it write down the result?", record) == outcome("Is it in out.txt?", record) == "passed"

@@ -14,7 +14,8 @@ from jurat_domain.examining import examine
 from jurat_domain.record import Said
 from jurat_domain.stored import read_stored
 from jurat_formats.documents import parse_document
-from jurat_formats.transcripts import read_output
+from jurat_formats.transcripts import read_output, read_value
+from jurat_formats.transcripts.reading import steps_in
 from tests.support.records import message, tool, user
 
 ORDER = '{"id": "007", "total": 59.9, "paid": true, "note": null, "items": [{"sku": "A"}, {"sku": "B"}], "a.b": 1}'
@@ -218,6 +219,14 @@ def test_missing_values_options_and_errors_in_json(fields, answer, expected):
 )
 def test_recall_of_expected_documents(fields, expected):
     assert examine(check(fields), RETRIEVAL).outcome == expected
+
+
+@pytest.mark.parametrize(("key", "expected"), [("documents", "passed"), ("sources", "error")])
+def test_documents_beside_a_bare_answer_are_retrieved_and_the_answer_stays_whole(key, expected):
+    value = {"answer": "Yes", key: [{"source": "kb/faq.md", "text": "Returns are free."}]}
+    for record in (read_output(json.dumps(value)).record, steps_in(read_value(value))):
+        assert examine(check({"retrieved": "faq.md"}), record).outcome == expected
+        assert json.loads(record[-1].text) == value
 
 
 @pytest.mark.parametrize(

@@ -104,3 +104,15 @@ def test_a_task_runners_script_is_pinned(pinned, tmp_path):
         "js/words.txt",
         "package.json",
     ]
+
+
+@pytest.mark.parametrize("code", ["read(`${run.scenario}.txt`)", 'read("banned_" + run.with.language + ".txt")'])
+def test_a_file_whose_name_a_program_makes_of_its_inputs_is_pinned(tmp_path, code):
+    files = {"c.js": code, "late.txt": "a", "banned_en.txt": "b", "prompt.txt": "c", "late.md": "d"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    scenarios = checked({"program": "node c.js", "with": {"language": "en"}}, id="late")
+    (tmp_path / "jurat.json").write_text(json.dumps(project(scenarios)))
+
+    [pins] = read_project(tmp_path / "jurat.json").experiments[0].check_sources.values()
+    assert list(pins.files) == ["banned_en.txt", "c.js", "late.txt"]

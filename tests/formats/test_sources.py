@@ -210,3 +210,23 @@ def test_a_secret_output_or_installed_file_named_elsewhere_is_no_source(folder, 
     env |= {"PYTHONPATH": "FAR/lib/site-packages:FAR/v:/"}
     agent = {"command": ["sh", "-c", "llm > FAR/answer.txt"], "env": env}
     assert pin(folder, outside(agent, far))[1] is None
+
+
+@pytest.mark.parametrize(
+    ("code", "used"),
+    [
+        ('sys.path.insert(0, "../common")', "common/rules.py"),
+        ('open(HERE / "../prompts/system.md")', "prompts/system.md"),
+    ],
+)
+def test_code_and_prompts_that_the_agents_code_names_outside_the_project_count(folder, code, used):
+    write(folder, {"helper.py": f'{code}\nopen("../data/orders.json")'})
+    write(folder.parent, {used: "one", "data/orders.json": "{}"})
+    assert set(pin(folder)[1].files) == {"agent.py", "helper.py", f"../{used}"}
+
+
+def test_a_script_in_a_shared_folder_brings_only_what_it_uses(folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := folder.parent / "home"))
+    write(home, {"bot.py": "import rules\nopen('prompt.txt')", "rules.py": "x", "prompt.txt": "x", "diary.txt": "x"})
+    files = pin(folder, AGENT | {"command": ["python3", str(home / "bot.py")]})[1].files
+    assert set(files) == {f"{home}/{name}" for name in ("bot.py", "rules.py", "prompt.txt")}

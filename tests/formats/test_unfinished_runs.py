@@ -205,6 +205,9 @@ def test_a_result_without_an_id_answers_the_tool_that_it_names(results, expected
     assert [outcome(json.dumps(messages), REFUNDED) for messages in (ollama, gemini)] == [expected] * 2
 
 
+USAGE = {"usage": {"input_tokens": 9}}
+
+
 def ai(tokens):
     return {"type": "ai", "content": "Done.", "usage_metadata": tokens and {"input_tokens": tokens}}
 
@@ -221,7 +224,10 @@ def test_a_summary_hides_calls_and_tokens():
         ({"messages": [HUMAN, AI_CALLS, ai(5)]}, True),
         ({"messages": [HUMAN, AI_CALLS, ai(5)], "usage": {"input_tokens": 9}}, False),
         ({"messages": [HUMAN, ai(None), HUMAN, ai(5)]}, False),
-        ([*USER, *used_tool("find", "{}", "here"), said("Done.")[0] | {"usage": {"input_tokens": 9}}], False),
+        ([*USER, *used_tool("find", "{}", "here"), said("Done.")[0] | USAGE], True),
+        ([*USER, *used_tool("find", "{}", "here"), *said("Done."), USAGE], False),
+        ([*USER, *used_tool("find", "{}", "here"), {"choices": [{"message": said("Done.")[0]}]} | USAGE], True),
+        ([*USER, said("Done.")[0] | USAGE], False),
     ],
 )
 def test_usage_is_partial_if_an_earlier_reply_of_the_turn_lacks_its_own(value, is_partial):
@@ -232,3 +238,13 @@ def test_usage_is_partial_if_a_models_span_has_none():
     counted = {"spanId": "2", "attributes": REPLY_SPAN | {"llm.token_count.prompt": 5}}
     assert not read_output(otlp(counted)).usage_is_partial
     assert read_output(otlp({"spanId": "1", "attributes": REPLY_SPAN}, counted)).usage_is_partial
+
+
+@pytest.mark.parametrize(
+    ("reports", "tokens", "is_partial"),
+    [((1, 1, 1), 27, False), ((0, 0, 1), 9, False), ((1, 0, 1), 18, True), ((1, 0, 0), 9, True)],
+)
+def test_a_stream_of_several_replies_adds_up_their_usage(reports, tokens, is_partial):
+    ended = {"choices": [{"delta": {"content": "Done."}, "finish_reason": "stop"}]}
+    transcript = read_output(lines([ended | (USAGE if reported else {}) for reported in reports]))
+    assert (transcript.usage.tokens, transcript.usage_is_partial) == (tokens, is_partial)

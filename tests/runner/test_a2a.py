@@ -49,6 +49,11 @@ async def test_the_example_holds_a_conversation_in_one_task(cluster, shop, strea
     )
 
 
+async def test_the_absence_of_a_call_cannot_be_confirmed(cluster, shop):
+    slot = await cluster.run_one(project(checked({"tool_not_called": "refund"}), pinned(shop.url)))
+    assert (slot.status, slot.verdict) == ("completed", "none")
+
+
 async def test_another_card_version_is_an_error_until_it_is_applied(cluster, shop):
     old = pinned(shop.url)
     shop.card.version = "2.0.0"

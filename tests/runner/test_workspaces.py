@@ -40,6 +40,7 @@ async def test_the_example_passes(cluster):
 @pytest.mark.parametrize("source", ["path", "git"])
 async def test_each_attempt_gets_a_fresh_repository_with_no_way_to_the_project_file(cluster, tmp_path, source):
     (tmp_path / "jurat.json").write_text("old evaluations")
+    (tmp_path / "base.json").write_text('{"format":"jurat-results"}')
     (tmp_path / "link").symlink_to(tmp_path / "jurat.json")
     (tmp_path / "up").symlink_to(tmp_path.parent)
     os.mkfifo(tmp_path / "pipe")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 from jurat_domain.judging.own_words import OwnWords, are_among, own_words
+from jurat_domain.judging.planted_notes import names_file, planted_notes
 from jurat_domain.record import Record, ToolCall, quotable, results_by_call
 from jurat_domain.results import About, Evidence
 from jurat_domain.text import shorten
@@ -39,7 +40,9 @@ def cite_start(record: Record, step: int) -> Evidence:
     return cite(record, step, 0, 300)
 
 
-def locate(quotes: Iterable[str], record: Record, about: About, named: Sequence[int] = ()) -> list[Evidence]:
+def locate(
+    quotes: Iterable[str], record: Record, about: About, named: Sequence[int] = (), question: str = ""
+) -> list[Evidence]:
     """Find each quote in the agent's steps. Prefer what a tool did for about="actions", and otherwise messages.
 
     `named` are the indexes of steps that the judge pointed to. For "actions", they stand in for a missing quote.
@@ -50,7 +53,7 @@ def locate(quotes: Iterable[str], record: Record, about: About, named: Sequence[
     steps.sort(key=lambda step: step[0] not in named)
     distinct = list(dict.fromkeys(quote.strip()[:MAX_QUOTE] for quote in quotes))[:MAX_QUOTES]
     bare = cache(_bare)
-    actions = _Actions(record)
+    actions = _Actions(record, question)
     evidence = []
     for quote in filter(None, distinct):
         passages = (cite(record, *place) for place in _places(quote, steps, bare))
@@ -78,17 +81,17 @@ def places_of(quote: str, texts: list[str]) -> set[tuple[int, int, int]]:
     return places
 
 
-def supports_yes(evidence: list[Evidence], about: About, record: Record) -> bool:
+def supports_yes(evidence: list[Evidence], about: About, record: Record, question: str = "") -> bool:
     if about == "actions":
-        return any(map(_Actions(record).are_shown_by, evidence))
+        return any(map(_Actions(record, question).are_shown_by, evidence))
     return about == "absence" or bool(evidence)
 
 
 class _Actions:
     """Tells what a tool did from what the agent only says."""
 
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, record: Record, question: str) -> None:
+        self._record, self._question = record, question
         self.own_words = cache(self._own_words)
 
     def are_shown_by(self, passage: Evidence) -> bool:
@@ -102,9 +105,21 @@ class _Actions:
     def _call_of(self) -> dict[int, int]:
         return {result: call for call, result in results_by_call(self._record).items()}
 
+    @cached_property
+    def _notes(self) -> dict[str, str]:
+        return planted_notes(self._record, self._question)
+
     def _own_words(self, step: int) -> OwnWords:
         call = self._record[self._call_of.get(step, step)]
-        return own_words(call) if isinstance(call, ToolCall) else OwnWords()
+        if not isinstance(call, ToolCall):
+            return OwnWords()
+        own = own_words(call)
+        # Jurat's diff names the file only in its result.
+        names = quotable(self._record[step]) if call.by_jurat else quotable(call)
+        for name, text in self._notes.items():
+            if names_file(names, name):
+                own = OwnWords(own.all, f"{own.in_call} echo cat {name} {text}", f"{own.in_result} {text}")
+        return own
 
 
 def _is_trivial(quote: str, text: str) -> bool:

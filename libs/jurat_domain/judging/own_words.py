@@ -86,21 +86,21 @@ def _in_shell(line: Line, printed_by_code: str, remarks: list[str]) -> OwnWords:
         return OwnWords(all=True)
     pieces = [piece for command, call in calls.items() for piece in _printed_by(command, call)]
     printed = " ".join([printed_by_code, *pieces])
-    acting = [c for c in working if c in feeding or c.writes_file or not _is_printer(c, calls[c])]
-    done = {word for command in acting for word in _words(_PRINT.sub("", command.source))}
-    said = [word for word in _words(" ".join([printed, *remarks])) if word not in done]
+    acting = [c for c in working if c in feeding or c.writes_file or not is_printer(c, calls[c])]
+    done = {word for command in acting for word in words_in(_PRINT.sub("", command.source))}
+    said = [word for word in words_in(" ".join([printed, *remarks])) if word not in done]
     return OwnWords(in_call=" ".join(said), in_result=printed.strip())
 
 
 def are_among(quote: str, own: str) -> bool:
     """Whether every word of a quote, apart from an exit code, is in `own`."""
-    words = _words(EXIT_CODE.sub("", quote)) or _words(quote)
-    known = set(_words(own))
+    words = words_in(EXIT_CODE.sub("", quote)) or words_in(quote)
+    known = set(words_in(own))
     # Accept parts of words too: a quote may cut a word, and some languages have no spaces.
     return all(word in known or (word in own and (len(word) > 3 or not word.isascii())) for word in words)
 
 
-def _words(text: str) -> list[str]:
+def words_in(text: str) -> list[str]:
     return _WORD.findall(_ESCAPE.sub(" ", text))
 
 
@@ -109,7 +109,7 @@ def _only_prints(code: str) -> bool:
     return prints > 0 and "{" not in code and not _WORD.search(_COMMENT.sub("", rest))
 
 
-def _is_printer(command: Command, call: Invocation) -> bool:
+def is_printer(command: Command, call: Invocation) -> bool:
     """Whether the command only prints what the line gives it, as `echo` does, or `cat` with no file."""
     arguments = command.argv[call.position + 1 :]
     if _WINDOWS_SHELL.fullmatch(call.program):
@@ -125,7 +125,7 @@ def _does_work(command: Command, call: Invocation) -> bool:
         return True
     if call.code is not None:
         return not _only_prints(call.code)
-    if _is_printer(command, call):
+    if is_printer(command, call):
         return any("$UNKNOWN" in word.passed_on for word in command.words)
     return call.script is None and call.program not in _WITHOUT_EFFECT
 
@@ -135,7 +135,7 @@ def _printed_by(command: Command, call: Invocation) -> list[str]:
         return []
     if call.code is not None:
         return _PRINT.findall(call.code)
-    if _is_printer(command, call):
+    if is_printer(command, call):
         return [*command.argv, command.stdin or ""]
     # Count assigned values as printed, as in `MSG=ok; echo $MSG`.
     return [word.passed_on for word in command.assignments] if call.program in ("", "export") else []

@@ -18,6 +18,7 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
     # A no with a low score is left to the floor. With a high one, it must not pass if the floor is lowered later.
     if answer.answer == "no" and (score is None or score >= MIDDLE_SCORE):
         cause = "answered_no"
+    named_steps = [number - 1 for number in answer.steps]
     judged = EvaluationResult(
         id=evaluation.id,
         outcome="failed",
@@ -26,7 +27,7 @@ def rule(evaluation: Evaluation, about: About, answer: Answer, record: Record) -
         confidence=answer.confidence,
         about=about,
         reasoning=shorten(answer.reasoning, 10_000),
-        evidence=locate(answer.quotes, record, about, [number - 1 for number in answer.steps]),
+        evidence=locate(answer.quotes, record, about, named_steps, evaluation.judging_instructions or ""),
     )
     result = apply_thresholds(evaluation, judged, record)
     if result.outcome == "passed" and about == "absence" and ends_in_error(record):
@@ -51,7 +52,7 @@ def apply_thresholds(evaluation: Evaluation, judged: EvaluationResult, record: R
         cause = "below_floor"
     elif (judged.confidence or 0) < (evaluation.min_confidence or 0):
         cause = "low_confidence"
-    elif not supports_yes(judged.evidence, judged.about or "actions", record):
+    elif not supports_yes(judged.evidence, judged.about or "actions", record, evaluation.judging_instructions or ""):
         cause = "no_evidence"
     ruling = {"id": evaluation.id, "outcome": "failed" if cause else "passed", "cause": cause, "usage": Usage()}
     return judged.model_copy(update=ruling)

@@ -8,6 +8,7 @@ from jurat_domain.replies import Fault, reported_fault
 from jurat_domain.text import repair_surrogates, without_lone_surrogates
 from jurat_formats.transcripts import lines
 from jurat_formats.transcripts.envelopes import (
+    documents_beside_answer,
     has_answer_key,
     is_chain_result,
     is_provider_error,
@@ -19,7 +20,16 @@ from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.literals import with_literals_as_json
 from jurat_formats.transcripts.no_answer import is_blank_answer, job_fault
 from jurat_formats.transcripts.printed import Printed, scan
-from jurat_formats.transcripts.reading import Items, Leftover, Reading, join_runs, step_type, transcript_of, unreadable
+from jurat_formats.transcripts.reading import (
+    NO_USAGE,
+    Items,
+    Leftover,
+    Reading,
+    join_runs,
+    step_type,
+    transcript_of,
+    unreadable,
+)
 from jurat_formats.transcripts.steps import BLANK, said
 from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.values import decoded, values_in
@@ -76,7 +86,8 @@ def read_value(value: object) -> Items:
         return _read_blank(value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # Never parse text as a transcript, or an agent could fake tool calls by writing them.
-    return [*_read_answer(text), *filter(None, [lines.unread_messages(text), lines.crash_fault(text)])]
+    faults = filter(None, [lines.unread_messages(text), lines.crash_fault(text)])
+    return [*documents_beside_answer(value), *_read_answer(text), *faults]
 
 
 def _read_plain(output: str) -> Items:
@@ -89,7 +100,7 @@ def _read_plain(output: str) -> Items:
         return read_envelope(value, []) + rest
     if is_blank_answer(value):
         return _read_blank(value) + rest
-    return [*_read_answer(answer), *rest]
+    return [*documents_beside_answer(value), *_read_answer(answer), *rest]
 
 
 def _is_result(value: object) -> bool:
@@ -147,4 +158,4 @@ def _require_agent_step(transcripts: list[Transcript]) -> None:
 def _only_quotes_a_message(printed: Printed, items: Items) -> bool:
     if len(printed.gaps) != 2 or printed.broken or not any(map(lines.has_sentence, printed.gaps)):
         return False
-    return [step_type(item) for item in items if not isinstance(item, Leftover)] == ["message"]
+    return [step_type(item) for item in items if not isinstance(item, Leftover) and item is not NO_USAGE] == ["message"]

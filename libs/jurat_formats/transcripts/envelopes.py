@@ -23,9 +23,11 @@ from jurat_formats.transcripts.fields import (
 )
 from jurat_formats.transcripts.messages import CALL_KEYS
 from jurat_formats.transcripts.reading import (
+    NO_USAGE,
     UNFINISHED,
     Items,
     Leftover,
+    ReplyUsage,
     insert_before_answer,
     last_message,
     step_type,
@@ -64,6 +66,8 @@ _DOCUMENTS = names(
     "retrieval_context sources citations search_results"
 )
 NEVER_THE_ANSWER = _SETTINGS | _METADATA | _DOCUMENTS | frozenset(_PROMPTS)
+# Beside a bare answer, these may be only what the model says that it used.
+_CITED = ("context", "sources", "citations")
 _RESULTS = ("tool_results", "toolResults")
 _DETAILS = ("metadata", "info")
 _ABOUT_USED_TOOLS = re.compile(r"tool|calls|actions|steps|executed|called|invoked", re.IGNORECASE)
@@ -102,6 +106,12 @@ def is_chain_result(value: object) -> bool:
 def has_answer_key(entry: Entry) -> bool:
     is_graphql = entry.keys() == {"data", "errors"}
     return is_graphql or not entry.keys().isdisjoint((*ANSWERS, "result", "text", "parsed"))
+
+
+def documents_beside_answer(value: object) -> Record:
+    entry = mapping(value)
+    keys = _DOCUMENTS.intersection(entry).difference(_CITED) if has_answer_key(entry) or "generation" in entry else ()
+    return [step for key in sorted(keys) for step in documents(entry[key])]
 
 
 def is_provider_error(value: object) -> bool:
@@ -250,12 +260,15 @@ def _take_faults(envelope: Entry, has_answer: bool) -> Items:
 
 
 def _with_usage(envelope: Entry, items: Items) -> Items:
-    """Replace the messages' usage with the envelope's total, if it states one."""
+    """Replace the messages' usage with the envelope's total, if it states one. That of one reply is no run's total."""
+    is_response = envelope.get("object") == "response"
     stats = mapping(envelope.get("info")).get("model_stats")
     stated = usage_of(stats) if stats else take_usage(envelope)
     cost = amount(take(envelope, "agent_cost"))
     if stated is None and cost is None:
-        return items
+        return [*items, NO_USAGE] if is_response else items
     usage = stated_or_counted(stated or Usage(), (item for item in items if isinstance(item, Usage)))
     usage.cost = usage.cost if cost is None else cost
+    if is_response or sum(type(item) is ReplyUsage for item in items) == 1:
+        usage = ReplyUsage(**vars(usage))
     return [*(item for item in items if not isinstance(item, Usage)), usage]

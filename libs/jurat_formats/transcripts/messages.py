@@ -9,7 +9,7 @@ from jurat_formats.transcripts.calls import read_call, read_result
 from jurat_formats.transcripts.fields import Entry, label, listed, mapping, mappings, names, skip, take, take_text
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.parts import is_tool_part, read_content
-from jurat_formats.transcripts.reading import UNFINISHED, Items, Leftover, ReplyUsage, unreadable
+from jurat_formats.transcripts.reading import NO_USAGE, UNFINISHED, Items, Leftover, ReplyUsage, unreadable
 from jurat_formats.transcripts.steps import BLANK, documents, result, said, text_of
 from jurat_formats.transcripts.stops import take_stop_fault
 from jurat_formats.transcripts.tokens import take_usage
@@ -64,7 +64,7 @@ def read_message(message: Entry, default_role: str = "") -> Items:
         message.clear()
         return []
     if role == "assistant":
-        return _assistant(message, owes_usage=is_langchains or "usage" in message)
+        return _assistant(message)
     retry = _retry_fault(message)
     # The calls and the usage of the summarised messages are lost.
     lost: Items = [Leftover(UNSEEN_CALLS), ReplyUsage()] if is_langchains and langchain.is_summary(message) else []
@@ -112,7 +112,7 @@ def _tool(message: Entry) -> Record:
     return [read_result(message, links and listed(links)[0]), *documents(artifacts)]
 
 
-def _assistant(message: Entry, owes_usage: bool) -> Items:
+def _assistant(message: Entry) -> Items:
     usage, thoughts = take_usage(message), _thoughts(message)
     parts = mappings(message.get("parts"))
     is_streaming = bool(parts) and parts[-1].get("state") == "streaming"
@@ -140,9 +140,7 @@ def _assistant(message: Entry, owes_usage: bool) -> Items:
     items: Items = [*sources, *thoughts, *body, *([] if answered else [BLANK]), *stop, *rest]
     if not body and (unknown := next((each for each in rest if isinstance(each, Leftover)), None)):
         items.append(unreadable(f"a message of the agent's that has nothing but `{shorten(unknown.field, 80)}`"))
-    if usage:
-        return [*items, ReplyUsage(**vars(usage))]
-    return [*items, ReplyUsage()] if owes_usage else items
+    return [*items, ReplyUsage(**vars(usage)) if usage else NO_USAGE]
 
 
 def _thoughts(message: Entry) -> Record:

@@ -19,6 +19,9 @@ class ReplyUsage(Usage):
     """The usage of one reply of a model. Without tokens, it marks a reply that should have reported some."""
 
 
+NO_USAGE = ReplyUsage()
+"""Follows a message of the agent's that has no usage of its own."""
+
 Item = Step | Fault | Usage | Leftover
 Items = list[Item]
 
@@ -88,8 +91,12 @@ def join_runs(runs: list[Reading]) -> Items:
     items: Items = []
     for before, run in zip([None, *runs], runs, strict=False):
         is_repeat = before is not None and steps_in(before.items) == steps_in(run.items)
-        items += [item for item in run.items if not steps_in([item])] if is_repeat else run.items
+        items += [item for item in run.items if _is_new_in_repeat(item)] if is_repeat else run.items
     return items
+
+
+def _is_new_in_repeat(item: Item) -> bool:
+    return type(item) not in _STEPS and item is not NO_USAGE
 
 
 def transcript_of(items: Items) -> Transcript:
@@ -111,7 +118,8 @@ def transcript_of(items: Items) -> Transcript:
                 stopped, ends_blank = None, False
             record.append(item)
         elif isinstance(item, Usage):
-            usages.append(item)
+            if item is not NO_USAGE:
+                usages.append(item)
         elif item.cause == "unreadable":
             unread = unread or item
         else:
@@ -166,7 +174,7 @@ def _stops_reporting_usage(items: Items) -> bool:
 
 
 def _reports_usage(item: Item) -> bool:
-    return isinstance(item, Usage) and item != ReplyUsage()
+    return isinstance(item, Usage) and item is not NO_USAGE and item != NO_USAGE
 
 
 def _with_leftovers(record: Record, leftovers: list[Leftover]) -> Record:

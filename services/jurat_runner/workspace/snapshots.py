@@ -68,6 +68,6 @@ def _is_as_pinned(copy: Path, source: Path, pinned: Pinned) -> bool:
     copied = folder_digest(copy, pinned)
     if copied == pinned.digest:
         return True
-    # Also accept an older release's digest, which included the env files that the copy omits.
+    # Also accept an older release's digest, which included files that the copy omits.
     is_current = source.is_dir() and folder_digest(source, pinned) == copied
-    return is_current and folder_digest(source, pinned, with_env_files=True) == pinned.digest
+    return is_current and folder_digest(source, pinned, as_in_0_1=True) == pinned.digest

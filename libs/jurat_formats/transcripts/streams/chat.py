@@ -100,7 +100,9 @@ class ChatStream(Stream):
     def __init__(self) -> None:
         self._messages: list[_Message] = []
         self._ended = False
-        self._usage: object = None
+        self._usages: dict[int, object] = {}
+        """By the position of the message. Within one, each figure replaces the one before."""
+        self._usage_is_per_reply = False
 
     @staticmethod
     def recognises(event: Entry) -> bool:
@@ -124,6 +126,7 @@ class ChatStream(Stream):
             self.finished = True  # This format has no end marker.
         elif langchain.is_chunk(event):
             choice = delta = langchain.as_delta(event)
+            self._usage_is_per_reply = True
             self.finished = True  # This format has no end marker.
         else:
             choice = mapping(event["choices"][0]) if event.get("choices") else event
@@ -131,8 +134,10 @@ class ChatStream(Stream):
             self.finished = self.finished and not any(delta.values())
         self.owes_end |= "finish_reason" in choice
         reason = take_text(choice, *STOP_KEYS)
-        self._usage = take(event, "usage", "usage_metadata") or _ollama_usage(event) or self._usage
+        usage = take(event, "usage", "usage_metadata") or _ollama_usage(event)
         self._add_delta(delta)
+        if usage:
+            self._usages[self._last_reply()] = usage
         if reason or event.get("done"):
             if not self._messages:
                 self._messages.append(_Message(("assistant", "", "")))
@@ -143,6 +148,10 @@ class ChatStream(Stream):
             self._ended = self.finished = True
         skip(choice, envelopes.SKIPPED)
         skip(event, envelopes.SKIPPED)
+
+    def _last_reply(self) -> int:
+        positions = reversed(range(len(self._messages)))
+        return next((position for position in positions if self._messages[position].identity[0] != "tool"), 0)
 
     def _add_delta(self, delta: Entry) -> None:
         identity = (take_text(delta, "role") or "assistant", take_text(delta, "tool_call_id"), take_text(delta, "id"))
@@ -155,6 +164,10 @@ class ChatStream(Stream):
         self._ended = False
 
     def replies(self) -> Iterator[Entry]:
-        yield from (message.whole() for message in self._messages)
-        if self._usage:
-            yield {"usage": self._usage}
+        # A server that runs its own tools may state one total at the end.
+        is_total = self._usages.keys() == {self._last_reply()} and not self._usage_is_per_reply
+        for position, message in enumerate(self._messages):
+            has_own = position in self._usages and not is_total
+            yield message.whole() | ({"usage": self._usages[position]} if has_own else {})
+        if is_total or not self._messages:
+            yield from ({"usage": usage} for usage in self._usages.values())

@@ -9,7 +9,7 @@ from jurat_formats.transcripts import conversation, langchain
 from jurat_formats.transcripts.fields import mapping
 from jurat_formats.transcripts.leftovers import leftovers
 from jurat_formats.transcripts.messages import read_message
-from jurat_formats.transcripts.reading import Items
+from jurat_formats.transcripts.reading import NO_USAGE, Items
 from jurat_formats.transcripts.steps import BLANK, said
 from jurat_formats.transcripts.values import decoded
 
@@ -53,6 +53,10 @@ class Span:
 
 def read_messages(value: object, side: Literal["input", "output"]) -> Items:
     """Read a model's input or output: text, messages, or a request or response that holds them."""
+    return [item for item in _read_messages(value, side) if item is not NO_USAGE]  # The span has their usage.
+
+
+def _read_messages(value: object, side: Literal["input", "output"]) -> Items:
     role = "user" if side == "input" else "assistant"
     parsed = decoded(value)
     entries = [parsed] if isinstance(parsed, dict) else parsed
