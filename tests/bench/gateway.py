@@ -17,10 +17,10 @@ from tests.support.projects import checked, script
 
 CALLER = script(Path(__file__).with_name("gateway_caller.py").read_text(), gateway=True)
 PATHS = ("/v1/chat/completions", "/v1/responses", "/v1/messages")
-# The request's kilobytes, whether the reply is streamed, its characters (four a chunk), and the model's seconds.
-SMALL = [(0, False, 40, 0), (0, True, 40, 0)]
-LARGE = [(500, False, 40, 0), (500, True, 40, 0)]
-OTHERS = [(0, True, 2000, 0), (500, True, 40, 0.05)]
+# The request's kilobytes, whether the reply is streamed, and its characters, of which a chunk has four.
+SMALL = [(0, False, 40), (0, True, 40)]
+LARGE = [(500, False, 40), (500, True, 40)]
+LONG_REPLY = [(0, True, 2000)]
 ROUNDS = 3
 
 
@@ -41,12 +41,12 @@ async def added_time(client, jurat, prompt, agent, **more):
 
 async def time_calls(jurat, env, place, cases, agent=CALLER, **more):
     async with AsyncClient(env["JURAT_URL"], env["JURAT_API_KEY"]) as client:
-        for kilobytes, streamed, characters, wait in cases:
+        for kilobytes, streamed, characters in cases:
             times = []
             for path in PATHS:
-                prompt = json.dumps([path, kilobytes, streamed, characters, wait])
+                prompt = json.dumps([path, kilobytes, streamed, characters])
                 times.append(median([await added_time(client, jurat, prompt, agent, **more) for _ in range(ROUNDS)]))
-            work = f"{kilobytes} kB in, {characters} characters out{', streamed' * streamed}, model takes {wait} s"
+            work = f"{kilobytes} kB in, {characters} characters out{', streamed' * streamed}"
             print(
                 f"{place}, {work}, chat / Responses / Messages: {' / '.join(f'{t:.1f}' for t in times)} ms", flush=True
             )
@@ -54,7 +54,7 @@ async def time_calls(jurat, env, place, cases, agent=CALLER, **more):
 
 def main():
     with provider() as settings:
-        for programs, cases in {"unconfined": SMALL + LARGE + OTHERS, "sandboxed": SMALL + LARGE}.items():
+        for programs, cases in {"unconfined": SMALL + LARGE + LONG_REPLY, "sandboxed": [SMALL[1], LARGE[1]]}.items():
             with fresh_jurat(JURAT_PROGRAMS=programs, **settings) as jurat, jurat.up() as env:
                 asyncio.run(time_calls(jurat, env, programs, cases))
 

@@ -7,7 +7,8 @@ from http.client import HTTPConnection
 from statistics import median
 from time import perf_counter
 
-CALLS = 60
+CALLS = 21
+MODEL_SECONDS = 0.05
 
 
 def history(path, kilobytes):
@@ -29,9 +30,9 @@ def history(path, kilobytes):
     return {"input" if path.endswith("responses") else "messages": items}
 
 
-def time_calls(path, kilobytes, streamed, characters, wait):
+def time_calls(path, kilobytes, streamed, characters):
     body = json.dumps({"model": "m", "stream": streamed, **history(path, kilobytes)}).encode()
-    reply = json.dumps({"text": ("An answer. " * characters)[:characters], "wait": wait})
+    reply = json.dumps({"text": ("An answer. " * characters)[:characters], "wait": MODEL_SECONDS})
     headers = {"Authorization": f"Bearer {os.environ['OPENAI_API_KEY']}", "x-reply": reply}
     connection = HTTPConnection(os.environ["ANTHROPIC_BASE_URL"].removeprefix("http://"))
     times = []

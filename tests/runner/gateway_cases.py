@@ -239,6 +239,15 @@ def wrong_key():
     return send(CHAT, {"messages": [USER]}, {"status": 401, "message": "Wrong: sk-operator-0123456789"})[1][::-1]
 
 
+def leaves_its_key():
+    """Leave a script that makes a call with the key, for an `after` line."""
+    url, key = os.environ["ANTHROPIC_BASE_URL"].removeprefix("http://"), os.environ["OPENAI_API_KEY"]
+    with open("late.py", "w") as script:  # noqa: PTH123
+        script.write(f"import http.client as h; c = h.HTTPConnection({url!r})\n")
+        script.write(f"c.request('POST', {CHAT!r}, '{{}}', {{'x-api-key': {key!r}}}); print(c.getresponse().status)")
+    return chat([USER], text="Done.")["content"]
+
+
 def variables():
     send(CHAT, {"messages": [USER]}, {"text": "Done."}, headers={"OpenAI-Project": "theirs", "x-own": "kept"})
     return " ".join(os.environ.values())[::-1]

@@ -17,6 +17,7 @@ from jurat_domain.agents.command import CommandAgent
 from jurat_domain.record import quotable
 from jurat_domain.secrets import Secrets
 from jurat_runner.gateway.endpoints import NoEndpoint, endpoint_of
+from jurat_runner.gateway.replies import Reply
 from tests.runner.gateway_provider import KEY
 from tests.support.cluster import ADMIN_KEY
 from tests.support.projects import project, script
@@ -81,6 +82,7 @@ async def test_the_record_has_each_step_once_and_each_fault_its_owner(idle, prov
     after = {"after": ['echo "$OPENAI_API_KEY$ANTHROPIC_BASE_URL."']}
     cases = [*map(case, [*RECORDS, *names.split()]), case("turns", turns=["turns again"])]
     cases += [case("spends", budget={"tokens": 300}), case("variables", workspace=after)]
+    cases += [case("leaves_its_key", workspace={"after": [f"{sys.executable} -S late.py"]})]
     runs = await run_cases(idle, cases, CASES | {"env": {"OPENAI_API_KEY": "${secret:UNSET}"}})
 
     for name, expected in RECORDS.items():
@@ -131,6 +133,8 @@ async def test_the_record_has_each_step_once_and_each_fault_its_owner(idle, prov
     assert runs["other_requests"].agent_usage.tokens == 7
     assert not any("files" in path or "models" in path for path, _, _ in provider.requests)
 
+    assert (await steps(idle, runs["leaves_its_key"]))[-1].startswith("tool_result 401")
+
     # The program prints its variables backwards, so that masking cannot hide a key.
     *_, printed, _, after_line = await idle.record(runs["variables"])
     assert KEY not in printed.text[::-1] and after_line.text.startswith(".")
@@ -156,6 +160,12 @@ async def test_every_interface_says_whether_a_record_was_observed(idle, provider
             assert f"record {source} by" in (await visitor.get(f"/runs/{run.run_id}")).text
             print_run(run)
             assert f"The record ({source})" in "".join(capsys.readouterr())
+
+
+async def test_a_call_that_the_gateway_cannot_read_leaves_no_verdict(idle, provider, monkeypatch):
+    monkeypatch.setattr(Reply, "transcript", lambda _: 1 / 0)
+    run = (await run_cases(idle, [case("no_result")]))["no_result"]
+    assert (run.status, run.verdict) == ("error", "none") and "cannot read a model call" in run.message
 
 
 async def test_a_wrong_key_halts_and_is_not_shown_to_the_agent(idle, provider):

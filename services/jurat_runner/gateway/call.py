@@ -1,13 +1,14 @@
 """Makes one model call for a program, and notes its steps, its tokens and how it ended."""
 
-import asyncio
 import re
+from functools import partial
 from time import monotonic
 from typing import Literal
 
 from aiohttp import web
 
 from jurat_domain.record import Record, quotable
+from jurat_domain.usage import Usage
 from jurat_formats.transcripts.reading import unreadable
 from jurat_formats.transcripts.tokens import amount
 from jurat_llm.call import RequestFailed
@@ -19,8 +20,6 @@ from jurat_runner.gateway.forwarding import Forwarding, Pool, refusal
 from jurat_runner.gateway.replies import Reply
 from jurat_runner.gateway.requests import Request
 
-_READ_AFTER_SECONDS = 0.02
-"""By then the request has gone out, so reading it costs the program no time."""
 _ENDING = re.compile(rb'\[DONE\]|"message_delta"|"response\.(?:completed|incomplete)"|"finish_reason": ?"')
 
 
@@ -31,7 +30,8 @@ class ModelCall:
         self._forwarding = Forwarding(attempt.shared.singleton(Pool), http, request)
         self._exchange = Exchange()
         self._began = monotonic()
-        self._is_request_read = False
+        self._reply = Reply([])
+        self._usage: Usage | None = None
 
     @property
     def is_ending(self) -> bool:
@@ -40,23 +40,23 @@ class ModelCall:
 
     async def run(self) -> web.StreamResponse:
         self._note("request")
+        self._seen.backlog.add(self._read_request)
         try:
             endpoint = endpoint_of(self._route.provider, self._attempt.shared.secrets)
         except NoEndpoint as missing:
-            self._read_request()
             self._exchange.fault = Ended("error", str(missing), halts=True)
             return refusal(401, str(missing))
-        reading = asyncio.get_running_loop().call_later(_READ_AFTER_SECONDS, self._read_request)
         is_whole = False
         try:
             response = await self._forwarding.run(endpoint, on_reply=lambda: self._note("reply"))
             is_whole = True
             return response
         finally:
-            reading.cancel()
             if self._route.is_billed:
-                self._read_request()
-                self._settle(endpoint.settings, is_whole)
+                self._seen.backlog.add(partial(self._settle, endpoint.settings, is_whole))
+                self._count_tokens()
+                if not (is_whole and self._usage):
+                    self._seen.backlog.flush()  # A budget must know before the next call whether tokens went untold.
 
     def hung_up(self) -> None:
         """Blame the provider if the program's SDK gave up at the timeout that it states."""
@@ -71,10 +71,17 @@ class ModelCall:
             self._seen.events.append(Event(kind, turn, self._exchange))
 
     def _read_request(self) -> None:
-        if self._route.history_key and not self._is_request_read:
-            self._is_request_read = True
+        if self._route.history_key:
             self._exchange.history = self._request.read_history(self._route.history_key, self._seen.answered_items)
             self._count(self._exchange.history.steps[self._exchange.history.opening :])
+
+    def _count_tokens(self) -> None:
+        failure = self._forwarding.failure
+        if not (failure and failure.status):
+            self._reply = Reply.of(bytes(self._forwarding.received))
+            self._usage = self._reply.usage(self._request.model, self._attempt.shared.models)
+        if self._usage:
+            self._seen.usage += self._usage
 
     def _settle(self, settings: str, is_whole: bool) -> None:
         """`is_whole` is False if the gateway broke the call off, since its program had gone."""
@@ -91,9 +98,7 @@ class ModelCall:
             self._excuse_wait()
 
     def _read_reply(self, is_whole: bool) -> RequestFailed | None:
-        exchange, seen = self._exchange, self._seen
-        reply = Reply.of(bytes(self._forwarding.received))
-        usage = reply.usage(self._request.model, self._attempt.shared.models)
+        exchange, reply = self._exchange, self._reply
         failure = self._forwarding.failure or (reply.failure() if is_whole else None)
         exchange.reply_id = reply.field("id")
         if self._route.has_reply_steps and reply.values:
@@ -103,10 +108,8 @@ class ModelCall:
             self._count(exchange.reply.record)
         if is_whole and not failure and (fault := exchange.reply.fault) and fault.cause == "provider":
             failure = RequestFailed(fault.message, 502)
-        if usage:
-            seen.usage += usage
         # Providers do not bill a call that they fail.
-        seen.usage_is_partial |= not failure and not (usage and is_whole)
+        self._seen.usage_is_partial |= not failure and not (self._usage and is_whole)
         return failure
 
     def _excuse_wait(self) -> None:

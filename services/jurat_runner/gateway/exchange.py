@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from jurat_domain.record import Transcript
 from jurat_domain.usage import Usage
 from jurat_runner.attempt import Ended
+from jurat_runner.gateway.backlog import Backlog
 from jurat_runner.gateway.requests import Fingerprint, History
 
 
@@ -31,6 +32,8 @@ class Event(NamedTuple):
 @dataclass
 class Seen:
     events: list[Event] = field(default_factory=list)
+    backlog: Backlog = field(default_factory=Backlog)
+    """The reading that the events still wait for. `usage` does not wait."""
     usage: Usage = field(default_factory=Usage)
     usage_is_partial: bool = False
     size: int = 0

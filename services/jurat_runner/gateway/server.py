@@ -69,6 +69,7 @@ class Gateway:
                 call.cancel()
             if self._calls:
                 await asyncio.wait(self._calls)
+            self.seen.backlog.flush()
 
     async def handle(self, http: web.BaseRequest) -> web.StreamResponse:
         if not self._has_key(http):

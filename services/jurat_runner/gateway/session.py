@@ -83,6 +83,8 @@ def _complete_record(attempt: Attempt, gateway: Gateway, printed: list[Record], 
 
 def _ending(gateway: Gateway, printed: list[Record], ending: Exception | None) -> Exception | None:
     """A program may hide a failed call behind a polite answer, or crash on it. Neither is the agent's failure."""
+    if failure := gateway.seen.backlog.failure:
+        return Ended("error", f"the gateway cannot read a model call: {failure!r}", final=True)
     if cause := gateway.stop or lasting_fault(gateway.seen.exchanges()):
         return cause
     if isinstance(ending, Ended) and ending.status == "failed" and gateway.refused_last:
