@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from jurat_domain.record import final_message
+from jurat_domain.record import final_message, results_by_call
 from jurat_formats.transcripts import read_transcript
 
 ASKED = {"role": "user", "parts": [{"type": "text", "content": "Where is A-1?"}]}
@@ -101,3 +101,12 @@ def test_events_with_the_same_key_are_all_kept():
     [other] = [step.text for step in read(chat(ANSWER), events=events).record if step.type == "other"]
     assert "Use SAVE90" in other
     assert "Bye" in other
+
+
+@pytest.mark.parametrize("given", ["%s", '{"order": "%s", "limit": 10}'])
+def test_tools_that_start_out_of_order_keep_their_own_results(given):
+    asked = [CALL["parts"][0] | {"id": order, "arguments": {"order": order}} for order in ("A", "B")]
+    tools = [{"tool.name": "find", "input.value": given % order, "output.value": order} for order in ("B", "A")]
+    record = read(chat(CALL | {"parts": asked}), *tools, chat(ANSWER)).record
+    pairs = {record[call].call_id: record[result].text for call, result in results_by_call(record).items()}
+    assert pairs == {"A": "A", "B": "B"}

@@ -164,7 +164,8 @@ class _Timeline:
         if asked := self._asked[tool_call.name]:
             near = list(islice(asked, 50))
             same_id = [each for each in near if tool_call.call_id and each.call_id == tool_call.call_id]
-            matches = same_id or [each for each in near if each.arguments == tool_call.arguments] or near
+            same_arguments = [each for each in near if each.arguments == tool_call.arguments]
+            matches = same_id or same_arguments or [each for each in near if _was_given(each, tool_call)] or near
             given, tool_call = tool_call, matches[0]
             asked.remove(tool_call)
             if isinstance(given.arguments, dict) and not includes(tool_call.arguments, given.arguments):
@@ -185,6 +186,15 @@ class _Timeline:
                 found = item.model_copy(update={"call_id": call_id, "is_error": item.is_error or failed})
         self.items += [found, *(span.output or [])]
         self._answered.add(call_id)
+
+
+def _was_given(asked: ToolCall, run: ToolCall) -> bool:
+    """Match a tool's input that has defaults added, or is only the value of its one argument, as LangChain's is."""
+    if not isinstance(asked.arguments, dict):
+        return False
+    if isinstance(run.arguments, dict):
+        return includes(run.arguments, asked.arguments)
+    return [text_of(decoded(value)) for value in asked.arguments.values()] == [text_of(run.arguments)]
 
 
 def _output(span: Span) -> Items:
