@@ -14,7 +14,7 @@ def cases(folder, image):
         return lambda n: (agent, {"workspace": {"image": image, "path": files(folder, n), **workspace}})
 
     yield "command", "files", (20, 2000), boxed(ECHO)
-    yield "command, a line each of setup and after", "files", (20, 2000), boxed(ECHO, setup="true", after="true")
+    yield "command, a line each of setup and after", "files", (20,), boxed(ECHO, setup="true", after="true")
     yield "command, gateway", "files", (20,), boxed(ECHO | {"gateway": True})
     yield "command, network for setup only", "files", (20,), boxed(ECHO, setup="true", network=True)
 

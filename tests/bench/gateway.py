@@ -1,4 +1,4 @@
-"""The time that the gateway adds to a model call: the median of a program's calls through it, less that without it."""
+"""The time that the gateway adds to the median (and the fastest) of a program's model calls."""
 
 import asyncio
 import json
@@ -31,25 +31,26 @@ def provider():
         yield json.loads(process.stdout.readline())
 
 
-async def added_time(client, jurat, prompt, agent, **more):
-    direct = subprocess.run(CALLER["command"], input=prompt, env=jurat.env, capture_output=True, text=True, check=True)
-    (run,) = await passed_runs(client, await launch(client, jurat, agent, checked(prompt=prompt), **more))
-    assert run.record_source == "observed"
-    *_, answer = [step async for step in client.record(run.run_id)]
-    return float(answer.text.split()[-1]) - float(direct.stdout.split()[-1])
+async def added_times(client, jurat, prompt, agent, **more):
+    """What is added to the median call and to the fastest, which a busy machine disturbs least."""
+    direct, passed = [], []
+    for _ in range(ROUNDS):
+        printed = subprocess.check_output(CALLER["command"], input=prompt, env=jurat.env, text=True)
+        direct += map(float, printed.split()[1:])
+        (run,) = await passed_runs(client, await launch(client, jurat, agent, checked(prompt=prompt), **more))
+        assert run.record_source == "observed"
+        *_, answer = [step async for step in client.record(run.run_id)]
+        passed += map(float, answer.text.split()[1:])
+    return f"{median(passed) - median(direct):.1f} ({min(passed) - min(direct):.1f})"
 
 
 async def time_calls(jurat, env, place, cases, agent=CALLER, **more):
     async with AsyncClient(env["JURAT_URL"], env["JURAT_API_KEY"]) as client:
         for kilobytes, streamed, characters in cases:
-            times = []
-            for path in PATHS:
-                prompt = json.dumps([path, kilobytes, streamed, characters])
-                times.append(median([await added_time(client, jurat, prompt, agent, **more) for _ in range(ROUNDS)]))
+            prompts = [json.dumps([path, kilobytes, streamed, characters]) for path in PATHS]
+            times = [await added_times(client, jurat, prompt, agent, **more) for prompt in prompts]
             work = f"{kilobytes} kB in, {characters} characters out{', streamed' * streamed}"
-            print(
-                f"{place}, {work}, chat / Responses / Messages: {' / '.join(f'{t:.1f}' for t in times)} ms", flush=True
-            )
+            print(f"{place}, {work}, chat / Responses / Messages: {' / '.join(times)} ms", flush=True)
 
 
 def main():

@@ -1,13 +1,12 @@
-"""Makes model calls back to back on one connection, and prints their median time in ms. Its prompt says which."""
+"""Makes model calls back to back on one connection, and prints the time of each in ms. Its prompt says which."""
 
 import json
 import os
 import sys
 from http.client import HTTPConnection
-from statistics import median
 from time import perf_counter
 
-CALLS = 21
+CALLS = 20
 MODEL_SECONDS = 0.05
 
 
@@ -41,9 +40,9 @@ def time_calls(path, kilobytes, streamed, characters):
         connection.request("POST", path, body, headers)
         response = connection.getresponse()
         assert response.read() and response.status == 200
-        times.append(perf_counter() - began)
-    return median(times) * 1000
+        times.append((perf_counter() - began) * 1000)
+    return times[1:]  # The first call opens the connection, and follows no other.
 
 
 if __name__ == "__main__":
-    print(f"Milliseconds: {time_calls(*json.loads(sys.stdin.read())):.3f}")
+    print("Milliseconds:", *time_calls(*json.loads(sys.stdin.read())))

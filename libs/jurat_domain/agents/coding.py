@@ -76,7 +76,7 @@ class CodingAgent(Coder):
         pattern=r"^(\$\{secret:\w+\})?$",
         description="By default ${secret:ANTHROPIC_API_KEY} or ${secret:OPENAI_API_KEY}. Empty for none.",
     )
-    base_url: Url | None = Field(None, description="A gateway's URL.")
+    base_url: Url | None = Field(None, description="The URL of another endpoint than the provider's.")
 
     @property
     def default_program(self) -> str:
