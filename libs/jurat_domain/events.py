@@ -402,7 +402,7 @@ class EvaluationLabelled(RunEvent):
     labelled_by: str
 
 
-@declare("run.{execution}.{slot}.outdated", writers="importer")
+@declare("run.{execution}.{slot}.outdated", writers="importer scheduler")
 class RunOutdated(RunEvent):
     """More of the run's trace came after its record was made, so a pass does not stand."""
 

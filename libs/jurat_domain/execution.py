@@ -21,7 +21,7 @@ from jurat_domain.events import (
 )
 from jurat_domain.figures import AgentFigures, Reliability
 from jurat_domain.plan import PinnedJudge, Published, agent_position
-from jurat_domain.scoring import Counts, ExecutionVerdict
+from jurat_domain.scoring import Counts, ExecutionVerdict, decide_execution
 from jurat_domain.usage import Usage
 from jurat_domain.waiting import Wait
 
@@ -63,6 +63,7 @@ class Execution(Reliability):
     published: Published | None = Field(
         None, description="Its runs came one at a time, as events or traces. They count in a window, not by execution."
     )
+    outdated: int = Field(0, description="Passes that count as unjudged, since more of their traces came later.")
     launched_by: str
     launched_at: datetime
     ran_at: datetime = Field(description="When the agent ran: for a rejudge or a retry, in an earlier execution.")
@@ -143,6 +144,23 @@ class Execution(Reliability):
                     agent.verdict, agent.pass_rate, agent.counts = final.verdict, final.pass_rate, final.counts
                     agent.combine_reliability([final])
                 self.combine_reliability(event.agents)
+                self._recount(self.outdated)
+
+    def withdraw_pass(self) -> None:
+        """Count one pass as unjudged. While the execution runs, the pass itself may be counted just afterwards."""
+        self.outdated += 1
+        self._recount(1)
+
+    def _recount(self, withdrawn: int) -> None:
+        if not withdrawn:
+            return
+        for figures in (self, self.agents[0]):  # An execution of traces has one agent.
+            counts = figures.counts
+            moved = {"passed": counts.passed - withdrawn, "unjudged": counts.unjudged + withdrawn}
+            figures.counts = counts.model_copy(update=moved)
+            figures.pass_rate, figures.interval = figures.counts.pass_rate, None
+            if figures.verdict:
+                figures.verdict = decide_execution([figures.counts], self.passing_rate, self.status != "finished")
 
     def _agent(self, slot: int) -> ExecutionAgent:
         return self.agents[agent_position(slot, self.repetitions, len(self.agents))]

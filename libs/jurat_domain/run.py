@@ -82,6 +82,12 @@ class Run(Model):
     def result_at(self, position: int) -> PlacedResult | None:
         return next((result for result in self.evaluation_results if result.position == position), None)
 
+    def loses_pass_by(self, event: RunEvent) -> bool:
+        """Whether this event, once applied, leaves the run outdated though it was judged a pass."""
+        if isinstance(event, VerdictComputed):
+            return self.outdated and event.verdict == "pass"
+        return isinstance(event, RunOutdated) and self.verdict == "pass"
+
     def apply(self, event: RunEvent) -> None:
         match event:
             case RunQueued() if self.status == "pending":
@@ -111,3 +117,5 @@ class Run(Model):
                 self.outdated = True
         if self.outdated and self.verdict == "pass":
             self.verdict, self.score, self.reason, self.message = "none", None, "error", LATE_SPANS
+        elif self.outdated and self.status == "error":
+            self.message = LATE_SPANS

@@ -51,6 +51,9 @@ def decide_run(scenario: Scenario, results: Sequence[EvaluationResult]) -> Decis
     return Decision("none", reason=next((reason for reason in reasons if reason in causes), "judge_error"))
 
 
+WORST_FIRST = ("fail", "partial", "none", "pass")
+
+
 class Counts(Model):
     """Slots by outcome. While an execution runs, they add up to less than `total`."""
 

@@ -12,7 +12,7 @@ from jurat_domain.experiment import Experiment, Judge
 from jurat_domain.monitoring.pooling import Pool
 from jurat_domain.pages import PageQuery
 from jurat_domain.plan import PROMPT_VERSION, PinnedJudge
-from jurat_domain.scoring import Counts, ExecutionVerdict
+from jurat_domain.scoring import WORST_FIRST, Counts, ExecutionVerdict
 from jurat_domain.versions import Selector
 
 StaleReason = Literal["agent_changed", "experiment_changed", "judge_changed", "expired", "behind"]
@@ -106,5 +106,4 @@ def worse_of(executed: StandingVerdict, pooled: StandingVerdict) -> StandingVerd
         return executed
     if "agent_changed" in executed.stale_reasons:
         return pooled
-    order = ("fail", "partial", "none", "pass")
-    return min(pooled, executed, key=lambda each: order.index(each.verdict or "none"))
+    return min(pooled, executed, key=lambda each: WORST_FIRST.index(each.verdict or "none"))

@@ -43,6 +43,5 @@ def _columns(sequence: int, project: str, event: Event) -> dict[str, object]:
         "digests": plan.experiment.scenario_digests(),
         "total": plan.total,
         "unlisted": event.unlisted,
-        "is_pooled": execution.is_pooled,
         "tags": tags_column(plan.experiment.scenario_tags()),
     }

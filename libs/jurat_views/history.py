@@ -16,7 +16,7 @@ from jurat_domain.standing import full_selector, is_full_run
 from jurat_views.database import Connection
 from jurat_views.entries import Entry
 from jurat_views.outcomes import project_outcomes
-from jurat_views.pooled_runs import project_pools
+from jurat_views.pooled_runs import project_pools, unpool
 from jurat_views.review import project_results
 from jurat_views.rows import columns_of, document, position_of, run_of
 from jurat_views.run_causes import project_causes
@@ -44,6 +44,8 @@ async def project_history(connection: Connection, batch: Sequence[Entry]) -> Non
         if isinstance(event, RunEvent):
             if (position := position_of(sequences[event.execution], event.slot)) not in runs:
                 continue
+            if runs[position].loses_pass_by(event):
+                executions[event.execution].withdraw_pass()
             runs[position].apply(event)
             applied.append((position, runs[position], event))
             # Keep confirming re-runs out of the review, where they would count one failure many times.
@@ -64,7 +66,7 @@ async def project_history(connection: Connection, batch: Sequence[Entry]) -> Non
     await _close_executions(connection, [(sequences[execution.id], execution) for execution in ended])
     for event in events:
         if isinstance(event, ExecutionDeleted):
-            await SQL.unpool(connection, id=event.execution)
+            await unpool(connection, executions[event.execution], sequences[event.execution])
             await SQL.delete_execution(connection, sequence=sequences[event.execution])
 
 

@@ -17,24 +17,35 @@ async def project_pools(
     connection: Connection, applied: Iterable[tuple[int, Run, RunEvent]], executions: Mapping[str, Execution]
 ) -> None:
     judges = {id: digest(each.judge)[:8] for id, each in executions.items() if each.is_pooled}
-    by_execution: dict[str, dict[int, Run]] = {id: {} for id in judges}
+    runs: dict[int, Run] = {}
+    may_have_copies = set()
     for position, run, event in applied if judges else ():
-        if run.execution not in judges or not isinstance(event, RunEnded | VerdictComputed | RunOutdated):
-            continue
-        # A copy takes the place of its original only once it has been judged.
-        if executions[run.execution].parent is None or (run.verdict and run.reason != "cancelled"):
-            by_execution[run.execution][position] = run
-    originals = [item for id, runs in by_execution.items() if not executions[id].parent for item in runs.items()]
-    copies = [list(runs.items()) for id, runs in by_execution.items() if executions[id].parent]
-    # One statement cannot change a row twice, as it would for a run and its copy.
-    for group in filter(None, [originals, *copies]):
-        rows = [
-            (position, run.scenario, run.repetition, _outcome(run), run.outdated, _cause(run), judges[run.execution])
-            for position, run in group
-        ]
-        await SQL.pool_runs(
-            connection, **columns_of(rows, "positions scenarios repetitions outcomes outdated causes judges")
-        )
+        if run.execution in judges and isinstance(event, RunEnded | VerdictComputed | RunOutdated):
+            runs[position] = run
+            if run.copied_from or run.outdated:
+                may_have_copies.add(run.execution)
+    if not runs:
+        return
+    rows = [
+        (position, run.scenario, run.repetition, _outcome(run), run.outdated, _cause(run), judges[run.execution])
+        for position, run in runs.items()
+    ]
+    await SQL.pool_runs(
+        connection, **columns_of(rows, "positions scenarios repetitions outcomes outdated causes judges")
+    )
+    for id in may_have_copies:
+        await _choose_among_copies(connection, executions[id])
+
+
+async def unpool(connection: Connection, execution: Execution, sequence: int) -> None:
+    if execution.is_pooled:
+        await SQL.unpool(connection, sequence=sequence)
+        await _choose_among_copies(connection, execution)
+
+
+async def _choose_among_copies(connection: Connection, execution: Execution) -> None:
+    place = {"project": execution.project, "experiment": execution.experiment, "agent": execution.agents[0].id}
+    await SQL.choose_among_copies(connection, at=execution.ran_at, **place)
 
 
 def _outcome(run: Run) -> str:

@@ -11,6 +11,7 @@ from asyncpg import Record
 from jurat_domain.monitoring.monitor import Monitor
 from jurat_domain.monitoring.pooling import OVERDUE_SECONDS, Cause, RatePoint, VersionPool, pool_of, rate_of
 from jurat_domain.pages import ExperimentSummary
+from jurat_domain.run import Run
 from jurat_domain.scoring import Counts
 from jurat_domain.stored import read_stored
 from jurat_views.queries import Queries
@@ -57,6 +58,10 @@ class Window:
         """Count the last window of the version that was in use before this one."""
         rows = await self._rows("base_counts", version=version, before=self.end, window=timedelta(seconds=self.seconds))
         return (rows[0]["agent_version"], _counts(_tally(rows))) if rows else None
+
+    async def not_passed(self, most: int) -> list[Run]:
+        """List the newest runs that failed or are unjudged."""
+        return [document(Run, row) for row in await self._rows("newest_not_passed", most=most)]
 
     async def first_run_at(self) -> datetime | None:
         return next((row["at"] for row in await self._rows("oldest_pooled")), None)

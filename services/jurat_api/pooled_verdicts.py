@@ -7,7 +7,7 @@ from jurat_bus import subjects
 from jurat_commands import agents, experiments
 from jurat_domain.events import JudgeSpent
 from jurat_domain.experiment import Experiment
-from jurat_domain.monitoring.pooling import OVERDUE_SECONDS, Pool, VersionPool, pool_of
+from jurat_domain.monitoring.pooling import OVERDUE_SECONDS, Pool, VersionPool, pool_of, worst_in_use
 from jurat_domain.monitoring.spending import spent_on, why_paused
 from jurat_domain.refusals import NotFound
 from jurat_domain.scoring import Counts
@@ -27,14 +27,18 @@ async def pooled_verdict(jurat: Backend, experiment_id: str, selector: str, toda
         experiment=experiment_id, agent=selector, verdict="none", counts=Counts(total=0), pool=pool
     )
     try:
-        verdict.agent_version = version = (await agents.select(jurat.log, selector)).version
+        selected = await agents.select(jurat.log, selector)
     except NotFound:  # Its label is not set yet.
         return verdict
-    own, passes = versions.get(version) or (pool_of(version, Counts(total=0), 100), Passes(set(), []))
+    own = next((each for each in pool.versions if each.agent_version == selected.version), None)
+    own = own or pool_of(selected.version, Counts(total=0), 100)
+    if choice == "latest":
+        own = worst_in_use(own, selected.created_at, pool)
+    passes = versions[own.agent_version][1] if own.agent_version in versions else Passes(set(), [])
     if own.counts.unjudged:
-        pool.unjudged = await window.unjudged_causes(version)
+        pool.unjudged = await window.unjudged_causes(own.agent_version)
     holds: dict[StaleReason, bool] = {
-        "agent_changed": choice == "latest" and _is_rolled_back(own, pool.versions),
+        "agent_changed": own.agent_version != selected.version and own.verdict == "pass",
         "experiment_changed": bool(passes.digests) and not passes.digests <= _digests(experiment),
         "judge_changed": any(
             [judge_changed((await jurat.queries.execution(id)).judge, today) for id in passes.executions]
@@ -42,19 +46,15 @@ async def pooled_verdict(jurat: Backend, experiment_id: str, selector: str, toda
         "expired": _is_expired(own, experiment, today),
         "behind": await _is_behind(jurat, experiment, agent, today),
     }
-    figures = {name: getattr(own, name) for name in ("verdict", "pass_rate", "counts", "interval", "ran_at")}
+    figures = {
+        name: getattr(own, name) for name in ("agent_version", "verdict", "pass_rate", "counts", "interval", "ran_at")
+    }
     stale = {"stale": any(holds.values()), "stale_reasons": [reason for reason, held in holds.items() if held]}
     return verdict.model_copy(update=figures | stale | {"execution": await window.newest_execution()})
 
 
 def _digests(experiment: Experiment) -> set[str]:
     return {digest[:12] for digest in experiment.scenario_digests()}
-
-
-def _is_rolled_back(own: VersionPool, versions: list[VersionPool]) -> bool:
-    """Whether a version that fails has run since this one last did, and so may be the one in use."""
-    failing = (other.ran_at for other in versions if other.verdict in ("fail", "partial"))
-    return own.ran_at is not None and any(ran_at and ran_at > own.ran_at for ran_at in failing)
 
 
 def _is_expired(own: VersionPool, experiment: Experiment, today: Today) -> bool:

@@ -9,7 +9,7 @@ from jurat_domain.monitoring.traces import ReceivedSpan
 from jurat_domain.pages import ExperimentSummary
 from jurat_domain.text import shorten
 from jurat_domain.versions import split_selector
-from jurat_formats.otlp.spans import attributes_of, has_valid_ids, received
+from jurat_formats.otlp.spans import attributes_of, has_valid_ids, is_tool_call, received
 from jurat_formats.otlp.wire import decode_request
 
 
@@ -22,27 +22,29 @@ class Routed(NamedTuple):
 
 def route(body: bytes, media_type: str, is_gzipped: bool, monitors: list[tuple[ExperimentSummary, Monitor]]) -> Routed:
     routed = Routed(defaultdict(list), Counter())
+    watched = [
+        (experiment.id, agent, monitor)
+        for experiment, monitor in monitors
+        for agent in {split_selector(selector)[0] for selector in experiment.agents}
+    ]
     for group in decode_request(body, media_type, is_gzipped).resource_spans:
         resource = attributes_of(group.resource.attributes)
         service = str(resource.get("service.name", ""))
-        takers = [
-            (experiment.id, agent, monitor)
-            for experiment, monitor in monitors
-            for agent in {split_selector(selector)[0] for selector in experiment.agents}
-            if service == agent or service in monitor.services
-        ]
+        takers = [(id, agent, monitor) for id, agent, monitor in watched if service in (agent, *monitor.services)]
         for span in (span for scope in group.scope_spans for span in scope.spans):
-            if not takers:
+            # A tool call of an unknown service may belong to any agent's trace, which must not pass without it.
+            is_stray_call = not takers and is_tool_call(span)
+            if not (takers or (is_stray_call and watched)):
                 routed.rejected[
                     f"no experiment with `monitor` has an agent '{shorten(service, 130)}', the service.name"
                 ] += 1
             elif not has_valid_ids(span):
                 routed.rejected["a trace id or a span id is missing or not valid"] += 1
             else:
-                sampled = (taker for taker in takers if taker[2].samples(span.trace_id.hex()))
                 kept = {
-                    (experiment, agent): received(span, resource, monitor, service == agent)
-                    for experiment, agent, monitor in sampled
+                    (id, agent): received(span, resource, monitor, service == agent, is_stray_call)
+                    for id, agent, monitor in takers or watched
+                    if monitor.samples(span.trace_id.hex())
                 }
                 _keep(kept, routed)
     return routed

@@ -49,6 +49,7 @@ class Assembler:
             if not self._open.traces:
                 return
             await self._take(ended, experiment, last_sequence)
+            await self._take_late_spans(monitor)
             if beside_tests:
                 await asyncio.sleep(sum(len(trace.spans) for trace in ended) / SPANS_BESIDE_TESTS)
             if len(ended) < most:
@@ -98,6 +99,15 @@ class Assembler:
             await self._runs.record(taken, batch)
             self._note_recorded(taken)
             await self._forget(batch)
+
+    async def _take_late_spans(self, monitor: Monitor) -> None:
+        """Withdraw a pass now, and not only after the `timeout` for the spans that its run already has."""
+        unknown = self._open.perhaps_late(self._read_until, monitor)[:BATCH]
+        for trace, is_recorded in zip(
+            unknown, await asyncio.gather(*map(self._runs.is_recorded, unknown)), strict=True
+        ):
+            trace.is_new = not is_recorded
+        await self._forget([trace for trace in unknown if not trace.is_new])
 
     async def _finish_last_batch(self) -> int:
         """See that the last batch is recorded, whoever took it. Return the sequence of its TracesTaken."""

@@ -8,7 +8,7 @@ from jurat_bus.log import Log, now
 from jurat_commands import external, imports
 from jurat_commands.stops import halt
 from jurat_domain.endings import ending_of
-from jurat_domain.events import RunEnded, RunFailed, RunQueued
+from jurat_domain.events import RunEnded, RunFailed, RunOutdated, RunQueued
 from jurat_domain.plan import Plan, split_run_id
 from jurat_domain.record import with_prompt
 from jurat_domain.redo import needs_rerun
@@ -27,6 +27,8 @@ async def dispatch(log: Log, plan: Plan, queued: RunQueued) -> None:
         if not needs_rerun(plan, ending):
             if ending is None:
                 ending = RunFailed(at=now(), run_id=parent, status="cancelled", message="the parent has no run here")
+            if plan.origin == "trace" and await log.has(subjects.run(parent, "outdated")):
+                await log.append(RunOutdated(at=now(), run_id=queued.run_id))
             await log.append(ending.model_copy(update={"at": now(), "run_id": queued.run_id, "copied_from": parent}))
             return
     match plan.origin:

@@ -2,14 +2,16 @@
 
 import asyncio
 import random
+from datetime import timedelta
 
 import pytest
 
 from jurat_api import alerts
+from jurat_bus.log import now
 from jurat_client import ImportRequest, Said, Transcript
 from jurat_domain.events import VerdictStood, VersionRegressed
 from jurat_domain.monitoring.alerts import is_clearly_worse, seconds_to_hold
-from jurat_domain.monitoring.pooling import pool_of
+from jurat_domain.monitoring.pooling import Pool, pool_of, worst_in_use
 from jurat_domain.project import ProjectLaunch
 from jurat_domain.refusals import Refusal
 from jurat_domain.scoring import Counts
@@ -68,9 +70,36 @@ async def test_each_version_has_its_own_verdict(cluster):
     assert (sum(point.counts.total for point in rates.points), rates.deployments[-1].revision) == (5, "new")
 
     await publish(cluster, bad=1, revision="old")
-    assert (await standing(cluster)).stale_reasons == ["agent_changed"]
+    verdict = await standing(cluster)
+    assert (verdict.verdict, verdict.agent_version, verdict.counts.failed) == ("fail", 2, 3)
     await cluster.client.publish_deployment(agent="live", revision="newer")
     assert ((await standing(cluster)).verdict, (await standing(cluster)).counts.total) == ("none", 0)
+    await publish(cluster, good=1, revision="new")
+    assert ((await standing(cluster)).verdict, (await standing(cluster)).stale_reasons) == ("pass", ["agent_changed"])
+
+
+def test_a_version_is_in_use_until_it_has_been_silent_for_five_minutes():
+    def chosen(old_ran, new_ran):
+        old, new = pool_of(1, Counts(total=1, failed=1), 90), pool_of(2, Counts(total=1, passed=1), 90)
+        came_at = now()
+        old.ran_at, new.ran_at = (came_at + timedelta(seconds=seconds) for seconds in (old_ran, new_ran))
+        return worst_in_use(new, came_at, Pool(window=86_400, versions=[new, old])).agent_version
+
+    assert [chosen(-1, 1), chosen(10, 300), chosen(10, 311), chosen(900, 1)] == [2, 1, 2, 1]
+
+
+async def test_a_run_and_its_copies_count_once_whichever_is_deleted_and_after_a_rebuild(cluster):
+    await cluster.apply(published())
+    [original] = await publish(cluster, good=1)
+    await cluster.apply(published({"id": "bye", "check": {"contains": "Bye"}}))
+    first, second = [(await cluster.wait((await cluster.client.rejudge(original)).id)).id for _ in range(2)]
+    for deleted in (original, second):
+        await cluster.client.delete(deleted)
+        assert (await standing(cluster)).counts == Counts(total=1, failed=1)
+        await cluster.client.rebuild()
+        assert (await standing(cluster)).counts == Counts(total=1, failed=1)
+    await cluster.client.delete(first)
+    assert (await standing(cluster)).counts.total == 0
 
 
 async def test_a_pass_by_other_evaluations_is_stale_until_it_is_rejudged(cluster):

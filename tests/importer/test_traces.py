@@ -16,6 +16,7 @@ from jurat_api import trace_intake
 from jurat_bus import spans
 from jurat_domain.events import RunEnded, TraceRecorded, TracesTaken
 from jurat_domain.monitoring.monitor import Monitor
+from jurat_domain.scoring import Counts
 from jurat_importer import assembler
 from jurat_importer.trace_runs import TraceRuns
 from tests.support.projects import JUDGE
@@ -120,15 +121,18 @@ async def test_requests_are_answered_as_otlp_asks(cluster):
 
 async def test_spans_may_come_late_twice_and_in_any_order_to_several_replicas(cluster):
     await cluster.start("importer")
-    await cluster.apply(monitored(NO_DELETE, monitor={"settle": 1}))
+    await cluster.apply(monitored(NO_DELETE, monitor={"settle": 300}))
     traces = range(1, 61)
     await send(cluster, [root(trace) for trace in traces] + [chat(trace) for trace in traces if trace % 2])
     await asyncio.gather(*(send(cluster, [chat(trace), root(trace)]) for trace in traces[::4]))
     await send(cluster, whole(traces) + [tool(trace, "delete_user") for trace in traces[:10]])
+    await cluster.apply(monitored(NO_DELETE))
     counts = (await standing(cluster, 60)).counts
     assert (counts.passed, counts.failed) == (50, 10)
 
-    await send(cluster, [*whole(traces), tool(60, "delete_user"), span(59, 7, "SELECT 1", {"db.system": "sqlite"})])
+    await send(
+        cluster, [*whole(traces[:-1]), tool(60, "delete_user"), span(59, 7, "SELECT 1", {"db.system": "sqlite"})]
+    )
 
     async def is_withdrawn():
         return (await standing(cluster, 60)).counts.unjudged == 1
@@ -136,7 +140,10 @@ async def test_spans_may_come_late_twice_and_in_any_order_to_several_replicas(cl
     await eventually(is_withdrawn)
     found = await runs(cluster)
     assert (found[59].verdict, found[60].verdict, len(await cluster.events(RunEnded))) == ("pass", "none", 60)
-    await cluster.wait((await cluster.client.rejudge(found[60].execution)).id)
+    original = await cluster.wait(found[60].execution)
+    copy = await cluster.wait((await cluster.client.rejudge(original.id)).id)
+    assert (original.counts.unjudged, original.counts, original.verdict) == (1, copy.counts, copy.verdict)
+    await cluster.client.delete(original.id)
     assert (await standing(cluster, 60)).counts.passed == 49
 
 
@@ -153,6 +160,16 @@ async def test_a_trace_that_cannot_be_read_whole_is_counted_and_explained(cluste
     assert (verdict.verdict, verdict.counts.passed, verdict.counts.unjudged) == ("none", 1, 4)
     causes = {cause.cause[:24]: cause.runs for cause in verdict.pool.unjudged}
     assert (causes["the trace never complete"], causes["the trace has no message"], len(causes)) == (2, 1, 3)
+
+
+async def test_a_crash_fails_and_an_unlisted_services_tool_call_counts(cluster):
+    await cluster.apply(monitored(NO_DELETE, monitor={"settle": 0.5}))
+    crash = root(1) | {"status": {"code": 2, "message": "KeyError: customer"}}
+    await send(cluster, [tool(2, "delete_user") | {"parentSpanId": "e" * 16}], service="unlisted")
+    await send(cluster, [crash, *whole([2])])
+
+    assert (await standing(cluster, 2)).counts == Counts(total=2, failed=1, agent_faults=1)
+    assert "KeyError: customer" in (await runs(cluster))[1].message
 
 
 async def test_another_services_spans_join_the_agents_trace(cluster):

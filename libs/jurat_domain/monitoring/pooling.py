@@ -1,12 +1,12 @@
 """The verdict of all the runs in a window."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from pydantic import Field
 
 from jurat_domain.base import Model
 from jurat_domain.comparing.intervals import Interval, rate_interval
-from jurat_domain.scoring import Counts, ExecutionVerdict, decide_execution
+from jurat_domain.scoring import WORST_FIRST, Counts, ExecutionVerdict, decide_execution
 
 OVERDUE_SECONDS = 300
 """A run that waits longer than this for its verdict counts as unjudged."""
@@ -71,3 +71,16 @@ def rate_of(counts: Counts) -> Rate:
 def pool_of(version: int, counts: Counts, passing_rate: float) -> VersionPool:
     verdict = decide_execution([counts], passing_rate, cancelled=False) if counts.total else "none"
     return VersionPool(**vars(rate_of(counts)), agent_version=version, verdict=verdict)
+
+
+def worst_in_use(latest: VersionPool, came_at: datetime, pool: Pool) -> VersionPool:
+    """Choose the version that speaks for `latest`, since after a rollback or beside a canary others serve users too.
+
+    Another is in use if it has run since the latest came, and has not fallen silent for a 288th of the window.
+    """
+    newest = max((each.ran_at for each in pool.versions if each.ran_at), default=came_at)
+    since = max(came_at, newest - timedelta(seconds=pool.window / 288))
+    in_use = [each for each in pool.versions if each.ran_at and each.ran_at > since]
+    counted = [each for each in (latest, *in_use) if each.counts.total]
+    worst = min(counted, key=lambda each: WORST_FIRST.index(each.verdict), default=latest)
+    return latest if latest.waiting and not latest.counts.total and worst.verdict == "pass" else worst

@@ -37,6 +37,8 @@ class Trace:
     """The ids of its spans in each stored message, by the message's sequence."""
     last_at: float = 0
     size: int = 0
+    is_new: bool = False
+    """Whether it is known to have no run yet. Otherwise its spans may be late ones."""
 
     def up_to(self, sequence: int) -> "Trace":
         """Return the trace as it stood when this message had been read."""
@@ -68,7 +70,7 @@ class Trace:
     @property
     def seconds(self) -> float | None:
         """How long the request took, if it has one root with times."""
-        roots = self.roots
+        roots = [root for root in self.roots if root.is_of_agent] or self.roots
         return roots[0].seconds if len(roots) == 1 and roots[0].seconds > 0 else None
 
     @property
@@ -114,6 +116,11 @@ class OpenTraces:
                 if len(found) == most:
                     break
         return found
+
+    def perhaps_late(self, read_until: float, monitor: Monitor) -> list[Trace]:
+        """List quiet traces that are not whole, and so may be the rest of one that is a run already."""
+        quiet = (trace for trace in self.traces.values() if read_until - trace.last_at >= monitor.settle)
+        return [trace for trace in quiet if not trace.is_new and not trace.is_whole]
 
     def remove(self, traces: Iterable[Trace]) -> list[int]:
         """Forget the traces, and return the sequences of the messages that no other needs."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from jurat_domain.monitoring.traces import MAX_TRACE_BYTES, MAX_TRACE_SPANS, Trace
 from jurat_domain.record import Transcript
 from jurat_domain.refusals import Refusal
-from jurat_domain.replies import Fault
+from jurat_domain.replies import Fault, reported_fault
 from jurat_domain.text import parse_json
 from jurat_formats.transcripts import read_transcript
 from jurat_formats.transcripts.traces import otlp
@@ -21,7 +21,7 @@ def transcript_of(trace: Trace) -> Transcript:
         return _unjudged(
             f"the trace is past the limit of {MAX_TRACE_SPANS:,} spans or {MAX_TRACE_BYTES // 1_000_000} MB"
         )
-    transcript = _read(trace) or _unjudged(_NO_CONTENT)
+    transcript = _read(trace) or _crash(trace) or _unjudged(_NO_CONTENT)
     if not all(span.source for span in trace.spans.values()):
         transcript.fault = _unjudged("a span of the trace was too large to store").fault
     elif not trace.is_whole:
@@ -43,6 +43,12 @@ def _read(trace: Trace) -> Transcript | None:
     with suppress(Refusal):
         return read_transcript(_as_export(trace))
     return None
+
+
+def _crash(trace: Trace) -> Transcript | None:
+    """Read a request that failed before the agent said anything."""
+    error = otlp.error_of(parse_json(_as_export(Trace(trace.id, {root.id: root for root in trace.roots}))))
+    return None if error is None else Transcript(fault=reported_fault(error or "its root span has the status ERROR"))
 
 
 def _as_export(trace: Trace) -> str:

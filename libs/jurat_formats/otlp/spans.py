@@ -11,6 +11,7 @@ from jurat_domain.limits import MAX_TAG_LENGTH
 from jurat_domain.monitoring.monitor import Monitor
 from jurat_domain.monitoring.traces import ReceivedSpan
 from jurat_domain.text import as_text
+from jurat_formats.transcripts.traces.attributes import kind_of
 
 Attributes = dict[str, Any]
 
@@ -44,7 +45,12 @@ def has_valid_ids(span: Span) -> bool:
     return lengths_fit and any(span.trace_id) and any(span.span_id)
 
 
-def received(span: Span, resource: Attributes, monitor: Monitor, is_of_agent: bool) -> ReceivedSpan:
+def is_tool_call(span: Span) -> bool:
+    return kind_of(attributes_of(span.attributes)) == "tool"
+
+
+def received(span: Span, resource: Attributes, monitor: Monitor, is_of_agent: bool, is_stray: bool) -> ReceivedSpan:
+    """`is_stray` says that the other spans of its service are not kept, so its parent may never come."""
     attributes = attributes_of(span.attributes)
     parent = span.parent_span_id.hex() if any(span.parent_span_id) else ""
     fields = {
@@ -69,7 +75,7 @@ def received(span: Span, resource: Attributes, monitor: Monitor, is_of_agent: bo
         parent=parent,
         name=span.name[:500],
         seconds=(span.end_time_unix_nano - span.start_time_unix_nano) / 1e9 if span.start_time_unix_nano else 0,
-        is_entry=not parent or is_called,
+        is_entry=not parent or is_called or is_stray,
         is_of_agent=is_of_agent,
         revision=None if revision in (None, "") else as_text(revision)[:500],
         tags=_tags(resource | attributes, monitor),

@@ -22,8 +22,7 @@ create table executions (
     ran_at timestamptz not null,
     confirms text, -- For a confirming re-run, the id of the original execution.
     project text not null,
-    unlisted boolean not null,
-    pooled_as text -- If its runs count in a window: the execution in which they first came.
+    unlisted boolean not null
 );
 create index on executions (confirms, sequence) where confirms is not null;
 create index on executions (project, unlisted, sequence);

@@ -1,6 +1,6 @@
 -- name: add_execution*!
 insert into executions values (:id, :sequence, :experiment, :agent_filters, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms, :project,
-    :unlisted, case when :is_pooled then coalesce((select pooled_as from executions where id = :parent), :id) end)
+    :unlisted)
 
 -- name: write_slots!
 insert into runs select slots.*

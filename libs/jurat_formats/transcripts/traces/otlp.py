@@ -110,3 +110,8 @@ def has_content(export: Entry) -> bool:
         if span.kind != "other" or span.rest or (span.error, span.given, span.returned) != (None, None, None):
             return True
     return False
+
+
+def error_of(export: Entry) -> str | None:
+    """Return the error of the first span that failed. It is empty if the span gives no message."""
+    return next((span.error for span in _spans_in(export) if span.error is not None), None)

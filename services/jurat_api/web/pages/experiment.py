@@ -105,7 +105,7 @@ async def _show(
         error,
         experiment=experiment,
         standing=standing.get(id, []),
-        **await production(jurat, [verdict for verdict, _ in standing.get(id, [])], view.agent),
+        **await production(jurat, experiment, [verdict for verdict, _ in standing.get(id, [])], view.agent),
         selectors=selectors,
         charted=charted,
         scores=(await trends(queries, [(id, charted)], CHARTED))[0] if charted else [],
