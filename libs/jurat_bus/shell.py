@@ -7,6 +7,7 @@ import resource
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from importlib import import_module
 
 import structlog
 import uvloop
@@ -38,6 +39,10 @@ class OpsSettings(Settings):
     ops_port: int | None = Field(None, ge=1, le=65535)
     stall_seconds: float = Field(180, gt=0)
     """Seconds without a heartbeat before /healthz fails. Keep it above the Postgres statement timeout."""
+
+
+def load(names: list[str]) -> dict[str, Service]:
+    return {name: import_module(f"jurat_{name}.app").serve for name in names}
 
 
 def serve(services: dict[str, Service], embedded: bool = False) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, BinaryIO, Protocol
 
 import psutil
 
@@ -18,6 +18,16 @@ from jurat_domain.refusals import Unavailable
 _STOP_WITH_PARENT = 'exec 3<&0; (read -r _ <&3; kill -s "$0" $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
 _MAX_LOG_BYTES = 10_000_000
 STOP_SECONDS = 10
+
+
+class Spawned(Protocol):
+    """The part of Popen that a Child uses."""
+
+    pid: int
+
+    def poll(self) -> int | None: ...
+
+    def communicate(self) -> object: ...
 
 
 class Child:
@@ -36,7 +46,7 @@ class Child:
         self._command = ["/bin/sh", "-c", _STOP_WITH_PARENT, stop.name.removeprefix("SIG"), *command]
         self._stop_signal = stop
         self._options = options
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Spawned | None = None
 
     def recorded_process(self) -> psutil.Process | None:
         """Return the process in the pid file, unless it has exited or its pid was reused."""
@@ -57,17 +67,13 @@ class Child:
         if self._log.exists() and self._log.stat().st_size > _MAX_LOG_BYTES:
             self._log.replace(self._log.with_suffix(".old.log"))
         with self._log.open("ab") as log:
-            self._process = subprocess.Popen(
-                self._command,
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                env=self.env,
-                **self._options,
-            )
-        with suppress(OSError):  # The disk may be full.
+            self._process = self._spawn(log)
+        with suppress(OSError, psutil.NoSuchProcess):  # The disk may be full.
             self._pid_file.write_text(f"{self._process.pid} {psutil.Process(self._process.pid).create_time()}")
+
+    def _spawn(self, log: BinaryIO) -> Spawned:
+        streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
+        return subprocess.Popen(self._command, start_new_session=True, env=self.env, **streams | self._options)
 
     @property
     def exited(self) -> bool:
@@ -90,7 +96,8 @@ class Child:
         """Ask the process to stop, and kill it if it has not done so in `seconds`."""
         if process := self._process:
             if process.poll() is None:
-                await self._terminate(psutil.Process(process.pid), seconds)
+                with suppress(psutil.NoSuchProcess):
+                    await self._terminate(psutil.Process(process.pid), seconds)
             process.communicate()
             self._process = None
         self._pid_file.unlink(missing_ok=True)

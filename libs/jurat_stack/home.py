@@ -17,9 +17,9 @@ from jurat_formats.homes import HOME_FOLDER
 from jurat_stack import disk, shared_home
 from jurat_stack.child import Child
 from jurat_stack.credentials import REPAIRS, Credentials, read_credentials
-from jurat_stack.location import home_path, named_home, project_folder
+from jurat_stack.location import STACK_FILE, home_path, named_home, project_folder
 from jurat_stack.notices import notify, waiting_for
-from jurat_stack.running import STACK_FILE, RunningStack, running_in
+from jurat_stack.running import RunningStack, running_in
 
 
 class Ports(BaseModel):

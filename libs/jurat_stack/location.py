@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jurat_formats.homes import HOME_FOLDER, PROJECT_FILE
 
+STACK_FILE = "stack.json"
 # A runner keeps these in a `.jurat` folder beside any project file. They alone do not make that folder a home.
 _RUNNER_NOTES = {".gitignore", "written.json", "written.new"}
 

@@ -35,7 +35,7 @@ class Nats(Child):
     async def stop(self, seconds: float = STOP_SECONDS) -> None:
         process = self._process
         await super().stop(seconds)
-        if process and process.returncode == 0 and not self._home.was_moved():
+        if process and process.poll() == 0 and not self._home.was_moved():
             with suppress(Refusal):  # On a full disk, the seal goes on listing only the streams.
                 seal.record_files(self._home, self._sealed)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 from pydantic import BaseModel, ValidationError
 
-STACK_FILE = "stack.json"
+from jurat_stack.location import STACK_FILE
 
 
 class RunningStack(BaseModel):

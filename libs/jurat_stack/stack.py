@@ -14,12 +14,14 @@ from jurat_domain.refusals import Conflict
 from jurat_stack import disk, seal, shared_home
 from jurat_stack.child import STOP_SECONDS, Child, stop_all
 from jurat_stack.client import CommandClient
+from jurat_stack.fork_server import KEYS_OF_THE_COMMAND, fork_server
 from jurat_stack.home import Home, Ports
 from jurat_stack.interrupts import is_interrupted
 from jurat_stack.nats import nats_server
 from jurat_stack.notices import waiting_for
 from jurat_stack.postgres import Postgres, postgres_programs
 from jurat_stack.running import RunningStack
+from jurat_stack.services import Services
 from jurat_stack.supervisor import Supervisor
 
 _STOP_SECONDS_AFTER_CTRL_C = 3
@@ -41,6 +43,7 @@ async def running_stack(
     disk.require_space(home.path, disk.NEEDED if home.postgres_made.exists() else disk.NEEDED_WHEN_NEW)
     if home.is_in_project:
         shared_home.mention_stack()
+    fork_server.start()
     programs = await postgres_programs()
     await home.stop_orphans()
     ports = home.choose_ports(port)
@@ -58,9 +61,8 @@ async def running_stack(
     supervisor = Supervisor(home, nats, postgres, core, workers)
     try:
         with waiting_for(f"NATS and Postgres to start. Their logs are in {home.logs}"):
-            for child in (nats, core, *workers):
-                child.start()
-            await postgres.open()
+            nats.start()
+            await _start_with_postgres(postgres, [core, *workers])
             await nats.listening(ports.nats)
         client = CommandClient(stack.url, home.credentials.admin_key, project=project)
         async with supervisor.watching(), client:
@@ -85,6 +87,19 @@ async def running_stack(
         with waiting_for("the services, NATS and Postgres to stop"):
             for children in ([core, *workers], [nats, postgres]):
                 await stop_all(children, _STOP_SECONDS_AFTER_CTRL_C if in_a_hurry else STOP_SECONDS)
+        fork_server.stop()
+
+
+async def _start_with_postgres(postgres: Postgres, services: list[Child]) -> None:
+    """Let Postgres begin first, since starting a service blocks until the fork server is ready."""
+    opening = asyncio.create_task(postgres.open())
+    try:
+        await asyncio.sleep(0)
+        for child in services:
+            child.start()
+        await opening
+    finally:
+        opening.cancel()
 
 
 async def _wait_until_unused(home: Home) -> None:
@@ -115,7 +130,7 @@ def _service_processes(
     shared |= {"JURAT_PROGRAMS": _programs(), "JURAT_HOME": str(home.path), "JURAT_NATS_URL": home.nats_url()}
     if (temporary := _temporary_folder(home)) != tempfile.gettempdir():
         shared["TMPDIR"] = temporary
-    for secret in ("JURAT_API_KEY", "JURAT_WEBHOOK_KEY"):
+    for secret in KEYS_OF_THE_COMMAND:
         shared.pop(secret, None)
     core_only = {
         "JURAT_POSTGRES_URL": home.postgres_url(),
@@ -134,5 +149,4 @@ def _service_processes(
         ("core", [name for name in services if name not in _WORKERS], shared | core_only),
         ("workers", [name for name in services if name in _WORKERS], shared),
     )
-    serve = [sys.executable, "-P", "-m", "jurat_cli", "serve", "--embedded"]
-    return [Child(name, home.logs, [*serve, *names], env=env) for name, names, env in groups if names]
+    return [Services(name, home.logs, names, env) for name, names, env in groups if names]

@@ -64,10 +64,22 @@ def _routers_in(package: ModuleType) -> list[APIRouter]:
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopping = asyncio.Event()
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Install no handlers: the code that starts the service handles signals."""
         yield
+
+    async def main_loop(self) -> None:
+        """Leave as soon as `stopping` is set. uvicorn by itself looks only ten times a second."""
+        ticking = asyncio.create_task(super().main_loop())
+        try:
+            await self.stopping.wait()
+        finally:
+            ticking.cancel()
 
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
         """Skip uvicorn's shutdown pause if no client is connected."""
@@ -112,7 +124,7 @@ async def serve(log: Log) -> None:
             ):
                 await asyncio.shield(serving)
         finally:
-            server.should_exit = True
+            server.stopping.set()
             alerts.cancel()
             await asyncio.wait([alerts])
             await serving

@@ -2,10 +2,14 @@
 
 import atexit
 import gc
+import os
 import signal
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
+
+from jurat_stack.fork_server import fork_server
+from jurat_stack.location import STACK_FILE, home_path
 
 SUMMARIES = {
     "init": "Write a starter project that runs.",
@@ -46,6 +50,7 @@ MODULES = {
     "backup": "backups",
     "restore": "backups",
 }
+WITHOUT_STACK = ("init", "schema", "calibrate", "lint", "env", "serve", "provision", "doctor", "backup")
 
 
 class LazyGroup(TyperGroup):
@@ -53,12 +58,20 @@ class LazyGroup(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         _, _, rest = super().resolve_command(ctx, args)
+        if args[0] not in WITHOUT_STACK and "--help" not in rest:
+            prepare_stack()
         from jurat_cli.invocation import load_command, load_settings  # Imported late to keep `jurat --help` fast.
 
         name = args[0]
         command = load_command(name, MODULES.get(name, name), SUMMARIES[name])
         load_settings(name, command, rest)
         return name, command, rest
+
+
+def prepare_stack() -> None:
+    """Begin to load the services while the command loads, unless a server or a running stack will do the work."""
+    if not os.environ.get("JURAT_URL") and not os.path.exists(home_path() / STACK_FILE):  # noqa: PTH110
+        fork_server.start()
 
 
 def main() -> None:
