@@ -9,11 +9,12 @@ from jurat_domain.authoring.tables import Cases, JoinOptions, TableOptions, with
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Refusal
-from jurat_formats.cases import read_cases
 from jurat_formats.places import errors_at
 
 
 async def import_table(log: Log, key: Key, experiment_id: str, content: bytes, options: TableOptions) -> Drafted:
+    from jurat_formats.cases import read_cases  # Slow to import.
+
     key.require("editor", "import test cases")
     with errors_at(options.name):
         if (cases := await asyncio.to_thread(read_cases, options.name, content, options)) is None:

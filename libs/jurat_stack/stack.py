@@ -79,7 +79,7 @@ async def running_stack(
             finally:
                 sys.stdout.flush()
                 supervisor.announce(None)
-                if not lasting and not is_interrupted():
+                if not lasting and not is_interrupted() and _is_in_use(home):
                     await supervisor.stop_workers()
                     await _wait_until_unused(home)
     finally:
@@ -102,9 +102,13 @@ async def _start_with_postgres(postgres: Postgres, services: list[Child]) -> Non
         opening.cancel()
 
 
+def _is_in_use(home: Home) -> bool:
+    return not home.was_moved() and home.stack_is_borrowed()
+
+
 async def _wait_until_unused(home: Home) -> None:
     with waiting_for(f"another jurat command that is using this one's stack in {home.path}"):
-        while not home.was_moved() and home.stack_is_borrowed():
+        while _is_in_use(home):
             await asyncio.sleep(0.05)
 
 
