@@ -72,7 +72,7 @@ class Child:
             self._pid_file.write_text(f"{self._process.pid} {psutil.Process(self._process.pid).create_time()}")
 
     def _spawn(self, log: BinaryIO) -> Spawned:
-        streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
+        streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
         return subprocess.Popen(self._command, start_new_session=True, env=self.env, **streams | self._options)
 
     @property

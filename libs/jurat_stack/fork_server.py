@@ -34,7 +34,7 @@ class ForkServer:
         with theirs:
             command = [sys.executable, "-P", "-m", "jurat_stack.forking"]
             process = subprocess.Popen(
-                command, stdin=theirs, stdout=subprocess.DEVNULL, env=env, start_new_session=True
+                command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, env=env, start_new_session=True
             )
         self._running, self._certificates = (process, ours), certificates
         return ours

@@ -25,7 +25,7 @@ from jurat_domain.text import shorten
 from jurat_runner.attempt import Attempt, Ended, Shared
 from jurat_runner.drivers import driver_of
 from jurat_runner.environments.choosing import plan_container
-from jurat_runner.gateway.session import gateway_for, observing
+from jurat_runner.gateway.optional import gateway_for, observing
 from jurat_runner.new_attempt import new_attempt
 from jurat_runner.pinned_sources import unchanged_sources
 from jurat_runner.run_secrets import secrets_of_run

@@ -10,7 +10,6 @@ from aiohttp import web
 
 from jurat_domain.agents import Agent
 from jurat_domain.agents.coding import Coder
-from jurat_domain.agents.gateway import GatewayUser
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.record import NOT_OBSERVED, Record, Said
 from jurat_runner.attempt import Attempt, Ended
@@ -21,11 +20,7 @@ from jurat_runner.gateway.server import DRAIN_SECONDS, Gateway
 
 
 @asynccontextmanager
-async def gateway_for(agent: Agent, attempt: Attempt) -> AsyncIterator[Agent]:
-    """Set `attempt.gateway` if the agent asks for one. Yield the agent with the gateway's variables in its `env`."""
-    if not (isinstance(agent, GatewayUser) and agent.gateway):
-        yield agent
-        return
+async def listening(attempt: Attempt) -> AsyncIterator[Gateway]:
     attempt.gateway = gateway = Gateway(attempt)
     loop = asyncio.get_running_loop()
     request_of = partial(web.BaseRequest, loop=loop, client_max_size=MAX_BYTES)
@@ -33,7 +28,7 @@ async def gateway_for(agent: Agent, attempt: Attempt) -> AsyncIterator[Agent]:
     listener = await loop.create_server(server, "127.0.0.1", 0, backlog=1024)
     try:
         gateway.port = listener.sockets[0].getsockname()[1]
-        yield agent.model_copy(update={"env": agent.env | gateway.variables(agent.env)})
+        yield gateway
     finally:
         listener.close()
         for connection in server.connections:
@@ -42,11 +37,8 @@ async def gateway_for(agent: Agent, attempt: Attempt) -> AsyncIterator[Agent]:
 
 
 @asynccontextmanager
-async def observing(agent: Agent, attempt: Attempt) -> AsyncIterator[None]:
+async def observed_by(gateway: Gateway, agent: Agent, attempt: Attempt) -> AsyncIterator[None]:
     """Wrap the agent's work. On exit, end its key, complete its record, and let what the gateway saw decide."""
-    if (gateway := attempt.gateway) is None:
-        yield
-        return
     ending: Exception | None = None
     patience = 0
     try:
