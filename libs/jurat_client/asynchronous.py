@@ -133,6 +133,9 @@ class AsyncClient(Applying, Authoring, Comparisons, FailureKinds, Webhooks, Work
     async def label(self, selector: str, label: str) -> AgentVersion:
         return await self._post(path_of("agents", selector, "labels"), AgentVersion, {"label": label})
 
+    async def unlabel(self, agent: str, label: str) -> AgentVersion:
+        return await self._send("DELETE", path_of("agents", agent, "labels", label), AgentVersion)
+
     def experiments(self) -> AsyncIterator[ExperimentSummary]:
         return self._pages("/experiments", ExperimentSummary)
 

@@ -107,6 +107,7 @@ class Client:
     agent = _sync(AsyncClient.agent)
     agent_versions = _sync_iter(AsyncClient.agent_versions)
     label = _sync(AsyncClient.label)
+    unlabel = _sync(AsyncClient.unlabel)
     experiments = _sync_iter(AsyncClient.experiments)
     experiment = _sync(AsyncClient.experiment)
     rejections = _sync_iter(AsyncClient.rejections)

@@ -1,5 +1,6 @@
 """Saves, labels and selects agent versions."""
 
+from collections.abc import Callable
 from copy import copy
 from datetime import datetime
 from functools import cache
@@ -9,9 +10,9 @@ from cachetools import LRUCache
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_domain.agents import Agent
-from jurat_domain.events import AgentLabelled, AgentSaved
+from jurat_domain.events import AgentLabelled, AgentSaved, AgentUnlabelled
 from jurat_domain.keys import Key
-from jurat_domain.refusals import Refusal
+from jurat_domain.refusals import NotFound, Refusal, suggestion
 from jurat_domain.versions import AgentHistory, AgentVersion, Sources, agent_digest, split_selector
 
 
@@ -35,6 +36,9 @@ async def history(log: Log, agent_id: str) -> tuple[AgentHistory, int]:
             case AgentLabelled(label=label, version=version, at=at):
                 known.labels[label] = version
                 known.labelled_at[label] = at
+            case AgentUnlabelled(label=label):
+                known.labels.pop(label, None)
+                known.labelled_at.pop(label, None)
     _histories(log.root)[log.project, agent_id] = known, newer[-1].sequence
     return known, newer[-1].sequence
 
@@ -75,6 +79,17 @@ async def save(log: Log, key: Key, definition: Agent, sources: Sources | None) -
         key.require("admin", f"change the agent '{definition.id}'")
         if await log.append(AgentSaved(at=now(), agent=version), after=sequence):
             return version, version.version not in known.versions
+
+
+async def edit(log: Log, key: Key, agent_id: str, change: Callable[[AgentVersion | None], Agent]) -> AgentVersion:
+    """Save `change(latest)`, where latest is None for a new agent. Keep its files. Retry after a rival save."""
+    key.require("admin", f"change the agent '{agent_id}'")
+    while True:
+        known, sequence = await history(log, agent_id)
+        definition = change(known.latest)
+        version = next_version(known, definition, known.latest.sources if known.latest else None)
+        if version == known.latest or await log.append(AgentSaved(at=now(), agent=version), after=sequence):
+            return version
 
 
 async def deploy(
@@ -126,3 +141,17 @@ async def label(log: Log, key: Key, selector: str, name: str) -> AgentVersion:
         moved = AgentLabelled(at=now(), agent=agent_id, label=name, version=number)
         if known.labels.get(name) == number or await log.append(moved, after=sequence):
             return await select(log, f"{agent_id}@{number}")
+
+
+async def unlabel(log: Log, key: Key, agent_id: str, name: str) -> AgentVersion:
+    """Remove a label, and return the version that had it."""
+    key.require("deployer", "remove a label from an agent")
+    if name == "latest":
+        raise Refusal("'latest' always means the newest version, and cannot be removed")
+    while True:
+        known, sequence = await history(log, agent_id)
+        known.select("latest")  # Refuses an agent that does not exist.
+        if name not in known.labels:
+            raise NotFound(f"the agent '{agent_id}' has no label '{name}'{suggestion(name, known.labels)}")
+        if await log.append(AgentUnlabelled(at=now(), agent=agent_id, label=name), after=sequence):
+            return await select(log, f"{agent_id}@{known.labels[name]}")

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import accumulate
 from typing import TypeVar
 
 from jurat_bus.importer_requests import GENERATION
@@ -108,6 +107,10 @@ def _describe(agent: Agent) -> str:
 
 
 def _bullets(texts: Iterable[str | None]) -> str:
-    lines = [f"- {shorten(text, 300)}\n" for text in texts if text]
-    sizes = accumulate(map(len, lines))
-    return "".join(line for line, size in zip(lines, sizes, strict=True) if size <= _MAX_BULLETS_CHARS)
+    bullets = ""
+    for text in filter(None, texts):
+        line = f"- {shorten(text, 300)}\n"
+        if len(bullets) + len(line) > _MAX_BULLETS_CHARS:
+            break
+        bullets += line
+    return bullets

@@ -11,7 +11,7 @@ from jurat_bus.stream import Message
 from jurat_commands.single_flight import SingleFlight
 from jurat_domain.authoring.overwrites import refusal_to_overwrite
 from jurat_domain.base import digest
-from jurat_domain.events import ExperimentSaved
+from jurat_domain.events import ExperimentSaved, ExperimentWithdrawn
 from jurat_domain.experiment import Experiment, ExperimentRevision
 from jurat_domain.keys import Key
 from jurat_domain.limits import MAX_SCENARIOS
@@ -50,9 +50,23 @@ async def current(log: Log, experiment_id: str) -> ExperimentRevision:
     experiment, sequence = await _current(log, experiment_id)
     if experiment:
         return experiment
-    if sequence:
+    if sequence and not await _withdrawn(log, experiment_id):
         raise Conflict(f"the saved experiment '{experiment_id}' is damaged: run `jurat doctor`, or apply it again")
     raise NotFound(f"there is no experiment '{experiment_id}'")
+
+
+async def exists(log: Log, experiment_id: str) -> bool:
+    experiment, sequence = await _current(log, experiment_id)
+    return bool(experiment or (sequence and not await _withdrawn(log, experiment_id)))
+
+
+async def _withdrawn(log: Log, experiment_id: str) -> ExperimentWithdrawn | None:
+    return await log.last(subjects.experiment(experiment_id), ExperimentWithdrawn)
+
+
+async def _next_revision(log: Log, known: ExperimentRevision | None, experiment: Experiment) -> ExperimentRevision:
+    last = known or await _withdrawn(log, experiment.id)
+    return as_revision(experiment, last.revision + 1 if last else 1)
 
 
 def as_revision(experiment: Experiment, revision: int) -> ExperimentRevision:
@@ -126,7 +140,7 @@ async def save(log: Log, key: Key, experiment: ProjectExperiment, overwrite: boo
             return known, False
         if not overwrite:
             await _refuse_lost_edit(log, known, experiment)
-        revision = as_revision(experiment, known.revision + 1 if known else 1)
+        revision = await _next_revision(log, known, experiment)
         saved = ExperimentSaved(at=now(), experiment=revision, from_export=experiment.revision is not None)
         if await log.append(saved, after=sequence):
             return revision, True
@@ -145,6 +159,6 @@ async def edit(
         _require_admin_for_code(key, known, experiment)
         if known and _is_same(known, experiment):
             return known
-        revision = as_revision(experiment, known.revision + 1 if known else 1)
+        revision = await _next_revision(log, known, experiment)
         if await log.append(ExperimentSaved(at=now(), experiment=revision, edited=True), after=sequence):
             return revision

@@ -28,7 +28,7 @@ async def current(log: Log, id_: str) -> tuple[SavedSchedule, int]:
 async def require_experiments(log: Log, schedule: Schedule, unsaved: Mapping[str, Experiment]) -> None:
     """Refuse a schedule unless each of its experiments exists and has each of its tags."""
     for position, name in enumerate(schedule.experiments):
-        if name not in unsaved and not await log.has(subjects.experiment(name)):
+        if name not in unsaved and not await experiments.exists(log, name):
             raise Refusal.at(["experiments", position], f"there is no experiment '{name}'")
         if schedule.tags:
             experiment = unsaved.get(name) or await experiments.current(log, name)

@@ -41,6 +41,14 @@ class AgentLabelled(Event):
     version: int
 
 
+@declare("agent.{agent}", writers="api")
+class AgentUnlabelled(Event):
+    """A label was removed from an agent."""
+
+    agent: str
+    label: str
+
+
 @declare("experiment.{experiment.id}", writers="api")
 class ExperimentSaved(Event):
     experiment: ExperimentRevision
@@ -48,6 +56,14 @@ class ExperimentSaved(Event):
     """True if the change came from an import or the editor, not from a project file."""
     from_export: bool = False
     """True if saved from an exported project file, which includes the earlier edits."""
+
+
+@declare("experiment.{experiment}", writers="api")
+class ExperimentWithdrawn(Event):
+    """The import that created an experiment was undone. The id is free again, and its revisions count on."""
+
+    experiment: str
+    revision: int
 
 
 @declare("bundle.{digest}", writers="api", for_admins=True)

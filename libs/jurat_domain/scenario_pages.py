@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 from typing import Self, overload
 
 from cachetools import LRUCache
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from jurat_domain.scenario import Scenario
 from jurat_domain.stored import read_stored
@@ -42,6 +42,10 @@ class Page:
 
     def parse(self) -> list[Scenario]:
         return read_stored(list[Scenario], self.content())
+
+    def prompts(self) -> list[str | None]:
+        """List the prompts, at a fraction of the cost of `parse`."""
+        return [scenario.get("prompt") for scenario in from_json(self.content())]
 
     def scenario_digests(self, context: str | None, workspace: Workspace | None, code: Mapping[str, str]) -> list[str]:
         key = (context, workspace.content_digest() if workspace else None, *code.keys(), *code.values())

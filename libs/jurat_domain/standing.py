@@ -12,6 +12,20 @@ def full_selector(selector: str) -> str:
     return f"{agent}@{choice}"
 
 
+def in_place_of_named(tested: list[str]) -> list[str]:
+    """Choose whose verdicts an experiment shows if it names no agent: those that it was launched with.
+
+    Leave out `bot@3` beside `bot`, since it ran only to be compared, and would otherwise stand for ever.
+    """
+    moving = {agent for agent, choice in map(split_selector, tested) if not choice.isdecimal()}
+    shown = []
+    for selector in sorted(tested):
+        agent, choice = split_selector(selector)
+        if not (choice.isdecimal() and agent in moving):
+            shown.append(selector.removesuffix("@latest"))
+    return shown
+
+
 def is_full_run(ended: ExecutionFinished | Execution) -> bool:
     return ended.status == "finished" and ended.all_scenarios and not (ended.bypasses_runner or ended.published)
 

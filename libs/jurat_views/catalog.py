@@ -4,9 +4,11 @@ from jurat_domain.base import Model
 from jurat_domain.events import (
     AgentLabelled,
     AgentSaved,
+    AgentUnlabelled,
     DeliveryAttempted,
     EventRejected,
     ExperimentSaved,
+    ExperimentWithdrawn,
     KeySaved,
     ScheduleEvent,
     ScheduleFired,
@@ -30,6 +32,10 @@ async def project_catalog(connection: Connection, entry: Entry) -> None:
             await save("save_agent_version", agent)
         case AgentLabelled():
             await save("save_agent_label", event)
+        case AgentUnlabelled():
+            await save("delete_agent_label", event)
+        case ExperimentWithdrawn():
+            await save("delete_experiment", event)
         case ExperimentSaved(experiment=experiment):
             fields = vars(experiment) | {"scenarios": len(experiment.scenarios), "saved_at": event.at}
             await save("save_experiment", read_stored(ExperimentSummary, fields), **entry.columns)

@@ -73,6 +73,13 @@ class Queries:
             raise NotFound(f"there is no agent '{agent}'")
         return page
 
+    async def agent_labels(self, agents: list[str]) -> dict[str, dict[str, int]]:
+        """Give each agent's labels, with the version that each one names."""
+        found: dict[str, dict[str, int]] = {agent: {} for agent in agents}
+        for row in await self.rows("agent_labels", agents=agents):
+            found[row["agent"]][row["label"]] = row["version"]
+        return found
+
     async def experiments(self, query: PageQuery) -> Page[ExperimentSummary]:
         return await self.page("experiments", partial(document, ExperimentSummary), query)
 

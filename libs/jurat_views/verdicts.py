@@ -6,7 +6,7 @@ from jurat_domain.execution import Execution
 from jurat_domain.limits import MAX_AGENTS, MAX_SLOTS
 from jurat_domain.pages import ExperimentSummary
 from jurat_domain.staleness import Terms, Tested, VerdictQuery
-from jurat_domain.standing import full_selector
+from jurat_domain.standing import full_selector, in_place_of_named
 from jurat_domain.stored import read_stored
 from jurat_domain.versions import split_selector
 from jurat_views.queries import Queries
@@ -25,10 +25,12 @@ class Entry(NamedTuple):
 async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
     found = []
     wanted = query.agent and full_selector(query.agent)
-    for row in await queries.rows("experiments_for_verdicts", experiment=query.experiment, selector=wanted):
-        experiment = document(ExperimentSummary, row)
+    rows = await queries.rows("experiments_for_verdicts", experiment=query.experiment, selector=wanted)
+    experiments = [document(ExperimentSummary, row) for row in rows]
+    shown = await selectors_shown(queries, experiments)
+    for experiment, row in zip(experiments, rows, strict=True):
         named = {full_selector(selector): selector for selector in experiment.agents}
-        selectors = list(named.values())
+        selectors = list(named.values()) or shown[experiment.id]
         if query.agent:
             is_tested = row["tested"] or split_selector(query.agent)[0] in row["pooled_agents"]
             selectors = [query.agent] if query.experiment or is_tested or wanted in named else []
@@ -36,6 +38,15 @@ async def entries(queries: Queries, query: VerdictQuery) -> list[Entry]:
             is_pooled = row["is_monitored"] or split_selector(selector)[0] in row["pooled_agents"]
             found.append(Entry(position, experiment.id, read_stored(Terms, row["terms"]), selector, is_pooled))
     return [entry for entry in found if entry.position > (query.position or 0)]
+
+
+async def selectors_shown(queries: Queries, experiments: list[ExperimentSummary]) -> dict[str, list[str]]:
+    """List each experiment's agents or, if it names none, those that it was launched with."""
+    shown = {experiment.id: experiment.agents for experiment in experiments}
+    if unnamed := [experiment.id for experiment in experiments if not experiment.agents]:
+        for row in await queries.rows("launched_with", experiments=unnamed):
+            shown[row["experiment"]] = in_place_of_named(row["selectors"])[:MAX_AGENTS]
+    return shown
 
 
 async def newest(queries: Queries, asked: list[Entry]) -> list[Tested | None]:

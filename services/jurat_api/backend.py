@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
@@ -38,6 +39,8 @@ class ApiSettings(LaunchSettings):
     host: str = "127.0.0.1"
     port: int = 8420
     web: bool = True
+    home: Path | None = None
+    """Set by the embedded stack. The web app then says how a command reaches it."""
     admin_key: SecretStr | None = Field(None, min_length=16)
     """A key that is always valid and has the admin role, for creating the first keys."""
 

@@ -35,7 +35,7 @@ SUMMARIES = {
     "schedules": "List, pause, run and delete schedules. `jurat apply` saves them.",
     "experiments": "List, show and export experiments.",
     "labels": "Say whether the judge was right, and see how often it is.",
-    "agents": "List agents and their versions, and move labels.",
+    "agents": "List agents and their versions, and move or remove labels.",
     "events": "Publish events, follow them, and see which were rejected.",
     "keys": "Make, list, change and revoke API keys.",
     "logins": "Make, list and revoke logins to the embedded stack's bus.",

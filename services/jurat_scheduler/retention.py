@@ -11,11 +11,12 @@ from jurat_bus.erasing import erase
 from jurat_bus.log import Log, Stored, now
 from jurat_bus.settings import Settings
 from jurat_commands import deletions
-from jurat_domain.events import ExecutionFinished, ExperimentSaved
+from jurat_domain.events import ExecutionFinished, ExperimentSaved, ExperimentWithdrawn
 from jurat_domain.keys import Key
 from jurat_domain.refusals import Conflict
 
 _RETENTION = Key(id="retention", name="retention", role="editor")
+_EXPIRING = (ExecutionFinished, ExperimentSaved, ExperimentWithdrawn)
 
 
 class RetentionSettings(Settings):
@@ -26,9 +27,9 @@ class RetentionSettings(Settings):
 async def delete_old(log: Log) -> None:
     if (days := RetentionSettings().retention_days) is None:
         return
-    patterns = subjects.in_all_projects(subjects.patterns(ExecutionFinished, ExperimentSaved))
+    patterns = subjects.in_all_projects(subjects.patterns(*_EXPIRING))
     async for batch, _ in log.follow(patterns, after=0):
-        for stored in (each for each in batch if isinstance(each.event, ExecutionFinished | ExperimentSaved)):
+        for stored in (each for each in batch if isinstance(each.event, _EXPIRING)):
             while (left := (stored.event.at + timedelta(days) - now()).total_seconds()) > 0:
                 await asyncio.sleep(min(left, 60))
             await _expire(log.of(stored.project), stored)
@@ -36,7 +37,7 @@ async def delete_old(log: Log) -> None:
 
 async def _expire(log: Log, stored: Stored) -> None:
     """Delete a finished execution, or the revisions that a save has replaced."""
-    if isinstance(event := stored.event, ExperimentSaved):
+    if isinstance(event := stored.event, ExperimentSaved | ExperimentWithdrawn):
         await erase(log, stored.subject, before=stored.sequence)
     elif isinstance(event, ExecutionFinished):
         while not await log.is_deleted(event.execution):

@@ -1,6 +1,7 @@
 """Launches an experiment when a selector in its `triggers` moves to another version."""
 
 import asyncio
+from contextlib import suppress
 
 from jurat_bus import subjects
 from jurat_bus.log import Log, Stored, now
@@ -10,7 +11,7 @@ from jurat_domain.base import digest
 from jurat_domain.events import EventRejected, ExecutionLaunched
 from jurat_domain.keys import Key
 from jurat_domain.launch import LaunchOptions
-from jurat_domain.refusals import Refusal, refusing_invalid
+from jurat_domain.refusals import NotFound, Refusal, refusing_invalid
 from jurat_domain.standing import full_selector
 from jurat_domain.text import shorten
 from jurat_scheduler.moves import Move, TriggerIndex, move_of
@@ -69,6 +70,7 @@ async def _fire(log: Log, experiment_id: str, move: Move, judge: str | None) -> 
     if experiment.confirm_triggers:
         plan.previous = await launches.previous_executions(log, experiment_id, [move.selector])
     # Count towards the selector's standing verdict only if the selector still points at this version.
-    if (await agents.select(log, move.selector)).version == move.version:
-        plan.agents[0].selector = move.selector
+    with suppress(NotFound):  # The label has been removed since.
+        if (await agents.select(log, move.selector)).version == move.version:
+            plan.agents[0].selector = move.selector
     await launches.start(log, _TRIGGER, plan, execution)

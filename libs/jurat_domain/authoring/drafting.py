@@ -1,16 +1,14 @@
 """Add what a model wrote to an experiment: make ids, verify weights and drop repeats."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from jurat_domain.authoring.drafts import DocumentRequest, Drafted, GenerateRequest
 from jurat_domain.authoring.ids import Ids, slug
+from jurat_domain.authoring.repeats import possible_repeats, wording
 from jurat_domain.authoring.weights import gives_weight
 from jurat_domain.authoring.written import Written, WrittenCase, WrittenEvaluation, WrittenScenario
 from jurat_domain.evaluation import Evaluation
-from jurat_domain.experiment import Experiment
+from jurat_domain.experiment import Experiment, Judge
 from jurat_domain.refusals import NotFound, Refusal, suggestion
 from jurat_domain.scenario import EXPECTATION, Scenario
 
@@ -42,13 +40,17 @@ class Draft:
             added = [e.id for e in more]
         else:
             if isinstance(request, DocumentRequest):
-                new = convert.scenarios(self.written.scenarios, base.scenarios, request.text)
+                new = convert.scenarios(self.written.scenarios, base, request.text)
             else:
-                new = convert.cases(self.written.cases, base.scenarios, request.count)
+                new = convert.cases(self.written.cases, base, request.count)
             joined = base.replacing(None, new)
             added = [s.id for s in new]
         if not joined.scenarios:
             raise Refusal("the model wrote no scenario that has both a prompt and something to judge")
+        # Leave an experiment that the default judge already judges as it is, or its verdicts would turn stale.
+        if request.judge and not joined.judge and not (known and request.default_judge):
+            joined = joined.model_copy(update={"judge": Judge(model=request.judge)})
+            convert.notes.append(f"{request.judge} is now the experiment's judge")
         return Drafted(experiment=joined, added=added, notes=convert.notes, usage=self.written.usage)
 
 
@@ -56,29 +58,31 @@ class _Converter:
     def __init__(self) -> None:
         self.notes: list[str] = []
 
-    def cases(self, written: list[WrittenCase], known: Sequence[Scenario], most: int) -> list[Scenario]:
-        ids = Ids(s.id for s in known)
-        seen = {_normalize(s.prompt): s.id for s in known}
+    def cases(self, written: list[WrittenCase], known: Experiment, most: int) -> list[Scenario]:
+        ids = Ids(known.scenario_ids())
+        similar = possible_repeats(known.scenarios, (case.prompt for case in written))
+        seen = {wording(s.prompt): s.id for s in similar}
         new: list[Scenario] = []
         for case in written:
             if not case.prompt.strip() or not case.expectation.strip():
                 self.notes.append("a test case with no prompt or no expectation was left out")
-            elif same := seen.get(_normalize(case.prompt)):
+            elif same := seen.get(wording(case.prompt)):
                 self.notes.append(f"a repeat of '{same}' was left out")
             elif len(new) < most:
-                seen[_normalize(case.prompt)] = id_ = ids.take(_id_from(f"{case.kind} {case.name or case.prompt}"))
+                seen[wording(case.prompt)] = id_ = ids.take(_id_from(f"{case.kind} {case.name or case.prompt}"))
                 new.append(Scenario(id=id_, name=_name(case.name), prompt=case.prompt, expectation=case.expectation))
         if len(new) < most:
             self.notes.append(f"{len(new)} of the {most} test cases that were asked for are new")
         return new
 
-    def scenarios(self, written: list[WrittenScenario], known: Sequence[Scenario], document: str) -> list[Scenario]:
-        ids = Ids(s.id for s in known)
-        seen = {(_normalize(s.prompt), _questions(s)): s.id for s in known}
+    def scenarios(self, written: list[WrittenScenario], known: Experiment, document: str) -> list[Scenario]:
+        ids = Ids(known.scenario_ids())
+        similar = possible_repeats(known.scenarios, (one.prompt for one in written))
+        seen = {(wording(s.prompt), _questions(s)): s.id for s in similar}
         new = []
         for number, one in enumerate(written, 1):
             questions = _questions(one) - {""}
-            content = _normalize(one.prompt), questions
+            content = wording(one.prompt), questions
             if not one.prompt.strip() or not questions:
                 self.notes.append(f"the model's scenario {number} has no prompt or nothing to judge, and was left out")
             elif same := seen.get(content):
@@ -93,17 +97,17 @@ class _Converter:
         self, written: list[WrittenEvaluation], known: list[Evaluation], scenario: str, document: str
     ) -> list[Evaluation]:
         ids = Ids([EXPECTATION, *(e.id for e in known)])
-        seen = {_normalize(e.judging_instructions): e.id for e in known}
+        seen = {wording(e.judging_instructions): e.id for e in known}
         new = []
         for one in written:
             question = one.judging_instructions.strip()
             weight = 1 if one.weight is None else one.weight
             if not question:
                 self.notes.append(f"{scenario}: an evaluation with no question was left out")
-            elif same := seen.get(_normalize(question)):
+            elif same := seen.get(wording(question)):
                 self.notes.append(f"{scenario}: a repeat of '{same}' was left out")
             else:
-                seen[_normalize(question)] = id_ = ids.take(_id_from(one.name or question) or "evaluation")
+                seen[wording(question)] = id_ = ids.take(_id_from(one.name or question) or "evaluation")
                 if weight != 1 and not (weight > 0 and gives_weight(document, one.weight_quote or "", weight)):
                     self.notes.append(f"{scenario}: '{id_}' has weight 1, since no quoted passage gives it {weight:g}")
                     weight = 1
@@ -112,13 +116,7 @@ class _Converter:
 
 
 def _questions(scenario: Scenario | WrittenScenario) -> frozenset[str]:
-    return frozenset(_normalize(each.judging_instructions) for each in scenario.evaluations)
-
-
-def _normalize(text: str | None) -> str:
-    """Drop case, spacing and sentence punctuation, but keep signs, as in -5."""
-    tokens = re.findall(r"\w+|\S", unicodedata.normalize("NFKC", text or "").casefold())
-    return " ".join([token for token in tokens if token not in ".,;:!?'\"\u2019"] or tokens)
+    return frozenset(wording(each.judging_instructions) for each in scenario.evaluations)
 
 
 def _name(name: str | None) -> str | None:

@@ -33,6 +33,7 @@ class Drafted(Model):
     experiment: Experiment
     revision: int | None = Field(None, description="Null if it was not saved.")
     added: list[str] = Field([], description="The ids of the new scenarios, or of a scenario's new evaluations.")
+    format: str | None = Field(None, description="How the file was read, such as csv. Null if a model wrote.")
     columns: dict[str, str] = Field({}, description="The role of each imported column or variable.")
     notes: list[str] = Field([], description="What was left out or changed, and why.")
     usage: Usage = Field(default_factory=Usage, description="The writing model's usage. No run is charged with it.")

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from jurat_domain.authoring.drafts import Drafted
 from jurat_domain.authoring.ids import Ids
+from jurat_domain.authoring.repeats import possible_repeats
 from jurat_domain.base import Id, Model, ModelName, Name, Text
 from jurat_domain.experiment import Experiment, Judge
 from jurat_domain.refusals import Refusal
@@ -110,14 +111,14 @@ def without_code(cases: Cases) -> Cases:
 
 def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, options: JoinOptions) -> Drafted:
     base = known or Experiment.model_construct(id=experiment_id, context=cases.context, scenarios=[])
-    had = {_content(scenario) for scenario in base.scenarios}
     own_context = cases.context if cases.context != base.context else None
     offered = [
         s.model_copy(update={"prompt": f"{own_context}\n\n{s.prompt}"}) if own_context and s.prompt else s
         for s in cases.scenarios
     ]
+    had = set(map(_content, possible_repeats(base.scenarios, (s.prompt for s in offered))))
     new = [scenario for scenario in offered if not had or _content(scenario) not in had]
-    ids = Ids((s.id for s in base.scenarios), reserved=(s.id for s in new))
+    ids = Ids(base.scenario_ids(), reserved=(s.id for s in new))
     renamed = []
     for position, scenario in enumerate(new):
         if (free := ids.take(scenario.id)) != scenario.id:
@@ -141,7 +142,8 @@ def with_cases(known: Experiment | None, experiment_id: Id, cases: Cases, option
         notes.append(f"The experiment keeps its judge, {base.judge.model}.")
     judge = base.judge or (Judge(model=options.judge) if options.judge else None)
     result = with_agent(base.replacing(None, new).model_copy(update={"judge": judge}), options.agent)
-    return Drafted(experiment=result, added=[scenario.id for scenario in new], columns=cases.columns, notes=notes)
+    added = [scenario.id for scenario in new]
+    return Drafted(experiment=result, added=added, format=cases.format, columns=cases.columns, notes=notes)
 
 
 def _content(scenario: Scenario) -> str:

@@ -5,9 +5,10 @@ from pathlib import Path
 from jurat_domain.allowance import one_allowance
 from jurat_domain.authoring.tables import Cases, ReadOptions
 from jurat_domain.refusals import Refusal
-from jurat_formats.cases import delimited, records, xlsx
+from jurat_formats.cases import delimited, pasted, records, xlsx
 from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.promptfoo.files import may_name_files
+from jurat_formats.cases.unreadable import ZIP, why_unreadable
 from jurat_formats.cases.values import decode_import
 from jurat_formats.documents import check_size
 
@@ -22,15 +23,16 @@ _FORMATS = {
 def format_of(name: str, content: bytes, options: ReadOptions) -> str | None:
     """Name the format of a file of cases, or give None for prose."""
     suffix = name.lower().rpartition(".")[2]
-    if content.startswith(b"PK\x03\x04"):
+    if why := why_unreadable(name, content):
+        raise Refusal(why)
+    if content.startswith(ZIP):
         return "xlsx"
     if suffix in _FORMATS:
         return _FORMATS[suffix]
     if suffix in ("md", "markdown"):
         return None
-    if options.column or delimited.is_pasted_table(decode_import(content, options.encoding)):
-        return "tsv"
-    return None
+    detected = pasted.detect(decode_import(content, options.encoding))
+    return detected or ("csv" if options.column else None)
 
 
 def needs_folder(name: str, content: bytes, options: ReadOptions) -> bool:
@@ -56,7 +58,7 @@ def read_cases(
         if not text.strip():
             raise Refusal("is empty")
         if format in ("csv", "tsv"):
-            records.read(delimited.read(text, drafts), drafts)
+            records.read(delimited.read(text, drafts, is_pasted=name.partition(".")[0] == pasted.NAME), drafts)
         else:
             records.read_document(text, drafts)
         return drafts.cases()

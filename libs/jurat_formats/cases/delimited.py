@@ -8,7 +8,7 @@ from itertools import islice
 
 from jurat_domain.limits import MAX_BYTES
 from jurat_domain.refusals import Refusal
-from jurat_formats.cases import grid
+from jurat_formats.cases import grid, pasted
 from jurat_formats.cases.drafts import Drafts
 from jurat_formats.cases.values import Records
 
@@ -18,15 +18,7 @@ _HEAD_CHARACTERS = 200_000
 csv.field_size_limit(MAX_BYTES)
 
 
-def is_pasted_table(text: str) -> bool:
-    score, header = grid.find_header(_head(text, "\t"))
-    if score < 2:
-        return False
-    above = text[:_HEAD_CHARACTERS].split("\n")[:header]
-    return len([line for line in above if line.strip()]) <= 2
-
-
-def read(text: str, drafts: Drafts) -> Records:
+def read(text: str, drafts: Drafts, is_pasted: bool = False) -> Records:
     separators = ",\t;|"
     if declared := _SEPARATOR_LINE.match(text):
         separators, text = declared[1], text[declared.end() :]
@@ -36,6 +28,9 @@ def read(text: str, drafts: Drafts) -> Records:
     if not score:
         raise grid.no_header(_head(text, separator), drafts)
     drafts.format = "tsv" if separator == "\t" else "csv"
+    # A quoted header shows that the text is a file's content, and not copied cells.
+    if is_pasted and separator == "\t" and not text.lstrip().startswith('"'):
+        return grid.read(pasted.cell_rows(text, len(_head(text, separator)[header]), drafts), header, drafts)
     return grid.read(_rows(text, separator), header, drafts)
 
 

@@ -38,6 +38,12 @@ on conflict (project, agent, version) do update set document = excluded.document
 insert into agent_labels values (:agent, :label, :version, :project)
 on conflict (project, agent, label) do update set version = excluded.version
 
+-- name: delete_agent_label!
+delete from agent_labels where (project, agent, label) = (:project, :agent, :label)
+
+-- name: delete_experiment!
+delete from experiments where (project, id) = (:project, :experiment)
+
 -- name: save_experiment!
 insert into experiments values (:id, :sequence, :document, :terms, :project, :monitor)
 on conflict (project, id) do update set document = excluded.document, terms = excluded.terms, monitor = excluded.monitor

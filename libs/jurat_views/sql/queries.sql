@@ -95,6 +95,9 @@ from agent_versions v
 where project = :project and agent = :agent and (:position::bigint is null or sequence < :position)
 order by version desc limit :limit
 
+-- name: agent_labels
+select agent, label, version from agent_labels where project = :project and agent = any(:agents) order by label
+
 -- name: experiments
 select sequence as position, document from experiments
 where project = :project and (:position::bigint is null or sequence > :position)

@@ -14,3 +14,8 @@ cross join lateral (
     order by ran_at desc, launched_at desc, execution collate "C" desc, position desc limit 1
 ) as newest
 join executions on executions.id = newest.execution
+
+-- name: launched_with
+select experiment, array_agg(distinct stands_for) as selectors from scores
+where project = :project and experiment = any(:experiments) and stands_for is not null
+group by experiment

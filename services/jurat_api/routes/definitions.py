@@ -69,6 +69,12 @@ async def label_agent(
     return await jurat.write(agents.label(jurat.log, key, selector, label))
 
 
+@router.delete("/agents/{id}/labels/{label}")
+async def unlabel_agent(jurat: Jurat, key: Caller, id: Id, label: Label) -> AgentVersion:
+    """Remove the label, and return the version that had it."""
+    return await jurat.write(agents.unlabel(jurat.log, key, id, label))
+
+
 @router.get("/experiments")
 async def list_experiments(jurat: Jurat, query: Paging) -> Page[ExperimentSummary]:
     return await jurat.queries.experiments(query)

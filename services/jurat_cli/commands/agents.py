@@ -45,3 +45,10 @@ async def label(selector: Selector, label: str, as_json: Json = False) -> None:
     """Move a label to a version, as in: jurat agents label bot@3 prod"""
     async with connected() as client:
         print_one(await client.label(selector, label), as_json, lambda a: f"{a.id}@{label} is version {a.version}.")
+
+
+async def unlabel(agent: str, label: str, as_json: Json = False) -> None:
+    """Remove a label, as in: jurat agents unlabel bot prdo"""
+    async with connected() as client:
+        had_it = await client.unlabel(agent, label)
+        print_one(had_it, as_json, lambda a: f"Removed {label} from version {a.version} of {a.id}.")
