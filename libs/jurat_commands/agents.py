@@ -1,5 +1,6 @@
 """Saves, labels and selects agent versions."""
 
+import asyncio
 from collections.abc import Callable
 from copy import copy
 from datetime import datetime
@@ -14,6 +15,7 @@ from jurat_domain.events import AgentLabelled, AgentSaved, AgentUnlabelled
 from jurat_domain.keys import Key
 from jurat_domain.refusals import NotFound, Refusal, suggestion
 from jurat_domain.versions import AgentHistory, AgentVersion, Sources, agent_digest, split_selector
+from jurat_formats.source_texts import keep_texts
 
 
 @cache
@@ -78,6 +80,8 @@ async def save(log: Log, key: Key, definition: Agent, sources: Sources | None) -
             return version, False
         key.require("admin", f"change the agent '{definition.id}'")
         if await log.append(AgentSaved(at=now(), agent=version), after=sequence):
+            if sources and sources.files and not sources.bundle:
+                await asyncio.to_thread(keep_texts, sources)
             return version, version.version not in known.versions
 
 

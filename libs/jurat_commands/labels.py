@@ -12,14 +12,18 @@ from jurat_domain.refusals import Conflict, NotFound, suggestion
 from jurat_domain.run import Label, PlacedResult
 
 
-async def label_result(log: Log, key: Key, run: str, evaluation: str, request: LabelRequest | None) -> PlacedResult:
-    """Set the label, or clear it if `request` is None."""
+async def label_result(
+    log: Log, key: Key, run: str, evaluation: str, request: LabelRequest | None, keep_note: bool = False
+) -> PlacedResult:
+    """Set the label, or clear it if `request` is None. With `keep_note`, the earlier label's note stays."""
     key.require("editor", "label a result")
     judged = await _judged(log, run, evaluation)
     label = request.model_dump() if request else {}
     event = EvaluationLabelled(at=now(), run_id=run, position=judged.position, labelled_by=key.name, **label)
     while True:
-        _, sequence = await log.last_with_sequence(subjects.of(event), EvaluationLabelled)
+        earlier, sequence = await log.last_with_sequence(subjects.of(event), EvaluationLabelled)
+        if request and keep_note:
+            event.note = earlier.note if earlier else None
         if await log.append(event, after=sequence):
             break
     # If the execution was deleted meanwhile, erase the label just written.

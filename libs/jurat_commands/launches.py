@@ -9,7 +9,8 @@ from jurat_bus.log import Log, now
 from jurat_commands import agents, experiments
 from jurat_commands.plans import plan_of, require_not_deleted
 from jurat_domain.base import DEFAULT_PROJECT, digest
-from jurat_domain.events import ExecutionLaunched, VerdictStood
+from jurat_domain.comparing.previous import Candidate, can_be_base, previous_of
+from jurat_domain.events import ExecutionFinished, ExecutionLaunched, VerdictStood
 from jurat_domain.execution import Execution
 from jurat_domain.experiment import ExperimentRevision
 from jurat_domain.keys import Key
@@ -85,12 +86,29 @@ async def find_failed(
 
 
 async def previous_executions(log: Log, experiment: str, selectors: list[str]) -> list[Previous]:
-    """Find the execution that gave each selector its current verdict. Skip selectors with no verdict."""
+    """Choose each selector's base among the executions that have given it a standing verdict."""
     found = []
     for position, selector in enumerate(map(full_selector, selectors)):
-        if stood := await log.last(subjects.standing(experiment, selector), VerdictStood):
-            found.append(Previous(agent=position, execution=stood.execution, selector=selector))
+        subject = subjects.standing(experiment, selector)
+        if (standing := await log.last(subject, VerdictStood)) is None:
+            continue
+        # The standing execution is the newest, so read the earlier ones only if it cannot be a base.
+        candidates = await _as_candidates(log, standing)
+        if not candidates:
+            async for stored in log.read(subject):
+                if isinstance(stored.event, VerdictStood):
+                    candidates += await _as_candidates(log, stored.event)
+        if base := previous_of(selector, standing.agent_version, candidates):
+            found.append(Previous(agent=position, execution=base.execution, selector=selector))
     return found
+
+
+async def _as_candidates(log: Log, stood: VerdictStood) -> list[Candidate]:
+    ended = await log.last(subjects.execution(stood.execution, "finished"), ExecutionFinished)
+    if ended is None or await log.is_deleted(stood.execution):
+        return []
+    own = (agent for agent in ended.agents if full_selector(agent.selector) == stood.selector)
+    return [Candidate.of(ended, agent) for agent in own if can_be_base(ended, agent)]
 
 
 async def start(log: Log, key: Key, plan: Plan, execution: str, request: str | None = None) -> Execution:

@@ -20,7 +20,7 @@ from jurat_domain.events import (
     VerdictComputed,
 )
 from jurat_domain.figures import AgentFigures, Reliability
-from jurat_domain.plan import PinnedJudge, Published, agent_position
+from jurat_domain.plan import PinnedJudge, Published, RedoKind, agent_position
 from jurat_domain.scoring import Counts, ExecutionVerdict, decide_execution
 from jurat_domain.usage import Usage
 from jurat_domain.waiting import Wait
@@ -68,6 +68,7 @@ class Execution(Reliability):
     launched_at: datetime
     ran_at: datetime = Field(description="When the agent ran: for a rejudge or a retry, in an earlier execution.")
     parent: str | None = Field(None, description="The execution that it rejudges or retries.")
+    parent_kind: RedoKind | None = Field(None, description="Which of the two it does.")
     confirms: str | None = Field(None, description="The execution whose suspected regressions this one re-runs.")
     images: dict[str, str] = Field({}, description="The digest that each `workspace.image` is pinned to.")
     active_at: datetime = Field(description="The time of its latest activity.")
@@ -106,6 +107,7 @@ class Execution(Reliability):
             launched_at=launch.at,
             ran_at=plan.ran_at(launch.at),
             parent=plan.parent.execution if plan.parent else None,
+            parent_kind=plan.parent.kind if plan.parent else None,
             confirms=plan.confirms,
             active_at=launch.at,
         )
@@ -181,6 +183,9 @@ class Score(Reliability):
     execution: str
     experiment: str
     launched_at: datetime
+    ran_at: datetime | None = Field(
+        None, description="When the agent ran: for a rejudge or a retry, before its launch."
+    )
     status: ExecutionStatus
     all_scenarios: bool
     agent: str

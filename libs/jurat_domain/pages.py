@@ -1,9 +1,9 @@
 """Queries for lists, and their pages of results."""
 
 from datetime import datetime
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from jurat_domain.base import Id, Model, ProjectId
 from jurat_domain.execution import ExecutionStatus
@@ -11,6 +11,7 @@ from jurat_domain.limits import MAX_PAGE
 from jurat_domain.run import RunStatus
 from jurat_domain.scenario import Tag
 from jurat_domain.scoring import ExecutionVerdict, RunVerdict
+from jurat_domain.versions import Selector
 
 T = TypeVar("T")
 
@@ -36,10 +37,25 @@ class PageQuery(Model):
         return None if self.cursor is None else int(self.cursor)
 
 
-class HistoryQuery(PageQuery):
-    experiment: Id | None = None
-    agent: Id | None = None
+class AgentFilter(Model):
+    agent: Selector | None = Field(None, description="Its id, perhaps with a version, as in `support@2`.")
     version: int | None = Field(None, ge=1, lt=2**31)
+
+    @model_validator(mode="after")
+    def _move_version_out_of_agent(self) -> Self:
+        agent, _, version = (self.agent or "").partition("@")
+        if not version:
+            return self
+        if not version.isdecimal() or not 1 <= int(version) < 2**31:
+            raise ValueError(f"'{version}' is not a version's number: write the agent as {agent} or {agent}@2")
+        if self.version not in (None, int(version)):
+            raise ValueError(f"the agent {self.agent} and the version {self.version} cannot both match")
+        self.agent, self.version = agent, int(version)
+        return self
+
+
+class HistoryQuery(AgentFilter, PageQuery):
+    experiment: Id | None = None
     since: datetime | None = Field(None, description="Launched then or later. UTC unless it says otherwise.")
     until: datetime | None = Field(None, description="Launched before then.")
 

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from jurat_domain.base import Model, digest
 from jurat_domain.checks.custom import CustomCheck
 from jurat_domain.comparing.rounds import Confirming
@@ -26,9 +28,12 @@ class PinnedJudge(Judge):
     prompt_version: int
 
 
+RedoKind = Literal["rejudge", "retry"]
+
+
 class Parent(Model):
     execution: str
-    kind: Literal["rejudge", "retry"]
+    kind: RedoKind
     ran_at: datetime
     scenarios: list[int] | None = None
     """Each scenario's index in the parent's plan. None if unchanged."""
@@ -70,6 +75,8 @@ class Plan(Model):
     experiment: ExperimentRevision
     """Holds only the scenarios to run."""
     all_scenarios: bool
+    full_once_retried: bool = Field(False, exclude_if=lambda full: not full)
+    """It rejudges a stopped execution of all scenarios. It lacks runs, so it must not stand, but its retry may."""
     agents: list[PinnedAgent]
     judge: PinnedJudge | None = None
     repetitions: int

@@ -37,7 +37,9 @@ def plan_retry(ended: ExecutionFinished, plan: Plan, options: RedoOptions) -> Pl
     if other_judge and ended.counts.passed + ended.counts.failed:
         raise Refusal.at(["judge"], "a retry keeps the verdicts that there are; rejudge to try another model")
     parent = Parent(execution=ended.execution, kind="retry", ran_at=plan.ran_at(ended.launched_at))
-    return _child(plan, parent, plan.experiment, options, options.judge)
+    child = _child(plan, parent, plan.experiment, options, options.judge)
+    child.all_scenarios, child.full_once_retried = plan.all_scenarios or plan.full_once_retried, False
+    return child
 
 
 def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision, options: RedoOptions) -> Plan:
@@ -59,8 +61,10 @@ def plan_rejudge(ended: ExecutionFinished, plan: Plan, today: ExperimentRevision
     child = _child(plan, parent, experiment, options, options.judge or (None if unchanged else named))
     # A trial of another judge must not become the standing verdict: with no configured judge, it would never go stale.
     on_trial = named is None and plan.judge and child.judge and child.judge.model != plan.judge.model
-    ran_all = is_full_run(ended) and len(kept) == len(current)
-    child.all_scenarios = ran_all and not on_trial
+    may_stand = len(kept) == len(current) and not on_trial
+    lacks_runs = plan.full_once_retried or (plan.all_scenarios and ended.status != "finished")
+    child.all_scenarios = may_stand and is_full_run(ended)
+    child.full_once_retried = may_stand and lacks_runs
     return child
 
 

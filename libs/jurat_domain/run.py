@@ -20,7 +20,7 @@ from jurat_domain.events import (
     VerdictComputed,
 )
 from jurat_domain.results import EvaluationResult
-from jurat_domain.scoring import Failure, Reason, RunVerdict
+from jurat_domain.scoring import AGENT_FAULTS, Failure, Reason, RunVerdict
 from jurat_domain.usage import Usage
 
 RunStatus = Literal["pending", "queued", "running", "completed", Failure]
@@ -78,6 +78,11 @@ class Run(Model):
     def judged_score(self) -> float | None:
         scores = [result.score for result in self.evaluation_results if result.score is not None]
         return fmean(scores) if scores else None
+
+    @property
+    def is_agent_fault(self) -> bool:
+        """Whether the agent crashed or reached a limit. The run has no verdict, but counts against the agent."""
+        return self.reason in AGENT_FAULTS
 
     def result_at(self, position: int) -> PlacedResult | None:
         return next((result for result in self.evaluation_results if result.position == position), None)

@@ -14,6 +14,8 @@ Failure = Literal["failed", "time_limit", "budget_limit", "error", "cancelled"]
 Reason = Literal[Failure, "record_too_long", "judge_error"]
 
 AGENT_FAULTS = ("failed", "time_limit", "budget_limit")
+MAX_UNJUDGED_SHARE = 0.1
+"""Above this share of unjudged runs, a pass rate says too little to compare or to chart."""
 
 
 class Decision(NamedTuple):
@@ -70,6 +72,20 @@ class Counts(Model):
     @property
     def pass_rate(self) -> float:
         return 100 * self.passed / self.total
+
+    @property
+    def judged(self) -> int:
+        """The slots that say something about the agent. With none, there is no pass rate to show."""
+        return self.passed + self.failed + self.agent_faults
+
+    @property
+    def best_pass_rate(self) -> float:
+        """The pass rate if every unjudged slot passed."""
+        return 100 * (self.passed + self.unjudged) / self.total
+
+    @property
+    def is_too_unjudged(self) -> bool:
+        return self.unjudged > MAX_UNJUDGED_SHARE * self.total
 
     def count(self, verdict: RunVerdict, reason: Reason | None, slots: int = 1) -> None:
         if verdict == "pass":

@@ -1,6 +1,7 @@
 """Explains in plain text why a run did not pass."""
 
 from jurat_domain.execution import Execution
+from jurat_domain.failures.patterns import both_ends, headline
 from jurat_domain.results import EvaluationResult
 from jurat_domain.run import Run
 from jurat_domain.text import shorten
@@ -12,6 +13,12 @@ _PREFIX_BY_CAUSE = {
     "low_confidence": "The judge said yes, with too little confidence. ",
     "no_evidence": "The judge said yes, but the record has no evidence of it. ",
     "empty_reply": "The agent's reply is empty. ",
+}
+
+FAULTS = {
+    "failed": "The agent failed to finish",
+    "time_limit": "The agent ran out of time",
+    "budget_limit": "The agent went over its budget",
 }
 
 
@@ -28,4 +35,13 @@ def explain(execution: Execution, run: Run) -> list[str]:
             lines += [f"  {passage.type.replace('_', ' ')}: {passage.quote}" for passage in result.evidence]
             lines += [f"  not evidence: {shorten(quote)}" for quote in result.rejected_quotes]
     message = run.message or execution.reason or "the execution was stopped"
-    return lines or [f"{(run.reason or 'cancelled').replace('_', ' ')}: {shorten(message)}"]
+    if lines:
+        return lines
+    summary = error_line(message)
+    details = [f"  {both_ends(message, 2000)}"] if summary != message else []
+    return [f"{(run.reason or 'cancelled').replace('_', ' ')}: {summary}", *details]
+
+
+def error_line(message: str, length: int = 250) -> str:
+    """Say in a line why a run did not complete. Of a traceback, that is its last line, which names the exception."""
+    return both_ends(headline(message), length)

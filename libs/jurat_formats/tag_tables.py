@@ -56,7 +56,7 @@ def changes(pair: AgentComparison, most: int = SHOWN) -> TagTable:
 
 
 def _rate(counts: Counts) -> str:
-    return f"{percent(counts.pass_rate)}%"
+    return f"{percent(counts.pass_rate)}%" if counts.judged else "–"
 
 
 def _in_one_cell(counts: Counts) -> str:
@@ -73,4 +73,7 @@ def _in_one_cell(counts: Counts) -> str:
 def _difference(change: TagChange) -> str:
     if change.difference is None:
         return "–"
+    lower, higher = sorted((change.base, change.new), key=lambda counts: counts.pass_rate)
+    if change.difference and lower.best_pass_rate >= higher.pass_rate:  # The unjudged slots could account for it.
+        return "cannot tell"
     return f"{change.difference:+.1f}" if change.difference else "0"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import groupby, islice
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from asyncpg import Record
@@ -30,6 +31,7 @@ class GridQuery(Model):
     scenario: Id | None = Field(None, description="Its id, or how it begins: imported ids end in a dash and a hash.")
     tag: Tag | None = None
     cursor: int = Field(0, ge=0, lt=MAX_SLOTS, description="The first slot.")
+    before: int | None = Field(None, ge=1, lt=MAX_SLOTS, description="Give the page that ends before this slot.")
 
 
 class Mark(NamedTuple):
@@ -49,6 +51,8 @@ class Grid(NamedTuple):
     rows: dict[str, dict[int, Cell]]
     """By scenario id, then by the agent's index in `execution.agents`."""
     next_cursor: int | None
+    previous_before: int | None
+    """The `before` of the previous page."""
 
 
 async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid:
@@ -60,7 +64,7 @@ async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid
     found = await queries.rows(
         "grid",
         sequence=sequence,
-        cursor=query.cursor,
+        **_range(execution, query),
         scenario=query.scenario,
         exact=exact,
         tag=query.tag,
@@ -69,10 +73,9 @@ async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid
         verdict=verdict,
         is_fault=fault,
         faults=AGENT_FAULTS,
-        scenarios=SCENARIOS + 2,
         limit=SLOTS + 1,
     )
-    shown = _whole_scenarios(found)
+    shown = sorted(_whole_scenarios(found), key=itemgetter("position"))
 
     rows: dict[str, dict[int, Cell]] = {}
     examples: dict[int, Cell] = {}
@@ -86,7 +89,22 @@ async def grid(queries: Queries, execution: Execution, query: GridQuery) -> Grid
         cell.marks.append(Mark(run_id(execution.id, slot), row["repetition"], _state(row)))
     for row in await queries.rows("load_runs", positions=list(examples)[:_MAX_EXAMPLES]):
         examples[row["position"]].example = run_of(row)
-    return Grid(rows, found[len(shown)]["position"] % MAX_SLOTS if len(found) > len(shown) else None)
+    has_more = len(found) > len(shown)
+    if query.before:
+        return Grid(rows, query.before, shown[0]["position"] % MAX_SLOTS if has_more else None)
+    return Grid(rows, found[len(shown)]["position"] % MAX_SLOTS if has_more else None, query.cursor or None)
+
+
+def _range(execution: Execution, query: GridQuery) -> dict[str, object]:
+    """Say which slots to read. Those that have no row yet are computed, so ask for little more than a page of them."""
+    scenarios = SCENARIOS + 2
+    if not query.before:
+        slots = {"first": query.cursor, "first_unwritten": query.cursor, "last": MAX_SLOTS - 1}
+        return {**slots, "backwards": False, "scenarios": scenarios}
+    width = execution.repetitions * len(execution.agents)
+    first_unwritten = 0 if query.scenario or query.tag else max(0, query.before - scenarios * width)
+    slots = {"first": 0, "first_unwritten": first_unwritten, "last": query.before - 1}
+    return {**slots, "backwards": True, "scenarios": None}
 
 
 def _whole_scenarios(found: list[Record]) -> list[Record]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from jurat_domain.comparing.previous import can_be_base
 from jurat_domain.events import (
     EvaluationJudged,
     ExecutionDeleted,
@@ -100,6 +101,8 @@ async def _close_executions(connection: Connection, ended: list[tuple[int, Execu
                 "project": execution.project,
                 "ran_at": execution.ran_at,
                 "stands_for": full_selector(agent.selector) if is_full_run(execution) else None,
+                "base_selector": agent.selector if can_be_base(execution, agent) else None,
+                "revision": execution.experiment_revision,
             }
             scores.append(vars(score) | columns)
     if scores:

@@ -1,5 +1,6 @@
 """Prints executions and runs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
@@ -8,20 +9,22 @@ from rich.text import Text
 
 from jurat_cli.invocation import NO_VERDICT
 from jurat_cli.output import for_people, print_json, print_json_list, printable, tell
-from jurat_cli.tables import Row, print_table, print_tag_table, say, verdict_text
+from jurat_cli.tables import Row, print_table, print_tag_table, say, verdict_of, verdict_text
 from jurat_client import AsyncClient
 from jurat_domain.comparing.intervals import is_narrow
 from jurat_domain.execution import Execution, ExecutionAgent
+from jurat_domain.limits import MAX_PAGE
 from jurat_domain.results import EvaluationResult
 from jurat_domain.run import Run
 from jurat_domain.tag_results import TagResult
 from jurat_domain.text import first_few, shorten
 from jurat_domain.usage import Usage
 from jurat_formats import tag_tables
-from jurat_formats.failures import why
+from jurat_formats.failures import FAULTS, error_line, why
 from jurat_formats.numbers import percent, tokens_and_cost
 
 SHOWN_RUNS = 20
+_MAX_READ = 2000
 
 
 class ReportedExecution(Execution):
@@ -101,7 +104,9 @@ async def print_execution(client: AsyncClient, execution: Execution, with_failur
 def print_run(run: Run) -> None:
     title = f"{run.scenario} by {run.agent}@{run.agent_version}, repetition {run.repetition}"
     score = "" if run.score is None else f"  score {percent(run.score)}"
-    Console().print(Text.assemble((title, "bold"), "  ", verdict_text(run.verdict), score))
+    Console().print(Text.assemble((title, "bold"), "  ", verdict_text(verdict_of(run)), score))
+    if run.is_agent_fault:
+        say(f"{FAULTS[run.status]}, which counts against it.", "red")
     say(f"{run.status}: {run.message}" if run.message else run.status)
     if run.evaluation_results:
         say("")
@@ -113,20 +118,32 @@ def print_run(run: Run) -> None:
 
 
 async def not_passed(client: AsyncClient, execution: Execution, most: int, with_cancelled: bool = True) -> list[Run]:
-    """Fetch the first runs that did not pass: those that failed, then those with no verdict."""
+    """Fetch runs that did not pass: those that failed, then those with no verdict.
+
+    Each scenario gets a place for each agent before any gets a second, so that repetitions crowd out none.
+    """
     runs: list[Run] = []
+    turns: dict[str, int] = {}
+    seen: Counter[tuple[str, str, int]] = Counter()
+    page = min(most * execution.repetitions, MAX_PAGE)
     for verdict in ("fail", "none"):
-        async for run in client.slots(execution.id, verdict=verdict, limit=most):
+        start = len(runs)
+        async for run in client.slots(execution.id, verdict=verdict, limit=page):
             if with_cancelled or run.reason != "cancelled":
                 runs.append(run)
+                seen[run.scenario, run.agent, run.agent_version] += 1
+                turns[run.run_id] = seen[run.scenario, run.agent, run.agent_version]
             elif run.status == "cancelled" and not run.message:
                 break  # This slot never started. Do not page through the many that may follow it.
-            if len(runs) == most:
-                return runs
-    return runs
+            if len(seen) >= most or len(runs) - start == _MAX_READ:
+                break
+    chosen = set(sorted(turns, key=turns.__getitem__)[:most])
+    return [run for run in runs if run.run_id in chosen]
 
 
 def _rate(agent: ExecutionAgent) -> str:
+    if not agent.counts.judged:
+        return "–"
     if agent.interval and is_narrow(agent.interval):
         low, high = agent.interval
         return f"{percent(agent.pass_rate)}%\n95%: {percent(low)}–{percent(high)}"
@@ -143,7 +160,9 @@ def _flakiness(agent: ExecutionAgent, repetitions: int) -> Text:
 def _failure_rows(run: Run) -> list[Row]:
     who = Text.assemble((run.scenario, "bold"), f"\n{run.agent}@{run.agent_version}\n", (run.run_id, "dim"))
     failures = [(r.id, _why(r)) for r in run.evaluation_results if r.outcome != "passed"]
-    failures = failures or [(run.status, Text(printable(shorten(run.message or "", 600))))]
+    if not failures:
+        what = f"agent fault\n({run.status.replace('_', ' ')})" if run.is_agent_fault else run.status
+        failures = [(what, Text(printable(error_line(run.message or "", 600))))]
     return [
         {"scenario": "" if position else who, "failed": Text(what, "red"), "why": cause}
         for position, (what, cause) in enumerate(failures)

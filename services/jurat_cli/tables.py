@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from jurat_cli.output import M, for_people, print_json_list, print_line, printable
+from jurat_domain.run import Run
 from jurat_formats.numbers import percent
 from jurat_formats.tag_tables import UNTAGGED, TagTable
 
@@ -23,6 +24,7 @@ _VERDICTS = {
     "fail": ("✗", "red"),
     "partial": ("◐", "yellow"),
     "none": ("–", "yellow"),
+    "agent fault": ("!", "red"),
 }
 
 
@@ -31,6 +33,11 @@ def verdict_text(verdict: str | None) -> Text:
         return Text()
     mark, colour = _VERDICTS.get(verdict, ("", ""))
     return Text(f"{mark} {verdict}", f"bold {colour}")
+
+
+def verdict_of(run: Run) -> str | None:
+    """Name an agent's fault as such, since its verdict `none` would read as an outage."""
+    return "agent fault" if run.is_agent_fault else run.verdict
 
 
 def say(line: str, style: str = "") -> None:

@@ -16,6 +16,7 @@ from jurat_domain.attempts import Attempts
 from jurat_domain.changes.steps import is_after_line
 from jurat_domain.denials import denial_message, fails_regardless
 from jurat_domain.events import RunCompleted, RunFailed, RunInterrupted, RunQueued, RunStarted
+from jurat_domain.failures.patterns import both_ends
 from jurat_domain.plan import Plan, Slot
 from jurat_domain.record import has_empty_reply
 from jurat_domain.replies import EMPTY_REPLY
@@ -174,4 +175,4 @@ class Runner:
 
 
 def _masked(message: object, secrets: Secrets) -> str:
-    return shorten(secrets.mask(str(message)))
+    return both_ends(secrets.mask(str(message)), 2000)

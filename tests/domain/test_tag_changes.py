@@ -17,7 +17,7 @@ def test_every_slot_counts_under_the_tags_of_the_new_side():
     assert table.headings == ["Before", "After", "Change", "Without a baseline"]
     assert table.rows == [
         ("fell", ["100% (4/4)", "25% (1/4, 1 agent fault, 1 unjudged)", "-75.0", "50% (1/2)"]),
-        ("lost", ["100% (2/2)", "50% (1/2, 1 unjudged)", "-50.0", "–"]),
+        ("lost", ["100% (2/2)", "50% (1/2, 1 unjudged)", "cannot tell", "–"]),
         ("rose", ["0% (0/2)", "100% (2/2)", "+100.0", "–"]),
         ("edited", ["–", "–", "–", "50% (1/2)"]),
         (None, ["50% (1/2)", "50% (1/2)", "0", "–"]),

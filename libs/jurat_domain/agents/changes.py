@@ -12,7 +12,7 @@ from jurat_domain.versions import AgentVersion
 
 
 class FieldChange(Model):
-    field: str = Field(description="A dotted path in the definition.")
+    field: str = Field(description="A dotted path in the definition, in which a tool goes by its name.")
     base: JsonValue
     new: JsonValue
 
@@ -38,5 +38,19 @@ def _changes(path: tuple[str, ...], base: JsonValue, new: JsonValue) -> Iterator
     if isinstance(base, dict) and isinstance(new, dict):
         for key in base | new:
             yield from _changes((*path, key), base.get(key), new.get(key))
+    elif (before := _by_name(base)) and (after := _by_name(new)):
+        yield from _changes(path, before, after)
+        if [name for name in before if name in after] != [name for name in after if name in before]:
+            yield FieldChange(field=".".join(path), base=[*before], new=[*after])
     elif base != new:
         yield FieldChange(field=".".join(path), base=base, new=new)
+
+
+def _by_name(items: JsonValue) -> dict[str, JsonValue] | None:
+    """Key a list such as `tools` by its items' names, so that a change says which item it is in."""
+    if not isinstance(items, list):
+        return None
+    named: dict[str, JsonValue] = {
+        str(item["name"]): item for item in items if isinstance(item, dict) and "name" in item
+    }
+    return named if len(named) == len(items) else None

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from jurat_domain.base import Model
+from jurat_domain.comparing.previous import is_mostly_unjudged
 from jurat_domain.comparing.suspects import Share
 from jurat_domain.execution import Execution, ExecutionStatus
 from jurat_domain.plan import PinnedAgent, PinnedJudge
@@ -87,6 +88,6 @@ class Outcomes(Model):
         execution = self.execution
         if execution.status != "finished":
             return f"was {execution.status}"
-        if any(2 * agent.counts.unjudged >= agent.counts.total for agent in execution.agents):
+        if any(map(is_mostly_unjudged, execution.agents)):
             return f"has {execution.counts.unjudged:,} of {execution.counts.total:,} runs unjudged"
         return None

@@ -14,9 +14,7 @@ from jurat_domain.comparing.intervals import Interval, Tally, paired_difference
 from jurat_domain.comparing.scores import ScoreChange, score_change
 from jurat_domain.comparing.suspects import Suspect
 from jurat_domain.comparing.tag_changes import TagChange, tag_changes
-
-MAX_UNJUDGED_SHARE = 0.1
-"""Above this share of unjudged new runs, the answer is either `regressed` or cannot tell."""
+from jurat_domain.scoring import MAX_UNJUDGED_SHARE
 
 
 class Estimate(Answer):

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from jurat_domain.ages import Age
-from jurat_domain.base import Id, Model, ModelName
-from jurat_domain.pages import ExecutionId
+from jurat_domain.base import Model, ModelName
+from jurat_domain.pages import AgentFilter, ExecutionId
 from jurat_domain.scenario import Tag
 from jurat_domain.scoring import Counts
 from jurat_domain.usage import Usage
@@ -17,13 +17,11 @@ GroupedBy = Literal["fault", "check", "rule", "model", "evaluation", "rest"]
 _LONGEST_AGE = 100 * 365 * 86_400
 
 
-class FailureQuery(Model):
+class FailureQuery(AgentFilter):
     since: Age | datetime | None = Field(
         None, union_mode="left_to_right", description="The window's start: an age such as 6h or 7d, or a time."
     )
     execution: ExecutionId | None = None
-    agent: Id | None = None
-    version: int | None = Field(None, ge=1, lt=2**31)
     tag: Tag | None = None
     limit: int = Field(10, ge=1, le=1000, description="The most kinds to list. Smaller ones are summed up as one more.")
 

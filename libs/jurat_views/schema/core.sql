@@ -22,8 +22,10 @@ create table executions (
     ran_at timestamptz not null,
     confirms text, -- For a confirming re-run, the id of the original execution.
     project text not null,
-    unlisted boolean not null
+    unlisted boolean not null,
+    parent text
 );
+create index on executions (parent, sequence) where parent is not null;
 create index on executions (confirms, sequence) where confirms is not null;
 create index on executions (project, unlisted, sequence);
 create index on executions (experiment, unlisted, sequence);
@@ -69,8 +71,11 @@ create table scores (
     document json not null,
     ran_at timestamptz not null,
     stands_for text, -- The agent selector in full, as in 'bot@latest'. Null if it gives no standing verdict.
-    project text not null
+    project text not null,
+    base_selector text, -- The agent selector as it was launched. Null if this cannot be the base of a comparison.
+    revision integer
 );
+create index on scores (project, experiment, agent, ran_at) where base_selector is not null;
 create index on scores (experiment, position);
 create index on scores (agent, position);
 create index on scores (project, experiment, stands_for, ran_at, launched_at);

@@ -4,9 +4,9 @@ from executions join plans using (sequence) where id = :execution and project = 
 
 -- name: grid
 with slots as not materialized (
-    select * from runs where position between :sequence::bigint * 1000000 + :cursor::bigint and :sequence * 1000000 + 999999
+    select * from runs where position between :sequence::bigint * 1000000 + :first::bigint and :sequence * 1000000 + :last::bigint
     union all
-    select * from unwritten_slots(:sequence, :cursor, 999999, :scenario::text, :scenarios::bigint, :tag::text)
+    select * from unwritten_slots(:sequence, :first_unwritten::bigint, :last, :scenario::text, :scenarios::bigint, :tag::text)
 )
 select position, scenario, repetition, status, verdict from slots
 where (:agent::text is null or agent = :agent)
@@ -15,4 +15,4 @@ where (:agent::text is null or agent = :agent)
     and (:tag is null or :tag = any(tags))
     and (:verdict::text is null or verdict = :verdict)
     and (:is_fault::boolean is null or (status = any(:faults::text[])) = :is_fault)
-order by position limit :limit
+order by case when :backwards::boolean then position end desc, position limit :limit

@@ -1,6 +1,6 @@
 -- name: add_execution*!
 insert into executions values (:id, :sequence, :experiment, :agent_filters, 'running', null, :launched_at, :document, :experiment_digest, :ran_at, :confirms, :project,
-    :unlisted)
+    :unlisted, :parent)
 
 -- name: write_slots!
 insert into runs select slots.*
@@ -28,7 +28,8 @@ update runs set status = 'cancelled', verdict = 'none'
 where position between :sequence::bigint * 1000000 and :sequence::bigint * 1000000 + 999999 and document is null
 
 -- name: add_score*!
-insert into scores values (:position, :execution, :experiment, :agent, :agent_version, :launched_at, :verdict, :pass_rate, :mean_score, :document, :ran_at, :stands_for, :project)
+insert into scores values (:position, :execution, :experiment, :agent, :agent_version, :launched_at, :verdict, :pass_rate, :mean_score, :document, :ran_at, :stands_for, :project,
+    :base_selector, :revision)
 
 -- name: save_agent_version!
 insert into agent_versions values (:id, :version, :sequence, :document, :late, :project)

@@ -16,6 +16,7 @@ from jurat_domain.text import as_text, first_few, shorten
 from jurat_domain.usage import Usage
 from jurat_formats import findings, tag_tables
 from jurat_formats.check_words import check_words
+from jurat_formats.failures import FAULTS, error_line
 from jurat_formats.numbers import percent
 from jurat_formats.pool_text import duration
 
@@ -61,7 +62,8 @@ def _templates() -> Environment:
     templates.filters |= {"ago": _ago, "cost": _cost, "percent": percent, "shorten": shorten, "number": "{:,}".format}
     templates.filters |= {"as_text": as_text, "plural": _plural, "words": lambda name: str(name).replace("_", " ")}
     templates.globals |= {"bundle": bundle, "findings": findings, "tag_tables": tag_tables, "first_few": first_few}
-    templates.filters |= {"window": duration, "check_words": check_words}
+    templates.filters |= {"window": duration, "check_words": check_words, "error_line": error_line}
+    templates.globals["FAULTS"] = FAULTS
     templates.globals |= {"DEFAULT_PROJECT": DEFAULT_PROJECT, "ROLES": get_args(Role)}
     templates.tests["damage"] = lambda error: isinstance(error, Damaged)
     templates.tests["informative"] = is_narrow

@@ -23,7 +23,7 @@ from jurat_cli.options import (
 from jurat_cli.output import Json, for_people, print_json, print_one, tell
 from jurat_cli.report import report
 from jurat_cli.session import connected
-from jurat_cli.tables import print_list
+from jurat_cli.tables import print_list, verdict_of
 from jurat_cli.watching import defer_interrupt, watch, watch_and_report
 from jurat_domain.pages import ExecutionQuery, RunQuery
 
@@ -112,7 +112,7 @@ async def slots(
                 "scenario": run.scenario,
                 "agent": f"{run.agent}@{run.agent_version}",
                 "status": run.status,
-                "verdict": run.verdict,
+                "verdict": verdict_of(run),
                 "score": run.score,
                 "not passed": ", ".join(r.id for r in run.evaluation_results if r.outcome != "passed"),
             },

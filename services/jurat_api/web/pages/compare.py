@@ -12,6 +12,9 @@ from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.excerpts import Limits
 from jurat_api.web.forms import parse_form
 from jurat_api.web.pages.run import view_of
+from jurat_api.web.scenario_names import scenario_names
+from jurat_api.web.source_diffs import source_diffs
+from jurat_commands import agents
 from jurat_domain.comparing.comparison import worst_first
 from jurat_domain.confirming import ConfirmRequest
 from jurat_domain.pages import ExecutionId, ExecutionQuery
@@ -22,6 +25,7 @@ from jurat_formats.findings import suspects_to_explain
 router = page_router()
 
 _LIMITS = Limits(steps=40, characters=40_000)
+_ROWS = 20
 
 
 class CompareQuery(BaseModel):
@@ -74,8 +78,21 @@ async def _show(jurat: Jurat, user: User, query: CompareQuery, error: Refusal | 
     reasons = {
         each.run: explain(execution, await jurat.queries.run(each.run)) for each in suspects_to_explain(comparison)
     }
+    first = query.flip - query.flip % _ROWS
+    listed = [each.scenario for each in comparison.suspects[:_ROWS]]
+    listed += [each.scenario for each in pair.flips[first : first + _ROWS]]
+    versions = [await jurat.call(agents.select(jurat.log, f"{s.agent}@{s.version}")) for s in (pair.base, pair.new)]
     return user.page(
-        "compare.html", error, comparison=comparison, pairs=pairs, views=views, reasons=reasons, query=query
+        "compare.html",
+        error,
+        comparison=comparison,
+        pairs=pairs,
+        views=views,
+        reasons=reasons,
+        query=query,
+        is_reversed=(await jurat.queries.execution(base)).ran_at > execution.ran_at,
+        scenario_names=await scenario_names(jurat, comparison.new, listed),
+        source_diffs=await source_diffs(jurat, user.key, *versions),
     )
 
 

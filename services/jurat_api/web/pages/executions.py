@@ -1,7 +1,6 @@
 """Lists, shows and controls executions."""
 
-from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import Response
 
@@ -9,12 +8,15 @@ from jurat_api.backend import Jurat
 from jurat_api.routes import executions as api
 from jurat_api.routes.rows import export_results
 from jurat_api.web.auth import User, page_router, redirect
+from jurat_api.web.compare_links import to_last_version, to_previous
 from jurat_api.web.forms import parse_form, pick
+from jurat_api.web.scenario_names import scenario_names
 from jurat_domain.execution import Execution
 from jurat_domain.pages import ExecutionId, ExecutionQuery
 from jurat_domain.refusals import Refusal
 from jurat_formats import tag_tables
 from jurat_views.grid import GridQuery, grid
+from jurat_views.relatives import bases_of, children_of, not_deleted
 from jurat_views.tags import tag_breakdown
 
 router = page_router()
@@ -32,29 +34,33 @@ async def list_executions(jurat: Jurat, user: User, cursor: str = "") -> Respons
 
 
 @router.get("/executions/{id}")
-async def show_execution(jurat: Jurat, user: User, id: ExecutionId, cursor: str = "") -> Response:
+async def show_execution(jurat: Jurat, user: User, id: ExecutionId, cursor: str = "", before: str = "") -> Response:
     execution = await api.get_execution(jurat, id)
-    before = ExecutionQuery(experiment=execution.experiment, until=execution.launched_at, status="finished", limit=20)
-    previous = last_with_same_agents(execution, (await jurat.queries.executions(before)).data)
     typed = pick(user.request.query_params, "verdict", "agent", "scenario", "tag")
-    confirmed = bool((await jurat.queries.executions(ExecutionQuery(confirms=id, limit=1))).data)
-    page = partial(user.page, "execution.html", execution=execution, previous=previous, confirmed=confirmed)
+    shown = await _related(jurat, execution)
+    shown.update(execution=execution, typed=typed, cursor=cursor or before)
     try:
-        query = parse_form(GridQuery, {**typed, "cursor": cursor})
+        query = parse_form(GridQuery, {**typed, "cursor": cursor, "before": before})
     except Refusal as refusal:
-        return page(refusal, typed=typed, cursor=cursor, grid=None, tags=None)
+        names = await scenario_names(jurat, id, execution.flaky_scenarios)
+        return user.page("execution.html", refusal, grid=None, tags=None, names=names, **shown)
     tags = await tag_breakdown(jurat.queries, execution, tag_tables.SHOWN, only=query.tag)
-    return page(typed=typed, cursor=cursor, grid=await grid(jurat.queries, execution, query), tags=tags)
+    slots = await grid(jurat.queries, execution, query)
+    names = await scenario_names(jurat, id, [*slots.rows, *execution.flaky_scenarios])
+    return user.page("execution.html", grid=slots, tags=tags, names=names, **shown)
 
 
-def last_with_same_agents(execution: Execution, older: list[Execution]) -> Execution | None:
-    """Choose what to compare with. Prefer an execution of all scenarios, since a partial one may share none."""
-    if execution.status == "running" or execution.confirms:
-        return None
-    agents = [agent.id for agent in execution.agents]
-    same = [e for e in older if e.status == "finished" and [agent.id for agent in e.agents] == agents]
-    full = [e for e in same if e.all_scenarios]
-    return next(iter(full or same), None)
+async def _related(jurat: Jurat, execution: Execution) -> dict[str, Any]:
+    """Gather what the page needs to link to other executions."""
+    queries = jurat.queries
+    (bases,) = await bases_of(queries, [execution])
+    compared = [agent.against_previous.base for agent in execution.agents if agent.against_previous]
+    return {
+        "comparisons": to_previous(execution, bases) + to_last_version(execution, bases),
+        "children": await children_of(queries, execution.id),
+        "kept": await not_deleted(queries, [execution.parent, *compared]),
+        "confirmed": bool((await queries.executions(ExecutionQuery(confirms=execution.id, limit=1))).data),
+    }
 
 
 @router.post("/executions/{id}/{action}")

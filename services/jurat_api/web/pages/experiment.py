@@ -14,10 +14,11 @@ from jurat_api.backend import Jurat
 from jurat_api.routes.definitions import export_experiment, get_experiment
 from jurat_api.routes.executions import launch
 from jurat_api.web.auth import User, page_router, redirect
+from jurat_api.web.compare_links import to_previous
 from jurat_api.web.forms import join_tags, parse_form, split_names, split_tags
-from jurat_api.web.pages.executions import last_with_same_agents
 from jurat_api.web.pages.home import standings
 from jurat_api.web.production import production
+from jurat_api.web.scenario_names import names_in
 from jurat_domain.base import Id
 from jurat_domain.experiment import Experiment
 from jurat_domain.judging.review import ResultQuery
@@ -30,6 +31,7 @@ from jurat_domain.staleness import VerdictQuery
 from jurat_domain.standing import full_selector
 from jurat_domain.versions import Selector
 from jurat_views import review
+from jurat_views.relatives import bases_of
 from jurat_views.trends import tested_selectors, trends
 
 SCENARIOS = 25
@@ -95,7 +97,9 @@ async def _show(
     named = [selector for selector in map(full_selector, experiment.agents) if selector in tested]
     selectors = list(dict.fromkeys(named + tested))
     charted = full_selector(view.agent) if view.agent else next(iter(selectors), None)
-    recent = executions.data
+    recent = executions.data[:EXECUTIONS]
+    bases = await bases_of(queries, recent)
+    to_review = [each.scenario for page in (failing, agreement, split) for each in page.data]
     tags = Counter(chain.from_iterable(experiment.scenario_tags()))
     untouched = LaunchForm(
         agents=", ".join(experiment.agents), repetitions=str(experiment.repetitions), tags=join_tags([view.tag])
@@ -109,8 +113,9 @@ async def _show(
         selectors=selectors,
         charted=charted,
         scores=(await trends(queries, [(id, charted)], CHARTED))[0] if charted else [],
-        executions=[(each, last_with_same_agents(each, recent[n + 1 :])) for n, each in enumerate(recent[:EXECUTIONS])],
-        live=any(each.status == "running" for each in recent),
+        executions=[(each, to_previous(each, own)) for each, own in zip(recent, bases, strict=True)],
+        live=any(each.status == "running" for each in executions.data),
+        names=names_in(experiment, to_review),
         failing=failing,
         agreement=agreement,
         split=split,

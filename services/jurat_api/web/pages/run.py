@@ -11,6 +11,7 @@ from jurat_api.routes.promotions import promote_run
 from jurat_api.routes.runs import record_of
 from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.excerpts import Limits
+from jurat_api.web.forms import parse_form
 from jurat_api.web.run_view import RunView
 from jurat_commands.labels import label_result
 from jurat_commands.plans import plan_of
@@ -22,6 +23,7 @@ from jurat_domain.plan import split_run_id
 from jurat_domain.record import quotable
 from jurat_domain.refusals import NotFound
 from jurat_domain.run import Run
+from jurat_views.relatives import not_deleted
 
 router = page_router()
 
@@ -40,7 +42,9 @@ async def view_of(jurat: Jurat, run: Run, limits: Limits, first: int = 0) -> Run
 async def run_page(jurat: Jurat, user: User, id: RunId, step: Annotated[int, Query(ge=1)] = 1) -> Response:
     run = await jurat.queries.run(id)
     view = await view_of(jurat, run, _LIMITS, step - 1)
-    return user.page("run.html", view=view, execution=await jurat.queries.execution(run.execution), step=step)
+    execution = await jurat.queries.execution(run.execution)
+    kept = await not_deleted(jurat.queries, [execution.parent])
+    return user.page("run.html", view=view, execution=execution, step=step, has_parent=bool(kept))
 
 
 @router.get("/runs/{id}/steps/{step}")
@@ -70,9 +74,13 @@ async def label(
     evaluation: Id,
     label: Annotated[Literal["right", "wrong", "clear"], Form()],
     step: Annotated[int, Form(ge=1)] = 1,
+    note: Annotated[str, Form()] = "",
+    shown_note: Annotated[str, Form()] = "",
 ) -> Response:
-    request = None if label == "clear" else LabelRequest(right=label == "right")
-    result = await jurat.write(label_result(jurat.log, user.key, id, evaluation, request))
+    """Label a result. A note that the user did not edit stays as it is stored, even if that is newer than the page."""
+    note, shown_note = (text.replace("\r\n", "\n").strip() for text in (note, shown_note))
+    request = None if label == "clear" else parse_form(LabelRequest, {"right": label == "right", "note": note})
+    result = await jurat.write(label_result(jurat.log, user.key, id, evaluation, request, keep_note=note == shown_note))
     return redirect(f"/runs/{id}?step={step}#result-{id}-{result.position}")
 
 

@@ -26,7 +26,7 @@ document.addEventListener("submit", async (event) => {
   const newer = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html").getElementById(footer.id);
   if (newer) {
     footer.replaceWith(newer);
-    document.getElementById(submitter.id).focus();
+    (document.getElementById(submitter.id) ?? newer.querySelector("button")).focus();
   } else {
     // Submit it again as a plain form, so that the browser shows the error page.
     form.classList.remove("run-label");
