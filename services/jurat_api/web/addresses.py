@@ -24,6 +24,11 @@ def project_in(path: str) -> str | None:
         return None
 
 
+def is_local(address: str) -> bool:
+    """Whether an address is a path on this server, so that a redirect to it cannot lead elsewhere."""
+    return re.fullmatch(r"/([\w?][^\s\\]*)?", address) is not None
+
+
 def without_project(path: str) -> str:
     return _PREFIXED.sub("", path)
 

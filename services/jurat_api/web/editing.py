@@ -9,15 +9,18 @@ from pydantic import BaseModel
 
 from jurat_api.web.forms import join_tags, split_names, split_tags, validate
 from jurat_api.web.merging import Fields, normalize, row, rows
+from jurat_api.web.messages import page_words
 from jurat_domain.authoring.ids import Ids, slug
 from jurat_domain.checks import CHECKS
 from jurat_domain.evaluation import Evaluation
 from jurat_domain.experiment import Experiment
-from jurat_domain.refusals import Refusal, faults_under
+from jurat_domain.refusals import Fault, Refusal, faults_under, refusing_invalid
 from jurat_domain.scenario import EXPECTATION, Scenario
 from jurat_domain.text import as_text, parse_json
 
 NEW_ROW = "+"
+STORED = "stored"
+"""A field of `base` that holds the whole scenario, for the case that someone deletes it while its form is open."""
 _SETTINGS = ("name", "context", "repetitions", "passing_rate")
 _SCENARIO = ("name", "prompt", "expectation", "floor", "passing_score", "time_limit")
 _BUDGET = ("tokens", "cost")
@@ -49,16 +52,24 @@ def selectors(fields: Fields) -> list[str]:
 def scenario_fields(scenario: Scenario) -> Fields:
     fields = _to_fields(scenario, _SCENARIO) | _to_fields(scenario.budget, _BUDGET)
     fields["tags"] = join_tags(scenario.tags)
+    fields[STORED] = scenario.model_dump_json(exclude_defaults=True)
     for each in scenario.own_evaluations:
         fields |= {f"{each.id}/{name}": text for name, text in _evaluation_fields(each).items()}
     return fields
+
+
+def deleted_scenario(fields: Fields) -> Scenario | None:
+    """Return the scenario that a form was opened on, with the parts that the form does not show."""
+    with refusing_invalid():
+        return Scenario.model_validate_json(fields[STORED]) if STORED in fields else None
 
 
 def scenario_from(
     known: Scenario | None, fields: Fields, taken: Collection[str] = (), shared: Sequence[Evaluation] = ()
 ) -> Scenario:
     values = _from_fields(known, _SCENARIO, fields)
-    values.setdefault("id", _free_id(fields.get("name") or fields.get("prompt", ""), "scenario", taken))
+    if known is None or known.id in taken:
+        values["id"] = _free_id(fields.get("name") or fields.get("prompt", ""), "scenario", taken)
     if "tags" in fields:
         values["tags"] = split_tags(fields["tags"])
     if not values.get("expectation"):
@@ -71,17 +82,23 @@ def scenario_from(
     for name in rows(fields):
         typed = row(fields, name)
         title = typed.get("name") or typed.get("text", "")
-        if typed["remove"] or (name == NEW_ROW and not title):
+        if typed["remove"] or (name == NEW_ROW and is_blank(typed)):
             continue
         id_ = (
             _free_id(title, "evaluation", [*rows(fields), EXPECTATION, *(each.id for each in shared)])
             if name == NEW_ROW
             else name
         )
-        with faults_under(id_):
+        with faults_under("New evaluation" if name == NEW_ROW else f"Evaluation {name}"):
             values["evaluations"].append(_evaluation_from(before.get(name), id_, typed))
     values["evaluations"] += shared
     return validate(Scenario, values)
+
+
+def is_blank(typed: Fields) -> bool:
+    """Whether the row for a new evaluation is as the page showed it."""
+    others = [text for name, text in typed.items() if name != "kind"]
+    return typed.get("kind", "question") == "question" and not any(text.strip() for text in others)
 
 
 def _evaluation_fields(evaluation: Evaluation) -> Fields:
@@ -111,12 +128,28 @@ def _evaluation_from(known: Evaluation | None, id_: str, typed: Fields) -> Evalu
         else:
             parsers: dict[str, Callable[[str], object]] = {"json_schema": _json_object, "called_before": str.split}
             parsers |= dict.fromkeys(("contains_any", "contains_all", "retrieved"), _from_lines)
-            argument = parsers.get(kind, str)(text)
-            check = _json_object(typed.get("options", "").strip() or "{}") | {kind: argument}
+            with faults_under("text"):
+                argument = parsers.get(kind, str)(text)
+            with faults_under("options"):
+                check = _json_object(typed.get("options", "").strip() or "{}") | {kind: argument}
             if kind == "not_contains" and typed.get("within"):
                 check["within"] = typed["within"]
             values |= {"judging_instructions": None, "check": check} | dict.fromkeys(_JUDGE_ONLY)
-    return validate(Evaluation, values)
+    try:
+        return validate(Evaluation, values)
+    except Refusal as refusal:
+        raise Refusal(*map(_at_its_field, refusal.faults)) from None
+
+
+def _at_its_field(fault: Fault) -> Fault:
+    """Move a fault of a check to the field that it was typed in: the text, or else the options."""
+    match fault.path:
+        case ["check", str(option), *_] if option not in CHECKS:
+            return Fault(path=["options"], cause=f'"{option}" {page_words(fault.cause)}')
+        case ["check", *_] | ["judging_instructions"]:
+            return Fault(path=["text"], cause=fault.cause)
+        case _:
+            return fault
 
 
 def _to_fields(model: BaseModel | None, names: Collection[str]) -> Fields:

@@ -1,13 +1,17 @@
 """Renders templates and bundles static files. It needs no server, so the HTML report uses it too."""
 
 import hashlib
+import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
+from jurat_api.web.messages import messages, page_words
 from jurat_domain.base import DEFAULT_PROJECT
 from jurat_domain.comparing.intervals import is_narrow
 from jurat_domain.keys import Role
@@ -49,6 +53,21 @@ def _cost(usage: Usage) -> str:
     return f"${usage.cost:,.2f}" if usage.cost >= 1 or not usage.cost else f"${usage.cost:.4f}"
 
 
+def _with_headings(rows: Markup, headings: Sequence[str]) -> Markup:
+    """Give each cell its column's heading, which a phone shows beside it."""
+    remaining = iter(headings)
+
+    def label(tag: re.Match[str]) -> str:
+        nonlocal remaining
+        if tag[1] == "tr":
+            remaining = iter(headings)
+        elif heading := next(remaining, ""):
+            return f'{tag[0]} data-heading="{escape(heading)}"'
+        return tag[0]
+
+    return Markup(re.sub(r"<(tr|th|td)\b", label, rows))
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -64,7 +83,10 @@ def _templates() -> Environment:
     templates.globals |= {"bundle": bundle, "findings": findings, "tag_tables": tag_tables, "first_few": first_few}
     templates.filters |= {"window": duration, "check_words": check_words, "error_line": error_line}
     templates.globals["FAULTS"] = FAULTS
+    templates.filters |= {"messages": messages, "page_words": page_words}
+    templates.filters["with_headings"] = _with_headings
     templates.globals |= {"DEFAULT_PROJECT": DEFAULT_PROJECT, "ROLES": get_args(Role)}
+    templates.policies["json.dumps_kwargs"] = {}  # Do not sort keys: their order is that of a form's rows.
     templates.tests["damage"] = lambda error: isinstance(error, Damaged)
     templates.tests["informative"] = is_narrow
     return templates

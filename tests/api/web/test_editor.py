@@ -118,6 +118,38 @@ def test_a_removal_that_meets_a_change_is_chosen(order, keep):
     assert {e.id: e for e in result.evaluations} == {e.id: e for e in wanted.evaluations}
 
 
+@pytest.mark.parametrize(("keep", "check"), [("mine", {"contains": "shipped"}), ("theirs", {"not_contains": "sorry"})])
+@pytest.mark.parametrize("their_text", [{"e/text": "sorry"}, {}])
+def test_the_kind_and_the_text_of_a_check_merge_as_one(keep, check, their_text):
+    saved = Scenario(id="s", evaluations=[{"id": "e", "check": {"contains": "x" if their_text else "sorry"}}])
+    shown = scenario_fields(saved)
+    theirs = save(saved, shown, **{"e/kind": "not_contains"} | their_text)
+    with pytest.raises(EditConflict) as conflict:
+        save(theirs, shown, **{"e/text": "shipped"})
+    form = conflict.value.form
+    assert form.conflicts == ("e/text",)
+    [result] = save(theirs, form.base, **form.typed, **{"keep:e/text": keep}).evaluations
+    assert result.check.model_dump(exclude_defaults=True) == check
+
+
+async def test_saving_a_deleted_scenario_keeps_what_the_form_does_not_show(cluster, visitor):
+    nothing = {"id": "nothing", "check": {"json_path": "$.a", "value": None}}
+    whole = REFUND | {
+        "expectation": "Refunds.",
+        "min_confidence": 0.8,
+        "evaluations": [*REFUND["evaluations"], nothing],
+    }
+    await cluster.apply({"experiments": [{"id": "shop", "scenarios": [whole, REFUND | {"id": "other"}]}]})
+    editor = await visitor("editor")
+    base = base_of(await editor.get(EDITOR))
+    await editor.send_form(f"{EDITOR}/delete", base=base)
+    typed = {name: text for name, text in json.loads(base).items() if name != "stored"} | {"name": "Mine"}
+    warned = await editor.send_form(EDITOR, base=base, **typed)
+    await editor.send_form("/experiments/shop/scenarios", base=base_of(warned), **typed)
+    saved = (await cluster.client.experiment("shop")).scenarios[-1]
+    assert saved.model_dump() == Scenario(**whole, name="Mine").model_dump()
+
+
 async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model):
     await cluster.apply(PROJECT)
     editor, viewer = await visitor("editor"), await visitor("viewer")
@@ -127,8 +159,16 @@ async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model)
 
     base = base_of(await editor.get(EDITOR))
     for path, fields, cause in (
-        (EDITOR, {"base": base, "prompt": HOSTILE, "tone/weight": "heavy"}, "tone.weight"),
-        ("/new", {"id": "shop", "expectation": HOSTILE}, "is taken"),
+        (
+            EDITOR,
+            {"base": base, "prompt": HOSTILE, "tone/weight": "heavy"},
+            "Evaluation tone, Weight: should be a number<",
+        ),
+        ("/new", {"id": "shop", "prompt": "Hi", "expectation": HOSTILE}, "is taken"),
+        ("/new", {"id": "new", "prompt": " ", "expectation": HOSTILE}, "Prompt: is empty"),
+        (EDITOR, {"base": base, "name": HOSTILE, "+/kind": "contains", "+/weight": "2"}, "New evaluation: needs"),
+        (EDITOR, {"base": base, "name": HOSTILE, "tokens": "0"}, "Token budget of a run: should be more than 0"),
+        (EDITOR, {"base": base, "name": HOSTILE, "paid/options": '{"times": "x"}'}, "as JSON: &#34;times&#34; should"),
         ("/experiments/shop/edit", {"context": HOSTILE, "agents": "nobody"}, "nobody"),
         ("/import", {"id": "shop", "text": HOSTILE}, "is taken"),
     ):
@@ -151,7 +191,7 @@ async def test_forms_hold_roles_and_keep_what_was_typed(cluster, visitor, model)
     assert "deleted this scenario" in (await editor.send_form(EDITOR, base=base, name="Mine")).text
     shop = await cluster.client.experiment("shop")
     assert (shop.agents, shop.repetitions, [s.id for s in shop.scenarios]) == (["bot"], 3, ["late", "hello"])
-    assert (await editor.send_form("/new", id="new", expectation="Greets.")).status_code == 303
+    assert (await editor.send_form("/new", id="new", prompt="Hi", expectation="Greets.")).status_code == 303
     assert "Standing verdicts" in (await editor.get("/experiments/new")).text
     model.writer = lambda _: {"scenarios": [{"kind": "edge", "prompt": "Day 31?", "expectation": "Declines."}]}
     assert "Day 31?" in (await editor.send_form("/experiments/new/generate", agent="bot", judge="openai/w")).text
@@ -161,7 +201,7 @@ async def test_the_import_form_takes_columns_and_an_encoding_and_the_review_show
     editor = await visitor("editor")
     table = {"file": ("cases.csv", "ask,right,owner\nПривет,Greets.,Aya\n".encode("cp1251"))}
     fields = {"csrf": editor.csrf, "id": "new", "columns": "ask=prompt\r\nright = expectation\r\n"}
-    assert "--encoding" in (await editor.post("/import", data=fields, files=table)).text
+    assert "such as cp1252" in (await editor.post("/import", data=fields, files=table)).text
     review = (await editor.post("/import", data=fields | {"encoding": "cp1251"}, files=table)).text
     for column, role in (("ask", "prompt"), ("right", "expectation"), ("owner", "unused")):
         assert f'{column} <span class="tag">{role}</span>' in review

@@ -59,7 +59,10 @@ async def test_history_shows_versions_staleness_and_what_to_review(cluster, visi
 async def test_a_refused_launch_keeps_what_was_typed_and_a_repeated_one_counts_once(cluster, visitor):
     await cluster.apply(project(cases(1)))
     editor = await visitor("editor")
-    for field, typed, cause in [("agents", "nobody", "there is no agent"), ("judge", HOSTILE, "is not of the form")]:
+    for field, typed, cause in [
+        ("agents", "nobody", "there is no agent"),
+        ("judge", HOSTILE, "write it as provider/model"),
+    ]:
         refused = await editor.send_form("/experiments/exp", repetitions="7", **{field: typed})
         assert refused.status_code == 422 and cause in refused.text
         assert 'value="7"' in refused.text and "<script>alert" not in refused.text

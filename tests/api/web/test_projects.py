@@ -140,7 +140,7 @@ async def test_a_limited_key_sees_nothing_of_another_project(cluster, visitor):
     await admin.send_form(f"{SHOP}/keys", name="all", role="viewer", project="")
     made = [(key["name"], key["role"], key["project"]) for key in (await cluster.http.get("/keys")).json()["data"][-3:]]
     assert made == [("in", "viewer", "mine"), ("deploys", "deployer", "shop"), ("all", "viewer", None)]
-    assert re.findall(r"<td>(mine|shop)</td>", (await limited.get("/keys")).text) == ["mine", "mine"]
+    assert re.findall(r'"Project">(mine|shop)</td>', (await limited.get("/keys")).text) == ["mine", "mine"]
     assert 'name="project" value="shop"' in (await admin.get(f"{SHOP}/keys")).text
 
     deployer = await visitor("deployer", "shop")

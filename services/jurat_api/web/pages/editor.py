@@ -56,6 +56,8 @@ async def create(jurat: Jurat, user: User) -> Response:
     form = await read_form(user)
     try:
         first = scenario_from(None, pick(form.typed, "prompt", "expectation"))
+        if first.prompt is None:
+            raise Refusal.at(["prompt"], "is empty, and an agent cannot be run without one")
         blank = Experiment.model_construct(id=form.typed.get("id", "").strip(), scenarios=[first])
         new = with_settings(blank, form.typed)
 

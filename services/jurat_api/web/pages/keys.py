@@ -16,6 +16,8 @@ from jurat_domain.refusals import Refusal
 
 router = page_router()
 
+Sure = Annotated[bool, Form()]
+
 
 def _blank(user: User) -> dict[str, str]:
     """Offer a key for the open project alone, unless that is the default one."""
@@ -42,12 +44,28 @@ async def create(jurat: Jurat, user: User) -> Response:
 
 
 @router.post("/keys/{id}/role")
-async def set_role(jurat: Jurat, user: User, id: HexId, role: Annotated[Role, Form()]) -> Response:
-    await api.set_key_role(jurat, user.key, id, role)
-    return redirect("/keys")
+async def set_role(jurat: Jurat, user: User, id: HexId, role: Annotated[Role, Form()], sure: Sure = False) -> Response:
+    demotes_own = id == user.key.id and role != "admin"
+    if demotes_own and not sure:
+        return _warning(user, role)
+    changed = await api.set_key_role(jurat, user.key, id, role)
+    if not demotes_own:
+        return redirect("/keys")
+    if not changed.may("viewer"):
+        return redirect("/sign-in?lost=tracer")
+    return user.page("keys_own.html", key=changed, role=role, is_done=True)
 
 
 @router.post("/keys/{id}/revoke")
-async def revoke(jurat: Jurat, user: User, id: HexId) -> Response:
+async def revoke(jurat: Jurat, user: User, id: HexId, sure: Sure = False) -> Response:
+    is_own = id == user.key.id
+    if is_own and not sure:
+        return _warning(user, None)
     await api.revoke_key(jurat, user.key, id)
-    return redirect("/keys")
+    return redirect("/sign-in?lost=revoked" if is_own else "/keys")
+
+
+def _warning(user: User, role: Role | None) -> Response:
+    """Ask before an admin gives their own key this role, or with None revokes it. They cannot undo either."""
+    user.key.require("admin", "change a key")
+    return user.page("keys_own.html", role=role, is_done=False)
