@@ -174,7 +174,10 @@ async def test_back_and_reload_neither_double_nor_lose_work(cluster, visitor, pa
     await page.go_back()
     await page.fill("[name=prompt]", "Bye")
     await save()
-    assert [each.id for each in await scenarios(cluster)] == ["refund", "hi", "bye"]
+    await page.go_back()
+    async with page.expect_navigation():
+        await page.get_by_role("button", name="Do it again").click()
+    assert [each.id for each in await scenarios(cluster)] == ["refund", "hi", "bye", "bye-2"]
 
     # Editing: Back shows what is saved now, so another user's change stays and nothing is added twice.
     await page.goto(EDITOR)

@@ -6,7 +6,6 @@
   const addressOf = (form) => form.getAttribute("action");
   const field = (form, name) => form.querySelector(`[name=${name}]`);
   const drafts = structuredClone(history.state?.drafts ?? {}); // By the form's address.
-  const freshTokens = new WeakMap();
   let hasSent = false;
   let discarding = false;
 
@@ -19,6 +18,8 @@
     }
     return values;
   };
+
+  const newToken = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
   const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
@@ -59,6 +60,26 @@
     }
   };
 
+  const sendAsNew = (form) => {
+    delete drafts[addressOf(form)]; // Without it, the form gets a new token.
+    form.requestSubmit();
+  };
+
+  const discard = () => {
+    discarding = true;
+    history.replaceState(null, "");
+    location.reload();
+  };
+
+  const announce = (form, template, act) => {
+    const notice = document.getElementById(template).content.cloneNode(true);
+    notice.querySelector("button").addEventListener("click", (event) => {
+      event.target.disabled = true; // Against a double click.
+      act(form);
+    });
+    form.before(notice);
+  };
+
   const restore = (form, { changes, base, sent }) => {
     const baseField = field(form, "base");
     const isOutdated = baseField?.value !== base;
@@ -75,13 +96,8 @@
       for (const name of Object.keys(changes)) if (name in before) merged[name] = before[name];
       baseField.value = JSON.stringify(merged);
     }
-    const notice = document.getElementById(isSent ? "draft-sent" : "draft-restored").content.cloneNode(true);
-    notice.querySelector("button").addEventListener("click", () => {
-      discarding = true;
-      history.replaceState(null, "");
-      location.reload();
-    });
-    form.before(notice);
+    if (isSent) announce(form, "draft-sent", sendAsNew);
+    else if (!same(changesOf(form), {})) announce(form, "draft-restored", discard);
   };
 
   // On the window, this runs after the listeners that may cancel the event.
@@ -89,8 +105,7 @@
     const form = event.target;
     if (event.defaultPrevented || !forms().includes(form)) return;
     const [once, changes, earlier] = [field(form, "once"), changesOf(form), drafts[addressOf(form)]?.sent];
-    if (!freshTokens.has(form)) freshTokens.set(form, once.value);
-    once.value = same(earlier?.changes, changes) ? earlier.once : freshTokens.get(form);
+    once.value = same(earlier?.changes, changes) ? earlier.once : newToken();
     remember(form, { changes, once: once.value });
   });
 
