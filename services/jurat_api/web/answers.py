@@ -19,7 +19,7 @@ PARAMETER = "answer"
 _FIRST_VIEW = timedelta(seconds=30)
 # Only a template's own markup can match, since any text that it shows is escaped.
 _SECRET = re.compile(r'<pre class="list-secret">[^<]*</pre>')
-_SECRET_GONE = '<p class="quiet">It is not shown again. If you did not copy it, make a new one in its place.</p>'
+_SECRET_GONE = '<p class="secret-gone">The secret is not shown again. If you did not copy it, make a new one.</p>'
 
 
 def respond(request: Request, id: str, answer: Answer, is_stored: bool) -> Response:

@@ -139,7 +139,7 @@ async def test_a_double_click_and_a_reload_make_one_key_whose_secret_is_shown_on
     secret = await page.inner_text(".list-secret")
 
     await page.reload()
-    await page.get_by_text("It is not shown again").wait_for()
+    await page.get_by_text("is not shown again").wait_for()
     await page.goto("/agents")
     await page.go_back()
     assert secret not in await page.content()
@@ -208,8 +208,13 @@ async def test_back_and_reload_neither_double_nor_lose_work(cluster, visitor, pa
     saved = (await scenarios(cluster))[0]
     assert (saved.prompt, saved.budget.tokens) == ("Unsaved", 900)
 
+    # An edit outlives its session, and can be discarded.
     await page.fill("[name=prompt]", "Unwanted")
-    await page.reload()
+    await page.context.clear_cookies()
+    await save()
+    await page.get_by_label("API key").fill(ADMIN_KEY)
+    await page.get_by_role("button", name="Sign in").click()
+    await expect(page.locator("[name=prompt]")).to_have_value("Unwanted")
     await page.get_by_role("button", name="Discard it").click()
     await expect(page.locator("[name=prompt]")).to_have_value("Unsaved")
 

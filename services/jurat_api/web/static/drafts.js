@@ -47,6 +47,17 @@
     }
   };
 
+  // The next page gets the draft that was sent, in case it is the sign-in page. Without an argument, this takes it.
+  const handOver = (draft) => {
+    try {
+      const earlier = JSON.parse(sessionStorage.getItem("draft"));
+      sessionStorage.setItem("draft", JSON.stringify(draft ?? null));
+      return earlier;
+    } catch {
+      return null; // Storage is off or full. The sign-in page still shows the text.
+    }
+  };
+
   const fill = (form, name, values) => {
     const controls = form.querySelectorAll(`[name="${CSS.escape(name)}"]`);
     for (const control of controls) {
@@ -62,7 +73,7 @@
 
   const sendAsNew = (form) => {
     delete drafts[addressOf(form)]; // Without it, the form gets a new token.
-    form.requestSubmit();
+    form.requestSubmit(form.querySelector("button"));
   };
 
   const discard = () => {
@@ -107,6 +118,7 @@
     const [once, changes, earlier] = [field(form, "once"), changesOf(form), drafts[addressOf(form)]?.sent];
     once.value = same(earlier?.changes, changes) ? earlier.once : newToken();
     remember(form, { changes, once: once.value });
+    handOver({ address: addressOf(form), changes, base: field(form, "base")?.value });
   });
 
   addEventListener("change", (event) => {
@@ -130,5 +142,13 @@
     const form = forms().find((each) => addressOf(each) === address);
     if (form && hasReturned) restore(form, drafts[address]);
     else delete drafts[address];
+  }
+
+  const handed = handOver();
+  if (handed && document.querySelector("form[action='/sign-in']")) {
+    handOver({ ...handed, isUnsent: true });
+  } else if (handed?.isUnsent && !hasReturned) {
+    const form = forms().find((each) => addressOf(each) === handed.address);
+    if (form) restore(form, handed);
   }
 }
