@@ -27,14 +27,15 @@ filled as (
             || jsonb_build_object('run_id', $1 || '-' || position - first)
             || jsonb_build_object('scenario', scenario, 'repetition', repetition)
         )::json
-    from model where execution = $1 returning position, experiment, scenario, verdict
+    from model where execution = $1 returning position, experiment, scenario, verdict, project
 ),
 marked as (
     insert into outcomes
     select position, case verdict when 'fail' then '["fail",null,["e0"]]' else '["pass",null,[]]' end, 0.1, null
     from filled on conflict (position) do update set mark = excluded.mark
 )
-insert into results select position * 1000, experiment, scenario, 'e0', true, false from filled where verdict = 'fail'
+insert into results (position, experiment, scenario, evaluation, failed, split, project)
+select position * 1000, experiment, scenario, 'e0', true, false, project from filled where verdict = 'fail'
 """
 
 

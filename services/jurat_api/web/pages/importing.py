@@ -155,7 +155,8 @@ async def _save(jurat: Jurat, user: User, id: str, scenario: str | None, options
                 f"Evaluations come from a document of up to {MAX_DOCUMENT:,} characters. "
                 "A table holds whole scenarios: import it into the experiment."
             )
-        return await jurat.write(tables.import_table(jurat.log, user.key, id, data, options))
+        # Skip the wait for the read models, which hash every new scenario. The review does not read them.
+        return await jurat.call(tables.import_table(jurat.log, user.key, id, data, options))
     request = validate(DocumentRequest, {"experiment": id, "scenario": scenario, "text": text, "judge": options.judge})
     return await drafts.import_document(jurat, user.key, request)
 
