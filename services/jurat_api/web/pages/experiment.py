@@ -101,8 +101,9 @@ async def _show(
     bases = await bases_of(queries, recent)
     to_review = [each.scenario for page in (failing, agreement, split) for each in page.data]
     tags = Counter(chain.from_iterable(experiment.scenario_tags()))
+    agents = experiment.agents or [verdict.agent for verdict, _ in standing.get(id, [])]
     untouched = LaunchForm(
-        agents=", ".join(experiment.agents), repetitions=str(experiment.repetitions), tags=join_tags([view.tag])
+        agents=", ".join(agents), repetitions=str(experiment.repetitions), tags=join_tags([view.tag])
     )
     return user.page(
         "experiment.html",
