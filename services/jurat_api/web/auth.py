@@ -25,7 +25,7 @@ from jurat_domain.keys import Key, fingerprint
 from jurat_domain.refusals import Forbidden, NotFound, Refusal, Unauthenticated, Unavailable
 
 _MAX_ECHO_BYTES = 1_000_000
-_NOT_TYPED = ("csrf", "once", "base")
+_NOT_TYPED = ("csrf", "once", "base", "kept_content")
 _PROJECT_LIST_SECONDS = 1
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "

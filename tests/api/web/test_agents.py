@@ -56,12 +56,12 @@ async def test_editing_takes_an_admin_keeps_the_rest_and_overwrites_no_colleague
     await cluster.apply(project([{"id": "s", "prompt": "Go", "expectation": "Goes."}], FULL, judge=None))
     admin, editor = await visitor(), await visitor("editor")
     first = await cluster.client.agent("bot")
-    for path in (EDIT, "/new-agent"):
+    for path in (EDIT, "/agents-new"):
         answers = [await editor.get(path), await editor.send_form(path, id="x", model="openai/x")]
         assert [answer.status_code for answer in answers] == [403, 403]
     assert "Edit the prompt" not in (await editor.get("/agents/bot")).text
 
-    mine, theirs, blank = await admin.get(EDIT), await admin.get(EDIT), await admin.get("/new-agent")
+    mine, theirs, blank = await admin.get(EDIT), await admin.get(EDIT), await admin.get("/agents-new")
     for page, button, typed, cause in (
         (mine, "Save, run and compare", {}, "no judge"),
         (mine, "Only save", {"model": "sk-ant-api03-" + "Ab3dE6gH9jK2mN5pQ8sT" * 4}, "looks like a key"),

@@ -1,6 +1,5 @@
 """Creates a model agent, and edits its model and its prompt."""
 
-import secrets
 from typing import Any
 
 from fastapi import Response
@@ -26,13 +25,13 @@ def _require_admin(user: User) -> None:
     user.key.require("admin", "create or edit an agent")
 
 
-@router.get("/new-agent")
+@router.get("/agents-new")
 async def new_page(user: User) -> Response:
     _require_admin(user)
     return user.page("agent_new.html", form=Form.of({}))
 
 
-@router.post("/new-agent")
+@router.post("/agents-new")
 async def create(jurat: Jurat, user: User) -> Response:
     _require_admin(user)
     form = Form.read(await user.request.form())
@@ -77,7 +76,7 @@ async def save(jurat: Jurat, user: User, id: Id) -> Response:
             await require_launchable(jurat, request)
         saved = await jurat.write(agents.edit(jurat.log, user.key, id, change))
         if request:
-            return redirect(await launch_trial(jurat, user.key, saved, request, form.typed.get("once", "")))
+            return redirect(await launch_trial(jurat, user.key, saved, request))
     except Refusal as refusal:
         shown = refusal.form if isinstance(refusal, EditConflict) else form
         return await _page(jurat, user, await get_agent(jurat, id), shown, error=refusal)
@@ -91,6 +90,5 @@ async def _page(jurat: Jurat, user: User, latest: AgentVersion, form: Form, **va
         form=form,
         unshown=unshown_fields(as_model_agent(latest.definition)),
         experiments=await experiments_to_try(jurat, latest.id),
-        once=secrets.token_hex(),
         **values,
     )

@@ -60,7 +60,7 @@ async def require_launchable(jurat: Jurat, request: LaunchRequest) -> None:
     await _plan(jurat, request, {})
 
 
-async def launch_trial(jurat: Jurat, key: Key, new: AgentVersion, request: LaunchRequest, once: str) -> str:
+async def launch_trial(jurat: Jurat, key: Key, new: AgentVersion, request: LaunchRequest) -> str:
     """Launch `new`, with the version before it unless that has results already. Return the address to go to."""
     history, _ = await jurat.call(agents.history(jurat.log, new.id))
     older = [each.version for each in history.versions.values() if each.version < new.version and not each.late]
@@ -69,8 +69,7 @@ async def launch_trial(jurat: Jurat, key: Key, new: AgentVersion, request: Launc
     if older and not sides:
         sides = Sides(base_agent=f"{new.id}@{older[-1]}", new_agent=new.id)
         plan = await _plan(jurat, request.model_copy(update={"agents": [sides.base_agent, new.id]}), {new.id: new})
-    cause = (key.id, once, new.id, str(new.version), request.model_dump_json()) if once else ()
-    id = launches.execution_id(*cause, project=jurat.log.project)
+    id = launches.execution_id()
     await jurat.write(launches.start(jurat.log, key, plan, id))
     return f"/executions/{id}/trial?{urlencode(sides.model_dump(exclude_none=True))}" if sides else f"/executions/{id}"
 

@@ -48,7 +48,7 @@ def require_free(known: Experiment | None, experiment_id: str) -> None:
 @router.get("/new")
 async def new_page(user: User) -> Response:
     require_editor(user)
-    return user.page("editor_new.html", form=Form.of({}))
+    return user.page("editor_new.html", form=Form({}, pick(user.request.query_params, "agents", "judge")))
 
 
 @router.post("/new")
