@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 
 from jurat_client.transport import Transport, path_of
-from jurat_domain.exchange.webhooks import Delivery, NewWebhook, Webhook, WebhookType
+from jurat_domain.exchange.webhooks import NewWebhook, ShownDelivery, ShownWebhook, Webhook, WebhookType
 
 
 class Webhooks(Transport):
@@ -16,12 +16,12 @@ class Webhooks(Transport):
             body["types"] = list(types)
         return await self._post("/webhooks", NewWebhook, body)
 
-    def webhooks(self) -> AsyncIterator[Webhook]:
-        return self._pages("/webhooks", Webhook)
+    def webhooks(self) -> AsyncIterator[ShownWebhook]:
+        return self._pages("/webhooks", ShownWebhook)
 
     async def delete_webhook(self, webhook: str) -> Webhook:
         return await self._send("DELETE", path_of("webhooks", webhook), Webhook)
 
-    def deliveries(self, webhook: str) -> AsyncIterator[Delivery]:
+    def deliveries(self, webhook: str) -> AsyncIterator[ShownDelivery]:
         """List every delivery attempt, newest first."""
-        return self._pages(path_of("webhooks", webhook, "deliveries"), Delivery)
+        return self._pages(path_of("webhooks", webhook, "deliveries"), ShownDelivery)

@@ -13,9 +13,12 @@ from jurat_domain.schedules import Firing, SavedSchedule
 
 
 async def next_firing(log: Log, schedule: SavedSchedule, instant: datetime, manual: bool = False) -> ScheduleFired:
-    if fault := await schedules.key_fault(log, schedule.key_id):
+    # A restart by hand must not make up for the times that passed while the schedule was stopped.
+    since = schedule.since if manual and schedule.status != "stopped" else instant
+    fault = await schedules.key_fault(log, schedule.key_id)
+    schedule = schedule.with_key_fault(fault)
+    if fault:
         firing = Firing(instant=instant, manual=manual, outcome="refused", reason=fault)
-        schedule = schedule.changed(status="stopped", reason=fault)
     elif schedule.last_launch and (running := await _unfinished_execution(log, schedule.last_launch)):
         reason = f"its previous execution, {running}, is still running"
         firing = Firing(instant=instant, manual=manual, outcome="skipped", reason=reason)
@@ -24,7 +27,7 @@ async def next_firing(log: Log, schedule: SavedSchedule, instant: datetime, manu
         executions = {name: launches.execution_id(*cause, name, project=log.project) for name in schedule.experiments}
         firing = Firing(instant=instant, manual=manual, outcome="launched", executions=executions)
         schedule = schedule.changed(last_launch=firing)
-    schedule = schedule.changed(last_firing=firing, since=schedule.since if manual else instant)
+    schedule = schedule.changed(last_firing=firing, since=since)
     return ScheduleFired(at=now(), schedule=schedule, firing=firing)
 
 

@@ -7,6 +7,7 @@ again finishes any work left over, and repeats nothing.
 import asyncio
 import hashlib
 from dataclasses import dataclass
+from secrets import token_hex
 from typing import Any, Self
 
 from pydantic import TypeAdapter
@@ -17,9 +18,9 @@ from jurat_commands import agents, external, imports, launches
 from jurat_commands.masking import mask_ending
 from jurat_domain.base import Model, ProjectId, digest
 from jurat_domain.endings import ending_of
-from jurat_domain.events import EventAccepted, EventRejected, RunEnded, RunFailed
+from jurat_domain.events import EventAccepted, EventRejected, RejectionRepeated, RunEnded, RunFailed
 from jurat_domain.exchange.imports import ImportRequest
-from jurat_domain.exchange.inbox import InboxEvent, Receipt, RunCompletedData, RunFailedData
+from jurat_domain.exchange.inbox import InboxEvent, Receipt, Rejection, RunCompletedData, RunFailedData
 from jurat_domain.keys import Key, Role
 from jurat_domain.launch import LaunchRequest
 from jurat_domain.limits import MAX_REPETITIONS
@@ -64,8 +65,8 @@ class Inbox:
         self._log, self._secrets, self._default_judge = log, secrets, default_judge
         self._order = asyncio.Lock()
 
-    async def receive(self, body: bytes, sender: Sender) -> Receipt:
-        """Act on an event. If the event is invalid, log the rejection and raise Refusal."""
+    async def receive(self, body: bytes, sender: Sender, sequence: int | None = None) -> Receipt:
+        """Act on an event, or log its rejection and raise Refusal. `sequence` is its place in the bus's inbox."""
         log, fields = self._log.of(sender.key.choose_project(sender.project)), None
         try:
             try:
@@ -88,7 +89,7 @@ class Inbox:
         except Unavailable:
             raise
         except Refusal as refusal:
-            await self._reject(log, body, fields, sender, refusal)
+            await self._reject(log, body, fields, sender, refusal, str(sequence or token_hex(8)))
             raise
 
     async def _accept(self, log: Log, event: InboxEvent, sender: Sender) -> Receipt:
@@ -173,13 +174,28 @@ class Inbox:
             ending = ending_of(run_id(execution, slot), reported, scenario.budget, now())
             await log.append(await mask_ending(ending, secrets, scenario))
 
-    async def _reject(self, log: Log, body: bytes, fields: object, sender: Sender, refusal: Refusal) -> None:
-        """Record a rejection, once for each source, id and cause. The event itself is not stored."""
-        source, id_ = self._redacted_field(fields, "source"), self._redacted_field(fields, "id")
+    async def _reject(
+        self, log: Log, body: bytes, fields: object, sender: Sender, refusal: Refusal, message: str
+    ) -> None:
+        """Record a rejection, once for each source, id and cause, and after that a repeat. The event is not stored."""
+        source, id_, type_ = (self._redacted_field(fields, name) for name in ("source", "id", "type"))
         cause = self._redact("; ".join(map(str, refusal.faults)))
         key = digest(source, id_, cause) if source and id_ else hashlib.sha256(body).hexdigest()
-        rejected = EventRejected(at=now(), digest=key, sender=sender.key.name, source=source, id=id_, cause=cause)
-        await log.append(rejected)
+        rejected = EventRejected(
+            at=now(),
+            digest=key,
+            sender=sender.key.name,
+            source=source,
+            id=id_,
+            type=type_,
+            cause=cause,
+            message=message,
+        )
+        if await log.append(rejected):
+            return
+        first = await log.last(subjects.of(rejected), EventRejected)
+        if first and first.message != message:
+            await log.append(RejectionRepeated(at=now(), digest=key, message=message))
 
     def _redacted_field(self, fields: object, name: str) -> str | None:
         value = fields.get(name) if isinstance(fields, dict) else None
@@ -190,3 +206,14 @@ class Inbox:
 
     def _all_secrets(self) -> Secrets:
         return self._secrets.including(env_secrets())
+
+
+async def mark_mended(log: Log, rejections: list[Rejection]) -> None:
+    """Set `mended_at` on each rejection whose source and id have been accepted since."""
+
+    async def mark(rejection: Rejection) -> None:
+        accepted = await log.last(subjects.receipt(digest(rejection.source, rejection.id), "accepted"), EventAccepted)
+        if accepted and accepted.at > rejection.at:
+            rejection.mended_at = accepted.at
+
+    await asyncio.gather(*map(mark, rejections))

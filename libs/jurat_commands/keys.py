@@ -52,6 +52,13 @@ async def reauthorize(log: Log, id_: str, role: Role, action: str) -> Key:
     return key
 
 
+async def name_of(log: Log, id_: str) -> str | None:
+    if id_ == OPERATOR.id:
+        return OPERATOR.name
+    saved = await log.root.last(subjects.key(id_), KeySaved)
+    return saved.key.name if saved else None
+
+
 async def _last(log: Log, id_: str, project: str | None = None) -> tuple[KeySaved, int]:
     saved, sequence = await log.root.last_with_sequence(subjects.key(id_), KeySaved)
     if saved is None or project not in (None, saved.key.project):

@@ -64,9 +64,13 @@ async def pause(log: Log, key: Key, id_: str) -> SavedSchedule:
 async def resume(log: Log, key: Key, id_: str) -> SavedSchedule:
     key.require("editor", "resume a schedule")
     await require_not_stopped(log, (await current(log, id_))[0])
-    return await _change(
-        log, id_, lambda s: s.changed(status="active", since=max(s.since, now())) if s.status == "paused" else s
-    )
+
+    def resumed(known: SavedSchedule) -> SavedSchedule:
+        if known.status == "active":
+            return known
+        return known.changed(status="active", reason=None, since=max(known.since, now()))
+
+    return await _change(log, id_, resumed)
 
 
 async def delete(log: Log, key: Key, id_: str) -> SavedSchedule:
@@ -83,17 +87,18 @@ async def key_fault(log: Log, key_id: str) -> str | None:
 
 
 async def require_not_stopped(log: Log, schedule: SavedSchedule) -> None:
-    if reason := schedule.reason or await key_fault(log, schedule.key_id):
+    if reason := await key_fault(log, schedule.key_id):
         raise Conflict(f"the schedule '{schedule.id}' is stopped: {reason}")
 
 
 async def shown(log: Log, schedules: Sequence[SavedSchedule]) -> list[ShownSchedule]:
-    """Add each schedule's next firing. Show an active schedule as stopped if its key is invalid."""
-    faults = {key_id: await key_fault(log, key_id) for key_id in {schedule.key_id for schedule in schedules}}
+    """Add each schedule's next firing and its key's name. Whether it is stopped follows from that key as it is now."""
+    key_ids = {schedule.key_id for schedule in schedules}
+    faults = {key_id: await key_fault(log, key_id) for key_id in key_ids}
+    names = {key_id: await keys.name_of(log, key_id) for key_id in key_ids}
     result = []
     for schedule in schedules:
-        reason = schedule.reason or faults[schedule.key_id]
-        status = "stopped" if reason and schedule.status == "active" else schedule.status
-        seen = schedule.changed(status=status, reason=reason)
-        result.append(ShownSchedule(**vars(seen), next_firing=seen.upcoming(now())))
+        seen = schedule.with_key_fault(faults[schedule.key_id])
+        next_firing = seen.upcoming(now()) if seen.status == "active" else None
+        result.append(ShownSchedule(**vars(seen), next_firing=next_firing, key_name=names[schedule.key_id]))
     return result

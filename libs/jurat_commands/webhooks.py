@@ -33,6 +33,8 @@ async def create(log: Log, by: Key, request: WebhookRequest, secrets: Secrets) -
     if secrets.mask(request.url) != request.url:
         raise Refusal("the URL holds the value of a secret: write ${secret:NAME} in its place")
     check_target(request.url, settings.webhook_allow_private)
+    if request.experiment and not await log.has(subjects.experiment(request.experiment)):
+        raise Refusal.at(["experiment"], f"there is no experiment '{request.experiment}'")
     webhook = Webhook(**vars(request), id=token_hex(8), created_at=now())
     await log.append(WebhookSaved(at=now(), webhook=webhook))
     return NewWebhook(**vars(webhook), secret=signing_secret(settings.webhook_key.get_secret_value(), webhook.id))

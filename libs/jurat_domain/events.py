@@ -142,7 +142,18 @@ class EventRejected(Event):
     sender: str
     source: str | None = None
     id: str | None = None
+    type: str | None = None
     cause: str
+    message: str | None = None
+    """Names the request or the inbox message that brought it, to tell a redelivery from a repeat."""
+
+
+@declare("inbox.{digest}.repeated.{message}", writers="api importer")
+class RejectionRepeated(Event):
+    """A rejected event was sent again, and rejected for the same cause."""
+
+    digest: str
+    message: str
 
 
 class ExecutionEvent(Event):

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
@@ -27,6 +28,10 @@ class Schedule(Model):
         require_unique("experiments", experiments)
         return experiments
 
+    def local_time(self, moment: datetime) -> str:
+        """Write a moment as the clocks in the schedule's time zone show it."""
+        return f"{moment.astimezone(ZoneInfo(self.timezone)):%Y-%m-%d %H:%M %Z}"
+
 
 class ScheduleRequest(Schedule):
     default_judge: ModelName | None = Field(None, description="Used if the experiment names no judge.")
@@ -42,6 +47,10 @@ class Firing(Model):
     executions: dict[str, str] = {}
     """Execution ids, by experiment."""
 
+    @property
+    def state(self) -> str:
+        return "partly refused" if self.outcome == "launched" and self.reason else self.outcome
+
     def without(self, experiment: str, cause: str) -> Self:
         left = {name: execution for name, execution in self.executions.items() if name != experiment}
         reason = "; ".join(filter(None, [self.reason, f"{experiment}: {cause}"]))
@@ -54,16 +63,28 @@ class SavedSchedule(ScheduleRequest):
     since: datetime
     """Only cron times after `since` can fire."""
     status: Literal["active", "paused", "stopped", "deleted"] = "active"
+    """It is stopped while its key may not launch."""
     reason: str | None = None
     last_firing: Firing | None = None
     last_launch: Firing | None = None
     """The last firing that tried to launch. While its executions run, new firings are skipped."""
 
+    @property
+    def is_on(self) -> bool:
+        """Whether it comes due. A stopped schedule does, since its key may get its role back."""
+        return self.status in ("active", "stopped")
+
+    def with_key_fault(self, fault: str | None) -> Self:
+        """Stop the schedule if its key may not launch, or else start it again. A pause stays."""
+        if not self.is_on:
+            return self.changed(reason=fault)
+        return self.changed(status="stopped" if fault else "active", reason=fault)
+
     def due(self, now: datetime) -> datetime | None:
-        return latest(self.cron, self.timezone, self.since, now) if self.status == "active" else None
+        return latest(self.cron, self.timezone, self.since, now) if self.is_on else None
 
     def upcoming(self, now: datetime) -> datetime | None:
-        if self.status != "active":
+        if not self.is_on:
             return None
         return next(instants(self.cron, self.timezone, max(self.since, now)), None)
 
@@ -73,11 +94,12 @@ class SavedSchedule(ScheduleRequest):
 
 class ShownSchedule(SavedSchedule):
     next_firing: datetime | None = None
+    key_name: str | None = None
 
 
 def apply_save(known: SavedSchedule | None, request: ScheduleRequest, key_id: str, now: datetime) -> SavedSchedule:
-    """Merge the request into `known`. A stopped schedule becomes active, and a paused schedule stays paused."""
-    if known is None:
+    """Merge the request into `known`. A stopped schedule restarts, a paused one stays so, a deleted one is new."""
+    if known is None or known.status == "deleted":
         return SavedSchedule(**vars(request), key_id=key_id, since=now)
     status = "paused" if known.status == "paused" else "active"
     saved = known.changed(**vars(request), key_id=key_id, status=status, reason=None)

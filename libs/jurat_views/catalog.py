@@ -10,6 +10,7 @@ from jurat_domain.events import (
     ExperimentSaved,
     ExperimentWithdrawn,
     KeySaved,
+    RejectionRepeated,
     ScheduleEvent,
     ScheduleFired,
     WebhookSaved,
@@ -40,7 +41,9 @@ async def project_catalog(connection: Connection, entry: Entry) -> None:
             fields = vars(experiment) | {"scenarios": len(experiment.scenarios), "saved_at": event.at}
             await save("save_experiment", read_stored(ExperimentSummary, fields), **entry.columns)
         case EventRejected():
-            await save("add_rejection", read_stored(Rejection, vars(event)))
+            await save("add_rejection", read_stored(Rejection, vars(event)), digest=event.digest)
+        case RejectionRepeated():
+            await save("repeat_rejection", event)
         case WebhookSaved(webhook=webhook):
             await save("save_webhook", webhook, deleted=webhook.deleted_at is not None)
         case DeliveryAttempted(delivery=delivery):
@@ -49,5 +52,7 @@ async def project_catalog(connection: Connection, entry: Entry) -> None:
             await save("save_schedule", schedule, deleted=schedule.status == "deleted")
             if isinstance(event, ScheduleFired):
                 await save("save_firing", event.firing, schedule=schedule.id)
+            elif schedule.last_firing is None:  # Any firings under its id are those of a deleted schedule.
+                await SQL.drop_firings(connection, project=entry.project, schedule=schedule.id)
         case KeySaved(key=key):
             await save("save_key", key, limited_to=key.project)

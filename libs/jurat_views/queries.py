@@ -11,7 +11,7 @@ from asyncpg import Record
 
 from jurat_domain.base import DEFAULT_PROJECT, Model
 from jurat_domain.exchange.inbox import Rejection
-from jurat_domain.exchange.webhooks import Delivery, Webhook
+from jurat_domain.exchange.webhooks import ShownDelivery, ShownWebhook, Webhook
 from jurat_domain.execution import Execution, Score
 from jurat_domain.keys import Key
 from jurat_domain.pages import ExecutionQuery, ExperimentSummary, Page, PageQuery, RunQuery, ScoreQuery
@@ -19,6 +19,7 @@ from jurat_domain.plan import split_run_id
 from jurat_domain.refusals import NotFound
 from jurat_domain.run import Run
 from jurat_domain.schedules import Firing, SavedSchedule
+from jurat_domain.stored import read_stored
 from jurat_domain.versions import AgentVersion
 from jurat_views.database import Database, TablesMissing
 from jurat_views.releases import fallback_schema
@@ -87,14 +88,17 @@ class Queries:
         return await self.page("keys", partial(document, Key), query, limited_to=limited_to)
 
     async def rejections(self, query: PageQuery) -> Page[Rejection]:
-        return await self.page("rejections", partial(document, Rejection), query)
+        return await self.page("rejections", _with_repeats, query)
 
-    async def webhooks(self, query: PageQuery) -> Page[Webhook]:
-        return await self.page("webhooks", partial(document, Webhook), query)
+    async def webhook(self, webhook: str) -> Webhook:
+        return document(Webhook, await self.one(f"webhook '{webhook}'", "webhook", id=webhook))
 
-    async def deliveries(self, webhook: str, query: PageQuery) -> Page[Delivery]:
-        await self.one(f"webhook '{webhook}'", "webhook", id=webhook)
-        return await self.page("deliveries", partial(document, Delivery), query, webhook=webhook)
+    async def webhooks(self, query: PageQuery) -> Page[ShownWebhook]:
+        return await self.page("webhooks", _with_last_delivery, query)
+
+    async def deliveries(self, webhook: str, query: PageQuery) -> Page[ShownDelivery]:
+        await self.webhook(webhook)
+        return await self.page("deliveries", _delivery, query, webhook=webhook)
 
     async def schedules(self, query: PageQuery) -> Page[SavedSchedule]:
         return await self.page("schedules", partial(document, SavedSchedule), query)
@@ -127,6 +131,20 @@ class Queries:
 
 def _with_labels(row: Record) -> AgentVersion:
     return document(AgentVersion, row).model_copy(update={"labels": row["labels"]})
+
+
+def _with_repeats(row: Record) -> Rejection:
+    first = document(Rejection, row)
+    return first.model_copy(update={"first_at": first.at, "at": row["last_at"], "count": row["count"]})
+
+
+def _delivery(row: Record) -> ShownDelivery:
+    return read_stored(ShownDelivery, row["delivery"]).model_copy(update={"waiting": row["waiting"]})
+
+
+def _with_last_delivery(row: Record) -> ShownWebhook:
+    last = _delivery(row) if row["delivery"] else None
+    return document(ShownWebhook, row).model_copy(update={"last_delivery": last})
 
 
 def _in_utc(moment: datetime) -> datetime:

@@ -35,7 +35,7 @@ async def serve(log: Log) -> None:
     @subscriber.on
     async def accept_or_reject(message: Message) -> None:
         with suppress(Refusal):  # The inbox has recorded the rejection.
-            await inbox.receive(message.body, Sender.of_subject(message.subject))
+            await inbox.receive(message.body, Sender.of_subject(message.subject), message.sequence)
 
     async def take(project_log: Log, agent: str) -> bytes:
         with suppress(Refusal, NewerEvent):

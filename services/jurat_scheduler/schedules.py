@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import aclosing, suppress
+from datetime import datetime
 
 from jurat_bus import subjects
 from jurat_bus.envelope import NewerEvent
@@ -37,10 +38,20 @@ async def _fire_when_due(log: Log, schedule: SavedSchedule, sequence: int, judge
     """Launch the last firing's pending executions, wait until due, and record a new firing."""
     with suppress(NewerEvent):  # Leave a later release's event to a replica of that release.
         await firings.launch_pending(log, schedule, judge)
-        moment = now()
-        while (instant := schedule.due(moment)) is None:
-            if (upcoming := schedule.upcoming(moment)) is None:
+        while instant := await _wait_until_due(schedule):
+            fired = await firings.next_firing(log, schedule, instant)
+            if schedule.status == "active" or fired.schedule.status == "active":
+                await log.append(fired, sequence)
                 return
-            await asyncio.sleep(min(_MAX_SLEEP_SECONDS, (upcoming - now()).total_seconds()))
-            moment = now()
-        await log.append(await firings.next_firing(log, schedule, instant), sequence)
+            schedule = schedule.changed(since=instant)  # It is still stopped, and one recorded refusal is enough.
+
+
+async def _wait_until_due(schedule: SavedSchedule) -> datetime | None:
+    """Return the instant that is due, or None at once if the schedule has no further one."""
+    moment = now()
+    while (instant := schedule.due(moment)) is None:
+        if (upcoming := schedule.upcoming(moment)) is None:
+            return None
+        await asyncio.sleep(min(_MAX_SLEEP_SECONDS, (upcoming - now()).total_seconds()))
+        moment = now()
+    return instant

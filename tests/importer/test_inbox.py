@@ -9,8 +9,10 @@ import pytest
 
 from jurat_bus import subjects
 from jurat_bus.log import Log
+from jurat_commands.inbox import Inbox, Sender
 from jurat_domain.events import EventAccepted, ExecutionLaunched, RunCompleted, RunQueued
 from jurat_domain.refusals import Refusal
+from jurat_domain.secrets import Secrets
 from tests.scheduler.test_triggers import launched
 from tests.support.projects import BOT, cases, checked, project, said, used_tool
 from tests.support.waiting import eventually
@@ -107,6 +109,30 @@ async def test_a_bad_event_is_rejected_with_its_cause_and_holds_up_nothing(clust
     assert len(rejected) == len(bad)
     assert [told for told in bad if not any(told in cause for cause in rejected)] == []
     assert len(await cluster.events(ExecutionLaunched)) == (await cluster.client.agent("bot")).version == 1
+
+
+async def test_a_rejection_counts_repeats_but_not_redeliveries_and_shows_when_it_is_mended(cluster):
+    async def listed():
+        await cluster.client.catch_up()
+        return [rejection async for rejection in cluster.client.rejections()]
+
+    await cluster.apply(project(STANDING, ELSEWHERE))
+    bad, other = event("AgentDeployed", {"agent": "bot"}), event("Unknown", {})
+    inbox = Inbox(cluster.log, Secrets({}), None)
+    for sent, sequence in [(bad, 101), (bad, 101), (other, 102), (bad, 103), (bad, 103)]:
+        with pytest.raises(Refusal):
+            await inbox.receive(json.dumps(sent).encode(), Sender.of_subject("jurat.inbox.shop"), sequence)
+    await send(cluster, bad)
+    with pytest.raises(Refusal):
+        await cluster.client.publish_event(bad)
+    repeated, single = await listed()
+    assert (repeated.type, repeated.count, single.count) == ("jurat.AgentDeployed.v1", 4, 1)
+    assert repeated.first_at < single.at < repeated.at
+
+    await send(cluster, bad | {"data": {"agent": "bot", "revision": "1"}})
+    assert [bool(each.mended_at) for each in await listed()] == [True, False]
+    await send(cluster, bad)
+    assert [bool(each.mended_at) for each in await listed()] == [False, False]
 
 
 async def test_deployments_make_versions_and_a_late_one_moves_no_label_back(cluster):

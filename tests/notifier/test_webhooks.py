@@ -84,6 +84,9 @@ async def test_later_executions_and_changed_verdicts_arrive_signed_and_filtered(
     await eventually(lambda: idle.events(VerdictStood))
     every = await hooks.create_webhook(receiver.url + "/${secret:HOOK}")
     changes = await hooks.create_webhook(f"{receiver.url}/changes", experiment="exp", types=["verdict.changed"])
+    with pytest.raises(Refusal, match="experiment: there is no experiment 'other'"):
+        await hooks.create_webhook(f"{receiver.url}/other", experiment="other")
+    await idle.apply(project(checked(), id="other"))
     await hooks.create_webhook(f"{receiver.url}/other", experiment="other")
     await idle.start("notifier", "notifier")
     (same, _), (worse, _) = await run(), await run("never said")
@@ -130,6 +133,8 @@ async def test_retries_are_bounded_follow_no_redirect_and_wait_for_no_other_endp
     await run()
     attempts = await history(hooks, moved, 3)
     assert [(d.status, d.outcome) for d in attempts] == [(307, "retrying"), (307, "retrying"), (307, "given_up")]
+    assert [d.state for d in attempts] == ["failed", "failed", "given up"]
+    assert [w.last_delivery async for w in hooks.webhooks()] == [None, attempts[-1]]
     assert receiver.at("/silent")
     assert not [d async for d in hooks.deliveries(silent.id)]
     assert not receiver.at("/elsewhere")
@@ -148,6 +153,18 @@ async def test_a_retry_outlives_a_restart_and_keeps_its_id_and_time(idle, hooks,
     assert (first.outcome, second.outcome, second.attempt) == ("retrying", "delivered", 2)
     assert second.at >= first.next_attempt_at
     assert [headers["webhook-id"] for _, headers in receiver.at("/flaky")] == [first.message_id] * 2
+
+
+async def test_an_attempt_is_retrying_only_while_its_webhook_exists(idle, hooks, receiver, monkeypatch):
+    monkeypatch.setenv("JURAT_WEBHOOK_RETRIES", "[3600]")
+    receiver.statuses["/"] = [500, 500]
+    webhook = await hooks.create_webhook(receiver.url)
+    await idle.start("notifier")
+    for number in (1, 2):
+        await idle.log.append(finished(number))
+    assert [d.state for d in await history(hooks, webhook, 2)] == ["retrying"] * 2
+    await hooks.delete_webhook(webhook.id)
+    assert [d.state for d in await history(hooks, webhook, 2)] == ["failed"] * 2
 
 
 async def test_a_deleted_webhook_loses_its_queue(idle, hooks, receiver):

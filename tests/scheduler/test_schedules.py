@@ -117,6 +117,49 @@ async def test_a_schedule_stops_with_its_key_until_it_is_saved_under_a_good_one(
     assert [e.launched_by for e in await cluster.events(ExecutionLaunched)] == ["ci", "operator"]
 
 
+async def test_a_stopped_schedule_records_one_refusal_and_fires_again_once_its_key_may(cluster, monkeypatch):
+    await cluster.apply(project(checked()))
+    key = await cluster.client.create_key("ci", "editor")
+    async with AsyncClient(cluster.url, key.key) as editor:
+        await editor.save_schedule(Schedule(**YEARLY))
+    await cluster.client.set_key_role(key.id, "viewer")
+    await miss_three_years(cluster)
+    await history(cluster, 1)
+
+    clock, looks, key_fault = [now()], [], schedules.key_fault
+
+    async def counted(log, key_id):
+        looks.append(await key_fault(log, key_id))
+        return looks[-1]
+
+    await cluster.stop("scheduler")
+    monkeypatch.setattr("jurat_scheduler.schedules._MAX_SLEEP_SECONDS", 0.02)
+    monkeypatch.setattr("jurat_scheduler.schedules.now", lambda: clock[0])
+    monkeypatch.setattr(schedules, "key_fault", counted)
+    await cluster.start("scheduler")
+    clock[0] = NEW_YEAR.replace(year=NEW_YEAR.year + 1)
+    await eventually(lambda: to_thread(len, looks))
+
+    await cluster.client.set_key_role(key.id, "editor")
+    shown = await cluster.client.schedule("yearly")
+    assert (shown.status, shown.reason, shown.key_name, bool(shown.next_firing)) == ("active", None, "ci", True)
+    clock[0] = NEW_YEAR.replace(year=NEW_YEAR.year + 2)
+    fired = [(firing.instant, firing.outcome) for firing in await history(cluster, 2)]
+    assert fired == [(clock[0], "launched"), (NEW_YEAR, "refused")]
+    assert [launch.launched_by for launch in await launches(cluster, 1)] == ["ci"]
+
+
+async def test_a_schedule_that_takes_a_deleted_ones_id_is_new(idle):
+    await idle.start("api", "projector")
+    await idle.apply(scheduled())
+    await idle.client.run_schedule("yearly")
+    await idle.client.delete_schedule("yearly")
+    new = await idle.client.save_schedule(Schedule(**YEARLY))
+    assert (new.last_firing, [firing async for firing in idle.client.firings("yearly")]) == (None, [])
+    firing = await idle.client.run_schedule("yearly")
+    assert (firing.outcome, await history(idle, 1)) == ("launched", [firing])
+
+
 async def test_a_viewer_changes_neither_schedules_nor_its_own_role(cluster):
     await cluster.apply(scheduled())
     key = await cluster.client.create_key("eye", "viewer")

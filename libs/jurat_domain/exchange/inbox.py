@@ -115,10 +115,16 @@ class Receipt(Model):
 
 class Rejection(Model):
     at: datetime
+    """When it was last rejected."""
     sender: str
     source: str | None
     id: str | None
+    type: str | None = None
     cause: str
+    count: int = 1
+    first_at: datetime | None = None
+    mended_at: datetime | None = None
+    """When an event with this source and id was accepted after all."""
 
 
 class OfferedRun(Model):

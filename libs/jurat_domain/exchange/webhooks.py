@@ -51,6 +51,21 @@ class Delivery(Model):
     next_attempt_at: datetime | None = None
 
 
+class ShownDelivery(Delivery):
+    waiting: bool = False
+    """Whether the message still waits for its next attempt. `outcome` says only what was decided at the time."""
+
+    @property
+    def state(self) -> str:
+        if self.outcome == "retrying" and not self.waiting:
+            return "failed"
+        return self.outcome.replace("_", " ")
+
+
+class ShownWebhook(Webhook):
+    last_delivery: ShownDelivery | None = None
+
+
 def signing_secret(operator_key: str, webhook_id: str) -> str:
     derived = hmac.digest(operator_key.encode(), f"webhook:{webhook_id}".encode(), "sha256")
     return f"whsec_{b64encode(derived).decode()}"

@@ -54,7 +54,10 @@ insert into keys values (:id, :sequence, :document, :limited_to)
 on conflict (id) do update set document = excluded.document
 
 -- name: add_rejection!
-insert into rejections values (:sequence, :document, :project)
+insert into rejections values (:sequence, :document, :project, :digest, 1, :at)
+
+-- name: repeat_rejection!
+update rejections set sequence = :sequence, count = count + 1, last_at = :at where project = :project and digest = :digest
 
 -- name: delete_execution!
 with no_runs as (delete from runs where position between :sequence::bigint * 1000000 and :sequence::bigint * 1000000 + 999999),

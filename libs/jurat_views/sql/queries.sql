@@ -109,7 +109,7 @@ where (:limited_to::text is null or limited_to = :limited_to) and (:position::bi
 order by sequence limit :limit
 
 -- name: rejections
-select sequence as position, document from rejections
+select sequence as position, document, count, last_at from rejections
 where project = :project and (:position::bigint is null or sequence < :position)
 order by sequence desc limit :limit
 

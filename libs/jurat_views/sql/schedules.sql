@@ -6,6 +6,9 @@ on conflict (project, id) do update set deleted = excluded.deleted, document = e
 insert into firings values (:schedule, :instant, :sequence, :document, :project)
 on conflict (project, schedule, instant) do update set document = excluded.document
 
+-- name: drop_firings!
+delete from firings where project = :project and schedule = :schedule
+
 -- name: schedules
 select sequence as position, document from schedules
 where project = :project and not deleted and (:position::bigint is null or sequence > :position)

@@ -7,7 +7,7 @@ from fastapi import Query, Request
 from jurat_api.backend import Caller, Jurat
 from jurat_api.router import Paging, keyed_router
 from jurat_commands import external, imports, launches
-from jurat_commands.inbox import Sender
+from jurat_commands.inbox import Sender, mark_mended
 from jurat_domain.base import Id
 from jurat_domain.exchange.imports import ImportRequest, Upload
 from jurat_domain.exchange.inbox import OfferedRun, Receipt, Rejection
@@ -30,8 +30,10 @@ async def publish(jurat: Jurat, key: Caller, request: Request) -> Receipt:
 
 @router.get("/rejections")
 async def list_rejections(jurat: Jurat, query: Paging) -> Page[Rejection]:
-    """List the rejected events, newest first."""
-    return await jurat.queries.rejections(query)
+    """List the rejected events, the one that was last rejected first."""
+    page = await jurat.queries.rejections(query)
+    await jurat.call(mark_mended(jurat.log, page.data))
+    return page
 
 
 @router.post("/agents/{id}/take")

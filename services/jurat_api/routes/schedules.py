@@ -57,7 +57,7 @@ async def run_schedule(jurat: Jurat, key: Caller, id: Id) -> Firing:
 
 @router.get("/schedules/{id}/history")
 async def list_firings(jurat: Jurat, id: Id, query: Paging) -> Page[Firing]:
-    """List firings, newest first. A deleted schedule keeps them."""
+    """List firings, newest first. A deleted schedule keeps them until its id is used again."""
     known, _ = await jurat.call(schedules.last(jurat.log, id))
     if known is None:
         raise NotFound(f"there is no schedule '{id}'")

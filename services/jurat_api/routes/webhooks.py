@@ -3,7 +3,7 @@
 from jurat_api.backend import Caller, Jurat
 from jurat_api.router import HexId, Paging, keyed_router
 from jurat_commands import webhooks
-from jurat_domain.exchange.webhooks import Delivery, NewWebhook, Webhook, WebhookRequest
+from jurat_domain.exchange.webhooks import NewWebhook, ShownDelivery, ShownWebhook, Webhook, WebhookRequest
 from jurat_domain.pages import Page
 
 router = keyed_router("webhooks")
@@ -15,7 +15,7 @@ async def create_webhook(jurat: Jurat, key: Caller, request: WebhookRequest) -> 
 
 
 @router.get("/webhooks")
-async def list_webhooks(jurat: Jurat, key: Caller, query: Paging) -> Page[Webhook]:
+async def list_webhooks(jurat: Jurat, key: Caller, query: Paging) -> Page[ShownWebhook]:
     key.require("admin", "list webhooks")
     return await jurat.queries.webhooks(query)
 
@@ -26,7 +26,7 @@ async def delete_webhook(jurat: Jurat, key: Caller, id: HexId) -> Webhook:
 
 
 @router.get("/webhooks/{id}/deliveries")
-async def list_deliveries(jurat: Jurat, key: Caller, id: HexId, query: Paging) -> Page[Delivery]:
+async def list_deliveries(jurat: Jurat, key: Caller, id: HexId, query: Paging) -> Page[ShownDelivery]:
     """List delivery attempts, newest first."""
     key.require("admin", "list deliveries")
     return await jurat.queries.deliveries(id, query)

@@ -42,4 +42,17 @@ async def follow(
 async def rejected(as_json: Json = False) -> None:
     """List the rejected events, newest first."""
     async with connected() as client:
-        await print_list(client.rejections(), as_json, dict)
+        await print_list(
+            client.rejections(),
+            as_json,
+            lambda r: {
+                "at": r.at,
+                "times": r.count,
+                "sender": r.sender,
+                "type": r.type,
+                "source": r.source,
+                "id": r.id,
+                "cause": r.cause,
+                "mended": r.mended_at,
+            },
+        )

@@ -1,7 +1,5 @@
 """Implements `jurat schedules`."""
 
-from zoneinfo import ZoneInfo
-
 from jurat_cli.invocation import NO_VERDICT
 from jurat_cli.output import Json, print_one
 from jurat_cli.session import connected
@@ -11,22 +9,21 @@ from jurat_domain.schedules import Firing, ShownSchedule
 
 def _summary(firing: Firing) -> str:
     launched = ", ".join(f"{experiment} as {execution}" for experiment, execution in firing.executions.items())
-    return f"{firing.outcome}: {'; '.join(filter(None, [launched, firing.reason]))}"
+    return f"{firing.state}: {'; '.join(filter(None, [launched, firing.reason]))}"
 
 
 def _describe(schedule: ShownSchedule) -> str:
-    zone = ZoneInfo(schedule.timezone)
-    form = "%Y-%m-%d %H:%M %Z"
     lines = [
         f"{schedule.id} is {schedule.status}" + (f": {schedule.reason}" if schedule.reason else ""),
         f"Runs {', '.join(schedule.experiments)} at '{schedule.cron}' in {schedule.timezone}",
+        f"Its key is '{schedule.key_name}'",
     ]
     if schedule.tags:
         lines.append(f"Only the scenarios with any of the tags {', '.join(schedule.tags)}")
     if last := schedule.last_firing:
-        lines.append(f"Last: {last.instant.astimezone(zone):{form}}, {_summary(last)}")
+        lines.append(f"Last: {schedule.local_time(last.instant)}, {_summary(last)}")
     if schedule.next_firing:
-        lines.append(f"Next: {schedule.next_firing.astimezone(zone):{form}}")
+        lines.append(f"Next: {schedule.local_time(schedule.next_firing)}")
     return "\n".join(lines)
 
 
@@ -41,9 +38,9 @@ async def list_(as_json: Json = False) -> None:
                 "cron": f"{s.cron} {s.timezone}",
                 "experiments": ", ".join(s.experiments),
                 "status": s.status,
-                "last": s.last_firing and s.last_firing.instant,
-                "outcome": s.last_firing and s.last_firing.outcome,
-                "next": s.next_firing,
+                "last": s.last_firing and s.local_time(s.last_firing.instant),
+                "outcome": s.last_firing and s.last_firing.state,
+                "next": s.next_firing and s.local_time(s.next_firing),
             },
         )
 
@@ -85,6 +82,6 @@ async def history(id: str, as_json: Json = False) -> None:
 
 
 async def delete(id: str, as_json: Json = False) -> None:
-    """Delete a schedule. Its history and its executions stay."""
+    """Delete a schedule. Its executions stay, and so does its history until the id is used again."""
     async with connected() as client:
         print_one(await client.delete_schedule(id), as_json, lambda s: f"The schedule '{s.id}' is deleted.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jurat_cli.output import Json, print_one, tell
+from jurat_cli.output import Json, print_one
 from jurat_cli.session import connected
 from jurat_cli.tables import print_list
 from jurat_domain.exchange.webhooks import WebhookType
@@ -18,8 +18,6 @@ async def create(
 ) -> None:
     """Make a webhook. Its signing secret is shown only once."""
     async with connected() as client:
-        if experiment and experiment not in [saved.id async for saved in client.experiments()]:
-            tell(f"There is no experiment '{experiment}' yet, so this webhook gets nothing until there is.")
         new = await client.create_webhook(url, experiment=experiment, types=[type_] if type_ else [])
         print_one(new, as_json, lambda w: f"Webhook {w.id} signs with {w.secret}")
 
@@ -30,7 +28,13 @@ async def list_(as_json: Json = False) -> None:
         await print_list(
             client.webhooks(),
             as_json,
-            lambda w: {"id": w.id, "url": w.url, "experiment": w.experiment, "types": ", ".join(w.types)},
+            lambda w: {
+                "id": w.id,
+                "url": w.url,
+                "experiment": w.experiment,
+                "types": ", ".join(w.types),
+                "last attempt": w.last_delivery and w.last_delivery.state,
+            },
         )
 
 
@@ -51,7 +55,7 @@ async def deliveries(id: str, as_json: Json = False) -> None:
                 "type": d.type,
                 "execution": d.execution,
                 "attempt": d.attempt,
-                "outcome": d.outcome,
+                "outcome": d.state,
                 "cause": d.cause,
             },
         )

@@ -9,7 +9,7 @@ from jurat_api.router import HexId
 from jurat_api.routes import webhooks as api
 from jurat_api.web.auth import User, page_router, redirect
 from jurat_api.web.forms import parse_form, pick
-from jurat_domain.exchange.webhooks import WebhookRequest, WebhookType
+from jurat_domain.exchange.webhooks import ShownWebhook, WebhookRequest, WebhookType
 from jurat_domain.pages import PageQuery
 from jurat_domain.refusals import Refusal
 
@@ -34,14 +34,14 @@ async def create(jurat: Jurat, user: User) -> Response:
         created = await api.create_webhook(jurat, user.key, parse_form(WebhookRequest, typed))
     except Refusal as refusal:
         return user.page("webhooks.html", refusal, page=page, typed=typed, created=None)
-    page.data.append(created)
+    page.data.append(ShownWebhook.model_validate(vars(created), extra="ignore"))
     return user.page("webhooks.html", status=201, page=page, typed=_BLANK, created=created)
 
 
 @router.get("/webhooks/{id}")
 async def deliveries(jurat: Jurat, user: User, id: HexId, cursor: str | None = None) -> Response:
     page = await api.list_deliveries(jurat, user.key, id, PageQuery(cursor=cursor))
-    return user.page("webhook.html", id=id, page=page)
+    return user.page("webhook.html", hook=await jurat.queries.webhook(id), page=page)
 
 
 @router.post("/webhooks/{id}/delete")
