@@ -8,6 +8,7 @@ from pydantic import Field, SecretStr
 from jurat_bus import subjects
 from jurat_bus.log import Log, now
 from jurat_bus.settings import Settings
+from jurat_commands import experiments
 from jurat_domain.base import Seconds
 from jurat_domain.events import WebhookSaved
 from jurat_domain.exchange.webhooks import NewWebhook, Webhook, WebhookRequest, check_target, signing_secret
@@ -33,7 +34,7 @@ async def create(log: Log, by: Key, request: WebhookRequest, secrets: Secrets) -
     if secrets.mask(request.url) != request.url:
         raise Refusal("the URL holds the value of a secret: write ${secret:NAME} in its place")
     check_target(request.url, settings.webhook_allow_private)
-    if request.experiment and not await log.has(subjects.experiment(request.experiment)):
+    if request.experiment and not await experiments.exists(log, request.experiment):
         raise Refusal.at(["experiment"], f"there is no experiment '{request.experiment}'")
     webhook = Webhook(**vars(request), id=token_hex(8), created_at=now())
     await log.append(WebhookSaved(at=now(), webhook=webhook))

@@ -1,5 +1,6 @@
 """Prints results to stdout, as text on a terminal and as JSON otherwise. Messages go to stderr."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable
@@ -20,7 +21,7 @@ def printable(text: str) -> str:
 
 
 def for_people(as_json: bool) -> bool:
-    return not as_json and sys.stdout.isatty()
+    return not as_json and (sys.stdout.isatty() or os.environ.get("JURAT_OUTPUT") == "text")
 
 
 def tell(message: str) -> None:

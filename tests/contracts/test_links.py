@@ -30,6 +30,7 @@ def test_every_link_leads_to_a_file_and_its_heading():
     assert dead == []
 
 
-def test_the_readme_links_to_every_page():
+def test_the_index_links_to_every_page():
     assert MANUAL
-    assert set(MANUAL) - {target for target, _ in links(ROOT / "README.md")} == set()
+    index = ROOT / "docs/README.md"
+    assert set(MANUAL) - {target for target, _ in links(index)} == {index}

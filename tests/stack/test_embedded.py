@@ -39,7 +39,8 @@ def test_the_demo_catches_the_agent_that_only_claims(jurat):
     done = subprocess.run([sys.executable, demo], env=jurat.env, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
-    assert [agent["verdict"] for agent in json.loads(done.stdout)["data"][0]["agents"]] == ["pass", "partial"]
+    words = " ".join(done.stdout.split())
+    assert [text for text in ("careful@1 ✓ pass", "hasty@1 ◐ partial", "Caught: hasty") if text not in words] == []
 
 
 def test_a_bad_file_is_named_with_field_and_cause_and_changes_nothing(jurat):
