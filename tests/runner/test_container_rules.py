@@ -10,7 +10,8 @@ from kubernetes_asyncio.client import ApiClient
 
 from jurat_domain.workspace import Workspace
 from jurat_runner.environments.archives import unpack
-from jurat_runner.environments.kubernetes.status import fault_of
+from jurat_runner.environments.kubernetes.api import ClusterError
+from jurat_runner.environments.kubernetes.status import fault_of, is_out_of_memory
 from tests.runner.support import shell
 from tests.support.projects import checked, project
 
@@ -42,8 +43,13 @@ def test_a_file_from_a_container_is_written_nowhere_else(tmp_path, name):
         unpack(archive_of((name, tarfile.REGTYPE, "")), tmp_path / "workspace")
 
 
-def container(**state):
-    known = {"name": "attempt", "image": "shop", "imageID": "", "ready": False, "restartCount": 0}
+async def pod_with(status):
+    async with ApiClient() as client:
+        return client.deserialize(SimpleNamespace(data=json.dumps({"metadata": {}, "status": status})), "V1Pod")
+
+
+def container(name="attempt", **state):
+    known = {"name": name, "image": "shop", "imageID": "", "ready": False, "restartCount": 0}
     return {"containerStatuses": [known | {"state": state}]}
 
 
@@ -58,11 +64,29 @@ def container(**state):
     ],
 )
 async def test_what_happens_to_a_pod_is_an_error_that_says_so(status, cause, is_retried):
-    reply = SimpleNamespace(data=json.dumps({"metadata": {}, "status": status}))
-    async with ApiClient() as client:
-        fault = fault_of(client.deserialize(reply, "V1Pod"))
+    fault = fault_of(await pod_with(status))
     assert (fault.status, fault.worth_retrying) == ("error", is_retried)
     assert cause in str(fault)
+
+
+@pytest.mark.parametrize("name", ["attempt", "relay"])
+async def test_only_the_agents_own_container_goes_over_its_memory_limit(name):
+    pod = await pod_with(container(name, terminated={"reason": "OOMKilled", "exitCode": 137}))
+    assert is_out_of_memory(pod) == (name == "attempt")
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "waits"),
+    [
+        (403, "exceeded quota: jurat-attempts, requested: pods=1", True),
+        (403, "status unknown for quota: jurat-attempts, resources: pods", True),
+        (409, 'Operation cannot be fulfilled on resourcequotas "jurat-attempts": the object has been modified', True),
+        (403, "failed quota: jurat-attempts: must specify limits.cpu", False),
+    ],
+)
+def test_a_quota_makes_a_pod_wait_and_other_refusals_halt(status, message, waits):
+    error = ClusterError(status, message)
+    assert (error.is_over_quota, error.halts) == (waits, not waits)
 
 
 def test_limits_that_nothing_would_enforce_are_refused():

@@ -232,6 +232,7 @@ def test_no_container_outlives_a_killed_runner(jurat):
             process.kill()
     jurat.finish(running)
     if ENGINE == "kubernetes":
+        (jurat.home / "stack.json").unlink()  # Or `up` would not wait for the new stack.
         with jurat.up():
             until(lambda: first not in containers(), 60)
     until(lambda: not containers())

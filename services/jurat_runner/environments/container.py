@@ -48,6 +48,7 @@ class Container(Environment):
         self.scratch, self.spec = scratch, spec
         self._has_network = spec.network
         self._running = 0
+        self._relay: Process | None = None
 
     @abstractmethod
     def exec(self, command: Sequence[str]) -> AbstractAsyncContextManager[Process]:
@@ -74,6 +75,7 @@ class Container(Environment):
                     await stack.enter_async_context(tunnel(relay.stdout, relay.send, port))
                 except RelayFailed as failure:
                     raise await self.fault() or Ended("error", str(failure)) from None
+                self._relay = relay
             yield
 
     def variables(self) -> Mapping[str, str]:
@@ -98,6 +100,7 @@ class Container(Environment):
             async with self._shell(f"{script}; code=$?; {_KILL_ALL}; exit $code" if is_alone else script) as process:
                 try:
                     yield Started(process, partial(self._check_exit, mark))
+                    await self._check_relay()
                 finally:
                     if is_alone and not process.exit_code.done():
                         with suppress(Ended, TimeoutError):
@@ -125,6 +128,12 @@ class Container(Environment):
             raise await self.fault() or Ended("error", f"the connection to the container was lost. {stderr}".strip())
         if code == _KILLED and not (await self._run(_OUT_OF_MEMORY))[0]:
             raise self.out_of_memory()
+        await self._check_relay()
+
+    async def _check_relay(self) -> None:
+        """An agent that has lost the way to its model is not to blame for how it ends."""
+        if self._relay and self._relay.exit_code.done():
+            raise await self.fault() or Ended("error", "the gateway's relay has stopped")
 
     def out_of_memory(self) -> Ended:
         return Ended(

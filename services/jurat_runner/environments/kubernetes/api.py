@@ -16,12 +16,14 @@ from jurat_runner.environments.kubernetes.exec import PROTOCOL
 
 _TIMEOUT_SECONDS = 30
 _POLL_SECONDS = 0.25
+# A quota is used up, is too new to have been counted, or was changed by another request at the same moment.
+_OF_QUOTAS = ("exceeded quota", "status unknown for quota", "cannot be fulfilled on resourcequotas")
 
 
 class ClusterError(Ended):
     def __init__(self, status: int | None, message: str) -> None:
         self.is_gone = status == HTTPStatus.NOT_FOUND
-        self.is_over_quota = "exceeded quota" in message
+        self.is_over_quota = any(words in message for words in _OF_QUOTAS)
         needs_a_person = status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
         super().__init__("error", message, halts=needs_a_person and not self.is_over_quota)
 

@@ -19,7 +19,7 @@ from jurat_runner.environments.container import Container
 from jurat_runner.environments.kubernetes.api import ClusterError, Pods
 from jurat_runner.environments.kubernetes.manifest import HEARTBEAT, MAIN, NAME, NAME_LABEL, RUN_LABEL, pod_of
 from jurat_runner.environments.kubernetes.pod import Pod
-from jurat_runner.environments.kubernetes.status import containers_of, fault_of, is_running, unschedulable
+from jurat_runner.environments.kubernetes.status import CannotPull, containers_of, fault_of, is_running, unschedulable
 from jurat_runner.settings import RunnerSettings
 
 _HEARTBEAT_SECONDS = 10
@@ -57,17 +57,17 @@ class Cluster:
 
     async def resolve(self, attempt: Attempt, spec: Spec) -> str:
         """Start a pod and read which image it got, so that the runner needs no access to the registry."""
-        async with self._running(attempt, spec, Path("/scratch")) as pod:
+        async with self._running(attempt, spec, Path("/scratch"), is_pinned=False) as pod:
             [main] = [container for container in containers_of(pod) if container.name == MAIN]
             return str(main.image_id).rpartition("://")[2]
 
     @asynccontextmanager
     async def container(self, attempt: Attempt, spec: Spec) -> AsyncIterator[Container]:
-        async with self._running(attempt, spec, attempt.scratch) as pod:
+        async with self._running(attempt, spec, attempt.scratch, is_pinned=True) as pod:
             yield Pod(self._pods, pod.metadata.name, attempt.scratch, spec)
 
     @asynccontextmanager
-    async def _running(self, attempt: Attempt, spec: Spec, scratch: Path) -> AsyncIterator[V1Pod]:
+    async def _running(self, attempt: Attempt, spec: Spec, scratch: Path, *, is_pinned: bool) -> AsyncIterator[V1Pod]:
         for earlier in await self._pods.labelled(RUN_LABEL, attempt.run_id):
             if earlier.metadata.name not in self._held:
                 await self._pods.delete(earlier.metadata.name)
@@ -76,28 +76,40 @@ class Cluster:
         self._held.add(name)
         heartbeats = asyncio.create_task(self._send_heartbeats(name))
         try:
-            yield await self._start(manifest, attempt.shared.settings.pod_start_seconds)
+            yield await self._start(manifest, attempt.shared.settings.pod_start_seconds, is_pinned)
         finally:
             heartbeats.cancel()
             self._held.remove(name)
             await asyncio.shield(self._pods.delete(name))
 
-    async def _start(self, manifest: dict[str, Any], seconds: float) -> V1Pod:
-        """Wait for room in the quota and on a node, which other pods or an autoscaler may make."""
-        cause = "it did not start"
+    async def _start(self, manifest: dict[str, Any], seconds: float, is_pinned: bool) -> V1Pod:
+        """Wait for room in the quota and on a node, which other pods or an autoscaler may make.
+
+        Wait for a pinned image too. It has been pulled before, and a node refuses many pulls at once.
+        """
+        name = manifest["metadata"]["name"]
+
+        def waited(cause: str) -> Ended:
+            return Ended("error", f"the pod has waited {seconds:g} seconds, and {cause}", final=True)
+
+        late = not_started = waited(f"it did not start: `kubectl get events` tells why, under {name}")
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while refusal := await self._create(manifest):
-                    cause = f"it cannot be created: {refusal}"
+                    late = waited(f"it cannot be created: {refusal}")
                     await asyncio.sleep(2)
-                async for pod in self._pods.states(manifest["metadata"]["name"]):
-                    if fault := fault_of(pod):
+                async for pod in self._pods.states(name):
+                    fault = fault_of(pod)
+                    if fault and not (is_pinned and isinstance(fault, CannotPull)):
                         raise fault
                     if is_running(pod):
                         return pod
-                    cause = f"it cannot be scheduled: {why}" if (why := unschedulable(pod)) else "it did not start"
+                    if why := unschedulable(pod):
+                        late = waited(f"it cannot be scheduled: {why}")
+                    elif not isinstance(late, CannotPull):
+                        late = fault or not_started
                 raise Ended("error", "the pod was deleted before it started")
-        raise Ended("error", f"the pod has waited {seconds:g} seconds, and {cause}", final=True)
+        raise late
 
     async def _create(self, manifest: dict[str, Any]) -> ClusterError | None:
         """Return the refusal if the namespace's quota is used up."""

@@ -3,9 +3,15 @@
 from kubernetes_asyncio.client import V1ContainerStatus, V1Pod
 
 from jurat_runner.attempt import Ended
+from jurat_runner.environments.kubernetes.manifest import MAIN
 
 _CANNOT_PULL = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _CANNOT_START = ("CreateContainerError", "CreateContainerConfigError", "RunContainerError", "StartError")
+
+
+class CannotPull(Ended):
+    def __init__(self, image: str, cause: str) -> None:
+        super().__init__("error", f"the image {image} cannot be pulled: {cause}", halts=True)
 
 
 def containers_of(pod: V1Pod) -> list[V1ContainerStatus]:
@@ -17,7 +23,8 @@ def is_running(pod: V1Pod) -> bool:
 
 
 def is_out_of_memory(pod: V1Pod) -> bool:
-    endings = (container.state.terminated for container in containers_of(pod))
+    """Say whether the agent's container is. If the relay's is, that is no fault of the agent's."""
+    endings = (container.state.terminated for container in containers_of(pod) if container.name == MAIN)
     return any(ending and ending.reason == "OOMKilled" for ending in endings)
 
 
@@ -39,7 +46,7 @@ def fault_of(pod: V1Pod) -> Ended | None:
     for container in containers_of(pod):
         state = container.state.waiting or container.state.terminated
         if state and state.reason in _CANNOT_PULL:
-            return Ended("error", f"the image {container.image} cannot be pulled: {state.message}", halts=True)
+            return CannotPull(container.image, state.message)
         if state and state.reason in _CANNOT_START:
             return Ended("error", f"the pod's container cannot start: {state.message}")
         if container.state.terminated:
