@@ -85,7 +85,7 @@ class Database:
             # If Postgres dies while the task is being cancelled, the connection error hides CancelledError. Restore it.
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from None
-            raise Unavailable(f"Postgres does not answer: {error or type(error).__name__}") from None
+            raise Unavailable(f"Postgres does not answer: {str(error) or type(error).__name__}") from None
 
 
 async def _skip_reset(_connection: Any) -> None:

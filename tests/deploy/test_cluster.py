@@ -133,9 +133,9 @@ def write_shop(folder, names):
 def test_attempts_in_pods_outlast_a_killed_runner_and_leave_no_pod(release, tmp_path):
     release.install({"defaults": {"replicas": 1}, "containers": {"enabled": True}})
     attempts, names = Namespace(f"{release.namespace.name}-attempts"), tickets(200)
-    write_shop(tmp_path, names)
+    write_shop(tmp_path / "project", names)
 
-    running = release.jurat.start("run")
+    running = release.jurat.start("run", "project/jurat.yaml")
     try:
         polled(lambda: running.poll() is not None or len(release.model.calls("agent")) >= 30)
         assert running.poll() is None, running.communicate()

@@ -40,7 +40,7 @@ def _as_cluster_errors() -> Iterator[None]:
     except ClientResponseError as error:
         raise ClusterError(error.status, f"Kubernetes refuses `exec` in the pod with status {error.status}") from None
     except (ClientError, TimeoutError) as error:
-        raise ClusterError(None, f"Kubernetes does not answer: {error or 'timed out'}") from None
+        raise ClusterError(None, f"Kubernetes does not answer: {str(error) or 'timed out'}") from None
 
 
 class Pods:
