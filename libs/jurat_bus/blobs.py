@@ -6,6 +6,7 @@ from jurat_bus import subjects
 from jurat_bus.stream import Stream
 
 CHUNK = 512 * 1024
+_READ_AHEAD = 4
 
 
 def blob_subject(owner: str, dataref: str) -> str:
@@ -31,11 +32,19 @@ class Blobs:
             await self.stream.delete(chunk.sequence, overwrite=True)
 
     async def get(self, owner: str, dataref: str) -> bytes:
+        """Read the first chunk alone, since it is mostly the only one, and then several at a time."""
+        blob = blob_subject(owner, dataref)
         parts: list[bytes] = []
-        while not parts or len(parts[-1]) >= CHUNK:
-            async with self._limit:
-                message = await self.stream.last(f"{blob_subject(owner, dataref)}.{len(parts)}")
-            if message is None:
-                raise ValueError(f"the payload {dataref} is missing")
-            parts.append(message.body)
-        return b"".join(parts)
+        while True:
+            numbers = range(len(parts), len(parts) + (_READ_AHEAD if parts else 1))
+            for part in await asyncio.gather(*(self._chunk(blob, number) for number in numbers)):
+                if part is None:
+                    raise ValueError(f"the payload {dataref} is missing")
+                parts.append(part)
+                if len(part) < CHUNK:
+                    return b"".join(parts)
+
+    async def _chunk(self, blob: str, number: int) -> bytes | None:
+        async with self._limit:
+            message = await self.stream.last(f"{blob}.{number}")
+        return message.body if message else None

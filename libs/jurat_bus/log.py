@@ -17,7 +17,7 @@ from jurat_bus import subjects
 from jurat_bus.blobs import Blobs
 from jurat_bus.envelope import Envelope, NewerEvent, serialize
 from jurat_bus.group_commit import GroupCommit
-from jurat_bus.page_store import PageStore, page_cache
+from jurat_bus.page_store import PageCache, PageStore
 from jurat_bus.pull import batches
 from jurat_bus.settings import BusSettings
 from jurat_bus.stream import Message, Space, Stream
@@ -89,8 +89,8 @@ class Log:
         self.inbox = Stream(client, "JURAT_INBOX")
         self.spans = Stream(client, "JURAT_SPANS")
         self.sessions = Stream(client, "JURAT_TICKETS")
-        self._page_cache = page_cache()
-        self.pages = PageStore(self.blobs, self._page_cache)
+        self.page_cache = PageCache()
+        self.pages = PageStore(self.blobs, self.page_cache)
         self._appends = GroupCommit(self.stream)
         self._projects: LRUCache[str, Log] = LRUCache(1000)
 
@@ -103,7 +103,7 @@ class Log:
             log.stream = self.stream.of(project)
             log.spans = self.spans.of(project)
             log.blobs = Blobs(self.blobs.stream.of(project))
-            log.pages = PageStore(log.blobs, self._page_cache)
+            log.pages = PageStore(log.blobs, self.page_cache)
         return log
 
     async def append(self, event: Event, after: int = 0) -> bool:

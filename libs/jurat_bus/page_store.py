@@ -1,23 +1,25 @@
 """Stores pages of scenarios as blobs, by their digest."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 
 from cachetools import LRUCache
 
 from jurat_bus import subjects
 from jurat_bus.blobs import Blobs
-from jurat_domain.scenario_pages import Page
+from jurat_domain.scenario_pages import Page, PageFacts
 
 OWNER = f"{subjects.EVENTS}.scenarios"
 _CACHE_BYTES = 100_000_000
 
 
-PageCache = LRUCache[tuple[str, str], Page]
-"""The pages that are known to be stored, by project and digest."""
+class PageCache(LRUCache[tuple[str, str], Page]):
+    """The pages that are known to be stored, by project and digest."""
 
-
-def page_cache() -> PageCache:
-    return LRUCache(_CACHE_BYTES, lambda page: len(page.compressed) + 200 * len(page.ids))
+    def __init__(self) -> None:
+        super().__init__(_CACHE_BYTES, lambda page: len(page.compressed) + 200 * len(page.ids))
+        self.find_facts: Callable[[list[str]], Awaitable[Mapping[str, PageFacts]]] | None = None
+        """Gives the facts of pages that this release has parsed before, by digest. Those need no parsing to load."""
 
 
 class PageStore:
@@ -38,10 +40,16 @@ class PageStore:
 
     async def get(self, digests: list[str]) -> list[Page]:
         async with self._loading:
-            return [self._cache.get((self._project, digest)) or await self._load(digest) for digest in digests]
+            pages = {digest: page for digest in digests if (page := self._cache.get((self._project, digest)))}
+            if missing := [digest for digest in digests if digest not in pages]:
+                facts = await self._cache.find_facts(missing) if self._cache.find_facts else {}
+                loaded = await asyncio.gather(*(self._load(digest, facts.get(digest)) for digest in missing))
+                pages |= {page.digest: page for page in loaded}
+            return [pages[digest] for digest in digests]
 
-    async def _load(self, digest: str) -> Page:
-        page = Page.read(await self._blobs.get(OWNER, digest))
+    async def _load(self, digest: str, facts: PageFacts | None) -> Page:
+        content = await self._blobs.get(OWNER, digest)
+        page = Page(content, facts) if facts else Page.read(content)
         if page.digest != digest:
             raise ValueError(f"the scenarios {digest} are damaged")
         self._cache[self._project, digest] = page

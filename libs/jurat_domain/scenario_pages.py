@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Self, overload
+from typing import NamedTuple, Self, overload
 
 from cachetools import LRUCache
 from pydantic_core import from_json, to_json
@@ -19,23 +19,43 @@ INLINE_SCENARIOS = 100
 _SHORTEST_PAGE, _LONGEST_PAGE = 50, 300
 
 
-class Page:
-    """Scenarios as compressed JSON, with the few facts about them that a launch needs."""
+class PageFacts(NamedTuple):
+    """The few facts about a page's scenarios that a launch needs."""
 
-    def __init__(self, scenarios: Sequence[Scenario], content: bytes | None = None) -> None:
-        content = content or to_json(list(scenarios), exclude_none=True)
+    ids: list[str]
+    tags: list[tuple[str, ...]]
+    needs_judge: bool
+    is_plain: bool
+    has_custom_checks: bool
+
+    @classmethod
+    def of(cls, scenarios: Sequence[Scenario]) -> Self:
+        return cls(
+            ids=[scenario.id for scenario in scenarios],
+            tags=[tuple(scenario.tags) for scenario in scenarios],
+            needs_judge=any(scenario.needs_judge for scenario in scenarios),
+            is_plain=all(scenario.is_plain for scenario in scenarios),
+            has_custom_checks=any(scenario.custom_checks for scenario in scenarios),
+        )
+
+
+class Page:
+    """Scenarios as compressed JSON, with their facts."""
+
+    def __init__(self, content: bytes, facts: PageFacts) -> None:
         self.digest = hashlib.sha256(content).hexdigest()
         self.compressed = zlib.compress(content, 1)
-        self.ids = [scenario.id for scenario in scenarios]
-        self.tags = [tuple(scenario.tags) for scenario in scenarios]
-        self.needs_judge = any(scenario.needs_judge for scenario in scenarios)
-        self.is_plain = all(scenario.is_plain for scenario in scenarios)
-        self.has_custom_checks = any(scenario.custom_checks for scenario in scenarios)
+        self.facts = facts
+        self.ids, self.tags, self.needs_judge, self.is_plain, self.has_custom_checks = facts
         self._digests: LRUCache[tuple[str | None, ...], list[str]] = LRUCache(1)
 
     @classmethod
+    def of(cls, scenarios: Sequence[Scenario]) -> Self:
+        return cls(to_json(list(scenarios), exclude_none=True), PageFacts.of(scenarios))
+
+    @classmethod
     def read(cls, content: bytes) -> Self:
-        return cls(read_stored(list[Scenario], content), content)
+        return cls(content, PageFacts.of(read_stored(list[Scenario], content)))
 
     def content(self) -> bytes:
         return zlib.decompress(self.compressed)
@@ -69,7 +89,7 @@ class PagedScenarios(Sequence[Scenario]):
 
     @classmethod
     def of(cls, scenarios: Sequence[Scenario]) -> Self:
-        return cls([Page(scenarios[span]) for span in _page_spans([scenario.id for scenario in scenarios])])
+        return cls([Page.of(scenarios[span]) for span in _page_spans([scenario.id for scenario in scenarios])])
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -103,6 +123,13 @@ class PagedScenarios(Sequence[Scenario]):
             if not page.is_plain:
                 yield from enumerate(_for_iteration(page), start)
 
+    def on_pages_with(self, folded: str) -> Iterator[Scenario]:
+        """Yield the scenarios of the pages that hold this case-folded text anywhere, and parse no other page."""
+        escaped = to_json(folded).decode()[1:-1]
+        for page in self.pages:
+            if escaped in page.content().decode().casefold():
+                yield from _for_iteration(page)
+
     def spliced(self, start: int, stop: int, new: list[Scenario]) -> "PagedScenarios":
         """Return a copy with `[start:stop]` replaced by `new`, reusing the unchanged pages."""
         ids = [*self.ids[:start], *(scenario.id for scenario in new), *self.ids[stop:]]
@@ -122,7 +149,7 @@ class PagedScenarios(Sequence[Scenario]):
                 kept = old_pages.get((span.start, span.stop))
             elif span.start >= after_new:
                 kept = old_pages.get((span.start - shift, span.stop - shift))
-            pages.append(kept or Page([scenario_at(position) for position in range(span.start, span.stop)]))
+            pages.append(kept or Page.of([scenario_at(position) for position in range(span.start, span.stop)]))
         return PagedScenarios(pages)
 
     def _has_same_scenarios(self, other: Sequence[Scenario]) -> bool:

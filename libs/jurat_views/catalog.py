@@ -20,6 +20,7 @@ from jurat_domain.pages import ExperimentSummary
 from jurat_domain.stored import read_stored
 from jurat_views.database import Connection
 from jurat_views.entries import Entry
+from jurat_views.page_facts import project_page_facts
 from jurat_views.statements import SQL
 
 
@@ -40,6 +41,7 @@ async def project_catalog(connection: Connection, entry: Entry) -> None:
         case ExperimentSaved(experiment=experiment):
             fields = vars(experiment) | {"scenarios": len(experiment.scenarios), "saved_at": event.at}
             await save("save_experiment", read_stored(ExperimentSummary, fields), **entry.columns)
+            await project_page_facts(connection, experiment)
         case EventRejected():
             await save("add_rejection", read_stored(Rejection, vars(event)), digest=event.digest)
         case RejectionRepeated():

@@ -33,6 +33,7 @@ from jurat_domain.secrets import Secrets
 from jurat_telemetry import metrics
 from jurat_telemetry.health import health
 from jurat_views.database import open_database
+from jurat_views.page_facts import find_page_facts
 from jurat_views.queries import Queries
 from jurat_views.releases import require_upgraded
 
@@ -96,6 +97,7 @@ async def serve(log: Log) -> None:
     settings, secrets = ApiSettings(), Secrets(os.environ)
     app = build(settings.web)
     async with open_database(settings.postgres_url.get_secret_value(), connections=10) as database:
+        log.page_cache.find_facts = partial(find_page_facts, database)
         inbox = Inbox(log, secrets, settings.judge)
         integrity = IntegrityGuard(log, database)
         app.state.backend = Backend(log, Queries(database), settings, secrets, inbox, Waits(log), integrity)

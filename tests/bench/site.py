@@ -13,6 +13,11 @@ from tests.support.projects import BOT, checked, project, said, script, used_too
 
 WORKERS = ("scheduler", "runner", "judge", "verdict")
 
+WRITE_SLOTS = """
+insert into runs select slots.* from executions, unwritten_slots(sequence, 0, 999999, null, null, null) as slots
+where id = $1
+"""
+
 # One slot in ten fails.
 FILL = """
 with model as (
@@ -83,6 +88,7 @@ async def filled_execution(cluster, connection, slots, failing):
     identity = {"execution": id, "experiment": "exp", "at": now(), "launched_at": now(), "all_scenarios": True}
     await cluster.log.append(ExecutionFinished(status="finished", agents=[agent], **identity, **figures))
     await cluster.client.catch_up()
+    await connection.execute(WRITE_SLOTS, id)
     await connection.execute(FILL, id, failing)
     return id
 

@@ -42,6 +42,7 @@ class Column:
         self.agent = table.agents[agent]
         self.label = label(self.agent)
         self.cells = table.cells(agent, scenarios)
+        self._is_whole_table = len(table.agents) == 1 and list(scenarios) == list(range(len(table.scenarios)))
         add_up = cache(Repetitions)
         self.repetitions = [add_up(table.marks[cell]) for cell in self.cells]
         self.is_counted = list(chain.from_iterable(each.is_counted for each in self.repetitions))
@@ -58,7 +59,7 @@ class Column:
         again = self._confirming.get(self.scenario(row))
         if again and again.failed_run and not self.repetitions[row].tally.runs:
             return again.failed_run
-        return self.run(row, best=False)
+        return self.run(row, self.repetitions[row].worst)
 
     def tallies_with_confirming(self) -> list[Tally]:
         if not self._confirming:
@@ -66,10 +67,9 @@ class Column:
         return [each.tally.plus(self.confirming(row)) for row, each in enumerate(self.repetitions)]
 
     def counted_values(self, by_slot: Sequence[T | None]) -> list[T]:
-        values = compress(chain.from_iterable(by_slot[cell] for cell in self.cells), self.is_counted)
-        return [value for value in values if value is not None]
+        values = by_slot if self._is_whole_table else chain.from_iterable(by_slot[cell] for cell in self.cells)
+        return [value for value in compress(values, self.is_counted) if value is not None]
 
-    def run(self, row: int, best: bool) -> str:
-        repetitions = self.repetitions[row]
-        offset = repetitions.best if best else repetitions.worst
-        return run_id(self.table.execution.id, self.cells[row].start + offset)
+    def run(self, row: int, repetition: int) -> str:
+        """Give a run's id. `repetition` counts from 0."""
+        return run_id(self.table.execution.id, self.cells[row].start + repetition)

@@ -1,5 +1,6 @@
 """Confidence intervals of pass rates and their differences. See docs/comparing.md."""
 
+from collections import Counter
 from collections.abc import Sequence
 from math import sqrt
 from statistics import NormalDist, fmean
@@ -67,13 +68,13 @@ def paired_difference(pairs: Sequence[tuple[Tally, Tally]], comparisons: int = 1
     z = _z(comparisons)
     scenarios = len(pairs)
     differences, run_variance, steps = [], 0.0, 0.0
-    for base, new in pairs:
+    for (base, new), count in Counter(pairs).items():
         runs = base.runs + new.runs
         step = 1 / base.runs + 1 / new.runs
         pooled = (base.passed + new.passed) / runs
-        differences.append(new.passed / new.runs - base.passed / base.runs)
-        run_variance += pooled * (1 - pooled) * step * runs / (runs - 1)
-        steps += step
+        differences += [new.rate - base.rate] * count
+        run_variance += count * pooled * (1 - pooled) * step * runs / (runs - 1)
+        steps += count * step
     between_runs = (z * sqrt(run_variance) + steps / scenarios / 2) / scenarios
     between_scenarios = z * sqrt(_variance(differences) / scenarios) if scenarios >= MIN_SCENARIOS_FOR_SPREAD else 0
     minimum_margin = z * z / (2 * scenarios**2 / steps + z * z)

@@ -54,10 +54,10 @@ def compare_pair(
     total: Outcome = "improved" if low > 0 else "inconclusive"
     if high < 0:
         total = "regressed"
-    flipped = sorted(flips(before, after, tallies), key=lambda flip: flip.difference)
+    flipped = flips(before, after, tallies)
     suspects = [suspect for suspect in all_suspects if suspect.agent == after.label]
     answer = answer_for([after, without_base], suspects, total)
-    answer.fixed = [flip.scenario for flip in flipped if flip.difference == 1]
+    answer.fixed = [flip.scenario for flip in flipped if not flip.base.passed and flip.difference == 1]
     return AgentComparison(
         **vars(answer),
         difference=difference,

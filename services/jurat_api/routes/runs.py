@@ -1,10 +1,9 @@
 """Reads runs and their records."""
 
 from functools import cache
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Query
-from pydantic_core import to_json
 
 from jurat_api.backend import Jurat, log_timeout
 from jurat_api.router import Paging, keyed_router
@@ -50,12 +49,17 @@ async def list_run_events(jurat: Jurat, id: RunId, query: Paging) -> RecordPage:
     return RecordPage(data=record[start:end], next_cursor=str(end) if end < len(record) else None)
 
 
-def _estimated_bytes(record: Record) -> int:
-    return min(_CACHE_BYTES, len(to_json(record)) + _OVERHEAD_BYTES_PER_STEP * (1 + len(record)))
+class _Decoded(NamedTuple):
+    record: Record
+    stored_bytes: int
+
+
+def _estimated_bytes(decoded: _Decoded) -> int:
+    return min(_CACHE_BYTES, decoded.stored_bytes + _OVERHEAD_BYTES_PER_STEP * (1 + len(decoded.record)))
 
 
 @cache
-def _record_cache(_log: Log) -> SingleFlight[Record]:
+def _record_cache(_log: Log) -> SingleFlight[_Decoded]:
     """Cache decoded records, since a long record is requested page by page."""
     return SingleFlight(_CACHE_BYTES, _estimated_bytes)
 
@@ -67,10 +71,12 @@ async def record_of(log: Log, run: str) -> Record:
         if (message := await log.stream.last(subjects.run(run, "ended"))) is None:
             return []
 
-        async def decode() -> Record:
-            ending = (await log.decode(message, records=True)).event
+        async def decode() -> _Decoded:
+            stored = await log.decode(message, records=True)
+            ending = stored.event
             if isinstance(ending, Corrupt):
                 raise Damaged.because(f"the record of {run} cannot be read ({ending.cause})")
-            return ending.record if isinstance(ending, RunEnded) else []
+            record = ending.record if isinstance(ending, RunEnded) else []
+            return _Decoded(record, len(message.body) + stored.blob_bytes)
 
-        return await _record_cache(log.root).get((run, message.sequence), decode)
+        return (await _record_cache(log.root).get((run, message.sequence), decode)).record

@@ -26,6 +26,7 @@ from jurat_domain.launch import LaunchRequest
 from jurat_domain.pages import ExecutionQuery, PageQuery
 from jurat_domain.refusals import Refusal
 from jurat_domain.scenario import Scenario
+from jurat_domain.scenario_pages import PagedScenarios
 from jurat_domain.selection import selected_ids
 from jurat_domain.staleness import VerdictQuery
 from jurat_domain.standing import full_selector
@@ -136,7 +137,8 @@ def _matching(experiment: Experiment, view: View) -> Sequence[Scenario]:
     scenarios = experiment.scenarios
     if not (wanted := view.search.strip().casefold()):
         return scenarios
-    return [scenario for scenario in scenarios if wanted in _searchable_text(scenario).casefold()]
+    candidates = scenarios.on_pages_with(wanted) if isinstance(scenarios, PagedScenarios) else scenarios
+    return [scenario for scenario in candidates if wanted in _searchable_text(scenario).casefold()]
 
 
 def _searchable_text(scenario: Scenario) -> str:
