@@ -32,7 +32,8 @@ async def keep_up(log: Log, database: Database, loop: Loop) -> None:
     while True:
         try:
             with suppress(Interrupted):
-                await _project(log, database, await _resume(log, database), loop)
+                recovery = await recovery_of(log)
+                await _project(log, database, recovery, await _resume(log, database, recovery), loop)
         except Damaged as damage:
             logger.error("the read models are kept as they are", cause=str(damage))
             loop.beat()
@@ -42,10 +43,9 @@ async def keep_up(log: Log, database: Database, loop: Loop) -> None:
             await asyncio.sleep(0.2)
 
 
-async def _resume(log: Log, database: Database) -> int:
+async def _resume(log: Log, database: Database, recovery: str) -> int:
     """Return the last sequence applied. Start a rebuild at 0 if there are no tables, or the log has been recovered."""
     await require_whole(log, await releases.checkpoints(database))
-    recovery = await recovery_of(log)
     async with writing(database) as connection:
         position = await usable_position(connection)
         if position and position.recovery == recovery:
@@ -58,9 +58,8 @@ async def _resume(log: Log, database: Database) -> int:
         return 0
 
 
-async def _project(log: Log, database: Database, reached: int, loop: Loop) -> None:
+async def _project(log: Log, database: Database, recovery: str, reached: int, loop: Loop) -> None:
     """Apply events until a rebuild begins, a loss is accepted, or a later release's event comes up."""
-    recovery = await recovery_of(log)
     async with aclosing(in_order(log.stream, [subjects.ALL], reached)) as batches:
         async for messages, at_end in batches:
             if not messages and await recovery_of(log) != recovery:

@@ -54,7 +54,7 @@ async def with_confirming(log: Log, table: OutcomeTable) -> OutcomeTable:
             known = sums.setdefault((blank.agent, blank.scenario), blank)
             known.passed, known.runs = known.tally.plus(tally)
             if tally.passed < tally.runs:
-                known.failed_run = column.run(row, best=False)
+                known.failed_run = column.run(row, column.repetitions[row].worst)
     return replace(table, confirming=Confirmation.of([each.execution for each in rounds], [*sums.values()]))
 
 

@@ -109,7 +109,7 @@ async def test_a_key_of_one_project_sees_and_changes_nothing_of_another_on_any_r
     routes = (await cluster.http.get(f"{cluster.url}/openapi.json")).json()["paths"]
     for template, operations in routes.items():
         known = ids.get(template.split("/")[2])
-        path = template.removeprefix("/v1/").format(id=known, selector=known, name=known, evaluation="e0")
+        path = template.removeprefix("/v1/").format(id=known, selector=known, name=known, evaluation="e0", label="prod")
         for method, operation in operations.items():
             body = BODIES.get(operation["operationId"], {}) if method != "get" else None
             asked = await cluster.http.request(method, path, params={"project": owner}, json=body, headers=limited)

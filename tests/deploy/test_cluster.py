@@ -113,7 +113,7 @@ def test_an_upgrade_from_the_released_chart_and_image_repeats_no_call(release, t
 
 
 def write_shop(folder, names):
-    """Write a project whose agent always rewrites the hidden test, and does its task for all tickets but the seventh."""
+    """Write a project whose agent rewrites the hidden test, and does its task for all tickets but the seventh."""
     (folder / "shop/tests").mkdir(parents=True)
     files = {"fixer.py": FIXER, "chat.py": CHAT, "shop/price": "5", "shop/tests/price.sh": "grep -x 50 price"}
     evaluations = [{"id": "tests", "check": {"command_succeeded": "sh tests/price.sh"}}]

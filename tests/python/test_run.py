@@ -87,6 +87,7 @@ async def test_the_end_of_the_caller_cancels_the_execution(cluster, remote, mode
     await eventually(lambda: model.calls("agent"))
     caller.send_signal(ending)
     assert (await caller.communicate())[0] == printed
+    await cluster.client.catch_up()
     (execution,) = [execution async for execution in cluster.client.executions()]
     assert (await cluster.wait(execution.id)).status == "cancelled"
     await eventually(lambda: not remote.processes())

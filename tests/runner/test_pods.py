@@ -82,7 +82,9 @@ async def test_an_evicted_pod_costs_an_attempt_and_is_no_failure_of_the_agent(se
 async def test_an_agent_whose_relay_has_stopped_is_not_to_blame(server):
     await server.launch(boxed(checked(), shell(WAITS, gateway=True)))
     pod = await started_pod()
-    await asyncio.to_thread(engine, "exec", pod["metadata"]["name"], "--container=relay", "--", "sh", "-c", "kill -9 -1")
+    await asyncio.to_thread(
+        engine, "exec", pod["metadata"]["name"], "--container=relay", "--", "sh", "-c", "kill -9 -1"
+    )
     await let_it_end(pod)
     await asyncio.to_thread(until, lambda: f"pod/{pod['metadata']['name']}" not in containers())
     await let_it_end(await started_pod())

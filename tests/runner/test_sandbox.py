@@ -37,6 +37,7 @@ async def boxed(bwrap, idle, monkeypatch, tmp_path):
     monkeypatch.setenv("JURAT_PROGRAMS", "sandboxed")
     monkeypatch.setenv("JURAT_HOME", str(tmp_path / "home"))
     write(tmp_path / "home/credentials.json", "THE-KEY")
+    write(tmp_path / "home/credentials.lock", "")
     await idle.start()
     return idle
 
@@ -87,7 +88,10 @@ async def test_the_home_and_the_project_file_stay_hidden_in_a_folder_that_is_sho
     for home in (".jurat", "nested/project/.jurat"):
         write(tmp_path / home / "credentials.json", "A-KEY")
     line = f"cd {tmp_path}; cat data jurat.json home/* .jurat/* nested/*/.jurat/*; true"
-    folder, pinned = shell(line, sources=["data"], readable=["."]), shell(line, id="b", sources=["data", "home"])
+    folder, pinned = (
+        shell(line, sources=["data"], readable=["."]),
+        shell(line, id="b", sources=["data", "home/credentials.json"]),
+    )
 
     assert await answers(boxed, folder, pinned) == ["data", "data"]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.forked import run_forked
 from tests.support.waiting import until
 
 JURAT = str(Path(sys.executable).with_name("jurat"))
@@ -28,7 +29,7 @@ class Jurat:
         return subprocess.Popen([JURAT, *arguments], cwd=self.folder, env=self.env | env, **pipes)
 
     def __call__(self, *arguments, **env):
-        return self.finish(self.start(*arguments, **env))
+        return run_forked(arguments, self.folder, self.env | env, timeout=120)
 
     def finish(self, process):
         try:

@@ -14,7 +14,7 @@ HOSTILE = '"><script>alert(1)</script>'
 
 async def test_a_launch_shows_as_running_at_home_and_then_as_the_standing_verdict(cluster, page, model):
     await page.goto("/")
-    await expect(page.get_by_text("Define an agent")).to_be_visible()
+    await expect(page.get_by_text("Create an agent")).to_be_visible()
     held = [True]
 
     async def answer(_):

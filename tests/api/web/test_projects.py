@@ -91,7 +91,7 @@ async def test_no_link_form_or_redirect_leaves_the_project(cluster, visitor):
     assert LOOKS_LIKE_A_LINK in unescape(pages[f"{SHOP}/runs/{ids['runs']}"].text)
     assert "gives no standing verdict" in pages[f"{SHOP}/executions/{published.execution}"].text
     ran = pages[f"{SHOP}/executions/{ids['executions']}"].text
-    assert ("gives no standing verdict" in ran, "text of its runs is erased" in ran) == (False, True)
+    assert ("gives no standing verdict" in ran, "their labels are erased" in ran) == (False, True)
     assert leaving(Addresses(await admin.get(f"{SHOP}/nowhere", headers={"Accept": "text/html"})).links) == []
 
     redirects = []
