@@ -11,7 +11,7 @@ from functools import lru_cache
 from jurat_domain.env_files import is_env_file
 from jurat_domain.limits import MAX_SOURCES
 from jurat_domain.scripts import is_code
-from jurat_formats.homes import is_in_home
+from jurat_formats.homes import HOME_MARKS, is_in_home
 from jurat_formats.stamps import Stamp, path_from, stamp_of
 
 INSTALLED = {"node_modules", "site-packages", "dist-packages"}
@@ -26,7 +26,7 @@ _TRANSIENT = re.compile(
     r"|^(\.#|\.jurat-|jurat-runs-)"
 )
 # These entries identify a virtual or conda environment, a cache folder or a JURAT_HOME.
-_MARKS_OF_SKIPPED_FOLDERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "owner.lock", "credentials.lock"}
+_MARKS_OF_SKIPPED_FOLDERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", *HOME_MARKS}
 
 
 @lru_cache(2 * MAX_SOURCES)

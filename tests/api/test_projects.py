@@ -140,7 +140,7 @@ async def test_a_key_of_one_project_sees_and_changes_nothing_of_another_on_any_r
 
 
 def test_every_query_names_the_project_or_follows_one_that_did():
-    by_known_rows = {"slots", "grid", "load_runs", "load_executions", "deliveries"}
+    by_known_rows = {"slots", "grid", "load_runs", "load_executions", "deliveries", "page_facts", "pages_without_facts"}
     of_the_server = {"projects", "keys", "get_position", "set_position", "has_position", "lock_schema", "schemas"}
     of_the_server.add("all_pools")
     reads = [name for name in SQL.available_queries if not name.endswith("_cursor")]

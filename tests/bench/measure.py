@@ -10,6 +10,13 @@ import yaml
 from tests.support.command import Jurat
 
 
+class WholeJurat(Jurat):
+    """Starts a new process for each command, so that its loading is measured too."""
+
+    def __call__(self, *arguments, **env):
+        return self.finish(self.start(*arguments, **env))
+
+
 def yaml_file(jurat, project):
     return jurat.write(yaml.dump(project, Dumper=yaml.CDumper), "jurat.yaml")
 
@@ -17,7 +24,7 @@ def yaml_file(jurat, project):
 @contextmanager
 def fresh_jurat(**env):
     with tempfile.TemporaryDirectory() as folder:
-        yield Jurat(Path(folder), **env)
+        yield WholeJurat(Path(folder), **env)
 
 
 def timed(jurat, *arguments):

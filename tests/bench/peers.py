@@ -85,6 +85,8 @@ def jurat_seconds(env, cases, questions, prefix="openai", judge="judge", stack="
     scenarios = [{"id": f"c{n}", "prompt": f"Question {n}", "evaluations": asked} for n in range(cases)]
     file = project(scenarios, BOT | {"model": f"{prefix}/agent"}, concurrency=64, judge={"model": f"{prefix}/{judge}"})
     with fresh_jurat(**env) as jurat, jurat.up() if stack == "running" else nullcontext():
+        if stack == "existing home":
+            timed(jurat, "apply", yaml_file(jurat, file))
         return timed(jurat, "run", yaml_file(jurat, file))
 
 
@@ -109,7 +111,9 @@ def contest(cases, questions, jurats, **model):
 
 def main():
     install()
-    running, claude = {"stack": "running"}, {"judge": "claude-judge"}
-    contest(1, 1, {"running stack": running, "first start": {}})
-    contest(300, 5, {"running stack": running | claude, "first start": claude}, delay=0.2, answer=8000, in_flight=64)
-    contest(5000, 1, {"first start": {}, "first start, through LiteLLM": {"prefix": "hosted_vllm"}})
+    running, lite = {"stack": "running"}, {"prefix": "hosted_vllm"}
+    contest(1, 1, {"running stack": running, "existing home": {"stack": "existing home"}, "first start": {}})
+    cached = running | {"judge": "claude-judge"}
+    long = {"running stack": cached, "running stack, through LiteLLM": cached | lite}
+    contest(300, 5, long, delay=0.2, answer=8000, in_flight=64)
+    contest(5000, 1, {"first start": {}, "first start, through LiteLLM": lite})

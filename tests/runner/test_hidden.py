@@ -122,7 +122,7 @@ async def test_the_sandbox_shows_hidden_paths_nowhere(boxed, tmp_path, sources):
     agents = [command("sh ./agent.sh", sources=sources), command("sh ./agent.sh", "wide", readable=["."])]
     workspace = {"path": "w", "hidden": ["tests"]}
     execution, slots = await boxed.run(project(checked({"equals": "seen"}), *agents, workspace=workspace))
-    assert execution.counts.passed == 2, [await boxed.record(slot) for slot in slots]
+    assert execution.counts.passed == 2, [slot.message for slot in slots]
 
 
 def read(tmp_path, workspace, **more):
