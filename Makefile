@@ -4,13 +4,16 @@ READY := .venv/.ready
 # The tests start hundreds of Python processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench chaos lock
+.PHONY: demo test test-long lint bench chaos lock
 
 demo: $(READY)  ## Catch an agent that only claims to have done the work. JUDGE=provider/model adds a judge.
 	@$(BIN)/python examples/refunds/demo.py $(JUDGE)
 
 test: $(READY)  ## Run the tests on real NATS and Postgres.
 	$(BIN)/pytest -q -n 3 $(ARGS)
+
+test-long: $(READY)  ## Fuzz the API, simulate the gate, and inject a few faults.
+	$(BIN)/pytest -q -n 2 -m long $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache
 
@@ -24,6 +25,12 @@ REMOVED_SETTINGS = {
 
 # FastAPI takes a tenth of a second to prepare an app's routes, so the tests of a process share one app.
 api.build = cache(api.build)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the loaded modules, which it would walk again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

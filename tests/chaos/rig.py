@@ -172,7 +172,7 @@ class Rig:
     def _lay_out_services(self, settings):
         options = self.options
         settings |= {"webhook_key": self.home.credentials.webhook_key, "ack_wait": options.ack_wait}
-        settings |= {"model_timeout": options.ack_wait / 2, "home": self.home.path}
+        settings |= {"model_timeout": max(options.ack_wait / 2, 5), "home": self.home.path}
         settings |= {"webhook_allow_private": True}
         inherited = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
         jurat = [str(Path(sys.executable).with_name("jurat"))]

@@ -13,6 +13,7 @@ from tests.chaos.storm import Options, staged, storm
 SHORT = {"runs": 80, "ack_wait": 1.0, "latency": 0.05, "limit": 90, "together": True, "plain": True}
 
 
+@pytest.mark.long
 async def test_faults_lose_nothing_and_count_nothing_twice(tmp_path, model):
     kinds = ["pause", "kill_leader", "kill_postgres", "model_500", "kill_service", "delete", "rebuild"]
     async with staged(tmp_path, model, Options(**SHORT)) as (rig, load, witness):

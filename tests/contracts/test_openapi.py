@@ -4,6 +4,8 @@ import asyncio
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.cluster import ADMIN_KEY
 from tests.support.projects import checked, project
 
@@ -12,6 +14,7 @@ LEFT_OUT = "^(rebuild|take_run|create_webhook|import_document|generate|name_fail
 """These wait, drop the read models, or name a host to call."""
 
 
+@pytest.mark.long
 async def test_no_request_gets_a_server_error_or_an_undescribed_answer(idle, tmp_path):
     await idle.start("api", "projector", "scheduler", "verdict")
     execution = await idle.launch(project(checked(), {"id": "bot", "kind": "external"}))

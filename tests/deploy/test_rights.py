@@ -47,7 +47,7 @@ class Bus:
         own = {"nats_reply_prefix": rights.reply_prefix(name), "nats_provision": name == "provision"}
         return Broker(BusSettings(nats_url=self.url(name), **own))
 
-    async def serve(self, name):
+    async def serve(self, name, _settings):
         broker = self.broker(name)
         try:
             await import_module(f"jurat_{name}.app").serve(await broker.open_log())

@@ -130,6 +130,7 @@ def test_the_answer_does_not_hide_what_fails_or_that_nothing_was_compared():
 
 
 @pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.long
 def test_an_unchanged_agent_is_called_regressed_at_most_one_time_in_twenty(suite):
     for shape in [(1, 10), (3, 10), (5, 1), (40, 1), (20, 3)]:
         assert simulate(suite, *shape, trials=300).regressed <= 5, shape

@@ -12,6 +12,7 @@ from uuid import uuid4
 import psutil
 import pytest
 
+from jurat_domain.refusals import Refusal
 from jurat_runner.attempt import Ended
 from jurat_runner.environments.bubblewrap import Bubblewrap
 from tests.runner.support import command, shell
@@ -88,12 +89,11 @@ async def test_the_home_and_the_project_file_stay_hidden_in_a_folder_that_is_sho
     for home in (".jurat", "nested/project/.jurat"):
         write(tmp_path / home / "credentials.json", "A-KEY")
     line = f"cd {tmp_path}; cat data jurat.json home/* .jurat/* nested/*/.jurat/*; true"
-    folder, pinned = (
-        shell(line, sources=["data"], readable=["."]),
-        shell(line, id="b", sources=["data", "home/credentials.json"]),
-    )
+    folder, pinned = shell(line, sources=["data"], readable=["."]), shell(line, id="b", sources=["data", "[dh]*"])
 
     assert await answers(boxed, folder, pinned) == ["data", "data"]
+    with pytest.raises(Refusal, match="matches no file"):
+        await answers(boxed, shell(line, sources=["home/credentials.json"]))
 
 
 async def test_it_writes_only_to_its_folder_and_a_private_tmp_and_home(boxed, tmp_path):

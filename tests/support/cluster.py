@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from importlib import import_module
 
+import asyncpg
 import httpx
 
 from jurat_bus import subjects
@@ -15,10 +16,25 @@ from jurat_cli.commands.servers import SERVICES
 from jurat_client import AsyncClient
 from jurat_domain.project import ProjectLaunch
 from jurat_formats.project_file import read_project
-from jurat_views.database import open_database
-from jurat_views.position import start_over, writing
+from jurat_views.position import NEXT, start_over
+from jurat_views.statements import SCHEMA, SQL
 
 ADMIN_KEY = "jurat_test-admin-key-0123456789"
+
+
+async def _empty_read_models(url):
+    """Deletes the rows, with triggers off, if the tables are there. That is far quicker than making them again."""
+    connection = await asyncpg.connect(url, server_settings={"search_path": f"{NEXT}, {SCHEMA}"})
+    await connection.execute(
+        f"begin; set local session_replication_role = replica; drop schema if exists {NEXT} cascade"
+    )
+    if tables := await connection.fetch("select tablename from pg_tables where schemaname = $1", SCHEMA):
+        await connection.execute(";".join(f"delete from {name}" for (name,) in tables))
+        await SQL.start_position(connection, whole_at=0, recovery="")
+    else:
+        await start_over(connection, 0)
+    await connection.execute("commit")
+    await connection.close()
 
 
 class Cluster:
@@ -37,8 +53,7 @@ class Cluster:
         for stream in await streams.streams_info():
             await streams.delete_stream(stream.config.name)
         self.log = await self._broker.open_log()
-        async with open_database(os.environ["JURAT_POSTGRES_URL"], 1) as database, writing(database) as connection:
-            await start_over(connection, 0)
+        await _empty_read_models(os.environ["JURAT_POSTGRES_URL"])
 
     async def close(self):
         await self.stop(*self._tasks)
@@ -48,8 +63,9 @@ class Cluster:
 
     async def start(self, *names):
         """One more replica of each. By default, of all."""
+        settings = BusSettings()
         for name in names or SERVICES:
-            self._tasks[name].append(asyncio.create_task(self._serve(name)))
+            self._tasks[name].append(asyncio.create_task(self._serve(name, settings)))
         if "api" in (names or SERVICES):
             await self.client.catch_up()
 
@@ -60,8 +76,8 @@ class Cluster:
         for outcome in await asyncio.gather(*tasks, return_exceptions=True):
             assert isinstance(outcome, asyncio.CancelledError), outcome
 
-    async def _serve(self, name):
-        broker = Broker(BusSettings())
+    async def _serve(self, name, settings):
+        broker = Broker(settings)
         try:
             await import_module(f"jurat_{name}.app").serve(await broker.open_log())
         finally:
