@@ -35,7 +35,9 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory):
-    with real.in_containers() if real.docker_answers() else real.embedded(tmp_path_factory.mktemp("servers")) as env:
+    """Shared by the tests of a process. Each makes its streams anew, which is slow if every write is synced."""
+    folder = tmp_path_factory.mktemp("servers")
+    with real.in_containers() if real.docker_answers() else real.embedded(folder, sync=False) as env:
         yield env
 
 

@@ -41,13 +41,13 @@ def in_containers():
 
 
 @contextmanager
-def embedded(folder):
+def embedded(folder, sync=True):
     with patch.dict(os.environ, JURAT_HOME=str(folder)):
         home = Home()
     ports, login = home.choose_ports(None), home.credentials
     nats, postgres = nats_server(home, ports.nats), Postgres(home, asyncio.run(postgres_programs()), ports.postgres)
-    # No test cuts the power, and each makes its streams anew. Stacks of their own keep the syncing.
-    home.write("nats.conf", (home.path / "nats.conf").read_text().replace('"always"', '"2m"'))
+    if not sync:
+        home.write("nats.conf", (home.path / "nats.conf").read_text().replace('"always"', '"2m"'))
     try:
         nats.start()
         asyncio.run(postgres.open())
