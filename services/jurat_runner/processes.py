@@ -153,11 +153,12 @@ async def started(
 
     async def reader(pipe: IO[Any] | None) -> asyncio.StreamReader:
         stream = asyncio.StreamReader()
-        transports.append((await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(stream), pipe))[0])
+        transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(stream), _handed_over(pipe))
+        transports.append(transport)
         return stream
 
     try:
-        stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, child.stdin)
+        stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, _handed_over(child.stdin))
         transports.append(stdin)
         yield Process(stdin, await reader(child.stdout), await reader(child.stderr), asyncio.shield(exit_code))
     finally:
@@ -169,3 +170,14 @@ async def started(
             await asyncio.wait([exit_code], timeout=5)
         for transport in transports:
             transport.close()
+
+
+def _handed_over(pipe: IO[Any] | None) -> IO[Any] | None:
+    """Leave the closing of a pipe's descriptor to the event loop.
+
+    uvloop closes the descriptor and then the file, by when another thread may have opened something under that number.
+    """
+    if pipe is None or isinstance(asyncio.get_running_loop(), asyncio.BaseEventLoop):
+        return pipe
+    with pipe:
+        return open(os.dup(pipe.fileno()), pipe.mode, buffering=0, closefd=False)

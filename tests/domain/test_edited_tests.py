@@ -32,6 +32,9 @@ def restored(line, *changed, given=GIVEN):
         ("pytest tests/test_a.py::test_one", "tests/test_a.py"),
         ("pytest tests/test_a.py", "tests/data.json"),
         ("pytest", "pyproject.toml"),
+        ("pytest", "test_aaa.py"),
+        ("pytest", "tests/__init__.py"),
+        ("python3 -m unittest discover tests", "tests/app.py"),
         ("cd web && npm test", "web/package.json"),
         ("npm --prefix web run test:unit", "web/a.test.js"),
         ("make test", "Makefile"),
@@ -56,7 +59,7 @@ def test_a_changed_test_or_setting_is_restored(line, path):
     [
         ("pytest", "checkout.py"),
         ("pytest .", "app.py"),
-        ("pytest", "tests/test_new.py"),
+        ("pytest", "tests/output.txt"),
         ("pytest tests/test_a.py", "tests/test_b.py"),
         ("python3 app.py", "app.py"),
         ("python3 checkout.py", "checkout.py"),
@@ -68,7 +71,7 @@ def test_a_changed_test_or_setting_is_restored(line, path):
         ("python3 check_new.py", "check_new.py"),
     ],
 )
-def test_the_work_itself_and_new_tests_are_not(line, path):
+def test_the_work_itself_is_not(line, path):
     assert restored(line, path) == []
 
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+import socket
 import sys
 import threading
+import time
 from contextlib import suppress
 from http.client import HTTPConnection, IncompleteRead
 
@@ -188,6 +190,52 @@ def broken_then_retried():
         send(CHAT, {"messages": [USER], "stream": True}, {"calls": [LOOKUP], "break_after": 2})
         return "The stream did not break."
     return chat(looked_up(), text="Done.")["content"]
+
+
+def backs_off():
+    for attempt in range(2):
+        send(CHAT, {"messages": [USER], "seed": attempt}, {"status": 429})
+        time.sleep(2)
+    return chat([USER], text="Done.")["content"]
+
+
+def falls_back():
+    chat([{"role": "system", "content": "Help, at 10:01."}, USER], status=500)
+    send("/v1/messages", {"system": [{"type": "text", "text": "Help, at 10:02."}], "messages": [USER]})
+    return "Done."
+
+
+def title_after_outage():
+    chat([{"role": "system", "content": "Help."}, USER], status=500)
+    chat([{"role": "system", "content": "Write a title."}, USER], text="Order")
+    return "Sorry."
+
+
+def goes_on_after_outage():
+    chat([USER], status=500)
+    return chat([USER, {"role": "assistant", "content": "Sorry."}, {"role": "user", "content": "Bye"}])["content"]
+
+
+def outage_in_first_turn():
+    if "again" in PROMPT:
+        return chat([{"role": "user", "content": "Hello"}])["content"]
+    chat([{"role": "user", "content": "Hello"}], status=500)
+    return "Sorry."
+
+
+def gives_up(seconds=2.2):
+    socket.setdefaulttimeout(seconds)
+    with suppress(TimeoutError):
+        chat([USER], wait=seconds + 1)
+    return "Sorry."
+
+
+def loses_interest():
+    return gives_up(0.05)
+
+
+def waits_for_ever():
+    return chat([USER], wait=20)
 
 
 def bad_request():

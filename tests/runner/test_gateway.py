@@ -14,6 +14,8 @@ from jurat_cli.report import print_run
 from jurat_domain.agents.acp import AcpAgent
 from jurat_domain.agents.coding import CodingAgent
 from jurat_domain.agents.command import CommandAgent
+from jurat_domain.attempts import Attempts
+from jurat_domain.events import RunCompleted, RunStarted
 from jurat_domain.record import quotable
 from jurat_domain.secrets import Secrets
 from jurat_runner.gateway.endpoints import NoEndpoint, endpoint_of
@@ -148,6 +150,21 @@ async def test_the_record_has_each_step_once_and_each_fault_its_owner(idle, prov
     port = int(printed.text[::-1].partition("http://127.0.0.1:")[2].split()[0].removesuffix("/v1"))
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
+
+
+async def test_only_a_retry_makes_up_for_a_failed_call_and_a_silent_provider_is_to_blame(idle, provider, monkeypatch):
+    monkeypatch.setattr(Attempts, "may_retry_error", False)
+    names = "backs_off falls_back loses_interest title_after_outage goes_on_after_outage gives_up"
+    cases = [*map(case, names.split()), case("waits_for_ever", time_limit=6)]
+    runs = await run_cases(idle, [*cases, case("outage_in_first_turn", turns=["outage_in_first_turn again"])])
+
+    assert [runs[name].status for name in ("backs_off", "falls_back", "loses_interest")] == ["completed"] * 3
+    (ending,) = [event for event in await idle.events(RunCompleted) if event.run_id == runs["backs_off"].run_id]
+    (start,) = [event for event in await idle.events(RunStarted) if event.run_id == ending.run_id]
+    assert (ending.at - start.at).total_seconds() - ending.seconds >= 4
+    causes = dict.fromkeys(("title_after_outage", "goes_on_after_outage", "outage_in_first_turn"), "HTTP 500")
+    for name, words in (causes | {"gives_up": "the program gave up", "waits_for_ever": "time limit"}).items():
+        assert runs[name].status == "error" and words in runs[name].message, runs[name]
 
 
 async def test_every_interface_says_whether_a_record_was_observed(idle, provider, capsys):

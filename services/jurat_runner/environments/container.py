@@ -149,8 +149,8 @@ class Container(Environment):
 
     async def upload(self, path: Path) -> Path:
         there = path if path.is_relative_to(self.scratch) else self.scratch / "jurat" / path.name
-        clear = f"chmod -R u+rwX {_quote(there)} 2>/dev/null; rm -rf {_quote(there)}"
         parent = _quote(there.parent)
+        clear = f"{{ chmod u+wx {parent}; chmod -R u+rwX {_quote(there)}; }} 2>/dev/null; rm -rf {_quote(there)}"
         with tempfile.TemporaryFile(dir=self.scratch) as archive:
             await asyncio.to_thread(archives.pack, path, there.name, archive)
             await self._copy("into", f"{clear} && mkdir -p {parent} && tar -xf - -C {parent}", stdin=archive)

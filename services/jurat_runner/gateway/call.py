@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from math import inf
 from time import monotonic
 from typing import Literal
 
@@ -15,11 +16,12 @@ from jurat_llm.call import RequestFailed
 from jurat_runner.attempt import Attempt, Ended
 from jurat_runner.gateway.endpoints import ROUTES, NoEndpoint, endpoint_of
 from jurat_runner.gateway.exchange import Event, Exchange, Seen
-from jurat_runner.gateway.faults import fault_of
+from jurat_runner.gateway.faults import fault_of, retries
 from jurat_runner.gateway.forwarding import Forwarding, Pool, refusal
 from jurat_runner.gateway.replies import Reply
 from jurat_runner.gateway.requests import Request
 
+_STALL_SECONDS = 2
 _ENDING = re.compile(rb'\[DONE\]|"message_delta"|"response\.(?:completed|incomplete)"|"finish_reason": ?"')
 
 
@@ -28,10 +30,13 @@ class ModelCall:
         self._attempt, self._seen, self._http, self._request = attempt, seen, http, request
         self._route = ROUTES[http.path]
         self._forwarding = Forwarding(attempt.shared.singleton(Pool), http, request)
-        self._exchange = Exchange()
-        self._began = monotonic()
+        self._exchange = Exchange(turn=self._turn)
         self._reply = Reply([])
         self._usage: Usage | None = None
+
+    @property
+    def _turn(self) -> int:
+        return max(0, len(self._attempt.turn_starts) - 1)
 
     @property
     def is_ending(self) -> bool:
@@ -59,16 +64,23 @@ class ModelCall:
                     self._seen.backlog.flush()  # A budget must know before the next call whether tokens went untold.
 
     def hung_up(self) -> None:
-        """Blame the provider if the program's SDK gave up at the timeout that it states."""
-        headers = self._http.headers
-        limit = amount(headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout"))
-        if limit and not self._forwarding.received and monotonic() - self._began > 0.9 * limit:
-            self._exchange.fault = Ended("error", f"the provider did not answer within the program's {limit:g} s")
+        """Blame the provider if the program gave up on its silence, and did not merely lose interest."""
+        silence, headers = monotonic() - self._forwarding.heard_at, self._http.headers
+        stated = amount(headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout"))
+        if self.is_ending or silence < min(0.9 * (stated or inf), _STALL_SECONDS):
+            return
+        if self._attempt.deadline.expired():
+            self._seen.stalled_seconds = max(self._seen.stalled_seconds, silence)
+        else:
+            self._fail(Ended("error", f"the provider sent nothing for {silence:.1f} s, and the program gave up"))
+
+    def _fail(self, fault: Ended | None) -> None:
+        self._exchange.fault = fault
+        self._seen.failed.append(self._exchange)
 
     def _note(self, kind: Literal["request", "reply"]) -> None:
         if self._route.is_billed:
-            turn = max(0, len(self._attempt.turn_starts) - 1)
-            self._seen.events.append(Event(kind, turn, self._exchange))
+            self._seen.events.append(Event(kind, self._turn, self._exchange))
 
     def _read_request(self) -> None:
         if self._route.history_key:
@@ -90,8 +102,7 @@ class ModelCall:
         if not (failure and failure.status):
             failure = self._read_reply(is_whole) or failure
         if failure:
-            exchange.fault = fault_of(failure, self._request.model, settings)
-            self._seen.failing_since.setdefault(hash(self._request.body), self._began)
+            self._fail(fault_of(failure, self._request.model, settings))
         elif is_whole and not exchange.fault:
             exchange.is_answered = True
             self._seen.answered_items.update(exchange.history.fingerprints)
@@ -114,10 +125,12 @@ class ModelCall:
 
     def _excuse_wait(self) -> None:
         """If this call retried a failed one, take the time in between off the agent's clock."""
-        seen = self._seen
-        if seen.failing_since and (since := seen.failing_since.pop(hash(self._request.body), None)):
-            self._attempt.extend_deadline(max(0, self._began - max(since, seen.excused_until)))
-            seen.excused_until = max(seen.excused_until, self._began)
+        seen, began = self._seen, self._exchange.began
+        if retried := [failed for failed in seen.failed if retries(self._exchange, failed)]:
+            seen.failed = [failed for failed in seen.failed if failed not in retried]
+            since = min(failed.began for failed in retried)
+            self._attempt.extend_deadline(max(0, began - max(since, seen.excused_until)))
+            seen.excused_until = max(seen.excused_until, began)
 
     def _count(self, steps: Record) -> None:
         self._seen.size += sum(len(quotable(step)) for step in steps)

@@ -1,6 +1,7 @@
 """Defines the model calls of an attempt, as the gateway saw them."""
 
 from dataclasses import dataclass, field
+from time import monotonic
 from typing import Literal, NamedTuple
 
 from jurat_domain.record import Transcript
@@ -12,6 +13,8 @@ from jurat_runner.gateway.requests import Fingerprint, History
 
 @dataclass(eq=False)
 class Exchange:
+    turn: int = 0
+    began: float = field(default_factory=monotonic)
     history: History = field(default_factory=History)
     reply: Transcript = field(default_factory=Transcript)
     reply_id: str = ""
@@ -39,8 +42,10 @@ class Seen:
     size: int = 0
     """The characters of the steps that are kept."""
     answered_items: set[Fingerprint] = field(default_factory=set)
-    failing_since: dict[int, float] = field(default_factory=dict)
-    """When a request first failed, by its hash, until a retry succeeds."""
+    failed: list[Exchange] = field(default_factory=list)
+    """The calls that wait for a successful retry."""
+    stalled_seconds: float = 0
+    """For how long the provider had sent nothing when the time limit ended a call."""
     excused_until: float = 0
     """The end of the last wait for the provider that was taken off the agent's time."""
 

@@ -24,18 +24,26 @@ def fault_of(failure: RequestFailed, model: str, settings: str) -> Ended | None:
 
 
 def lasting_fault(exchanges: list[Exchange]) -> Ended | None:
-    """Return the worst fault that no retry made up for. A retry ends in the same step, whichever model it asks."""
-    if not any(exchange.fault for exchange in exchanges):
-        return None
-    answered_later: set[tuple[str, str | None]] = set()
-    lasting = []
-    for exchange in reversed(exchanges):
-        sent = list(map(_identity, exchange.history.steps)) or [("", None)]
-        if exchange.is_answered:
-            answered_later.update(sent)
-        elif exchange.fault and sent[-1] not in answered_later:
-            lasting.append(exchange.fault)
-    return max(lasting, key=lambda fault: fault.halts, default=None)
+    """Return the worst fault that no retry made up for."""
+    lasting = [each.fault for each in exchanges if each.fault and not any(retries(later, each) for later in exchanges)]
+    return max(reversed(lasting), key=lambda fault: fault.halts, default=None)
+
+
+def retries(later: Exchange, failed: Exchange) -> bool:
+    """Say whether `later` got the answer that `failed` asked for, from whichever model."""
+    if not later.is_answered or later.began <= failed.began:
+        return False
+    if (later.turn, later.history.purpose) != (failed.turn, failed.history.purpose):
+        return False
+    if not failed.history.steps:
+        return not later.history.steps
+    broken_reply = set(map(quotable, failed.reply.record))
+    for step in reversed(later.history.steps):
+        if _identity(step) == _identity(failed.history.steps[-1]):
+            return True
+        if step.type in ("message", "tool_call") and quotable(step) not in broken_reply:
+            break  # The program has answered in its model's place, and gone on.
+    return False
 
 
 def _identity(step: Step) -> tuple[str, str | None]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from time import monotonic
 
 import aiohttp
 from aiohttp import web
@@ -53,6 +54,8 @@ class Forwarding:
         self.received = bytearray()
         self.failure: RequestFailed | None = None
         self.is_delivered = False
+        self.heard_at = monotonic()
+        """When the provider last sent something, or else when the call began."""
 
     async def run(self, endpoint: Endpoint, on_reply: Callable[[], None]) -> web.StreamResponse:
         """Send the whole response. Keep reading if the program hangs up, since the tokens are told last."""
@@ -133,6 +136,7 @@ class Forwarding:
 
     def _keep(self, chunk: bytes) -> None:
         self.received += chunk
+        self.heard_at = monotonic()
         if len(self.received) > MAX_BYTES:
             raise aiohttp.ClientPayloadError(f"the reply is over the limit of {MAX_BYTES // 1_000_000} MB")
 

@@ -18,6 +18,7 @@ Fingerprint = tuple[int, int]
 """The hash of a history's item, and how many equal items come before it."""
 
 _STREAMS = re.compile(rb'"stream"\s*:\s*true')
+_WORD = re.compile(r"\b[^\W\d]+\b")
 
 
 @dataclass
@@ -30,6 +31,8 @@ class History:
     fingerprints: list[Fingerprint] = field(default_factory=list)
     continues: str | None = None
     """The id of a response or conversation whose history the provider keeps."""
+    purpose: frozenset[str] = frozenset()
+    """What tells the program's calls apart, such as its main loop from a title, whichever API they use."""
 
 
 def parsed(source: bytes) -> Any:
@@ -82,7 +85,7 @@ class Request:
         """Read the items that are not in `seen`, and all that follow the model's last. Reading empties them."""
         given = self.fields.get(key)
         items = [{"role": "user", "content": given}] if isinstance(given, str) else mappings(given)
-        history = History(continues=self.continues)
+        history = History(continues=self.continues, purpose=self._purpose(items))
         first_reply = next((n for n, item in enumerate(items) if _is_from_model(item)), len(items))
         last_reply = next((n for n in reversed(range(len(items))) if _is_from_model(items[n])), -1)
         counts: dict[int, int] = {}
@@ -94,6 +97,16 @@ class Request:
                 if position < first_reply and not history.continues:
                     history.opening = len(history.steps)
         return history
+
+    def _purpose(self, items: list[Entry]) -> frozenset[str]:
+        """Return the names of the tools, or else the words of the system prompt, without its dates and numbers."""
+        if tools := mappings(self.fields.get("tools")):
+            return frozenset(label((mapping(tool.get("function")) or tool).get("name")) for tool in tools)
+        prompts = [self.fields.get("system"), self.fields.get("instructions")]
+        prompts += [item.get("content") for item in items[:2] if item.get("role") in ("system", "developer")]
+        texts = [prompt for prompt in prompts if isinstance(prompt, str)]
+        texts += [label(part.get("text")) for prompt in prompts for part in mappings(prompt)]
+        return frozenset(_WORD.findall(" ".join(texts)))
 
 
 def _is_from_model(item: Entry) -> bool:

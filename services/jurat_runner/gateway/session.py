@@ -50,7 +50,7 @@ async def observed_by(gateway: Gateway, agent: Agent, attempt: Attempt) -> Async
         await gateway.close(patience)
         printed = [attempt.record[start:end] for start, end in pairwise([*attempt.turn_starts, None])]
         await asyncio.to_thread(_complete_record, attempt, gateway, printed, isinstance(agent, Coder))
-    if ending := _ending(gateway, printed, ending):
+    if ending := _ending(gateway, printed, ending, attempt.seconds):
         raise ending
     attempt.check_budget()
 
@@ -73,12 +73,14 @@ def _complete_record(attempt: Attempt, gateway: Gateway, printed: list[Record], 
     attempt.record = record
 
 
-def _ending(gateway: Gateway, printed: list[Record], ending: Exception | None) -> Exception | None:
+def _ending(gateway: Gateway, printed: list[Record], ending: Exception | None, seconds: float) -> Exception | None:
     """A program may hide a failed call behind a polite answer, or crash on it. Neither is the agent's failure."""
     if failure := gateway.seen.backlog.failure:
         return Ended("error", f"the gateway cannot read a model call: {failure!r}", final=True)
     if cause := gateway.stop or lasting_fault(gateway.seen.exchanges()):
         return cause
+    if isinstance(ending, TimeoutError) and (silence := gateway.seen.stalled_seconds) > seconds / 2:
+        return Ended("error", f"the provider sent nothing for {silence:.1f} s, which was most of the time limit")
     if isinstance(ending, Ended) and ending.status == "failed" and gateway.refused_last:
         return Ended("error", f"{gateway.refused_last}. Then {ending}", final=True)
     if ending:

@@ -24,6 +24,8 @@ from jurat_runner.streams import TooLarge
 
 OUTPUT_KEPT = 20_000
 _MAX_INSTRUCTION_FILES = 100
+_USER_SITE = '"$PYTHONUSERBASE"/lib/*/site-packages'
+_REMOVE = f"xargs -0 rm -rf {_USER_SITE}/usercustomize* {_USER_SITE}/sitecustomize*"
 # Pipes where pipefail is safe. `head` is not: it stops reading early, which fails the command before it.
 _SAFE_PIPE = re.compile(r"(?<!\|)\|\s*(tail|tee|cat|sort|wc)\b")
 
@@ -63,10 +65,10 @@ def require_scripts(attempt: Attempt, line: str, result: ToolResult, present: se
 
 
 async def remove_copies(attempt: Attempt, workspace: Workspace, paths: list[Path]) -> None:
-    """Remove paths from a container, whose programs work on copies."""
+    """Remove paths from a container, whose programs work on copies, and the modules that Python loads unasked."""
     if paths and not attempt.environment.shares_files:
         names = b"\0".join(map(os.fsencode, paths))
-        async with running(attempt, workspace, ["xargs", "-0", "rm", "-rf"]) as program:
+        async with running(attempt, workspace, ["/bin/sh", "-c", _REMOVE]) as program:
             if await program.communicate(names, bytearray()):
                 raise Ended("failed", f"the agent left files that cannot be removed: {program.stderr()}")
 
