@@ -8,7 +8,7 @@ from jurat_domain.comparing.tag_changes import TagChange
 from jurat_domain.execution import Execution
 from jurat_domain.scoring import Counts
 from jurat_domain.tag_results import TagBreakdown
-from jurat_formats.numbers import percent
+from jurat_formats.numbers import pass_rate
 
 SHOWN = 20
 UNTAGGED = "no tag"
@@ -39,7 +39,7 @@ def results(execution: Execution, breakdown: TagBreakdown) -> TagTable:
     for result in breakdown.tags:
         counts = result.counts
         numbers = counts.total, counts.passed, counts.failed, counts.agent_faults, counts.unjudged
-        rows.append(TagRow(result.tag, [_rate(counts), *(f"{number:,}" for number in numbers)]))
+        rows.append(TagRow(result.tag, [pass_rate(counts), *(f"{number:,}" for number in numbers)]))
     headings = ["Pass rate", "Slots", "Passed", "Failed", "Agent faults", "Unjudged"]
     return TagTable(headings, rows, breakdown.more)
 
@@ -55,10 +55,6 @@ def changes(pair: AgentComparison, most: int = SHOWN) -> TagTable:
     return TagTable(headings, rows, len(pair.tags) - len(shown))
 
 
-def _rate(counts: Counts) -> str:
-    return f"{percent(counts.pass_rate)}%" if counts.judged else "–"
-
-
 def _in_one_cell(counts: Counts) -> str:
     if not counts.total:
         return "–"
@@ -67,7 +63,7 @@ def _in_one_cell(counts: Counts) -> str:
         parts.append(f"{counts.agent_faults:,} agent fault{'' if counts.agent_faults == 1 else 's'}")
     if counts.unjudged:
         parts.append(f"{counts.unjudged:,} unjudged")
-    return f"{_rate(counts)} ({', '.join(parts)})"
+    return f"{pass_rate(counts)} ({', '.join(parts)})"
 
 
 def _difference(change: TagChange) -> str:

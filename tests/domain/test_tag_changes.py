@@ -16,8 +16,8 @@ def test_every_slot_counts_under_the_tags_of_the_new_side():
     table = tag_tables.changes(comparison.agents[0])
     assert table.headings == ["Before", "After", "Change", "Without a baseline"]
     assert table.rows == [
-        ("fell", ["100% (4/4)", "25% (1/4, 1 agent fault, 1 unjudged)", "-75.0", "50% (1/2)"]),
-        ("lost", ["100% (2/2)", "50% (1/2, 1 unjudged)", "cannot tell", "–"]),
+        ("fell", ["100% (4/4)", "25–50% (1/4, 1 agent fault, 1 unjudged)", "-75.0", "50% (1/2)"]),
+        ("lost", ["100% (2/2)", "50–100% (1/2, 1 unjudged)", "cannot tell", "–"]),
         ("rose", ["0% (0/2)", "100% (2/2)", "+100.0", "–"]),
         ("edited", ["–", "–", "–", "50% (1/2)"]),
         (None, ["50% (1/2)", "50% (1/2)", "0", "–"]),

@@ -21,9 +21,10 @@ select :sequence, id, project, experiment, :reason, :kind, :usage from execution
 select from execution_sources where project = :project and experiment = :experiment and published limit 1
 
 -- name: newest_ended_execution
+-- A rejudge or a retry has the `ran_at` of its original.
 select id from executions
 where project = :project and experiment = :experiment and status <> 'running' and confirms is null
-order by sequence desc limit 1
+order by ran_at desc, sequence desc limit 1
 
 -- name: execution_of_experiment
 select sequence from executions where project = :project and experiment = :experiment and id = :execution

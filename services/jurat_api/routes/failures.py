@@ -16,8 +16,6 @@ from jurat_views.failures import Scope, choose_scope, read_failures
 
 router = keyed_router("failures")
 
-_WINDOW_SECONDS = 86_400
-
 
 @router.get("/experiments/{id}/failures")
 async def get_failures(jurat: Jurat, id: Id, query: Annotated[FailureQuery, Query()]) -> Failures:
@@ -40,4 +38,4 @@ async def name_failures(jurat: Jurat, key: Caller, id: Id, request: NamingReques
 
 async def _scope(jurat: Jurat, experiment: Experiment, query: FailureQuery) -> Scope:
     await jurat.catch_up()
-    return await choose_scope(jurat.queries, experiment.id, query, _WINDOW_SECONDS, now())
+    return await choose_scope(jurat.queries, experiment.id, query, experiment.window, now())

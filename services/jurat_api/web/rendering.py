@@ -21,7 +21,7 @@ from jurat_domain.usage import Usage
 from jurat_formats import findings, tag_tables
 from jurat_formats.check_words import check_words
 from jurat_formats.failures import FAULTS, error_line
-from jurat_formats.numbers import percent
+from jurat_formats.numbers import pass_rate, percent
 from jurat_formats.pool_text import duration
 
 _HERE = Path(__file__).parent
@@ -82,6 +82,7 @@ def _templates() -> Environment:
     templates.filters |= {"as_text": as_text, "plural": _plural, "words": lambda name: str(name).replace("_", " ")}
     templates.globals |= {"bundle": bundle, "findings": findings, "tag_tables": tag_tables, "first_few": first_few}
     templates.filters |= {"window": duration, "check_words": check_words, "error_line": error_line}
+    templates.filters["pass_rate"] = pass_rate
     templates.globals["FAULTS"] = FAULTS
     templates.filters |= {"messages": messages, "page_words": page_words}
     templates.filters["with_headings"] = _with_headings

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from jurat_bus.log import now
 from jurat_client import AsyncClient
 from jurat_domain.refusals import Forbidden, NotFound, Refusal
 from tests.support.model import refusal, verdict
@@ -113,6 +114,9 @@ async def test_published_runs_are_pooled_and_a_rejudged_run_counts_as_last_judge
     await client.delete(passed)
     assert await state() == (4, 0, {"live@3": 2, "live@2": 1})
     assert (await client.failures("exp", since="2999-01-01")).counts.total == 0
+    await cluster.apply(project([{"id": "any", "evaluations": [CHECK]}], LIVE, monitor={"window": "7d"}))
+    since = (await client.failures("exp")).since
+    assert (now() - since).days == 7
 
     await cluster.apply(monitor(CHECK) | {"project": "other"})
     assert (await client.failures("exp", since="1d")).counts.total == 0
@@ -190,3 +194,6 @@ async def test_retried_and_confirming_runs_count_once_and_no_model_is_needed(clu
     found = await client.name_failures("exp", since="1h")
     assert (found.counts.total, found.unjudged, summary(found)) == (4, {}, [("check", "Failed the check 'e'", 2)])
     assert found.naming.problem.startswith("there is no model to name with")
+
+    await cluster.wait((await client.rejudge(base.id)).id)
+    assert (await client.failures("exp")).execution == retried.id

@@ -86,6 +86,7 @@ async def _show(jurat: Jurat, user: User, query: CompareQuery, error: Refusal | 
         "compare.html",
         error,
         comparison=comparison,
+        can_confirm=comparison.to_confirm and not execution.published,
         pairs=pairs,
         views=views,
         reasons=reasons,
