@@ -72,7 +72,7 @@ class _Namer:
         reply = await self.client.ask(naming_prompts.proposal_prompt(sample, self.kinds), Kinds)
         before = len(self.kinds)
         for name in map(_tidy, reply.kinds[:MAX_NEW_KINDS]):
-            if name and name.casefold() != OTHER and not self._known(name):
+            if name and name.casefold() not in ("other", OTHER.casefold()) and not self._known(name):
                 self.kinds.append(name)
         return len(self.kinds) > before
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, create_model
 from jurat_importer.prompts import delimited
 from jurat_llm.prompts import Prompt
 
-OTHER = "other"
+OTHER = "Something unrelated"
 MAX_NEW_KINDS = 5
 
 _SYSTEM = """An AI agent failed some tests. Each marked line has a test's id, and a judge's reason for the failure. \
@@ -24,8 +24,10 @@ or numbers."""
 
 _KNOWN = "These kinds have a name already, so list only others, or none: {kinds}"
 
-_ASSIGN = f"""The kinds of mistake: {{kinds}}
-Give each reason's kind. If none of them describes it, give "{OTHER}"."""
+# Offered a plain "other", a small model gives that for about half of the reasons.
+_ASSIGN = f"""The kinds of mistake:
+{{kinds}}
+Give the closest kind for each reason. Only if a reason is about something else entirely, give "{OTHER}"."""
 
 
 class Kinds(BaseModel):
@@ -38,7 +40,7 @@ def proposal_prompt(reasons: Sequence[str], known: Sequence[str]) -> Prompt:
 
 
 def assignment_prompt(reasons: Sequence[str], kinds: Sequence[str]) -> Prompt:
-    return Prompt(_SYSTEM, _listed(reasons), _ASSIGN.format(kinds=_as_json(kinds)))
+    return Prompt(_SYSTEM, _listed(reasons), _ASSIGN.format(kinds="\n".join(f"- {kind}" for kind in kinds)))
 
 
 def assignment_shape(reasons: int, kinds: Sequence[str]) -> type[BaseModel]:
