@@ -85,7 +85,7 @@ async def time_forms(cluster, http, ids, size):
         scenario: {"base": hidden(await http.get(scenario.format(**ids)), "base"), "prompt": "Go on"},
         "/experiments/exp/scenarios": {"prompt": "Hello", "expectation": "Greets."},
         "/experiments/exp/edit": {"base": hidden(await http.get("/experiments/exp/edit"), "base"), "name": "Shop"},
-        "/new": {"id": "fresh", "expectation": "Greets."},
+        "/new": {"id": "fresh", "prompt": "Hello", "expectation": "Greets."},
         "/import": {"id": "table", "format": "csv", "text": f"id,prompt,expectation\n{rows}"},
         "/experiments/exp/import": {"text": "Returns are accepted for 30 days. " * 300},
         "/experiments/exp/generate": {"agent": "bot"},
