@@ -82,9 +82,8 @@ def _templates() -> Environment:
     templates.filters |= {"as_text": as_text, "plural": _plural, "words": lambda name: str(name).replace("_", " ")}
     templates.globals |= {"bundle": bundle, "findings": findings, "tag_tables": tag_tables, "first_few": first_few}
     templates.filters |= {"window": duration, "check_words": check_words, "error_line": error_line}
-    templates.filters["pass_rate"] = pass_rate
     templates.globals["FAULTS"] = FAULTS
-    templates.filters |= {"messages": messages, "page_words": page_words}
+    templates.filters |= {"messages": messages, "page_words": page_words, "pass_rate": pass_rate}
     templates.filters["with_headings"] = _with_headings
     templates.globals |= {"DEFAULT_PROJECT": DEFAULT_PROJECT, "ROLES": get_args(Role)}
     templates.policies["json.dumps_kwargs"] = {}  # Do not sort keys: their order is that of a form's rows.

@@ -67,7 +67,7 @@ class ModelCall:
         """Blame the provider if the program gave up on its silence, and did not merely lose interest."""
         silence, headers = monotonic() - self._forwarding.heard_at, self._http.headers
         stated = amount(headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout"))
-        if self.is_ending or silence < min(0.9 * (stated or inf), _STALL_SECONDS):
+        if silence < min(0.9 * (stated or inf), _STALL_SECONDS) or self.is_ending:
             return
         if self._attempt.deadline.expired():
             self._seen.stalled_seconds = max(self._seen.stalled_seconds, silence)

@@ -37,9 +37,10 @@ def retries(later: Exchange, failed: Exchange) -> bool:
         return False
     if not failed.history.steps:
         return not later.history.steps
+    asked_about = _identity(failed.history.steps[-1])
     broken_reply = set(map(quotable, failed.reply.record))
     for step in reversed(later.history.steps):
-        if _identity(step) == _identity(failed.history.steps[-1]):
+        if _identity(step) == asked_about:
             return True
         if step.type in ("message", "tool_call") and quotable(step) not in broken_reply:
             break  # The program has answered in its model's place, and gone on.
