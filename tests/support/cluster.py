@@ -5,6 +5,7 @@ import json
 import os
 from collections import defaultdict
 from importlib import import_module
+from traceback import format_exception
 
 import asyncpg
 import httpx
@@ -25,9 +26,9 @@ ADMIN_KEY = "jurat_test-admin-key-0123456789"
 async def _empty_read_models(url):
     """Deletes the rows, with triggers off, if the tables are there. That is far quicker than making them again."""
     connection = await asyncpg.connect(url, server_settings={"search_path": f"{NEXT}, {SCHEMA}"})
-    await connection.execute(
-        f"begin; set local session_replication_role = replica; drop schema if exists {NEXT} cascade"
-    )
+    await connection.execute("begin; set local session_replication_role = replica")
+    await SQL.lock_schema(connection, schema=SCHEMA)  # The last test's projector may still be committing.
+    await connection.execute(f"drop schema if exists {NEXT} cascade")
     if tables := await connection.fetch("select tablename from pg_tables where schemaname = $1", SCHEMA):
         await connection.execute(";".join(f"delete from {name}" for (name,) in tables))
         await SQL.start_position(connection, whole_at=0, recovery="")
@@ -74,7 +75,7 @@ class Cluster:
         for task in tasks:
             task.cancel()
         for outcome in await asyncio.gather(*tasks, return_exceptions=True):
-            assert isinstance(outcome, asyncio.CancelledError), outcome
+            assert isinstance(outcome, asyncio.CancelledError), outcome and "".join(format_exception(outcome))
 
     async def _serve(self, name, settings):
         broker = Broker(settings)
